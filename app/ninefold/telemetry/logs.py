@@ -1,0 +1,49 @@
+"""One JSON object a line. What people and models wrote goes under `content`, which is off by default."""
+
+import json
+import logging
+import traceback
+from typing import Any, TextIO
+
+import structlog
+from structlog.typing import EventDict, FilteringBoundLogger
+
+from ninefold.telemetry.secrets import Redactor
+from ninefold.telemetry.traces import trace_id
+
+Logger = FilteringBoundLogger
+
+
+def open_log(stream: TextIO, redact: Redactor, *, log_content: bool) -> Logger:
+    encode = json.JSONEncoder(default=str).encode
+
+    def render(_: Any, __: str, event: EventDict) -> str:
+        event["trace_id"] = trace_id()
+        content = event.pop("content", {})
+        if log_content:
+            event.update(content)
+        if (error := event.pop("error", None)) is not None:
+            event["error_type"] = type(error).__name__
+            event["error_message"] = redact(str(error))[:2000]
+            event["traceback"] = redact("".join(traceback.format_exception(error)))[-8000:]
+        return redact(encode({name: value for name, value in event.items() if value is not None}))
+
+    log: Logger = structlog.wrap_logger(
+        structlog.WriteLogger(stream),
+        processors=[structlog.processors.add_log_level, structlog.processors.TimeStamper(fmt="iso"), render],
+        wrapper_class=structlog.make_filtering_bound_logger(logging.INFO),
+    ).bind()
+    return log
+
+
+class LibraryLogs(logging.Handler):
+    """Gives other libraries' warnings the same format and the same redaction."""
+
+    def __init__(self, log: Logger) -> None:
+        super().__init__(logging.WARNING)
+        self._log = log
+
+    def emit(self, record: logging.LogRecord) -> None:
+        write = self._log.error if record.levelno >= logging.ERROR else self._log.warning
+        error = record.exc_info[1] if record.exc_info else None
+        write("library_log", logger=record.name, message=record.getMessage(), error=error)

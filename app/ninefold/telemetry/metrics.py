@@ -1,0 +1,65 @@
+"""The Prometheus metrics. Labels come from the configuration and from fixed codes, never from a model."""
+
+from collections import defaultdict
+
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    ProcessCollector,
+    disable_created_metrics,
+)
+
+MAX_OWN_CODES = 20
+
+_SECONDS = (0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300)
+_STEPS = (1, 2, 3, 4, 5, 6, 8, 10, 15, 20, 50)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self.registry = registry = CollectorRegistry()
+        disable_created_metrics()  # type: ignore[no-untyped-call]  # they would double the series
+        ProcessCollector(registry=registry)
+        self._own_codes: defaultdict[str, set[str]] = defaultdict(set)
+
+        def counter(name: str, text: str, *labels: str) -> Counter:
+            return Counter(f"agent_{name}_total", text, labels, registry=registry)
+
+        def gauge(name: str, text: str) -> Gauge:
+            return Gauge(f"agent_{name}", text, ["agent"], registry=registry)
+
+        def seconds(name: str, text: str, *labels: str) -> Histogram:
+            return Histogram(f"agent_{name}_seconds", text, labels, registry=registry, buckets=_SECONDS)
+
+        self.steps = counter("steps", "Model calls that gave a reply.", "agent", "model")
+        self.ceiling_hits = counter("step_ceiling_hits", "Runs stopped at the ceiling.", "agent", "model")
+        self.step_ceiling = gauge("step_ceiling", "The configured max_steps.")
+        self.run_steps = Histogram(
+            "agent_run_steps", "Steps in a run.", ["agent"], registry=registry, buckets=_STEPS
+        )
+        self.run_seconds = seconds("run_duration", "Work in a run, without waits for approval.", "agent")
+        self.runs_active = gauge("runs_active", "Runs that this replica is driving.")
+        self.runs_recovered = counter("runs_recovered", "Runs taken over from a silent owner.", "agent")
+        self.runs = counter("runs", "Runs that ended.", "agent", "status", "code")
+        self.tool_calls = counter("tool_calls", "Calls that a model made, run or refused.", "agent", "tool")
+        self.repeated_calls = counter("repeated_calls", "Calls refused as repeats.", "agent", "tool")
+        self.tool_seconds = seconds("tool_duration", "Time in a tool, retries included.", "agent", "tool")
+        self.tool_errors = counter("tool_errors", "Calls that did not end ok.", "agent", "tool", "code")
+        self.tool_recoveries = counter(
+            "tool_recoveries", "Uses of a recovery strategy.", "agent", "tool", "strategy"
+        )
+        self.provider_errors = counter("provider_errors", "Failed provider attempts.", "provider", "code")
+        self.provider_seconds = seconds("provider_duration", "One provider attempt.", "provider", "model")
+        self.tokens = counter("tokens", "Tokens, as the provider reports them.", "agent", "model", "kind")
+        self.repairs = counter(
+            "transcript_repairs", "Repairs in requests that were sent.", "provider", "kind"
+        )
+
+    def own_code(self, tool: str, code: str) -> str:
+        """The label for a code that a tool chose: itself, until the tool has used too many."""
+        known = self._own_codes[tool]
+        if len(known) < MAX_OWN_CODES:
+            known.add(code)
+        return code if code in known else "other"

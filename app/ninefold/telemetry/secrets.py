@@ -1,0 +1,28 @@
+"""Takes known secrets out of text."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+
+_SHORTEST = 8  # anything shorter is a placeholder, and replacing it would mangle ordinary words
+_SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|AUTH)$", re.IGNORECASE)
+_TENANT_KEY = re.compile(r"nfk_[\w-]{40,}")
+
+
+class Redactor:
+    def __init__(self, secrets: Iterable[str | None] = ()) -> None:
+        forms = set()
+        for secret in filter(None, secrets):
+            for part in (secret, secret.rpartition(" ")[2]):  # "Bearer x" may be quoted as "x"
+                forms |= {part, json.dumps(part)[1:-1]}
+        self._forms = sorted((form for form in forms if len(form) >= _SHORTEST), key=len, reverse=True)
+
+    def __call__(self, text: str) -> str:
+        for form in self._forms:
+            text = text.replace(form, "[redacted]")
+        return _TENANT_KEY.sub("[redacted]", text)
+
+
+def named_like_secrets(environment: Mapping[str, str]) -> list[str]:
+    """The credentials that Python tools are likely to read for themselves."""
+    return [value.strip() for name, value in environment.items() if _SECRET_NAME.search(name)]

@@ -1,0 +1,81 @@
+"""OpenTelemetry spans by the GenAI conventions. They never hold message text, arguments or results."""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
+from typing import Any
+
+from opentelemetry.trace import INVALID_SPAN, Span, SpanKind, StatusCode, TracerProvider, get_current_span
+from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
+
+from ninefold.errors import SetupError
+
+_OFF = nullcontext(INVALID_SPAN)
+
+
+class Traces:
+    def __init__(self, provider: TracerProvider | None = None) -> None:
+        self.provider = provider
+        self._tracer = provider.get_tracer("ninefold") if provider else None
+
+    def span(self, operation: str, subject: str, gen_ai: Mapping[str, Any]) -> AbstractContextManager[Span]:
+        if self._tracer is None:
+            return _OFF
+        named = {f"gen_ai.{name}": value for name, value in gen_ai.items() if value is not None}
+        return self._tracer.start_as_current_span(
+            f"{operation} {subject}",
+            kind=SpanKind.CLIENT if operation == "chat" else SpanKind.INTERNAL,
+            attributes={"gen_ai.operation.name": operation} | named,
+            record_exception=False,  # an exception's text may quote the conversation
+            set_status_on_exception=False,
+        )
+
+
+def mark_failed(span: Span, code: str | None) -> None:
+    if code not in (None, "ok"):
+        span.set_attribute("error.type", str(code))
+        span.set_status(StatusCode.ERROR)
+
+
+def trace_id() -> str | None:
+    context = get_current_span().get_span_context()
+    return f"{context.trace_id:032x}" if context.is_valid else None
+
+
+def trace_headers() -> dict[str, str]:
+    headers: dict[str, str] = {}
+    TraceContextTextMapPropagator().inject(headers)
+    return headers
+
+
+@asynccontextmanager
+async def open_traces(environment: Mapping[str, str]) -> AsyncIterator[Traces]:
+    """Off until the standard variables name an endpoint or an exporter. The SDK reads the rest of them."""
+
+    def otlp(name: str) -> str | None:
+        return environment.get(f"OTEL_EXPORTER_OTLP_TRACES_{name}") or environment.get(
+            f"OTEL_EXPORTER_OTLP_{name}"
+        )
+
+    exporter = environment.get("OTEL_TRACES_EXPORTER") or ("otlp" if otlp("ENDPOINT") else "none")
+    if exporter == "none" or environment.get("OTEL_SDK_DISABLED", "").lower() == "true":
+        yield Traces()
+        return
+    if exporter not in ("otlp", "console"):
+        raise SetupError("OTEL_TRACES_EXPORTER must be otlp, console or none")
+    if otlp("PROTOCOL") not in (None, "http/protobuf"):
+        raise SetupError("OTEL_EXPORTER_OTLP_PROTOCOL must be http/protobuf, usually on port 4318")
+
+    from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+    from opentelemetry.sdk import resources, trace
+    from opentelemetry.sdk.trace.export import BatchSpanProcessor, ConsoleSpanExporter
+
+    named = resources.OTELResourceDetector().detect().attributes.get("service.name", "ninefold")
+    provider = trace.TracerProvider(resource=resources.Resource.create({"service.name": named}))
+    provider.add_span_processor(
+        BatchSpanProcessor(OTLPSpanExporter() if exporter == "otlp" else ConsoleSpanExporter())
+    )
+    try:
+        yield Traces(provider)
+    finally:
+        await asyncio.to_thread(provider.shutdown)
