@@ -1,0 +1,52 @@
+"""Finds the failures that a provider delivers with HTTP 200."""
+
+import re
+from collections.abc import Collection
+
+from ninefold.transcript.entries import Entry
+from ninefold.transcript.jsontext import Json
+from ninefold.transcript.messages import calls_of, plain_text, spoken_text
+from ninefold.transcript.request import ToolChoice, named
+
+# How chat templates mark a call. In the text, they mean that the server failed to parse one.
+CALL_MARKERS = ("[TOOL_CALLS]", "[ARGS]{", "<tool_call>", "<function=", "<|python_tag|>")
+
+BARE_CALL = re.compile(
+    r"""(?:```\w*\s*)?(?:\[\s*)?
+    (?: \{\s*(?:"type"\s*:\s*"function"\s*,\s*)?(?:"function"\s*:\s*\{\s*)?
+        "name"\s*:\s*"([\w-]+)"\s*,\s*"(?:arguments|parameters)"
+      | ([\w-]+)\s*\(?\{\s*" )""",
+    re.VERBOSE,
+)
+
+
+def find_fault(message: Json, finish: str | None, choice: ToolChoice, tools: Collection[str]) -> str | None:
+    calls, text = calls_of(message), spoken_text(message).strip()
+    if finish == "content_filter":
+        return "filtered_reply"
+    if calls and (choice == "none" or any(named(choice) not in (None, call.name) for call in calls)):
+        return "tool_choice_ignored"
+    if not calls and _is_leaked_call(text, tools):
+        return "leaked_tool_call"
+    if finish in ("length", "model_length"):
+        return "truncated_call" if calls else "truncated_reply"
+    if calls:
+        return None
+    if not text:
+        return "empty_reply"
+    return None if choice in ("auto", "none") else "tool_choice_ignored"
+
+
+def _is_leaked_call(text: str, tools: Collection[str]) -> bool:
+    bare = BARE_CALL.match(text[:200])
+    return any(marker in text for marker in CALL_MARKERS) or bool(bare and (bare[1] or bare[2]) in tools)
+
+
+def shown_text(entry: Entry) -> str:
+    """What a user may read of an entry: no thinking, no filtered text and no leaked call."""
+    if entry.kind == "user":
+        return plain_text(entry.message.get("content"))
+    if entry.kind != "assistant" or entry.facts.get("fault") in ("filtered_reply", "leaked_tool_call"):
+        return ""
+    text = spoken_text(entry.message)
+    return text if text.strip() and not any(marker in text for marker in CALL_MARKERS) else ""

@@ -1,0 +1,55 @@
+"""Which parts of a reply that is still arriving a user may see."""
+
+import re
+
+from ninefold.loop.replies import BARE_CALL, CALL_MARKERS
+from ninefold.transcript.messages import THINKING_TAGS
+
+_SIGNS = (*THINKING_TAGS, *CALL_MARKERS)
+_SIGN = re.compile("|".join(map(re.escape, _SIGNS)))
+_BEGINNINGS = {sign[:length] for sign in _SIGNS for length in range(1, len(sign))}
+_LONGEST = max(map(len, _SIGNS))
+
+
+class VisibleText:
+    """Drops thinking, and everything from a leaked call on. Holds back what may be half a tag."""
+
+    def __init__(self) -> None:
+        self._held = ""
+        self._opening = ""
+        self._thinking_until: str | None = None
+        self._after_thinking = False
+        self._muted = False
+
+    def add(self, text: str) -> str:
+        self._held += text
+        shown = ""
+        while self._held and not self._muted and self._skip_thinking():
+            if sign := _SIGN.search(self._held):
+                shown, self._held = shown + self._held[: sign.start()], self._held[sign.end() :]
+                self._thinking_until = THINKING_TAGS.get(sign[0])
+                self._muted = self._thinking_until is None
+                continue
+            unsure = next((n for n in range(_LONGEST, 0, -1) if self._held[-n:] in _BEGINNINGS), 0)
+            cut = max(len(self._held) - unsure, 0)
+            shown, self._held = shown + self._held[:cut], self._held[cut:]
+            break
+        if len(self._opening) < 200:
+            self._opening += shown[:200]
+            if BARE_CALL.match(self._opening.lstrip()):
+                self._muted = True
+                return ""
+        return shown
+
+    def _skip_thinking(self) -> bool:
+        """False while the thinking has not ended."""
+        if self._thinking_until:
+            _, found, rest = self._held.partition(self._thinking_until)
+            if not found:
+                self._held = self._held[-_LONGEST:]
+                return False
+            self._held, self._thinking_until, self._after_thinking = rest, None, True
+        if self._after_thinking:
+            self._held = self._held.lstrip()
+            self._after_thinking = not self._held
+        return True

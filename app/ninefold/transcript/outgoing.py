@@ -1,0 +1,222 @@
+"""The outgoing copy: the stored messages with the least repair that makes them legal for one provider.
+
+A healthy message goes out as the very text that was stored. Nothing here is ever written back.
+Each step records RULES, and replay rebuilds its request from that: a change to what this file
+produces for an existing log needs a new number, with the old behaviour kept for the old one.
+"""
+
+import hashlib
+import re
+import string
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from ninefold.transcript.entries import Entry
+from ninefold.transcript.jsontext import Json, as_object, dump
+from ninefold.transcript.messages import (
+    TOOL_NAME,
+    Call,
+    is_text_chunk,
+    is_usable_id,
+    plain_text,
+    spoken_text,
+)
+
+RULES = 1
+REPAIRS = ("call_id", "call_name", "arguments", "fields", "left_out", "note", "trimmed")
+
+Dialect = Literal["mistral", "openai"]
+
+_NINE = re.compile(r"[a-zA-Z0-9]{9}")
+_ALPHABET = string.ascii_letters + string.digits
+_NOTE = dump({"role": "assistant", "content": "(No reply was given here.)"})
+_PLACEHOLDER_NAME = "invalid_tool_name"
+_MISTRAL_CHUNKS = ("thinking", "reference")
+
+
+@dataclass(frozen=True)
+class Recipient:
+    """All that the copy needs to know about a provider."""
+
+    provider: str
+    dialect: Dialect
+    nine_char_ids: bool = False
+
+    @classmethod
+    def of(cls, step: Entry) -> "Recipient":
+        return cls(
+            step.facts["provider"],
+            step.facts.get("dialect", "mistral"),
+            step.facts.get("nine_char_ids", False),
+        )
+
+
+@dataclass
+class OutgoingCopy:
+    """Grows with the log, so that a step pays only for the entries that are new to it."""
+
+    recipient: Recipient
+    trim: int = 0  # entries before this seq are left out, except a leading system message
+    repairs: Counter[str] = field(default_factory=Counter)
+    _seen: int = 0
+    _sent: list[str] = field(default_factory=list)
+    _last_role: str = "system"
+    _answers: list[str] = field(default_factory=list)  # go out only once something answers them
+    _calls: list[tuple[str, str]] = field(default_factory=list)  # the last reply's ids and names, as sent
+
+    def messages(self, log: Sequence[Entry], end: int | None = None) -> list[str]:
+        """The messages before seq `end`, as JSON texts, up to where the model would speak next."""
+        if not self._seen:
+            self._skip_what_needed_no_repair(log[:end])
+        for entry in log[self._seen : end]:
+            if entry.body is not None and (entry.seq >= self.trim or entry.kind == "system"):
+                self._add(entry, entry.body)
+            self._seen = entry.seq + 1
+        if self.trim:
+            self.repairs["trimmed"] = 1
+        return self._sent
+
+    def _skip_what_needed_no_repair(self, log: Sequence[Entry]) -> None:
+        """If the last step's request had no repair, all that is before it goes out as stored, unread."""
+        step = next((entry for entry in reversed(log) if entry.is_step), None)
+        if step is None or self.trim or "repairs" in step.facts or step.facts["rules"] != RULES:
+            return
+        before = [entry for entry in log[: step.seq] if entry.body is not None]
+        if Recipient.of(step) == self.recipient and before[-1].kind != "assistant":
+            self._sent = [entry.body for entry in before if entry.body is not None]
+            self._seen, self._last_role = step.seq, before[-1].kind
+
+    def _add(self, entry: Entry, body: str) -> None:
+        if entry.kind == "assistant":
+            self._add_assistant(entry, body)
+        elif entry.kind == "tool":
+            self._send("tool", self._text(entry, body, self._result(entry)))
+        else:
+            if not self._answers and self._last_role in ("user", "tool"):
+                self.repairs["note"] += 1
+                self._answers.append(_NOTE)
+            self._send(entry.kind, self._text(entry, body, self._keep(entry.message, "role", "content")))
+
+    def _add_assistant(self, entry: Entry, body: str) -> None:
+        if entry.is_step and self._answers:
+            # A resumed run: its request could not end on the summary of the failed one.
+            self.repairs["left_out"] += len(self._answers)
+            self._answers.clear()
+        if entry.calls:
+            self._send("assistant", self._text(entry, body, self._assistant(entry)))
+        elif "fault" in entry.facts or not spoken_text(entry.message).strip():
+            self.repairs["left_out"] += 1
+        else:
+            self._answers.append(self._text(entry, body, self._assistant(entry)))
+
+    def _send(self, role: str, text: str) -> None:
+        self._sent += self._answers
+        self._answers.clear()
+        self._sent.append(text)
+        self._last_role = role
+
+    @staticmethod
+    def _text(entry: Entry, body: str, repaired: Json) -> str:
+        return body if repaired == entry.message else dump(repaired)
+
+    def _assistant(self, entry: Entry) -> Json:
+        own = entry.facts.get("provider") == self.recipient.provider
+        # Mistral refuses every field that it does not know. The others take back what they sent.
+        echo = own and self.recipient.dialect == "openai"
+        message = dict(entry.message)
+        if not echo:
+            prefix = ("prefix",) if message.get("prefix") is False else ()
+            message = self._keep(message, "role", "content", "tool_calls", *prefix)
+        self._put(message, "role", "assistant", "fields")
+        self._put(message, "content", self._content(message.get("content"), own=own), "fields")
+        self._calls = []
+        if entry.calls:
+            message["tool_calls"] = [
+                self._call(entry, call, as_object(stored), own=own, echo=echo)
+                for call, stored in zip(entry.calls, message["tool_calls"], strict=True)
+            ]
+        else:
+            self._put(message, "tool_calls", None, "fields")
+        return message
+
+    def _content(self, content: Any, *, own: bool) -> Any:
+        if content is None or isinstance(content, str):
+            return content
+        if not isinstance(content, list) or self.recipient.dialect == "openai":
+            return plain_text(content)
+        chunks = [
+            chunk if own else {"type": "text", "text": chunk["text"]}
+            for chunk in content
+            if is_text_chunk(chunk) or (own and as_object(chunk).get("type") in _MISTRAL_CHUNKS)
+        ]
+        return chunks or ""
+
+    def _call(self, entry: Entry, call: Call, stored: Json, *, own: bool, echo: bool) -> Json:
+        sent, function = dict(stored), dict(as_object(stored.get("function")))
+        if not echo:
+            index = ("index",) if isinstance(stored.get("index"), int) else ()
+            sent = self._keep(sent, "id", "type", "function", *index)
+            function = self._keep(function, "name", "arguments")
+        if "type" in sent or self.recipient.dialect == "openai":
+            self._put(sent, "type", "function", "fields")
+        call_id = self._call_id(entry, call, own=own)
+        name = call.name if TOOL_NAME.fullmatch(call.name) else _PLACEHOLDER_NAME
+        self._put(sent, "id", call_id, "call_id")
+        self._put(function, "name", name, "call_name")
+        self._put(function, "arguments", self._arguments(call), "arguments")
+        self._calls.append((call_id, name))
+        sent["function"] = function
+        return sent
+
+    def _call_id(self, entry: Entry, call: Call, *, own: bool) -> str:
+        needs_nine = self.recipient.nine_char_ids or (self.recipient.dialect == "mistral" and not own)
+        if (
+            call.id is not None
+            and is_usable_id(call.id)
+            and all(call.id != taken for taken, _ in self._calls)
+            and (not needs_nine or _NINE.fullmatch(call.id))
+        ):
+            return call.id
+        seed = hashlib.sha256(f"{entry.seq}:{call.position}".encode()).digest()
+        return "".join(_ALPHABET[byte % len(_ALPHABET)] for byte in seed[:9])
+
+    def _arguments(self, call: Call) -> Any:
+        raw = call.raw_arguments
+        if isinstance(raw, dict):
+            return raw if self.recipient.dialect == "mistral" else dump(raw)
+        is_object = isinstance(raw, str) and raw.lstrip().startswith("{") and call.arguments is not None
+        return raw if is_object else "{}"
+
+    def _result(self, entry: Entry) -> Json:
+        call_id, name = self._calls[entry.facts["call"]]
+        message = self._keep(entry.message, "role", "tool_call_id", "name", "content")
+        message["tool_call_id"] = call_id
+        if "name" in message:
+            message["name"] = name
+        self._put(message, "content", plain_text(message.get("content")), "fields")
+        return message
+
+    def _keep(self, stored: Json, *fields: str) -> Json:
+        kept = {name: value for name, value in stored.items() if name in fields}
+        if len(kept) < len(stored):
+            self.repairs["fields"] += 1
+        return kept
+
+    def _put(self, target: Json, name: str, value: object, repair: str) -> None:
+        if target.get(name) != value:
+            self.repairs[repair] += 1
+            target[name] = value
+
+
+def shorter_trim(log: Sequence[Entry], trim: int, end: int) -> int | None:
+    """Where to start so that about a quarter more is left out, or None if only the last turn is left."""
+    entries = log[trim:end]
+    allowance = sum(len(entry.body or "") for entry in entries) / 4
+    turns = [entry.seq for entry in entries if entry.kind == "user"][1:]
+    for entry in entries:
+        if turns and entry.kind == "user" and entry.seq >= turns[0] and allowance <= 0:
+            return entry.seq
+        allowance -= len(entry.body or "")
+    return turns[-1] if turns else None

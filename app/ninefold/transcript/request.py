@@ -1,0 +1,88 @@
+"""A request to a provider, put together from text that is already serialised."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass
+from functools import cached_property
+
+from ninefold.transcript.jsontext import Json, as_object, digest, dump
+from ninefold.transcript.outgoing import Dialect
+
+ROUTER = "select_tool_group"
+
+# "auto", "none", "required", or the provider's own form for a named function.
+ToolChoice = str | Json
+
+
+def named(choice: ToolChoice) -> str | None:
+    return None if isinstance(choice, str) else str(choice["function"]["name"])
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """An agent as one tenant had it when a step was taken. Stored once, under its content hash."""
+
+    instructions: str
+    settings: Json
+    parallel_tool_calls: bool
+    tools: list[Json]
+    groups: dict[str, list[str]] | None = None  # tool names by group, when the router is on
+
+    @cached_property
+    def text(self) -> str:
+        return dump(asdict(self))
+
+    @cached_property
+    def id(self) -> str:
+        return digest(self.text)[:20]
+
+    @classmethod
+    def from_text(cls, text: str) -> "Snapshot":
+        return cls(**json.loads(text))
+
+    @cached_property
+    def _tool_texts(self) -> dict[str, str]:
+        return {tool["function"]["name"]: dump(tool) for tool in self.tools}
+
+    def offered(self, group: str | None) -> list[str]:
+        """The names of the tools that a step sees."""
+        if self.groups is None:
+            return list(self._tool_texts)
+        return [*self.groups.get(group or "", []), ROUTER]
+
+    def request(
+        self,
+        messages: list[str],
+        *,
+        conversation_id: str,
+        dialect: Dialect,
+        model: str,
+        tool_choice: ToolChoice,
+        group: str | None,
+    ) -> bytes:
+        head: Json = {"model": model}
+        if dialect == "mistral":
+            head["prompt_cache_key"] = conversation_id
+        head |= self.settings
+        tools = ""
+        if offered := self.offered(group):
+            head |= {"tool_choice": tool_choice, "parallel_tool_calls": self.parallel_tool_calls}
+            tools = f'"tools":[{",".join(self._tool_texts[name] for name in offered)}],'
+        system = [dump({"role": "system", "content": self.instructions})] if self.instructions else []
+        return f'{dump(head)[:-1]},{tools}"messages":[{",".join(system + messages)}]}}'.encode()
+
+
+def request_hash(body: bytes) -> str:
+    return hashlib.sha256(body).hexdigest()[:20]
+
+
+def read_choice(given: object) -> ToolChoice:
+    """One form for each choice. `any` becomes `required`, which more servers take."""
+    if given in ("auto", "none", "required", "any"):
+        return "required" if given == "any" else str(given)
+    name = as_object(as_object(given).get("function")).get("name")
+    if not isinstance(name, str):
+        raise ValueError(
+            'must be "auto", "none", "any", "required" or {"type": "function", "function": {"name": …}}'
+        )
+    return {"type": "function", "function": {"name": name}}
