@@ -1,0 +1,74 @@
+"""The public Python API for tools."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeVar, overload
+
+Effect = Literal["read", "idempotent", "write"]
+Approver = Literal["user", "staff"]
+
+OPTIONS_ATTRIBUTE = "__ninefold_tool__"
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class Context:
+    """Who a call is for. It comes from the credential; the model can neither see nor set it."""
+
+    tenant: str
+    user: str | None = None
+    context: Mapping[str, Any] = field(default_factory=dict)
+    conversation_id: str = ""
+    idempotency_key: str = ""
+
+
+class ToolError(Exception):
+    """An answer that the model should read, such as "no such order". Never retried."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(code, message)
+        self.code = code
+        self.message = message
+
+
+class TransientError(Exception):
+    """The tool's word that nothing happened and that another attempt may work."""
+
+
+class AbortRun(Exception):
+    """A fault that no model can route around, such as a missing credential. Fails the run."""
+
+
+@overload
+def tool(function: _Function, /) -> _Function: ...
+
+
+@overload
+def tool(
+    *,
+    effect: Effect = "write",
+    timeout: float = 30,
+    attempts: int = 3,
+    backoff: float = 1.0,
+    fallback: Callable[..., Any] | None = None,
+    approval: Approver | Callable[..., Any] | None = None,
+    repeat: Literal["never", "next_turn", "always"] | None = None,
+    public: bool = False,
+    group: str | None = None,
+) -> Callable[[_Function], _Function]: ...
+
+
+def tool(function: Any = None, /, **options: Any) -> Any:
+    """Mark a function as a tool: its signature is the schema, and its docstring the description.
+
+    The function is returned as it is, so tests can call it. Options are checked when the service starts.
+    """
+
+    def mark(marked: _Function) -> _Function:
+        if not callable(marked):
+            raise TypeError('@tool takes its options by name, as in @tool(effect="read")')
+        setattr(marked, OPTIONS_ATTRIBUTE, options)
+        return marked
+
+    return mark if function is None else mark(function)

@@ -1,0 +1,105 @@
+"""A tool as the executor sees it, whatever its source."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic_core import to_jsonable_python
+
+from ninefold.loop.repeats import Repeat
+from ninefold.tools.authoring import Approver, Context, Effect
+from ninefold.transcript.jsontext import Json, digest
+
+Invoke = Callable[[Context, Json], Awaitable[Any]]
+ScopeGap = Literal["everything", "tenant"]
+
+
+class Section(BaseModel):
+    """Options that people write: an unknown key or a wrong type is an error, never a guess."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
+
+
+class Options(Section):
+    """What both `@tool` and the configuration file can say about a tool."""
+
+    name: str | None = None
+    description: str | None = None
+    effect: Effect = "write"
+    timeout: float = Field(30, gt=0)
+    attempts: int = Field(3, ge=1)
+    backoff: float = Field(1.0, ge=0)
+    approval: Approver | None = None
+    repeat: Repeat | None = None
+    public: bool = False
+    group: str | None = Field(None, min_length=1)
+
+
+class InvalidParams(Exception):
+    """The arguments fail the schema. Its args are the faults, each naming a field."""
+
+
+@dataclass(frozen=True)
+class Arguments:
+    values: Json  # what the tool receives
+    shown: Json  # the same as JSON, defaults filled in: what an approver sees
+    fingerprint: str  # equal for calls that mean the same
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    parameters: Json
+    options: Options
+    toolset: str
+    validate: Callable[[Json], tuple[Json, Json]]  # to (values, plain data), or InvalidParams
+    invoke: Invoke
+    fallback: Invoke | None = None
+    approval_rule: Invoke | None = None
+    tenants: frozenset[str] | None = None  # if only these have credentials for it
+    scope_gap: ScopeGap | None = None  # what a remote tool is not told about whose call it is
+    source_name: str | None = None  # before the configuration renamed it
+
+    @property
+    def is_read(self) -> bool:
+        return self.options.effect == "read"
+
+    @property
+    def repeat(self) -> Repeat:
+        return self.options.repeat or ("next_turn" if self.is_read else "never")
+
+    @property
+    def group(self) -> str:
+        return self.options.group or self.toolset
+
+    @property
+    def definition(self) -> Json:
+        function = {"name": self.name, "description": self.description, "parameters": self.parameters}
+        return {"type": "function", "function": function}
+
+    def check(self, given: Json) -> Arguments:
+        values, plain = self.validate(given)
+        return Arguments(values, to_jsonable_python(plain), digest(self.name, _canonical(plain))[:20])
+
+
+def _canonical(value: Any) -> Any:
+    """One spelling for each value, so that a refund of 10.0 is a repeat of a refund of 10.00."""
+    if isinstance(value, Mapping):
+        return {str(key): _canonical(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_canonical(each) for each in value]
+    if isinstance(value, set | frozenset):
+        return sorted(digest(_canonical(each)) for each in value)
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    if isinstance(value, Decimal):
+        sign, digits, exponent = value.as_tuple()
+        significant = "".join(map(str, digits)).rstrip("0")
+        return [sign, significant, value.adjusted()] if significant else [0, isinstance(exponent, int)]
+    if isinstance(value, datetime) and value.tzinfo:
+        return (value - datetime.fromtimestamp(0, UTC)).total_seconds()
+    return value if isinstance(value, str) else to_jsonable_python(value)

@@ -1,0 +1,149 @@
+"""Runs one call to its result. A tool's `effect` decides what may be tried again.
+
+the attempt           read       idempotent                  write
+TransientError        retry      retry                       retry
+timeout, lost link    retry      retry, with the same key    outcome_unknown
+attempts spent        fallback, else skip; but outcome_unknown if any attempt may have taken effect
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field, replace
+from json import JSONDecodeError
+
+from ninefold.backoff import backoff
+from ninefold.telemetry.logs import Logger
+from ninefold.tools.authoring import AbortRun, Context, ToolError, TransientError
+from ninefold.tools.definition import Invoke, Tool
+from ninefold.tools.results import Result, failure, success, unknown_outcome, within_limit
+from ninefold.transcript.jsontext import Json
+
+STRATEGIES = ("retry", "fallback", "skip", "abort")
+
+# By class name, because httpx, requests, aiohttp, urllib3 and database drivers share no base class.
+_CUT_OFF = frozenset(
+    {
+        "TimeoutError",
+        "Timeout",
+        "ConnectionError",
+        "TransportError",
+        "ProtocolError",
+        "ClientConnectionError",
+        "ClientPayloadError",
+        "ChunkedEncodingError",
+        "APIConnectionError",
+        "PostgresConnectionError",
+        "IncompleteRead",
+        "IncompleteReadError",
+        "gaierror",
+    }
+)
+
+
+class Unauthorized(AbortRun):
+    """A remote tool refused our credentials, so the call had no effect."""
+
+
+@dataclass
+class Execution:
+    tool: Tool
+    context: Context
+    values: Json
+    log: Logger
+    objection: Callable[
+        [bool], Awaitable[Result | None]
+    ]  # asked, with in_doubt, before a write is tried again
+    count: Callable[[str], None]  # told of each strategy as it is used
+    in_doubt: bool = False  # an earlier attempt may have taken effect
+    _recoveries: list[str] = field(default_factory=list)
+    _attempt: int = 0
+
+    async def run(self) -> Result:
+        return replace(within_limit(await self._recover()), recoveries=tuple(self._recoveries))
+
+    async def _recover(self) -> Result:
+        options = self.tool.options
+        while isinstance(outcome := await self._try(self.tool.invoke), BaseException):
+            if self._attempt >= options.attempts or (self.in_doubt and options.effect == "write"):
+                break
+            self._use("retry", outcome)
+            await asyncio.sleep(backoff(options.backoff, self._attempt))
+        if isinstance(outcome, BaseException) and self.tool.fallback and not self.in_doubt:
+            self._use("fallback", outcome)
+            outcome = await self._try(self.tool.fallback)
+        if isinstance(outcome, Result):
+            # After an attempt that was cut off, "already refunded" may be that attempt's own doing.
+            return replace(outcome, ran="yes") if self.in_doubt and outcome.ran == "failed" else outcome
+        if self.in_doubt:
+            self.log.error("tool_cut_off", error=outcome)
+            return unknown_outcome()
+        self._use("skip", outcome)
+        return failure(
+            "service_unavailable", "The service is unavailable and nothing changed. Tell the user.", "failed"
+        )
+
+    async def _try(self, invoke: Invoke) -> Result | BaseException:
+        """One attempt: its result, or the error if the service could not be reached."""
+        if self._attempt and not self.tool.is_read and (objection := await self.objection(self.in_doubt)):
+            return objection
+        self._attempt += 1
+        timeout = asyncio.timeout(self.tool.options.timeout)
+        try:
+            async with timeout:
+                value = await invoke(self.context, self.values)
+            if timeout.expired():
+                raise TimeoutError
+            result = value if isinstance(value, Result) else success(value, is_read=self.tool.is_read)
+            if self.in_doubt and result.outcome == "http_409":
+                raise ConnectionError("the server is still working on an earlier attempt")
+            return result
+        except (Exception, SystemExit, asyncio.CancelledError) as error:
+            task = asyncio.current_task()
+            if isinstance(error, asyncio.CancelledError) and task and task.cancelling():
+                raise
+            # Once we have cut it off, the tool's own account of what happened counts for nothing.
+            if timeout.expired() or _is_cut_off(error):
+                self.in_doubt = not self.tool.is_read
+                return error
+            return error if isinstance(error, TransientError) else self._conclude(error)
+
+    def _conclude(self, error: BaseException) -> Result:
+        is_read = self.tool.is_read
+        if isinstance(error, ToolError):
+            return failure(str(error.code), str(error.message), "failed")
+        self.log.error("tool_exception", error=error)
+        if isinstance(error, PermissionError):
+            message = "This is not allowed for this user. Tell them; do not try again."
+            return unknown_outcome() if self.in_doubt else failure("forbidden", message, "failed")
+        if isinstance(error, AbortRun | FileNotFoundError):
+            self._use("abort", error)
+            if self.in_doubt:
+                return replace(unknown_outcome(), aborted=True)
+            harmless = is_read or isinstance(error, Unauthorized)
+            message = "The tool stopped the run." + ("" if harmless else " It may have taken effect.")
+            return failure("tool_aborted", message, None if harmless else "yes", aborted=True)
+        advice = "Tell the user." if is_read else "It may have taken effect: do not try again. Tell the user."
+        if isinstance(error, JSONDecodeError):
+            self._use("skip", error)
+            return failure("malformed_response", f"The service's answer was unreadable. {advice}", "yes")
+        return failure("tool_failed", f"The tool failed. {advice}", "yes")
+
+    def _use(self, strategy: str, error: BaseException) -> None:
+        self._recoveries.append(strategy)
+        self.count(strategy)
+        self.log.warning("tool_recovery_triggered", strategy=strategy, attempt=self._attempt, error=error)
+
+
+def _is_cut_off(error: BaseException, depth: int = 0) -> bool:
+    if isinstance(error, BaseExceptionGroup):
+        return any(map(_is_cut_off, error.exceptions))
+    if isinstance(error, ToolError | AbortRun | TransientError | PermissionError):
+        return False
+    # urllib wraps the fault in `reason`, and SQLAlchemy flags it.
+    wrapped, cause = getattr(error, "reason", None), error.__cause__ or error.__context__
+    return (
+        any(kind.__name__ in _CUT_OFF for kind in type(error).__mro__)
+        or isinstance(wrapped, OSError)
+        or getattr(error, "connection_invalidated", False) is True
+        or (cause is not None and depth < 10 and _is_cut_off(cause, depth + 1))
+    )

@@ -1,0 +1,93 @@
+"""Python toolsets: the functions marked with `@tool` in a file or a module."""
+
+import importlib
+import importlib.util
+import inspect
+import sys
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import SchemaError
+
+from ninefold.errors import SetupError, name_fields
+from ninefold.tools.authoring import OPTIONS_ATTRIBUTE
+from ninefold.tools.definition import Options, Tool
+from ninefold.tools.signatures import Signature
+from ninefold.transcript.jsontext import digest
+
+
+def load_python(toolset: str, source: str, folder: Path) -> list[Tool]:
+    try:
+        module = _import(source, folder)
+    except SetupError as error:
+        raise SetupError(f"toolsets.{toolset}.python: {error}") from None
+    except Exception as error:
+        theirs = [
+            each
+            for each in traceback.extract_tb(error.__traceback__)
+            if "importlib" not in each.filename and Path(each.filename).parent != Path(__file__).parent
+        ]
+        place = f" ({theirs[-1].filename}, line {theirs[-1].lineno})" if theirs else ""
+        raise SetupError(
+            f"toolsets.{toolset}.python: importing {source} failed: {type(error).__name__}: {error}{place}"
+        ) from None
+    marked = [each for each in vars(module).values() if callable(each) and OPTIONS_ATTRIBUTE in dir(each)]
+    if not marked:
+        raise SetupError(f"toolsets.{toolset}.python: {source} has no function marked with @tool")
+    return [python_tool(function, toolset) for function in dict.fromkeys(marked)]
+
+
+def python_tool(function: Callable[..., Any], toolset: str) -> Tool:
+    options = dict(getattr(function, OPTIONS_ATTRIBUTE))
+    fallback = options.pop("fallback", None)
+    rule = options.pop("approval") if callable(options.get("approval")) else None
+    try:
+        if not (fallback is None or callable(fallback)):
+            raise TypeError("fallback must be a function")
+        signature = Signature(function)
+        return Tool(
+            name=function.__name__,
+            description=inspect.getdoc(function) or "",
+            parameters=signature.schema,
+            options=Options.model_validate(options),
+            toolset=toolset,
+            validate=signature.validate,
+            invoke=signature.caller(function),
+            fallback=signature.caller(fallback) if fallback else None,
+            approval_rule=signature.caller(rule, needs_all=False) if rule else None,
+        )
+    except ValidationError as error:
+        reason = "; ".join(name_fields(error.errors()))
+    except SchemaError as error:
+        reason = f"a type or pattern cannot be used: {str(error).splitlines()[-1].strip()}"
+    except Exception as error:  # evaluating an annotation can raise anything
+        reason = str(error).split(". Set `", 1)[0].partition("\n")[0]
+    raise SetupError(f"toolsets.{toolset}: tool {function.__name__}: {reason}")
+
+
+def _import(source: str, folder: Path) -> ModuleType:
+    is_file = source.endswith(".py")
+    path = (folder / source).resolve()
+    if is_file and not path.is_file():
+        raise SetupError(f"there is no file {path}")
+    # Last on the path, so that tools can import their neighbours and shadow nothing.
+    if (home := str(path.parent if is_file else folder)) not in sys.path:
+        sys.path.append(home)
+    if not is_file:
+        return importlib.import_module(source)
+    name = f"ninefold_toolset_{digest(str(path))[:12]}"
+    if name not in sys.modules:
+        spec = importlib.util.spec_from_file_location(name, path)
+        assert spec is not None
+        assert spec.loader is not None
+        sys.modules[name] = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(sys.modules[name])
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]

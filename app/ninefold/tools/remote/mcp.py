@@ -1,0 +1,171 @@
+"""MCP toolsets: the listed tools of one server. Each is a write, whatever the server's hints say."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, cast
+
+import httpx2
+from mcp import Client, MCPError, types
+from mcp.shared.exceptions import ConnectionClosedError
+
+from ninefold.errors import SetupError
+from ninefold.telemetry.traces import trace_headers
+from ninefold.tools.authoring import Context, TransientError
+from ninefold.tools.definition import Options, Tool
+from ninefold.tools.remote.identity import Endpoint, Identity, ReadSecret, bound_value, take_bound
+from ninefold.tools.remote.schemas import Translation, Unsupported
+from ninefold.tools.remote.sessions import (
+    CONNECT_SECONDS,
+    Refused,
+    Sessions,
+    Transport,
+    over_http,
+    over_stdio,
+)
+from ninefold.tools.remote.statuses import from_status
+from ninefold.tools.remote.styles import Parameter
+from ninefold.tools.results import failure
+from ninefold.tools.schemas import remote_validator
+from ninefold.tools.toolsets import ToolsetConfig
+from ninefold.transcript.jsontext import Json
+
+
+@asynccontextmanager
+async def open_mcp(
+    toolset: str, config: ToolsetConfig, folder: Path, read_secret: ReadSecret
+) -> AsyncIterator[list[Tool]]:
+    identity = Identity(toolset, config, str(config.mcp).strip(), read_secret)
+    async with aclosing(Sessions()) as sessions:
+        server = _Server(toolset, config, folder, identity, sessions)
+        offered = await server.list_tools()
+        for name in (name for name in config.operations if name not in offered):
+            raise SetupError(
+                f"toolsets.{toolset}.operations: the server has no {name}, only {', '.join(offered)}"
+            )
+        tools = [server.tool(offered[name]) for name in dict.fromkeys(config.operations)]
+        identity.require_all_used(has_headers=isinstance(config.mcp, str))
+        yield tools
+
+
+@dataclass
+class _Server:
+    toolset: str
+    config: ToolsetConfig
+    folder: Path
+    identity: Identity
+    sessions: Sessions
+
+    @property
+    def _bound_headers(self) -> dict[str, str]:
+        return self.identity.extra_headers if isinstance(self.config.mcp, str) else {}
+
+    def _transport(self, endpoint: Endpoint, bound: dict[str, str]) -> Transport:
+        if isinstance(self.config.mcp, list):
+            return over_stdio(self.config.mcp, endpoint.headers, self.folder)
+        return over_http(endpoint.url, bound | endpoint.headers)
+
+    async def list_tools(self) -> dict[str, types.Tool]:
+        session = self.sessions.get(
+            "listing", self._transport(next(iter(self.identity.endpoints.values())), {})
+        )
+        try:
+            async with session.use() as client:
+                if isinstance(client, Exception):
+                    raise client
+                async with asyncio.timeout(CONNECT_SECONDS):
+                    return await _all_tools(client)
+        except Exception as error:
+            cause = _cause(error)
+            said = f"{type(cause).__name__}: {cause}"
+            raise SetupError(f"toolsets.{self.toolset}.mcp: cannot list the server's tools: {said}") from None
+        finally:
+            session.retire()
+
+    def tool(self, offered: types.Tool) -> Tool:
+        translation = Translation(offered.input_schema)
+        try:
+            schema = translation.of(offered.input_schema)
+            bound = take_bound(schema, self.identity)
+            if schema.keys().isdisjoint(("anyOf", "oneOf")):
+                schema = {"properties": {}} | schema | {"additionalProperties": False}
+            schema = translation.whole({"type": "object"} | schema)
+        except (Unsupported, LookupError, TypeError, AttributeError) as error:
+            raise SetupError(
+                f"toolsets.{self.toolset}.operations: {offered.name} cannot be a tool: {error}"
+            ) from None
+
+        async def invoke(context: Context, values: Json) -> Any:
+            ours = {name: bound_value(source, context, own) for name, (source, own) in bound.items()}
+            return await self._call(context, offered.name, values | ours)
+
+        return Tool(
+            name=offered.name,
+            description=offered.description or "",
+            parameters=schema,
+            options=Options(),
+            toolset=self.toolset,
+            validate=remote_validator(schema),
+            invoke=invoke,
+            tenants=self.identity.tenants,
+            scope_gap=self.identity.scope_gap(
+                [*(each for each, _ in bound.values()), *self._bound_headers.values()]
+            ),
+        )
+
+    async def _call(self, context: Context, name: str, arguments: Json, *, again: bool = False) -> Any:
+        headers = {name: str(bound_value(source, context)) for name, source in self._bound_headers.items()}
+        if any(Parameter(name, "header").fault(value) for name, value in headers.items()):
+            raise PermissionError("a bound value cannot be sent in a header")
+        is_shared = self.config.shared and context.tenant not in self.config.tenants
+        key = (None if is_shared else context.tenant, *headers.values())
+        session = self.sessions.get(key, self._transport(self.identity.endpoint(context.tenant), headers))
+        meta = cast(
+            "types.RequestParamsMeta", {"ninefold/idempotency_key": context.idempotency_key} | trace_headers()
+        )
+        async with session.use() as client:
+            if isinstance(client, Exception):
+                if isinstance(cause := _cause(client), Refused):
+                    return from_status(cause.status, cause.text)
+                raise TransientError(f"cannot connect: {type(cause).__name__}")
+            try:
+                return _result(await client.call_tool(name, arguments, meta=meta))
+            except ConnectionClosedError as error:
+                cause = _cause(error)
+            except MCPError as error:
+                if error.code in (types.INVALID_PARAMS, types.METHOD_NOT_FOUND):
+                    return failure("remote_error", error.message[:2000], "failed")
+                raise
+        if isinstance(cause, Refused) and not cause.session_lost:
+            return from_status(cause.status, cause.text)
+        session.retire()
+        if isinstance(cause, Refused) and not again:  # refused unread, so this is still its first attempt
+            return await self._call(context, name, arguments, again=True)
+        never_ran = isinstance(cause, Refused | httpx2.ConnectError)
+        raise (TransientError if never_ran else ConnectionError)(type(cause).__name__)
+
+
+async def _all_tools(client: Client) -> dict[str, types.Tool]:
+    pages = [await client.list_tools()]
+    while pages[-1].next_cursor:
+        pages.append(await client.list_tools(cursor=pages[-1].next_cursor))
+    return {tool.name: tool for page in pages for tool in page.tools}
+
+
+def _result(result: types.CallToolResult) -> Any:
+    texts = [
+        getattr(getattr(each, "resource", each), "text", f"({each.type} content was left out)")
+        for each in result.content
+    ]
+    if result.is_error:
+        return failure("remote_error", "\n".join(texts)[:2000] or "The tool gave no reason.", "failed")
+    return "\n".join(texts) or result.structured_content
+
+
+def _cause(error: BaseException) -> BaseException:
+    """The fault itself, out of the SDK's task groups and wrappers."""
+    if isinstance(error, BaseExceptionGroup):
+        return _cause(error.exceptions[0])
+    return _cause(error.__cause__) if isinstance(error, MCPError) and error.__cause__ else error

@@ -1,0 +1,145 @@
+"""Sessions with one MCP server: opened on demand, kept apart by a key, and replaced when they die."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable, Hashable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+import anyio
+import httpx2
+from mcp import Client, StdioServerParameters, stdio_client
+from mcp.client.streamable_http import streamable_http_client
+
+CONNECT_SECONDS = 20
+IDLE_SECONDS = 600
+
+# Given what to call when the server goes away, opens the SDK's pair of streams.
+Transport = Callable[[Callable[[], None]], AbstractAsyncContextManager[Any]]
+
+
+class Refused(httpx2.RequestError):
+    """An HTTP status, which the SDK would otherwise flatten into one error."""
+
+    def __init__(self, response: httpx2.Response, *, session_lost: bool) -> None:
+        super().__init__(f"the server answered {response.status_code}")
+        self.status, self.text, self.session_lost = response.status_code, response.text, session_lost
+
+
+def over_http(url: str, headers: dict[str, str]) -> Transport:
+    @asynccontextmanager
+    async def transport(_: Callable[[], None]) -> AsyncIterator[Any]:
+        async with (
+            httpx2.AsyncClient(
+                headers=headers,
+                timeout=None,
+                max_redirects=0,
+                trust_env=False,
+                # A kept connection may be dead, and a write sent into it would be in doubt.
+                limits=httpx2.Limits(max_keepalive_connections=0),
+                event_hooks={"response": [_raise_refusal]},
+            ) as client,
+            streamable_http_client(url, http_client=client, keep_open_on_network_error=True) as streams,
+        ):
+            yield streams
+
+    return transport
+
+
+async def _raise_refusal(response: httpx2.Response) -> None:
+    request, status = response.request, response.status_code
+    if response.is_success or request.method != "POST":
+        return
+    await response.aread()
+    # The protocol says 404 for a session that is gone. Many servers say 400.
+    lost = "mcp-session-id" in request.headers and (
+        status == 404 or (status == 400 and "session" in response.text.lower())
+    )
+    is_call = b'"tools/call"' in request.content and not (status == 400 and '"jsonrpc"' in response.text)
+    if lost or is_call or status in (401, 403):
+        raise Refused(response, session_lost=lost)
+
+
+def over_stdio(command: list[str], environment: dict[str, str], folder: Path) -> Transport:
+    server = StdioServerParameters(command=command[0], args=command[1:], env=environment, cwd=folder)
+
+    @asynccontextmanager
+    async def transport(on_end: Callable[[], None]) -> AsyncIterator[Any]:
+        # The SDK cannot tell a process that died before a call from one that died during it. This can.
+        send, receive = anyio.create_memory_object_stream[Any]()
+
+        async def watch(messages: Any) -> None:
+            async with send:
+                async for message in messages:
+                    await send.send(message)
+                on_end()
+
+        async with stdio_client(server) as (read, write), anyio.create_task_group() as tasks, receive:
+            tasks.start_soon(watch, read)
+            yield receive, write
+            tasks.cancel_scope.cancel()
+
+    return transport
+
+
+class Session:
+    """The SDK's client must be entered and left in one task, so each has a task to hold it."""
+
+    def __init__(self, transport: Transport) -> None:
+        self.is_usable = True
+        self._users, self._used_at = 0, time.monotonic()
+        self._client: asyncio.Future[Client | Exception] = asyncio.get_running_loop().create_future()
+        self.task = asyncio.create_task(self._hold(transport))
+
+    def retire(self) -> None:
+        """Calls under way finish, and then it closes."""
+        self.is_usable = False
+
+    @asynccontextmanager
+    async def use(self) -> AsyncIterator[Client | Exception]:
+        """The client, or why there is none."""
+        self._users += 1
+        try:
+            yield await asyncio.shield(self._client)
+        finally:
+            self._users, self._used_at = self._users - 1, time.monotonic()
+
+    async def _hold(self, transport: Transport) -> None:
+        fault: Exception = ConnectionError("the session was closed")
+        try:
+            async with (
+                asyncio.timeout(CONNECT_SECONDS) as connecting,
+                Client(transport(self.retire), cache=None, validate_tool_results=False) as client,
+            ):
+                connecting.reschedule(None)
+                self._client.set_result(client)
+                while self._users or (self.is_usable and time.monotonic() - self._used_at < IDLE_SECONDS):
+                    await asyncio.sleep(0.2)
+                self.retire()
+        except Exception as error:
+            fault = error
+        finally:
+            self.retire()
+            if not self._client.done():
+                self._client.set_result(fault)
+
+
+class Sessions:
+    def __init__(self) -> None:
+        self._current: dict[Hashable, Session] = {}
+        self._all: set[Session] = set()
+
+    def get(self, key: Hashable, transport: Transport) -> Session:
+        if key not in self._current or not self._current[key].is_usable:
+            self._current = {each: kept for each, kept in self._current.items() if kept.is_usable}
+            self._current[key] = session = Session(transport)
+            self._all.add(session)
+            session.task.add_done_callback(lambda _: self._all.discard(session))
+        return self._current[key]
+
+    async def aclose(self) -> None:
+        for session in self._all:
+            session.retire()
+        if self._all:
+            await asyncio.wait([session.task for session in self._all], timeout=10)

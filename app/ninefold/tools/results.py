@@ -1,0 +1,105 @@
+"""What the model is told about a call."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from ninefold.loop.repeats import Ran
+from ninefold.transcript.jsontext import as_object, parse
+
+MAX_RESULT_BYTES = 100_000
+
+# The codes that the service itself gives. Any other is a tool's own.
+CODES = (
+    "unknown_tool",
+    "invalid_arguments",
+    "invalid_params",
+    "repeated_call",
+    "truncated_call",
+    "too_many_calls",
+    "step_limit",
+    "cancelled",
+    "not_run",
+    "denied",
+    "forbidden",
+    "service_unavailable",
+    "malformed_response",
+    "result_too_large",
+    "outcome_unknown",
+    "tool_aborted",
+    "tool_failed",
+)
+
+_CODE = re.compile(r"[\w.-]{1,64}", re.ASCII)
+
+# Not ASCII-escaped: the model reads this text, and reads "é" better than an escape.
+_encode = json.JSONEncoder(
+    separators=(",", ":"), ensure_ascii=False, allow_nan=False, default=to_jsonable_python
+).encode
+
+
+@dataclass(frozen=True)
+class Result:
+    outcome: str  # "ok" or an error code
+    content: str
+    ran: Ran | None = None
+    aborted: bool = False
+    recoveries: tuple[str, ...] = ()
+
+
+def failure(code: str, message: str, ran: Ran | None = None, *, aborted: bool = False) -> Result:
+    return Result(_outcome(code), _encode({"error": code, "message": message}), ran, aborted)
+
+
+def unknown_outcome() -> Result:
+    return failure(
+        "outcome_unknown",
+        "The call was cut off and may have taken effect. Do not try again. Say that staff will check it.",
+        "unknown",
+    )
+
+
+def ended_first(*, cancelled: bool) -> Result:
+    return failure(
+        "cancelled" if cancelled else "not_run", "Not run: the run ended first. Call again if it is needed."
+    )
+
+
+def success(value: Any, *, is_read: bool) -> Result:
+    """The result for what a tool returned. Raises if that cannot be written as JSON."""
+    try:
+        content = value if isinstance(value, str) else _encode(value)
+    except (TypeError, ValueError):  # dates as keys, or NaN
+        content = _encode(to_jsonable_python(value, inf_nan_mode="null"))
+    if content.strip() in ("", "null", "[]", "{}"):
+        content = '{"result":null,"message":"Nothing was found."}' if is_read else '{"status":"ok"}'
+    if len(content) <= MAX_RESULT_BYTES and (code := error_code(content)):
+        return Result(code, content, "failed")
+    return Result("ok", content, "yes")
+
+
+def within_limit(result: Result) -> Result:
+    if len(result.content[: MAX_RESULT_BYTES + 1].encode(errors="replace")) <= MAX_RESULT_BYTES:
+        return result
+    return failure(
+        "result_too_large",
+        "The call did run, but its result is over the limit of 100 kB. Ask for less; do not repeat a change.",
+        result.ran,
+    )
+
+
+def error_code(content: str) -> str | None:
+    """The outcome of a result that is an object with a string `error`."""
+    try:
+        error = as_object(parse(content)).get("error") if '"error"' in content else None
+    except ValueError:
+        return None
+    return _outcome(error) if isinstance(error, str) and error else None
+
+
+def _outcome(code: str) -> str:
+    """Outcomes reach logs, labels and end users, so a sentence given as a code is not passed on."""
+    return code if _CODE.fullmatch(code) and code != "ok" else "tool_error"

@@ -1,0 +1,108 @@
+"""Holds arguments to a JSON Schema, formats included. Never fetches a remote `$ref`."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
+from fractions import Fraction
+from itertools import islice
+from typing import Any
+
+from jsonschema import Draft202012Validator, FormatChecker, ValidationError, validators
+from jsonschema.exceptions import best_match
+from jsonschema.protocols import Validator
+from referencing import Registry
+
+from ninefold.tools.definition import InvalidParams
+from ninefold.transcript.jsontext import Json
+
+_FORMATS = FormatChecker(["date", "email", "ipv4", "ipv6", "uuid"])
+
+
+@_FORMATS.checks("date-time", raises=ValueError)
+def _is_date_time(value: object) -> bool:
+    if not isinstance(value, str):
+        return True
+    return bool(re.match(r"\d{4}-\d\d-\d\d", value) and datetime.fromisoformat(value.upper()))
+
+
+def _only_null(validator: Any, kind: Any, value: Any, _: Any) -> Iterator[ValidationError]:
+    """Keeps the null branch of an optional field from accepting everything."""
+    if kind == "null" and value is not None:
+        yield ValidationError(f"{value!r} is not allowed here")
+
+
+_KEPT = (
+    "properties",
+    "additionalProperties",
+    "items",
+    "prefixItems",
+    "anyOf",
+    "$ref",
+    "enum",
+    "const",
+    "format",
+)
+ChoicesAndFormats = validators.create(
+    {}, {name: Draft202012Validator.VALIDATORS[name] for name in _KEPT} | {"type": _only_null}
+)
+
+
+class Checker:
+    def __init__(self, schema: Json, kind: type[Validator] = Draft202012Validator) -> None:
+        self._validator = kind(schema, registry=Registry(), format_checker=_FORMATS)
+
+    def __call__(self, given: Json) -> None:
+        if faults := list(islice(_name_faults(self._validator.iter_errors(given)), 20)):
+            raise InvalidParams(*faults)
+
+
+def _name_faults(errors: Iterable[ValidationError]) -> Iterator[str]:
+    for error in (best_match([each]) for each in errors):
+        field = ".".join(str(part)[:64] for part in error.absolute_path)
+        fault = (
+            error.message if len(error.message) <= 300 else f"{error.message[:100]}…{error.message[-200:]}"
+        )
+        yield f"{field}: {fault}" if field else fault
+
+
+def _multiple_of(validator: Any, step: Any, value: Any, _: Any) -> Iterator[ValidationError]:
+    """In decimal: as floats, 19.99 is no multiple of 0.01."""
+    if validator.is_type(value, "number") and Fraction(str(value)) % Fraction(str(step)):
+        yield ValidationError(f"{value} is not a multiple of {step}")
+
+
+_Strict = validators.extend(  # type: ignore[no-untyped-call]
+    Draft202012Validator,
+    {"multipleOf": _multiple_of},
+    type_checker=Draft202012Validator.TYPE_CHECKER.redefine("integer", lambda _, value: type(value) is int),
+)
+
+
+def remote_validator(
+    schema: Json, prepare: Callable[[Json], Json] = dict
+) -> Callable[[Json], tuple[Json, Json]]:
+    """The server is sent what `prepare` gives. Defaults are filled in only to show and compare calls."""
+    check = Checker(schema, _Strict)
+
+    def validate(given: Json) -> tuple[Json, Json]:
+        if re.search("[\ud800-\udfff]", json.dumps(given, ensure_ascii=False)):
+            raise InvalidParams("a string holds half of a surrogate pair")
+        check(given)
+        values = prepare(given)
+        return values, _with_defaults(schema, values)
+
+    return validate
+
+
+def _with_defaults(schema: Json, value: Any) -> Any:
+    branches = [each for each in schema.get("anyOf", ()) if each.get("type") != "null"]
+    if len(branches) == 1:
+        return _with_defaults(branches[0], value)
+    if isinstance(value, list):
+        return [_with_defaults(schema.get("items", {}), each) for each in value]
+    if not isinstance(value, dict):
+        return value
+    fields = schema.get("properties", {})
+    defaults = {name: field["default"] for name, field in fields.items() if "default" in field}
+    return {name: _with_defaults(fields.get(name, {}), each) for name, each in (defaults | value).items()}
