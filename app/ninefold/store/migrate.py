@@ -1,0 +1,67 @@
+"""Brings a database up to date, or checks that it is."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import URL, Connection
+
+from ninefold.errors import SetupError
+from ninefold.store.database import Unavailable, open_engine, outages
+
+_LOCK = 0x6E696E65  # any number that all replicas agree on
+
+
+async def migrate(url: URL) -> None:
+    await on_connection(url, _upgrade)
+
+
+async def require_current(url: URL) -> None:
+    await on_connection(url, _check)
+
+
+async def on_connection(url: URL, work: Callable[[Connection], None]) -> None:
+    engine = open_engine(url, connections=1, stall_seconds=600, patience=None)
+    try:
+        with outages():
+            async with engine.begin() as connection:
+                await connection.run_sync(work)
+    except Unavailable as error:
+        cause = getattr(error.__cause__, "orig", error.__cause__)
+        place = url.set(query={}).render_as_string()
+        raise SetupError(f"NINEFOLD_DATABASE_URL: cannot use {place}: {str(cause) or 'timed out'}") from None
+    finally:
+        await engine.dispose()
+
+
+def alembic_config(connection: Connection) -> Config:
+    here = Path(__file__).parent
+    in_wheel, in_checkout = here / "migrations", here.parents[2] / "migrations"
+    folder = in_wheel if in_wheel.is_dir() else in_checkout
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(folder).replace("%", "%%"))
+    return config
+
+
+def _upgrade(connection: Connection) -> None:
+    # Replicas that start together queue here, and all but the first find nothing left to do.
+    is_sqlite = connection.dialect.name == "sqlite"
+    connection.exec_driver_sql("BEGIN IMMEDIATE" if is_sqlite else f"SELECT pg_advisory_xact_lock({_LOCK})")
+    if not _is_current(connection):
+        command.upgrade(alembic_config(connection), "head")
+
+
+def _check(connection: Connection) -> None:
+    if not _is_current(connection):
+        raise SetupError("The database is not migrated. Run `ninefold migrate` first.")
+
+
+def _is_current(connection: Connection) -> bool:
+    scripts = ScriptDirectory.from_config(alembic_config(connection))
+    revision = MigrationContext.configure(connection).get_current_revision()
+    if revision is not None and revision not in {script.revision for script in scripts.walk_revisions()}:
+        raise SetupError(f"The database is at revision {revision}: a newer release or another program's.")
+    return revision == scripts.get_current_head()

@@ -1,0 +1,150 @@
+"""Setting a run going: its first entries, its lease, its receipt and its quota, in one transaction."""
+
+import time
+from dataclasses import dataclass
+
+from sqlalchemy import insert, select, update
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from ninefold.store import quotas
+from ninefold.store.batches import Batches
+from ninefold.store.database import Database, now
+from ninefold.store.rows import Conversation, Lease, entry_rows
+from ninefold.store.schema import conversations, entries, receipts
+from ninefold.store.tenants import Tenant
+from ninefold.transcript.entries import Entry
+
+RECEIPT_SECONDS = 24 * 3600
+
+_ADD_ENTRIES = insert(entries)
+
+
+class Outrun(Exception):
+    """Another request got there first, and nothing was stored. Look again."""
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """An Idempotency-Key and the request that it came with, both hashed."""
+
+    id: str
+    request: str
+
+
+Opening = tuple[Conversation, list[Entry]]
+
+
+class Openings:
+    def __init__(self, database: Database, owner: str, lease_seconds: float) -> None:
+        self.database = database
+        self._owner = owner
+        self._lease_seconds = lease_seconds
+        self._creations = Batches(self._create_together)
+        self._creating = (
+            database.insert(conversations)
+            .values(
+                status="running",
+                owner=owner,
+                epoch=1,
+                expires_at=now() + lease_seconds,
+                crashes=0,
+                cancel=False,
+            )
+            .on_conflict_do_nothing()
+            .returning(conversations.c.id, conversations.c.number)
+        )
+
+    async def open(
+        self, tenant: Tenant, conversation: Conversation, added: list[Entry], receipt: Receipt | None
+    ) -> Lease:
+        """Stores entries that begin a conversation, begin a run, or decide an approval."""
+        is_new, is_limited = added[0].seq == 0, bool(tenant.limits) and added[0].kind == "run_started"
+        if is_new and not (is_limited or receipt):  # nothing can refuse it, so it may share a transaction
+            return await self._creations((conversation, added))
+        if is_limited:
+            # First without the lock, so that a tenant's refused requests do not queue on connections.
+            await quotas.check(self.database.read, tenant)
+        async with self.database.transaction() as connection:
+            if is_limited:
+                await quotas.admit(connection, tenant)
+            if is_new:
+                [lease] = await self._create(connection, [(conversation, added)])
+            else:
+                lease = await self._continue(connection, conversation, added)
+            if receipt and not await self._keep(connection, receipt, conversation, added):
+                raise Outrun
+        return lease
+
+    async def earlier(self, receipt: Receipt) -> tuple[str, str | None, int] | None:
+        """The request that used this key, its conversation, and the first entry that it added."""
+        query = select(receipts.c.request, receipts.c.conversation_id, receipts.c.seq).where(
+            receipts.c.id == receipt.id, receipts.c.created_at > now() - RECEIPT_SECONDS
+        )
+        return next((tuple(row) for row in await self.database.read(query)), None)
+
+    async def _create_together(self, batch: list[Opening]) -> list[Lease]:
+        async with self.database.transaction() as connection:
+            return await self._create(connection, batch)
+
+    async def _create(self, connection: AsyncConnection, batch: list[Opening]) -> list[Lease]:
+        values = [
+            {
+                "id": new.id,
+                "tenant": new.tenant,
+                "agent": new.agent,
+                "user_id": new.user,
+                "context": new.context,
+                "head": len(added),
+                "created_at": new.created_at,
+                "updated_at": new.created_at,
+            }
+            for new, added in batch
+        ]
+        numbers = {row.id: row.number for row in await connection.execute(self._creating, values)}
+        if len(numbers) < len(batch):
+            raise Outrun
+        rows = [row for new, added in batch for row in entry_rows(numbers[new.id], added)]
+        await connection.execute(_ADD_ENTRIES, rows)
+        return [Lease(new, 1) for new, _ in batch]
+
+    async def _continue(self, connection: AsyncConnection, old: Conversation, added: list[Entry]) -> Lease:
+        row = conversations.c
+        # The caller chose these entries by the log that it read, so an unchanged head is the whole check.
+        taking = update(conversations).where(
+            row.id == old.id, row.tenant == old.tenant, row.head == added[0].seq, row.status != "running"
+        )
+        if added[0].kind == "run_started":
+            taking = taking.values(crashes=0, cancel=False)
+        else:
+            taking = taking.where(row.wake_at > now())
+        taking = taking.values(
+            status="running",
+            head=added[-1].seq + 1,
+            owner=self._owner,
+            epoch=row.epoch + 1,
+            expires_at=now() + self._lease_seconds,
+            wake_at=None,
+            updated_at=time.time(),
+        )
+        if not (taken := (await connection.execute(taking.returning(row.number, row.epoch))).first()):
+            raise Outrun
+        await connection.execute(_ADD_ENTRIES, entry_rows(taken.number, added))
+        return Lease(old, taken.epoch)
+
+    async def _keep(
+        self, connection: AsyncConnection, receipt: Receipt, conversation: Conversation, added: list[Entry]
+    ) -> bool:
+        values = {
+            "request": receipt.request,
+            "conversation_id": conversation.id,
+            "seq": added[0].seq,
+            "created_at": now(),
+        }
+        keeping = (
+            self.database.insert(receipts)
+            .values(id=receipt.id, **values)
+            .on_conflict_do_update(
+                index_elements=["id"], set_=values, where=receipts.c.created_at <= now() - RECEIPT_SECONDS
+            )
+        )
+        return await connection.scalar(keeping.returning(receipts.c.id)) is not None

@@ -1,0 +1,80 @@
+"""What one caller may see, and how lists are cut into pages."""
+
+import base64
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from sqlalchemy import ColumnElement, Select, and_, literal, tuple_
+
+from ninefold.errors import Refusal
+from ninefold.store.database import AnyRow, Database
+from ninefold.store.schema import conversations
+from ninefold.transcript.jsontext import dump
+
+_Item = TypeVar("_Item")
+
+
+@dataclass(frozen=True)
+class Scope:
+    tenant: str
+    user: str | None = None  # under a user token: only this user's conversations
+    agents: tuple[str, ...] | None = None
+
+    @property
+    def conversations(self) -> ColumnElement[bool]:
+        conditions = [conversations.c.tenant == self.tenant]
+        if self.user is not None:
+            conditions.append(conversations.c.user_id == self.user)
+        if self.agents is not None:
+            conditions.append(conversations.c.agent.in_(self.agents))
+        return and_(*conditions)
+
+
+@dataclass(frozen=True)
+class Paging:
+    limit: int = 50
+    cursor: str | None = None
+
+    def position(self, *kinds: type) -> list[Any] | None:
+        if not self.cursor:
+            return None
+        try:
+            found = list(json.loads(base64.urlsafe_b64decode(self.cursor + "==")))
+        except (ValueError, TypeError):
+            found = []
+        if tuple(map(type, found)) != kinds:
+            raise Refusal(422, "invalid_cursor", "The cursor is not one that this list gave.")
+        return found
+
+    def cut(self, items: list[_Item], position: Callable[[_Item], list[Any]]) -> "Page[_Item]":
+        """The page for items that start after the cursor and may go on past the limit."""
+        if len(items) <= self.limit:
+            return Page(items, None)
+        cursor = base64.urlsafe_b64encode(dump(position(items[self.limit - 1])).encode())
+        return Page(items[: self.limit], cursor.decode().rstrip("="))
+
+    def by_name(self, items: list[_Item], name: Callable[[_Item], str]) -> "Page[_Item]":
+        """A page of a list that is short enough to hold whole."""
+        [after] = self.position(str) or [""]
+        later = sorted((item for item in items if name(item) > after), key=name)
+        return self.cut(later, lambda item: [name(item)])
+
+
+@dataclass(frozen=True)
+class Page(Generic[_Item]):
+    items: list[_Item]
+    next: str | None
+
+
+async def newest_first(database: Database, query: Select[*tuple[Any, ...]], paging: Paging) -> Page[AnyRow]:
+    """A page of a query that selects `created_at` and `id`."""
+    created_at, row_id = query.selected_columns.created_at, query.selected_columns.id
+    if after := paging.position(float, str):
+        query = query.where(
+            created_at <= after[0],
+            tuple_(created_at, row_id) < tuple_(literal(after[0]), literal(after[1], row_id.type)),
+        )
+    rows = await database.read(query.order_by(created_at.desc(), row_id.desc()).limit(paging.limit + 1))
+    return paging.cut(rows, lambda row: [row.created_at, row.id])
