@@ -1,0 +1,1 @@
+"""Agents: their configuration, and what each tenant is offered. Knows nothing of runs or credentials."""

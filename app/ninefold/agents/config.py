@@ -1,0 +1,131 @@
+"""The configuration file. Every fault in it is reported with the name of its key."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, JsonValue, ValidationError, field_validator, model_validator
+
+from ninefold.errors import SetupError, name_fields
+from ninefold.tools.definition import Section
+from ninefold.tools.toolsets import HttpUrl, ToolsetConfig
+from ninefold.transcript.outgoing import Dialect
+from ninefold.transcript.request import ToolChoice, read_choice
+
+_SET_BY_THE_LOOP = (
+    "model",
+    "messages",
+    "tools",
+    "tool_choice",
+    "parallel_tool_calls",
+    "stream",
+    "stream_options",
+)
+
+Key = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,64}$")]
+
+
+class ProviderConfig(Section):
+    kind: Dialect = "mistral"
+    base_url: HttpUrl = "https://api.mistral.ai/v1"
+    api_key_env: str | None = None
+    timeout: float = Field(60, gt=0)
+    attempts: int = Field(3, ge=1)
+    backoff: float = Field(1.0, ge=0)
+    nine_char_ids: bool = False
+
+    @model_validator(mode="after")
+    def _has_address(self) -> Self:
+        if self.kind == "openai" and "base_url" not in self.model_fields_set:
+            raise ValueError('kind = "openai" needs a base_url, such as "http://127.0.0.1:11434/v1"')
+        return self
+
+
+class ModelConfig(Section):
+    provider: str
+    model: str = Field(min_length=1)
+
+
+class AgentConfig(ModelConfig):
+    instructions: str = ""
+    toolsets: list[str] = Field(default_factory=list)
+    settings: dict[str, JsonValue] = Field(default_factory=dict)
+    max_steps: int = Field(6, ge=1)
+    deadline: float = Field(300, gt=0)
+    token_budget: int | None = Field(None, ge=1)
+    final_summary: bool = False
+    parallel_tool_calls: bool = True
+    tool_choice: Annotated[ToolChoice, BeforeValidator(read_choice)] = "auto"
+    fallback: list[ModelConfig] = Field(default_factory=list)
+    router: Literal["auto", True, False] = "auto"
+
+    @field_validator("settings")
+    @classmethod
+    def _leaves_the_loop_alone(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        for name in ("n", *_SET_BY_THE_LOOP):
+            if name in settings:
+                raise ValueError(f"{name} cannot be a setting: the loop decides it")
+        return settings
+
+
+class Config(Section):
+    providers: dict[Key, ProviderConfig] = Field(min_length=1)
+    toolsets: dict[Key, ToolsetConfig] = Field(default_factory=dict)
+    agents: dict[Key, AgentConfig] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _names_exist(self) -> Self:
+        for name, agent in self.agents.items():
+            _require(f"agents.{name}.provider", [agent.provider], self.providers)
+            _require(f"agents.{name}.fallback", [each.provider for each in agent.fallback], self.providers)
+            _require(f"agents.{name}.toolsets", agent.toolsets, self.toolsets)
+        return self
+
+
+def _require(key: str, names: list[str], defined: Mapping[str, object]) -> None:
+    for name in names:
+        if name not in defined:
+            raise ValueError(f"{key}: {name!r} is not defined; there is {', '.join(defined) or 'none'}")
+
+
+def is_alias(model: str) -> bool:
+    return model.endswith(("-latest", ":latest"))
+
+
+def read_config(path: Path) -> Config:
+    try:
+        return Config.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except OSError as error:
+        raise SetupError(
+            f"{path}: {error.strerror}. Name the file with --config or NINEFOLD_CONFIG."
+        ) from None
+    except UnicodeDecodeError:
+        raise SetupError(f"{path}: is not UTF-8. Save it again with that encoding.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise SetupError(f"{path}: is not valid TOML: {error}") from None
+    except ValidationError as error:
+        raise SetupError("\n".join(f"{path}: {line}" for line in name_fields(error.errors()))) from None
+
+
+class Secrets:
+    """Reads the variables that the configuration names, and remembers their values for redaction."""
+
+    def __init__(self, environment: Mapping[str, str], *, required: bool = True) -> None:
+        self._environment = environment
+        self._required = required
+        self.values: list[str] = []
+
+    def __call__(self, key: str, variable: str) -> str:
+        value = self._environment.get(variable, "").strip()
+        if not value and not self._required:
+            return "unset"
+        if not value:
+            # Anything that does not look like a variable's name may be the secret itself, pasted in.
+            name = variable if re.fullmatch(r"[A-Z][A-Z0-9_]*", variable) else "that it names"
+            raise SetupError(f"{key}: the environment variable {name} is not set")
+        if not (value.isascii() and value.isprintable()):
+            raise SetupError(f"{key}: {variable} holds a character that cannot be sent in a header")
+        self.values.append(value)
+        return value

@@ -1,0 +1,147 @@
+"""Finds what makes a model choose the wrong tool, or a tool trust the model. Calls no model."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from itertools import combinations
+from typing import Literal
+
+from ninefold.agents.agent import Agent
+from ninefold.agents.config import Config, is_alias
+from ninefold.agents.router import MOST_WITHOUT_ROUTER, group_names
+from ninefold.tools.definition import Tool
+from ninefold.transcript.jsontext import Json, as_object
+
+ABOUT_IDENTITY = ("identity_from_model", "unscoped_tool", "user_without_tenant")
+
+_WHEN_NOT = re.compile(
+    r"\b(not (for|when|if|to|be used|meant)|(do not|don['\u2019]t|never) (use|call)|never (for|when)|instead"
+    r"|only (use|call|when|if|for|after)|avoid|unless)\b[^.;]*",
+    re.IGNORECASE,
+)
+_WHEN = re.compile(
+    r"\b(when(ever)?|if|(use|call)\w*( this| it)?( tool)? (only )?(to|for|after|before))\b", re.IGNORECASE
+)
+_WORD = r"""['"`]?[\w-]+['"`]?"""
+_CLOSED_SET = re.compile(
+    rf"\b(one of|either|(valid|allowed|possible|supported) (values|options)( are)?)\b:?\s+\S+.*(,|\bor\b|\|)"
+    rf"|(^|[:(]\s*|\bbe\s+){_WORD}((,\s*{_WORD})*,?\s+or\s+{_WORD}|(\s*[,|/]\s*{_WORD}){{2,}})\s*([.)]|$)",
+    re.IGNORECASE,
+)
+_EXAMPLE = re.compile(r"\b(such as|e\.g\.|for example|like)\b.*", re.IGNORECASE)
+_IDENTITY = re.compile(r"x?(tenant|user|customer|org|organi[sz]ation|merchant)(id|uuid)|x?tenant|user(name)?")
+
+
+@dataclass(frozen=True)
+class Finding:
+    level: Literal["error", "warning"]
+    rule: str
+    place: str
+    problem: str
+    fix: str
+
+
+def lint(config: Config, agents: Mapping[str, Agent]) -> list[Finding]:
+    findings: list[Finding] = []
+    for agent in agents.values():
+        findings += _of_agent(agent)
+        for tool in agent.tools.values():
+            findings += _of_tool(tool, is_python=bool(config.toolsets[tool.toolset].python))
+    return sorted(dict.fromkeys(findings), key=lambda finding: finding.level)
+
+
+def _of_agent(agent: Agent) -> Iterator[Finding]:
+    place = f"agents.{agent.name}"
+    for model in agent.models:
+        is_undated = model.provider.recipient.dialect == "mistral" and not re.search(r"\d", model.name)
+        if is_alias(model.name) or is_undated:
+            problem = f"{model.name} is not pinned, so its behaviour can change without a deployment."
+            yield Finding("warning", "unpinned_model", place, problem, 'model = "mistral-small-2603"')
+    for group, names in group_names(list(agent.tools.values())).items():
+        if len(names) > MOST_WITHOUT_ROUTER:
+            problem = (
+                f"Group {group} has {len(names)} tools. Models choose badly among over {MOST_WITHOUT_ROUTER}."
+            )
+            yield Finding("warning", "large_group", place, problem, 'Give some of them another group = "…".')
+    for one, other in combinations(agent.tools.values(), 2):
+        words = [re.findall(r"\w+", each.description.lower()) for each in (one, other)]
+        if all(words) and SequenceMatcher(None, words[0], words[1], autojunk=False).ratio() >= 0.85:
+            problem = f"Its description is nearly that of {other.name}."
+            fix = f'Merge them, or say what sets this one apart: "Not for …; use {other.name} for that."'
+            yield Finding("warning", "similar_tools", _place(one), problem, fix)
+
+
+def _of_tool(tool: Tool, *, is_python: bool) -> Iterator[Finding]:
+    place, text = _place(tool), " ".join(tool.description.split())
+    where = "In its docstring" if is_python else f"As `description` in [{place}]"
+    if len(text.split()) < 2:
+        fix = f'{where}: "Use when the customer asks …. Not for …."'
+        yield Finding("error", "no_description", place, "Its description is missing, or is one word.", fix)
+    else:
+        refusals = [found[0] for found in _WHEN_NOT.finditer(text)]
+        if not _WHEN.search(_WHEN_NOT.sub("", text)) and not any(
+            each.lower().startswith("only") for each in refusals
+        ):
+            problem = "Its description does not say when to use it."
+            yield Finding("warning", "no_when", place, problem, f'{where}, add: "Use when the customer …."')
+        if not refusals:
+            problem = "Its description does not say when not to use it."
+            yield Finding("warning", "no_when_not", place, problem, f'{where}, add: "Not for …."')
+    if tool.scope_gap == "tenant":
+        problem = "It is told the user but not the tenant, and any tenant can name a user as another does."
+        fix = (
+            'Bind the tenant too, as in bind = { X-Tenant = "tenant" }, unless each has its own credentials.'
+        )
+        yield Finding("warning", "user_without_tenant", place, problem, fix)
+    elif tool.scope_gap:
+        problem = "It takes none of the toolset's bound values, so it is not limited to the caller's data."
+        fix = "Bind one of its parameters, or move it to a toolset with shared = true."
+        yield Finding("error", "unscoped_tool", place, problem, fix)
+    for path, schema in _fields(tool.parameters, ""):
+        yield from _of_field(f"{place}.{path}", schema, is_python=is_python)
+
+
+def _of_field(place: str, schema: Json, *, is_python: bool) -> Iterator[Finding]:
+    name, branches = place.rpartition(".")[2], [schema, *map(as_object, schema.get("anyOf", ()))]
+    text = " ".join(str(each.get("description", "")) for each in branches).strip()
+    if _IDENTITY.fullmatch(re.sub(r"[_-]", "", name.lower())):
+        source = "user" if re.search("user|customer", name, re.IGNORECASE) else "tenant"
+        fix = f"Remove it, and read ctx.{source}." if is_python else f'bind = {{ {name} = "{source}" }}'
+        problem = "The model supplies this identity, so a user can talk it into somebody else's."
+        yield Finding("error", "identity_from_model", place, problem, fix)
+    elif not text and not any("properties" in each for each in branches):
+        fix = (
+            f'{name}: Annotated[…, Field(description="…")]'
+            if is_python
+            else "Give it one in the server's schema."
+        )
+        yield Finding("warning", "undescribed_parameter", place, "It has no description.", fix)
+    elif any(map(_is_free_text, branches)) and _CLOSED_SET.search(_EXAMPLE.sub("", text)[:300]):
+        fix = f'{name}: Literal["…", "…"]' if is_python else "Give it an `enum` in the server's schema."
+        yield Finding(
+            "warning", "closed_set", place, "It takes any text, but its description lists choices.", fix
+        )
+
+
+def _is_free_text(schema: Json) -> bool:
+    return schema.get("type") == "string" and schema.keys().isdisjoint(("enum", "const", "pattern", "format"))
+
+
+def _fields(schema: Json, prefix: str) -> Iterator[tuple[str, Json]]:
+    for name, field in schema.get("properties", {}).items():
+        yield prefix + name, as_object(field)
+        yield from _fields(as_object(field), f"{prefix}{name}.")
+    for inner in (
+        schema.get("items"),
+        *schema.get("anyOf", ()),
+        *schema.get("oneOf", ()),
+        *schema.get("$defs", {}).values(),
+    ):
+        if isinstance(inner, dict):
+            yield from _fields(inner, prefix)
+
+
+def _place(tool: Tool) -> str:
+    name = tool.source_name or tool.name
+    return f"toolsets.{tool.toolset}.tools." + (name if re.fullmatch(r"[\w-]+", name) else f'"{name}"')

@@ -1,0 +1,131 @@
+"""Builds the agents of a configuration. Whatever would fail a later request stops the start instead."""
+
+import re
+from collections.abc import AsyncIterator, Iterable
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
+from dataclasses import replace
+from pathlib import Path
+
+from ninefold.agents.agent import Agent, Model
+from ninefold.agents.config import AgentConfig, Config, Secrets
+from ninefold.errors import SetupError
+from ninefold.outbound import open_transport
+from ninefold.provider.client import Provider
+from ninefold.telemetry.metrics import Metrics
+from ninefold.tools.definition import Tool
+from ninefold.tools.python import load_python
+from ninefold.tools.remote.openapi import open_openapi
+from ninefold.tools.toolsets import ToolsetConfig
+from ninefold.transcript.outgoing import Recipient
+from ninefold.transcript.request import ROUTER
+
+
+@asynccontextmanager
+async def open_providers(
+    config: Config, secrets: Secrets, metrics: Metrics
+) -> AsyncIterator[dict[str, Provider]]:
+    async with open_transport() as transport:
+        yield {
+            name: Provider(
+                Recipient(name, each.kind, each.nine_char_ids),
+                each.base_url.rstrip("/"),
+                secrets(f"providers.{name}.api_key_env", each.api_key_env) if each.api_key_env else None,
+                each.timeout,
+                each.attempts,
+                each.backoff,
+                transport,
+                metrics,
+            )
+            for name, each in config.providers.items()
+        }
+
+
+@asynccontextmanager
+async def open_agents(
+    config: Config, folder: Path, secrets: Secrets, metrics: Metrics
+) -> AsyncIterator[dict[str, Agent]]:
+    async with AsyncExitStack() as stack:
+        providers = await stack.enter_async_context(open_providers(config, secrets, metrics))
+        toolsets = {
+            name: _adjust(
+                name, each, await stack.enter_async_context(_open_toolset(name, each, folder, secrets))
+            )
+            for name, each in config.toolsets.items()
+        }
+        yield {name: _agent(name, each, providers, toolsets) for name, each in config.agents.items()}
+
+
+def _open_toolset(
+    name: str, config: ToolsetConfig, folder: Path, secrets: Secrets
+) -> AbstractAsyncContextManager[list[Tool]]:
+    if config.python:
+        return nullcontext(load_python(name, config.python, folder))
+    if config.openapi:
+        return open_openapi(name, config, folder, secrets)
+    from ninefold.tools.remote.mcp import open_mcp  # its SDK is slow to import
+
+    return open_mcp(name, config, folder, secrets)
+
+
+def _adjust(toolset: str, config: ToolsetConfig, tools: list[Tool]) -> list[Tool]:
+    """Applies the overrides for single tools, and gives each tool a name that Mistral takes."""
+    for name in config.tools.keys() - {tool.name for tool in tools}:
+        known = ", ".join(tool.name for tool in tools)
+        raise SetupError(f"toolsets.{toolset}.tools.{name}: there is no such tool; there is {known}")
+    adjusted = []
+    for tool in tools:
+        changes = config.tools[tool.name].model_dump(exclude_unset=True) if tool.name in config.tools else {}
+        options = tool.options.model_copy(update=changes)
+        name = re.sub(r"[^a-zA-Z0-9_-]", "_", options.name or tool.name)
+        if len(name) > 64 or name in (ROUTER, "unknown"):
+            raise SetupError(
+                f"toolsets.{toolset}: tool {tool.name}: its name is reserved or over 64 characters; "
+                f"give it another with `name` in [toolsets.{toolset}.tools.{tool.name}]"
+            )
+        adjusted.append(
+            replace(
+                tool,
+                name=name,
+                source_name=tool.name,
+                description=options.description or tool.description,
+                options=options,
+                approval_rule=None if options.approval else tool.approval_rule,
+            )
+        )
+    return adjusted
+
+
+def _agent(
+    name: str, config: AgentConfig, providers: dict[str, Provider], toolsets: dict[str, list[Tool]]
+) -> Agent:
+    tools: dict[str, Tool] = {}
+    for toolset in dict.fromkeys(config.toolsets):
+        for tool in toolsets[toolset]:
+            if other := tools.get(tool.name):
+                raise SetupError(
+                    f"agents.{name}: two tools are named {tool.name}, in toolsets {other.toolset} and "
+                    f"{toolset}; give one another `name`"
+                )
+            tools[tool.name] = tool
+    models = [Model(providers[each.provider], each.model) for each in (config, *config.fallback)]
+    agent = Agent(name, config, models, tools)
+    offer = agent.offer_of(list(tools.values()))
+    if not offer.allows(config.tool_choice):
+        raise SetupError(f"agents.{name}.tool_choice: asks for a tool that the agent does not have")
+    if any(model.provider.recipient.dialect == "mistral" for model in models):
+        from ninefold.provider.sdk import request_faults  # the SDK takes a second to import
+
+        snapshot = offer.snapshot
+        most = max(len(snapshot.offered(group)) for group in snapshot.groups or [""])
+        if faults := request_faults(config.settings, snapshot.tools, most):
+            raise SetupError("\n".join(f"agents.{name}.{fault}" for fault in faults))
+    return agent
+
+
+def require_descriptions(config: Config, agents: Iterable[Agent]) -> None:
+    """Apart from loading, so that `ninefold check` can report this among its other findings."""
+    for tool in (tool for agent in agents for tool in agent.tools.values()):
+        if not tool.description and config.toolsets[tool.toolset].python:
+            raise SetupError(
+                f"toolsets.{tool.toolset}: tool {tool.name}: needs a docstring; the model chooses by it"
+            )

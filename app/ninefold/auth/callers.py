@@ -1,0 +1,110 @@
+"""From a credential to a caller. The tenant and the user come from nowhere else."""
+
+import time
+from dataclasses import dataclass, field
+
+import jwt
+
+from ninefold.auth.keys import PREFIX, hash_key, is_same_secret
+from ninefold.errors import Refusal
+from ninefold.store.scope import Scope
+from ninefold.store.tenants import Tenant, Tenants
+from ninefold.transcript.jsontext import Json
+
+MAX_TOKEN_BYTES = 6000  # proxies commonly refuse a header line past 8 kB
+
+_ISSUER = "ninefold"
+
+
+@dataclass(frozen=True)
+class Caller:
+    """A tenant's key, or a token that such a key minted for one user."""
+
+    tenant: Tenant
+    key_id: str
+    user: str | None = None
+    context: Json = field(default_factory=dict)
+    agents: tuple[str, ...] | None = None
+
+    @property
+    def is_user(self) -> bool:
+        return self.user is not None
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.tenant.id, self.user, self.agents)
+
+    def has_agent(self, name: str) -> bool:
+        return self.tenant.has_agent(name) and (self.agents is None or name in self.agents)
+
+
+def unauthorized(detail: str) -> Refusal:
+    return Refusal(401, "unauthorized", detail)
+
+
+def forbidden(detail: str) -> Refusal:
+    return Refusal(403, "forbidden", detail)
+
+
+@dataclass(frozen=True)
+class Gate:
+    tenants: Tenants
+    admin_key: str | None = field(repr=False)
+    token_secret: str | None = field(repr=False)
+
+    async def caller(self, credential: str) -> Caller:
+        if is_same_secret(credential, self.admin_key):
+            raise forbidden("The admin key manages tenants. This route needs a tenant's key.")
+        if not credential.startswith(PREFIX):
+            return await self._user(credential)
+        if not (found := await self.tenants.by_key(hash_key(credential))):
+            raise unauthorized("This key is unknown or has been revoked.")
+        return Caller(found[1], found[0])
+
+    async def require_admin(self, credential: str) -> None:
+        if not is_same_secret(credential, self.admin_key):
+            await self.caller(credential)
+            raise forbidden("This route needs the admin key.")
+
+    def mint(
+        self, minter: Caller, user: str, context: Json, agents: list[str] | None, ttl: int
+    ) -> tuple[str, int]:
+        """A user token, and when it expires."""
+        if self.token_secret is None:
+            raise Refusal(
+                404, "tokens_off", "User tokens are off. Set NINEFOLD_TOKEN_SECRET to turn them on."
+            )
+        expires_at = int(time.time()) + ttl
+        claims = {
+            "iss": _ISSUER,
+            "aud": minter.tenant.id,
+            "sub": user,
+            "exp": expires_at,
+            "key": minter.key_id,
+        }
+        token = jwt.encode(claims | {"context": context, "agents": agents}, self.token_secret, "HS256")
+        if len(token) > MAX_TOKEN_BYTES:
+            detail = f"The token would be over the limit of {MAX_TOKEN_BYTES} bytes. Give it less context."
+            raise Refusal(422, "invalid_request", detail)
+        return token, expires_at
+
+    async def _user(self, token: str) -> Caller:
+        if self.token_secret is None or token.count(".") != 2:
+            raise unauthorized(f"This is not a valid key or token. Keys begin with {PREFIX}.")
+        try:
+            claims = jwt.decode(
+                token,
+                self.token_secret,
+                ["HS256"],
+                issuer=_ISSUER,
+                options={"require": ["exp", "aud", "iss", "sub", "key"], "verify_aud": False},
+            )
+        except jwt.ExpiredSignatureError:
+            raise unauthorized("This token has expired.") from None
+        except jwt.InvalidTokenError:
+            raise unauthorized("This token is not valid.") from None
+        found = await self.tenants.by_key(str(claims["key"]))
+        if not found or found[1].id != claims["aud"] or not claims["sub"]:
+            raise unauthorized("This token is not valid, or the key that minted it has been revoked.")
+        agents = None if claims.get("agents") is None else tuple(claims["agents"])
+        return Caller(found[1], found[0], claims["sub"], claims.get("context") or {}, agents)
