@@ -1,0 +1,1 @@
+"""The service layer: starting, driving, leasing, approving and following runs. Knows nothing of HTTP."""

@@ -1,0 +1,125 @@
+"""Gets one reply: tries an agent's models in turn, and shortens a history that is too long."""
+
+import time
+from dataclasses import dataclass, field
+
+from ninefold.agents.agent import Agent, Model
+from ninefold.agents.router import chosen_group
+from ninefold.provider.client import TextSink
+from ninefold.provider.faults import ProviderFault
+from ninefold.provider.reply import Reply
+from ninefold.store.tenants import Tenant
+from ninefold.telemetry.logs import Logger
+from ninefold.transcript.entries import Entry, Log
+from ninefold.transcript.jsontext import Json
+from ninefold.transcript.outgoing import RULES, OutgoingCopy, Recipient, shorter_trim
+from ninefold.transcript.request import Snapshot, ToolChoice, request_hash
+
+
+@dataclass(frozen=True)
+class Question:
+    snapshot: Snapshot
+    tool_choice: ToolChoice
+    group: str | None
+    end: int  # the history is the log before this seq
+
+
+@dataclass
+class Requests:
+    """Builds one conversation's requests, in the order of its log. Runs and replay both use it."""
+
+    conversation_id: str
+    log: Log
+    _copies: dict[Recipient, OutgoingCopy] = field(default_factory=dict)
+
+    def build(self, question: Question, recipient: Recipient, model: str, trim: int) -> bytes:
+        if recipient not in self._copies or self._copies[recipient].trim != trim:
+            self._copies[recipient] = OutgoingCopy(recipient, trim)
+        return question.snapshot.request(
+            self._copies[recipient].messages(self.log, question.end),
+            conversation_id=self.conversation_id,
+            dialect=recipient.dialect,
+            model=model,
+            tool_choice=question.tool_choice,
+            group=question.group,
+        )
+
+    def rebuild(self, step: Entry, snapshot: Snapshot) -> bytes:
+        """The request that a stored step answered, from the facts that `ask` gave it."""
+        facts = step.facts
+        question = Question(snapshot, facts.get("tool_choice", "auto"), facts.get("group"), step.seq)
+        return self.build(question, Recipient.of(step), facts["model"], facts.get("trim", 0))
+
+    def last_trim(self, model: Model, end: int) -> int:
+        for seq in reversed(range(end)):
+            facts = self.log[seq].facts
+            if facts.get("model") == model.name and facts["provider"] == model.provider.name:
+                return int(facts.get("trim", 0))
+        return 0
+
+    async def ask(
+        self,
+        question: Question,
+        models: list[Model],
+        logger: Logger,
+        sink: TextSink | None = None,
+        start_with: Model | None = None,
+    ) -> tuple[Reply, Json]:
+        """The reply and the facts to store beside it. If every model fails, raises the first one's fault."""
+        faults: list[ProviderFault] = []
+        for model in sorted(models, key=lambda each: each is not start_with):
+            if faults:
+                logger.warning("provider_fallback", provider=model.provider.name, model=model.name)
+            try:
+                return await self._ask_one(question, model, logger, sink)
+            except ProviderFault as fault:
+                faults.insert(0 if model is models[0] else len(faults), fault)
+                if model is models[0] and fault.is_rejection:
+                    break
+        if len(faults) > 1:
+            faults[0].detail += f" Its fallbacks ended in {', '.join(each.code for each in faults[1:])}."
+        raise faults[0]
+
+    async def _ask_one(
+        self, question: Question, model: Model, logger: Logger, sink: TextSink | None
+    ) -> tuple[Reply, Json]:
+        recipient, trim = model.provider.recipient, self.last_trim(model, question.end)
+        began = time.monotonic()
+        while True:
+            body = self.build(question, recipient, model.name, trim)
+            try:
+                reply = await model.provider.complete(body, model.label or model.name, logger, sink)
+            except ProviderFault as fault:
+                shorter = (
+                    shorter_trim(self.log, trim, question.end) if fault.code == "context_overflow" else None
+                )
+                if shorter is None:
+                    raise
+                trim = shorter
+                continue
+            return reply, {
+                "provider": recipient.provider,
+                "dialect": None if recipient.dialect == "mistral" else recipient.dialect,
+                "nine_char_ids": recipient.nine_char_ids or None,
+                "model": model.name,
+                "snapshot": question.snapshot.id,
+                "group": question.group,
+                "tool_choice": None if question.tool_choice == "auto" else question.tool_choice,
+                "trim": trim or None,
+                "rules": RULES,
+                "hash": request_hash(body),
+                "finish": reply.finish,
+                "usage": list(reply.usage),
+                "seconds": round(time.monotonic() - began, 3),
+                "repairs": dict(self._copies[recipient].repairs) or None,
+                "request_id": reply.request_id,
+            }
+
+
+def next_request(conversation_id: str, log: Log, agent: Agent, tenant: Tenant) -> bytes:
+    """What the agent's model would be sent if it were asked now. A reply whose calls are open is left out."""
+    offer, model, run = agent.offer(tenant), agent.models[0], log.last_run
+    end = run.steps[-1].seq if run.open_calls else len(log)
+    requests = Requests(conversation_id, log)
+    question = Question(offer.snapshot, "auto", offer.group_for("auto", chosen_group(log)), end)
+    return requests.build(question, model.provider.recipient, model.name, requests.last_trim(model, len(log)))

@@ -1,0 +1,134 @@
+"""A run in its owner's hands: the log in memory, commits under the lease, and the reasons to stop."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import Literal, TypeVar
+
+from ninefold.backoff import backoff
+from ninefold.runs.feed import Feed
+from ninefold.runs.resources import Resources
+from ninefold.store.database import Unavailable
+from ninefold.store.journal import Append
+from ninefold.store.rows import Lease
+from ninefold.transcript.entries import Entry, Kind, Log, Run
+
+Reason = Literal["deadline", "cancelled", "handover", "lost"]
+
+_ATTEMPTS_BEFORE_503 = 5
+
+_Value = TypeVar("_Value")
+
+
+class Stop(BaseException):
+    """Not an Exception, so that no handler for a tool's errors can swallow it."""
+
+    def __init__(self, reason: Reason) -> None:
+        self.reason = reason
+
+
+class OwnedRun:
+    def __init__(self, resources: Resources, lease: Lease, log: Log, *, streaming: bool = False) -> None:
+        self.resources = resources
+        self.lease = lease
+        self.conversation = lease.conversation
+        self.log = log
+        self.streaming = streaming
+        self.feed = Feed()
+        self.feed_start = self._committed = len(log)
+        self._run_start = log.last_run.start.seq
+        self._run = log.last_run
+        agent = resources.agents.get(self.conversation.agent)
+        self._deadline = time.monotonic() - self._run.seconds_worked + (agent.config.deadline if agent else 0)
+        self._stop: Reason | None = None
+        self._interruption: asyncio.Timeout | None = None
+        self.logger = resources.telemetry.log.bind(
+            tenant=self.conversation.tenant,
+            agent=self.conversation.agent,
+            conversation_id=self.conversation.id,
+            run_id=self._run.id,
+        )
+
+    @property
+    def run(self) -> Run:
+        if self._run.entries[-1] is not self.log[-1]:
+            self._run = Run(self.log[self._run_start :])
+        return self._run
+
+    def add(self, kind: Kind, body: str | None = None, /, **facts: object) -> Entry:
+        """Adds an entry in memory. The next commit stores it."""
+        return self.log.add(kind, time.time(), body, **facts)
+
+    def stop(self, reason: Reason) -> None:
+        """Interrupts a model call or reads. A write under way finishes first."""
+        if self._stop is None or reason == "lost":
+            self._stop = reason
+        if self._interruption and not self._interruption.expired():
+            self._interruption.reschedule(0)
+
+    @property
+    def reason_to_stop(self) -> Reason | None:
+        return self._stop or ("deadline" if time.monotonic() >= self._deadline else None)
+
+    def check(self) -> None:
+        if reason := self.reason_to_stop:
+            raise Stop(reason)
+
+    @asynccontextmanager
+    async def interruptible(self) -> AsyncIterator[None]:
+        self.check()
+        try:
+            async with asyncio.timeout(self._deadline - time.monotonic()) as self._interruption:
+                yield
+        except TimeoutError:
+            raise Stop(self._stop or "deadline") from None
+        finally:
+            self._interruption = None
+
+    async def commit(self, *, hand_over: bool = False) -> None:
+        if self._committed < len(self.log) or hand_over:
+            await self._append(hand_over=hand_over)
+
+    async def commit_unless_cancelled(self) -> None:
+        """For a last entry that must not follow a cancel: it is taken back if one has been asked for."""
+        if not await self._append(unless_cancelled=True):
+            self.log.pop()
+            raise Stop("cancelled")
+
+    async def commit_write_start(self) -> None:
+        """Returns only while the lease is surely ours, since the write starts right after."""
+        asked = time.monotonic()
+        await self.commit_unless_cancelled()
+        if time.monotonic() - asked > self.resources.journal.lease_seconds:
+            await self.confirm_owner()
+
+    async def confirm_owner(self) -> None:
+        """Raises if the lease is lost, and takes note of a cancel."""
+        if not await self._append(unless_cancelled=True):
+            self.stop("cancelled")
+
+    async def _append(self, *, unless_cancelled: bool = False, hand_over: bool = False) -> bool:
+        append = Append(self.lease, self.log[self._committed :], self.run, unless_cancelled, hand_over)
+        verdict = await self.patiently(partial(self.resources.journal.append, append))
+        if verdict == "lost":
+            raise Stop("lost")
+        if verdict == "stored":
+            self._committed = len(self.log)
+            self.feed.add(*append.added)
+        return verdict == "stored"
+
+    async def patiently(self, work: Callable[[], Awaitable[_Value]]) -> _Value:
+        """Waits out a database outage. Giving up could throw away the only record of a write's result."""
+        attempt = 0
+        while True:
+            try:
+                value = await work()
+            except Unavailable:
+                attempt += 1
+                self.feed.stall(attempt >= _ATTEMPTS_BEFORE_503)
+                await asyncio.sleep(backoff(0.1, attempt, longest=0.5))
+            else:
+                self.feed.stall(False)
+                return value

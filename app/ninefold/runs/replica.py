@@ -1,0 +1,174 @@
+"""One process among equals: drives its runs, keeps their leases, and takes over those without an owner."""
+
+import asyncio
+import contextlib
+import contextvars
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+
+from ninefold.errors import Refusal
+from ninefold.loop.endings import End, fail
+from ninefold.runs.driver import Driver
+from ninefold.runs.owned import OwnedRun
+from ninefold.runs.resources import Resources
+from ninefold.store.conversations import Conversations
+from ninefold.store.database import Unavailable
+from ninefold.store.leases import Claim, Leases
+from ninefold.store.retention import delete_expired
+from ninefold.store.scope import Scope
+from ninefold.store.tenants import Tenant, Tenants
+
+POLL_SECONDS = 0.25
+MAX_RECOVERIES = 3
+
+_CLAIMS_AT_ONCE = 100
+
+
+class Replica:
+    def __init__(
+        self, resources: Resources, *, max_runs: int, retention_seconds: float | None = None
+    ) -> None:
+        self.resources = resources
+        self.owned: dict[str, OwnedRun] = {}
+        self.drained_at: float | None = None
+        self.draining = False
+        self._leases = Leases(resources.database, resources.journal.owner, resources.journal.lease_seconds)
+        self._max_runs = max_runs
+        self._retention_seconds = retention_seconds
+        self._log = resources.telemetry.log
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._opening = 0
+        self._claims_from = 0.0
+
+    @contextlib.asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        lease = self._leases.lease_seconds
+        chores = [
+            asyncio.create_task(self._every(seconds, chore))
+            for seconds, chore in (
+                (lease / 4, self._renew),
+                (POLL_SECONDS, self.notice_cancels),
+                (min(lease / 4, 1), self.claim),
+                (min(self._retention_seconds or 600, 600), self._tidy),
+            )
+        ]
+        try:
+            yield
+        finally:
+            tasks = [*chores, *self._tasks]
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+
+    @contextlib.contextmanager
+    def room(self) -> Iterator[None]:
+        """Holds a place for one more run while it is being stored."""
+        self.refuse_if_draining()
+        if len(self._tasks) + self._opening >= self._max_runs:
+            detail = f"This replica is at its limit of {self._max_runs} runs."
+            raise Refusal(503, "overloaded", detail, retry_after=1)
+        self._opening += 1
+        try:
+            yield
+        finally:
+            self._opening -= 1
+
+    def refuse_if_draining(self) -> None:
+        if self.draining:
+            raise Refusal(503, "draining", "This replica is shutting down.", retry_after=1)
+
+    def start(self, owned: OwnedRun, tenant: Tenant, ending: End | None = None) -> None:
+        """Drives the run in a task of its own, which outlives the request that asked for it."""
+        if stale := self.owned.get(owned.conversation.id):
+            stale.stop("lost")
+        self.owned[owned.conversation.id] = owned
+        if self.draining:
+            owned.stop("handover")
+        task = asyncio.create_task(self._drive(owned, tenant, ending))
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    async def drain(self) -> None:
+        """Takes no more runs, lets writes under way finish, and hands every run over."""
+        self.draining = True
+        self._log.info("draining", runs=len(self.owned))
+        for owned in self.owned.values():
+            owned.stop("handover")
+        while self._opening or any(not owned.feed.stalled for owned in self.owned.values()):
+            await asyncio.sleep(0.02)
+        if self._tasks:  # these wait for the database; after a lease, others may take them anyway
+            await asyncio.wait(self._tasks, timeout=self._leases.lease_seconds)
+        self.drained_at = time.monotonic()
+
+    async def claim(self) -> None:
+        free = min(self._max_runs - len(self._tasks) - self._opening, _CLAIMS_AT_ONCE)
+        if self.draining or free <= 0:
+            return
+        if time.monotonic() < self._claims_from:
+            await self.resources.database.ping()  # a longer outage puts the moment off again
+            return
+        with self.room():
+            claims = await self._leases.claim(free)
+            for error in await asyncio.gather(*map(self._take_over, claims), return_exceptions=True):
+                if error:  # its lease runs out, and it is claimed again
+                    self._log.error("takeover_failed", error=error)
+
+    async def _take_over(self, claim: Claim) -> None:
+        conversation, database = claim.lease.conversation, self.resources.database
+        _, log = await Conversations(database, Scope(conversation.tenant)).load(conversation.id)
+        tenant = await Tenants(database).get(conversation.tenant)
+        assert tenant
+        owned = OwnedRun(self.resources, claim.lease, log)
+        if log[-1].kind != "approval_requested":
+            owned.add("run_recovered", crashed=claim.crashed)
+        elif not claim.cancel:
+            reason = "Nobody answered in time."
+            owned.add("approval_decided", approval=log[-1].seq, approve=False, reason=reason, expired=True)
+        if claim.crashed:
+            self.resources.telemetry.metrics.runs_recovered.labels(conversation.agent).inc()
+            owned.logger.warning("run_recovered", recoveries=claim.crashes)
+        ending = fail("crash_loop") if claim.crashes > MAX_RECOVERIES else None
+        # In an empty context: whichever request set this claim off, the run is no part of its trace.
+        contextvars.Context().run(self.start, owned, tenant, End("cancelled") if claim.cancel else ending)
+
+    async def _drive(self, owned: OwnedRun, tenant: Tenant, ending: End | None) -> None:
+        try:
+            with self.resources.telemetry.metrics.runs_active.labels(
+                owned.conversation.agent
+            ).track_inprogress():
+                await Driver(owned, tenant).drive(ending)
+        except Exception as error:  # its lease runs out, and it is recovered like any crashed run
+            owned.logger.error("internal_error", error=error)
+        finally:
+            if self.owned.get(owned.conversation.id) is owned:
+                del self.owned[owned.conversation.id]
+            owned.feed.close()
+
+    async def _renew(self) -> None:
+        if held := dict(self.owned):
+            kept = await self._leases.renew(list(held))
+            for conversation_id, owned in held.items():
+                if (conversation_id, owned.lease.epoch) not in kept:
+                    owned.stop("lost")
+
+    async def notice_cancels(self) -> None:
+        for conversation_id, epoch in await self._leases.cancelled() if self.owned else ():
+            if (owned := self.owned.get(conversation_id)) and owned.lease.epoch == epoch:
+                owned.stop("cancelled")
+
+    async def _tidy(self) -> None:
+        if erased := await delete_expired(self.resources.database, self._retention_seconds):
+            self._log.info("conversations_expired", count=erased)
+
+    async def _every(self, seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
+        while True:
+            try:
+                await chore()
+            except Unavailable as error:
+                if time.monotonic() >= self._claims_from:
+                    self._log.error("database_unavailable", error=error.__cause__)
+                # An outage expires every lease. Live owners get time to renew theirs before we claim any.
+                self._claims_from = time.monotonic() + self._leases.lease_seconds
+            except Exception as error:
+                self._log.error("internal_error", error=error)
+            await asyncio.sleep(seconds)

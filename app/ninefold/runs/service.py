@@ -1,0 +1,206 @@
+"""What one caller can do to runs: start, continue, resume, approve and cancel."""
+
+import asyncio
+import contextlib
+import re
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from ninefold.agents.agent import Agent
+from ninefold.auth.callers import Caller, forbidden
+from ninefold.errors import Refusal, not_found
+from ninefold.runs.following import Follower
+from ninefold.runs.owned import OwnedRun
+from ninefold.runs.posting import Post, add_run, new_id
+from ninefold.runs.replica import Replica
+from ninefold.store.conversations import Conversations
+from ninefold.store.openings import Outrun, Receipt
+from ninefold.store.rows import Conversation
+from ninefold.transcript.entries import ACTIVE, Log, Run
+
+CANCEL_WAIT_SECONDS = 60
+
+_APPROVAL_ID = re.compile(r"(.+)-([0-9]{1,9})")
+
+
+@dataclass(frozen=True)
+class Decision:
+    approve: bool
+    reason: str | None = None
+    by: str | None = None
+
+
+@dataclass
+class Runs:
+    replica: Replica
+    caller: Caller
+    receipt: Receipt | None = None
+    streaming: bool = False
+
+    def __post_init__(self) -> None:
+        resources = self.replica.resources
+        self.store = Conversations(resources.database, self.caller.scope)
+        self._openings = resources.openings
+
+    @property
+    def agents(self) -> dict[str, Agent]:
+        return {
+            name: each for name, each in self.replica.resources.agents.items() if self.caller.has_agent(name)
+        }
+
+    def agent(self, name: str | None) -> Agent:
+        agents = self.agents
+        if name is None and len(agents) == 1:
+            return next(iter(agents.values()))
+        choices = f"Yours are: {', '.join(agents) or 'none'}."
+        if name is None:
+            raise Refusal(422, "agent_required", f"Name an agent. {choices}")
+        if name not in agents:
+            raise Refusal(404, "unknown_agent", f"No such agent. {choices}")
+        return agents[name]
+
+    def agent_of(self, conversation: Conversation) -> Agent:
+        if conversation.agent not in self.agents:
+            raise Refusal(403, "agent_not_allowed", "This conversation's agent is no longer available.")
+        return self.agents[conversation.agent]
+
+    async def create(
+        self, agent_name: str | None, post: Post, conversation_id: str | None = None
+    ) -> Follower:
+        post.check_allowed(self.caller)
+
+        async def attempt() -> Follower:
+            caller, agent, log, moment = self.caller, self.agent(agent_name), Log(), time.time()
+            conversation = Conversation(
+                id=conversation_id or new_id("conv"),
+                tenant=caller.tenant.id,
+                agent=agent.name,
+                user=caller.user or post.user,
+                context=caller.context | (post.context or {}),
+                status="running",
+                created_at=moment,
+                updated_at=moment,
+            )
+            add_run(log, caller, agent, conversation, post)
+            return await self._open(conversation, log, 0)
+
+        return await self._once(attempt)
+
+    async def carry_on(self, conversation_id: str, post: Post) -> Follower:
+        """A new turn; or, with no messages, a new run after a failed or cancelled one."""
+        post.check_allowed(self.caller)
+
+        async def attempt() -> Follower:
+            conversation, log = await self.store.load(conversation_id)
+            last, first = log.last_run, len(log)
+            if not post.messages and last.status not in ("failed", "cancelled"):
+                raise _conflict("nothing_to_resume", f"The last run is {last.status}.", conversation, last)
+            if last.status in ACTIVE:
+                raise _conflict("conversation_busy", f"Run {last.id} is {last.status}.", conversation, last)
+            add_run(log, self.caller, self.agent_of(conversation), conversation, post)
+            return await self._open(conversation, log, first)
+
+        return await self._once(attempt)
+
+    async def decide(self, approval_id: str, decision: Decision) -> Follower:
+        if not (parts := _APPROVAL_ID.fullmatch(approval_id)):
+            raise not_found("approval")
+        seq = int(parts[2])
+
+        async def attempt() -> Follower:
+            conversation, log = await self.store.load(parts[1])
+            if seq >= len(log) or log[seq].kind != "approval_requested":
+                raise not_found("approval")
+            if self.caller.is_user and log[seq].facts["approver"] == "staff":
+                raise forbidden("This approval is for staff.")
+            if seq + 1 < len(log):
+                return self._decided_before(conversation, log, seq, decision)
+            log.add(
+                "approval_decided",
+                time.time(),
+                approval=seq,
+                approve=decision.approve,
+                reason=decision.reason,
+                by=self.caller.user or decision.by,
+                key_id=self.caller.key_id,
+            )
+            return await self._open(conversation, log, seq + 1)
+
+        return await self._once(attempt)
+
+    def _decided_before(self, conversation: Conversation, log: Log, seq: int, decision: Decision) -> Follower:
+        earlier, run = log[seq + 1].facts, log.run_at(seq)
+        if "approve" not in earlier:
+            raise _conflict("approval_withdrawn", "The run ended before this was decided.", conversation, run)
+        if earlier["approve"] != decision.approve:
+            if "expired" in earlier:
+                raise _conflict("approval_expired", "This approval has expired.", conversation, run)
+            raise _conflict("already_decided", "This approval was decided the other way.", conversation, run)
+        return Follower(self.replica, self.store, conversation, log, seq + 1)
+
+    async def follow(self, conversation_id: str, after: int | None = None) -> Follower:
+        """The last run from its start; or the run of the next entry, from that entry."""
+        conversation, log = await self.store.load(conversation_id)
+        return Follower(
+            self.replica,
+            self.store,
+            conversation,
+            log,
+            log.last_run.start.seq if after is None else after + 1,
+        )
+
+    async def cancel(self, conversation_id: str) -> Follower:
+        follower = await self.follow(conversation_id)
+        if follower.run.status in ACTIVE:
+            await self.store.ask_to_cancel(conversation_id, follower.first)
+            await self.replica.notice_cancels()
+            await self.replica.claim()
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(CANCEL_WAIT_SECONDS):
+                    await follower.settled(ACTIVE)
+        return follower
+
+    async def _open(self, conversation: Conversation, log: Log, first: int) -> Follower:
+        with self.replica.room():
+            lease = await self._openings.open(self.caller.tenant, conversation, log[first:], self.receipt)
+            owned = OwnedRun(self.replica.resources, lease, Log(log), streaming=self.streaming)
+            self.replica.start(owned, self.caller.tenant)
+        return Follower(self.replica, self.store, conversation, log, first, owned=owned)
+
+    async def _once(self, attempt: Callable[[], Awaitable[Follower]]) -> Follower:
+        """Carries a request out unless its Idempotency-Key shows that it has been, on any replica."""
+        for wait in (0, 0.05, 0.25, 1):
+            if wait:
+                await asyncio.sleep(wait)
+            if repeat := await self._repeat():
+                return repeat
+            try:
+                return await attempt()
+            except Outrun:
+                await self.replica.claim()  # an approval may have expired, with nobody the wiser yet
+            except Refusal:
+                if repeat := await self._repeat():  # the duplicate itself may be the cause
+                    return repeat
+                raise
+        raise Refusal(
+            409, "conversation_busy", "Other requests keep changing this conversation.", retry_after=1
+        )
+
+    async def _repeat(self) -> Follower | None:
+        if not self.receipt or not (earlier := await self._openings.earlier(self.receipt)):
+            return None
+        request, conversation_id, first = earlier
+        if request != self.receipt.request:
+            raise Refusal(422, "idempotency_key_reused", "This Idempotency-Key was used for another request.")
+        if conversation_id is None:
+            raise Refusal(410, "conversation_erased", "This request was carried out, and then erased.")
+        follower = await self.follow(conversation_id, first - 1)
+        if follower.run.status == "running":
+            detail = "The first request with this Idempotency-Key is still running."
+            raise _conflict("request_in_progress", detail, follower.conversation, follower.run)
+        return follower
+
+
+def _conflict(code: str, detail: str, conversation: Conversation, run: Run) -> Refusal:
+    return Refusal(409, code, detail, conversation_id=conversation.id, run_id=run.id)
