@@ -1,0 +1,1 @@
+"""HTTP only: routes, schemas, problem documents and event streams. Holds no rule about runs."""

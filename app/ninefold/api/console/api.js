@@ -1,0 +1,66 @@
+// The public API. The key is kept only for as long as the tab is.
+
+import { form, h } from "./dom.js";
+
+export const session = {
+  get key() {
+    return sessionStorage.getItem("ninefold-key");
+  },
+  change(key) {
+    if (key) sessionStorage.setItem("ninefold-key", key);
+    else sessionStorage.removeItem("ninefold-key");
+    dispatchEvent(new Event("hashchange"));
+  },
+};
+
+export async function request(path, { body, key = session.key, accept = "application/json" } = {}) {
+  const headers = new Headers({ Authorization: `Bearer ${key}`, Accept: accept });
+  const options = { method: body ? "POST" : "GET", headers, body: body && JSON.stringify(body) };
+  const response = await fetch(`..${path}`, options).catch(() => {
+    throw new Error("The service cannot be reached.");
+  });
+  if (response.ok) return response;
+  const problem = await response.json().catch(() => ({}));
+  if (response.status === 401 && key === session.key) session.change(null);
+  throw Object.assign(new Error(problem.detail ?? `The service answered ${response.status}.`), { problem });
+}
+
+export const get = async (path, query) => (await request(`${path}?${new URLSearchParams(query)}`)).json();
+export const post = async (path, body) => (await request(path, { body })).json();
+/** A run that fails after a decision is no fault of the decision, so this gives the run either way. */
+export const decide = (path, body) =>
+  post(path, body).catch((error) => (error.problem?.tool_calls ? error.problem : Promise.reject(error)));
+
+export const agents = async () => (await get("/agents", { limit: 1000 })).items;
+
+export async function* events(path, body) {
+  const response = await request(path, { body, accept: "text/event-stream" });
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  for (let read, rest = ""; !(read = await reader.read()).done;) {
+    const frames = (rest + read.value).split("\n\n");
+    rest = frames.pop();
+    for (const frame of frames) {
+      const [name, data] = [/^event: (.*)/m, /^data: (.*)/m].map((line) => frame.match(line)?.[1]);
+      if (name) yield [name, JSON.parse(data)];
+    }
+  }
+}
+
+/** Draws a list's first page into `into`, and gives a button that adds the next, or the empty state. */
+export async function paged(path, query, into, draw, emptyText) {
+  let page = await get(path, query);
+  if (!page.items.length) return { isEmpty: true, footer: h("p.empty", emptyText) };
+  const add = () => {
+    into.append(...page.items.map(draw));
+    footer.hidden = !page.next;
+  };
+  const footer = form(
+    async () => {
+      page = await get(path, { ...query, cursor: page.next });
+      add();
+    },
+    h("button", "Show more"),
+  );
+  add();
+  return { isEmpty: false, footer };
+}

@@ -1,0 +1,89 @@
+// Builds elements. Strings only ever become text nodes, so nothing from the API is read as HTML.
+
+export function h(tagAndClasses, ...children) {
+  const [tag, ...classes] = tagAndClasses.split(".");
+  const element = document.createElement(tag);
+  element.className = classes.join(" ");
+  if (children[0]?.constructor === Object) Object.assign(element, children.shift());
+  element.append(...children.flat(Infinity).filter((child) => child || child === 0));
+  return element;
+}
+
+const TONES = {
+  good: ["ok", "completed", "same", "approved"],
+  muted: ["running", "cancelled", "both_answered", "not_recorded", "waiting"],
+  warn: ["awaiting_approval", "degraded", "recovered", "retry", "fallback", "skip"],
+};
+
+export function badge(word, text = word) {
+  const tone = Object.keys(TONES).find((name) => TONES[name].includes(word)) ?? "bad";
+  return h(`span.badge.${tone}`, text);
+}
+
+export function link(path, query, ...children) {
+  const search = new URLSearchParams(query).toString();
+  return h("a", { href: `#${path}${search && "?"}${search}` }, ...children);
+}
+
+export const count = (number, thing) => `${number.toLocaleString()} ${thing}${number === 1 ? "" : "s"}`;
+export const dotted = (...parts) =>
+  parts
+    .filter(Boolean)
+    .flatMap((part) => [" · ", part])
+    .slice(1);
+export const duration = (seconds) =>
+  seconds < 1 ? `${Math.round(seconds * 1000)} ms` : `${seconds.toFixed(1)} s`;
+export const tokens = (usage) => `${usage.prompt_tokens} + ${usage.completion_tokens} tokens`;
+export const time = (dateTime) => h("time", { dateTime }, new Date(dateTime).toLocaleString());
+export const code = (value) => h("pre", typeof value === "string" ? value : JSON.stringify(value, null, 2));
+export const folded = (title, ...children) => h("details", h("summary", title), children);
+export const failure = (error) => h("p.bad", { role: "alert" }, error.message);
+export const field = (title, control) => h("label", title, control);
+export const submit = (title, value = "") => h("button.primary", { name: "action", value }, title);
+
+export function select(name, options, chosen) {
+  const option = ([value, title = value]) => h("option", { value, selected: value === chosen }, title);
+  return h(
+    "select",
+    { name },
+    options.map((each) => option([each].flat())),
+  );
+}
+
+export function table(titles, rows) {
+  return h(
+    "table",
+    h(
+      "thead",
+      h(
+        "tr",
+        titles.map((title) => h("th", title)),
+      ),
+    ),
+    h("tbody", rows),
+  );
+}
+
+export const cells = (...values) =>
+  h(
+    "tr",
+    values.map((value) => h("td", value)),
+  );
+
+/** A form that is sent once at a time, and shows what went wrong. `act` gets its values. */
+export function form(act, ...children) {
+  const element = h("form.row", ...children);
+  element.onsubmit = async (event) => {
+    event.preventDefault();
+    if (element.ariaBusy === "true") return;
+    element.ariaBusy = "true";
+    element.querySelector("[role=alert]")?.remove();
+    try {
+      await act(Object.fromEntries(new FormData(element, event.submitter)));
+    } catch (error) {
+      element.append(failure(error));
+    }
+    element.ariaBusy = "false";
+  };
+  return element;
+}

@@ -1,0 +1,114 @@
+import { agents, decide, get, post } from "../api.js";
+import { badge, code, count, dotted, duration, folded, form, h, link, time, tokens } from "../dom.js";
+import { approvalCard } from "./inbox.js";
+
+const RUNS_AT_FIRST = 20;
+
+export async function conversation({ id, query, refresh }) {
+  const path = `/conversations/${id}`;
+  const [{ agent, user, status, runs, created_at }, known] = await Promise.all([get(path), agents()]);
+  const hidden = query.all ? 0 : Math.max(runs.length - RUNS_AT_FIRST, 0);
+  const details = await Promise.all(runs.slice(hidden).map((run) => get(`${path}/runs/${run.run_id}`)));
+  const tools = known.find(({ name }) => name === agent)?.tools ?? [];
+  const cancel = () => post(`${path}/cancel`, {}).then(refresh);
+  return [
+    h("div.row", h("h1", "Conversation"), badge(status), h("span.end", link(`${path}/replay`, {}, "Replay"))),
+    h(
+      "p.muted",
+      dotted(h("code", id), agent, user && link("/conversations", { user }, user), time(created_at)),
+    ),
+    hidden > 0 && h("p", link(path, { all: 1 }, `Show ${count(hidden, "earlier run")}`)),
+    details.map((run, index) => runSection(run, hidden + index + 1, tools, refresh)),
+    ["running", "awaiting_approval"].includes(status) &&
+      form(
+        cancel,
+        h("button", { type: "button", onclick: refresh }, "Refresh"),
+        h("button", "Cancel the run"),
+      ),
+  ];
+}
+
+function runSection(run, number, tools, refresh) {
+  return h(
+    "section",
+    h(
+      "h2.row",
+      `Run ${number}`,
+      badge(run.status, run.code ?? run.status),
+      run.degraded && badge("degraded"),
+      run.recoveries > 0 && badge("recovered", `recovered from ${count(run.recoveries, "lost owner")}`),
+    ),
+    h("p.muted", dotted(count(run.steps, "step"), duration(run.seconds), tokens(run.usage))),
+    run.detail && h("p.bad", run.detail),
+    run.input.map(inputCard),
+    run.step_details.map((step) => stepCard(step, tools)),
+    run.approvals.map((approval) => approvalCard(approval, (path, body) => decide(path, body).then(refresh))),
+  );
+}
+
+function inputCard(message) {
+  const { role, content } = message;
+  const text = Array.isArray(content) ? content.map((chunk) => chunk?.text ?? "").join("") : content;
+  if (role === "user") return h("article.card.user", h("h3", "User"), h("p.text", text));
+  return h(
+    "article.card",
+    h("h3", `Imported ${role} message`),
+    h("p.text", text),
+    folded("Verbatim JSON", code(message)),
+  );
+}
+
+function stepCard(step, tools) {
+  const repairs = Object.keys(step.repairs).join(", ");
+  return h(
+    "article.card",
+    h(
+      "div.row",
+      h("h3", `Step ${step.step}`),
+      step.fault && badge(step.fault),
+      h(
+        "small.end",
+        dotted(step.model, duration(step.seconds), tokens(step.usage), repairs && `repaired: ${repairs}`),
+      ),
+    ),
+    step.text && h("p.text", step.text),
+    step.calls.map((call) =>
+      callBlock(
+        call,
+        tools.find(({ name }) => name === call.name),
+      ),
+    ),
+    folded("Verbatim JSON", code(step.message)),
+  );
+}
+
+function callBlock(call, tool) {
+  const { approval } = call;
+  const timing = call.seconds === null ? call.outcome && "refused, not run" : duration(call.seconds);
+  return h(
+    "div.call",
+    h(
+      "div.row",
+      h("code", h("strong", call.name)),
+      badge(call.outcome ?? "waiting"),
+      call.recoveries.map((strategy) => badge(strategy)),
+      h("small.end", dotted(timing, call.id && h("code", call.id))),
+    ),
+    h(
+      "div.pair",
+      h("div", h("small", "Arguments"), code(call.arguments)),
+      call.result && h("div", h("small", "Result"), code(call.result)),
+    ),
+    approval?.decided_at &&
+      h(
+        "p.muted",
+        dotted(
+          approval.approve ? "Approved" : "Refused",
+          approval.by ?? approval.key_id,
+          approval.reason,
+          time(approval.decided_at),
+        ),
+      ),
+    tool && folded("Today's description", h("p.text", tool.description), code(tool.parameters)),
+  );
+}

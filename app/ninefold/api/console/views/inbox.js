@@ -1,0 +1,102 @@
+import { decide, paged, post } from "../api.js";
+import { badge, code, dotted, field, form, h, link, time } from "../dom.js";
+
+export async function inbox() {
+  const [approvals, effects] = [h("div"), h("div")];
+  const [moreApprovals, moreEffects] = await Promise.all([
+    paged(
+      "/approvals",
+      {},
+      approvals,
+      (each) => approvalCard(each, decideAndShow),
+      "Nothing waits for approval.",
+    ),
+    paged("/effects", {}, effects, effectCard, "No write has an unknown outcome."),
+  ]);
+  return [
+    h("h1", "Inbox"),
+    h("h2", "Approvals"),
+    approvals,
+    moreApprovals.footer,
+    h("h2", "Unknown outcomes"),
+    effects,
+    moreEffects.footer,
+  ];
+}
+
+async function decideAndShow(path, body) {
+  const run = await decide(path, body);
+  if (run.code) return h("p", badge(run.code), " ", run.detail);
+  return run.approvals
+    .map((next) => approvalCard(next, decideAndShow))
+    .concat(run.reply && h("p.text", run.reply));
+}
+
+/** `send(path, body)` posts the decision, and may give something to show for it. */
+export function approvalCard(approval, send) {
+  const act = async ({ action, reason }) => {
+    const approve = action === "approve";
+    const outcome = await send(`/approvals/${approval.id}`, {
+      approve,
+      reason: reason || null,
+      by: "console",
+    });
+    return [approve ? "Approved." : "Refused.", outcome];
+  };
+  return card(
+    approval,
+    badge("awaiting_approval", `needs ${approval.approver} approval`),
+    h("small", "Expires ", time(approval.expires_at)),
+    act,
+    field("Reason", h("input", { name: "reason", maxLength: 2000, placeholder: "optional" })),
+    h("button", { name: "action", value: "refuse" }, "Refuse"), // first, so that Enter in the field never approves
+    h("button.primary", { name: "action", value: "approve" }, "Approve"),
+  );
+}
+
+function effectCard(effect) {
+  const act = async ({ action }) => {
+    await post(`/effects/${effect.id}`, { happened: action === "yes" });
+    return action === "yes"
+      ? "Resolved: it happened."
+      : "Resolved: it did not happen, and may be tried again.";
+  };
+  return card(
+    effect,
+    badge("outcome_unknown"),
+    h(
+      "p",
+      "This write was cut off. Look it up in the tool's own system by its key, ",
+      h("code", effect.idempotency_key),
+      ".",
+    ),
+    act,
+    h("button", { name: "action", value: "yes" }, "It happened"),
+    h("button", { name: "action", value: "no" }, "It did not happen"),
+  );
+}
+
+function card(item, mark, note, act, ...controls) {
+  const actions = form(
+    async (values) => {
+      const outcome = h("div", { role: "status", tabIndex: -1 }, await act(values));
+      for (const stale of [mark, note]) stale.remove();
+      actions.replaceWith(outcome);
+      outcome.focus();
+    },
+    ...controls,
+  );
+  const where = link(`/conversations/${item.conversation_id}`, {}, "conversation");
+  return h(
+    "article.card",
+    h(
+      "div.row",
+      h("h3", h("code", item.tool)),
+      mark,
+      h("small.end", dotted(item.user, time(item.created_at), where)),
+    ),
+    code(item.arguments),
+    note,
+    actions,
+  );
+}

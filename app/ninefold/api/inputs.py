@@ -1,0 +1,141 @@
+"""What clients send. An unknown field is refused: a misspelt filter must never widen a list."""
+
+import re
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+
+from ninefold.store.effects import State
+from ninefold.store.scope import Paging
+from ninefold.transcript.entries import Status
+from ninefold.transcript.history import MAX_MESSAGES
+from ninefold.transcript.jsontext import Json
+from ninefold.transcript.request import ToolChoice, read_choice
+
+Name = Annotated[str, Field(min_length=1, max_length=200)]
+Messages = Annotated[
+    list[Json],
+    Field(min_length=1, max_length=MAX_MESSAGES, examples=[[{"role": "user", "content": "Is T1001 paid?"}]]),
+]
+Choice = Annotated[
+    ToolChoice,
+    BeforeValidator(read_choice),
+    WithJsonSchema({"anyOf": [{"enum": ["auto", "none", "any", "required"]}, {"type": "object"}]}),
+]
+Limit = Annotated[int, Field(ge=0, le=2**53)]
+
+
+def _example(**fields: Any) -> ConfigDict:
+    return ConfigDict(json_schema_extra={"examples": [fields]})
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class Resumption(Body):
+    model_config = _example()
+    context: Json | None = None
+    tool_choice: Choice | None = None
+
+
+class NewTurn(Resumption):
+    model_config = _example(messages=[{"role": "user", "content": "And when was it paid?"}])
+    messages: Messages
+
+
+class NewConversation(NewTurn):
+    model_config = _example(messages=[{"role": "user", "content": "Is T1001 paid?"}])
+    agent: Name | None = None
+    user: Name | None = None
+
+
+class ApprovalDecision(Body):
+    model_config = _example(approve=False, reason="The parcel was delivered.", by="support-desk")
+    approve: bool
+    reason: str | None = Field(None, max_length=2000)
+    by: Name | None = None
+
+
+class Resolution(Body):
+    model_config = _example(happened=True)
+    happened: bool
+    by: Name | None = None
+
+
+class ReplayRequest(Body):
+    model_config = _example(mode="verify")
+    mode: Literal["verify", "rerun"] = "verify"
+    agent: Name | None = None
+    model: Name | None = None
+    instructions: str | None = None
+
+
+class NewToken(Body):
+    model_config = _example(user="alice", ttl=900)
+    user: Name
+    context: Json | None = None
+    agents: list[Name] | None = None
+    ttl: int = Field(900, ge=1, le=86400, description="Seconds")
+
+
+class Limits(Body):
+    runs_per_minute: Limit | None = None
+    concurrent_runs: Limit | None = None
+    tokens_per_day: Limit | None = None
+
+
+class TenantProfile(Body):
+    model_config = _example(agents=["*"], tools=["*"], context={"currency": "EUR"})
+    agents: list[Name]
+    tools: list[Name]
+    context: Json | None = None
+    limits: Limits | None = None
+
+
+def _unspaced(value: object) -> object:
+    """An offset's `+`, typed into a URL as it is, arrives as a space."""
+    return re.sub(r"(:\d\d(?:\.\d+)?) (\d\d:?\d\d)$", r"\1+\2", value) if isinstance(value, str) else value
+
+
+Moment = Annotated[
+    datetime,
+    BeforeValidator(_unspaced),
+    AfterValidator(lambda moment: moment if moment.tzinfo else moment.replace(tzinfo=UTC)),
+]
+
+
+class Query(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class TranscriptQuery(Query):
+    view: Literal["stored", "request"] = "stored"
+
+
+class StatsQuery(Query):
+    since: Moment | None = None
+
+
+class PageQuery(Query):
+    limit: int = Field(50, ge=1, le=1000)
+    cursor: str | None = None
+
+    @property
+    def paging(self) -> Paging:
+        return Paging(self.limit, self.cursor)
+
+
+class ConversationQuery(PageQuery):
+    user: Name | None = None
+    agent: Name | None = None
+    status: Status | None = None
+    code: Name | None = Field(None, description="Any of its runs failed with this code")
+    tool: Name | None = Field(None, description="It has a call to this tool")
+    tool_code: Name | None = Field(None, description="It has a call with this outcome")
+    since: Moment | None = Field(None, description="It has changed since then; UTC unless an offset is given")
+
+
+class EffectQuery(PageQuery):
+    state: State = "unknown"

@@ -1,0 +1,68 @@
+"""JSON in and out: the limits on a body, and an encoding that survives any text."""
+
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import JSONResponse
+from fastapi.routing import APIRoute
+from starlette.requests import ClientDisconnect
+
+from ninefold.errors import Refusal
+from ninefold.store.scope import Page
+from ninefold.transcript.jsontext import TooDeep, dump, parse
+
+MAX_BODY_BYTES = 2 * 1024 * 1024
+
+
+class JsonResponse(JSONResponse):
+    def render(self, content: Any) -> bytes:
+        return dump(content).encode()
+
+
+def page_response(page: Page[Any], view: Callable[[Any], Any] = lambda item: item) -> Response:
+    return JsonResponse({"items": [view(item) for item in page.items], "next": page.next})
+
+
+class _JsonRequest(Request):
+    async def load(self) -> None:
+        too_large = Refusal(413, "body_too_large", "The body is over the limit of 2 MiB.")
+        if int(self.headers.get("content-length", 0)) > MAX_BODY_BYTES:
+            raise too_large
+        body = bytearray()
+        try:
+            async for chunk in self.stream():
+                body += chunk
+                if len(body) > MAX_BODY_BYTES:
+                    raise too_large
+            self._body = bytes(body)
+            self._json = parse(self._body) if body else None
+        except TooDeep as error:
+            raise Refusal(422, "body_too_deep", f"The body's {error}.") from None
+        except (ValueError, ClientDisconnect) as error:
+            raise Refusal(422, "invalid_json", f"The body is not valid JSON: {error}.") from None
+
+
+class _JsonRoute(APIRoute):
+    """Reads every body as JSON, whatever its Content-Type: `curl -d` alone claims to send a form.
+
+    That opens no door to cross-site forms, since credentials never travel in cookies.
+    """
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+        if self.body_field is None:
+            return handle
+
+        async def handle_json(request: Request) -> Response:
+            headers = [pair for pair in request.scope["headers"] if pair[0] != b"content-type"]
+            request.scope["headers"] = [*headers, (b"content-type", b"application/json")]
+            loaded = _JsonRequest(request.scope, request.receive)
+            await loaded.load()
+            return await handle(loaded)
+
+        return handle_json
+
+
+def new_router(tag: str) -> APIRouter:
+    return APIRouter(tags=[tag], route_class=_JsonRoute, default_response_class=JsonResponse)
