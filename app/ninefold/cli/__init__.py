@@ -1,0 +1,36 @@
+"""The commands. Each imports the server's code only when it runs, so that the clients start quickly."""
+
+import sys
+
+import typer
+
+from ninefold.cli import chat, check, doctor, replay, service
+from ninefold.errors import Refusal, SetupError
+
+app = typer.Typer(
+    help="Tool-calling agents for many tenants.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # they can print local variables, and so secrets
+)
+tenant = typer.Typer(help="Manage tenants.", no_args_is_help=True)
+tenant.command("create")(service.create_tenant)
+app.add_typer(tenant, name="tenant")
+for command in (
+    service.serve,
+    service.demo,
+    service.migrate,
+    check.check,
+    doctor.doctor,
+    chat.chat,
+    replay.replay,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app()
+    except (SetupError, Refusal) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,107 @@
+"""`ninefold chat`: talks to an agent, and shows its calls as they are made."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated
+from urllib.parse import quote
+
+import httpx
+import typer
+
+from ninefold.cli.client import DEFAULT_URL, Key, Url, as_text, connect, printable
+from ninefold.errors import Refusal
+from ninefold.transcript.jsontext import Json
+
+
+def chat(
+    key: Key,
+    url: Url = DEFAULT_URL,
+    agent: Annotated[str | None, typer.Option(help="Needed if the tenant has several.")] = None,
+    user: Annotated[str | None, typer.Option(help="The customer to speak as.")] = None,
+    conversation: Annotated[str | None, typer.Option(help="Go on with this conversation.")] = None,
+) -> None:
+    """Talk to an agent of a running service. End with Ctrl-D."""
+    opening = {name: value for name, value in {"agent": agent, "user": user}.items() if value}
+    with connect(url, key) as client:
+        client.get("/conversations", params={"limit": 1})  # a bad key should not wait for a first question
+        session = Chat(client, opening, conversation)
+        try:
+            while True:
+                if text := input("you> ").strip():
+                    session.say(text)
+        except (EOFError, KeyboardInterrupt):
+            print(f"\nConversation {session.conversation_id}" if session.conversation_id else "")
+
+
+@dataclass
+class Chat:
+    client: httpx.Client
+    opening: Json
+    conversation_id: str | None
+    _mid_line: bool = False
+
+    def say(self, text: str) -> None:
+        body: Json = {"messages": [{"role": "user", "content": text}]}
+        if self.conversation_id is None:
+            run = self._show("/conversations", body | self.opening)
+        else:
+            try:
+                run = self._show(f"/conversations/{quote(self.conversation_id, safe='')}/messages", body)
+            except Refusal as refusal:
+                if refusal.status not in (409, 429, 503):
+                    raise
+                return self._line(refusal.detail, typer.colors.RED)
+        while run and run["status"] == "awaiting_approval":
+            run = self._ask(run["approvals"][0])
+        if run is None:
+            self._line("The stream ended early. The run goes on without it.", typer.colors.RED)
+        elif run["status"] != "completed":
+            self._line(f"The run {run['status']}: {run.get('detail', '')} ({run['code']})", typer.colors.RED)
+        return None
+
+    def _ask(self, approval: Json) -> Json | None:
+        self._line(
+            f"  ? {approval['tool']} {as_text(approval['arguments'])} needs {approval['approver']} approval"
+        )
+        approve = input("  approve? [y/N] ").strip().lower() in ("y", "yes")
+        return self._show(f"/approvals/{approval['id']}", {"approve": approve, "by": "ninefold chat"})
+
+    def _show(self, path: str, body: Json) -> Json | None:
+        """Prints a stream, and gives the run that it ended with."""
+        started = set()
+        for name, data in self._events(path, body):
+            self.conversation_id = data.get("conversation_id", self.conversation_id)
+            if name == "text.delta":
+                print(("" if self._mid_line else "agent> ") + printable(data["text"]), end="", flush=True)
+                self._mid_line = True
+            elif name == "text.reset":
+                self._line("  (the text above was withdrawn)")
+            elif name in ("tool.started", "tool.finished"):
+                if (data["step"], data["position"]) not in started:
+                    started.add((data["step"], data["position"]))
+                    self._line(f"  → {data['name']} {as_text(data.get('arguments', '…'))}  [{data['id']}]")
+                if name == "tool.finished":
+                    self._line(f"  ← {data['outcome']} {data.get('result', '')[:300]}")
+            elif name in ("run.finished", "approval.requested"):
+                self._line("")
+                return data
+        return None
+
+    def _events(self, path: str, body: Json) -> Iterator[tuple[str, Json]]:
+        headers = {"Accept": "text/event-stream"}
+        with self.client.stream("POST", path, content=json.dumps(body), headers=headers) as response:
+            name = ""
+            for line in response.iter_lines():  # safe here: the service sends only ASCII
+                field, _, value = line.partition(": ")
+                if field == "event":
+                    name = value
+                elif field == "data":
+                    yield name, json.loads(value)
+
+    def _line(self, text: str, colour: str = typer.colors.CYAN) -> None:
+        if self._mid_line:
+            print()
+        self._mid_line = False
+        if text:
+            typer.secho(printable(text), fg=colour)

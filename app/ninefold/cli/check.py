@@ -1,0 +1,52 @@
+"""`ninefold check`: lints a configuration and its tools."""
+
+import asyncio
+import contextlib
+import json
+import os
+import sys
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from ninefold.cli.client import printable
+from ninefold.cli.service import ConfigOption
+from ninefold.errors import SetupError
+from ninefold.settings import read_settings
+
+
+def check(
+    config: ConfigOption = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the findings as JSON.")] = False,
+    strict: Annotated[bool, typer.Option(help="Exit 1 on a warning too.")] = False,
+) -> None:
+    """Lint the configuration and its tools. Calls no model, and needs no provider's key."""
+    from ninefold.agents.config import Secrets, read_config
+    from ninefold.agents.lint import Finding, lint
+    from ninefold.agents.loading import open_agents
+    from ninefold.telemetry.metrics import Metrics
+
+    path = config or read_settings().config
+
+    async def find() -> list[Finding]:
+        loaded = read_config(path)
+        async with open_agents(loaded, path.parent, Secrets(os.environ, required=False), Metrics()) as agents:
+            return lint(loaded, agents)
+
+    try:
+        with contextlib.redirect_stdout(sys.stderr):  # a toolset may print as it is imported
+            findings = asyncio.run(find())
+    except SetupError as error:
+        fix = "Correct this first: the service would not start."
+        findings = [Finding("error", "configuration", str(path), str(error).removeprefix(f"{path}: "), fix)]
+    errors = sum(finding.level == "error" for finding in findings)
+    is_ok = not (findings if strict else errors)
+    if as_json:
+        print(json.dumps({"ok": is_ok, "findings": [asdict(finding) for finding in findings]}, indent=2))
+    else:
+        for each in findings:
+            level = typer.style(each.level, fg="red" if each.level == "error" else "yellow")
+            typer.echo(level + printable(f" {each.place} ({each.rule})\n  {each.problem}\n  Fix: {each.fix}"))
+        print(f"Errors: {errors}. Warnings: {len(findings) - errors}." if findings else "Nothing found.")
+    raise typer.Exit(0 if is_ok else 1)

@@ -1,0 +1,56 @@
+"""What the commands that talk to a running service share."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+import httpx
+import typer
+
+from ninefold.errors import Refusal, SetupError
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+
+Url = Annotated[str, typer.Option(envvar="NINEFOLD_URL", help="The service's address.")]
+Key = Annotated[str, typer.Option(envvar="NINEFOLD_KEY", help="A tenant's key.", show_default=False)]
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """A model's text must not be able to steer the terminal."""
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def as_text(value: Any) -> str:
+    return printable(json.dumps(value, ensure_ascii=False))
+
+
+@contextmanager
+def connect(url: str, key: str) -> Iterator[httpx.Client]:
+    url, key = url if "://" in url else f"http://{url}", key.strip()
+    if not (key and key.isascii() and key.isprintable()):
+        raise SetupError("--key is empty, or holds a character that no key has.")
+    try:
+        with httpx.Client(
+            base_url=url,
+            headers={"Authorization": f"Bearer {key}"},
+            timeout=httpx.Timeout(None, connect=10),
+            event_hooks={"response": [_raise_refusal]},
+        ) as client:
+            yield client
+    except (httpx.TransportError, httpx.InvalidURL) as error:
+        raise SetupError(f"Cannot reach the service at {url}: {error}") from None
+
+
+def _raise_refusal(response: httpx.Response) -> None:
+    if response.is_success:
+        return
+    if "problem+json" not in response.headers.get("content-type", ""):
+        raise Refusal(response.status_code, "http_error", f"{response.url} answered {response.status_code}.")
+    problem = json.loads(response.read())
+    raise Refusal(
+        response.status_code, problem["code"], printable(f"{problem['detail']} ({problem['code']})")
+    )

@@ -1,0 +1,42 @@
+"""`ninefold doctor`: proves each agent's models before customers do."""
+
+import asyncio
+import io
+import os
+
+import typer
+
+from ninefold.cli.client import printable
+from ninefold.cli.service import ConfigOption
+from ninefold.settings import read_settings
+
+_COLOURS = {"ok": typer.colors.GREEN, "warning": typer.colors.YELLOW, "failed": typer.colors.RED}
+
+
+def doctor(config: ConfigOption = None) -> None:
+    """Prove each agent's models, fallbacks too, with a two-step tool exchange. Runs none of your tools."""
+    from ninefold.agents.agent import Model
+    from ninefold.agents.config import Secrets, read_config
+    from ninefold.agents.loading import open_providers
+    from ninefold.doctor import examine
+    from ninefold.telemetry.logs import open_log
+    from ninefold.telemetry.metrics import Metrics
+    from ninefold.telemetry.secrets import Redactor
+
+    loaded, secrets = read_config(config or read_settings().config), Secrets(os.environ)
+
+    async def failures() -> int:
+        count = 0
+        async with open_providers(loaded, secrets, Metrics()) as providers:
+            redact = Redactor(secrets.values)
+            unread = open_log(io.StringIO(), redact, log_content=False)
+            for name, agent in loaded.agents.items():
+                for each in (agent, *agent.fallback):
+                    print(f"{name}: {each.model} at {each.provider}", flush=True)
+                    async for seen in examine(Model(providers[each.provider], each.model), agent, unread):
+                        level = typer.style(f"{seen.level:8}", fg=_COLOURS[seen.level])
+                        typer.echo(f"  {level}{printable(redact(seen.text))}")
+                        count += seen.level == "failed"
+        return count
+
+    raise typer.Exit(1 if asyncio.run(failures()) else 0)

@@ -1,0 +1,108 @@
+"""`ninefold replay`: reruns stored conversations, as a gate before a model or a description changes."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import quote
+
+import httpx
+import typer
+from rich.console import Console
+from rich.progress import track
+
+from ninefold.cli import verdicts
+from ninefold.cli.client import DEFAULT_URL, Key, Url, connect
+from ninefold.errors import Refusal, SetupError
+from ninefold.transcript.jsontext import Json
+
+
+def _filter(text: str) -> Any:
+    return typer.Option(help=text, rich_help_panel="Without ids: the newest conversations that match")
+
+
+def replay(
+    key: Key,
+    ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...")] = None,
+    url: Url = DEFAULT_URL,
+    model: Annotated[str | None, typer.Option(help="Another model of the agent's provider.")] = None,
+    instructions: Annotated[str | None, typer.Option(help="Other instructions, as text.")] = None,
+    as_agent: Annotated[
+        str | None, typer.Option(help="Another agent's model, instructions and tools.")
+    ] = None,
+    verify: Annotated[bool, typer.Option("--verify", help="Only check the store. Asks no model.")] = False,
+    concurrency: Annotated[int, typer.Option(min=1, max=64, help="Conversations at once.")] = 4,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
+    junit: Annotated[
+        Path | None, typer.Option(dir_okay=False, help="Also write a JUnit report here.")
+    ] = None,
+    agent: Annotated[str | None, _filter("Of this agent.")] = None,
+    user: Annotated[str | None, _filter("Of this user.")] = None,
+    status: Annotated[str | None, _filter("Whose last run has this status.")] = None,
+    code: Annotated[str | None, _filter("With a run that failed with this code.")] = None,
+    tool: Annotated[str | None, _filter("With a call to this tool.")] = None,
+    tool_code: Annotated[str | None, _filter("With a call that had this outcome.")] = None,
+    since: Annotated[str | None, _filter("Changed since this day or time.")] = None,
+    limit: Annotated[int, _filter("At most this many, up to 1,000.")] = 50,
+) -> None:
+    """Ask the model again at every stored step, running no tool. Exits 1 if a decision changes."""
+    wanted = {
+        "agent": agent,
+        "user": user,
+        "status": status,
+        "code": code,
+        "tool": tool,
+        "tool_code": tool_code,
+        "since": since,
+    }
+    wanted = {name: value for name, value in wanted.items() if value is not None}
+    if ids and wanted:
+        raise SetupError("Give ids or filters, not both. To replay as another agent, use --as-agent.")
+    body = {
+        "mode": "verify" if verify else "rerun",
+        "agent": as_agent,
+        "model": model,
+        "instructions": instructions,
+    }
+    with connect(url, key) as client:
+        listed = client.get("/conversations", params=wanted | {"limit": limit}).json()  # also proves the key
+        if not (chosen := list(dict.fromkeys(ids or [each["id"] for each in listed["items"]]))):
+            raise SetupError("No conversation matches, so nothing was proved.")
+        if junit:
+            _write(junit, b"")  # before any tokens are spent
+        pool, progress = ThreadPoolExecutor(concurrency), Console(stderr=True)
+        try:
+            done = pool.map(partial(_replay_one, client, body), chosen)
+            results = list(
+                track(done, "Replaying", len(chosen), console=progress, disable=not progress.is_terminal)
+            )
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+    report = verdicts.summary(results)
+    if junit:
+        _write(junit, verdicts.as_junit(results))
+    if as_json:
+        print(json.dumps(report, indent=2))
+    else:
+        verdicts.show(report)
+    if not ids and listed["next"]:
+        progress.print(f"More conversations match than the {limit} replayed. See --limit.")
+    raise typer.Exit(0 if report["ok"] else 1)
+
+
+def _replay_one(client: httpx.Client, body: Json, conversation_id: str) -> Json:
+    try:
+        result: Json = client.post(
+            f"/conversations/{quote(conversation_id, safe='')}/replay", json=body
+        ).json()
+    except (Refusal, httpx.TransportError) as error:
+        result = {"ok": False, "steps": [], "error": str(error)}
+    return {"conversation_id": conversation_id} | result
+
+
+def _write(path: Path, content: bytes) -> None:
+    try:
+        path.write_bytes(content)
+    except OSError as error:
+        raise SetupError(f"--junit: {path}: {error.strerror}") from None

@@ -1,0 +1,110 @@
+"""The commands that run the service or touch its database."""
+
+import asyncio
+import os
+import re
+import secrets
+import sys
+import threading
+from collections.abc import Coroutine
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from uvicorn.loops.auto import auto_loop_factory
+
+from ninefold.errors import SetupError
+from ninefold.settings import read_settings
+
+ConfigOption = Annotated[Path | None, typer.Option(help="By default NINEFOLD_CONFIG, or else ninefold.toml.")]
+Port = Annotated[int, typer.Option(min=0, max=65535)]
+
+
+def serve(
+    config: ConfigOption = None,
+    host: str = "127.0.0.1",
+    port: Port = 8000,
+    migrate: Annotated[bool, typer.Option(help="Migrate the database first.")] = True,
+) -> None:
+    """Serve the agents of a configuration. One process is one replica."""
+    from ninefold import main
+    from ninefold.agents.config import read_config
+
+    settings = read_settings()
+    path = config or settings.config
+    loaded, listener = read_config(path), main.listen(host, port)
+
+    async def run() -> None:
+        opening = main.open_service(
+            settings, loaded, path.parent, os.environ, sys.stderr, may_migrate=migrate
+        )
+        async with opening as service:
+            await main.serve(service, settings, listener)
+
+    _run_server(run())
+
+
+def demo(host: str = "127.0.0.1", port: Port = 8000) -> None:
+    """Serve the sample shop, and print its keys and a first request."""
+    from ninefold import main
+    from ninefold.demo import setup
+
+    settings, listener = read_settings(), main.listen(host, port)
+    settings.token_secret = settings.token_secret or secrets.token_urlsafe(32)
+    shown_host = "127.0.0.1" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+    url = f"http://{shown_host}:{listener.getsockname()[1]}"
+
+    async def run() -> None:
+        async with (
+            setup.demo_config(os.environ) as config,
+            main.open_service(settings, config, setup.FOLDER, os.environ, sys.stderr) as service,
+        ):
+            print(setup.welcome(config, url, await setup.add_tenants(service.gate.tenants)), flush=True)
+            await main.serve(service, settings, listener)
+
+    _run_server(run())
+
+
+def migrate() -> None:
+    """Bring the database up to date."""
+    from ninefold.store import migrate
+    from ninefold.store.database import parse_url
+
+    asyncio.run(migrate.migrate(parse_url(read_settings().database_url)))
+    print("The database is up to date.")
+
+
+def create_tenant(tenant_id: Annotated[str, typer.Argument(metavar="ID")]) -> None:
+    """Create a tenant that may use every agent and tool, and print its first key."""
+    from ninefold.auth.keys import TENANT_ID, issue_key
+    from ninefold.store.database import Database, parse_url
+    from ninefold.store.migrate import migrate
+    from ninefold.store.tenants import Tenant, Tenants
+
+    if not re.fullmatch(TENANT_ID, tenant_id):
+        raise SetupError("A tenant's id is up to 64 letters, digits, dots, dashes and underscores.")
+    url = parse_url(read_settings().database_url)
+
+    async def create() -> str:
+        await migrate(url)
+        database = Database(url)
+        try:
+            if not await Tenants(database).add(Tenant(tenant_id, ["*"], ["*"])):
+                raise SetupError(
+                    f"Tenant {tenant_id} exists. POST /tenants/{tenant_id}/keys makes another key."
+                )
+            return (await issue_key(Tenants(database), tenant_id))[1]
+        finally:
+            await database.close()
+
+    print(f"Created tenant {tenant_id}. Its key is shown only this once:\n{asyncio.run(create())}")
+
+
+def _run_server(server: Coroutine[Any, Any, None]) -> None:
+    with asyncio.Runner(loop_factory=auto_loop_factory()) as runner:
+        runner.run(server)
+    for thread in threading.enumerate():
+        if not thread.daemon and thread is not threading.current_thread():
+            thread.join(1)
+            if thread.is_alive():  # a tool that timed out long ago: Python would wait for it for ever
+                os._exit(0)

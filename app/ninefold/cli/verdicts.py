@@ -1,0 +1,84 @@
+"""The results of a replay, for people and for CI."""
+
+from collections import Counter
+from xml.etree import ElementTree
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from ninefold.cli.client import as_text, printable
+from ninefold.transcript.entries import TOKENS
+from ninefold.transcript.jsontext import Json
+
+_PASSING = ("same", "both_answered", "not_recorded")
+
+
+def summary(results: list[Json]) -> Json:
+    return {
+        "ok": all(result["ok"] for result in results),
+        "verdicts": Counter(step["verdict"] for result in results for step in result["steps"]),
+        "usage": {kind: sum(result.get("usage", {}).get(kind, 0) for result in results) for kind in TOKENS},
+        "conversations": results,
+    }
+
+
+def show(report: Json) -> None:
+    results, usage = report["conversations"], report["usage"]
+    table = Table("Conversation", "Result", "Verdicts", box=None, pad_edge=False)
+    for result in results:
+        counts = Counter(step["verdict"] for step in result["steps"])
+        table.add_row(
+            Text(printable(result["conversation_id"])),
+            Text("ok", "green") if result["ok"] else Text("error" if _is_error(result) else "changed", "red"),
+            ", ".join(f"{count} {verdict}" for verdict, count in counts.items()),
+        )
+    Console().print(table)
+    for result in results:
+        if not result["ok"]:
+            print(f"\n{printable(result['conversation_id'])}\n{_differences(result)}")
+    print(
+        f"\n{sum(result['ok'] for result in results)} of {len(results)} unchanged. "
+        f"Tokens spent: {usage['prompt_tokens']} prompt, {usage['completion_tokens']} completion."
+    )
+
+
+def as_junit(results: list[Json]) -> bytes:
+    kinds = [None if each["ok"] else "error" if _is_error(each) else "failure" for each in results]
+    counts = {"tests": len(kinds), "failures": kinds.count("failure"), "errors": kinds.count("error")}
+    suite = ElementTree.Element(
+        "testsuite", {name: str(n) for name, n in counts.items()}, name="ninefold replay"
+    )
+    for result, kind in zip(results, kinds, strict=True):
+        case = ElementTree.SubElement(
+            suite, "testcase", classname="replay", name=printable(result["conversation_id"])
+        )
+        if kind:
+            text = _differences(result)
+            ElementTree.SubElement(case, kind, message=text.partition("\n")[0].strip()).text = text
+    report: bytes = ElementTree.tostring(suite, encoding="utf-8", xml_declaration=True)
+    return report
+
+
+def _is_error(result: Json) -> bool:
+    """Nothing was seen to change, but not all of it could be replayed."""
+    return all(step["verdict"] in (*_PASSING, "error") for step in result["steps"])
+
+
+def _differences(result: Json) -> str:
+    lines = [f"  {result['error']}"] if "error" in result else []
+    for step in result["steps"]:
+        if step["verdict"] not in _PASSING:
+            said = " ".join(filter(None, [step["verdict"], step.get("code"), step.get("detail")]))
+            lines.append(f"  step {step['step']}: {said}")
+            lines += [
+                f"    {side}: {_decision(step[side])}" for side in ("recorded", "replayed") if step[side]
+            ]
+    return printable("\n".join(lines))
+
+
+def _decision(decision: Json | str) -> str:
+    if isinstance(decision, str):  # a request's hash
+        return decision
+    calls = [f"{call['name']} {as_text(call['arguments'])}" for call in decision["calls"]]
+    return "; ".join(calls) or as_text(decision["text"])

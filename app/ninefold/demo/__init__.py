@@ -1,0 +1,1 @@
+"""The sample shop and its scripted model. Uses the service as any deployment would."""

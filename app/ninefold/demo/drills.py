@@ -1,0 +1,22 @@
+"""Two tools that fail on purpose, so that the demo can show recovery and an unknown outcome."""
+
+from ninefold import Context, TransientError, tool
+from ninefold.demo.shop import TransactionId
+
+_turned_away: set[str] = set()
+
+
+@tool(effect="read", backoff=0.2, public=True)
+async def track_parcel(ctx: Context, transaction_id: TransactionId) -> dict[str, str]:
+    """Use when the customer asks where their parcel is. Not for payments."""
+    if ctx.idempotency_key not in _turned_away:
+        _turned_away.add(ctx.idempotency_key)
+        raise TransientError("the carrier is busy, as it is at every first attempt")
+    _turned_away.remove(ctx.idempotency_key)
+    return {"transaction_id": transaction_id, "parcel": "on its way"}
+
+
+@tool(approval="user")
+async def send_voucher(transaction_id: TransactionId) -> None:
+    """Use when the customer asks for a voucher to make up for an order. Not for refunds."""
+    raise ConnectionResetError(f"the voucher service hung up on {transaction_id}, as it always does")

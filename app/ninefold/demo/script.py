@@ -1,0 +1,108 @@
+"""A stand-in for a model: a few keyword rules choose the calls, and the answers quote the real results."""
+
+import json
+import re
+import secrets
+import string
+from typing import Any
+
+from ninefold.transcript.jsontext import Json
+from ninefold.transcript.messages import plain_text
+
+HELP = (
+    'I am a script, not a model. Try "Is T1001 paid?", "When was it paid?", "Show my paid orders since '
+    '2026-11-01" or "Refund 20.00 of T1001". For failures, try "Show me a repeat", "Show me the ceiling", '
+    '"Show me a recovery" or "Show me an unknown outcome".'
+)
+
+
+def reply_to(request: Json) -> Json:
+    messages = request["messages"]
+    last_user = max(index for index, message in enumerate(messages) if message["role"] == "user")
+    questions = [plain_text(message["content"]) for message in messages if message["role"] == "user"]
+    results = [_parse(message["content"]) for message in messages[last_user:] if message["role"] == "tool"]
+    plan = _plan(questions)
+    offered = {tool["function"]["name"] for tool in request.get("tools", [])}
+    choice = request.get("tool_choice")
+    if not results and choice not in ("auto", "none", None):
+        forced = choice["function"]["name"] if isinstance(choice, dict) else None
+        plan = [each for each in plan if forced in (None, each[0])] or [(forced or min(offered), {})]
+    if choice != "none" and len(results) < len(plan) and plan[len(results)][0] in offered:
+        name, arguments = plan[len(results)]
+        call_id = "".join(secrets.choice(string.ascii_letters + string.digits) for _ in range(9))
+        function = {"name": name, "arguments": json.dumps(arguments)}
+        call = {"id": call_id, "type": "function", "function": function, "index": 0}
+        return {"role": "assistant", "tool_calls": [call], "content": ""}
+    text = " ".join(dict.fromkeys(map(_sentence, results))) or (
+        "I cannot look that up here." if plan else HELP
+    )
+    return {"role": "assistant", "tool_calls": None, "content": text}
+
+
+def _plan(questions: list[str]) -> list[tuple[str, Json]]:
+    """The calls to make in this turn, one a step."""
+    question = questions[-1].lower()
+    named = [match.upper() for match in re.findall(r"\bt\d+\b", question)]
+    earlier = re.findall(r"\bT\d+\b", " ".join(questions).upper())
+    about = {"transaction_id": (named or earlier or ["T1001"])[-1]}
+    if "ceiling" in question or "repeat" in question:
+        return [("retrieve_payment_status", about)] * (100 if "ceiling" in question else 2)
+    if re.search(r"recover|parcel", question):
+        return [("track_parcel", about)]
+    if re.search(r"unknown outcome|voucher", question):
+        return [("send_voucher", about)]
+    if "order" in question and not named:
+        status, since = (
+            re.search(r"\b(paid|pending|failed)", question),
+            re.search(r"\d{4}-\d\d-\d\d", question),
+        )
+        return [
+            (
+                "search_orders",
+                {key: found[0] for key, found in {"status": status, "since": since}.items() if found},
+            )
+        ]
+    amount = re.search(r"(?<![\w.,])\d+(?:[.,]\d\d?)?(?![\d.,]*\d)", question)
+    if re.search(r"\brefund\b", question) and amount and earlier:
+        return [("refund_payment", about | {"amount": float(amount[0].replace(",", "."))})]
+    if not (named or (earlier and re.search(r"paid|pay|status|when|date|refund", question))):
+        return []
+    name = (
+        "retrieve_payment_date" if re.search(r"\b(when|date|day)\b", question) else "retrieve_payment_status"
+    )
+    return [(name, {"transaction_id": each}) for each in named or about.values()]
+
+
+def _parse(content: str) -> Any:
+    try:
+        return json.loads(content)
+    except ValueError:
+        return content
+
+
+def _sentence(result: Any) -> str:
+    match result:
+        case {"error": "transaction_not_found", "message": message}:
+            return f"Sorry, I could not find it. {message}"
+        case {"error": "repeated_call"}:
+            return "I asked for the same thing again, and the repeat was refused."
+        case {"error": "outcome_unknown"}:
+            return "I cannot tell whether that went through. Our staff will check it."
+        case {"error": "denied", "message": message}:
+            return f"That was not approved. {message.partition('Reason: ')[2]}"
+        case {"message": message}:
+            return str(message)
+        case {"transaction_id": name, "refunded_now": amount}:
+            return f"I have refunded {amount} of {name}."
+        case {"transaction_id": name, "paid_on": day}:
+            return f"Payment {name} was made on {day}." if day else f"Payment {name} has not been made."
+        case {"transaction_id": name, "parcel": where}:
+            return f"The parcel for {name} is {where}."
+        case {"transaction_id": name, "item": item, "status": status}:
+            return f"{item} ({name}) is {status}."
+        case {"transaction_id": name, "status": status, "amount": amount, "refunded": refunded}:
+            back = "" if refunded == "0.00" else f", of which {refunded} was refunded"
+            return f"Payment {name} is {status} ({amount}{back})."
+        case list():
+            return " ".join(map(_sentence, result))
+    return f"The tool said: {result}"
