@@ -1,0 +1,57 @@
+# promtool test rules alerts.test.yml
+rule_files: [alerts.yml]
+tests:
+  - name: one incident pages, on an old replica or on one first seen with it, and then stops
+    interval: 1m
+    input_series:
+      - { series: 'process_start_time_seconds{instance="old"}', values: "-9000x30" }
+      - { series: 'process_start_time_seconds{instance="new"}', values: "0x30" }
+      - { series: 'agent_step_ceiling_hits_total{instance="old", agent="a"}', values: "0 0 1x28" }
+      - { series: 'agent_step_ceiling_hits_total{instance="new", agent="b"}', values: "1x30" }
+      - { series: 'agent_step_ceiling_hits_total{instance="old", agent="long_ago"}', values: "7x30" }
+      - { series: 'agent_tool_errors_total{instance="new", agent="a", tool="t", code="outcome_unknown"}', values: "1x30" }
+      - { series: 'agent_runs_total{instance="old", agent="a", code="tool_aborted"}', values: "0 0 1x28" }
+      - { series: 'agent_runs_total{instance="old", agent="a", code="empty_reply"}', values: "0 0 1x28" }
+    promql_expr_test:
+      - expr: count by (alertname, agent) (ALERTS{alertstate="firing", severity="page"})
+        eval_time: 2m
+        exp_samples:
+          - { labels: '{alertname="StepCeilingHit", agent="a"}', value: 1 }
+          - { labels: '{alertname="StepCeilingHit", agent="b"}', value: 1 }
+          - { labels: '{alertname="UnknownOutcome", agent="a"}', value: 1 }
+          - { labels: '{alertname="RunAborted", agent="a"}', value: 1 }
+      - { expr: ALERTS, eval_time: 20m, exp_samples: [] }
+
+  - name: rates fire for the sick, and not for the well or the nearly idle
+    interval: 1m
+    input_series:
+      - { series: 'agent_step_ceiling{agent="sick"}', values: "6x40" }
+      - { series: 'agent_run_steps_count{agent="sick"}', values: "0+10x40" }
+      - { series: 'agent_run_steps_sum{agent="sick"}', values: "0+45x40" }
+      - { series: 'agent_step_ceiling{agent="well"}', values: "6x40" }
+      - { series: 'agent_run_steps_count{agent="well"}', values: "0+10x40" }
+      - { series: 'agent_run_steps_sum{agent="well"}', values: "0+30x40" }
+      - { series: 'agent_tool_calls_total{agent="sick", tool="t"}', values: "0+10x40" }
+      - { series: 'agent_repeated_calls_total{agent="sick", tool="t"}', values: "0+1x40" }
+      - { series: 'agent_tool_errors_total{agent="sick", tool="t", code="tool_failed"}', values: "0+3x40" }
+      - { series: 'agent_tool_calls_total{agent="well", tool="t"}', values: "0+100x40" }
+      - { series: 'agent_repeated_calls_total{agent="well", tool="t"}', values: "0+1x40" }
+      - { series: 'agent_tool_errors_total{agent="well", tool="t", code="tool_failed"}', values: "0+3x40" }
+      - { series: 'agent_tool_errors_total{agent="well", tool="t", code="denied"}', values: "0+50x40" }
+      - { series: 'agent_tool_calls_total{agent="idle", tool="t"}', values: "0x30 1x10" }
+      - { series: 'agent_tool_errors_total{agent="idle", tool="t", code="tool_failed"}', values: "0x30 1x10" }
+      - { series: 'agent_provider_duration_seconds_count{provider="sick"}', values: "0+10x40" }
+      - { series: 'agent_provider_errors_total{provider="sick", code="provider_auth"}', values: "0+2x40" }
+      - { series: 'agent_provider_duration_seconds_count{provider="well"}', values: "0+100x40" }
+      - { series: 'agent_provider_errors_total{provider="well", code="provider_error"}', values: "0+2x40" }
+      - { series: 'up{job="ninefold", instance="sick"}', values: "0x40" }
+      - { series: 'up{job="ninefold", instance="well"}', values: "1x40" }
+    promql_expr_test:
+      - expr: count by (alertname, agent, provider, instance) (ALERTS{alertstate="firing"})
+        eval_time: 40m
+        exp_samples:
+          - { labels: '{alertname="StepsCreepingUp", agent="sick"}', value: 1 }
+          - { labels: '{alertname="RepeatedCalls", agent="sick"}', value: 1 }
+          - { labels: '{alertname="ToolErrorRate", agent="sick"}', value: 1 }
+          - { labels: '{alertname="ProviderFaults", provider="sick"}', value: 1 }
+          - { labels: '{alertname="ReplicaDown", instance="sick"}', value: 1 }

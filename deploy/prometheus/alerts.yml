@@ -1,0 +1,91 @@
+# A replica that starts and fails between two scrapes is first seen at 1, which `increase` misses.
+# So the alerts on single incidents also count all that a replica younger than their window has seen.
+groups:
+  - name: ninefold
+    rules:
+      - alert: StepCeilingHit
+        expr: |
+          sum by (agent) (
+            increase(agent_step_ceiling_hits_total[10m]) > 0
+            or agent_step_ceiling_hits_total > 0 and on (job, instance) time() - process_start_time_seconds < 600
+          )
+        labels: { severity: page }
+        annotations:
+          summary: "Agent {{ $labels.agent }} hit its step ceiling"
+          runbook_url: docs/runbook.md#stepceilinghit
+
+      - alert: UnknownOutcome
+        expr: |
+          sum by (agent, tool) (
+            increase(agent_tool_errors_total{code="outcome_unknown"}[10m]) > 0
+            or agent_tool_errors_total{code="outcome_unknown"} > 0
+              and on (job, instance) time() - process_start_time_seconds < 600
+          )
+        labels: { severity: page }
+        annotations:
+          summary: "A call to {{ $labels.tool }} may or may not have taken effect"
+          runbook_url: docs/runbook.md#unknownoutcome
+
+      - alert: RunAborted
+        expr: |
+          sum by (agent, code) (
+            increase(agent_runs_total{code=~"tool_aborted|crash_loop|internal_error"}[10m]) > 0
+            or agent_runs_total{code=~"tool_aborted|crash_loop|internal_error"} > 0
+              and on (job, instance) time() - process_start_time_seconds < 600
+          )
+        labels: { severity: page }
+        annotations:
+          summary: "A run of {{ $labels.agent }} ended in {{ $labels.code }}"
+          runbook_url: docs/runbook.md#runaborted
+
+      - alert: StepsCreepingUp
+        expr: |
+          sum by (agent) (increase(agent_run_steps_sum[30m])) / sum by (agent) (increase(agent_run_steps_count[30m]))
+            > 2 / 3 * max by (agent) (agent_step_ceiling)
+          and sum by (agent) (increase(agent_run_steps_count[30m])) >= 10
+        for: 10m
+        labels: { severity: ticket }
+        annotations:
+          summary: "Runs of {{ $labels.agent }} average over two thirds of their ceiling"
+          runbook_url: docs/runbook.md#stepscreepingup
+
+      - alert: RepeatedCalls
+        expr: |
+          sum by (agent, tool) (increase(agent_repeated_calls_total[30m])) >= 5
+          and sum by (agent, tool) (increase(agent_repeated_calls_total[30m]))
+            > 0.05 * sum by (agent, tool) (increase(agent_tool_calls_total[30m]))
+        for: 10m
+        labels: { severity: ticket }
+        annotations:
+          summary: "Agent {{ $labels.agent }} keeps repeating calls to {{ $labels.tool }}"
+          runbook_url: docs/runbook.md#repeatedcalls
+
+      - alert: ToolErrorRate
+        expr: |
+          sum by (agent, tool) (increase(agent_tool_errors_total{code!~"denied|cancelled|not_run"}[15m])) >= 5
+          and sum by (agent, tool) (increase(agent_tool_errors_total{code!~"denied|cancelled|not_run"}[15m]))
+            > 0.25 * sum by (agent, tool) (increase(agent_tool_calls_total[15m]))
+        for: 5m
+        labels: { severity: ticket }
+        annotations:
+          summary: "Over a quarter of the calls to {{ $labels.tool }} fail"
+          runbook_url: docs/runbook.md#toolerrorrate
+
+      - alert: ProviderFaults
+        expr: |
+          sum by (provider) (increase(agent_provider_errors_total{code!="context_overflow"}[10m])) >= 5
+          and sum by (provider) (increase(agent_provider_errors_total{code!="context_overflow"}[10m]))
+            > 0.1 * sum by (provider) (increase(agent_provider_duration_seconds_count[10m]))
+        for: 2m
+        labels: { severity: page }
+        annotations:
+          summary: "Over a tenth of the attempts at {{ $labels.provider }} fail"
+          runbook_url: docs/runbook.md#providerfaults
+
+      - alert: ReplicaDown
+        expr: up{job="ninefold"} == 0
+        for: 2m
+        labels: { severity: page }
+        annotations:
+          summary: "{{ $labels.instance }} cannot be scraped, so its other alerts are blind"
+          runbook_url: docs/runbook.md#replicadown
