@@ -1,0 +1,75 @@
+import itertools
+import json
+import resource
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.client import STREAM, Client, events_of, outcomes, problem
+from tests.support.model import Raw, call, calls, chunk, says, stream, user
+from tests.support.service import write_config
+
+MIB = 1024 * 1024
+TOOLS = '''
+from ninefold import tool
+
+@tool(effect="read")
+async def dump(size: int):
+    """Gives that many bytes."""
+    return "x" * size
+'''
+
+
+def nested(depth):
+    """A request whose body has this many levels."""
+    context = '{"a":' * (depth - 1) + "1" + "}" * (depth - 1)
+    return f'{{"messages":[{json.dumps(user("Hi"))}],"context":{context}}}'
+
+
+def turns(count):
+    return [user("Hi") if (count - number) % 2 else says("Hello.") for number in range(count)]
+
+
+def test_input_at_each_limit_is_taken_and_just_past_it_refused(api):
+    assert api.post("/conversations", content=nested(64)).status_code == 201
+    problem(api.post("/conversations", content=nested(65)), 422, "body_too_deep")
+    assert api.start(messages=turns(2000)).status_code == 201
+    problem(api.start(messages=turns(2001)), 422, "invalid_request")
+    assert api.post("/conversations", content=nested(2).ljust(2 * MIB)).status_code == 201
+    problem(api.post("/conversations", content=nested(2).ljust(2 * MIB + 1)), 413, "body_too_large")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="caps another process's memory and time")
+def test_ten_times_each_limit_is_refused_under_a_cap_and_the_service_goes_on(spawn, model, tmp_path):
+    write_config(tmp_path, model.url, TOOLS, provider="attempts = 1")
+    server = spawn().ready()
+    api, pid = Client(server.url).tenant("acme"), server.process.pid
+    api.ask()
+    status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
+    resource.prlimit(pid, resource.RLIMIT_DATA, [int(status["VmData"].split()[0]) * 1024 + 64 * MIB] * 2)
+    resource.prlimit(pid, resource.RLIMIT_CPU, [int(api.metric("process_cpu_seconds_total")) + 10] * 2)
+
+    for content, code, limit in [
+        (b" " * 20 * MIB, "body_too_large", "2 MiB"),
+        (itertools.repeat(b" " * MIB, 20), "body_too_large", "2 MiB"),
+        (nested(640), "body_too_deep", "64"),
+        ("[" * MIB, "body_too_deep", "64"),
+        (json.dumps({"messages": turns(20_000)}), "invalid_request", "2000"),
+    ]:
+        refused = api.post("/conversations", content=content).json()
+        assert (refused["code"], limit in refused["detail"]) == (code, True)
+    assert len(api.read("/conversations")["items"]) == 1
+
+    model.will(Raw(200, itertools.repeat(b" " * MIB, 80)))
+    assert "8 MiB" in problem(api.start(), 502, "provider_error")["detail"]
+    model.will(stream(itertools.repeat(chunk({"content": "x" * 50_000}), 1700)))
+    assert "8 MiB" in events_of(api.start(headers=STREAM))[-1][1]["detail"]
+    model.will(calls(*(call("dump", {"size": 1}) for _ in range(1280))))
+    assert "128 calls" in problem(api.start(), 502, "provider_error")["detail"]
+
+    model.will(calls(call("dump", {"size": 1_000_000}), call("dump", {"size": 100_000})))
+    run = api.ask()
+    assert outcomes(run) == ["result_too_large", "ok"]
+    assert "100 kB" in model.sent[2]["content"]
+    api.goes_on(run)

@@ -1,0 +1,112 @@
+"""Conversations on three replica processes and a PostgreSQL, while each of them is killed or frozen."""
+
+import json
+import random
+import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import httpx
+
+from tests.support.client import Client, at, eventually
+from tests.support.model import call, calls, says, user
+
+LEASE = 2
+
+
+def reply_to(request):
+    """Reads and reserves, refunds, and answers. In the next turn it tries the same refund again."""
+    time.sleep(0.05)
+    order = {"order_id": request["messages"][1]["content"].split()[-1]}
+    last = request["messages"][-1]
+    if len(request["messages"]) == 2:
+        return calls(call("read_order", order), call("reserve", order))
+    if last["role"] == "user" or last["name"] == "reserve":
+        return calls(call("refund", order))
+    return says(f"Answer {random.getrandbits(64)}")
+
+
+@dataclass
+class Storm:
+    replicas: list
+    cluster: object
+    folder: Path
+    seed: int
+    acknowledged: dict = field(default_factory=dict)  # for each order, the texts that its client saw taken
+    duplicates: int = 0
+
+    def __post_init__(self):
+        key = Client(self.replicas[0].url).tenant("acme").key
+        self.clients = [Client(each.url, key) for each in self.replicas]
+
+    @property
+    def ledger(self):
+        path = self.folder / "ledger"
+        return [json.loads(line) for line in path.read_text().split("\n")[:-1]] if path.exists() else []
+
+    def run(self, conversations, faults):
+        """Each fault gets its share of the conversations, and strikes while they are writing."""
+        random.Random(self.seed).shuffle(faults)
+        with ThreadPoolExecutor(64) as customers, ThreadPoolExecutor(128) as self._senders:
+            started = []
+            for number, fault in enumerate(faults):
+                written = len(self.ledger)
+                share = range(number, conversations, len(faults))
+                started += [customers.submit(self._converse, f"A{each}") for each in share]
+                refunds = eventually(
+                    lambda n=written: [e for e in self.ledger[n:] if e["tool"] == "refund"], 120
+                )
+                writers = [each for each in self.replicas if each.process.pid == refunds[-1]["pid"]]
+                getattr(self, fault)((writers or self.replicas)[0])
+            for each in started:
+                each.result()
+
+    def kill(self, replica):
+        replica.kill()
+        replica.launch()
+        replica.ready()
+
+    def pause(self, replica):
+        replica.process.send_signal(signal.SIGSTOP)
+        time.sleep(LEASE * 2.5)
+        replica.process.send_signal(signal.SIGCONT)
+
+    def restart_database(self, _):
+        self.cluster.crash()
+        time.sleep(LEASE * 1.5)
+        self.cluster.start()
+
+    def _converse(self, order):
+        dice, seen = random.Random(f"{self.seed} {order}"), self.acknowledged.setdefault(order, [])
+        run = None
+        for text in (f"Refund {order}", f"Please, again {order}"):
+            path, more = (at(run, "/messages"), {}) if run else ("/conversations", {"user": order})
+            run = self._post(dice, path, {"messages": [user(text)]} | more, text)
+            seen.append(text)
+            while run["status"] == "awaiting_approval":
+                approval = run["approvals"][0]["id"]
+                run = self._post(dice, f"/approvals/{approval}", {"approve": True}, approval)
+            seen.extend(filter(None, [run["reply"]]))
+
+    def _post(self, dice, path, body, key):
+        """Sends a request until it is answered with a run, a third of the time to two replicas at once."""
+
+        def send(client):
+            try:
+                return client.post(path, json=body, headers={"Idempotency-Key": key}).json()
+            except httpx.TransportError:
+                return {"code": "no_connection"}
+
+        for _ in range(600):
+            chosen = dice.sample(self.clients, dice.choice([1, 1, 2]))
+            self.duplicates += len(chosen) - 1
+            for answer in list(self._senders.map(send, chosen)):
+                if "tool_calls" in answer:
+                    return answer
+                assert answer["code"] in ("no_connection", "database_unavailable", "request_in_progress"), (
+                    answer
+                )
+            time.sleep(0.3)
+        raise AssertionError(f"{path} was never answered")

@@ -1,0 +1,87 @@
+import json
+import threading
+from xml.etree import ElementTree
+
+import pytest
+
+from tests.support.model import calls, error, says
+from tests.support.service import ninefold
+from tests.support.shop import refund
+
+
+@pytest.fixture
+def database(tmp_path):
+    return f"sqlite:///{tmp_path}/test.db"
+
+
+def refunds_what_is_asked(request):
+    last = request["messages"][-1]
+    changed = request["model"] == "newer" and last["content"] == "A2"
+    return (
+        calls(refund("[b]\x1b<&>" if changed else last["content"]))
+        if last["role"] == "user"
+        else says("Done.")
+    )
+
+
+@pytest.fixture
+def replay(api, model, tmp_path):
+    model.otherwise = refunds_what_is_asked
+
+    def run(*arguments):
+        return ninefold("replay", *arguments, cwd=tmp_path, NINEFOLD_URL=api.url, NINEFOLD_KEY=api.key)
+
+    run.ids = [api.ask(f"A{number}", user=f"user{number % 2}")["conversation_id"] for number in range(4)]
+    return run
+
+
+def test_a_changed_decision_exits_1_and_is_shown(replay, shop, tmp_path):
+    same = replay()
+    assert (same.returncode, "4 of 4 unchanged. Tokens spent: 800 prompt" in same.stdout) == (0, True)
+
+    done = replay("--model", "newer", "--junit", "report.xml")
+
+    assert done.returncode == 1
+    assert f"{replay.ids[2]}\n  step 1: different_arguments\n    recorded: refund" in done.stdout
+    assert '"[b]\\u001b<&>"' in done.stdout
+    suite = ElementTree.parse(tmp_path / "report.xml").getroot()
+    assert [suite.get(name) for name in ("tests", "failures", "errors")] == ["4", "1", "0"]
+    assert suite.find("testcase[failure]").get("name") == replay.ids[2]
+    assert len(shop.refunds) == 4
+
+
+def test_conversations_are_chosen_by_id_or_by_filter(replay, model):
+    def chosen(*arguments):
+        return [
+            each["conversation_id"]
+            for each in json.loads(replay("--json", *arguments).stdout)["conversations"]
+        ]
+
+    assert chosen("--user", "user1", "--tool", "refund", "--instructions", "Be new.") == replay.ids[:0:-2]
+    assert model.requests[-1]["messages"][0]["content"] == "Be new."
+    assert chosen("--verify", replay.ids[0]) == replay.ids[:1]
+
+
+def test_what_proves_nothing_does_not_pass(replay, model):
+    model.otherwise = error(401)
+    for arguments, said in [
+        (["--user", "nobody"], "No conversation"),
+        (["conv_0"], "not_found"),
+        ([], "provider_auth"),
+    ]:
+        done = replay(*arguments)
+        assert (done.returncode, said in done.stdout + done.stderr) == (1, True)
+
+
+def test_concurrency_is_bounded(replay, model):
+    pairs, inside, counts = threading.Barrier(2, timeout=20), [], []
+
+    def in_pairs(request):
+        inside.append(1)
+        counts.append(len(inside))
+        pairs.wait()
+        inside.pop()
+        return refunds_what_is_asked(request)
+
+    model.otherwise = in_pairs
+    assert (replay("--concurrency", 2).returncode, max(counts)) == (0, 2)

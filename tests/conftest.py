@@ -1,0 +1,174 @@
+import json
+import os
+import re
+import shutil
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+pytest.register_assert_rewrite("tests.support")
+
+from tests.support import postgres  # noqa: E402
+from tests.support.client import Client  # noqa: E402
+from tests.support.judge import judge_local, judge_mistral  # noqa: E402
+from tests.support.model import Model  # noqa: E402
+from tests.support.service import InThread, Process, config_for, needs  # noqa: E402
+from tests.support.shop import Shop  # noqa: E402
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
+)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """Where everything has been installed, a skip means that a check silently did not happen."""
+    report = yield
+    if report.skipped and os.environ.get("NINEFOLD_TEST_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"No test may be skipped here: {report.longrepr}"
+    return report
+
+
+@pytest.fixture
+def stack():
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture(scope="session")
+def postgres_binaries():
+    if not postgres.find_binaries():
+        pytest.skip("PostgreSQL is not installed")
+
+
+@pytest.fixture(scope="session")
+def postgres_server(request):
+    if url := os.environ.get("NINEFOLD_TEST_POSTGRES_URL"):
+        yield url
+        return
+    request.getfixturevalue("postgres_binaries")
+    with postgres.Cluster() as cluster:
+        yield cluster.url
+
+
+@pytest.fixture
+def postgres_url(postgres_server):
+    with postgres.new_database(postgres_server) as url:
+        yield url
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request, tmp_path):
+    return (
+        f"sqlite:///{tmp_path}/test.db"
+        if request.param == "sqlite"
+        else request.getfixturevalue("postgres_url")
+    )
+
+
+def _stand_in(judge):
+    model = Model(judge)
+    yield model
+    model.close()
+    assert not model.refused, "the provider would have refused a request"
+
+
+@pytest.fixture
+def model():
+    yield from _stand_in(judge_mistral)
+
+
+@pytest.fixture
+def local_model():
+    yield from _stand_in(judge_local)
+
+
+@pytest.fixture
+def shop():
+    return Shop()
+
+
+@pytest.fixture
+def serve(database, model, shop, tmp_path):
+    """Starts a replica, and gives a client with a key of the tenant acme. `client.server` is the replica."""
+    servers = []
+
+    def start(tools=None, *, settings=None, environment=None, **config):
+        config = config_for(model.url, shop.tools if tools is None else tools, **config)
+        servers.append(InThread(config, database, settings, environment, tmp_path))
+        client = Client(servers[-1].url).tenant("acme")
+        client.server = servers[-1]
+        return client
+
+    yield start
+    for server in servers:
+        server.stop()
+        assert not server.logs("internal_error")
+
+
+@pytest.fixture
+def api(serve):
+    return serve()
+
+
+@pytest.fixture
+def spawn(tmp_path):
+    processes = []
+
+    def start(*arguments, **environment):
+        processes.append(Process(tmp_path, *arguments, **environment))
+        return processes[-1]
+
+    yield start
+    for process in processes:
+        process.kill()
+
+
+@pytest.fixture
+def start_demo(spawn):
+    def start(**environment):
+        process = spawn("demo", **environment).ready()
+        process.acme, process.globex = (
+            Client(process.url, re.search(rf"{name} +(nfk_\S+)", process.output)[1])
+            for name in ("acme", "globex")
+        )
+        return process
+
+    return start
+
+
+@pytest.fixture
+def demo(start_demo):
+    return start_demo()
+
+
+@pytest.fixture
+def page():
+    """A tab of the system's Chromium. An uncaught error, or a request to another host, fails the test."""
+    from playwright.sync_api import expect, sync_playwright
+
+    needs("chromium")
+    expect.set_options(timeout=20_000)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page, faults = browser.new_page(viewport={"width": 1200, "height": 800}), []
+        page.on("pageerror", faults.append)
+        page.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or faults.append(sent.url))
+        yield page
+        browser.close()
+    assert not faults
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not (folder := os.environ.get("NINEFOLD_TEST_DATA")):
+        pytest.skip("NINEFOLD_TEST_DATA does not name the folder of public test data")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def recordings(data):
+    return [json.loads(line) for line in (data / "mistral-replies.jsonl").read_bytes().splitlines()]

@@ -1,0 +1,147 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.client import ADMIN_KEY, outcomes
+from tests.support.model import call, calls, error, says
+from tests.support.shop import Shop, raising, read, refund, refunding
+
+
+@pytest.fixture
+def database(tmp_path):
+    return f"sqlite:///{tmp_path}/test.db"
+
+
+@pytest.fixture
+def shop():
+    return Shop(approval="staff")
+
+
+@pytest.fixture
+def console(api, page):
+    """Opens an address of the console, signing in by keyboard the first time."""
+    violations = []
+    page.on("console", lambda line: "Content Security Policy" in line.text and violations.append(line.text))
+
+    def visit(address):
+        is_first = page.url == "about:blank"
+        page.goto(f"{api.url}/console/#{address}")
+        if is_first:
+            expect(page.get_by_label("Tenant key")).to_be_focused()
+            page.keyboard.type(f" {api.key}\n")
+        expect(page.get_by_role("button", name="Sign out")).to_be_visible()
+        expect(page.locator("h1")).to_be_visible()
+        return page.locator("main")
+
+    yield visit
+    assert not violations
+
+
+def test_a_refund_is_approved_by_keyboard_and_enter_in_the_reason_refuses(api, model, shop, console, page):
+    model.will(calls(refund("A1"), refund("A2")), says("One of two."))
+    run = api.ask(user="alice")
+    main = console("/inbox")
+    expect(main).to_contain_text('"order_id": "A1"')
+    for _ in range(4):  # the conversation's link, the reason, Refuse, Approve
+        page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(main).to_contain_text('"order_id": "A2"')
+    page.get_by_label("Reason").fill("Too much.")
+    page.keyboard.press("Enter")
+    expect(main).to_contain_text("One of two.")
+    assert (outcomes(api.settled(run)), shop.refunds) == (["ok", "denied"], ["A1"])
+
+
+def test_an_unknown_outcome_is_resolved(api, model, shop, console, page):
+    shop.during_refund = raising(ConnectionError())
+    model.will(refunding())
+    api.decide(api.ask())
+    main = console("/inbox")
+    expect(main).to_contain_text(shop.contexts[0].idempotency_key)
+    page.get_by_role("button", name="It did not happen").click()
+    expect(main).to_contain_text("Resolved")
+    assert len(api.read("/effects", state="not_happened")["items"]) == 1
+    page.reload()
+    expect(main).to_contain_text("No write has an unknown outcome.")
+
+
+def test_from_health_to_a_conversation_to_its_replay(api, model, console, page):
+    api.ask()
+    model.will(*[calls(read())] * 6, says("Done."), calls(read("missing")), says("Not found."))
+    api.start(), api.ask()
+    run = api.ask()
+    main = console("/health")
+    expect(page.get_by_label("1 run of 6 steps, the ceiling")).to_be_visible()
+    page.get_by_role("link", name="order_not_found 1").click()
+    expect(main.locator("tbody tr")).to_have_count(1)
+    page.get_by_role("link", name=run["conversation_id"]).click()
+    expect(main.locator(".call")).to_contain_text("No such order.")
+    page.get_by_text("Today's description").click()
+    expect(page.get_by_text("Use to look an order up.")).to_be_visible()
+
+    page.get_by_role("link", name="Replay").click()
+    page.get_by_label("Instructions").fill("Never look.")
+    page.get_by_label("Model").fill("newer")
+    page.get_by_role("button", name="Rerun").click()
+
+    expect(main.locator(".badge")).to_have_text(["answered_instead", "both_answered"])
+    assert (model.requests[-1]["model"], model.requests[-1]["messages"][0]["content"]) == (
+        "newer",
+        "Never look.",
+    )
+    page.get_by_role("button", name="Verify").click()
+    expect(main).to_contain_text("The store matches")
+
+
+def test_html_from_a_user_a_model_and_a_tool_stays_text_and_fits_a_phone(api, model, shop, console, page):
+    html = "<img id=injected src=x onerror=alert(1)></script>" + "w" * 120
+    shop.during_refund = lambda: f"tool {html}"
+    page.set_viewport_size({"width": 360, "height": 700})
+
+    def is_text(main, *whose):
+        for each in whose:
+            expect(main).to_contain_text(f"{each} {html}")
+        assert page.locator("#injected").count() == 0
+        assert page.evaluate("() => document.documentElement.scrollWidth") <= 360
+
+    model.will(calls(call(f"name {html}"), refund(f"order {html}")), says(f"model {html}"))
+    main = console("/chat")
+    page.get_by_label("As user").fill(f"who {html}")
+    page.get_by_label("Message").fill(f"user {html}")
+    page.keyboard.press("Enter")
+    page.get_by_role("button", name="Approve").click()
+    is_text(main, "user", "name", "order", "tool", "model")
+    page.get_by_role("link", name="Timeline").click()
+    is_text(main, "who", "user", "name", "order", "tool", "model")
+    page.get_by_role("link", name="Replay").click()
+    page.get_by_role("button", name="Rerun").click()
+    is_text(main, "name", "model")
+    is_text(console("/conversations"), "who")
+    is_text(console("/health"))
+
+
+def test_filters_are_in_the_address_and_lists_page(api, model, console, page):
+    model.will(error(400))
+    api.start(user="a&b")
+    for _ in range(50):
+        api.ask()
+    main = console("/conversations")
+    page.get_by_role("button", name="Show more").click()
+    expect(main.locator("tbody tr")).to_have_count(51)
+    page.get_by_label("Status").select_option("failed")
+    page.get_by_label("User").fill("a&b ")
+    page.keyboard.press("Enter")
+    expect(main.locator("tbody tr")).to_have_count(1)
+    page.reload()
+    expect(page.get_by_label("User")).to_have_value("a&b")
+    expect(console("/conversations?code=step_limit")).to_contain_text("No conversation matches")
+
+
+def test_errors_are_shown_and_a_revoked_key_signs_out(api, console, page):
+    assert api.get("/console/").headers["content-security-policy"].startswith("default-src 'self'")
+    expect(console("/conversations")).to_contain_text("No conversations yet")
+    expect(console("/conversations/conv_0").get_by_role("alert")).to_have_text("No such conversation.")
+    api.using(ADMIN_KEY).delete(f"/tenants/acme/keys/{api.key_id}")
+    page.get_by_role("link", name="Inbox").click()
+    page.get_by_label("Tenant key").fill(api.key)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("revoked")

@@ -1,0 +1,100 @@
+"""The README and the manual, held to the product."""
+
+import re
+import subprocess
+import tomllib
+
+import pytest
+
+from ninefold.agents.config import AgentConfig, Config, ProviderConfig
+from ninefold.loop.endings import FAILURES
+from ninefold.settings import Settings
+from ninefold.tools.results import CODES
+from ninefold.tools.toolsets import ToolsetConfig
+from tests.support.client import Client, outcomes
+from tests.support.model import call, calls
+from tests.support.service import ROOT, clean_environment, needs, ninefold
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def text(page):
+    return (ROOT / page).read_text()
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", text(page), re.MULTILINE | re.DOTALL)
+
+
+def test_the_readmes_own_agent_works(spawn, model, tmp_path):
+    (tmp_path / "orders.py").write_text(blocks("README.md", "python")[0])
+    local = f'[providers.mistral]\nbase_url = "{model.url}/v1"'
+    (tmp_path / "ninefold.toml").write_text(
+        blocks("README.md", "toml")[0].replace("[providers.mistral]", local)
+    )
+    key = ninefold("tenant", "create", "acme", cwd=tmp_path).stdout.splitlines()[-1]
+    model.will(calls(call("order_status", {"order_id": "A1"}), call("order_status", {"order_id": "A2"})))
+    run = Client(spawn(MISTRAL_API_KEY="not-a-real-key").ready().url, key).ask()
+    assert outcomes(run) == ["ok", "order_not_found"]
+    assert model.sent[2]["content"] == "shipped"
+
+
+def test_the_tool_in_the_manual_works(serve, model, tmp_path):
+    (tmp_path / "refunds.py").write_text(blocks("docs/tools.md", "python")[0])
+    api = serve([], toolsets={"refunds": {"python": "refunds.py"}})
+    model.will(calls(*(call("refund_payment", {"transaction_id": "T1001", "amount": n}) for n in (60, 101))))
+    waiting = api.ask(user="alice")
+    assert waiting["approvals"][0]["approver"] == "staff"
+    assert outcomes(api.decide(waiting).json()) == ["ok", "not_refundable"]
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "curl -s" in "".join(blocks(page, "sh"))], ids=str
+)
+def test_the_curl_examples_print_what_their_comments_say(page, demo):
+    needs("curl", "jq")
+    script = "".join(block for block in blocks(page, "sh") if "curl -s" in block)
+    done = subprocess.run(
+        ["bash", "-eo", "pipefail", "-c", script.replace("http://127.0.0.1:8000", demo.url)],
+        env=clean_environment(KEY=demo.acme.key),
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    if said := re.findall(r"^# (.*)", script, re.MULTILINE):
+        assert done.stdout.splitlines() == said
+    else:
+        assert re.search(r'`"reply": ("[^"]+")`', text(page))[1] in done.stdout
+
+
+def test_every_toml_example_is_valid():
+    base = tomllib.loads(blocks("README.md", "toml")[0])
+    for block in (block for page in PAGES for block in blocks(page, "toml")):
+        Config.model_validate({key: base[key] | tomllib.loads(block).get(key, {}) for key in base})
+
+
+def test_every_key_variable_code_route_and_metric_is_in_the_manual(api):
+    manual = "".join(map(text, PAGES))
+    names = [
+        *FAILURES,
+        *CODES,
+        *(name for section in (ProviderConfig, AgentConfig, ToolsetConfig) for name in section.model_fields),
+        *(f"NINEFOLD_{name.upper()}" for name in Settings.model_fields),
+        *re.findall(r"^# TYPE (agent_\w+) ", api.get("/metrics").text, re.MULTILINE),
+        *(
+            f"{method.upper()} {re.sub(r'{.*?}', '{id}', path)}"
+            for path, methods in api.read("/openapi.json")["paths"].items()
+            for method in methods
+        ),
+    ]
+    assert [name for name in names if f"`{name}`" not in manual and f".{name}." not in manual] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text(page)):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", text(target), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]

@@ -1,0 +1,81 @@
+"""The guide's page in Chromium, and AG-UI's own client in Node."""
+
+import json
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import httpx
+import pytest
+from playwright.sync_api import expect
+
+from tests.docs.test_examples import blocks
+from tests.support.client import Client, eventually
+from tests.support.model import calls, chunk, says, stream
+from tests.support.postgres import free_port
+from tests.support.service import ROOT, clean_environment, needs
+from tests.support.shop import Shop, read, refund
+
+HERE = Path(__file__).parent
+
+
+def test_the_guides_page_works_from_another_origin(start_demo, page, stack):
+    port = free_port()
+    origin = f"http://127.0.0.1:{port}"
+    demo = start_demo(NINEFOLD_CORS_ORIGINS=origin)
+    environment = clean_environment(NINEFOLD_URL=demo.url, NINEFOLD_KEY=demo.acme.key, PORT=port)
+    backend = stack.enter_context(
+        subprocess.Popen([sys.executable, ROOT / "docs/frontend/backend.py"], env=environment)
+    )
+    stack.callback(backend.kill)
+
+    def is_up():
+        with suppress(httpx.TransportError):
+            return Client(origin).get("/")
+
+    eventually(is_up, 60)
+    page.goto(origin)
+    log = page.get_by_role("log")
+
+    page.get_by_label("Message").fill("<b>Is</b> T1001 paid? 😀")
+    page.keyboard.press("Enter")
+    expect(log.locator("p")).to_have_text(["<b>Is</b> T1001 paid? 😀", "Payment T1001 is paid (49.90)."])
+    eventually(lambda: demo.acme.read("/conversations", status="completed")["items"])
+    page.get_by_label("Message").fill("Send me a voucher")
+    page.keyboard.press("Enter")
+    page.get_by_role("button", name="No").click()
+    expect(log).to_contain_text("That was not approved.")
+    assert [each["user"] for each in demo.acme.read("/conversations")["items"]] == ["alice"]
+
+
+def test_ag_uis_own_client_completes_a_conversation_with_a_call_and_an_approval(serve, model):
+    needs("node")
+    if not (HERE / "node_modules").exists():
+        pytest.skip("@ag-ui/client is not installed")
+    shop = Shop(approval="user")
+    alice = serve(shop.tools).as_user("alice")
+    broken_off = stream([chunk({"content": "Half a sen"})])
+    step = calls(read(id="aB3dE5fG7"), refund(id="aB3dE5fG7"), content="One moment.")
+    model.will(broken_off, step, says("Refunded."))
+    script = (
+        f"const [url, token] = {json.dumps([alice.url, alice.key])};\n{blocks('docs/frontend.md', 'js')[0]}"
+    )
+    script += """
+        const reloaded = new HttpAgent({ url: agent.url, headers: agent.headers, threadId: agent.threadId });
+        await reloaded.runAgent();
+        console.log(JSON.stringify([agent.messages, reloaded.messages]));"""
+
+    done = subprocess.run(
+        ["node", "--input-type=module"], input=script, cwd=HERE, capture_output=True, text=True
+    )
+
+    assert (done.returncode, done.stderr) == (0, "")
+    messages, reloaded = json.loads(done.stdout)
+    ok = '{"outcome":"ok"}'
+    texts = ["Send me a voucher for T1001", "One moment.", ok, ok, "Refunded."]
+    assert [each["content"] for each in messages] == texts
+    made = messages[1]["toolCalls"]
+    assert [each["function"]["arguments"] for each in made] == ["{}", '{"order_id":"A1","cents":100}']
+    assert [each["id"] for each in made] == [each["toolCallId"] for each in messages[2:4]]
+    assert (reloaded, shop.refunds) == (messages, ["A1"])

@@ -1,0 +1,49 @@
+"""`make test-model`: Mistral's API if MISTRAL_API_KEY is set, and else a model in Ollama.
+
+A small model words its answers badly, so this asserts on calls and never on prose.
+"""
+
+import json
+import os
+
+import pytest
+
+from tests.support.client import Client
+from tests.support.service import ninefold
+
+KEY = os.environ.get("MISTRAL_API_KEY", "")
+MODEL = os.environ.get("NINEFOLD_TEST_MODEL") or ("mistral-small-2603" if KEY else "smollm2-tools")
+URL = os.environ.get("NINEFOLD_TEST_MODEL_URL", "http://127.0.0.1:11434/v1")
+PROVIDER = 'api_key_env = "MISTRAL_API_KEY"' if KEY else f'kind = "openai"\nbase_url = "{URL}"\ntimeout = 300'
+
+pytestmark = pytest.mark.timeout(1200)
+
+
+@pytest.fixture(autouse=True)
+def config(tmp_path):
+    (tmp_path / "ninefold.toml").write_text(
+        f'[providers.real]\n{PROVIDER}\n[toolsets.shop]\npython = "ninefold.demo.shop"\n'
+        f'[agents.support]\nprovider = "real"\nmodel = "{MODEL}"\ntoolsets = ["shop"]\ndeadline = 900\n'
+        'instructions = "You help a shop\'s customers. Look facts up with your tools."\n'
+        "settings = { temperature = 0.0, max_tokens = 200 }\n"
+    )
+
+
+def test_doctor_proves_the_model(tmp_path):
+    done = ninefold("doctor", cwd=tmp_path, timeout=900, MISTRAL_API_KEY=KEY)
+    print(done.stdout, done.stderr)
+    assert done.returncode == 0
+
+
+def test_a_payment_question_and_its_follow_up(spawn):
+    api = Client(spawn(MISTRAL_API_KEY=KEY).ready().url).tenant("acme")
+    api.timeout = 900
+
+    first = api.ask("Is my transaction T1001 paid?")
+    second = api.say(first, "On which day did I pay transaction T1001?").raise_for_status().json()
+
+    print(*map(json.dumps, api.transcript(first)), sep="\n")
+    for run, tool in [(first, "retrieve_payment_status"), (second, "retrieve_payment_date")]:
+        assert (tool, "ok") in [(call["name"], call["outcome"]) for call in run["tool_calls"]]
+        assert run["reply"]
+    assert api.replay(first)["ok"]

@@ -1,0 +1,92 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from ninefold.store.schema import metadata
+from tests.support.client import ASYNC, at, eventually, problem
+from tests.support.model import Hold, says
+from tests.support.service import sql
+from tests.support.shop import Shop, raising, refunding
+
+
+@pytest.mark.parametrize("limit", ["runs_per_minute", "concurrent_runs"])
+def test_a_limit_holds_across_replicas_and_leaves_other_tenants_alone(serve, model, database, limit):
+    other = serve()
+    replicas = [each.tenant("busy", limits={limit: 3}) for each in (other, serve())]
+    model.otherwise = hold = Hold()
+    with ThreadPoolExecutor(12) as pool:
+        answers = list(pool.map(lambda number: replicas[number % 2].start(headers=ASYNC), range(12)))
+    assert sorted(each.status_code for each in answers) == [202] * 3 + [429] * 9
+    assert all(1 <= int(each.headers["retry-after"]) <= 60 for each in answers if each.is_error)
+    assert other.start(headers=ASYNC).status_code == 202
+    hold.release()
+    eventually(lambda: not replicas[0].read("/conversations", status="running")["items"])
+    assert replicas[0].start().status_code == (429 if limit == "runs_per_minute" else 201)
+    sql(database, "UPDATE starts SET at = at - 60")
+    replicas[0].ask()
+
+
+def test_tokens_are_counted_by_day_and_limited(api):
+    small = api.tenant("small", limits={"tokens_per_day": 300})
+    run = small.ask()
+    small.replay(run, mode="rerun")
+    small.say(run)
+    assert problem(small.say(run), 429, "quota_exceeded")["limit"] == "tokens_per_day"
+    [day] = small.read("/usage")["items"]
+    assert (day["runs"], day["prompt_tokens"], day["completion_tokens"], day["cached_tokens"]) == (
+        2,
+        300,
+        30,
+        12,
+    )
+    assert api.read("/usage")["items"] == []
+
+
+def test_a_run_that_waits_has_its_tokens_counted_once(serve, model):
+    small = serve(Shop(approval="user").tools).tenant("small", limits={"tokens_per_day": 100})
+    model.will(refunding())
+    waiting = small.ask()
+    problem(small.start(), 429, "quota_exceeded")
+    small.decide(waiting)
+    assert [(day["runs"], day["prompt_tokens"]) for day in small.read("/usage")["items"]] == [(1, 200)]
+
+
+def everything(database):
+    return str([sql(database, f"SELECT * FROM {table}") for table in metadata.tables])
+
+
+@pytest.mark.parametrize("path", ["conversation", "/users/marked%2Fuser"])
+def test_after_erasure_no_table_holds_their_text(serve, model, database, path):
+    shop = Shop(approval="user")
+    api, shop.during_refund = serve(shop.tools), raising(ConnectionError())
+    model.will(refunding("marked order"), says("marked reply"))
+    run = api.start(
+        "marked", {"Idempotency-Key": "marked"}, user="marked/user", context={"a": "marked"}
+    ).json()
+    path = at(run) if path == "conversation" else path
+    problem(api.delete(path), 409, "not_erasable")  # it waits for approval
+    api.decide(run, reason="marked", by="marked")
+    problem(api.delete(path), 409, "not_erasable")  # its effect is unknown
+    api.post(f"/effects/{api.read('/effects')['items'][0]['id']}", json={"happened": True, "by": "marked"})
+    kept = api.ask(user="bob")
+    assert "marked" in everything(database)
+
+    assert api.delete(path).status_code == 204
+
+    assert "marked" not in everything(database)
+    problem(api.get(at(run)), 404, "not_found")
+    assert api.read("/usage")["items"][0]["runs"] == 2
+    api.goes_on(kept)
+
+
+def test_retention_erases_only_what_is_idle_and_settled(serve, model, database):
+    api = serve(Shop(approval="user").tools)
+    old = api.ask("marked")
+    model.will(refunding())
+    waiting = api.ask()
+    sql(database, "UPDATE conversations SET updated_at = updated_at - 31 * 86400")
+    recent = api.ask()
+    serve(settings={"retention_days": 30})
+    eventually(lambda: api.get(at(old)).status_code == 404)
+    assert "marked" not in everything(database)
+    assert all(api.get(at(run)).is_success for run in (waiting, recent))

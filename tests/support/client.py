@@ -1,0 +1,138 @@
+"""A client of a running service, with the few moves that most tests make."""
+
+import json
+import time
+
+import httpx
+from prometheus_client.parser import text_string_to_metric_families
+
+from tests.support.model import user
+
+ADMIN_KEY = "the-admin-key-of-the-tests"
+TOKEN_SECRET = "a-token-secret-of-at-least-32-characters"
+STREAM = {"Accept": "text/event-stream"}
+ASYNC = {"Prefer": "respond-async"}
+
+
+def eventually(look, seconds=20):
+    """Polls until `look` gives something true, and gives that."""
+    end = time.monotonic() + seconds
+    while not (found := look()):
+        assert time.monotonic() < end, "it never happened"
+        time.sleep(0.03)
+    return found
+
+
+def read_events(lines):
+    """(name, data, id) for each event of a stream."""
+    fields = {}
+    for line in lines:
+        if line and not line.startswith(":"):
+            name, _, value = line.partition(": ")
+            fields[name] = value
+        elif fields:
+            yield fields.get("event"), json.loads(fields["data"]), fields.get("id")
+            fields = {}
+
+
+def events_of(response):
+    assert response.status_code == 200, response.text
+    return list(read_events(response.text.split("\n")))
+
+
+class Client(httpx.Client):
+    def __init__(self, url, key=None):
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        super().__init__(base_url=url, headers=headers, timeout=60, trust_env=False, verify=False)
+        self.url, self.key = url, key
+
+    def build_request(self, *arguments, **options):
+        if (body := options.pop("json", None)) is not None:  # httpx cannot encode a lone surrogate
+            options["content"] = json.dumps(body)
+        return super().build_request(*arguments, **options)
+
+    def using(self, key):
+        return Client(self.url, key)
+
+    def tenant(self, name, **profile):
+        """Puts a tenant, and gives a client with a new key of its own."""
+        with self.using(ADMIN_KEY) as admin:
+            admin.put(f"/tenants/{name}", json={"agents": ["*"], "tools": ["*"]} | profile).raise_for_status()
+            made = admin.post(f"/tenants/{name}/keys").json()
+        client = self.using(made["key"])
+        client.key_id = made["id"]
+        return client
+
+    def as_user(self, name, **claims):
+        return self.using(
+            self.post("/tokens", json={"user": name, **claims}).raise_for_status().json()["token"]
+        )
+
+    def start(self, text="Hello", headers=None, **body):
+        return self.post("/conversations", json={"messages": [user(text)]} | body, headers=headers)
+
+    def ask(self, text="Hello", **body):
+        """Starts a conversation that must not fail, and gives its run."""
+        response = self.start(text, **body)
+        assert response.status_code == 201, response.text
+        return response.json()
+
+    def say(self, run, text="And now?", headers=None, **body):
+        return self.post(at(run, "/messages"), json={"messages": [user(text)]} | body, headers=headers)
+
+    def decide(self, run, approve=True, headers=None, **body):
+        return self.post(
+            f"/approvals/{run['approvals'][0]['id']}", json={"approve": approve} | body, headers=headers
+        )
+
+    def read(self, path, **params):
+        response = self.get(path, params=params)
+        assert response.status_code == 200, response.text
+        return response.json()
+
+    def transcript(self, run):
+        return self.read(at(run, "/transcript"))["messages"]
+
+    def results(self, run):
+        return [
+            json.loads(message["content"]) for message in self.transcript(run) if message["role"] == "tool"
+        ]
+
+    def detail(self, run):
+        return self.read(at(run, f"/runs/{run['run_id']}"))
+
+    def settled(self, run, unsettled=("running",)):
+        """The conversation's last run, once it has stopped running."""
+        return eventually(
+            lambda: (last := self.read(at(run))["runs"][-1])["status"] not in unsettled and last
+        )
+
+    def replay(self, run, **body):
+        return self.post(at(run, "/replay"), json=body).raise_for_status().json()
+
+    def goes_on(self, run):
+        """Whatever happened, the next user message works and the store still matches what was sent."""
+        response = self.say(run)
+        assert (response.status_code, response.json()["status"]) == (200, "completed"), response.text
+        assert self.replay(run)["ok"]
+
+    def metric(self, name, **labels):
+        """The sum of the matching series, or None if there is none."""
+        families = text_string_to_metric_families(self.get("/metrics").text)
+        samples = [each for family in families for each in family.samples if each.name == name]
+        values = [each.value for each in samples if labels.items() <= each.labels.items()]
+        return sum(values) if values else None
+
+
+def at(run, rest=""):
+    return f"/conversations/{run['conversation_id']}{rest}"
+
+
+def outcomes(run):
+    return [call["outcome"] for call in run["tool_calls"]]
+
+
+def problem(response, status, code):
+    assert (response.status_code, response.json().get("code")) == (status, code), response.text
+    assert response.headers["content-type"] == "application/problem+json"
+    return response.json()

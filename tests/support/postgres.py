@@ -1,0 +1,81 @@
+"""A real PostgreSQL that the tests start and stop themselves."""
+
+import asyncio
+import os
+import secrets
+import shutil
+import socket
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import asyncpg
+from sqlalchemy import make_url
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def find_binaries():
+    on_path = shutil.which("initdb")
+    found = [Path(on_path).resolve()] if on_path else sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+    return found[-1].parent if found else None
+
+
+class Cluster:
+    def __init__(self, *, durable=False):
+        self.folder = Path(tempfile.mkdtemp(prefix="ninefold-pg-"))
+        self.port = free_port()
+        self.url = f"postgresql://ninefold@127.0.0.1:{self.port}/postgres"
+        self._options = f"-p {self.port} -h 127.0.0.1 -k '' -c fsync={'on' if durable else 'off'}"
+        self._user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
+        if self._user:
+            shutil.chown(self.folder, self._user)
+
+    def __enter__(self):
+        self._run("initdb", "-U", "ninefold", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        if (self.folder / "data/postmaster.pid").exists():
+            self.crash()
+        shutil.rmtree(self.folder)
+
+    def start(self):
+        self._run("pg_ctl", "start", "-w", "-l", "log", "-o", self._options)
+
+    def crash(self):
+        self._run("pg_ctl", "stop", "-w", "-m", "immediate")
+
+    @property
+    def pid(self):
+        return int((self.folder / "data/postmaster.pid").read_text().split()[0])
+
+    def _run(self, program, *arguments):
+        command = [find_binaries() / program, "-D", "data", *arguments]
+        subprocess.run(command, cwd=self.folder, user=self._user, check=True, stdout=subprocess.DEVNULL)
+
+
+def query(url, sql, *values):
+    async def fetch():
+        connection = await asyncpg.connect(url)
+        try:
+            return [tuple(row) for row in await connection.fetch(sql, *values)]
+        finally:
+            await connection.close()
+
+    return asyncio.run(fetch())
+
+
+@contextmanager
+def new_database(server_url):
+    name = f"test_{secrets.token_hex(6)}"
+    query(server_url, f"CREATE DATABASE {name}")
+    try:
+        yield make_url(server_url).set(database=name).render_as_string(hide_password=False)
+    finally:
+        query(server_url, f"DROP DATABASE {name} WITH (FORCE)")

@@ -1,0 +1,171 @@
+"""The real service on a real socket: in a thread, where tests can see its tools, or as a process."""
+
+import asyncio
+import io
+import json
+import os
+import secrets
+import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+import threading
+import types
+from concurrent.futures import Future
+from contextlib import closing
+from pathlib import Path
+
+import httpx
+import pytest
+
+from ninefold import main
+from ninefold.agents.config import Config
+from ninefold.settings import Settings
+from tests.support import postgres
+from tests.support.client import ADMIN_KEY, TOKEN_SECRET, Client, eventually
+
+PROVIDER_KEY = "the-provider-key-of-the-tests"
+ROOT = Path(__file__).parents[2]
+
+
+def needs(*programs):
+    for program in programs:
+        if not shutil.which(program):
+            pytest.skip(f"{program} is not installed")
+
+
+def as_module(tools):
+    module = types.ModuleType(f"tools_{secrets.token_hex(4)}")
+    vars(module).update({f"tool_{number}": each for number, each in enumerate(tools)})
+    sys.modules[module.__name__] = module
+    return module.__name__
+
+
+def config_for(model_url, tools=(), agent=None, provider=None, providers=None, toolsets=None, agents=None):
+    toolsets = ({"shop": {"python": as_module(tools)}} if tools else {}) | (toolsets or {})
+    mistral = {"base_url": f"{model_url}/v1", "api_key_env": "PROVIDER_KEY", "backoff": 0.001} | (
+        provider or {}
+    )
+    base = {
+        "provider": "mistral",
+        "model": "small-2603",
+        "instructions": "Be brief.",
+        "toolsets": list(toolsets),
+    }
+    return {
+        "providers": {"mistral": mistral} | (providers or {}),
+        "toolsets": toolsets,
+        "agents": {name: base | each for name, each in ({"support": agent or {}} | (agents or {})).items()},
+    }
+
+
+def sql(database_url, statement):
+    if not database_url.startswith("sqlite"):
+        return postgres.query(database_url, statement)
+    with (
+        closing(sqlite3.connect(database_url.removeprefix("sqlite:///"), timeout=10)) as connection,
+        connection,
+    ):
+        return connection.execute(statement).fetchall()
+
+
+class InThread:
+    def __init__(self, config, database_url, settings=None, environment=None, folder=ROOT):
+        given = {"admin_key": ADMIN_KEY, "token_secret": TOKEN_SECRET} | (settings or {})
+        self.settings = Settings(database_url=database_url, **given)
+        self._log, started = io.StringIO(), Future()
+        listener = main.listen("127.0.0.1", 0)
+        self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        environment = {"PROVIDER_KEY": PROVIDER_KEY} | (environment or {})
+
+        async def run():
+            try:
+                loaded = Config.model_validate(config)
+                async with main.open_service(
+                    self.settings, loaded, folder, environment, self._log
+                ) as service:
+                    self.service, self.loop = service, asyncio.get_running_loop()
+                    self.uvicorn = main.Server(service, self.settings.cors_origins)
+                    started.set_result(None)
+                    await self.uvicorn.serve([listener])
+            except Exception as error:
+                listener.close()
+                started.set_exception(error)
+
+        self._thread = threading.Thread(target=asyncio.run, args=[run()], daemon=True)
+        self._thread.start()
+        started.result(60)
+
+    def logs(self, event=None):
+        lines = map(json.loads, self._log.getvalue().splitlines())
+        return [line for line in lines if event in (None, line["event"])]
+
+    def stop(self):
+        self.uvicorn.should_exit = True
+        self._thread.join(60)
+        assert not self._thread.is_alive(), "the service did not stop"
+
+
+def clean_environment(**more):
+    """Nothing of the developer's own may leak in: with a real key, the demo would call Mistral."""
+    kept = {k: v for k, v in os.environ.items() if not k.startswith(("NINEFOLD_", "MISTRAL_", "OTEL_"))}
+    return kept | {"NO_COLOR": "1", "COLUMNS": "200"} | {name: str(value) for name, value in more.items()}
+
+
+def ninefold(*arguments, cwd, stdin="", timeout=90, **environment):
+    command = [sys.executable, "-m", "ninefold", *map(str, arguments)]
+    env = clean_environment(**environment)
+    return subprocess.run(
+        command, cwd=cwd, env=env, input=stdin, capture_output=True, text=True, timeout=timeout
+    )
+
+
+class Process:
+    """`ninefold serve` or `ninefold demo` in `folder`. It can be killed, and started again on its port."""
+
+    def __init__(self, folder, *arguments, program=(sys.executable, "-m", "ninefold"), **environment):
+        self.folder, self.port = folder, postgres.free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self._command = [*program, *(arguments or ["serve"]), "--port", str(self.port)]
+        self._environment = clean_environment(**{"NINEFOLD_ADMIN_KEY": ADMIN_KEY} | environment)
+        self._output = folder / f"{self.port}.log"
+        self.launch()
+
+    def launch(self):
+        with self._output.open("a") as output:
+            self.process = subprocess.Popen(
+                self._command, cwd=self.folder, env=self._environment, stdout=output, stderr=output
+            )
+
+    def is_ready(self):
+        assert self.process.poll() is None, self.output
+        try:
+            with Client(self.url) as client:
+                return client.get("/readyz").is_success
+        except httpx.TransportError:
+            return False
+
+    def ready(self):
+        eventually(self.is_ready, 90)
+        return self
+
+    @property
+    def output(self):
+        return self._output.read_text()
+
+    def kill(self):
+        self.process.send_signal(signal.SIGKILL)
+        self.process.wait()
+
+
+def write_config(folder, model_url, tools_source=None, agent="", provider=""):
+    toolset = ""
+    if tools_source:
+        (folder / "shop_tools.py").write_text(tools_source)
+        toolset = 'toolsets = ["shop"]\n[toolsets.shop]\npython = "shop_tools.py"\n'
+    (folder / "ninefold.toml").write_text(
+        f'[providers.mistral]\nbase_url = "{model_url}/v1"\nbackoff = 0.001\n{provider}\n'
+        f'[agents.support]\nprovider = "mistral"\nmodel = "small-2603"\n'
+        f'instructions = "Be brief."\n{agent}\n{toolset}'
+    )

@@ -1,0 +1,162 @@
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from ninefold.errors import SetupError
+from tests.support.client import eventually, outcomes
+from tests.support.model import call, calls, says
+from tests.support.postgres import free_port
+
+COMMAND = [sys.executable, str(Path(__file__).with_name("mcp_server.py"))]
+
+
+@pytest.fixture
+def database(tmp_path):
+    return f"sqlite:///{tmp_path}/test.db"
+
+
+class Orders:
+    def __init__(self, folder, transport):
+        self.folder, self.port, self.process = folder, free_port(), None
+        self.address = COMMAND if transport == "stdio" else f"http://127.0.0.1:{self.port}/mcp"
+        if transport == "http with sessions":
+            (folder / "sessions").touch()
+
+    def start(self):
+        if self.address != COMMAND:
+            self.process = subprocess.Popen([*COMMAND, str(self.port)], cwd=self.folder)
+            eventually(self._listens, 60)
+
+    def _listens(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+    def stop(self):
+        if self.process:
+            self.process.kill()
+            self.process.wait()
+
+    @property
+    def ledger(self):
+        return [json.loads(line) for line in (self.folder / "ledger").read_text().splitlines()]
+
+
+@pytest.fixture(params=["stdio", "http", "http with sessions"])
+def orders(request, tmp_path):
+    server = Orders(tmp_path, request.param)
+    server.start()
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def connect(serve, orders):
+    def start(**changes):
+        toolset = {"mcp": orders.address, "operations": ["refund"], "bind": {"tenant_id": "tenant"}}
+        toolset["tools"] = {"refund": {"backoff": 0.001}}
+        return serve([], toolsets={"orders": toolset | changes}, environment={"OWN": "globex-secret"})
+
+    return start
+
+
+def refunding(model, order_id, **more):
+    model.will(calls(call("refund", {"order_id": order_id} | more)), says("Done."))
+
+
+def test_listed_tools_work_and_each_tenant_has_a_session_of_its_own(connect, orders, model):
+    api = connect(tenants={"globex": {"headers_env": {"TOKEN": "OWN"}}})
+    for client, order_id in [
+        (api, "A1"),
+        (api.tenant("globex"), "A2"),
+        (api.tenant("initech"), "A3"),
+        (api, "A4"),
+    ]:
+        refunding(model, order_id)
+        client.ask()
+        assert model.sent[-1]["content"] == f"Refunded {order_id}."
+    _, tenants, sessions, credentials = zip(*orders.ledger, strict=True)
+    assert (tenants, credentials) == (
+        ("acme", "globex", "initech", "acme"),
+        (None, "globex-secret", None, None),
+    )
+    if orders.address == COMMAND or (orders.folder / "sessions").exists():
+        assert (len(set(sessions)), sessions[0]) == (3, sessions[3])
+    [tool] = api.read("/agents")["items"][0]["tools"]
+    assert (tool["effect"], list(tool["parameters"]["properties"])) == ("write", ["order_id"])
+
+    refunding(model, "A5", tenant_id="globex")
+    assert outcomes(api.ask()) == ["invalid_params"]
+    refunding(model, "missing")
+    run = api.ask()
+    assert (outcomes(run), len(orders.ledger)) == (["remote_error"], 5)
+    assert "no such order" in api.results(run)[0]["message"]
+    assert api.metric("agent_tool_errors_total", code="remote_error") == 1
+    api.goes_on(run)
+
+
+def test_a_server_killed_in_a_write_leaves_it_unknown_and_is_reconnected(connect, orders, model):
+    api = connect()
+    refunding(model, "fatal")
+    assert outcomes(api.ask()) == ["outcome_unknown"]
+    if orders.process:
+        refunding(model, "unheard")
+        assert outcomes(api.ask()) == ["service_unavailable"]
+    orders.start()
+    refunding(model, "A1")
+    assert outcomes(api.ask()) == ["ok"]
+    assert [each[0] for each in orders.ledger] == ["fatal", "A1"]
+
+
+def test_after_a_restart_between_turns_the_call_runs_once_in_a_new_session(connect, orders, model):
+    api = connect(tools={"refund": {"attempts": 1}})
+    refunding(model, "A1")
+    run = api.ask()
+    if not orders.process:
+        os.kill(pid := orders.ledger[0][2], signal.SIGKILL)
+        eventually(lambda: subprocess.run(["kill", "-0", str(pid)], capture_output=True).returncode)
+    orders.stop()
+    orders.start()
+    refunding(model, "A2")
+    assert outcomes(api.say(run).json()) == ["ok"]
+    assert [each[0] for each in orders.ledger] == ["A1", "A2"]
+    assert orders.ledger[0][2] != orders.ledger[1][2]
+
+
+@pytest.mark.parametrize("orders", ["http with sessions"], indirect=True)
+def test_a_shared_toolset_has_one_session_and_statuses_keep_their_meaning(connect, orders, model):
+    api = connect(shared=True)
+    for client in (api, api.tenant("globex")):
+        refunding(model, "A1")
+        client.ask()
+    assert orders.ledger[0][2] == orders.ledger[1][2]
+    meanings = {
+        429: "service_unavailable",
+        403: "forbidden",
+        307: "http_307",
+        502: "outcome_unknown",
+        401: "tool_aborted",
+    }
+    for status, outcome in meanings.items():
+        (orders.folder / "status").write_text(str(status))
+        refunding(model, "A2")
+        assert outcomes(api.start().json()) == [outcome]
+
+
+@pytest.mark.parametrize("orders", ["stdio"], indirect=True)
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"operations": ["refnud"]}, "has no refnud, only refund"),
+        ({"mcp": ["no-such-program"]}, "no-such-program"),
+        ({"mcp": "http://127.0.0.1:1/mcp"}, "ConnectError"),
+    ],
+)
+def test_a_server_that_cannot_serve_stops_the_start(connect, changes, cause):
+    with pytest.raises(SetupError, match=cause):
+        connect(**changes)
