@@ -1,0 +1,34 @@
+from contextlib import asynccontextmanager
+
+from langchain.agents import create_agent
+from langchain_mistralai import ChatMistralAI
+from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
+from psycopg.rows import dict_row
+from psycopg_pool import AsyncConnectionPool
+
+from benchmarks import shop
+from benchmarks.peers.front import DATABASE_URL, MODEL, MODEL_URL, front
+
+
+@asynccontextmanager
+async def opening():
+    options = {"autocommit": True, "prepare_threshold": 0, "row_factory": dict_row}
+    async with AsyncConnectionPool(DATABASE_URL, max_size=10, kwargs=options, open=False) as pool:
+        checkpointer = AsyncPostgresSaver(pool)
+        await checkpointer.setup()
+        agent = create_agent(
+            ChatMistralAI(model=MODEL, base_url=f"{MODEL_URL}/v1", api_key="none"),
+            [shop.get_order, shop.get_payment, shop.refund],
+            system_prompt=shop.INSTRUCTIONS,
+            checkpointer=checkpointer,
+        )
+
+        async def answer(conversation_id: str, text: str) -> str:
+            thread = {"configurable": {"thread_id": conversation_id}}
+            state = await agent.ainvoke({"messages": [{"role": "user", "content": text}]}, thread)
+            return state["messages"][-1].content
+
+        yield answer
+
+
+app = front(opening)
