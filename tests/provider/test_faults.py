@@ -71,11 +71,16 @@ def test_a_long_retry_after_is_passed_on(api, model):
 def test_one_timeout_covers_silence_and_a_trickle(serve, model, stack):
     api, silence, over = serve(provider={"timeout": 0.2, "attempts": 1}), Hold(), threading.Event()
     stack.callback(silence.release), stack.callback(over.set)
-    model.will(silence, stream(iter(lambda: None if over.wait(0.02) else b" ", None)))
-    for _ in range(2):
-        run = problem(api.start(), 503, "provider_unavailable")
+    never_done = {
+        "Silence": silence,
+        "Trickle": stream(iter(lambda: None if over.wait(0.02) else b" ", None)),
+    }
+    model.otherwise = lambda request: never_done.get(request["messages"][-1]["content"], says("Done."))
+    patient = serve()  # a healthy call must not have to beat 0.2 s
+    for text in never_done:
+        run = problem(api.start(text), 503, "provider_unavailable")
         assert "0.2 s" in run["detail"]
-    api.goes_on(run)
+        patient.goes_on(run)
 
 
 def test_the_deadline_ends_a_model_call_but_lets_a_write_finish(serve, model, shop, stack):
@@ -87,7 +92,7 @@ def test_the_deadline_ends_a_model_call_but_lets_a_write_finish(serve, model, sh
     model.will(calls(*refunding()["tool_calls"], read()))
     run = problem(api.start(), 504, "deadline_exceeded")
     assert outcomes(run) == ["ok", "not_run"]
-    api.goes_on(run)
+    serve().goes_on(run)
 
 
 def test_the_token_budget_ends_a_run(serve, model):

@@ -1,6 +1,8 @@
+import json
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
 
-import httpx
 import pytest
 
 from tests.support.client import ASYNC, at, eventually, outcomes, problem
@@ -50,8 +52,11 @@ def test_a_key_is_for_one_request_of_one_tenant_and_user_for_a_day(api, model, d
 
 def test_a_run_outlives_a_client_that_hangs_up(api, model, shop):
     model.will(hold := Hold(then=refunding()))
-    with pytest.raises(httpx.ReadTimeout):
-        api.post("/conversations", json={"messages": [user("Hi")]}, timeout=0.3)
+    with closing(HTTPConnection(api.base_url.netloc.decode())) as connection:
+        body = json.dumps({"messages": [user("Hi")]})
+        connection.request("POST", "/conversations", body, {"Authorization": f"Bearer {api.key}"})
+        hold.reached()
+    assert api.read("/conversations", status="running")["items"]
     hold.release()
     [found] = eventually(lambda: api.read("/conversations", status="completed")["items"])
     assert shop.refunds == ["A1"]
