@@ -73,6 +73,23 @@ def test_what_proves_nothing_does_not_pass(replay, model):
         assert (done.returncode, said in done.stdout + done.stderr) == (1, True)
 
 
+def test_a_conversation_without_a_step_is_skipped_and_alone_does_not_pass(replay, api, model, tmp_path):
+    model.will(error(401))
+    empty = api.start().json()["conversation_id"]
+    for mode in ([], ["--verify"]):
+        alone = replay(empty, *mode)
+        assert (alone.returncode, "nothing was proved" in alone.stderr) == (1, True)
+    mixed = replay("--junit", "report.xml")
+    assert (mixed.returncode, "4 of 5 unchanged, 1 with no step to replay" in mixed.stdout) == (0, True)
+    assert ElementTree.parse(tmp_path / "report.xml").find("testcase[skipped]").get("name") == empty
+
+
+def test_an_earlier_report_does_not_outlive_a_replay_that_cannot_start(replay, tmp_path):
+    for arguments in (["--user", "nobody"], ["--key", "nfk_wrong"], ["conv_0", "--user", "user1"]):
+        (report := tmp_path / "report.xml").write_text("<testsuite/>")
+        assert (replay("--junit", report, *arguments).returncode, report.read_text()) == (1, "")
+
+
 def test_concurrency_is_bounded(replay, model):
     pairs, inside, counts = threading.Barrier(2, timeout=20), [], []
 

@@ -47,6 +47,8 @@ def replay(
     limit: Annotated[int, _filter("At most this many, up to 1,000.")] = 50,
 ) -> None:
     """Ask the model again at every stored step, running no tool. Exits 1 if a decision changes."""
+    if junit:
+        _write(junit, b"")  # an earlier report must not pass for this one's, and a bad path costs no tokens
     wanted = {
         "agent": agent,
         "user": user,
@@ -69,8 +71,6 @@ def replay(
         listed = client.get("/conversations", params=wanted | {"limit": limit}).json()  # also proves the key
         if not (chosen := list(dict.fromkeys(ids or [each["id"] for each in listed["items"]]))):
             raise SetupError("No conversation matches, so nothing was proved.")
-        if junit:
-            _write(junit, b"")  # before any tokens are spent
         pool, progress = ThreadPoolExecutor(concurrency), Console(stderr=True)
         try:
             done = pool.map(partial(_replay_one, client, body), chosen)
@@ -88,6 +88,8 @@ def replay(
         verdicts.show(report)
     if not ids and listed["next"]:
         progress.print(f"More conversations match than the {limit} replayed. See --limit.")
+    if not report["ok"] and all(result["ok"] for result in results):
+        raise SetupError("No step was replayed, so nothing was proved.")
     raise typer.Exit(0 if report["ok"] else 1)
 
 

@@ -12,11 +12,13 @@ from ninefold.transcript.entries import TOKENS
 from ninefold.transcript.jsontext import Json
 
 _PASSING = ("same", "both_answered", "not_recorded")
+_COLOURS = {"ok": "green", "skipped": "yellow", "error": "red", "changed": "red"}
+_JUNIT_TAGS = {"skipped": "skipped", "error": "error", "changed": "failure"}
 
 
 def summary(results: list[Json]) -> Json:
     return {
-        "ok": all(result["ok"] for result in results),
+        "ok": set(map(_outcome, results)) - {"skipped"} == {"ok"},
         "verdicts": Counter(step["verdict"] for result in results for step in result["steps"]),
         "usage": {kind: sum(result.get("usage", {}).get(kind, 0) for result in results) for kind in TOKENS},
         "conversations": results,
@@ -28,24 +30,32 @@ def show(report: Json) -> None:
     table = Table("Conversation", "Result", "Verdicts", box=None, pad_edge=False)
     for result in results:
         counts = Counter(step["verdict"] for step in result["steps"])
+        outcome = _outcome(result)
         table.add_row(
             Text(printable(result["conversation_id"])),
-            Text("ok", "green") if result["ok"] else Text("error" if _is_error(result) else "changed", "red"),
+            Text(outcome, _COLOURS[outcome]),
             ", ".join(f"{count} {verdict}" for verdict, count in counts.items()),
         )
     Console().print(table)
     for result in results:
         if not result["ok"]:
             print(f"\n{printable(result['conversation_id'])}\n{_differences(result)}")
+    outcomes = Counter(map(_outcome, results))
+    skipped = f", {outcomes['skipped']} with no step to replay" if outcomes["skipped"] else ""
     print(
-        f"\n{sum(result['ok'] for result in results)} of {len(results)} unchanged. "
+        f"\n{outcomes['ok']} of {len(results)} unchanged{skipped}. "
         f"Tokens spent: {usage['prompt_tokens']} prompt, {usage['completion_tokens']} completion."
     )
 
 
 def as_junit(results: list[Json]) -> bytes:
-    kinds = [None if each["ok"] else "error" if _is_error(each) else "failure" for each in results]
-    counts = {"tests": len(kinds), "failures": kinds.count("failure"), "errors": kinds.count("error")}
+    kinds = [_JUNIT_TAGS.get(_outcome(result)) for result in results]
+    counts = {
+        "tests": len(kinds),
+        "failures": kinds.count("failure"),
+        "errors": kinds.count("error"),
+        "skipped": kinds.count("skipped"),
+    }
     suite = ElementTree.Element(
         "testsuite", {name: str(n) for name, n in counts.items()}, name="ninefold replay"
     )
@@ -54,15 +64,18 @@ def as_junit(results: list[Json]) -> bytes:
             suite, "testcase", classname="replay", name=printable(result["conversation_id"])
         )
         if kind:
-            text = _differences(result)
+            text = _differences(result) or "No step to replay"
             ElementTree.SubElement(case, kind, message=text.partition("\n")[0].strip()).text = text
     report: bytes = ElementTree.tostring(suite, encoding="utf-8", xml_declaration=True)
     return report
 
 
-def _is_error(result: Json) -> bool:
-    """Nothing was seen to change, but not all of it could be replayed."""
-    return all(step["verdict"] in (*_PASSING, "error") for step in result["steps"])
+def _outcome(result: Json) -> str:
+    """`error`: nothing was seen to change, but not all of it could be replayed."""
+    verdicts = {step["verdict"] for step in result["steps"]}
+    if result["ok"]:
+        return "ok" if verdicts - {"not_recorded"} else "skipped"
+    return "changed" if verdicts - {*_PASSING, "error"} else "error"
 
 
 def _differences(result: Json) -> str:
