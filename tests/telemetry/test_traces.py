@@ -28,7 +28,10 @@ def test_the_callers_trace_goes_through_run_steps_and_calls_into_remote_tools(sp
     step.headers["mistral-correlation-id"] = "request-7"
     model.will(step, says("private words"))
 
-    Client(server.url).tenant("acme").start("private words", headers=CALLER).raise_for_status()
+    api = Client(server.url).tenant("acme")
+    api.start("private words", user="private", headers=CALLER).raise_for_status()
+    api.read("/conversations", user="private")
+    api.delete("/users/private").raise_for_status()
     server.process.terminate()
     server.process.wait(30)
 
@@ -56,7 +59,7 @@ def test_the_callers_trace_goes_through_run_steps_and_calls_into_remote_tools(sp
     [sent] = [headers["traceparent"] for path, headers, _ in received if path.startswith("/invoices")]
     for name, seen in [("getInvoice", sent), ("trace", model.sent[3]["content"])]:
         assert seen.startswith(f"00-{TRACE}-{spans[f'execute_tool {name}'].span_id.hex()}")
-    assert b"private" not in b"".join(exports)
+    assert b"DELETE /users/{user" in b"".join(exports) and b"private" not in b"".join(exports)
     [line, *_] = [json.loads(each) for each in server.output.splitlines() if "tool_call_finished" in each]
     assert (line["trace_id"], line["provider_request_id"]) == (TRACE, "request-7")
 

@@ -70,8 +70,16 @@ async def open_traces(environment: Mapping[str, str]) -> AsyncIterator[Traces]:
     from opentelemetry.sdk import resources, trace
     from opentelemetry.sdk.trace.export import BatchSpanProcessor, ConsoleSpanExporter
 
+    class HideAddress(trace.SpanProcessor):
+        """A request's path and query can name a user. Its route stays."""
+
+        def on_start(self, span: trace.Span, parent_context: object = None) -> None:
+            for name in {"url.path", "url.query"}.intersection(span.attributes or ()):
+                span.set_attribute(name, "REDACTED")
+
     named = resources.OTELResourceDetector().detect().attributes.get("service.name", "ninefold")
     provider = trace.TracerProvider(resource=resources.Resource.create({"service.name": named}))
+    provider.add_span_processor(HideAddress())
     provider.add_span_processor(
         BatchSpanProcessor(OTLPSpanExporter() if exporter == "otlp" else ConsoleSpanExporter())
     )
