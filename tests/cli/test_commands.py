@@ -54,6 +54,7 @@ def test_the_demo_shows_each_failure_on_request(demo):
 
 def test_chat_shows_calls_and_asks_for_approvals(demo, tmp_path):
     typed = "Is T1001 paid?\nRefund 150 of T1003\nn\nRefund 150 of T1003\ny\nShow me the ceiling\n"
+    typed += "Show me a recovery\n"
     done = ninefold("chat", "--url", demo.url, "--key", demo.acme.key, cwd=tmp_path, stdin=typed)
     assert done.returncode == 0, done.stderr
     assert re.search(r'→ retrieve_payment_status \{"transaction_id": "T1001"\}  \[\w{9}\]', done.stdout)
@@ -63,6 +64,7 @@ def test_chat_shows_calls_and_asks_for_approvals(demo, tmp_path):
         "← denied",
         "refunded 150.00",
         "(step_limit)",
+        "← ok [retry]",
     ):
         assert text in done.stdout
     refused = ninefold("chat", "--url", demo.url, "--key", "nfk_wrong", cwd=tmp_path)

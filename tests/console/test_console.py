@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.client import ADMIN_KEY, outcomes
+from tests.support.client import ADMIN_KEY, at, outcomes
 from tests.support.model import call, calls, error, says
 from tests.support.shop import Shop, raising, read, refund, refunding
 
@@ -36,7 +36,9 @@ def console(api, page):
     assert not violations
 
 
-def test_a_refund_is_approved_by_keyboard_and_enter_in_the_reason_refuses(api, model, shop, console, page):
+def test_a_refund_is_approved_by_keyboard_and_enter_in_the_reason_decides_nothing(
+    api, model, shop, console, page
+):
     model.will(calls(refund("A1"), refund("A2")), says("One of two."))
     run = api.ask(user="alice")
     main = console("/inbox")
@@ -47,21 +49,55 @@ def test_a_refund_is_approved_by_keyboard_and_enter_in_the_reason_refuses(api, m
     expect(main).to_contain_text('"order_id": "A2"')
     page.get_by_label("Reason").fill("Too much.")
     page.keyboard.press("Enter")
+    page.keyboard.type(" Far too much.")
+    page.get_by_role("button", name="Refuse").click()
     expect(main).to_contain_text("One of two.")
     assert (outcomes(api.settled(run)), shop.refunds) == (["ok", "denied"], ["A1"])
+    expect(console(at(run))).to_contain_text(f"Refused · console · {api.key_id} · Too much. Far too much.")
 
 
 def test_an_unknown_outcome_is_resolved(api, model, shop, console, page):
     shop.during_refund = raising(ConnectionError())
     model.will(refunding())
-    api.decide(api.ask())
     main = console("/inbox")
+    expect(main).to_contain_text("Nothing waits")
+    run = api.ask()
+    page.get_by_role("link", name="Inbox").click()
+    page.get_by_role("button", name="Approve").click()
+    expect(main).to_contain_text("This write was cut off")
     expect(main).to_contain_text(shop.contexts[0].idempotency_key)
+    console(at(run)).get_by_role("link", name="Resolve it in the inbox").click()
     page.get_by_role("button", name="It did not happen").click()
     expect(main).to_contain_text("Resolved")
     assert len(api.read("/effects", state="not_happened")["items"]) == 1
     page.reload()
     expect(main).to_contain_text("No write has an unknown outcome.")
+    expect(console(at(run))).to_contain_text(f"Resolved: it did not happen · {api.key_id}")
+
+
+def test_a_chat_outlives_a_visit_to_its_timeline_and_marks_a_recovery(demo, page):
+    def say(text):
+        expect(page.locator("form[aria-busy=true]")).to_have_count(0)
+        page.get_by_label("Message").fill(text)
+        page.keyboard.press("Enter")
+
+    page.goto(f"{demo.url}/console/#/chat")
+    page.get_by_label("Tenant key").fill(demo.acme.key)
+    page.keyboard.press("Enter")
+    say("Show me a recovery")
+    expect(page.locator(".badge")).to_have_text(["ok", "retry"])
+    say("Refund 150 of T1003")
+    expect(page.get_by_role("button", name="Approve")).to_be_visible()
+    page.get_by_role("link", name="Timeline").click()
+    page.go_back()
+    expect(page.get_by_role("log")).to_contain_text("Show me a recovery")
+    say("Well?")
+    expect(page.get_by_role("alert")).to_be_visible()
+    page.get_by_role("button", name="Approve").click()
+    expect(page.get_by_role("log")).to_contain_text("refunded 150.00")
+    expect(page.get_by_role("alert")).to_have_count(0)
+    page.get_by_role("link", name="New chat").click()
+    expect(page.get_by_role("log")).to_contain_text("The tools are real")
 
 
 def test_from_health_to_a_conversation_to_its_replay(api, model, console, page):

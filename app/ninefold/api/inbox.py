@@ -7,9 +7,8 @@ from fastapi import Query, Response
 from ninefold.api import inputs, outputs
 from ninefold.api.access import Key, KeyOrToken
 from ninefold.api.wire import JsonResponse, new_router, page_response
-from ninefold.runs.views import approval_view, timestamp
+from ninefold.runs.views import approval_view, effect_view
 from ninefold.store.effects import Effects
-from ninefold.transcript.jsontext import Json
 
 router = new_router("Inbox")
 
@@ -25,7 +24,7 @@ async def list_approvals(runs: KeyOrToken, query: Annotated[inputs.PageQuery, Qu
 async def list_effects(runs: Key, query: Annotated[inputs.EffectQuery, Query()]) -> Response:
     """Writes that were cut off. Look each one up by its idempotency key, and resolve it."""
     effects = Effects(runs.store.database, runs.caller.tenant.id)
-    return page_response(await effects.page(query.state, query.paging), _effect_view)
+    return page_response(await effects.page(query.state, query.paging), effect_view)
 
 
 @router.post("/effects/{effect_id}", response_model=outputs.UnknownOutcome)
@@ -33,16 +32,4 @@ async def resolve_effect(effect_id: str, body: inputs.Resolution, runs: Key) -> 
     """`happened: true` counts the call as having run. `false` lets the model make it again."""
     effects = Effects(runs.store.database, runs.caller.tenant.id)
     resolved = await effects.resolve(effect_id, happened=body.happened, by=body.by or runs.caller.key_id)
-    return JsonResponse(_effect_view(resolved))
-
-
-def _effect_view(row: Json) -> Json:
-    return {
-        **{
-            name: row[name] for name in ("id", "conversation_id", "tool", "arguments", "state", "resolved_by")
-        },
-        "user": row["user_id"],
-        "idempotency_key": row["id"],
-        "created_at": timestamp(row["created_at"]),
-        "resolved_at": row["resolved_at"] and timestamp(row["resolved_at"]),
-    }
+    return JsonResponse(effect_view(resolved))

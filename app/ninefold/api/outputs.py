@@ -41,6 +41,19 @@ class Approval(BaseModel):
     expires_at: datetime
 
 
+class UnknownOutcome(BaseModel):
+    id: str
+    conversation_id: str
+    user: str | None
+    tool: str
+    arguments: Json
+    idempotency_key: str
+    state: State
+    created_at: datetime
+    resolved_at: datetime | None
+    resolved_by: str | None
+
+
 class Run(BaseModel):
     conversation_id: str
     run_id: str
@@ -60,6 +73,7 @@ class CallDetail(ToolCall):
     seconds: float | None
     recoveries: list[str]
     approval: Json | None
+    unknown_outcome: UnknownOutcome | None
 
 
 class StepDetail(BaseModel):
@@ -126,19 +140,6 @@ class Replay(BaseModel):
     ok: bool
     steps: list[ReplayedStep]
     usage: Tokens | None = None
-
-
-class UnknownOutcome(BaseModel):
-    id: str
-    conversation_id: str
-    user: str | None
-    tool: str
-    arguments: Json
-    idempotency_key: str
-    state: State
-    created_at: datetime
-    resolved_at: datetime | None
-    resolved_by: str | None
 
 
 class Tool(BaseModel):

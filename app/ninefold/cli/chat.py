@@ -82,7 +82,8 @@ class Chat:
                     started.add((data["step"], data["position"]))
                     self._line(f"  → {data['name']} {as_text(data.get('arguments', '…'))}  [{data['id']}]")
                 if name == "tool.finished":
-                    self._line(f"  ← {data['outcome']} {data.get('result', '')[:300]}")
+                    marks = "".join(f" [{strategy}]" for strategy in data.get("recoveries", ()))
+                    self._line(f"  ← {data['outcome']}{marks} {data.get('result', '')[:300]}")
             elif name in ("run.finished", "approval.requested"):
                 self._line("")
                 return data

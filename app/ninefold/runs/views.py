@@ -68,6 +68,18 @@ def approval_view(conversation: Conversation, request: Entry, *, for_user: bool)
     }
 
 
+def effect_view(row: Json) -> Json:
+    return {
+        **{
+            name: row[name] for name in ("id", "conversation_id", "tool", "arguments", "state", "resolved_by")
+        },
+        "user": row["user_id"],
+        "idempotency_key": row["id"],
+        "created_at": timestamp(row["created_at"]),
+        "resolved_at": row["resolved_at"] and timestamp(row["resolved_at"]),
+    }
+
+
 def call_view(run: Run, entry: Entry, *, for_user: bool) -> Json:
     """A call, as of an entry about it. A user sees what is public, and what is theirs to approve."""
     step = run.steps[-1]
@@ -80,6 +92,8 @@ def call_view(run: Run, entry: Entry, *, for_user: bool) -> Json:
         view["arguments"] = entry.facts["arguments"] if entry is request else call.arguments
     if entry.kind == "tool":
         view["outcome"] = entry.facts["outcome"]
+        if not for_user:
+            view["recoveries"] = entry.facts.get("recoveries", [])
         if is_shown:
             view["result"] = entry.message["content"]
     return view
@@ -107,7 +121,7 @@ def conversation_view(conversation: Conversation, log: Log, *, for_user: bool) -
     return summary_view(conversation) | {"status": runs[-1]["status"], "messages": messages, "runs": runs}
 
 
-def run_detail(conversation: Conversation, run: Run) -> Json:
+def run_detail(conversation: Conversation, run: Run, effects: dict[str, Json]) -> Json:
     return run_view(conversation, run, for_user=False) | {
         "detail": failure_text(run, for_user=False) if run.status == "failed" else None,
         "context": run.start.facts.get("context", {}),
@@ -115,11 +129,13 @@ def run_detail(conversation: Conversation, run: Run) -> Json:
         "seconds": round(run.seconds_worked, 3),
         "recoveries": sum(entry.facts.get("crashed", False) for entry in run.entries),
         "input": [entry.message for entry in run.entries if entry.imported or entry.kind == "user"],
-        "step_details": [_step_detail(run, number, step) for number, step in enumerate(run.steps, 1)],
+        "step_details": [
+            _step_detail(run, number, step, effects) for number, step in enumerate(run.steps, 1)
+        ],
     }
 
 
-def _step_detail(run: Run, number: int, step: Entry) -> Json:
+def _step_detail(run: Run, number: int, step: Entry, effects: dict[str, Json]) -> Json:
     results, requests = run.following(step, "tool"), run.following(step, "approval_requested")
     calls = []
     for call in step.calls:
@@ -135,6 +151,9 @@ def _step_detail(run: Run, number: int, step: Entry) -> Json:
                 "seconds": facts.get("seconds"),
                 "recoveries": facts.get("recoveries", []),
                 "approval": _decision_view(request, run.decision_on(request)) if request else None,
+                "unknown_outcome": effect_view(effects[facts["key"]])
+                if facts.get("key") in effects
+                else None,
             }
         )
     return {

@@ -25,6 +25,12 @@ class Effects:
         page = await newest_first(self.database, query, paging)
         return Page([row._asdict() for row in page.items], page.next)
 
+    async def by_key(self, conversation_id: str) -> dict[str, Json]:
+        query = select(effects).where(
+            effects.c.tenant == self.tenant, effects.c.conversation_id == conversation_id
+        )
+        return {row.id: row._asdict() for row in await self.database.read(query)}
+
     async def resolve(self, effect_id: str, *, happened: bool, by: str) -> Json:
         state = "happened" if happened else "not_happened"
         this = and_(effects.c.tenant == self.tenant, effects.c.id == effect_id)

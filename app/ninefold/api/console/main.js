@@ -64,5 +64,6 @@ async function show() {
 }
 
 signOut.onclick = () => session.change(null);
+document.querySelector("nav").onclick = ({ target }) => void (target.hash === location.hash && show());
 addEventListener("hashchange", show);
 show();

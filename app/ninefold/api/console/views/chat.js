@@ -1,8 +1,8 @@
-import { agents, events } from "../api.js";
+import { agents, events, get } from "../api.js";
 import { badge, code, field, form, h, link, select, submit } from "../dom.js";
 import { approvalCard } from "./inbox.js";
 
-export async function chat({ refresh }) {
+export async function chat({ query }) {
   const names = (await agents()).map(({ name }) => name);
   if (!names.length) return [h("h1", "Chat"), h("p.empty", "This tenant has no agents.")];
   const [agent, user] = [select("agent", names), h("input", { placeholder: "optional" })];
@@ -13,6 +13,7 @@ export async function chat({ refresh }) {
     h("p.empty", "The tools are real: what you ask for here is carried out."),
   );
   const links = h("span.end.row");
+  const composer = form(send, field("Message", message), submit("Send"));
   let id;
 
   function add(element) {
@@ -24,15 +25,22 @@ export async function chat({ refresh }) {
 
   function begin(conversationId) {
     id = conversationId;
+    if (log.isConnected) history.replaceState(null, "", link("/chat", { id }).hash);
     agent.disabled = user.disabled = true;
-    links.replaceChildren(
-      link(`/conversations/${id}`, {}, "Timeline"),
-      h("button", { onclick: refresh }, "New chat"),
-    );
+    links.replaceChildren(link(`/conversations/${id}`, {}, "Timeline"), link("/chat", {}, "New chat"));
+  }
+
+  function restore(stored) {
+    begin(stored.id);
+    [agent.value, user.value] = [stored.agent, stored.user];
+    for (const { role, content } of stored.messages)
+      add(h(role === "user" ? "p.card.user.text" : "p.card.text", content));
+    for (const approval of stored.runs.at(-1).approvals) add(approvalCard(approval, follow));
   }
 
   async function follow(path, body, onAccepted) {
     let reply;
+    composer.querySelector("[role=alert]")?.remove();
     for await (const [name, data] of events(path, body)) {
       if (name === "run.started") onAccepted(data);
       if (name === "text.delta") (reply ??= add(h("p.card.text"))).append(data.text);
@@ -61,18 +69,24 @@ export async function chat({ refresh }) {
     );
   }
 
+  if (query.id) restore(await get(`/conversations/${encodeURIComponent(query.id)}`));
   return [
     h("div.row", h("h1", "Chat"), links),
     h("div.row", field("Agent", agent), field("As user", user)),
     log,
-    form(send, field("Message", message), submit("Send")),
+    composer,
   ];
 }
 
-function callBlock({ name, outcome, result, arguments: given }) {
+function callBlock({ name, outcome, recoveries, result, arguments: given }) {
   return h(
     "div.card",
-    h("div.row", h("code", h("strong", name)), badge(outcome)),
+    h(
+      "div.row",
+      h("code", h("strong", name)),
+      badge(outcome),
+      recoveries.map((each) => badge(each)),
+    ),
     h("div.pair", code(JSON.stringify(given)), code(result)),
   );
 }

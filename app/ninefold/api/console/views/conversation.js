@@ -82,8 +82,15 @@ function stepCard(step, tools) {
   );
 }
 
+function resolution({ state, resolved_by, resolved_at }) {
+  if (state === "unknown")
+    return h("p.bad", "Not resolved yet. ", link("/inbox", {}, "Resolve it in the inbox"));
+  const verdict = state === "happened" ? "it happened" : "it did not happen";
+  return h("p.muted", dotted(`Resolved: ${verdict}`, resolved_by, time(resolved_at)));
+}
+
 function callBlock(call, tool) {
-  const { approval } = call;
+  const { approval, unknown_outcome: effect } = call;
   const timing = call.seconds === null ? call.outcome && "refused, not run" : duration(call.seconds);
   return h(
     "div.call",
@@ -104,11 +111,13 @@ function callBlock(call, tool) {
         "p.muted",
         dotted(
           approval.approve ? "Approved" : "Refused",
-          approval.by ?? approval.key_id,
+          approval.by,
+          approval.key_id,
           approval.reason,
           time(approval.decided_at),
         ),
       ),
+    effect && resolution(effect),
     tool && folded("Today's description", h("p.text", tool.description), code(tool.parameters)),
   );
 }

@@ -3,33 +3,27 @@ import { badge, code, dotted, field, form, h, link, time } from "../dom.js";
 
 export async function inbox() {
   const [approvals, effects] = [h("div"), h("div")];
-  const [moreApprovals, moreEffects] = await Promise.all([
-    paged(
-      "/approvals",
-      {},
-      approvals,
-      (each) => approvalCard(each, decideAndShow),
-      "Nothing waits for approval.",
-    ),
-    paged("/effects", {}, effects, effectCard, "No write has an unknown outcome."),
-  ]);
-  return [
-    h("h1", "Inbox"),
-    h("h2", "Approvals"),
-    approvals,
-    moreApprovals.footer,
-    h("h2", "Unknown outcomes"),
-    effects,
-    moreEffects.footer,
-  ];
-}
 
-async function decideAndShow(path, body) {
-  const run = await decide(path, body);
-  if (run.code) return h("p", badge(run.code), " ", run.detail);
-  return run.approvals
-    .map((next) => approvalCard(next, decideAndShow))
-    .concat(run.reply && h("p.text", run.reply));
+  async function fill(section, path, draw, emptyText) {
+    const cards = h("div");
+    const { footer } = await paged(path, {}, cards, draw, emptyText);
+    section.replaceChildren(cards, footer);
+  }
+  const fillEffects = () => fill(effects, "/effects", effectCard, "No write has an unknown outcome.");
+  const waitingCard = (approval) => approvalCard(approval, decideAndShow);
+
+  async function decideAndShow(path, body) {
+    const run = await decide(path, body);
+    await fillEffects(); // the write that was just approved may have been cut off
+    if (run.code) return h("p", badge(run.code), " ", run.detail);
+    return [run.approvals.map(waitingCard), run.reply && h("p.text", run.reply)];
+  }
+
+  await Promise.all([
+    fill(approvals, "/approvals", waitingCard, "Nothing waits for approval."),
+    fillEffects(),
+  ]);
+  return [h("h1", "Inbox"), h("h2", "Approvals"), approvals, h("h2", "Unknown outcomes"), effects];
 }
 
 /** `send(path, body)` posts the decision, and may give something to show for it. */
@@ -43,13 +37,17 @@ export function approvalCard(approval, send) {
     });
     return [approve ? "Approved." : "Refused.", outcome];
   };
+  const onkeydown = (event) => event.key !== "Enter"; // typing a reason decides nothing
   return card(
     approval,
     badge("awaiting_approval", `needs ${approval.approver} approval`),
     h("small", "Expires ", time(approval.expires_at)),
     act,
-    field("Reason", h("input", { name: "reason", maxLength: 2000, placeholder: "optional" })),
-    h("button", { name: "action", value: "refuse" }, "Refuse"), // first, so that Enter in the field never approves
+    field(
+      "Reason, which the model reads if you refuse",
+      h("input", { name: "reason", maxLength: 2000, placeholder: "optional", onkeydown }),
+    ),
+    h("button", { name: "action", value: "refuse" }, "Refuse"),
     h("button.primary", { name: "action", value: "approve" }, "Approve"),
   );
 }
