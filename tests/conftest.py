@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import re
@@ -30,6 +31,13 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("NINEFOLD_TEST_NO_SKIPS"):
         report.outcome, report.longrepr = "failed", f"No test may be skipped here: {report.longrepr}"
     return report
+
+
+@pytest.fixture(autouse=True)
+def short_collections():
+    """Replicas run in this process, where collecting the whole heap outlasts a short lease or deadline."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture
