@@ -12,7 +12,7 @@ from ninefold.errors import SetupError
 from ninefold.outbound import open_transport
 from ninefold.provider.client import Provider
 from ninefold.telemetry.metrics import Metrics
-from ninefold.tools.definition import Tool
+from ninefold.tools.definition import UNKNOWN, Tool
 from ninefold.tools.python import load_python
 from ninefold.tools.remote.openapi import open_openapi
 from ninefold.tools.toolsets import ToolsetConfig
@@ -77,7 +77,7 @@ def _adjust(toolset: str, config: ToolsetConfig, tools: list[Tool]) -> list[Tool
         changes = config.tools[tool.name].model_dump(exclude_unset=True) if tool.name in config.tools else {}
         options = tool.options.model_copy(update=changes)
         name = re.sub(r"[^a-zA-Z0-9_-]", "_", options.name or tool.name)
-        if len(name) > 64 or name in (ROUTER, "unknown"):
+        if len(name) > 64 or name in (ROUTER, UNKNOWN):
             raise SetupError(
                 f"toolsets.{toolset}: tool {tool.name}: its name is reserved or over 64 characters; "
                 f"give it another with `name` in [toolsets.{toolset}.tools.{tool.name}]"

@@ -14,7 +14,6 @@ from ninefold.runs import views
 from ninefold.runs.asking import Requests, next_request
 from ninefold.runs.events import events
 from ninefold.store.conversations import Filter
-from ninefold.store.effects import Effects
 
 router = new_router("Conversations")
 
@@ -42,7 +41,7 @@ async def read_run(conversation_id: str, run_id: str, runs: Key) -> Response:
     conversation, log = await runs.store.load(conversation_id)
     if not (run := log.run(run_id)):
         raise not_found("run")
-    effects = await Effects(runs.store.database, runs.caller.tenant.id).by_key(conversation.id)
+    effects = await runs.effects.by_key(conversation.id)
     return JsonResponse(views.run_detail(conversation, run, effects))
 
 

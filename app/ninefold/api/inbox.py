@@ -8,7 +8,6 @@ from ninefold.api import inputs, outputs
 from ninefold.api.access import Key, KeyOrToken
 from ninefold.api.wire import JsonResponse, new_router, page_response
 from ninefold.runs.views import approval_view, effect_view
-from ninefold.store.effects import Effects
 
 router = new_router("Inbox")
 
@@ -23,13 +22,11 @@ async def list_approvals(runs: KeyOrToken, query: Annotated[inputs.PageQuery, Qu
 @router.get("/effects", response_model=outputs.Page[outputs.UnknownOutcome])
 async def list_effects(runs: Key, query: Annotated[inputs.EffectQuery, Query()]) -> Response:
     """Writes that were cut off. Look each one up by its idempotency key, and resolve it."""
-    effects = Effects(runs.store.database, runs.caller.tenant.id)
-    return page_response(await effects.page(query.state, query.paging), effect_view)
+    return page_response(await runs.effects.page(query.state, query.paging), effect_view)
 
 
 @router.post("/effects/{effect_id}", response_model=outputs.UnknownOutcome)
 async def resolve_effect(effect_id: str, body: inputs.Resolution, runs: Key) -> Response:
     """`happened: true` counts the call as having run. `false` lets the model make it again."""
-    effects = Effects(runs.store.database, runs.caller.tenant.id)
-    resolved = await effects.resolve(effect_id, happened=body.happened, by=body.by or runs.caller.key_id)
+    resolved = await runs.effects.resolve(effect_id, happened=body.happened, by=body.by or runs.caller.key_id)
     return JsonResponse(effect_view(resolved))

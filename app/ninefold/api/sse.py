@@ -15,7 +15,7 @@ _EVENT = {"type": "object", "properties": {name: {"type": "string"} for name in 
 DOCUMENTED: dict[str, Any] = {"content": {"text/event-stream": {"schema": _EVENT}}}
 
 
-def event_stream(events: AsyncIterator[Event | None], status: int = 200) -> Response:
+def event_stream(events: AsyncIterator[Event | None]) -> Response:
     async def frames() -> AsyncIterator[bytes]:
         # The status has been sent. A stream without its last event tells the client to reconnect.
         with contextlib.suppress(Refusal):
@@ -26,4 +26,4 @@ def event_stream(events: AsyncIterator[Event | None], status: int = 200) -> Resp
                     event_id = None if event.id is None else str(event.id)
                     yield format_sse_event(data_str=dump(event.data), event=event.name, id=event_id)
 
-    return EventSourceResponse(frames(), status, {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"})
+    return EventSourceResponse(frames(), headers={"Cache-Control": "no-cache", "X-Accel-Buffering": "no"})

@@ -12,7 +12,6 @@ from ninefold.api.wire import JsonResponse, new_router, page_response
 from ninefold.runs.stats import agent_stats
 from ninefold.runs.views import timestamp
 from ninefold.store.tenants import Tenant
-from ninefold.store.usage import Usage
 from ninefold.transcript.jsontext import Json
 
 router = new_router("Tenant")
@@ -30,14 +29,14 @@ async def list_agents(runs: Key, query: Annotated[inputs.PageQuery, Query()]) ->
 @router.get("/usage", response_model=outputs.Page[outputs.Day])
 async def read_usage(runs: Key, query: Annotated[inputs.PageQuery, Query()]) -> Response:
     """Runs and tokens for each day (UTC), newest first. Tokens count when a run ends or waits."""
-    return page_response(await Usage(runs.store.database, runs.caller.tenant.id).days(query.paging))
+    return page_response(await runs.usage.days(query.paging))
 
 
 @router.get("/stats", response_model=outputs.Stats)
 async def read_stats(runs: Key, query: Annotated[inputs.StatsQuery, Query()]) -> Response:
     """Steps per run, and errors by tool and code. For the last week, unless `since` is given."""
     start = max(query.since.timestamp(), 0) if query.since else time.time() - _WEEK
-    tally = await Usage(runs.store.database, runs.caller.tenant.id).tally(start)
+    tally = await runs.usage.tally(start)
     return JsonResponse(
         {"since": timestamp(min(start, time.time())), "agents": agent_stats(tally, runs.agents)}
     )

@@ -8,10 +8,11 @@ from rich.table import Table
 from rich.text import Text
 
 from ninefold.cli.client import as_text, printable
+from ninefold.replay.compare import UNCHANGED
 from ninefold.transcript.entries import TOKENS
 from ninefold.transcript.jsontext import Json
 
-_PASSING = ("same", "both_answered", "not_recorded")
+_PASSING = (*UNCHANGED, "not_recorded")
 _COLOURS = {"ok": "green", "skipped": "yellow", "error": "red", "changed": "red"}
 _JUNIT_TAGS = {"skipped": "skipped", "error": "error", "changed": "failure"}
 

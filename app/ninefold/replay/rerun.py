@@ -3,8 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
-from ninefold.agents.agent import Agent, Model
-from ninefold.agents.router import chosen_group
+from ninefold.agents.agent import Agent, Model, Offer
 from ninefold.loop.replies import find_fault
 from ninefold.provider.faults import ProviderFault
 from ninefold.replay.compare import UNCHANGED, compare, decision
@@ -33,8 +32,9 @@ class Rerun:
         await quotas.check(database.read, replace(self.tenant, limits=daily))
         first_user = next(entry.seq for entry in log if entry.kind == "user")
         replies = [entry for entry in log if entry.kind == "assistant"]
+        offer, model = self._changed()
         steps = [
-            {"step": number, "recorded": decision(entry.message)} | await self._step(entry)
+            {"step": number, "recorded": decision(entry.message)} | await self._step(entry, offer, model)
             for number, entry in enumerate(replies, 1)
             if entry.seq > first_user  # an imported greeting answered nothing
         ]
@@ -46,26 +46,25 @@ class Rerun:
             "usage": {kind: self._used[kind] for kind in TOKENS},
         }
 
-    async def _step(self, entry: Entry) -> Json:
-        offer, own = self.agent.offer(self.tenant), self.agent.models[0]
-        snapshot = offer.snapshot
+    def _changed(self) -> tuple[Offer, Model]:
+        offer, model = self.agent.offer(self.tenant), self.agent.models[0]
         if self.instructions is not None:
-            snapshot = replace(snapshot, instructions=self.instructions)
-        choice = entry.facts.get("tool_choice", "auto")
-        choice = choice if offer.allows(choice) else "auto"
-        group = offer.group_for(choice, chosen_group(self.requests.log[: entry.seq]))
-        # No fallback: a verdict about another model would pass for one about this model.
-        model = (
-            Model(own.provider, self.model, label="other") if self.model and self.model != own.name else own
-        )
+            offer = replace(offer, snapshot=replace(offer.snapshot, instructions=self.instructions))
+        if self.model and self.model != model.name:
+            model = Model(model.provider, self.model, label="other")
+        return offer, model
+
+    async def _step(self, entry: Entry, offer: Offer, model: Model) -> Json:
+        question = Question.of(offer, entry.facts.get("tool_choice", "auto"), self.requests.log, entry.seq)
         logger = self.resources.telemetry.log.bind(conversation_id=self.requests.conversation_id, replay=True)
         try:
-            reply, _ = await self.requests.ask(Question(snapshot, choice, group, entry.seq), [model], logger)
+            # No fallback: a verdict about another model would pass for one about this model.
+            reply, _ = await self.requests.ask(question, [model], logger)
         except ProviderFault as fault:
             detail = self.resources.redact(fault.explanation)
             return {"verdict": "error", "replayed": None, "code": fault.code, "detail": detail}
         self._used.update(dict(zip(TOKENS, reply.usage, strict=True)))
-        code = find_fault(reply.message, reply.finish, choice, offer.tools)
+        code = find_fault(reply.message, reply.finish, question.tool_choice, offer.tools)
         is_new_fault = code is not None and code != entry.facts.get("fault")
         verdict = "error" if is_new_fault else compare(entry.message, reply.message, offer.tools)
         return {"verdict": verdict, "replayed": decision(reply.message), "code": code}

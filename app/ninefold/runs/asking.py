@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass, field
 
-from ninefold.agents.agent import Agent, Model
+from ninefold.agents.agent import Agent, Model, Offer
 from ninefold.agents.router import chosen_group
 from ninefold.provider.client import TextSink
 from ninefold.provider.faults import ProviderFault
@@ -22,6 +22,13 @@ class Question:
     tool_choice: ToolChoice
     group: str | None
     end: int  # the history is the log before this seq
+
+    @classmethod
+    def of(cls, offer: Offer, wanted: ToolChoice, log: Log, end: int) -> "Question":
+        """What the step at `end` is asked. A choice that this offer cannot meet becomes "auto"."""
+        choice = wanted if offer.allows(wanted) else "auto"
+        chosen = chosen_group(log[:end]) if offer.snapshot.groups else None
+        return cls(offer.snapshot, choice, offer.group_for(choice, chosen), end)
 
 
 @dataclass

@@ -7,9 +7,10 @@ from functools import partial
 
 from ninefold.agents.agent import Agent
 from ninefold.runs.guards import Guards, Prepared
-from ninefold.runs.reports import UNKNOWN, report_recovery, report_result
+from ninefold.runs.reports import report_recovery, report_result
 from ninefold.runs.spans import call_span
 from ninefold.telemetry.traces import mark_failed
+from ninefold.tools.definition import UNKNOWN
 from ninefold.tools.executor import Execution
 from ninefold.tools.results import Result, unknown_outcome
 from ninefold.transcript.jsontext import Json, dump

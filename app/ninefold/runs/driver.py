@@ -3,7 +3,6 @@
 from functools import partial
 
 from ninefold.agents.agent import Agent, Model, Offer
-from ninefold.agents.router import chosen_group
 from ninefold.loop.decide import Act, Ask, Refuse, decide
 from ninefold.loop.endings import End, fail
 from ninefold.loop.replies import find_fault, shown_text
@@ -81,9 +80,7 @@ class Driver:
 
     async def _step(self, agent: Agent, ask: Ask) -> End | None:
         owned, offer = self._owned, self._offer
-        choice = ask.tool_choice if offer.allows(ask.tool_choice) else "auto"
-        group = offer.group_for(choice, chosen_group(owned.log) if offer.snapshot.groups else None)
-        question = Question(offer.snapshot, choice, group, len(owned.log))
+        question = Question.of(offer, ask.tool_choice, owned.log, len(owned.log))
         text = StepText(owned.feed)
         try:
             async with owned.interruptible():
@@ -103,7 +100,7 @@ class Driver:
                 return fail("step_limit")
             raise
         is_own = (facts["provider"], facts["model"]) == (agent.config.provider, agent.config.model)
-        fault_code = find_fault(reply.message, reply.finish, choice, offer.tools)
+        fault_code = find_fault(reply.message, reply.finish, question.tool_choice, offer.tools)
         step = owned.add(
             "assistant", dump(reply.message), **facts, fault=fault_code, fallback=None if is_own else True
         )

@@ -38,7 +38,6 @@ class OwnedRun:
         self.streaming = streaming
         self.feed = Feed()
         self.feed_start = self._committed = len(log)
-        self._run_start = log.last_run.start.seq
         self._run = log.last_run
         agent = resources.agents.get(self.conversation.agent)
         self._deadline = time.monotonic() - self._run.seconds_worked + (agent.config.deadline if agent else 0)
@@ -54,7 +53,7 @@ class OwnedRun:
     @property
     def run(self) -> Run:
         if self._run.entries[-1] is not self.log[-1]:
-            self._run = Run(self.log[self._run_start :])
+            self._run = Run(self.log[self._run.start.seq :])
         return self._run
 
     def add(self, kind: Kind, body: str | None = None, /, **facts: object) -> Entry:

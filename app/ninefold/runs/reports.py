@@ -9,12 +9,11 @@ from ninefold.runs.owned import OwnedRun
 from ninefold.runs.views import is_degraded
 from ninefold.telemetry.metrics import Metrics
 from ninefold.tools import results
+from ninefold.tools.definition import UNKNOWN
 from ninefold.tools.executor import STRATEGIES
 from ninefold.transcript.entries import Entry
 from ninefold.transcript.messages import Call
 from ninefold.transcript.outgoing import REPAIRS
-
-UNKNOWN = "unknown"  # stands for any tool name that a model made up
 
 _TOKEN_KINDS = ("prompt", "completion", "cached")
 

@@ -14,9 +14,12 @@ from ninefold.runs.following import Follower
 from ninefold.runs.owned import OwnedRun
 from ninefold.runs.posting import Post, add_run, new_id
 from ninefold.runs.replica import Replica
+from ninefold.runs.views import is_withheld
 from ninefold.store.conversations import Conversations
+from ninefold.store.effects import Effects
 from ninefold.store.openings import Outrun, Receipt
 from ninefold.store.rows import Conversation
+from ninefold.store.usage import Usage
 from ninefold.transcript.entries import ACTIVE, Log, Run
 
 CANCEL_WAIT_SECONDS = 60
@@ -42,6 +45,16 @@ class Runs:
         resources = self.replica.resources
         self.store = Conversations(resources.database, self.caller.scope)
         self._openings = resources.openings
+
+    @property
+    def effects(self) -> Effects:
+        """The whole tenant's, so only for a key."""
+        return Effects(self.store.database, self.caller.tenant.id)
+
+    @property
+    def usage(self) -> Usage:
+        """The whole tenant's, so only for a key."""
+        return Usage(self.store.database, self.caller.tenant.id)
 
     @property
     def agents(self) -> dict[str, Agent]:
@@ -112,7 +125,7 @@ class Runs:
             conversation, log = await self.store.load(parts[1])
             if seq >= len(log) or log[seq].kind != "approval_requested":
                 raise not_found("approval")
-            if self.caller.is_user and log[seq].facts["approver"] == "staff":
+            if is_withheld(log[seq], for_user=self.caller.is_user):
                 raise forbidden("This approval is for staff.")
             if seq + 1 < len(log):
                 return self._decided_before(conversation, log, seq, decision)

@@ -54,6 +54,11 @@ def approval_id(conversation_id: str, seq: int) -> str:
     return f"{conversation_id}-{seq}"
 
 
+def is_withheld(request: Entry, *, for_user: bool) -> bool:
+    """A user may neither decide a staff approval nor see its call."""
+    return for_user and request.facts["approver"] == "staff"
+
+
 def approval_view(conversation: Conversation, request: Entry, *, for_user: bool) -> Json:
     facts = request.facts
     return {
@@ -61,7 +66,7 @@ def approval_view(conversation: Conversation, request: Entry, *, for_user: bool)
         "conversation_id": conversation.id,
         "user": conversation.user,
         "tool": facts["tool"],
-        "arguments": None if for_user and facts["approver"] == "staff" else facts["arguments"],
+        "arguments": None if is_withheld(request, for_user=for_user) else facts["arguments"],
         "approver": facts["approver"],
         "created_at": timestamp(request.at),
         "expires_at": timestamp(facts["expires_at"]),
@@ -86,7 +91,7 @@ def call_view(run: Run, entry: Entry, *, for_user: bool) -> Json:
     call = step.calls[entry.facts["call"]]
     view: Json = {"id": call.id, "position": call.position, "name": call.name}
     request = run.following(step, "approval_requested").get(call.position)
-    is_for_staff = request is not None and request.facts["approver"] == "staff"
+    is_for_staff = request is not None and is_withheld(request, for_user=for_user)
     is_shown = not for_user or (("public" in entry.facts or entry is request) and not is_for_staff)
     if is_shown:
         view["arguments"] = entry.facts["arguments"] if entry is request else call.arguments

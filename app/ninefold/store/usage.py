@@ -10,9 +10,10 @@ from sqlalchemy import Executable, func, select
 from ninefold.store.database import Database
 from ninefold.store.schema import conversations, entries, usage
 from ninefold.store.scope import Page, Paging
+from ninefold.transcript.entries import TOKENS
 from ninefold.transcript.jsontext import Json
 
-COUNTS = ("runs", "prompt_tokens", "completion_tokens", "cached_tokens")
+COUNTS = ("runs", *TOKENS)
 
 
 def day_of(moment: float) -> str:

@@ -13,6 +13,8 @@ from ninefold.loop.repeats import Repeat
 from ninefold.tools.authoring import Approver, Context, Effect
 from ninefold.transcript.jsontext import Json, digest
 
+UNKNOWN = "unknown"  # stands for any tool name that a model made up
+
 Invoke = Callable[[Context, Json], Awaitable[Any]]
 ScopeGap = Literal["everything", "tenant"]
 

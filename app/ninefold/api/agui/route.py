@@ -13,7 +13,7 @@ from ninefold.errors import Refusal, not_found
 from ninefold.runs.following import Follower
 from ninefold.runs.posting import Post
 from ninefold.runs.service import Decision, Runs
-from ninefold.runs.views import approval_id
+from ninefold.runs.views import approval_id, is_withheld
 from ninefold.store.openings import Receipt
 from ninefold.transcript.entries import Log
 from ninefold.transcript.history import MAX_MESSAGES
@@ -76,7 +76,7 @@ async def _answer(
     if (request := requests.get(answer.interrupt_id)) is None:
         raise not_found("interrupt in this thread")
     is_open = request is log[-1]
-    may_decide = not (runs.caller.is_user and request.facts["approver"] == "staff")
+    may_decide = not is_withheld(request, for_user=runs.caller.is_user)
     if answer.status == "resolved" and (is_open or may_decide):
         return await runs.decide(answer.interrupt_id, _decision(answer.payload))
     if not is_open:

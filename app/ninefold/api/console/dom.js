@@ -10,7 +10,7 @@ export function h(tagAndClasses, ...children) {
 }
 
 const TONES = {
-  good: ["ok", "completed", "same", "approved"],
+  good: ["ok", "completed", "same"],
   muted: ["running", "cancelled", "both_answered", "not_recorded", "waiting"],
   warn: ["awaiting_approval", "degraded", "recovered", "retry", "fallback", "skip"],
 };
