@@ -8,7 +8,6 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import httpx
 import psutil
 
 from benchmarks import shop
@@ -91,9 +90,7 @@ class Stage(ExitStack):
 
         def is_up() -> bool:
             assert process.poll() is None, log.read_text()
-            with suppress(httpx.TransportError):
-                return Client(f"http://127.0.0.1:{port}").get("/healthz").is_success
-            return False
+            return Client(f"http://127.0.0.1:{port}").is_up("/healthz")
 
         eventually(is_up, 120)
         return Server(f"http://127.0.0.1:{port}", psutil.Process(process.pid))

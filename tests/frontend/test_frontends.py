@@ -3,10 +3,8 @@
 import json
 import subprocess
 import sys
-from contextlib import suppress
 from pathlib import Path
 
-import httpx
 import pytest
 from playwright.sync_api import expect
 
@@ -30,11 +28,7 @@ def test_the_guides_page_works_from_another_origin(start_demo, page, stack):
     )
     stack.callback(backend.kill)
 
-    def is_up():
-        with suppress(httpx.TransportError):
-            return Client(origin).get("/")
-
-    eventually(is_up, 60)
+    eventually(lambda: Client(origin).is_up("/"), 60)
     page.goto(origin)
     log = page.get_by_role("log")
 

@@ -9,7 +9,7 @@ import pytest
 from ninefold import Context, tool
 from ninefold.store.journal import Journal
 from ninefold.store.leases import Leases
-from tests.support.client import ASYNC, Client, at, eventually, outcomes
+from tests.support.client import ASYNC, Client, eventually, outcomes
 from tests.support.model import Hold, call, calls, says
 from tests.support.service import sql, write_config
 from tests.support.shop import read, refund, refunding
@@ -177,5 +177,5 @@ def test_after_kill_9_in_a_write_a_restart_finishes_the_run_unasked(spawn, model
     server.ready()
     assert outcomes(api.settled(run)) == ["outcome_unknown"] * 2
     assert (tmp_path / "ledger").read_text() == "A1\n"
-    assert api.read(at(run, f"/runs/{run['run_id']}"))["recoveries"] == 1
+    assert api.detail(run)["recoveries"] == 1
     api.goes_on(run)

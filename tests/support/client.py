@@ -68,6 +68,12 @@ class Client(httpx.Client):
             self.post("/tokens", json={"user": name, **claims}).raise_for_status().json()["token"]
         )
 
+    def is_up(self, path):
+        try:
+            return self.get(path).is_success
+        except httpx.TransportError:
+            return False
+
     def start(self, text="Hello", headers=None, **body):
         return self.post("/conversations", json={"messages": [user(text)]} | body, headers=headers)
 

@@ -16,7 +16,6 @@ from concurrent.futures import Future
 from contextlib import closing
 from pathlib import Path
 
-import httpx
 import pytest
 
 from ninefold import main
@@ -85,7 +84,7 @@ class InThread:
                 async with main.open_service(
                     self.settings, loaded, folder, environment, self._log
                 ) as service:
-                    self.service, self.loop = service, asyncio.get_running_loop()
+                    self.service = service
                     self.uvicorn = main.Server(service, self.settings.cors_origins)
                     started.set_result(None)
                     await self.uvicorn.serve([listener])
@@ -124,10 +123,17 @@ def ninefold(*arguments, cwd, stdin="", timeout=90, **environment):
 class Process:
     """`ninefold serve` or `ninefold demo` in `folder`. It can be killed, and started again on its port."""
 
-    def __init__(self, folder, *arguments, program=(sys.executable, "-m", "ninefold"), **environment):
+    def __init__(self, folder, *arguments, **environment):
         self.folder, self.port = folder, postgres.free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        self._command = [*program, *(arguments or ["serve"]), "--port", str(self.port)]
+        self._command = [
+            sys.executable,
+            "-m",
+            "ninefold",
+            *(arguments or ["serve"]),
+            "--port",
+            str(self.port),
+        ]
         self._environment = clean_environment(**{"NINEFOLD_ADMIN_KEY": ADMIN_KEY} | environment)
         self._output = folder / f"{self.port}.log"
         self.launch()
@@ -140,11 +146,8 @@ class Process:
 
     def is_ready(self):
         assert self.process.poll() is None, self.output
-        try:
-            with Client(self.url) as client:
-                return client.get("/readyz").is_success
-        except httpx.TransportError:
-            return False
+        with Client(self.url) as client:
+            return client.is_up("/readyz")
 
     def ready(self):
         eventually(self.is_ready, 90)
