@@ -16,7 +16,7 @@ ROUNDS = 5
 
 
 def in_flight(stage: Stage, report: Report) -> None:
-    server, model = stage.ninefold(NINEFOLD_MAX_RUNS=2000), Client(stage.model.url)
+    server, model = stage.ninefold(NINEFOLD_MAX_RUNS=2000, NINEFOLD_TENANT_SHARE=1), Client(stage.model.url)
 
     async def turn_or_refusal(session, number):
         try:

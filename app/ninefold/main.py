@@ -7,6 +7,7 @@ import secrets
 import signal
 import socket
 from collections.abc import AsyncIterator, Mapping
+from functools import partial
 from pathlib import Path
 from types import FrameType
 from typing import TextIO
@@ -18,14 +19,17 @@ from ninefold.agents.lint import ABOUT_IDENTITY, lint
 from ninefold.agents.loading import open_agents, require_descriptions
 from ninefold.api.access import Service
 from ninefold.api.app import build_app
+from ninefold.api.connections import protocol_with_deadline
+from ninefold.api.limits import Limits
 from ninefold.auth.callers import Gate
 from ninefold.errors import SetupError
 from ninefold.runs.following import LINGER_SECONDS
 from ninefold.runs.replica import Replica
-from ninefold.runs.reports import start_at_zero
+from ninefold.runs.reports import DatabaseFaults, start_at_zero
 from ninefold.runs.resources import Resources
 from ninefold.settings import Settings
-from ninefold.store.database import Database, parse_url
+from ninefold.shares import Shares
+from ninefold.store.database import Database, Deadlines, parse_url
 from ninefold.store.journal import Journal
 from ninefold.store.migrate import migrate, require_current
 from ninefold.store.openings import Openings
@@ -35,6 +39,7 @@ from ninefold.store.tenants import Tenants
 from ninefold.telemetry import Telemetry
 from ninefold.telemetry.logs import LibraryLogs, open_log
 from ninefold.telemetry.metrics import Metrics
+from ninefold.telemetry.output import Output
 from ninefold.telemetry.secrets import Redactor, named_like_secrets
 from ninefold.telemetry.traces import open_traces
 
@@ -58,16 +63,21 @@ async def open_service(
         known = [*configured.values, settings.admin_key, settings.token_secret, settings.metrics_token]
         # Logs lose what only looks secret too. Results do not: a guess could garble a real answer.
         suspected = [url.password, *named_like_secrets(environment)]
-        log = open_log(log_stream, Redactor(known + suspected), log_content=settings.log_content)
+        output = stack.enter_context(contextlib.closing(Output(log_stream, partial(metrics.lost, "log"))))
+        log = open_log(output, Redactor(known + suspected), log_content=settings.log_content)
 
         for finding in lint(config, agents):
             if finding.rule in ABOUT_IDENTITY:
                 log.warning(finding.rule, place=finding.place, detail=finding.problem)
 
-        traces = await stack.enter_async_context(open_traces(environment))
+        traces = await stack.enter_async_context(open_traces(environment, metrics))
         await (migrate(url) if may_migrate else require_current(url))
         database = Database(
-            url, connections=settings.database_connections, stall_seconds=settings.lease_seconds
+            url,
+            connections=settings.database_connections,
+            reports_at_once=settings.max_reports or max(settings.database_connections // 5, 1),
+            deadlines=_deadlines(settings),
+            on_fault=DatabaseFaults(log, metrics),
         )
         stack.push_async_callback(database.close)
         owner = secrets.token_hex(6)
@@ -81,12 +91,21 @@ async def open_service(
             telemetry=Telemetry(log, metrics, traces),
             redact=Redactor(known),
             approval_seconds=settings.approval_seconds,
+            max_conversation_bytes=settings.max_conversation_bytes,
         )
         retention = settings.retention_days and settings.retention_days * 86400
-        replica = Replica(resources, max_runs=settings.max_runs, retention_seconds=retention)
+        runs = Shares("runs", settings.max_runs, settings.tenant_share, settings.max_runs_per_user)
+        replica = Replica(resources, runs=runs, retention_seconds=retention)
         await stack.enter_async_context(replica.running())
         gate = Gate(Tenants(database), settings.admin_key, settings.token_secret)
-        yield Service(replica, gate, settings.metrics_token)
+        yield Service(replica, gate, Limits(settings), settings.metrics_token)
+
+
+def _deadlines(settings: Settings) -> Deadlines:
+    """A silent connection is given up, and its locks freed, before the leases behind them run out."""
+    half_a_lease = settings.lease_seconds / 2
+    work = settings.database_seconds or min(max(half_a_lease, 2), 10)
+    return Deadlines(work, min(max(half_a_lease, 0.5), work), settings.report_seconds)
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -103,6 +122,8 @@ class Server(uvicorn.Server):
         super().__init__(
             uvicorn.Config(
                 build_app(service, cors_origins),
+                # Long enough for a late body to get its 408 first.
+                http=protocol_with_deadline(service.limits.body_seconds + 2),
                 log_config=None,
                 access_log=False,
                 lifespan="off",

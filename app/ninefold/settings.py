@@ -3,10 +3,12 @@
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import Field, PositiveFloat, PositiveInt, ValidationError, field_validator
+from pydantic import Field, PositiveFloat, PositiveInt, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from ninefold.errors import SetupError
+
+_MIB = 1024 * 1024
 
 
 class Settings(BaseSettings):
@@ -25,7 +27,20 @@ class Settings(BaseSettings):
     lease_seconds: PositiveFloat = 15
     approval_seconds: PositiveFloat = 86400
     retention_days: PositiveFloat | None = None
+    database_seconds: PositiveFloat | None = None
+    report_seconds: PositiveFloat = 30
+    max_reports: PositiveInt | None = None
     max_runs: PositiveInt = 2500
+    max_runs_per_user: PositiveInt = 32
+    max_streams: PositiveInt = 10_000
+    max_streams_per_user: PositiveInt = 32
+    max_requests: PositiveInt = 10_000
+    max_requests_per_user: PositiveInt = 64
+    tenant_share: Annotated[float, Field(gt=0, le=1)] = 0.9
+    body_seconds: PositiveFloat = 30
+    max_body_values: PositiveInt = 200_000
+    max_buffered_bytes: Annotated[int, Field(ge=16 * _MIB)] = 256 * _MIB
+    max_conversation_bytes: PositiveInt = 16 * _MIB
 
     @field_validator("cors_origins", mode="before")
     @classmethod
@@ -36,6 +51,13 @@ class Settings(BaseSettings):
             if origin != "*" and ("://" not in origin or origin.count("/") > 2):
                 raise ValueError(f"{origin!r} is not an origin such as https://shop.example.com")
         return origins
+
+    @field_validator("max_reports")
+    @classmethod
+    def _leaves_a_connection(cls, value: int | None, info: ValidationInfo) -> int | None:
+        if value and value >= info.data.get("database_connections", value + 1):
+            raise ValueError("must be less than NINEFOLD_DATABASE_CONNECTIONS, or runs could be left none")
+        return value
 
 
 def read_settings() -> Settings:

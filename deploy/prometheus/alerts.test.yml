@@ -22,6 +22,39 @@ tests:
           - { labels: '{alertname="RunAborted", agent="a"}', value: 1 }
       - { expr: ALERTS, eval_time: 20m, exp_samples: [] }
 
+  - name: a ceiling hit names its cause, and says what to do about it
+    interval: 1m
+    input_series:
+      - { series: 'agent_step_ceiling_hits_total{agent="a"}', values: "0 0 2x5" }
+      - { series: 'agent_step_ceiling_causes_total{agent="a", cause="looping"}', values: "0 0 1x5" }
+      - { series: 'agent_step_ceiling_causes_total{agent="a", cause="progressing"}', values: "0 0 1x5" }
+    alert_rule_test:
+      - alertname: StepCeilingHit
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: { agent: a, cause: looping, severity: page }
+            exp_annotations:
+              summary: "Agent a hit its step ceiling in a loop: fix the result or description, and keep max_steps"
+              runbook_url: docs/runbook.md#stepceilinghit
+          - exp_labels: { agent: a, cause: progressing, severity: page }
+            exp_annotations:
+              summary: "Agent a hit its step ceiling while it was making progress: raise max_steps"
+              runbook_url: docs/runbook.md#stepceilinghit
+
+  - name: a database that keeps failing pages, one lost connection does not, and lost logs are a ticket
+    interval: 30s
+    input_series:
+      - { series: 'agent_database_errors_total{reason="read_only"}', values: "0+30x12" }
+      - { series: 'agent_database_errors_total{reason="timeout"}', values: "0 0 6x10" }
+      - { series: 'agent_telemetry_faults_total{instance="a", kind="log"}', values: "0 0 9x10" }
+      - { series: 'agent_telemetry_faults_total{instance="a", kind="trace"}', values: "0x12" }
+    promql_expr_test:
+      - expr: count by (alertname, reason, kind) (ALERTS{alertstate="firing"})
+        eval_time: 4m
+        exp_samples:
+          - { labels: '{alertname="DatabaseUnavailable", reason="read_only"}', value: 1 }
+          - { labels: '{alertname="TelemetryLost", kind="log"}', value: 1 }
+
   - name: rates fire for the sick, and not for the well or the nearly idle
     interval: 1m
     input_series:

@@ -3,15 +3,24 @@
 groups:
   - name: ninefold
     rules:
+      # The second half covers replicas of an older release, which report no cause.
       - alert: StepCeilingHit
         expr: |
-          sum by (agent) (
+          sum by (agent, cause) (
+            increase(agent_step_ceiling_causes_total[10m]) > 0
+            or agent_step_ceiling_causes_total > 0 and on (job, instance) time() - process_start_time_seconds < 600
+          )
+          or on (agent) sum by (agent) (
             increase(agent_step_ceiling_hits_total[10m]) > 0
             or agent_step_ceiling_hits_total > 0 and on (job, instance) time() - process_start_time_seconds < 600
           )
         labels: { severity: page }
         annotations:
-          summary: "Agent {{ $labels.agent }} hit its step ceiling"
+          summary: >-
+            Agent {{ $labels.agent }} hit its step ceiling
+            {{- if eq $labels.cause "looping" }} in a loop: fix the result or description, and keep max_steps
+            {{- else if eq $labels.cause "progressing" }} while it was making progress: raise max_steps
+            {{- end }}
           runbook_url: docs/runbook.md#stepceilinghit
 
       - alert: UnknownOutcome
@@ -73,14 +82,29 @@ groups:
 
       - alert: ProviderFaults
         expr: |
-          sum by (provider) (increase(agent_provider_errors_total{code!="context_overflow"}[10m])) >= 5
-          and sum by (provider) (increase(agent_provider_errors_total{code!="context_overflow"}[10m]))
+          sum by (provider) (increase(agent_provider_errors_total{code!~"context_overflow|filtered_reply"}[10m])) >= 5
+          and sum by (provider) (increase(agent_provider_errors_total{code!~"context_overflow|filtered_reply"}[10m]))
             > 0.1 * sum by (provider) (increase(agent_provider_duration_seconds_count[10m]))
         for: 2m
         labels: { severity: page }
         annotations:
           summary: "Over a tenth of the attempts at {{ $labels.provider }} fail"
           runbook_url: docs/runbook.md#providerfaults
+
+      - alert: DatabaseUnavailable
+        expr: sum by (reason) (increase(agent_database_errors_total[1m])) >= 5
+        for: 2m
+        labels: { severity: page }
+        annotations:
+          summary: "The database keeps failing: {{ $labels.reason }}"
+          runbook_url: docs/runbook.md#databaseunavailable
+
+      - alert: TelemetryLost
+        expr: sum by (instance, kind) (increase(agent_telemetry_faults_total[10m])) > 0
+        labels: { severity: ticket }
+        annotations:
+          summary: "{{ $labels.instance }} is losing {{ $labels.kind }} records"
+          runbook_url: docs/runbook.md#telemetrylost
 
       - alert: ReplicaDown
         expr: up{job="ninefold"} == 0

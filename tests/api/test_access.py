@@ -51,7 +51,10 @@ ROUTES = {
     "POST /effects/{effect_id}": (OWNERS_KEY, {"happened": True}),
     "POST /tokens": (giving(201, KEYS_LIST), {"user": "alice"}),
     "DELETE /conversations/{conversation_id}": (giving(204, OWNERS_KEY), None),
-    "DELETE /users/{user:path}": (giving(204, KEYS_LIST), None),  # each tenant has an alice of its own
+    "DELETE /users/{user:ninefold_text}": (
+        giving(204, KEYS_LIST),
+        None,
+    ),  # each tenant has an alice of its own
     "GET /tenants": (ADMIN, None),
     "GET /tenants/{tenant_id}": (ADMIN, None),
     "PUT /tenants/{tenant_id}": (ADMIN, {"agents": ["*"], "tools": ["*"]}),
@@ -83,7 +86,7 @@ def test_each_caller_gets_only_what_is_theirs_on_every_route(serve, model):
         "{run_id}": failed["run_id"],
         "{approval_id}": waiting["approvals"][0]["id"],
         "{effect_id}": api.read("/effects")["items"][0]["id"],
-        "{user:path}": "alice",
+        "{user:ninefold_text}": "alice",
         "{agent}": "support",
         "{tenant_id}": "acme",
         "{key_id}": spare.key_id,

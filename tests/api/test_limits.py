@@ -1,12 +1,12 @@
 import itertools
 import json
-import resource
 import sys
-from pathlib import Path
+from base64 import urlsafe_b64encode
+from urllib.parse import quote
 
 import pytest
 
-from tests.support.client import STREAM, Client, events_of, outcomes, problem
+from tests.support.client import ADMIN_KEY, STREAM, Client, events_of, outcomes, problem
 from tests.support.model import Raw, call, calls, chunk, says, stream, user
 from tests.support.service import write_config
 
@@ -44,11 +44,9 @@ def test_input_at_each_limit_is_taken_and_just_past_it_refused(api):
 def test_ten_times_each_limit_is_refused_under_a_cap_and_the_service_goes_on(spawn, model, tmp_path):
     write_config(tmp_path, model.url, TOOLS, provider="attempts = 1")
     server = spawn().ready()
-    api, pid = Client(server.url).tenant("acme"), server.process.pid
+    api = Client(server.url).tenant("acme")
     api.ask()
-    status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
-    resource.prlimit(pid, resource.RLIMIT_DATA, [int(status["VmData"].split()[0]) * 1024 + 64 * MIB] * 2)
-    resource.prlimit(pid, resource.RLIMIT_CPU, [int(api.metric("process_cpu_seconds_total")) + 10] * 2)
+    server.cap(64 * MIB, 10)
 
     for content, code, limit in [
         (b" " * 20 * MIB, "body_too_large", "2 MiB"),
@@ -73,3 +71,28 @@ def test_ten_times_each_limit_is_refused_under_a_cap_and_the_service_goes_on(spa
     assert outcomes(run) == ["result_too_large", "ok"]
     assert "100 kB" in model.sent[2]["content"]
     api.goes_on(run)
+
+
+@pytest.mark.parametrize("odd", ["alice\nsmith", "alice\n", "\nalice", "alice\r\n/x", "alice\u2028"])
+def test_a_user_id_with_a_line_break_is_erased_and_nobody_else(api, odd):
+    api.ask(user=odd), api.ask(user="alice")
+    assert api.delete(f"/users/{quote(odd, safe='')}").status_code == 204
+    assert [each["user"] for each in api.read("/conversations")["items"]] == ["alice"]
+
+
+def test_a_cursor_that_no_list_gave_is_refused(api):
+    for text in ("[" * 3000 + "]" * 3000, '{"a":' * 3000, '[NaN,"a"]', '[1e999,"a"]', '"a"', '{"a":1}'):
+        for path in ("/conversations", "/approvals", "/effects", "/agents", "/usage"):
+            problem(
+                api.get(path, params={"cursor": urlsafe_b64encode(text.encode()).decode()}),
+                422,
+                "invalid_cursor",
+            )
+
+
+def test_a_key_is_not_made_from_a_body_that_asks_for_more(api):
+    admin = api.using(ADMIN_KEY)
+    for body in ({"read_only": True}, {"nmae": "desk"}, ["viewer"]):
+        problem(admin.post("/tenants/acme/keys", json=body), 422, "invalid_request")
+    assert admin.post("/tenants/acme/keys", json={}).status_code == 201
+    assert len(admin.read("/tenants/acme")["keys"]) == 2

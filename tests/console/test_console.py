@@ -181,3 +181,17 @@ def test_errors_are_shown_and_a_revoked_key_signs_out(api, console, page):
     page.get_by_label("Tenant key").fill(api.key)
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("revoked")
+
+
+def test_a_long_id_keeps_its_digits_wherever_it_is_shown(api, model, console, page):
+    long, near = "1234567890123456789", "1234567890123456800"
+    as_object = {"function": {"name": "refund", "arguments": {"order_id": "A1", "cents": int(long)}}}
+    model.will(calls(refund() | as_object))
+    run = api.ask()
+    expect(console("/inbox")).to_contain_text(f'"cents": {long}')
+    main = console(at(run))
+    expect(main).to_contain_text("Verbatim JSON")
+    assert (main.text_content().count(long), near in main.text_content()) == (3, False)
+    console(at(run, "/replay"))
+    page.get_by_role("button", name="Rerun").click()
+    expect(main).to_contain_text(f'"cents":{long}')

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from ninefold import tool
 from ninefold.provider.stream import read_stream
 from tests.support.client import STREAM, events_of, outcomes
 from tests.support.model import Raw, call, chunk, says, stream
@@ -132,3 +133,48 @@ def test_a_leaked_call_is_not_streamed(api, model):
 def test_unicode_line_breaks_do_not_end_an_event(api, model):
     events, run = streamed(api, model, {"content": "a\u2028b\u0085c"}, finish="stop")
     assert shown(events) == run["reply"] == "a\u2028b\u0085c"
+
+
+def head(arguments, **changes):
+    return call("read_order", arguments, id="aB3dE5fG7", index=0) | changes
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        [head(A1), head("")],
+        [head(A1), head("{}")],
+        [head(A1), head(A1)],
+        [head(A1), head(" ", index=1)],
+        [head(A1), head("", id=None)],
+        [head(A1), {"index": 0, "function": {"name": "read_order"}}],
+        [head(A1), {"index": 0, "function": {"arguments": "{}"}}],
+        [head(A1[:5]), head(A1[5:]), head("")],
+        [head("{}"), head(A1)],
+        [head("{}"), {"index": 0, "function": {"arguments": A1}}],
+    ],
+)
+def test_a_calls_head_that_is_sent_again_is_no_second_call(parts):
+    pieces = [*(chunk({"tool_calls": [part]}) for part in parts), chunk({}, "tool_calls")]
+    assert added_up(pieces)["tool_calls"] == [head(A1)]
+
+
+def test_an_echo_runs_no_write_on_its_defaults_and_real_second_calls_still_run(serve, model):
+    ran = []
+
+    @tool
+    def read_order(order_id: str = "the newest"):
+        """Is a write, and every parameter has a default."""
+        ran.append(order_id)
+
+    api, other = serve([read_order]), '{"order_id": "A2"}'
+    for parts, expected in [
+        ([head(A1), head("")], ["A1"]),
+        ([head(A1), head(other)], ["A1", "A2"]),
+        ([head(A1), head(""), {"index": 0, "function": {"arguments": other}}], ["A1", "A2"]),
+        ([head(A1), head("", id="Zz09aB3dE", index=1)], ["A1", "the newest"]),
+    ]:
+        ran.clear()
+        _, run = streamed(api, model, *({"tool_calls": [part]} for part in parts))
+        assert ran == expected
+        api.goes_on(run)

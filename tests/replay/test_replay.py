@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.client import at, problem
-from tests.support.model import call, calls, error, finishing, says
+from tests.support.model import call, calls, error, finishing, says, user
 from tests.support.service import sql
 from tests.support.shop import read, refund
 
@@ -75,3 +75,10 @@ def test_rerun_with_another_model_instructions_or_agent(serve, model):
     api.replay(run, mode="rerun", agent="sales")
     assert model.requests[-1]["messages"][0]["content"] == "Sell."
     problem(api.post(at(run, "/replay"), json={"model": "other"}), 422, "invalid_request")
+
+
+def test_a_rerun_that_had_no_step_to_replay_is_not_ok(api, model):
+    for messages in ([user("Hi")], [says("Welcome!"), user("Hi")]):
+        model.will(error(400))
+        replay = api.replay(api.start(messages=messages).json(), mode="rerun")
+        assert (replay["ok"], replay["steps"]) == (False, [])

@@ -79,3 +79,11 @@ def new_database(server_url):
         yield make_url(server_url).set(database=name).render_as_string(hide_password=False)
     finally:
         query(server_url, f"DROP DATABASE {name} WITH (FORCE)")
+
+
+def set_read_only(url, is_read_only):
+    """As a failover does it: new connections cannot write, and the old ones end."""
+    name, server = make_url(url).database, make_url(url).set(database="template1").render_as_string(False)
+    query(server, f"ALTER DATABASE {name} SET default_transaction_read_only = {is_read_only}")
+    if is_read_only:
+        query(server, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = $1", name)

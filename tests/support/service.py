@@ -3,6 +3,7 @@
 import asyncio
 import io
 import json
+import math
 import os
 import secrets
 import shutil
@@ -16,6 +17,7 @@ from concurrent.futures import Future
 from contextlib import closing
 from pathlib import Path
 
+import psutil
 import pytest
 
 from ninefold import main
@@ -156,6 +158,12 @@ class Process:
     @property
     def output(self):
         return self._output.read_text()
+
+    def cap(self, more_bytes, more_seconds):
+        """From now on it may take only this much more memory and processor time. Linux only."""
+        process = psutil.Process(self.process.pid)
+        process.rlimit(psutil.RLIMIT_DATA, [process.memory_info().data + more_bytes] * 2)
+        process.rlimit(psutil.RLIMIT_CPU, [math.ceil(sum(process.cpu_times()[:2])) + more_seconds] * 2)
 
     def kill(self):
         self.process.send_signal(signal.SIGKILL)

@@ -7,9 +7,10 @@ import sys
 from pathlib import Path
 
 import uvicorn
+from mcp import MCPError
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
+from mcp.types import INVALID_PARAMS, ToolAnnotations
 from starlette.responses import Response
 
 server = MCPServer("orders")
@@ -27,6 +28,12 @@ def refund(ctx: Context, tenant_id: str, order_id: str) -> str:
         os.kill(os.getpid(), signal.SIGKILL)
     if order_id == "missing":
         raise ToolError("There is no such order.")
+    if order_id == "crash":
+        raise KeyError("the receipt could not be sent")
+    if order_id == "protocol":
+        raise MCPError(INVALID_PARAMS, "The receipt's address is not valid.")
+    if order_id == "in words":
+        return '{"error": "receipt_not_sent"}'
     return f"Refunded {order_id}."
 
 

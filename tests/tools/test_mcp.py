@@ -10,8 +10,10 @@ import pytest
 
 from ninefold.errors import SetupError
 from tests.support.client import eventually, outcomes
-from tests.support.model import call, calls, says
+from tests.support.model import Loopback, call, calls, says, stream
 from tests.support.postgres import free_port
+from tests.support.service import sql
+from tests.tools import bare_mcp
 
 COMMAND = [sys.executable, str(Path(__file__).with_name("mcp_server.py"))]
 
@@ -160,3 +162,63 @@ def test_a_shared_toolset_has_one_session_and_statuses_keep_their_meaning(connec
 def test_a_server_that_cannot_serve_stops_the_start(connect, changes, cause):
     with pytest.raises(SetupError, match=cause):
         connect(**changes)
+
+
+@pytest.mark.parametrize("orders", ["stdio", "http"], indirect=True)
+@pytest.mark.parametrize(
+    "override", [{}, {"effect": "idempotent"}, {"clean_errors": True}, {"effect": "read"}], ids=str
+)
+def test_a_write_that_reports_an_error_may_have_paid_unless_its_errors_are_clean(
+    connect, orders, model, override
+):
+    api, may_run_again = (
+        connect(tools={"refund": override}),
+        override in ({"clean_errors": True}, {"effect": "read"}),
+    )
+    for order_id, code in [
+        ("crash", "remote_error"),
+        ("protocol", "remote_error"),
+        ("in words", "receipt_not_sent"),
+    ]:
+        refunding(model, order_id)
+        run = api.ask()
+        refunding(model, order_id)
+        assert outcomes(run) + outcomes(api.say(run).json()) == [
+            code,
+            code if may_run_again else "repeated_call",
+        ]
+        assert [each[0] for each in orders.ledger].count(order_id) == 1 + may_run_again
+        api.goes_on(run)
+
+
+@pytest.mark.parametrize("orders", ["stdio"], indirect=True)
+def test_an_error_that_an_older_release_stored_as_clean_counts_as_run(connect, model, database):
+    api = connect()
+    refunding(model, "crash")
+    run = api.ask()
+    sql(database, """UPDATE entries SET facts = replace(facts, '"ran":"yes"', '"ran":"failed"')""")
+    refunding(model, "crash")
+    assert outcomes(api.say(run).json()) == ["repeated_call"]
+
+
+@pytest.mark.parametrize("transport", ["stdio", "http"])
+def test_a_server_is_sent_every_digit(serve, model, stack, tmp_path, transport):
+    stack.callback((server := Loopback(bare_mcp.over_http)).close)
+    address = [sys.executable, bare_mcp.__file__] if transport == "stdio" else server.url
+    api = serve([], toolsets={"bare": {"mcp": address, "operations": ["pay"], "shared": True}})
+    model.will(calls(call("pay", '{"amount": 99999999999999.99}')))
+    api.ask()
+    assert '"arguments":{"amount":99999999999999.99}' in model.sent[-1]["content"]
+
+
+def test_a_server_that_pays_and_is_gone_when_its_answer_is_resumed_leaves_it_unknown(serve, model, stack):
+    def answer(request):
+        if b"tools/call" not in request.body:
+            return bare_mcp.over_http(request)
+        server.close()
+        return stream([b"id: 1\nretry: 10\ndata: \n\n"])
+
+    server = Loopback(answer)
+    toolset = {"mcp": server.url, "operations": ["pay"], "shared": True, "tools": {"pay": {"backoff": 0.001}}}
+    model.will(calls(call("pay", {"amount": 5})))
+    assert outcomes(serve([], toolsets={"bare": toolset}).ask()) == ["outcome_unknown"]

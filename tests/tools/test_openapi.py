@@ -129,6 +129,7 @@ def test_what_each_answer_means_for_a_read_and_for_a_write(billing, model, upstr
         (Raw(401), ("tool_aborted", 1), ("tool_aborted", 1)),
         (Raw(429), ("service_unavailable", 3), ("service_unavailable", 3)),
         (Raw(503), ("service_unavailable", 3), ("outcome_unknown", 1)),
+        (Raw(408), ("service_unavailable", 3), ("outcome_unknown", 1)),
         (None, ("service_unavailable", 3), ("outcome_unknown", 1)),
         (moved, ("http_307", 1), ("http_307", 1)),
         (Raw(200, "<html>"), ("malformed_response", 1), ("malformed_response", 1)),
@@ -155,6 +156,14 @@ def test_a_refusal_after_an_attempt_in_doubt_does_not_free_the_call(
     sent = len(upstream.seen)
     api.say(run)
     assert (outcomes(run), len(upstream.seen)) == ([outcome], sent)
+
+
+@pytest.mark.parametrize(("status", "sent"), [(200, 1), (400, 2)])
+def test_an_error_inside_a_2xx_counts_as_having_run(billing, model, upstream, status, sent):
+    api, upstream.script = billing(), [Raw(status, {"error": "receipt_not_sent"})]
+    model.will(calls(REFUND), says("Done."), calls(REFUND))
+    api.say(api.ask(user="alice"))
+    assert len(upstream.seen) == sent
 
 
 def test_a_file_is_read_as_its_author_meant_it(serve, model, upstream, tmp_path):

@@ -35,6 +35,7 @@ class ProviderConfig(Section):
     attempts: int = Field(3, ge=1)
     backoff: float = Field(1.0, ge=0)
     nine_char_ids: bool = False
+    models: list[str] | None = None
 
     @model_validator(mode="after")
     def _has_address(self) -> Self:

@@ -35,6 +35,7 @@ async def open_providers(
                 each.backoff,
                 transport,
                 metrics,
+                each.models,
             )
             for name, each in config.providers.items()
         }

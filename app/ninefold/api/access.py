@@ -4,18 +4,22 @@ from dataclasses import dataclass, field
 from typing import Annotated
 
 from fastapi import Depends, Request
+from fastapi.routing import APIRoute
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
+from ninefold.api.limits import Limits, hold
 from ninefold.auth.callers import Gate, forbidden, unauthorized
 from ninefold.errors import Refusal
 from ninefold.runs.replica import Replica
 from ninefold.runs.service import Runs
+from ninefold.shares import Holder
 
 
 @dataclass(frozen=True)
 class Service:
     replica: Replica
     gate: Gate
+    limits: Limits
     metrics_token: str | None = field(repr=False)
 
 
@@ -24,10 +28,10 @@ def service_of(request: Request) -> Service:
     return service
 
 
-Bearer = Annotated[
-    HTTPAuthorizationCredentials | None,
-    Depends(HTTPBearer(auto_error=False, description="A tenant's key, a user token, or the admin key.")),
-]
+_BEARER = HTTPBearer(auto_error=False, description="A tenant's key, a user token, or the admin key.")
+Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)]
+
+_CALLER = "ninefold.caller"
 
 
 def credential(bearer: Bearer) -> str:
@@ -36,9 +40,18 @@ def credential(bearer: Bearer) -> str:
     return bearer.credentials.strip()
 
 
+def wants_stream(request: Request) -> bool:
+    return "text/event-stream" in request.headers.get("accept", "").lower()
+
+
 async def _key_or_token(request: Request, bearer: Bearer) -> Runs:
     service = service_of(request)
-    return Runs(service.replica, await service.gate.caller(credential(bearer)))
+    if _CALLER not in request.scope:  # a route with a body has asked already
+        caller = await service.gate.caller(credential(bearer))
+        is_stream = wants_stream(request) or request.scope["path"].endswith(("/events", "/ag-ui"))
+        hold(request, service.limits.streams if is_stream else service.limits.requests, caller.holder)
+        request.scope[_CALLER] = caller
+    return Runs(service.replica, request.scope[_CALLER])
 
 
 async def _key(request: Request, bearer: Bearer) -> Runs:
@@ -54,6 +67,15 @@ async def _admin(request: Request, bearer: Bearer) -> Service:
         raise Refusal(404, "admin_off", "Admin routes are off. Set NINEFOLD_ADMIN_KEY to turn them on.")
     await service.gate.require_admin(credential(bearer))
     return service
+
+
+async def admit(request: Request, route: APIRoute) -> Holder:
+    """Runs a route's check of the credential now. FastAPI would first read the whole body."""
+    [check] = (
+        each.call for each in route.dependant.dependencies if each.call in (_key_or_token, _key, _admin)
+    )
+    admitted = await check(request, await _BEARER(request))
+    return admitted.caller.holder if isinstance(admitted, Runs) else Holder(tenant="")
 
 
 KeyOrToken = Annotated[Runs, Depends(_key_or_token)]

@@ -45,7 +45,7 @@ async def read_tenant(tenant_id: str, service: Admin) -> Response:
 
 
 @router.post("/tenants/{tenant_id}/keys", status_code=201, response_model=outputs.NewKey)
-async def add_key(tenant_id: str, service: Admin) -> Response:
+async def add_key(tenant_id: str, service: Admin, body: inputs.NewKey | None = None) -> Response:
     """The key is shown only this once."""
     await _find(service.gate.tenants, tenant_id)
     key_id, key = await issue_key(service.gate.tenants, tenant_id)

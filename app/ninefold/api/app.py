@@ -8,6 +8,7 @@ from fastapi.middleware.cors import CORSMiddleware
 from ninefold.api import admin, conversations, inbox, operations, problems, runs, tenant
 from ninefold.api.access import Service
 from ninefold.api.agui import route as agui
+from ninefold.api.limits import ReleaseAfterAnswer
 from ninefold.api.static import Console
 
 
@@ -33,10 +34,11 @@ def build_app(service: Service, cors_origins: list[str]) -> FastAPI:
         },
     )
     app.state.service = service
-    problems.handle_errors(app)
+    problems.handle_errors(app, service.replica.resources.telemetry.metrics)
     for routes in (runs, agui, conversations, inbox, tenant, admin, operations):
         app.include_router(routes.router)
     app.mount("/console", Console())
+    app.add_middleware(ReleaseAfterAnswer)
     if cors_origins:
         app.add_middleware(
             CORSMiddleware,

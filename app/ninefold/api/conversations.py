@@ -2,7 +2,8 @@
 
 from typing import Annotated
 
-from fastapi import Header, Query, Response
+from fastapi import Header, Query, Request, Response
+from starlette.convertors import PathConvertor, register_url_convertor
 
 from ninefold.api import inputs, outputs, sse
 from ninefold.api.access import Key, KeyOrToken
@@ -16,6 +17,15 @@ from ninefold.runs.events import events
 from ninefold.store.conversations import Filter
 
 router = new_router("Conversations")
+
+
+class _AnyText(PathConvertor):
+    """Starlette's own `path` stops at a line break, which a user's id may hold."""
+
+    regex = "(?s:.*)"
+
+
+register_url_convertor("ninefold_text", _AnyText())
 
 
 @router.get("/conversations", response_model=outputs.Page[outputs.ConversationSummary])
@@ -73,7 +83,9 @@ async def read_transcript(
 
 
 @router.post("/conversations/{conversation_id}/replay", response_model=outputs.Replay)
-async def replay(conversation_id: str, runs: Key, body: inputs.ReplayRequest | None = None) -> Response:
+async def replay(
+    conversation_id: str, runs: Key, request: Request, body: inputs.ReplayRequest | None = None
+) -> Response:
     """`verify` checks the store against what was sent. `rerun` asks a model again. Neither runs a tool."""
     conversation, log = await runs.store.load(conversation_id)
     resources, body = runs.replica.resources, body or inputs.ReplayRequest()
@@ -85,7 +97,8 @@ async def replay(conversation_id: str, runs: Key, body: inputs.ReplayRequest | N
     rerun = Rerun(
         resources, runs.caller.tenant, agent, Requests(conversation.id, log), body.model, body.instructions
     )
-    return JsonResponse(await rerun.run())
+    with runs.replica.runs.hold(runs.caller.holder):
+        return JsonResponse(await rerun.run(request.is_disconnected))
 
 
 @router.delete("/conversations/{conversation_id}", status_code=204)
@@ -93,7 +106,7 @@ async def erase_conversation(conversation_id: str, runs: Key) -> None:
     await runs.store.erase(conversation_id)
 
 
-@router.delete("/users/{user:path}", status_code=204)
+@router.delete("/users/{user:ninefold_text}", status_code=204)
 async def erase_user(user: str, runs: Key) -> None:
     """Erase all of this user's conversations, or none of them."""
     await runs.store.erase_user(user)

@@ -4,18 +4,30 @@ import re
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    WithJsonSchema,
+    model_validator,
+)
 
 from ninefold.store.effects import State
 from ninefold.store.scope import Paging
 from ninefold.transcript.entries import Status
 from ninefold.transcript.history import MAX_MESSAGES
-from ninefold.transcript.jsontext import Json
+from ninefold.transcript.jsontext import Json, map_long_numbers
 from ninefold.transcript.request import ToolChoice, read_choice
 
 Name = Annotated[str, Field(min_length=1, max_length=200)]
+Names = Annotated[list[Name], Field(fail_fast=True)]
+# Tools read a context's fractions as floats, however many digits they came with.
+Context = Annotated[Json, AfterValidator(lambda context: map_long_numbers(context, float))]
 Messages = Annotated[
     list[Json],
+    Field(fail_fast=True),
     Field(min_length=1, max_length=MAX_MESSAGES, examples=[[{"role": "user", "content": "Is T1001 paid?"}]]),
 ]
 Choice = Annotated[
@@ -25,6 +37,8 @@ Choice = Annotated[
 ]
 Limit = Annotated[int, Field(ge=0, le=2**53)]
 
+_MOST_FIELDS = 50
+
 
 def _example(**fields: Any) -> ConfigDict:
     return ConfigDict(json_schema_extra={"examples": [fields]})
@@ -33,10 +47,20 @@ def _example(**fields: Any) -> ConfigDict:
 class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _has_few_fields(cls, given: Any) -> Any:
+        """Naming each of a great many unknown fields would take seconds."""
+        if isinstance(given, dict) and len(given) > _MOST_FIELDS:
+            raise ValueError(
+                f"has {len(given)} fields, and takes only: {', '.join(cls.model_fields) or 'none'}"
+            )
+        return given
+
 
 class Resumption(Body):
     model_config = _example()
-    context: Json | None = None
+    context: Context | None = None
     tool_choice: Choice | None = None
 
 
@@ -49,6 +73,15 @@ class NewConversation(NewTurn):
     model_config = _example(messages=[{"role": "user", "content": "Is T1001 paid?"}])
     agent: Name | None = None
     user: Name | None = None
+
+
+class Cancellation(Body):
+    model_config = _example()
+    run_id: Name | None = Field(None, description="Cancel only this run, and not a later one")
+
+
+class NewKey(Body):
+    model_config = _example()
 
 
 class ApprovalDecision(Body):
@@ -75,8 +108,8 @@ class ReplayRequest(Body):
 class NewToken(Body):
     model_config = _example(user="alice", ttl=900)
     user: Name
-    context: Json | None = None
-    agents: list[Name] | None = None
+    context: Context | None = None
+    agents: Names | None = None
     ttl: int = Field(900, ge=1, le=86400, description="Seconds")
 
 
@@ -88,9 +121,9 @@ class Limits(Body):
 
 class TenantProfile(Body):
     model_config = _example(agents=["*"], tools=["*"], context={"currency": "EUR"})
-    agents: list[Name]
-    tools: list[Name]
-    context: Json | None = None
+    agents: Names
+    tools: Names
+    context: Context | None = None
     limits: Limits | None = None
 
 

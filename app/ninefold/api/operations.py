@@ -21,7 +21,7 @@ async def health() -> Response:
 
 @router.get("/readyz", response_model=outputs.Health)
 async def readiness(request: Request) -> Response:
-    """The database answers, and this replica is not shutting down."""
+    """The database takes writes, and this replica is not shutting down."""
     replica = service_of(request).replica
     replica.refuse_if_draining()
     await replica.resources.database.ping()

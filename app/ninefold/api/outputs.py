@@ -60,7 +60,9 @@ class Run(BaseModel):
     status: Status
     reply: str | None
     code: str | None
+    cause: Literal["looping", "progressing"] | None
     steps: int
+    messages_left_out: int
     degraded: bool
     usage: Tokens
     tool_calls: list[ToolCall]
@@ -73,6 +75,7 @@ class CallDetail(ToolCall):
     seconds: float | None
     recoveries: list[str]
     approval: Json | None
+    approvals: list[Json]
     unknown_outcome: UnknownOutcome | None
 
 
@@ -178,6 +181,7 @@ class AgentStats(BaseModel):
     runs: int
     steps: dict[str, int]
     failures: dict[str, int]
+    causes: dict[str, int]
     tools: list[ToolStats]
 
 

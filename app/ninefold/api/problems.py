@@ -10,9 +10,18 @@ from starlette.exceptions import HTTPException
 
 from ninefold.api.wire import JsonResponse
 from ninefold.errors import Refusal, name_fields
+from ninefold.telemetry.metrics import Metrics
 
 MEDIA_TYPE = "application/problem+json"
 
+_AT_A_LIMIT = (
+    "overloaded",
+    "too_many_requests",
+    "quota_exceeded",
+    "body_too_large",
+    "body_timeout",
+    "conversation_too_large",
+)
 _SCHEMA = {
     "title": "Problem",
     "type": "object",
@@ -38,6 +47,8 @@ def problem(refusal: Refusal) -> Response:
     headers = {}
     if refusal.retry_after is not None:
         headers["Retry-After"] = str(max(math.ceil(refusal.retry_after), 1))
+    if refusal.status == 408:
+        headers["Connection"] = "close"
     if refusal.status == 401:
         headers["WWW-Authenticate"] = "Bearer"
     document = {
@@ -50,9 +61,15 @@ def problem(refusal: Refusal) -> Response:
     return JsonResponse(document | refusal.extra, refusal.status, headers, MEDIA_TYPE)
 
 
-def handle_errors(app: FastAPI) -> None:
+def handle_errors(app: FastAPI, metrics: Metrics) -> None:
+    for code in _AT_A_LIMIT:
+        metrics.requests_refused.labels(code)
+
     @app.exception_handler(Refusal)
     async def refused(_: Request, refusal: Refusal) -> Response:
+        if refusal.code in _AT_A_LIMIT:
+            with metrics.harmless():
+                metrics.requests_refused.labels(refusal.code).inc()
         return problem(refusal)
 
     @app.exception_handler(RequestValidationError)

@@ -6,7 +6,7 @@ from typing import Any
 from fastapi import Request, Response
 
 from ninefold.api import inputs, outputs, sse
-from ninefold.api.access import KeyOrToken
+from ninefold.api.access import KeyOrToken, wants_stream
 from ninefold.api.wire import JsonResponse, new_router
 from ninefold.errors import Refusal
 from ninefold.loop.endings import FAILURES
@@ -79,26 +79,22 @@ async def decide(
 
 
 @router.post("/conversations/{conversation_id}/cancel", response_model=outputs.Run)
-async def cancel(conversation_id: str, runs: KeyOrToken) -> Response:
+async def cancel(conversation_id: str, runs: KeyOrToken, body: inputs.Cancellation | None = None) -> Response:
     """Stop the run, on whichever replica it is. A write under way finishes and is recorded."""
-    follower = await runs.cancel(conversation_id)
+    follower = await runs.cancel(conversation_id, body.run_id if body else None)
     return JsonResponse(run_view(follower.conversation, follower.run, for_user=runs.caller.is_user))
-
-
-def _wants_stream(request: Request) -> bool:
-    return "text/event-stream" in request.headers.get("accept", "").lower()
 
 
 def _as_asked(runs: Runs, request: Request, body: inputs.Body) -> Runs:
     caller, receipt = runs.caller, None
     if key := request.headers.get("idempotency-key", "").strip().strip('"'):
         receipt = Receipt(digest(caller.tenant.id, caller.user, key), digest(request.url.path, vars(body)))
-    return replace(runs, receipt=receipt, streaming=_wants_stream(request))
+    return replace(runs, receipt=receipt, streaming=wants_stream(request))
 
 
 async def _answer(follower: Follower, runs: Runs, request: Request, status: int = 200) -> Response:
     conversation, for_user = follower.conversation, runs.caller.is_user
-    if _wants_stream(request):
+    if wants_stream(request):
         return sse.event_stream(events(follower, for_user=for_user))
     is_async = "respond-async" in ",".join(request.headers.getlist("prefer")).lower()
     run = follower.run if is_async else await follower.settled()

@@ -35,7 +35,8 @@ async def read_usage(runs: Key, query: Annotated[inputs.PageQuery, Query()]) -> 
 @router.get("/stats", response_model=outputs.Stats)
 async def read_stats(runs: Key, query: Annotated[inputs.StatsQuery, Query()]) -> Response:
     """Steps per run, and errors by tool and code. For the last week, unless `since` is given."""
-    start = max(query.since.timestamp(), 0) if query.since else time.time() - _WEEK
+    # To the minute, so that requests that wait together can share an answer.
+    start = max(query.since.timestamp(), 0) if query.since else (time.time() - _WEEK) // 60 * 60
     tally = await runs.usage.tally(start)
     return JsonResponse(
         {"since": timestamp(min(start, time.time())), "agents": agent_stats(tally, runs.agents)}

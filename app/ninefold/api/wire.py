@@ -1,5 +1,6 @@
 """JSON in and out: the limits on a body, and an encoding that survives any text."""
 
+import asyncio
 from collections.abc import Callable, Coroutine
 from typing import Any
 
@@ -8,11 +9,15 @@ from fastapi.responses import JSONResponse
 from fastapi.routing import APIRoute
 from starlette.requests import ClientDisconnect
 
+from ninefold.api.access import admit, service_of
+from ninefold.api.limits import hold
 from ninefold.errors import Refusal
+from ninefold.shares import Holder
 from ninefold.store.scope import Page
-from ninefold.transcript.jsontext import TooDeep, dump, parse
+from ninefold.transcript.jsontext import TooDeep, TooMany, dump, parse
 
 MAX_BODY_BYTES = 2 * 1024 * 1024
+_COUNTED_BY = 4096  # bytes of a body; less than that is not worth counting
 
 
 class JsonResponse(JSONResponse):
@@ -25,18 +30,29 @@ def page_response(page: Page[Any], view: Callable[[Any], Any] = lambda item: ite
 
 
 class _JsonRequest(Request):
-    async def load(self) -> None:
+    async def load(self, holder: Holder) -> None:
+        limits = service_of(self).limits
         too_large = Refusal(413, "body_too_large", "The body is over the limit of 2 MiB.")
         if int(self.headers.get("content-length", 0)) > MAX_BODY_BYTES:
             raise too_large
-        body = bytearray()
+        body, held = bytearray(), 0
         try:
-            async for chunk in self.stream():
-                body += chunk
-                if len(body) > MAX_BODY_BYTES:
-                    raise too_large
+            async with asyncio.timeout(limits.body_seconds):
+                async for chunk in self.stream():
+                    body += chunk
+                    if len(body) > MAX_BODY_BYTES:
+                        raise too_large
+                    if (more := len(body) - held) >= _COUNTED_BY:
+                        hold(self, limits.bodies, holder, more)
+                        held += more
             self._body = bytes(body)
-            self._json = parse(self._body) if body else None
+            self._json = parse(self._body, limits.body_values) if body else None
+        except TimeoutError:
+            detail = f"The body did not arrive within {limits.body_seconds:g} s."
+            raise Refusal(408, "body_timeout", detail) from None
+        except TooMany:
+            detail = f"The body is over the limit of {limits.body_values:,} JSON values."
+            raise Refusal(422, "invalid_request", detail) from None
         except TooDeep as error:
             raise Refusal(422, "body_too_deep", f"The body's {error}.") from None
         except (ValueError, ClientDisconnect) as error:
@@ -58,7 +74,7 @@ class _JsonRoute(APIRoute):
             headers = [pair for pair in request.scope["headers"] if pair[0] != b"content-type"]
             request.scope["headers"] = [*headers, (b"content-type", b"application/json")]
             loaded = _JsonRequest(request.scope, request.receive)
-            await loaded.load()
+            await loaded.load(await admit(loaded, self))
             return await handle(loaded)
 
         return handle_json

@@ -7,6 +7,7 @@ import jwt
 
 from ninefold.auth.keys import PREFIX, hash_key, is_same_secret
 from ninefold.errors import Refusal
+from ninefold.shares import Holder
 from ninefold.store.scope import Scope
 from ninefold.store.tenants import Tenant, Tenants
 from ninefold.transcript.jsontext import Json
@@ -33,6 +34,10 @@ class Caller:
     @property
     def scope(self) -> Scope:
         return Scope(self.tenant.id, self.user, self.agents)
+
+    @property
+    def holder(self) -> Holder:
+        return Holder(self.tenant.id, self.user, has_token=self.is_user)
 
     def has_agent(self, name: str) -> bool:
         return self.tenant.has_agent(name) and (self.agents is None or name in self.agents)

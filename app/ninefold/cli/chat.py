@@ -11,7 +11,7 @@ import typer
 
 from ninefold.cli.client import DEFAULT_URL, Key, Url, as_text, connect, printable
 from ninefold.errors import Refusal
-from ninefold.transcript.jsontext import Json
+from ninefold.transcript.jsontext import Json, load
 
 
 def chat(
@@ -98,7 +98,7 @@ class Chat:
                 if field == "event":
                     name = value
                 elif field == "data":
-                    yield name, json.loads(value)
+                    yield name, load(value)
 
     def _line(self, text: str, colour: str = typer.colors.CYAN) -> None:
         if self._mid_line:

@@ -10,6 +10,7 @@ import httpx
 import typer
 
 from ninefold.errors import Refusal, SetupError
+from ninefold.transcript.jsontext import dump
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 
@@ -25,7 +26,7 @@ def printable(text: str) -> str:
 
 
 def as_text(value: Any) -> str:
-    return printable(json.dumps(value, ensure_ascii=False))
+    return printable(dump(value, json.JSONEncoder(ensure_ascii=False).encode))
 
 
 @contextmanager

@@ -21,6 +21,7 @@ def doctor(config: ConfigOption = None) -> None:
     from ninefold.doctor import examine
     from ninefold.telemetry.logs import open_log
     from ninefold.telemetry.metrics import Metrics
+    from ninefold.telemetry.output import Output
     from ninefold.telemetry.secrets import Redactor
 
     loaded, secrets = read_config(config or read_settings().config), Secrets(os.environ)
@@ -29,7 +30,7 @@ def doctor(config: ConfigOption = None) -> None:
         count = 0
         async with open_providers(loaded, secrets, Metrics()) as providers:
             redact = Redactor(secrets.values)
-            unread = open_log(io.StringIO(), redact, log_content=False)
+            unread = open_log(Output(io.StringIO(), lambda: None), redact, log_content=False)
             for name, agent in loaded.agents.items():
                 for each in (agent, *agent.fallback):
                     print(f"{name}: {each.model} at {each.provider}", flush=True)

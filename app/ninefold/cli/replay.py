@@ -15,7 +15,7 @@ from rich.progress import track
 from ninefold.cli import verdicts
 from ninefold.cli.client import DEFAULT_URL, Key, Url, connect
 from ninefold.errors import Refusal, SetupError
-from ninefold.transcript.jsontext import Json
+from ninefold.transcript.jsontext import Json, dump, load
 
 
 def _filter(text: str) -> Any:
@@ -83,21 +83,21 @@ def replay(
     if junit:
         _write(junit, verdicts.as_junit(results))
     if as_json:
-        print(json.dumps(report, indent=2))
+        print(dump(report, json.JSONEncoder(indent=2).encode))
     else:
         verdicts.show(report)
     if not ids and listed["next"]:
         progress.print(f"More conversations match than the {limit} replayed. See --limit.")
-    if not report["ok"] and all(result["ok"] for result in results):
+    if not report["ok"] and all(verdicts.outcome(result) == "skipped" for result in results):
         raise SetupError("No step was replayed, so nothing was proved.")
     raise typer.Exit(0 if report["ok"] else 1)
 
 
 def _replay_one(client: httpx.Client, body: Json, conversation_id: str) -> Json:
     try:
-        result: Json = client.post(
-            f"/conversations/{quote(conversation_id, safe='')}/replay", json=body
-        ).json()
+        result: Json = load(
+            client.post(f"/conversations/{quote(conversation_id, safe='')}/replay", json=body).text
+        )
     except (Refusal, httpx.TransportError) as error:
         result = {"ok": False, "steps": [], "error": str(error)}
     return {"conversation_id": conversation_id} | result

@@ -19,7 +19,7 @@ _JUNIT_TAGS = {"skipped": "skipped", "error": "error", "changed": "failure"}
 
 def summary(results: list[Json]) -> Json:
     return {
-        "ok": set(map(_outcome, results)) - {"skipped"} == {"ok"},
+        "ok": set(map(outcome, results)) - {"skipped"} == {"ok"},
         "verdicts": Counter(step["verdict"] for result in results for step in result["steps"]),
         "usage": {kind: sum(result.get("usage", {}).get(kind, 0) for result in results) for kind in TOKENS},
         "conversations": results,
@@ -31,17 +31,17 @@ def show(report: Json) -> None:
     table = Table("Conversation", "Result", "Verdicts", box=None, pad_edge=False)
     for result in results:
         counts = Counter(step["verdict"] for step in result["steps"])
-        outcome = _outcome(result)
+        ended = outcome(result)
         table.add_row(
             Text(printable(result["conversation_id"])),
-            Text(outcome, _COLOURS[outcome]),
+            Text(ended, _COLOURS[ended]),
             ", ".join(f"{count} {verdict}" for verdict, count in counts.items()),
         )
     Console().print(table)
     for result in results:
-        if not result["ok"]:
+        if outcome(result) in ("error", "changed"):
             print(f"\n{printable(result['conversation_id'])}\n{_differences(result)}")
-    outcomes = Counter(map(_outcome, results))
+    outcomes = Counter(map(outcome, results))
     skipped = f", {outcomes['skipped']} with no step to replay" if outcomes["skipped"] else ""
     print(
         f"\n{outcomes['ok']} of {len(results)} unchanged{skipped}. "
@@ -50,7 +50,7 @@ def show(report: Json) -> None:
 
 
 def as_junit(results: list[Json]) -> bytes:
-    kinds = [_JUNIT_TAGS.get(_outcome(result)) for result in results]
+    kinds = [_JUNIT_TAGS.get(outcome(result)) for result in results]
     counts = {
         "tests": len(kinds),
         "failures": kinds.count("failure"),
@@ -71,11 +71,13 @@ def as_junit(results: list[Json]) -> bytes:
     return report
 
 
-def _outcome(result: Json) -> str:
+def outcome(result: Json) -> str:
     """`error`: nothing was seen to change, but not all of it could be replayed."""
     verdicts = {step["verdict"] for step in result["steps"]}
+    if not verdicts - {"not_recorded"} and "error" not in result:
+        return "skipped"
     if result["ok"]:
-        return "ok" if verdicts - {"not_recorded"} else "skipped"
+        return "ok"
     return "changed" if verdicts - {*_PASSING, "error"} else "error"
 
 

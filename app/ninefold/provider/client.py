@@ -38,6 +38,7 @@ class Provider:
     # A bare transport: a client would add cookies, which must not pass between tenants, and redirects.
     transport: httpx.AsyncBaseTransport
     metrics: Metrics
+    models: list[str] | None = None  # if a rerun may name only these
 
     def __post_init__(self) -> None:
         self._url = httpx.URL(f"{self.base_url}/chat/completions")
@@ -62,7 +63,8 @@ class Provider:
             except ProviderFault as fault:
                 if sink:
                     sink.reset()
-                self.metrics.provider_errors.labels(self.name, fault.code).inc()
+                with self.metrics.harmless():
+                    self.metrics.provider_errors.labels(self.name, fault.code).inc()
                 log.warning(
                     "provider_fault",
                     provider=self.name,
@@ -100,7 +102,8 @@ class Provider:
             detail = "The connection failed: the server is down, or has crashed."
             raise ProviderFault("provider_unavailable", detail, said=str(error)) from None
         finally:
-            self.metrics.provider_seconds.labels(self.name, model).observe(time.monotonic() - began)
+            with self.metrics.harmless():
+                self.metrics.provider_seconds.labels(self.name, model).observe(time.monotonic() - began)
 
 
 async def _read(response: httpx.Response, sink: TextSink | None) -> Reply:

@@ -5,7 +5,7 @@ import re
 import time
 from email.utils import parsedate_to_datetime
 
-from ninefold.transcript.jsontext import as_object, dump, parse
+from ninefold.transcript.jsontext import Json, as_object, dump, parse
 
 CODES = (
     "provider_auth",
@@ -14,11 +14,21 @@ CODES = (
     "provider_unavailable",
     "provider_rate_limited",
     "context_overflow",
+    "filtered_reply",
 )
 LONGEST_WAIT = 30.0
 
 _OVERFLOW = re.compile(
     r"maximum context length|context_length_exceeded|exceeds? the (available )?context (size|length)", re.I
+)
+# Looser wordings, which are trusted only in a refusal: a server in trouble uses the same words.
+_TOO_LONG = re.compile(
+    r"context[ _](length|window|size|limit)|max_model_len|too many (input |prompt )?tokens"
+    r"|\b(prompt|input|request|conversation)\b[\w ()]{0,40}(too (long|large|big)|longer than|exceed)",
+    re.I,
+)
+_NO_SUCH_MODEL = re.compile(
+    r"(invalid|unknown|unsupported|no such)[ _]model|model.{0,120}(not[ _]found|does not exist)", re.I
 )
 _LOCAL_TROUBLE = {
     "The model server is out of memory.": re.compile(
@@ -41,6 +51,7 @@ class ProviderFault(Exception):
         self.said = said  # the provider's own words, which may quote the conversation
         self.retry_after = retry_after
         self.request_id: str | None = None
+        self.may_be_about_messages = False  # a request with fewer of them might be taken
 
     @property
     def explanation(self) -> str:
@@ -54,38 +65,47 @@ class ProviderFault(Exception):
     @property
     def is_rejection(self) -> bool:
         """The fault is in the request, so another model is no cure."""
-        return self.code in ("provider_rejected", "context_overflow")
+        return self.code in ("provider_rejected", "context_overflow", "filtered_reply")
 
 
 def from_status(status: int, body: bytes, retry_after: str | None) -> ProviderFault:
-    said = _error_text(body)
-    if status in (401, 403):
+    found, said = _read_error(body)
+    is_refusal = status in (400, 422)
+    seems_too_long = str(found.get("code")) in ("3059", "context_length_exceeded") or _TOO_LONG.search(said)
+    if status == 403 and "guardrails" in found:
+        code = "filtered_reply"
+    elif status in (401, 403):
         code = "provider_auth"
     elif status == 429:
         code = "provider_rate_limited"
-    elif status == 413 or _OVERFLOW.search(said):
+    elif status == 413 or _OVERFLOW.search(said) or (is_refusal and seems_too_long):
         code = "context_overflow"
     elif status >= 500 or status == 408:
         code = "provider_unavailable"
     else:
         code = "provider_error" if status == 200 else "provider_rejected"
     trouble = next((f" {text}" for text, signs in _LOCAL_TROUBLE.items() if signs.search(said)), "")
-    return ProviderFault(
+    fault = ProviderFault(
         code, f"It sent an error with status {status}.{trouble}", _seconds(retry_after), said=said
     )
+    fault.may_be_about_messages = code in ("context_overflow", "filtered_reply") or (
+        is_refusal and not _NO_SUCH_MODEL.search(said)
+    )
+    return fault
 
 
 def unusable(reason: str) -> ProviderFault:
     return ProviderFault("provider_error", f"It sent {reason}.")
 
 
-def _error_text(body: bytes) -> str:
+def _read_error(body: bytes) -> tuple[Json, str]:
+    """The body as an object, and its words."""
     try:
         found = as_object(parse(body))
     except ValueError:
-        return body[:2000].decode(errors="replace")
+        return {}, body[:2000].decode(errors="replace")
     said = found.get("message") or found.get("detail") or found.get("error") or ""
-    return (said if isinstance(said, str) else dump(said))[:2000]
+    return found, (said if isinstance(said, str) else dump(said))[:2000]
 
 
 def _seconds(retry_after: str | None) -> float | None:

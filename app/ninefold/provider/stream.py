@@ -1,5 +1,6 @@
 """Adds up a streamed reply into the message that an unstreamed one would have held."""
 
+import re
 from collections.abc import AsyncIterator, Callable
 from typing import Any
 
@@ -8,6 +9,8 @@ from ninefold.provider.reply import Reply, first_choice, read_object, read_reply
 from ninefold.transcript.history import MAX_CALLS
 from ninefold.transcript.jsontext import Json, as_object, parse
 from ninefold.transcript.messages import is_usable_id, plain_text
+
+_NO_ARGUMENTS = re.compile(r"\s*+(\{\s*+\}|null)?\s*+")
 
 
 async def read_stream(chunks: AsyncIterator[bytes], on_text: Callable[[str], None]) -> Reply:
@@ -26,6 +29,8 @@ async def read_stream(chunks: AsyncIterator[bytes], on_text: Callable[[str], Non
         usage = event.get("usage") or usage
     if finish is None:
         raise unusable("a stream that stopped without a finish_reason")
+    if isinstance(calls := message.get("tool_calls"), list):
+        message["tool_calls"] = _without_echoes(calls)
     return read_reply(message if message.get("role") else message | {"role": "assistant"}, finish, usage)
 
 
@@ -109,6 +114,10 @@ def _add_call(calls: list[Json], fragment: Json) -> None:
     for name, part in fragment.items():
         if name == "function":
             held, piece = as_object(call.get(name)), as_object(part)
+            if _is_empty(held) and not _is_empty(piece) and _is_whole(held.get("arguments")):
+                held = held | {"arguments": None}  # `{}` only held the place of the real arguments
+            elif _is_empty(piece) and _is_whole(held.get("arguments")):
+                piece = piece | {"arguments": None}
             repeated = {"name": held.get("name")} if piece.get("name") == held.get("name") else {}
             call[name] = _sum(held, piece) | repeated
         elif name not in ("id", "type", "index"):
@@ -128,6 +137,37 @@ def _continued(calls: list[Json], fragment: Json) -> Json | None:
     # A second whole call may come with the first one's id and index, or with neither.
     held, piece = as_object(same[-1].get("function")), as_object(fragment.get("function"))
     return None if piece.get("name") and _is_whole(held.get("arguments")) else same[-1]
+
+
+def _without_echoes(calls: list[Json]) -> list[Json]:
+    """Some servers send a call's head again, with no arguments or with the same ones. That is still one call.
+
+    Taken as a second call, a head without arguments would run the tool again on its defaults.
+    """
+    kept: list[Json] = []
+    for call in calls:
+        place = next((place for place, earlier in enumerate(kept) if _is_echo(call, earlier)), None)
+        if place is None:
+            kept.append(call)
+        elif _is_empty(as_object(kept[place].get("function"))):
+            kept[place] = kept[place] | {"function": call.get("function")}
+    return kept
+
+
+def _is_echo(call: Json, earlier: Json) -> bool:
+    function, before = as_object(call.get("function")), as_object(earlier.get("function"))
+    if function.get("name") != before.get("name"):
+        return False
+    if is_usable_id(call.get("id")):
+        is_same = function.get("arguments") == before.get("arguments")
+        return call["id"] == earlier.get("id") and (is_same or _is_empty(function) or _is_empty(before))
+    index = call.get("index")
+    return _is_empty(function) and (index is None or earlier.get("index") in (None, index))
+
+
+def _is_empty(function: Json) -> bool:
+    arguments = function.get("arguments")
+    return bool(_NO_ARGUMENTS.fullmatch(arguments)) if isinstance(arguments, str) else not arguments
 
 
 def _is_whole(arguments: object) -> bool:

@@ -1,9 +1,11 @@
 """Puts each step's stored history to a model again, and compares what it decides."""
 
 from collections import Counter
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 
 from ninefold.agents.agent import Agent, Model, Offer
+from ninefold.errors import Refusal
 from ninefold.loop.replies import find_fault
 from ninefold.provider.faults import ProviderFault
 from ninefold.replay.compare import UNCHANGED, compare, decision
@@ -26,22 +28,32 @@ class Rerun:
     instructions: str | None = None
     _used: Counter[str] = field(default_factory=Counter)
 
-    async def run(self) -> Json:
+    async def run(self, has_hung_up: Callable[[], Awaitable[bool]]) -> Json:
+        """Stops before the next step if the tenant's tokens are spent, or if nobody waits for the answer."""
         database, log = self.resources.database, self.requests.log
         daily = {name: limit for name, limit in self.tenant.limits.items() if name == "tokens_per_day"}
-        await quotas.check(database.read, replace(self.tenant, limits=daily))
         first_user = next(entry.seq for entry in log if entry.kind == "user")
         replies = [entry for entry in log if entry.kind == "assistant"]
         offer, model = self._changed()
-        steps = [
-            {"step": number, "recorded": decision(entry.message)} | await self._step(entry, offer, model)
-            for number, entry in enumerate(replies, 1)
-            if entry.seq > first_user  # an imported greeting answered nothing
-        ]
-        await Usage(database, self.tenant.id).add(self._used)
+        steps: list[Json] = []
+        for number, entry in enumerate(replies, 1):
+            if entry.seq < first_user:  # an imported greeting answered nothing
+                continue
+            if await has_hung_up():
+                return self._report(steps, is_whole=False)
+            try:
+                await quotas.check(database.read, replace(self.tenant, limits=daily))
+            except Refusal as refusal:
+                refusal.extra |= self._report(steps, is_whole=False)  # these steps have been paid for
+                raise
+            verdict = await self._step(entry, offer, model)
+            steps.append({"step": number, "recorded": decision(entry.message)} | verdict)
+        return self._report(steps, is_whole=True)
+
+    def _report(self, steps: list[Json], *, is_whole: bool) -> Json:
         return {
             "mode": "rerun",
-            "ok": all(step["verdict"] in UNCHANGED for step in steps),
+            "ok": is_whole and bool(steps) and all(step["verdict"] in UNCHANGED for step in steps),
             "steps": steps,
             "usage": {kind: self._used[kind] for kind in TOKENS},
         }
@@ -51,6 +63,9 @@ class Rerun:
         if self.instructions is not None:
             offer = replace(offer, snapshot=replace(offer.snapshot, instructions=self.instructions))
         if self.model and self.model != model.name:
+            if (listed := model.provider.models) is not None and self.model not in listed:
+                choices = ", ".join(dict.fromkeys([model.name, *listed]))
+                raise Refusal(422, "model_not_allowed", f"A rerun on this provider may name only: {choices}.")
             model = Model(model.provider, self.model, label="other")
         return offer, model
 
@@ -63,7 +78,9 @@ class Rerun:
         except ProviderFault as fault:
             detail = self.resources.redact(fault.explanation)
             return {"verdict": "error", "replayed": None, "code": fault.code, "detail": detail}
-        self._used.update(dict(zip(TOKENS, reply.usage, strict=True)))
+        used = dict(zip(TOKENS, reply.usage, strict=True))
+        self._used.update(used)
+        await Usage(self.resources.database, self.tenant.id).add(used)
         code = find_fault(reply.message, reply.finish, question.tool_choice, offer.tools)
         is_new_fault = code is not None and code != entry.facts.get("fault")
         verdict = "error" if is_new_fault else compare(entry.message, reply.message, offer.tools)

@@ -1,10 +1,12 @@
-"""Gets one reply: tries an agent's models in turn, and shortens a history that is too long."""
+"""Gets one reply: tries an agent's models in turn, and sends less if one refuses the request."""
 
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ninefold.agents.agent import Agent, Model, Offer
 from ninefold.agents.router import chosen_group
+from ninefold.loop.shortening import Cut, cuts_to_try
 from ninefold.provider.client import TextSink
 from ninefold.provider.faults import ProviderFault
 from ninefold.provider.reply import Reply
@@ -12,7 +14,8 @@ from ninefold.store.tenants import Tenant
 from ninefold.telemetry.logs import Logger
 from ninefold.transcript.entries import Entry, Log
 from ninefold.transcript.jsontext import Json
-from ninefold.transcript.outgoing import RULES, OutgoingCopy, Recipient, shorter_trim
+from ninefold.transcript.outgoing import RULES, OutgoingCopy, Recipient
+from ninefold.transcript.refused import refused_messages
 from ninefold.transcript.request import Snapshot, ToolChoice, request_hash
 
 
@@ -39,11 +42,16 @@ class Requests:
     log: Log
     _copies: dict[Recipient, OutgoingCopy] = field(default_factory=dict)
 
-    def build(self, question: Question, recipient: Recipient, model: str, trim: int) -> bytes:
-        if recipient not in self._copies or self._copies[recipient].trim != trim:
-            self._copies[recipient] = OutgoingCopy(recipient, trim)
+    def build(
+        self, question: Question, recipient: Recipient, model: str, cut: Cut, rules: int = RULES
+    ) -> bytes:
+        # A stored step is read too, since it records what its own request left out.
+        refused = refused_messages(self.log[: question.end + 1]).union(cut.refused)
+        copy = self._copies.get(recipient)
+        if copy is None or (copy.trim, copy.refused, copy.rules) != (cut.trim, refused, rules):
+            copy = self._copies[recipient] = OutgoingCopy(recipient, cut.trim, refused, rules)
         return question.snapshot.request(
-            self._copies[recipient].messages(self.log, question.end),
+            copy.messages(self.log, question.end),
             conversation_id=self.conversation_id,
             dialect=recipient.dialect,
             model=model,
@@ -55,7 +63,9 @@ class Requests:
         """The request that a stored step answered, from the facts that `ask` gave it."""
         facts = step.facts
         question = Question(snapshot, facts.get("tool_choice", "auto"), facts.get("group"), step.seq)
-        return self.build(question, Recipient.of(step), facts["model"], facts.get("trim", 0))
+        return self.build(
+            question, Recipient.of(step), facts["model"], Cut(facts.get("trim", 0)), facts["rules"]
+        )
 
     def last_trim(self, model: Model, end: int) -> int:
         for seq in reversed(range(end)):
@@ -80,30 +90,34 @@ class Requests:
             try:
                 return await self._ask_one(question, model, logger, sink)
             except ProviderFault as fault:
-                faults.insert(0 if model is models[0] else len(faults), fault)
+                if fault.code == "filtered_reply":
+                    raise  # asking another model would get round the guardrail
+                faults.insert(0 if model is models[0] else len(faults), fault.with_traceback(None))
                 if model is models[0] and fault.is_rejection:
                     break
         if len(faults) > 1:
             faults[0].detail += f" Its fallbacks ended in {', '.join(each.code for each in faults[1:])}."
-        raise faults[0]
+        raise faults.pop(0)  # left in the list, its traceback would keep the request in memory
 
     async def _ask_one(
         self, question: Question, model: Model, logger: Logger, sink: TextSink | None
     ) -> tuple[Reply, Json]:
-        recipient, trim = model.provider.recipient, self.last_trim(model, question.end)
+        recipient, cut = model.provider.recipient, Cut(self.last_trim(model, question.end))
+        cuts: Iterator[Cut] | None = None
         began = time.monotonic()
         while True:
-            body = self.build(question, recipient, model.name, trim)
+            body = self.build(question, recipient, model.name, cut)
             try:
                 reply = await model.provider.complete(body, model.label or model.name, logger, sink)
             except ProviderFault as fault:
-                shorter = (
-                    shorter_trim(self.log, trim, question.end) if fault.code == "context_overflow" else None
-                )
-                if shorter is None:
+                if not fault.may_be_about_messages:
                     raise
-                trim = shorter
+                cuts = cuts or cuts_to_try(self.log[: question.end], cut.trim, fault.code)
+                if (shorter := next(cuts, None)) is None:
+                    raise
+                cut = shorter
                 continue
+            copy = self._copies[recipient]
             return reply, {
                 "provider": recipient.provider,
                 "dialect": None if recipient.dialect == "mistral" else recipient.dialect,
@@ -112,13 +126,15 @@ class Requests:
                 "snapshot": question.snapshot.id,
                 "group": question.group,
                 "tool_choice": None if question.tool_choice == "auto" else question.tool_choice,
-                "trim": trim or None,
+                "trim": cut.trim or None,
+                "refused": list(cut.refused) or None,
                 "rules": RULES,
                 "hash": request_hash(body),
                 "finish": reply.finish,
                 "usage": list(reply.usage),
                 "seconds": round(time.monotonic() - began, 3),
-                "repairs": dict(self._copies[recipient].repairs) or None,
+                "repairs": dict(copy.repairs) or None,
+                "unseen": copy.unseen or None,
                 "request_id": reply.request_id,
             }
 
@@ -129,4 +145,5 @@ def next_request(conversation_id: str, log: Log, agent: Agent, tenant: Tenant) -
     end = run.steps[-1].seq if run.open_calls else len(log)
     requests = Requests(conversation_id, log)
     question = Question(offer.snapshot, "auto", offer.group_for("auto", chosen_group(log)), end)
-    return requests.build(question, model.provider.recipient, model.name, requests.last_trim(model, len(log)))
+    cut = Cut(requests.last_trim(model, len(log)))
+    return requests.build(question, model.provider.recipient, model.name, cut)

@@ -42,6 +42,8 @@ class Calls:
                 self.owned.check()
                 return await self._write(prepared)
             reads.append(prepared)
+            if prepared.result:
+                await asyncio.sleep(0)  # a step of calls that are slow to refuse must not hold up other runs
         return await self._read(reads)
 
     def refuse(self, calls: list[Call], result: Result) -> None:
@@ -111,7 +113,7 @@ class Calls:
             context,
             arguments.values,
             logger,
-            partial(self.guards.before_retry, tool, arguments),
+            partial(self.guards.before_retry, call, tool, arguments),
             partial(report_recovery, self.owned, tool.name),
             prepared.in_doubt,
         )
@@ -143,8 +145,9 @@ class Calls:
             "public": (tool and tool.options.public and result.outcome != "repeated_call") or None,
         }
         if result.ran == "unknown" and (start := self.guards.started_write(call)):
-            facts |= {name: start.facts[name] for name in ("tool", "effect", "fingerprint", "arguments")}
-            facts["key"] = self.guards.key(call)
+            facts |= {"effect": "write", "arguments": call.arguments, "key": self.guards.key(call)}
+            if start.facts["effect"] != "read":  # a read's start records too little
+                facts |= {name: start.facts[name] for name in ("tool", "effect", "fingerprint", "arguments")}
         elif result.ran and tool and arguments:
             facts |= {"effect": tool.options.effect, "fingerprint": arguments.fingerprint}
             if tool.name == ROUTER:

@@ -6,9 +6,11 @@ from ninefold.agents.agent import Agent, Model, Offer
 from ninefold.loop.decide import Act, Ask, Refuse, decide
 from ninefold.loop.endings import End, fail
 from ninefold.loop.replies import find_fault, shown_text
+from ninefold.loop.shortening import known_causes
 from ninefold.provider.faults import ProviderFault
 from ninefold.runs.asking import Question, Requests
 from ninefold.runs.calls import Calls
+from ninefold.runs.earlier_calls import EarlierCalls
 from ninefold.runs.feed import StepText
 from ninefold.runs.guards import Guards
 from ninefold.runs.owned import OwnedRun, Stop
@@ -29,6 +31,7 @@ class Driver:
         self._agent = owned.resources.agents.get(owned.conversation.agent)
         self._offer = self._agent.offer(tenant) if self._agent else _NO_OFFER
         self._requests = Requests(owned.conversation.id, owned.log)
+        self._earlier = EarlierCalls(owned.log, self._agent.tools if self._agent else {})
 
     async def drive(self, ending: End | None = None) -> None:
         """With an `ending`, nothing more is tried: the run is only closed."""
@@ -92,8 +95,11 @@ class Driver:
                     self._last_model(agent),
                 )
         except ProviderFault as fault:
+            if ask.summary:
+                return fail("step_limit")
             detail = owned.resources.redact(fault.explanation)[:500]
-            return fail("step_limit") if ask.summary else fail(fault.code, detail, fault.retry_after)
+            refused = known_causes(owned.log, fault.code) if fault.may_be_about_messages else None
+            return End("failed", fault.code, detail, fault.retry_after, refused or None)
         except Stop as stop:
             text.reset()
             if ask.summary and stop.reason == "deadline":
@@ -125,4 +131,4 @@ class Driver:
         report_run(owned)
 
     def _calls(self) -> Calls:
-        return Calls(Guards(self._owned, self._offer, self._owned.run.steps[-1]), self._agent)
+        return Calls(Guards(self._owned, self._offer, self._earlier, self._owned.run.steps[-1]), self._agent)

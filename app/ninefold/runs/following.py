@@ -1,6 +1,5 @@
-"""Follows a run from any replica: through its feed if it is driven here, and else by polling the log."""
+"""Follows a run from any replica: through its feed if it is driven here, and else by the shared poll."""
 
-import asyncio
 import time
 from collections.abc import AsyncIterator, Collection
 from dataclasses import dataclass
@@ -8,9 +7,9 @@ from dataclasses import dataclass
 from ninefold.errors import Refusal
 from ninefold.runs.feed import IDLE_SECONDS, Item
 from ninefold.runs.owned import OwnedRun
-from ninefold.runs.replica import POLL_SECONDS, Replica
+from ninefold.runs.replica import Replica
 from ninefold.store.conversations import Conversations
-from ninefold.store.database import Unavailable
+from ninefold.store.outages import Unavailable
 from ninefold.store.rows import Conversation
 from ninefold.transcript.entries import Entry, Log, Run
 
@@ -35,7 +34,7 @@ class Follower:
     @property
     def run(self) -> Run:
         later = (each.seq for each in self.log[self._run_start + 1 :] if each.kind == "run_started")
-        return Run(self.log[self._run_start : next(later, None)])
+        return Run(self.log[self._run_start : next(later, None)], self.log)
 
     async def settled(self, unsettled: Collection[str] = ("running",)) -> Run:
         try:
@@ -80,16 +79,16 @@ class Follower:
                     if position >= len(self.log):  # anything before that, this follower has seen
                         yield item
                     position += isinstance(item, Entry)
-            for entry in await self.store.entries(self.conversation.id, len(self.log)):
+                if self.conversation.id in self.replica.owned:  # this replica has taken the run up again
+                    continue
+            seconds = quiet_since + IDLE_SECONDS - time.monotonic()
+            for entry in await self.replica.poll.entries(self.conversation, len(self.log), seconds):
                 quiet_since = time.monotonic()
                 yield entry
             self._leave_if_drained()
-            if time.monotonic() - quiet_since > IDLE_SECONDS:
+            if time.monotonic() - quiet_since >= IDLE_SECONDS:
                 quiet_since = time.monotonic()
-                await self.store.get(self.conversation.id)  # it may have ended and been erased
                 yield "idle"
-            if self.conversation.id not in self.replica.owned:
-                await asyncio.sleep(POLL_SECONDS)
 
     def _leave_if_drained(self) -> None:
         linger = 0 if self.store.database.is_sqlite else LINGER_SECONDS

@@ -7,14 +7,16 @@ from functools import partial
 from typing import cast
 
 from ninefold.agents.agent import Offer
-from ninefold.loop.repeats import forbidding_result
+from ninefold.loop.repeats import find_repetition
+from ninefold.runs.earlier_calls import EarlierCalls, NewCall
 from ninefold.runs.owned import OwnedRun
+from ninefold.tools import threads
 from ninefold.tools.authoring import Approver, Context, ToolError
 from ninefold.tools.definition import Arguments, InvalidParams, Tool
 from ninefold.tools.results import Result, ended_first, failure, unknown_outcome
 from ninefold.transcript.entries import Entry
-from ninefold.transcript.jsontext import digest, dump
-from ninefold.transcript.messages import Call, is_usable_id
+from ninefold.transcript.jsontext import digest
+from ninefold.transcript.messages import Call
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Prepared:
 class Guards:
     owned: OwnedRun
     offer: Offer
+    earlier: EarlierCalls
     step: Entry
 
     def key(self, call: Call) -> str:
@@ -45,7 +48,9 @@ class Guards:
     def started_write(self, call: Call) -> Entry | None:
         """The entry that says that this call, which has no result, may have taken effect."""
         start = self.owned.run.following(self.step, "call_started").get(call.position)
-        return start if start and start.facts["effect"] != "read" else None
+        tool = self.earlier.tools.get(call.name)
+        # A deploy may have corrected a tool that was wrongly marked as a read.
+        return start if start and (start.facts["effect"] != "read" or (tool and not tool.is_read)) else None
 
     def tool(self, call: Call) -> Tool | None:
         return self.offer.tools.get(call.name) if call.name in self._offered else None
@@ -70,12 +75,14 @@ class Guards:
             return replace(prepared, in_doubt=True)
         return replace(prepared, result=unknown_outcome(), approver=None)
 
-    async def before_retry(self, tool: Tool, arguments: Arguments, in_doubt: bool) -> Result | None:
-        """A write that has done nothing yet is not under way: whatever would have kept it back still does.
+    async def before_retry(
+        self, call: Call, tool: Tool, arguments: Arguments, in_doubt: bool
+    ) -> Result | None:
+        """Before retrying a write, checks again for a cancel, the deadline and a withdrawn tool.
 
         One that is in doubt goes on through a cancel or the deadline, since its next attempt may settle it.
         """
-        refusal = await self._clear(tool, arguments)
+        refusal = await self._clear(call, tool, arguments)
         await self.owned.confirm_owner()
         if in_doubt:
             return refusal and unknown_outcome()
@@ -89,7 +96,7 @@ class Guards:
         arguments = self._validate(call, tool)
         if isinstance(arguments, Result):
             return Prepared(call, tool, result=arguments)
-        verdict = await self._clear(tool, arguments) or await self._approve(call, tool, arguments)
+        verdict = await self._clear(call, tool, arguments) or await self._approve(call, tool, arguments)
         if isinstance(verdict, Result):
             return Prepared(call, tool, arguments, result=verdict)
         return Prepared(call, tool, arguments, approver=verdict)
@@ -108,12 +115,12 @@ class Guards:
             return tool.check(given)
         except InvalidParams as error:
             return failure("invalid_params", f"Not run. Fix these and call again: {'; '.join(error.args)}.")
-        except Exception as error:  # from a validator that the tool's author wrote
+        except (Exception, SystemExit) as error:  # from a validator that the tool's author wrote
             return self._broken(tool, error)
 
-    async def _clear(self, tool: Tool, arguments: Arguments) -> Result | None:
+    async def _clear(self, call: Call, tool: Tool, arguments: Arguments) -> Result | None:
         """Is the tool still the tenant's, free of unknown outcomes, and this call no repeat?"""
-        conversation, freed = self.owned.conversation, set[str]()
+        conversation, freed, names = self.owned.conversation, set[str](), await self._names_of(tool)
         if not tool.is_read:
             standing = await self.owned.patiently(partial(self.owned.resources.standings.of, conversation))
             has_agent = standing.tenant.has_agent(conversation.agent)
@@ -121,50 +128,60 @@ class Guards:
                 return self._unknown_tool(
                     [name for name in self._offered if has_agent and standing.tenant.has_tool(name)]
                 )
-            if tool.name in standing.blocked:
+            if names & standing.blocked:
                 message = (
                     "Not run: an earlier call may have taken effect. Say that staff must check it first."
                 )
                 return failure("outcome_unknown", message)
             freed = standing.freed
-        earlier = forbidding_result(
-            self.owned.log, arguments.fingerprint, tool.repeat, is_read=tool.is_read, freed=freed
-        )
-        return _repeated(earlier) if earlier else None
+        new = NewCall(self.earlier, tool, names, call.arguments or {}, arguments)
+        repetition = find_repetition(self.owned.log, new, tool.repeat, is_read=tool.is_read, freed=freed)
+        return self.earlier.refusal(repetition) if repetition else None
+
+    async def _names_of(self, tool: Tool) -> set[str]:
+        """The tool's name, and those that it may have had before a deploy renamed it."""
+        names = {tool.name} | ({tool.source_name or tool.name} - self.earlier.tools.keys())
+        if not tool.is_read and (missing := self.earlier.writes_of_missing_tools()):
+            # A tool that has gone may be this one, unless the two were once offered side by side.
+            then = await self.owned.patiently(
+                partial(self.owned.resources.snapshots.get, set(missing.values()))
+            )
+            had_it = {key for key, snapshot in then.items() if snapshot.has_tool(tool.name)}
+            names |= {name for name, key in missing.items() if key not in had_it}
+        return names
 
     async def _approve(self, call: Call, tool: Tool, arguments: Arguments) -> Result | Approver | None:
-        run = self.owned.run
-        if request := run.following(self.step, "approval_requested").get(call.position):
-            return _decided(request, run.decision_on(request), arguments)
+        """Asks today's definition each time, since a deploy may have raised the bar while the call waited."""
+        run, approved_by = self.owned.run, set()
+        for request in run.all_following(self.step, "approval_requested"):
+            if request.facts["call"] == call.position:
+                if refusal := _unless_approved(request, run.decision_on(request), arguments):
+                    return refusal
+                approved_by.add(request.facts["approver"])
+        needed = await self._approver(call, tool, arguments)
+        return None if needed in approved_by else needed
+
+    async def _approver(self, call: Call, tool: Tool, arguments: Arguments) -> Result | Approver | None:
         if tool.approval_rule is None:
             return tool.options.approval
+        threads.limits.set(tool.options)
         try:
             async with asyncio.timeout(tool.options.timeout):
                 approver = await tool.approval_rule(self.context(call), arguments.values)
             if approver not in ("user", "staff", None):
                 raise TypeError(f'an approval rule must return "user", "staff" or None, not {approver!r}')
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             return self._broken(tool, error)
         return cast("Approver | None", approver)
 
-    def _broken(self, tool: Tool, error: Exception) -> Result:
+    def _broken(self, tool: Tool, error: BaseException) -> Result:
         if isinstance(error, ToolError):
             return failure(str(error.code), str(error.message))
         self.owned.logger.error("tool_exception", tool=tool.name, error=error)
         return failure("tool_failed", "Not run: the tool could not check this call. Tell the user.")
 
 
-def _repeated(earlier: Entry) -> Result:
-    said = earlier.message.get("content")
-    if earlier.facts["ran"] == "unknown":
-        said = "Staff have confirmed that it took effect."
-    excerpt = (said if isinstance(said, str) else dump(said))[:200]
-    call_id = earlier.message.get("tool_call_id")
-    where = f"call {call_id}" if is_usable_id(call_id) else "an earlier call"
-    return failure("repeated_call", f"Not run: the same as {where}. Answer from its result: {excerpt}")
-
-
-def _decided(request: Entry, decision: Entry | None, arguments: Arguments) -> Result | None:
+def _unless_approved(request: Entry, decision: Entry | None, arguments: Arguments) -> Result | None:
     if decision is None or not decision.facts["approve"]:
         reason = (decision and decision.facts.get("reason")) or "No reason was given."
         return failure("denied", f"Not approved, so not run. Tell the user. Reason: {reason}", "failed")

@@ -10,8 +10,8 @@ from typing import Literal, TypeVar
 from ninefold.backoff import backoff
 from ninefold.runs.feed import Feed
 from ninefold.runs.resources import Resources
-from ninefold.store.database import Unavailable
 from ninefold.store.journal import Append
+from ninefold.store.outages import Unavailable
 from ninefold.store.rows import Lease
 from ninefold.transcript.entries import Entry, Kind, Log, Run
 
@@ -53,7 +53,7 @@ class OwnedRun:
     @property
     def run(self) -> Run:
         if self._run.entries[-1] is not self.log[-1]:
-            self._run = Run(self.log[self._run.start.seq :])
+            self._run = Run(self.log[self._run.start.seq :], self.log)
         return self._run
 
     def add(self, kind: Kind, body: str | None = None, /, **facts: object) -> Entry:
@@ -120,13 +120,14 @@ class OwnedRun:
 
     async def patiently(self, work: Callable[[], Awaitable[_Value]]) -> _Value:
         """Waits out a database outage. Giving up could throw away the only record of a write's result."""
-        attempt = 0
+        attempt, began = 0, time.monotonic()
         while True:
             try:
                 value = await work()
             except Unavailable:
                 attempt += 1
-                self.feed.stall(attempt >= _ATTEMPTS_BEFORE_503)
+                is_long = time.monotonic() - began > 3 * self.resources.database.deadlines.work
+                self.feed.stall(attempt >= _ATTEMPTS_BEFORE_503 or is_long)
                 await asyncio.sleep(backoff(0.1, attempt, longest=0.5))
             else:
                 self.feed.stall(False)

@@ -1,19 +1,16 @@
 """Turns what a client posts into the entries that open a run."""
 
-import contextlib
 import secrets
 import time
 from dataclasses import dataclass, field
 
-from ninefold.agents.agent import Agent, Offer
+from ninefold.agents.agent import Agent
 from ninefold.auth.callers import Caller, forbidden
 from ninefold.errors import Refusal
 from ninefold.store.rows import Conversation
-from ninefold.tools.results import error_code
 from ninefold.transcript.entries import Log
 from ninefold.transcript.history import pair_results
 from ninefold.transcript.jsontext import Json, dump
-from ninefold.transcript.messages import Call, plain_text
 from ninefold.transcript.request import ToolChoice
 
 
@@ -59,11 +56,20 @@ def add_run(log: Log, caller: Caller, agent: Agent, conversation: Conversation, 
         run=new_id("run"),
         context=context or None,
         tool_choice=None if choice == "auto" else choice,
+        send_again=None if post.messages else _worth_sending_again(log),
     )
     for index, message in enumerate(post.messages):
-        facts = _imported_result(offer, answered[index], message) if index in answered else {}
+        call = answered[index].position if index in answered else None
         imported = None if message["role"] == "user" else True
-        log.add(message["role"], moment, dump(message), imported=imported, client_id=post.client_id, **facts)
+        log.add(
+            message["role"], moment, dump(message), imported=imported, client_id=post.client_id, call=call
+        )
+
+
+def _worth_sending_again(log: Log) -> list[int] | None:
+    """What did not fit may fit now, with another model. What a guardrail blocked is never sent again."""
+    ending = log.last_run.ending
+    return None if ending.get("code") == "filtered_reply" else ending.get("refused")
 
 
 def _default_choice(log: Log, agent: Agent, post: Post) -> ToolChoice:
@@ -73,28 +79,3 @@ def _default_choice(log: Log, agent: Agent, post: Post) -> ToolChoice:
     failed = log.last_run
     met = any("fault" not in step.facts for step in failed.steps)
     return "auto" if met else failed.start.facts.get("tool_choice", "auto")
-
-
-def _imported_result(offer: Offer, call: Call, message: Json) -> Json:
-    """A refund made before the import must not be made again, so it gets the repeat guard's facts."""
-    facts: Json = {"call": call.position}
-    tool, given = offer.tools.get(call.name), call.arguments
-    if tool and not tool.is_read and given is not None:
-        code = error_code(plain_text(message.get("content")))
-        # Of the errors, these leave open that the write took effect.
-        ran = code in (
-            None,
-            "outcome_unknown",
-            "tool_failed",
-            "tool_aborted",
-            "malformed_response",
-            "result_too_large",
-        )
-        with contextlib.suppress(Exception):  # arguments that do not validate match no later call
-            facts |= {
-                "fingerprint": tool.check(given).fingerprint,
-                "effect": tool.options.effect,
-                "outcome": code or "ok",
-                "ran": "yes" if ran else None,
-            }
-    return facts

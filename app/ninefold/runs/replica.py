@@ -3,17 +3,22 @@
 import asyncio
 import contextlib
 import contextvars
+import math
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Iterator
 
 from ninefold.errors import Refusal
 from ninefold.loop.endings import End, fail
+from ninefold.runs.chores import every
 from ninefold.runs.driver import Driver
 from ninefold.runs.owned import OwnedRun
+from ninefold.runs.polling import SharedPoll
+from ninefold.runs.reports import report_active, report_takeover
 from ninefold.runs.resources import Resources
+from ninefold.shares import Holder, Shares
 from ninefold.store.conversations import Conversations
-from ninefold.store.database import Unavailable
 from ninefold.store.leases import Claim, Leases
+from ninefold.store.outages import Unavailable
 from ninefold.store.retention import delete_expired
 from ninefold.store.scope import Scope
 from ninefold.store.tenants import Tenant, Tenants
@@ -25,15 +30,14 @@ _CLAIMS_AT_ONCE = 100
 
 
 class Replica:
-    def __init__(
-        self, resources: Resources, *, max_runs: int, retention_seconds: float | None = None
-    ) -> None:
+    def __init__(self, resources: Resources, *, runs: Shares, retention_seconds: float | None = None) -> None:
         self.resources = resources
         self.owned: dict[str, OwnedRun] = {}
         self.drained_at: float | None = None
         self.draining = False
         self._leases = Leases(resources.database, resources.journal.owner, resources.journal.lease_seconds)
-        self._max_runs = max_runs
+        self.runs = runs
+        self.poll = SharedPoll(resources.database)
         self._retention_seconds = retention_seconds
         self._log = resources.telemetry.log
         self._tasks: set[asyncio.Task[None]] = set()
@@ -44,11 +48,13 @@ class Replica:
     async def running(self) -> AsyncIterator[None]:
         lease = self._leases.lease_seconds
         chores = [
-            asyncio.create_task(self._every(seconds, chore))
+            asyncio.create_task(every(seconds, chore, self._chore_failed))
             for seconds, chore in (
                 (lease / 4, self._renew),
                 (POLL_SECONDS, self.notice_cancels),
+                (POLL_SECONDS, self._poll),
                 (min(lease / 4, 1), self.claim),
+                (min(lease / 4, 1), self._watch_database),
                 (min(self._retention_seconds or 600, 600), self._tidy),
             )
         ]
@@ -61,12 +67,14 @@ class Replica:
             await asyncio.gather(*tasks, return_exceptions=True)
 
     @contextlib.contextmanager
-    def room(self) -> Iterator[None]:
+    def room(self, holder: Holder) -> Iterator[None]:
         """Holds a place for one more run while it is being stored."""
         self.refuse_if_draining()
-        if len(self._tasks) + self._opening >= self._max_runs:
-            detail = f"This replica is at its limit of {self._max_runs} runs."
-            raise Refusal(503, "overloaded", detail, retry_after=1)
+        with self.runs.hold(holder), self._taking_runs():
+            yield
+
+    @contextlib.contextmanager
+    def _taking_runs(self) -> Iterator[None]:
         self._opening += 1
         try:
             yield
@@ -80,13 +88,20 @@ class Replica:
     def start(self, owned: OwnedRun, tenant: Tenant, ending: End | None = None) -> None:
         """Drives the run in a task of its own, which outlives the request that asked for it."""
         if stale := self.owned.get(owned.conversation.id):
+            if stale.lease.epoch > owned.lease.epoch and stale.run.id == owned.run.id:
+                return owned.feed.close()
             stale.stop("lost")
         self.owned[owned.conversation.id] = owned
+        self.poll.wake(owned.conversation.id)
         if self.draining:
             owned.stop("handover")
         task = asyncio.create_task(self._drive(owned, tenant, ending))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
+        holder = Holder(owned.conversation.tenant, owned.conversation.user)
+        self.runs.add(holder, 1)
+        task.add_done_callback(lambda _: self.runs.add(holder, -1))
+        return None
 
     async def drain(self) -> None:
         """Takes no more runs, lets writes under way finish, and hands every run over."""
@@ -101,21 +116,19 @@ class Replica:
         self.drained_at = time.monotonic()
 
     async def claim(self) -> None:
-        free = min(self._max_runs - len(self._tasks) - self._opening, _CLAIMS_AT_ONCE)
-        if self.draining or free <= 0:
+        # Half of the room at a time, so that one tenant's backlog reaches its share before it fills the rest.
+        most = min(math.ceil((self.runs.capacity - self.runs.used) / 2), _CLAIMS_AT_ONCE)
+        if self.draining or most <= 0 or time.monotonic() < self._claims_from:
             return
-        if time.monotonic() < self._claims_from:
-            await self.resources.database.ping()  # a longer outage puts the moment off again
-            return
-        with self.room():
-            claims = await self._leases.claim(free)
+        with self._taking_runs():
+            claims = await self._leases.claim(most, self.runs.full_tenants)
             for error in await asyncio.gather(*map(self._take_over, claims), return_exceptions=True):
                 if error:  # its lease runs out, and it is claimed again
                     self._log.error("takeover_failed", error=error)
 
     async def _take_over(self, claim: Claim) -> None:
         conversation, database = claim.lease.conversation, self.resources.database
-        _, log = await Conversations(database, Scope(conversation.tenant)).load(conversation.id)
+        _, log = await Conversations(database, Scope(conversation.tenant)).load_for_run(conversation.id)
         tenant = await Tenants(database).get(conversation.tenant)
         assert tenant
         owned = OwnedRun(self.resources, claim.lease, log)
@@ -125,24 +138,22 @@ class Replica:
             reason = "Nobody answered in time."
             owned.add("approval_decided", approval=log[-1].seq, approve=False, reason=reason, expired=True)
         if claim.crashed:
-            self.resources.telemetry.metrics.runs_recovered.labels(conversation.agent).inc()
-            owned.logger.warning("run_recovered", recoveries=claim.crashes)
+            report_takeover(owned, claim.crashes)
         ending = fail("crash_loop") if claim.crashes > MAX_RECOVERIES else None
         # In an empty context: whichever request set this claim off, the run is no part of its trace.
         contextvars.Context().run(self.start, owned, tenant, End("cancelled") if claim.cancel else ending)
 
     async def _drive(self, owned: OwnedRun, tenant: Tenant, ending: End | None) -> None:
+        report_active(owned, 1)
         try:
-            with self.resources.telemetry.metrics.runs_active.labels(
-                owned.conversation.agent
-            ).track_inprogress():
-                await Driver(owned, tenant).drive(ending)
+            await Driver(owned, tenant).drive(ending)
         except Exception as error:  # its lease runs out, and it is recovered like any crashed run
             owned.logger.error("internal_error", error=error)
         finally:
             if self.owned.get(owned.conversation.id) is owned:
                 del self.owned[owned.conversation.id]
             owned.feed.close()
+            report_active(owned, -1)
 
     async def _renew(self) -> None:
         if held := dict(self.owned):
@@ -160,15 +171,22 @@ class Replica:
         if erased := await delete_expired(self.resources.database, self._retention_seconds):
             self._log.info("conversations_expired", count=erased)
 
-    async def _every(self, seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
-        while True:
-            try:
-                await chore()
-            except Unavailable as error:
-                if time.monotonic() >= self._claims_from:
-                    self._log.error("database_unavailable", error=error.__cause__)
-                # An outage expires every lease. Live owners get time to renew theirs before we claim any.
-                self._claims_from = time.monotonic() + self._leases.lease_seconds
-            except Exception as error:
-                self._log.error("internal_error", error=error)
-            await asyncio.sleep(seconds)
+    async def _poll(self) -> None:
+        try:
+            await self.poll.poll()
+        finally:
+            if self.drained_at is not None:  # so that each follower sees when it is time to leave
+                self.poll.wake()
+
+    async def _watch_database(self) -> None:
+        """Finds a read-only database even while no run is trying to write to it."""
+        if ended := await self.resources.database.end_orphans():
+            self._log.warning("orphaned_connections_ended", count=ended)
+        await self.resources.database.ping()
+
+    def _chore_failed(self, error: Exception) -> None:
+        if isinstance(error, Unavailable):
+            # An outage expires every lease. Live owners get time to renew theirs before we claim any.
+            self._claims_from = time.monotonic() + self._leases.lease_seconds
+        else:
+            self._log.error("internal_error", error=error)

@@ -1,12 +1,18 @@
-"""What the logs and the metrics say about steps, calls and runs."""
+"""What the logs and the metrics say about steps, calls, runs and the database."""
 
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import wraps
+from typing import Concatenate, ParamSpec
 
 from ninefold.agents.agent import Agent
-from ninefold.loop.endings import FAILURES
+from ninefold.loop.endings import CAUSES, FAILURES, ceiling_cause
 from ninefold.provider import faults
 from ninefold.runs.owned import OwnedRun
-from ninefold.runs.views import is_degraded
+from ninefold.runs.views import is_degraded, messages_left_out
+from ninefold.store.outages import REASONS, Unavailable
+from ninefold.telemetry.logs import Logger
 from ninefold.telemetry.metrics import Metrics
 from ninefold.tools import results
 from ninefold.tools.definition import UNKNOWN
@@ -16,11 +22,48 @@ from ninefold.transcript.messages import Call
 from ninefold.transcript.outgoing import REPAIRS
 
 _TOKEN_KINDS = ("prompt", "completion", "cached")
+_QUIET_SECONDS = 10
+
+_More = ParamSpec("_More")
+_Report = Callable[Concatenate[OwnedRun, _More], None]
+
+
+def _harmless(report: _Report[_More]) -> _Report[_More]:
+    """A fault in reporting must not reach the run."""
+
+    @wraps(report)
+    def guarded(owned: OwnedRun, /, *more: _More.args, **named: _More.kwargs) -> None:
+        with owned.resources.telemetry.metrics.harmless():
+            report(owned, *more, **named)
+
+    return guarded
+
+
+@dataclass
+class DatabaseFaults:
+    """Counts each fault of the database, and logs each reason at most once in a while."""
+
+    log: Logger
+    metrics: Metrics
+    _quiet_until: dict[str, float] = field(default_factory=dict)
+
+    def __call__(self, fault: Unavailable) -> None:
+        if time.monotonic() >= self._quiet_until.get(fault.reason, 0):
+            self._quiet_until[fault.reason] = time.monotonic() + _QUIET_SECONDS
+            self.log.error(
+                "database_unavailable", reason=fault.reason, detail=fault.detail, error=fault.__cause__
+            )
+        with self.metrics.harmless():
+            self.metrics.database_errors.labels(fault.reason).inc()
 
 
 def start_at_zero(metrics: Metrics, agents: Iterable[Agent]) -> None:
     """A series that first appears at 1 shows no increase, so an alert would miss the first incident."""
+    for reason in REASONS:
+        metrics.database_errors.labels(reason)
     for agent in agents:
+        for cause in CAUSES:
+            metrics.ceiling_causes.labels(agent.name, cause)
         metrics.step_ceiling.labels(agent.name).set(agent.config.max_steps)
         for metric in (metrics.run_steps, metrics.run_seconds, metrics.runs_active, metrics.runs_recovered):
             metric.labels(agent.name)
@@ -47,6 +90,18 @@ def start_at_zero(metrics: Metrics, agents: Iterable[Agent]) -> None:
                 metrics.tool_recoveries.labels(agent.name, tool, strategy)
 
 
+@_harmless
+def report_active(owned: OwnedRun, change: int) -> None:
+    owned.resources.telemetry.metrics.runs_active.labels(owned.conversation.agent).inc(change)
+
+
+@_harmless
+def report_takeover(owned: OwnedRun, recoveries: int) -> None:
+    owned.logger.warning("run_recovered", recoveries=recoveries)
+    owned.resources.telemetry.metrics.runs_recovered.labels(owned.conversation.agent).inc()
+
+
+@_harmless
 def report_step(owned: OwnedRun, step: Entry) -> None:
     metrics, agent, facts = owned.resources.telemetry.metrics, owned.conversation.agent, step.facts
     metrics.steps.labels(agent, facts["model"]).inc()
@@ -66,10 +121,12 @@ def report_step(owned: OwnedRun, step: Entry) -> None:
     )
 
 
+@_harmless
 def report_recovery(owned: OwnedRun, tool: str, strategy: str) -> None:
     owned.resources.telemetry.metrics.tool_recoveries.labels(owned.conversation.agent, tool, strategy).inc()
 
 
+@_harmless
 def report_result(owned: OwnedRun, call: Call, entry: Entry, content: str) -> None:
     metrics, agent, facts = owned.resources.telemetry.metrics, owned.conversation.agent, entry.facts
     tool, outcome = facts["tool"], facts["outcome"]
@@ -94,16 +151,18 @@ def report_result(owned: OwnedRun, call: Call, entry: Entry, content: str) -> No
     )
 
 
+@_harmless
 def report_run(owned: OwnedRun) -> None:
     metrics, agent, run = owned.resources.telemetry.metrics, owned.conversation.agent, owned.run
-    code, seconds = run.ending.get("code"), run.seconds_worked
+    code, cause, seconds = run.ending.get("code"), ceiling_cause(run), run.seconds_worked
     metrics.runs.labels(agent, run.status, code or "").inc()
     metrics.run_steps.labels(agent).observe(len(run.steps))
     metrics.run_seconds.labels(agent).observe(seconds)
     if code == "step_limit":
         model = run.steps[-1].facts["model"]
         metrics.ceiling_hits.labels(agent, model).inc()
-        owned.logger.error("step_ceiling_hit", model=model, steps=len(run.steps))
+        metrics.ceiling_causes.labels(agent, cause).inc()
+        owned.logger.error("step_ceiling_hit", model=model, cause=cause, steps=len(run.steps))
     calls = [
         {"tool": entry.facts["tool"], "outcome": entry.facts["outcome"]}
         for entry in run.entries
@@ -114,6 +173,8 @@ def report_run(owned: OwnedRun) -> None:
         "run_finished",
         status=run.status,
         code=code,
+        cause=cause,
+        messages_left_out=messages_left_out(run),
         steps=len(run.steps),
         tool_calls=calls,
         repeats_refused=sum(call["outcome"] == "repeated_call" for call in calls),

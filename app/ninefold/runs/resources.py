@@ -23,3 +23,4 @@ class Resources:
     telemetry: Telemetry
     redact: Redactor
     approval_seconds: float
+    max_conversation_bytes: int

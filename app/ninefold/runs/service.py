@@ -5,7 +5,7 @@ import contextlib
 import re
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ninefold.agents.agent import Agent
 from ninefold.auth.callers import Caller, forbidden
@@ -18,12 +18,14 @@ from ninefold.runs.views import is_withheld
 from ninefold.store.conversations import Conversations
 from ninefold.store.effects import Effects
 from ninefold.store.openings import Outrun, Receipt
+from ninefold.store.outages import Unavailable
 from ninefold.store.rows import Conversation
 from ninefold.store.usage import Usage
 from ninefold.transcript.entries import ACTIVE, Log, Run
 
 CANCEL_WAIT_SECONDS = 60
 
+_WITH_REFUSED_MESSAGES = 4
 _APPROVAL_ID = re.compile(r"(.+)-([0-9]{1,9})")
 
 
@@ -96,6 +98,7 @@ class Runs:
                 updated_at=moment,
             )
             add_run(log, caller, agent, conversation, post)
+            await self._refuse_if_too_large(conversation, log, 0)
             return await self._open(conversation, log, 0)
 
         return await self._once(attempt)
@@ -105,13 +108,16 @@ class Runs:
         post.check_allowed(self.caller)
 
         async def attempt() -> Follower:
-            conversation, log = await self.store.load(conversation_id)
+            load = self.store.load_for_run if post.messages else self.store.load  # a resume may send more
+            conversation, log = await load(conversation_id)
             last, first = log.last_run, len(log)
             if not post.messages and last.status not in ("failed", "cancelled"):
                 raise _conflict("nothing_to_resume", f"The last run is {last.status}.", conversation, last)
             if last.status in ACTIVE:
                 raise _conflict("conversation_busy", f"Run {last.id} is {last.status}.", conversation, last)
             add_run(log, self.caller, self.agent_of(conversation), conversation, post)
+            if post.messages:
+                await self._refuse_if_too_large(conversation, log, first)
             return await self._open(conversation, log, first)
 
         return await self._once(attempt)
@@ -122,7 +128,7 @@ class Runs:
         seq = int(parts[2])
 
         async def attempt() -> Follower:
-            conversation, log = await self.store.load(parts[1])
+            conversation, log = await self.store.load_for_run(parts[1])
             if seq >= len(log) or log[seq].kind != "approval_requested":
                 raise not_found("approval")
             if is_withheld(log[seq], for_user=self.caller.is_user):
@@ -154,7 +160,7 @@ class Runs:
 
     async def follow(self, conversation_id: str, after: int | None = None) -> Follower:
         """The last run from its start; or the run of the next entry, from that entry."""
-        conversation, log = await self.store.load(conversation_id)
+        conversation, log = await self.store.load_for_run(conversation_id)
         return Follower(
             self.replica,
             self.store,
@@ -163,8 +169,13 @@ class Runs:
             log.last_run.start.seq if after is None else after + 1,
         )
 
-    async def cancel(self, conversation_id: str) -> Follower:
+    async def cancel(self, conversation_id: str, run_id: str | None = None) -> Follower:
         follower = await self.follow(conversation_id)
+        if run_id not in (None, follower.run.id):
+            if not (named := follower.log.run(str(run_id))):
+                raise not_found("run")
+            detail = "That run has ended, and a later one has begun. Nothing was cancelled."
+            raise _conflict("run_ended", detail, follower.conversation, named)
         if follower.run.status in ACTIVE:
             await self.store.ask_to_cancel(conversation_id, follower.first)
             await self.replica.notice_cancels()
@@ -174,11 +185,32 @@ class Runs:
                     await follower.settled(ACTIVE)
         return follower
 
+    async def _refuse_if_too_large(self, conversation: Conversation, log: Log, first: int) -> None:
+        """Refused messages that no run loads do not count. With them, it may be a few times as large."""
+        limit, posted = self.replica.resources.max_conversation_bytes, sum(each.size for each in log[first:])
+        is_over = log.loaded_bytes + posted > limit
+        if not is_over and any(entry.is_unread for entry in log):
+            is_over = await self.store.stored_bytes(conversation.id) + posted > limit * _WITH_REFUSED_MESSAGES
+        if is_over:
+            detail = (
+                f"With this message, the conversation would be over its limit of {limit:,} bytes. "
+                "The message was not stored. Send less, or start a new conversation."
+            )
+            raise Refusal(413, "conversation_too_large", detail)
+
     async def _open(self, conversation: Conversation, log: Log, first: int) -> Follower:
-        with self.replica.room():
-            lease = await self._openings.open(self.caller.tenant, conversation, log[first:], self.receipt)
-            owned = OwnedRun(self.replica.resources, lease, Log(log), streaming=self.streaming)
-            self.replica.start(owned, self.caller.tenant)
+        with self.replica.room(replace(self.caller.holder, user=conversation.user)):
+            try:
+                lease = await self._openings.open(self.caller.tenant, conversation, log[first:], self.receipt)
+            except Unavailable as error:
+                if error.in_doubt:
+                    error.detail += " The request may have been stored. If so, its run will go on: follow it."
+                    error.extra = {"conversation_id": conversation.id, "run_id": log.last_run.id}
+                raise
+            owned = None
+            if lease:
+                owned = OwnedRun(self.replica.resources, lease, Log(log), streaming=self.streaming)
+                self.replica.start(owned, self.caller.tenant)
         return Follower(self.replica, self.store, conversation, log, first, owned=owned)
 
     async def _once(self, attempt: Callable[[], Awaitable[Follower]]) -> Follower:
@@ -192,6 +224,8 @@ class Runs:
                 return await attempt()
             except Outrun:
                 await self.replica.claim()  # an approval may have expired, with nobody the wiser yet
+            except Unavailable:
+                raise
             except Refusal:
                 if repeat := await self._repeat():  # the duplicate itself may be the cause
                     return repeat

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 
 from ninefold.agents.agent import Agent
+from ninefold.loop.endings import CAUSES
 from ninefold.store.usage import Tally
 from ninefold.transcript.jsontext import Json
 
@@ -16,6 +17,7 @@ def agent_stats(tally: list[Tally], agents: Mapping[str, Agent]) -> list[Json]:
 def _one(name: str, agent: Agent | None, tally: list[Tally]) -> Json:
     steps: Counter[int] = Counter()
     failures: Counter[str] = Counter()
+    causes = dict.fromkeys(CAUSES, 0)
     outcomes: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for row in tally:
         if row.tool is not None:
@@ -24,12 +26,15 @@ def _one(name: str, agent: Agent | None, tally: list[Tally]) -> Json:
         steps[row.steps or 0] += row.number
         if row.code:
             failures[row.code] += row.number
+        if row.cause:
+            causes[row.cause] += row.number
     return {
         "agent": name,
         "max_steps": agent.config.max_steps if agent else None,
         "runs": steps.total(),
         "steps": {str(count): steps[count] for count in sorted(steps)},
         "failures": dict(failures.most_common()),
+        "causes": causes,
         "tools": [
             {
                 "tool": tool,

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from ninefold.loop.endings import FAILURES
+from ninefold.loop.endings import FAILURES, ceiling_cause
 from ninefold.loop.replies import shown_text
 from ninefold.store.rows import Conversation
 from ninefold.transcript.entries import Entry, Log, Run
@@ -22,6 +22,18 @@ def is_degraded(run: Run) -> bool:
     )
 
 
+def messages_left_out(run: Run) -> int:
+    """How many stored messages the run's last step was not shown."""
+    facts = run.steps[-1].facts if run.steps else {}
+    if facts.get("rules") != 1:
+        return int(facts.get("unseen", 0))
+    # A step by the first version of the rules did not record the count.
+    trimmed = sum(
+        entry.body is not None and entry.kind != "system" for entry in run.log[: facts.get("trim", 0)]
+    )
+    return trimmed + int(facts.get("repairs", {}).get("left_out", 0))
+
+
 def run_view(conversation: Conversation, run: Run, *, for_user: bool) -> Json:
     calls = []
     for step in run.steps:
@@ -37,7 +49,9 @@ def run_view(conversation: Conversation, run: Run, *, for_user: bool) -> Json:
         "status": run.status,
         "reply": (shown_text(run.steps[-1]) or None) if has_reply else None,
         "code": run.ending.get("code"),
+        "cause": ceiling_cause(run),
         "steps": len(run.steps),
+        "messages_left_out": messages_left_out(run),
         "degraded": is_degraded(run),
         "usage": run.usage,
         "tool_calls": calls,
@@ -141,10 +155,12 @@ def run_detail(conversation: Conversation, run: Run, effects: dict[str, Json]) -
 
 
 def _step_detail(run: Run, number: int, step: Entry, effects: dict[str, Json]) -> Json:
-    results, requests = run.following(step, "tool"), run.following(step, "approval_requested")
+    results, requests = run.following(step, "tool"), run.all_following(step, "approval_requested")
     calls = []
     for call in step.calls:
-        result, request = results.get(call.position), requests.get(call.position)
+        result = results.get(call.position)
+        asked = [request for request in requests if request.facts["call"] == call.position]
+        approvals = [_decision_view(request, run.decision_on(request)) for request in asked]
         facts = result.facts if result else {}
         calls.append(
             {
@@ -155,7 +171,8 @@ def _step_detail(run: Run, number: int, step: Entry, effects: dict[str, Json]) -
                 "result": result.message["content"] if result else None,
                 "seconds": facts.get("seconds"),
                 "recoveries": facts.get("recoveries", []),
-                "approval": _decision_view(request, run.decision_on(request)) if request else None,
+                "approval": approvals[-1] if approvals else None,
+                "approvals": approvals,
                 "unknown_outcome": effect_view(effects[facts["key"]])
                 if facts.get("key") in effects
                 else None,

@@ -1,54 +1,82 @@
 """Requests that arrive while the database is working on earlier ones share its next trip.
 
 A lone request waits for nothing, and a busy replica makes far fewer trips than it has requests. This is no
-cache: each trip begins after all of its requests were made. A trip that fails must have changed nothing.
+cache: each trip begins after all of its requests were made. A trip that fails with anything but
+Unavailable must have changed nothing. If a trip is slow, as on a connection that has gone silent, the next
+one leaves without waiting for it.
 """
 
 import asyncio
 import contextvars
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
-from ninefold.store.database import Unavailable
+from ninefold.store.outages import Unavailable
 
 _Request = TypeVar("_Request")
 _Answer = TypeVar("_Answer")
 
 # Larger batches save little more, and hold the first of a burst back for the last.
 _MOST_AT_ONCE = 32
+_SLOW_SECONDS = 0.2
+_MOST_TRIPS = 3
 
 
 class Batches(Generic[_Request, _Answer]):
     def __init__(self, trip: Callable[[list[_Request]], Awaitable[Sequence[_Answer]]]) -> None:
         self._trip = trip
         self._queue: list[tuple[_Request, asyncio.Future[_Answer]]] = []
-        self._worker: asyncio.Task[None] | None = None
+        self._workers: set[asyncio.Task[Any]] = set()
+        self._slow: set[asyncio.Task[Any]] = set()  # the workers whose trip has taken long
+        self._successes = 0
 
     async def __call__(self, request: _Request) -> _Answer:
         answer: asyncio.Future[_Answer] = asyncio.get_running_loop().create_future()
         self._queue.append((request, answer))
-        if self._worker is None or self._worker.done():
-            self._worker = asyncio.create_task(self._work(), context=contextvars.Context())
+        self._add_worker()
         return await answer
 
+    def _add_worker(self) -> None:
+        if self._queue and len(self._slow) == len(self._workers) < _MOST_TRIPS:
+            self._workers.add(asyncio.create_task(self._work(), context=contextvars.Context()))
+
+    def _note_slow(self, worker: asyncio.Task[Any]) -> None:
+        self._slow.add(worker)
+        self._add_worker()
+
     async def _work(self) -> None:
-        while batch := self._queue[:_MOST_AT_ONCE]:
-            del self._queue[: len(batch)]
-            await self._answer(batch)
+        worker = asyncio.current_task()
+        assert worker
+        try:
+            while (batch := self._queue[:_MOST_AT_ONCE]) and self._workers - self._slow == {worker}:
+                del self._queue[: len(batch)]
+                timer = worker.get_loop().call_later(_SLOW_SECONDS, self._note_slow, worker)
+                try:
+                    await self._answer(batch)
+                finally:
+                    timer.cancel()
+                    self._slow.discard(worker)
+        finally:
+            self._workers.discard(worker)
 
     async def _answer(self, batch: list[tuple[_Request, asyncio.Future[_Answer]]]) -> None:
+        successes = self._successes
         try:
-            answers = await self._trip([request for request, _ in batch])
-        except Unavailable as error:  # those behind would each wait for the same refusal
-            batch, self._queue = batch + self._queue, []
+            answered = list(zip(batch, await self._trip([request for request, _ in batch]), strict=True))
+        except Unavailable as error:
             _fail(batch, error)
+            # If no trip gets through, those behind would each wait their turn for the same refusal.
+            if self._successes == successes and len(self._slow) == _MOST_TRIPS:
+                behind, self._queue = self._queue, []
+                _fail(behind, Unavailable(error.reason))
         except Exception as error:
             if len(batch) == 1:
                 return _fail(batch, error)
             for each in batch:  # one request's fault must not become another tenant's
                 await self._answer([each])
         else:
-            for (_, waiter), answer in zip(batch, answers, strict=True):
+            self._successes += 1
+            for (_, waiter), answer in answered:
                 if not waiter.done():
                     waiter.set_result(answer)
 

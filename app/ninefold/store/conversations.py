@@ -1,17 +1,23 @@
 """Reading, cancelling and erasing the conversations in one scope."""
 
 from dataclasses import dataclass
+from functools import partial
 
-from sqlalchemy import ColumnElement, case, delete, exists, select, update
+from sqlalchemy import ColumnElement, case, delete, exists, func, select, update
 
 from ninefold.errors import Refusal, not_found
 from ninefold.store.database import Database
+from ninefold.store.dialects import byte_length
 from ninefold.store.rows import CONVERSATION, ENTRY, Conversation, read_conversation, read_entries
 from ninefold.store.schema import conversations, effects, entries
 from ninefold.store.scope import Page, Paging, Scope, newest_first
-from ninefold.transcript.entries import ACTIVE, Entry, Log
+from ninefold.transcript.entries import ACTIVE, UNREAD, Entry, Log
+from ninefold.transcript.refused import refused_messages
 
 _ITS_ENTRY = entries.c.conversation == conversations.c.number
+_LARGE_BYTES = 32_000
+_IS_LARGE = (entries.c.kind == "user") & (byte_length(entries.c.body) > _LARGE_BYTES)
+_BRIEF_ENTRY = [*ENTRY[:-1], case((_IS_LARGE, UNREAD), else_=entries.c.body)]
 UNSETTLED = conversations.c.status.in_(ACTIVE) | exists().where(
     effects.c.conversation_id == conversations.c.id, effects.c.state == "unknown"
 )
@@ -26,6 +32,11 @@ class Filter:
     tool: str | None = None
     tool_code: str | None = None
     since: float | None = None
+
+    @property
+    def may_scan(self) -> bool:
+        """No index narrows these filters, so a page may cost a look at all of a tenant's conversations."""
+        return not self.user and any((self.agent, self.code, self.tool, self.tool_code, self.since))
 
     def conditions(self) -> list[ColumnElement[bool]]:
         exact = {"user_id": self.user, "agent": self.agent, "status": self.status}
@@ -64,13 +75,37 @@ class Conversations:
             raise not_found("conversation")  # erased just now
         return conversation, log
 
+    async def load_for_run(self, conversation_id: str) -> tuple[Conversation, Log]:
+        """Like `load`, but a large user message that a provider has refused is not read: it is left empty."""
+        conversation = await self.get(conversation_id)
+        query = select(*_BRIEF_ENTRY).join(conversations).where(self._is(conversation_id))
+        rows = await self.database.read(query.order_by(entries.c.seq))
+        if not (log := Log(read_entries(rows))):
+            raise not_found("conversation")
+        if unread := {entry.seq for entry in log if entry.is_unread}:
+            wanted = (
+                select(entries.c.seq, entries.c.body).join(conversations).where(self._is(conversation_id))
+            )
+            for seq, body in await self.database.read(
+                wanted.where(entries.c.seq.in_(unread - refused_messages(log)))
+            ):
+                log[seq].body = body
+        log.loaded_bytes = sum(len(row[3]) for row in rows) + sum(entry.size for entry in log)
+        return conversation, log
+
+    async def stored_bytes(self, conversation_id: str) -> int:
+        query = select(func.sum(byte_length(entries.c.body))).join_from(entries, conversations)
+        return int((await self.database.read(query.where(self._is(conversation_id))))[0][0] or 0)
+
     async def entries(self, conversation_id: str, start: int = 0) -> list[Entry]:
         query = select(*ENTRY).join(conversations).where(self._is(conversation_id), entries.c.seq >= start)
         return read_entries(await self.database.read(query.order_by(entries.c.seq)))
 
     async def page(self, wanted: Filter, paging: Paging) -> Page[Conversation]:
         query = select(*CONVERSATION).where(self.scope.conversations, *wanted.conditions())
-        page = await newest_first(self.database, query, paging)
+        is_report = wanted.may_scan and self.scope.user is None
+        read = partial(self.database.report, self.scope.tenant) if is_report else self.database.read
+        page = await newest_first(read, query, paging)
         return Page([read_conversation(row) for row in page.items], page.next)
 
     async def waiting(self, paging: Paging) -> Page[tuple[Conversation, Entry]]:
@@ -81,7 +116,7 @@ class Conversations:
             .join(entries, is_last)
             .where(self.scope.conversations, conversations.c.status == "awaiting_approval")
         )
-        page = await newest_first(self.database, query, paging)
+        page = await newest_first(self.database.read, query, paging)
         requests = read_entries(
             [(row.seq, "approval_requested", row.at, row.facts, None) for row in page.items]
         )
@@ -94,11 +129,16 @@ class Conversations:
             entries.c.seq > run_start,
             entries.c.kind == "run_started",
         )
-        await self.database.write(
-            update(conversations)
-            .where(self._is(conversation_id), conversations.c.status.in_(ACTIVE), ~later_run)
-            .values(cancel=True, wake_at=case((conversations.c.status == "awaiting_approval", 0.0)))
-        )
+        async with self.database.transaction() as connection:
+            # Locked first, or a run that begins while the update waits for the row would not be seen.
+            await connection.execute(
+                select(conversations.c.id).where(self._is(conversation_id)).with_for_update()
+            )
+            await connection.execute(
+                update(conversations)
+                .where(self._is(conversation_id), conversations.c.status.in_(ACTIVE), ~later_run)
+                .values(cancel=True, wake_at=case((conversations.c.status == "awaiting_approval", 0.0)))
+            )
 
     async def erase(self, conversation_id: str) -> None:
         if not await self._erase(conversations.c.id == conversation_id):
@@ -108,7 +148,7 @@ class Conversations:
         await self._erase(conversations.c.user_id == user)
 
     async def _erase(self, which: ColumnElement[bool]) -> bool:
-        async with self.database.transaction() as connection:
+        async with self.database.transaction(slow=True) as connection:
             chosen = select(conversations.c.id).where(self.scope.conversations, which)
             locked = (await connection.scalars(chosen.order_by(conversations.c.id).with_for_update())).all()
             if held := await connection.scalar(chosen.where(UNSETTLED).limit(1)):
@@ -123,3 +163,9 @@ class Conversations:
 
     def _is(self, conversation_id: str) -> ColumnElement[bool]:
         return self.scope.conversations & (conversations.c.id == conversation_id)
+
+
+async def heads(database: Database, conversation_ids: list[str]) -> dict[str, int]:
+    """How many entries each conversation has. It reaches across tenants, and so gives nothing else."""
+    query = select(conversations.c.id, conversations.c.head).where(conversations.c.id.in_(conversation_ids))
+    return {row.id: row.head for row in await database.read(query)}

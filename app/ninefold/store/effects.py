@@ -22,7 +22,7 @@ class Effects:
 
     async def page(self, state: State, paging: Paging) -> Page[Json]:
         query = select(effects).where(effects.c.tenant == self.tenant, effects.c.state == state)
-        page = await newest_first(self.database, query, paging)
+        page = await newest_first(self.database.read, query, paging)
         return Page([row._asdict() for row in page.items], page.next)
 
     async def by_key(self, conversation_id: str) -> dict[str, Json]:

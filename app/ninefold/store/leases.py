@@ -1,10 +1,12 @@
 """Keeping this replica's leases, and claiming the runs that have no live owner."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from sqlalchemy import and_, case, or_, select, update
 
-from ninefold.store.database import Database, now
+from ninefold.store.database import Database
+from ninefold.store.dialects import now
 from ninefold.store.rows import CONVERSATION, Lease, read_conversation
 from ninefold.store.schema import conversations
 
@@ -28,14 +30,16 @@ class Leases:
 
     async def renew(self, conversation_ids: list[str]) -> set[tuple[str, int]]:
         """One heartbeat for all. Gives the id and epoch of each lease that is still ours."""
-        # Locked in the journal's order, so that the two cannot deadlock.
-        ours = select(_row.id).where(_row.id.in_(conversation_ids), _row.owner == self.owner)
+        # A locked row is passed over, or one stuck transaction would cost every other run its lease.
+        is_ours = _row.id.in_(conversation_ids) & (_row.owner == self.owner)
+        unlocked = select(_row.id).where(is_ours).with_for_update(skip_locked=True).correlate(None)
         renewing = (
-            update(conversations)
-            .where(_row.id.in_(ours.order_by(_row.id).with_for_update()), _row.owner == self.owner)
-            .values(expires_at=now() + self.lease_seconds)
+            update(conversations).where(_row.id.in_(unlocked)).values(expires_at=now() + self.lease_seconds)
         )
-        return {tuple(row) for row in await self.database.write(renewing.returning(_row.id, _row.epoch))}
+        kept = await self.database.write(renewing.returning(_row.id, _row.epoch))
+        if len(kept) < len(conversation_ids):
+            kept = await self.database.read(select(_row.id, _row.epoch).where(is_ours))
+        return {tuple(row) for row in kept}
 
     async def cancelled(self) -> set[tuple[str, int]]:
         query = select(_row.id, _row.epoch).where(
@@ -43,11 +47,12 @@ class Leases:
         )
         return {tuple(row) for row in await self.database.read(query)}
 
-    async def claim(self, most: int) -> list[Claim]:
-        if not await self.database.read(select(_row.id).where(_DUE).limit(1)):
+    async def claim(self, most: int, but_tenants: Collection[str] = ()) -> list[Claim]:
+        wanted = _DUE & _row.tenant.not_in(but_tenants) if but_tenants else _DUE
+        if not await self.database.read(select(_row.id).where(wanted).limit(1)):
             return []
         async with self.database.transaction() as connection:
-            due = select(_row.id, _row.owner).where(_DUE).limit(most).with_for_update(skip_locked=True)
+            due = select(_row.id, _row.owner).where(wanted).limit(most).with_for_update(skip_locked=True)
             owners = {row.id: row.owner for row in await connection.execute(due)}
             taken = await connection.execute(
                 update(conversations)

@@ -10,7 +10,8 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import URL, Connection
 
 from ninefold.errors import SetupError
-from ninefold.store.database import Unavailable, open_engine, outages
+from ninefold.store.engines import open_engine
+from ninefold.store.outages import Unavailable, outages
 
 _LOCK = 0x6E696E65  # any number that all replicas agree on
 
@@ -24,7 +25,7 @@ async def require_current(url: URL) -> None:
 
 
 async def on_connection(url: URL, work: Callable[[Connection], None]) -> None:
-    engine = open_engine(url, connections=1, stall_seconds=600, patience=None)
+    engine = open_engine(url, connections=1, silence_seconds=600, statement_seconds=0)
     try:
         with outages():
             async with engine.begin() as connection:

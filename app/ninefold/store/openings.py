@@ -1,14 +1,23 @@
 """Setting a run going: its first entries, its lease, its receipt and its quota, in one transaction."""
 
+import asyncio
 import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
+from weakref import WeakValueDictionary
 
 from sqlalchemy import insert, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from ninefold.backoff import backoff
+from ninefold.errors import Refusal
 from ninefold.store import quotas
 from ninefold.store.batches import Batches
-from ninefold.store.database import Database, now
+from ninefold.store.database import Database
+from ninefold.store.dialects import now
+from ninefold.store.engines import QUEUE_SECONDS
+from ninefold.store.outages import Unavailable, outages
 from ninefold.store.rows import Conversation, Lease, entry_rows
 from ninefold.store.schema import conversations, entries, receipts
 from ninefold.store.tenants import Tenant
@@ -16,6 +25,7 @@ from ninefold.transcript.entries import Entry
 
 RECEIPT_SECONDS = 24 * 3600
 
+_ATTEMPTS = 5
 _ADD_ENTRIES = insert(entries)
 
 
@@ -39,6 +49,7 @@ class Openings:
         self.database = database
         self._owner = owner
         self._lease_seconds = lease_seconds
+        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._creations = Batches(self._create_together)
         self._creating = (
             database.insert(conversations)
@@ -56,15 +67,61 @@ class Openings:
 
     async def open(
         self, tenant: Tenant, conversation: Conversation, added: list[Entry], receipt: Receipt | None
+    ) -> Lease | None:
+        """Stores entries that begin a conversation, begin a run, or decide an approval.
+
+        A commit can be applied although its acknowledgement is lost. The next attempt then finds its own
+        entries in the way, and takes the run up. None means that another owner has taken it up already.
+        """
+        in_doubt, attempt, began = False, 0, time.monotonic()
+        while True:
+            try:
+                try:
+                    return await self._try(tenant, conversation, added, receipt)
+                except (Outrun, Refusal) as error:
+                    if isinstance(error, Unavailable) or not (
+                        in_doubt and await self._is_stored(conversation, added)
+                    ):
+                        raise
+                return await self._take_up(conversation, added)
+            except Unavailable as error:
+                in_doubt, attempt = in_doubt or error.in_doubt, attempt + 1
+                if attempt == _ATTEMPTS or time.monotonic() - began > 2 * self.database.deadlines.work:
+                    given_up = Unavailable(error.reason)  # the error itself may be a whole batch's
+                    given_up.in_doubt = in_doubt
+                    raise given_up from error
+                await asyncio.sleep(backoff(0.1, attempt, longest=0.5))
+
+    async def _is_stored(self, conversation: Conversation, added: list[Entry]) -> bool:
+        [first] = entry_rows(0, added[:1])
+        query = select(entries.c.at, entries.c.facts).join(conversations)
+        rows = await self.database.read(
+            query.where(conversations.c.id == conversation.id, entries.c.seq == first["seq"])
+        )
+        return list(map(tuple, rows)) == [(first["at"], first["facts"])]
+
+    async def _take_up(self, conversation: Conversation, added: list[Entry]) -> Lease | None:
+        """With a new epoch, since this replica may have claimed the run for itself meanwhile."""
+        row = conversations.c
+        taking = (
+            update(conversations)
+            .where(row.id == conversation.id, row.owner == self._owner, row.head == added[-1].seq + 1)
+            .values(epoch=row.epoch + 1, expires_at=now() + self._lease_seconds)
+        )
+        taken = await self.database.write(taking.returning(row.epoch))
+        return Lease(conversation, taken[0].epoch) if taken else None
+
+    async def _try(
+        self, tenant: Tenant, conversation: Conversation, added: list[Entry], receipt: Receipt | None
     ) -> Lease:
-        """Stores entries that begin a conversation, begin a run, or decide an approval."""
         is_new, is_limited = added[0].seq == 0, bool(tenant.limits) and added[0].kind == "run_started"
         if is_new and not (is_limited or receipt):  # nothing can refuse it, so it may share a transaction
             return await self._creations((conversation, added))
         if is_limited:
             # First without the lock, so that a tenant's refused requests do not queue on connections.
             await quotas.check(self.database.read, tenant)
-        async with self.database.transaction() as connection:
+        turn = self._turn_of(tenant.id) if is_limited else nullcontext()
+        async with turn, self.database.transaction() as connection:
             if is_limited:
                 await quotas.admit(connection, tenant)
             if is_new:
@@ -74,6 +131,15 @@ class Openings:
             if receipt and not await self._keep(connection, receipt, conversation, added):
                 raise Outrun
         return lease
+
+    @asynccontextmanager
+    async def _turn_of(self, tenant_id: str) -> AsyncIterator[None]:
+        """A tenant's starts queue for its row. They queue here, where they hold no connection."""
+        turn = self._turns.setdefault(tenant_id, asyncio.Lock())
+        with outages():
+            async with asyncio.timeout(QUEUE_SECONDS) as waiting, turn:
+                waiting.reschedule(None)
+                yield
 
     async def earlier(self, receipt: Receipt) -> tuple[str, str | None, int] | None:
         """The request that used this key, its conversation, and the first entry that it added."""

@@ -7,7 +7,8 @@ from sqlalchemy import Executable, delete, func, insert, literal, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from ninefold.errors import Refusal
-from ninefold.store.database import AnyRow, now
+from ninefold.store.database import AnyRow
+from ninefold.store.dialects import now
 from ninefold.store.schema import conversations, starts, tenants, usage
 from ninefold.store.tenants import Tenant
 from ninefold.store.usage import day_of

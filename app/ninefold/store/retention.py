@@ -5,7 +5,8 @@ from typing import Any
 from sqlalchemy import Select, Table, delete, select
 
 from ninefold.store.conversations import UNSETTLED
-from ninefold.store.database import Database, now
+from ninefold.store.database import Database
+from ninefold.store.dialects import now
 from ninefold.store.openings import RECEIPT_SECONDS
 from ninefold.store.schema import conversations, receipts
 
@@ -27,6 +28,8 @@ async def delete_expired(database: Database, retention_seconds: float | None) ->
 async def _delete_all(database: Database, table: Table, ids: Select[*tuple[Any, ...]]) -> int:
     batch = ids.limit(_BATCH).with_for_update(skip_locked=True, of=table).correlate(None)
     count = 0
-    while rows := await database.write(delete(table).where(table.c.id.in_(batch)).returning(table.c.id)):
+    while rows := await database.write(
+        delete(table).where(table.c.id.in_(batch)).returning(table.c.id), slow=True
+    ):
         count += len(rows)
     return count

@@ -1,6 +1,5 @@
 """Conversations and entries, to and from their rows."""
 
-import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 from ninefold.store.database import AnyRow
 from ninefold.store.schema import conversations, entries
 from ninefold.transcript.entries import Entry, Status
-from ninefold.transcript.jsontext import Json, dump
+from ninefold.transcript.jsontext import Json, dump, load
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ def read_conversation(row: AnyRow) -> Conversation:
 
 
 def read_entries(rows: Sequence[Sequence[Any]]) -> list[Entry]:
-    facts = json.loads(f"[{','.join([row[3] for row in rows])}]")  # one call is much cheaper than many
+    facts = load(f"[{','.join([row[3] for row in rows])}]")  # one call is much cheaper than many
     return [
         Entry(seq, kind, at, known, body) for (seq, kind, at, _, body), known in zip(rows, facts, strict=True)
     ]

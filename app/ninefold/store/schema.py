@@ -1,6 +1,5 @@
 """The tables. Times are seconds since 1970. JSON is kept as text: JSONB reorders keys and refuses NUL."""
 
-import json
 from typing import Any
 
 from sqlalchemy import (
@@ -19,7 +18,7 @@ from sqlalchemy import (
     text,
 )
 
-from ninefold.transcript.jsontext import dump
+from ninefold.transcript.jsontext import dump, load
 
 
 class Name(TypeDecorator[str]):
@@ -43,7 +42,7 @@ class JsonText(TypeDecorator[Any]):
         return dump(value)
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
-        return value and json.loads(value)
+        return value and load(value)
 
 
 def _required(name: str, kind: Any, *more: Any) -> Column[Any]:
@@ -163,7 +162,7 @@ starts = Table(
     Index("starts_by_tenant", "tenant", "at"),
 )
 
-# Replicas add to different shards of a tenant's day, so that they do not queue for one row.
+# Open transactions add to different shards of a tenant's day, so that none waits for another's row.
 usage = Table(
     "usage",
     metadata,

@@ -1,17 +1,16 @@
 """What one caller may see, and how lists are cut into pages."""
 
 import base64
-import json
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from sqlalchemy import ColumnElement, Select, and_, literal, tuple_
+from sqlalchemy import ColumnElement, Executable, Select, and_, literal, tuple_
 
 from ninefold.errors import Refusal
-from ninefold.store.database import AnyRow, Database
+from ninefold.store.database import AnyRow
 from ninefold.store.schema import conversations
-from ninefold.transcript.jsontext import dump
+from ninefold.transcript.jsontext import dump, parse
 
 _Item = TypeVar("_Item")
 
@@ -41,10 +40,10 @@ class Paging:
         if not self.cursor:
             return None
         try:
-            found = list(json.loads(base64.urlsafe_b64decode(self.cursor + "==")))
-        except (ValueError, TypeError):
-            found = []
-        if tuple(map(type, found)) != kinds:
+            found = parse(base64.urlsafe_b64decode(self.cursor + "=="))
+        except ValueError:
+            found = None
+        if not isinstance(found, list) or tuple(map(type, found)) != kinds:
             raise Refusal(422, "invalid_cursor", "The cursor is not one that this list gave.")
         return found
 
@@ -68,7 +67,9 @@ class Page(Generic[_Item]):
     next: str | None
 
 
-async def newest_first(database: Database, query: Select[*tuple[Any, ...]], paging: Paging) -> Page[AnyRow]:
+async def newest_first(
+    read: Callable[[Executable], Awaitable[list[AnyRow]]], query: Select[*tuple[Any, ...]], paging: Paging
+) -> Page[AnyRow]:
     """A page of a query that selects `created_at` and `id`."""
     created_at, row_id = query.selected_columns.created_at, query.selected_columns.id
     if after := paging.position(float, str):
@@ -76,5 +77,5 @@ async def newest_first(database: Database, query: Select[*tuple[Any, ...]], pagi
             created_at <= after[0],
             tuple_(created_at, row_id) < tuple_(literal(after[0]), literal(after[1], row_id.type)),
         )
-    rows = await database.read(query.order_by(created_at.desc(), row_id.desc()).limit(paging.limit + 1))
+    rows = await read(query.order_by(created_at.desc(), row_id.desc()).limit(paging.limit + 1))
     return paging.cut(rows, lambda row: [row.created_at, row.id])

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from sqlalchemy import Executable, func, select
+from sqlalchemy import ColumnElement, Executable, case, exists, func, select
 
 from ninefold.store.database import Database
+from ninefold.store.dialects import free_shard
 from ninefold.store.schema import conversations, entries, usage
 from ninefold.store.scope import Page, Paging
 from ninefold.transcript.entries import TOKENS
@@ -21,14 +22,33 @@ def day_of(moment: float) -> str:
 
 
 def adding_usage(database: Database) -> Executable:
-    adding = database.insert(usage)
+    adding = database.insert(usage).values(shard=free_shard())
     sums = {name: usage.c[name] + adding.excluded[name] for name in COUNTS}
     return adding.on_conflict_do_update(index_elements=["tenant", "day", "shard"], set_=sums)
 
 
-def usage_row(tenant: str, shard: int, counts: Mapping[str, int]) -> Json:
-    today = {"tenant": tenant, "day": day_of(time.time()), "shard": shard}
+def usage_row(tenant: str, counts: Mapping[str, int]) -> Json:
+    today = {"tenant": tenant, "day": day_of(time.time())}
     return today | {name: counts.get(name, 0) for name in COUNTS}
+
+
+def _ceiling_cause() -> ColumnElement[str]:
+    """`ceiling_cause` of `loop/endings.py`, in SQL, for an entry that ends a run."""
+    start, result = entries.alias(), entries.alias()
+    run_start = select(func.max(start.c.seq)).where(
+        start.c.conversation == entries.c.conversation,
+        start.c.seq < entries.c.seq,
+        start.c.kind == "run_started",
+    )
+    repeats = (
+        select(result.c.code)
+        .where(result.c.conversation == entries.c.conversation, result.c.code != "step_limit")
+        .where(result.c.seq.between(run_start.correlate(entries).scalar_subquery(), entries.c.seq))
+        .group_by(result.c.tool, result.c.code)
+        .having((func.count() > 1) | (result.c.code == "repeated_call"))
+    )
+    is_ceiling = (entries.c.kind == "run_ended") & (entries.c.code == "step_limit")
+    return case((is_ceiling, case((exists(repeats.correlate(entries)), "looping"), else_="progressing")))
 
 
 @dataclass(frozen=True)
@@ -39,6 +59,7 @@ class Tally:
     tool: str | None
     code: str | None
     steps: int | None
+    cause: str | None  # of an ending at the step ceiling
     number: int
 
 
@@ -49,11 +70,13 @@ class Usage:
 
     async def add(self, counts: Mapping[str, int]) -> None:
         async with self.database.transaction() as connection:
-            await connection.execute(adding_usage(self.database), usage_row(self.tenant, 0, counts))
+            await connection.execute(adding_usage(self.database), usage_row(self.tenant, counts))
 
     async def days(self, paging: Paging) -> Page[Json]:
         query = select(usage.c.day, *(func.sum(usage.c[name]) for name in COUNTS))
-        rows = await self.database.read(query.where(usage.c.tenant == self.tenant).group_by(usage.c.day))
+        rows = await self.database.report(
+            self.tenant, query.where(usage.c.tenant == self.tenant).group_by(usage.c.day), "days"
+        )
         [before] = paging.position(str) or ["9"]
         days = [
             {"day": day} | dict(zip(COUNTS, map(int, counts), strict=True))
@@ -63,12 +86,13 @@ class Usage:
         return paging.cut(days, lambda each: [each["day"]])
 
     async def tally(self, since: float) -> list[Tally]:
-        groups = (conversations.c.agent, entries.c.tool, entries.c.code, entries.c.steps)
-        query = (
-            select(*groups, func.count())
+        alike = (conversations.c.agent, entries.c.tool, entries.c.code, entries.c.steps)
+        rows = (
+            select(*alike, _ceiling_cause().label("cause"))
             .join_from(conversations, entries)
             .where(conversations.c.tenant == self.tenant, conversations.c.updated_at >= since)
             .where(entries.c.at >= since, entries.c.tool.is_not(None) | entries.c.steps.is_not(None))
-            .group_by(*groups)
+            .subquery()
         )
-        return [Tally(*row) for row in await self.database.read(query)]
+        query = select(rows, func.count()).group_by(*rows.c)
+        return [Tally(*row) for row in await self.database.report(self.tenant, query, ("tally", since))]

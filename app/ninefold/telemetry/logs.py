@@ -3,21 +3,30 @@
 import json
 import logging
 import traceback
-from typing import Any, TextIO
+from typing import Any
 
 import structlog
 from structlog.typing import EventDict, FilteringBoundLogger
 
+from ninefold.telemetry.output import Output
 from ninefold.telemetry.secrets import Redactor
 from ninefold.telemetry.traces import trace_id
 
 Logger = FilteringBoundLogger
 
 
-def open_log(stream: TextIO, redact: Redactor, *, log_content: bool) -> Logger:
+def open_log(output: Output, redact: Redactor, *, log_content: bool) -> Logger:
     encode = json.JSONEncoder(default=str).encode
 
     def render(_: Any, __: str, event: EventDict) -> str:
+        try:
+            return render_whole(event)
+        except Exception:  # such as an exception whose own text raises
+            return encode(
+                {name: event[name] for name in ("event", "level", "timestamp")} | {"incomplete": True}
+            )
+
+    def render_whole(event: EventDict) -> str:
         event["trace_id"] = trace_id()
         content = event.pop("content", {})
         if log_content:
@@ -29,7 +38,7 @@ def open_log(stream: TextIO, redact: Redactor, *, log_content: bool) -> Logger:
         return redact(encode({name: value for name, value in event.items() if value is not None}))
 
     log: Logger = structlog.wrap_logger(
-        structlog.WriteLogger(stream),
+        output,
         processors=[structlog.processors.add_log_level, structlog.processors.TimeStamper(fmt="iso"), render],
         wrapper_class=structlog.make_filtering_bound_logger(logging.INFO),
     ).bind()

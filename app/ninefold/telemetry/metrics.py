@@ -1,6 +1,8 @@
 """The Prometheus metrics. Labels come from the configuration and from fixed codes, never from a model."""
 
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from prometheus_client import (
     CollectorRegistry,
@@ -35,6 +37,7 @@ class Metrics:
 
         self.steps = counter("steps", "Model calls that gave a reply.", "agent", "model")
         self.ceiling_hits = counter("step_ceiling_hits", "Runs stopped at the ceiling.", "agent", "model")
+        self.ceiling_causes = counter("step_ceiling_causes", "The same runs, by cause.", "agent", "cause")
         self.step_ceiling = gauge("step_ceiling", "The configured max_steps.")
         self.run_steps = Histogram(
             "agent_run_steps", "Steps in a run.", ["agent"], registry=registry, buckets=_STEPS
@@ -56,6 +59,23 @@ class Metrics:
         self.repairs = counter(
             "transcript_repairs", "Repairs in requests that were sent.", "provider", "kind"
         )
+        self.database_errors = counter("database_errors", "Uses of the database that failed.", "reason")
+        self.requests_refused = counter("requests_refused", "Requests refused at a limit.", "code")
+        self.telemetry_faults = counter("telemetry_faults", "Records that were lost.", "kind")
+        for kind in ("log", "metric", "trace"):
+            self.telemetry_faults.labels(kind)
+
+    def lost(self, kind: str) -> None:
+        with suppress(Exception):
+            self.telemetry_faults.labels(kind).inc()
+
+    @contextmanager
+    def harmless(self, kind: str = "metric") -> Iterator[None]:
+        """For code that only reports: its fault is counted, and goes no further."""
+        try:
+            yield
+        except Exception:
+            self.lost(kind)
 
     def own_code(self, tool: str, code: str) -> str:
         """The label for a code that a tool chose: itself, until the tool has used too many."""

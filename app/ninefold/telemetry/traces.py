@@ -1,34 +1,55 @@
 """OpenTelemetry spans by the GenAI conventions. They never hold message text, arguments or results."""
 
 import asyncio
-from collections.abc import AsyncIterator, Mapping
-from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import AbstractContextManager, asynccontextmanager, contextmanager, nullcontext
 from typing import Any
 
-from opentelemetry.trace import INVALID_SPAN, Span, SpanKind, StatusCode, TracerProvider, get_current_span
+from opentelemetry.trace import (
+    INVALID_SPAN,
+    Span,
+    SpanKind,
+    StatusCode,
+    Tracer,
+    TracerProvider,
+    get_current_span,
+    use_span,
+)
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 from ninefold.errors import SetupError
+from ninefold.telemetry.metrics import Metrics
 
 _OFF = nullcontext(INVALID_SPAN)
 
 
 class Traces:
-    def __init__(self, provider: TracerProvider | None = None) -> None:
+    def __init__(self, metrics: Metrics, provider: TracerProvider | None = None) -> None:
         self.provider = provider
+        self._metrics = metrics
         self._tracer = provider.get_tracer("ninefold") if provider else None
 
     def span(self, operation: str, subject: str, gen_ai: Mapping[str, Any]) -> AbstractContextManager[Span]:
-        if self._tracer is None:
-            return _OFF
+        return _OFF if self._tracer is None else self._span(self._tracer, operation, subject, gen_ai)
+
+    @contextmanager
+    def _span(
+        self, tracer: Tracer, operation: str, subject: str, gen_ai: Mapping[str, Any]
+    ) -> Iterator[Span]:
+        """A fault in starting or ending the span never reaches the work inside it."""
         named = {f"gen_ai.{name}": value for name, value in gen_ai.items() if value is not None}
-        return self._tracer.start_as_current_span(
-            f"{operation} {subject}",
-            kind=SpanKind.CLIENT if operation == "chat" else SpanKind.INTERNAL,
-            attributes={"gen_ai.operation.name": operation} | named,
-            record_exception=False,  # an exception's text may quote the conversation
-            set_status_on_exception=False,
-        )
+        span: Span = INVALID_SPAN
+        with self._metrics.harmless("trace"):
+            kind = SpanKind.CLIENT if operation == "chat" else SpanKind.INTERNAL
+            attributes = {"gen_ai.operation.name": operation} | named
+            span = tracer.start_span(f"{operation} {subject}", kind=kind, attributes=attributes)
+        try:
+            # An exception's text may quote the conversation, so it is not recorded.
+            with use_span(span, record_exception=False, set_status_on_exception=False):
+                yield span
+        finally:
+            with self._metrics.harmless("trace"):
+                span.end()
 
 
 def mark_failed(span: Span, code: str | None) -> None:
@@ -49,7 +70,7 @@ def trace_headers() -> dict[str, str]:
 
 
 @asynccontextmanager
-async def open_traces(environment: Mapping[str, str]) -> AsyncIterator[Traces]:
+async def open_traces(environment: Mapping[str, str], metrics: Metrics) -> AsyncIterator[Traces]:
     """Off until the standard variables name an endpoint or an exporter. The SDK reads the rest of them."""
 
     def otlp(name: str) -> str | None:
@@ -59,7 +80,7 @@ async def open_traces(environment: Mapping[str, str]) -> AsyncIterator[Traces]:
 
     exporter = environment.get("OTEL_TRACES_EXPORTER") or ("otlp" if otlp("ENDPOINT") else "none")
     if exporter == "none" or environment.get("OTEL_SDK_DISABLED", "").lower() == "true":
-        yield Traces()
+        yield Traces(metrics)
         return
     if exporter not in ("otlp", "console"):
         raise SetupError("OTEL_TRACES_EXPORTER must be otlp, console or none")
@@ -84,6 +105,6 @@ async def open_traces(environment: Mapping[str, str]) -> AsyncIterator[Traces]:
         BatchSpanProcessor(OTLPSpanExporter() if exporter == "otlp" else ConsoleSpanExporter())
     )
     try:
-        yield Traces(provider)
+        yield Traces(metrics, provider)
     finally:
         await asyncio.to_thread(provider.shutdown)

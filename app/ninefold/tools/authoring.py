@@ -56,6 +56,8 @@ def tool(
     repeat: Literal["never", "next_turn", "always"] | None = None,
     public: bool = False,
     group: str | None = None,
+    max_threads: int = 256,
+    max_stuck_threads: int = 32,
 ) -> Callable[[_Function], _Function]: ...
 
 

@@ -11,6 +11,7 @@ from pydantic_core import to_jsonable_python
 
 from ninefold.loop.repeats import Repeat
 from ninefold.tools.authoring import Approver, Context, Effect
+from ninefold.tools.patterns import for_providers, time_limit
 from ninefold.transcript.jsontext import Json, digest
 
 UNKNOWN = "unknown"  # stands for any tool name that a model made up
@@ -38,6 +39,10 @@ class Options(Section):
     repeat: Repeat | None = None
     public: bool = False
     group: str | None = Field(None, min_length=1)
+    clean_errors: bool = False
+    pattern_timeout: float = Field(0.05, gt=0)
+    max_threads: int = Field(256, ge=1)
+    max_stuck_threads: int = Field(32, ge=1)
 
 
 class InvalidParams(Exception):
@@ -65,10 +70,19 @@ class Tool:
     tenants: frozenset[str] | None = None  # if only these have credentials for it
     scope_gap: ScopeGap | None = None  # what a remote tool is not told about whose call it is
     source_name: str | None = None  # before the configuration renamed it
+    is_remote: bool = False
 
     @property
     def is_read(self) -> bool:
         return self.options.effect == "read"
+
+    @property
+    def has_clean_errors(self) -> bool:
+        """Does an error in the tool's own words mean that nothing changed?
+
+        A Python tool is written to that rule. A remote one may have failed after it had done its work.
+        """
+        return self.is_read or not self.is_remote or self.options.clean_errors
 
     @property
     def repeat(self) -> Repeat:
@@ -80,12 +94,15 @@ class Tool:
 
     @property
     def definition(self) -> Json:
-        function = {"name": self.name, "description": self.description, "parameters": self.parameters}
+        parameters = for_providers(self.parameters)
+        function = {"name": self.name, "description": self.description, "parameters": parameters}
         return {"type": "function", "function": function}
 
     def check(self, given: Json) -> Arguments:
-        values, plain = self.validate(given)
-        return Arguments(values, to_jsonable_python(plain), digest(self.name, _canonical(plain))[:20])
+        with time_limit(self.options.pattern_timeout):
+            values, plain = self.validate(given)
+        shown = plain if self.is_remote else to_jsonable_python(plain)
+        return Arguments(values, shown, digest(self.name, _canonical(plain))[:20])
 
 
 def _canonical(value: Any) -> Any:

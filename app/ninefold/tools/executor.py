@@ -13,6 +13,7 @@ from json import JSONDecodeError
 
 from ninefold.backoff import backoff
 from ninefold.telemetry.logs import Logger
+from ninefold.tools import threads
 from ninefold.tools.authoring import AbortRun, Context, ToolError, TransientError
 from ninefold.tools.definition import Invoke, Tool
 from ninefold.tools.results import Result, failure, success, unknown_outcome, within_limit
@@ -36,12 +37,20 @@ _CUT_OFF = frozenset(
         "IncompleteRead",
         "IncompleteReadError",
         "gaierror",
+        "SSLError",
+        "ReadTimeoutError",
+        "ConnectionClosedError",
+        "SMTPServerDisconnected",
     }
 )
 
 
 class Unauthorized(AbortRun):
     """A remote tool refused our credentials, so the call had no effect."""
+
+
+class RemoteError(Exception):
+    """An MCP server answered a call with an error. It may have done its work first."""
 
 
 @dataclass
@@ -63,8 +72,10 @@ class Execution:
 
     async def _recover(self) -> Result:
         options = self.tool.options
+        threads.limits.set(options)
         while isinstance(outcome := await self._try(self.tool.invoke), BaseException):
-            if self._attempt >= options.attempts or (self.in_doubt and options.effect == "write"):
+            is_spent = self._attempt >= options.attempts or isinstance(outcome, threads.Stuck)
+            if is_spent or (self.in_doubt and options.effect == "write"):
                 break
             self._use("retry", outcome)
             await asyncio.sleep(backoff(options.backoff, self._attempt))
@@ -93,7 +104,7 @@ class Execution:
                 value = await invoke(self.context, self.values)
             if timeout.expired():
                 raise TimeoutError
-            result = value if isinstance(value, Result) else success(value, is_read=self.tool.is_read)
+            result = self._result_of(value)
             if self.in_doubt and result.outcome == "http_409":
                 raise ConnectionError("the server is still working on an earlier attempt")
             return result
@@ -107,12 +118,23 @@ class Execution:
                 return error
             return error if isinstance(error, TransientError) else self._conclude(error)
 
+    def _result_of(self, value: object) -> Result:
+        if isinstance(value, Result):
+            return value
+        return success(value, is_read=self.tool.is_read, clean_errors=self.tool.has_clean_errors)
+
     def _conclude(self, error: BaseException) -> Result:
         is_read = self.tool.is_read
+        advice = "Tell the user." if is_read else "It may have taken effect: do not try again. Tell the user."
+        if isinstance(error, RemoteError):
+            if self.tool.has_clean_errors:
+                return failure("remote_error", str(error), "failed")
+            return failure("remote_error", f"{error}\n{advice}", "yes")
         if isinstance(error, ToolError):
             return failure(str(error.code), str(error.message), "failed")
         self.log.error("tool_exception", error=error)
-        if isinstance(error, PermissionError):
+        # With an errno it is the system's, as when a receipt cannot be saved after the refund was paid.
+        if isinstance(error, PermissionError) and (is_read or error.errno is None):
             message = "This is not allowed for this user. Tell them; do not try again."
             return unknown_outcome() if self.in_doubt else failure("forbidden", message, "failed")
         if isinstance(error, AbortRun | FileNotFoundError):
@@ -122,7 +144,6 @@ class Execution:
             harmless = is_read or isinstance(error, Unauthorized)
             message = "The tool stopped the run." + ("" if harmless else " It may have taken effect.")
             return failure("tool_aborted", message, None if harmless else "yes", aborted=True)
-        advice = "Tell the user." if is_read else "It may have taken effect: do not try again. Tell the user."
         if isinstance(error, JSONDecodeError):
             self._use("skip", error)
             return failure("malformed_response", f"The service's answer was unreadable. {advice}", "yes")
@@ -137,7 +158,7 @@ class Execution:
 def _is_cut_off(error: BaseException, depth: int = 0) -> bool:
     if isinstance(error, BaseExceptionGroup):
         return any(map(_is_cut_off, error.exceptions))
-    if isinstance(error, ToolError | AbortRun | TransientError | PermissionError):
+    if isinstance(error, ToolError | AbortRun | TransientError | PermissionError | RemoteError):
         return False
     # urllib wraps the fault in `reason`, and SQLAlchemy flags it.
     wrapped, cause = getattr(error, "reason", None), error.__cause__ or error.__context__

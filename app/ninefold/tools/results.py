@@ -1,13 +1,11 @@
 """What the model is told about a call."""
 
-import json
 import re
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic_core import to_jsonable_python
-
 from ninefold.loop.repeats import Ran
+from ninefold.tools.encoding import as_text, encode
 from ninefold.transcript.jsontext import as_object, parse
 
 MAX_RESULT_BYTES = 100_000
@@ -33,12 +31,8 @@ CODES = (
     "tool_failed",
 )
 
+_MAY_HAVE_RUN = ("outcome_unknown", "tool_failed", "tool_aborted", "malformed_response", "result_too_large")
 _CODE = re.compile(r"[\w.-]{1,64}", re.ASCII)
-
-# Not ASCII-escaped: the model reads this text, and reads "é" better than an escape.
-_encode = json.JSONEncoder(
-    separators=(",", ":"), ensure_ascii=False, allow_nan=False, default=to_jsonable_python
-).encode
 
 
 @dataclass(frozen=True)
@@ -51,7 +45,7 @@ class Result:
 
 
 def failure(code: str, message: str, ran: Ran | None = None, *, aborted: bool = False) -> Result:
-    return Result(_outcome(code), _encode({"error": code, "message": message}), ran, aborted)
+    return Result(_outcome(code), encode({"error": code, "message": message}), ran, aborted)
 
 
 def unknown_outcome() -> Result:
@@ -68,16 +62,13 @@ def ended_first(*, cancelled: bool) -> Result:
     )
 
 
-def success(value: Any, *, is_read: bool) -> Result:
-    """The result for what a tool returned. Raises if that cannot be written as JSON."""
-    try:
-        content = value if isinstance(value, str) else _encode(value)
-    except (TypeError, ValueError):  # dates as keys, or NaN
-        content = _encode(to_jsonable_python(value, inf_nan_mode="null"))
+def success(value: Any, *, is_read: bool, clean_errors: bool = True) -> Result:
+    """The result for what a tool returned."""
+    content = as_text(value)
     if content.strip() in ("", "null", "[]", "{}"):
         content = '{"result":null,"message":"Nothing was found."}' if is_read else '{"status":"ok"}'
     if len(content) <= MAX_RESULT_BYTES and (code := error_code(content)):
-        return Result(code, content, "failed")
+        return Result(code, content, "failed" if clean_errors else "yes")
     return Result("ok", content, "yes")
 
 
@@ -98,6 +89,14 @@ def error_code(content: str) -> str | None:
     except ValueError:
         return None
     return _outcome(error) if isinstance(error, str) and error else None
+
+
+def imported_ran(content: str, *, clean_errors: bool) -> Ran | None:
+    """What a result from another system amounts to. It ran, unless its error rules that out."""
+    code = error_code(content)
+    if code is None or code in _MAY_HAVE_RUN or re.fullmatch(r"http_([35]\d\d|408|499)", code):
+        return "yes"
+    return None if clean_errors or code in CODES or code.startswith("http_") else "yes"
 
 
 def _outcome(code: str) -> str:

@@ -14,6 +14,7 @@ from jsonschema.protocols import Validator
 from referencing import Registry
 
 from ninefold.tools.definition import InvalidParams
+from ninefold.tools.patterns import TooSlow, matches
 from ninefold.transcript.jsontext import Json
 
 _FORMATS = FormatChecker(["date", "email", "ipv4", "ipv6", "uuid"])
@@ -32,19 +33,30 @@ def _only_null(validator: Any, kind: Any, value: Any, _: Any) -> Iterator[Valida
         yield ValidationError(f"{value!r} is not allowed here")
 
 
-_KEPT = (
-    "properties",
-    "additionalProperties",
-    "items",
-    "prefixItems",
-    "anyOf",
-    "$ref",
-    "enum",
-    "const",
-    "format",
-)
+# The library's own versions of the next three keywords use Python's `re`, which nothing can stop.
+def _pattern(validator: Any, pattern: str, value: Any, _: Any) -> Iterator[ValidationError]:
+    if isinstance(value, str) and not matches(pattern, value):
+        yield ValidationError(f"{value!r} does not match {pattern!r}")
+
+
+def _pattern_properties(validator: Any, schemas: Json, value: Any, _: Any) -> Iterator[ValidationError]:
+    for pattern, schema in schemas.items() if isinstance(value, dict) else ():
+        for name in (name for name in value if matches(pattern, name)):
+            yield from validator.descend(value[name], schema, path=name, schema_path=pattern)
+
+
+def _other_properties(validator: Any, allowed: Any, value: Any, schema: Json) -> Iterator[ValidationError]:
+    if isinstance(value, dict) and (patterns := schema.get("patternProperties")):
+        value = {name: each for name, each in value.items() if not any(matches(p, name) for p in patterns)}
+    named = {"properties": schema.get("properties", {})}
+    yield from Draft202012Validator.VALIDATORS["additionalProperties"](validator, allowed, value, named)
+
+
+_KEPT = ("properties", "items", "prefixItems", "anyOf", "$ref", "enum", "const", "format")
 ChoicesAndFormats = validators.create(
-    {}, {name: Draft202012Validator.VALIDATORS[name] for name in _KEPT} | {"type": _only_null}
+    {},
+    {name: Draft202012Validator.VALIDATORS[name] for name in _KEPT}
+    | {"type": _only_null, "additionalProperties": _other_properties},
 )
 
 
@@ -53,7 +65,11 @@ class Checker:
         self._validator = kind(schema, registry=Registry(), format_checker=_FORMATS)
 
     def __call__(self, given: Json) -> None:
-        if faults := list(islice(_name_faults(self._validator.iter_errors(given)), 20)):
+        try:
+            faults = list(islice(_name_faults(self._validator.iter_errors(given)), 20))
+        except TooSlow as error:
+            faults = [f"a value could not be shown to match {error.args[0]!r} in time"]
+        if faults:
             raise InvalidParams(*faults)
 
 
@@ -74,7 +90,12 @@ def _multiple_of(validator: Any, step: Any, value: Any, _: Any) -> Iterator[Vali
 
 _Strict = validators.extend(  # type: ignore[no-untyped-call]
     Draft202012Validator,
-    {"multipleOf": _multiple_of},
+    {
+        "multipleOf": _multiple_of,
+        "pattern": _pattern,
+        "patternProperties": _pattern_properties,
+        "additionalProperties": _other_properties,
+    },
     type_checker=Draft202012Validator.TYPE_CHECKER.redefine("integer", lambda _, value: type(value) is int),
 )
 
@@ -86,7 +107,7 @@ def remote_validator(
     check = Checker(schema, _Strict)
 
     def validate(given: Json) -> tuple[Json, Json]:
-        if re.search("[\ud800-\udfff]", json.dumps(given, ensure_ascii=False)):
+        if re.search("[\ud800-\udfff]", json.dumps(given, ensure_ascii=False, default=str)):
             raise InvalidParams("a string holds half of a surrogate pair")
         check(given)
         values = prepare(given)

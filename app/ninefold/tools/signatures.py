@@ -1,16 +1,16 @@
 """Turns a function's signature into a strict schema, a validator and a way to call it."""
 
+import contextlib
 import copy
 import dataclasses
 import inspect
-import math
 import time
 import typing
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from decimal import Decimal
 from functools import partial
 from typing import Annotated, Any
 
-import anyio
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema
@@ -19,7 +19,8 @@ from ninefold.errors import name_fields
 from ninefold.tools.authoring import Context
 from ninefold.tools.definition import InvalidParams, Invoke
 from ninefold.tools.schemas import Checker, ChoicesAndFormats
-from ninefold.transcript.jsontext import Json, dump
+from ninefold.tools.threads import Threads
+from ninefold.transcript.jsontext import Json, LongNumber, dump, map_long_numbers
 
 
 class Signature:
@@ -55,14 +56,32 @@ class Signature:
         self._check_leftovers = Checker(schema, ChoicesAndFormats) if has_leftovers else None
 
     def validate(self, given: Json) -> tuple[Json, Json]:
-        # From JSON text, because strict mode takes a date or an enum as a string only there.
+        long_numbers = [each for each in _leaves(given) if isinstance(each, LongNumber)]
         try:
-            model = self._model.model_validate_json(dump(given), strict=True, extra="forbid")
+            model = self._read(self._keeping_digits(given) if long_numbers else given)
         except ValidationError as error:
             raise InvalidParams(*name_fields(error.errors())) from None
         if self._check_leftovers:
             self._check_leftovers(given)
-        return {name: getattr(model, slot) for slot, name in self._names.items()}, _plain(model)
+        plain = _plain(model)
+        if long_numbers:
+            _refuse_rounding(long_numbers, plain)
+        return {name: getattr(model, slot) for slot, name in self._names.items()}, plain
+
+    def _read(self, given: Json) -> BaseModel:
+        # From JSON text, because strict mode takes a date or an enum as a string only there.
+        return self._model.model_validate_json(dump(given), strict=True, extra="forbid")
+
+    def _keeping_digits(self, given: Json) -> Any:
+        """Pydantic reads a JSON number through a float, but a string exactly. So each long number that is
+        bound for a Decimal becomes a string. To find those, it is first tried with a list in its place."""
+        faults: list[Any] = []
+        with contextlib.suppress(Exception):  # from a validator of the author's
+            try:
+                self._read(map_long_numbers(given, lambda number: [str(id(number))]))
+            except ValidationError as error:
+                faults = [each["input"] for each in error.errors() if each["type"] == "decimal_type"]
+        return map_long_numbers(given, lambda number: str(number) if [str(id(number))] in faults else number)
 
     def caller(self, function: Callable[..., Any], *, needs_all: bool = True) -> Invoke:
         """Calls the tool itself, its fallback, or its approval rule, which may take fewer parameters."""
@@ -77,7 +96,7 @@ class Signature:
         except TypeError as error:
             name = getattr(function, "__name__", function)
             raise TypeError(f"{name} must take the tool's own parameters: {error}") from None
-        is_async = inspect.iscoroutinefunction(function)
+        is_async, threads = inspect.iscoroutinefunction(function), Threads()
 
         async def invoke(context: Context, values: Json) -> Any:
             # A copy, so that an attempt or an approval rule cannot change what the next attempt gets.
@@ -85,12 +104,18 @@ class Signature:
             call = partial(function, **given, **dict.fromkeys(contexts, context))
             if is_async:
                 return await call()
-            # No shared limit: a write that queued for a thread would time out without having started.
-            unlimited = anyio.CapacityLimiter(math.inf)
-            result = await anyio.to_thread.run_sync(call, abandon_on_cancel=True, limiter=unlimited)
+            result = await threads.run(call)
             return await result if inspect.isawaitable(result) else result
 
         return invoke
+
+
+def _refuse_rounding(long_numbers: list[LongNumber], plain: Json) -> None:
+    """A validator of the author's may have made its own Decimal, from the float that it was given."""
+    decimals = {each for each in _leaves(plain) if isinstance(each, Decimal)}
+    for number in long_numbers:
+        if number not in decimals and {Decimal(float(number)), Decimal(repr(float(number)))} & decimals:
+            raise InvalidParams(f"{number} would lose digits: send it as a string")
 
 
 def _plain(value: Any) -> Any:
@@ -105,6 +130,14 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_plain(each) for each in value]
     return value.get_secret_value() if hasattr(value, "get_secret_value") else value
+
+
+def _leaves(value: Any) -> Iterator[Any]:
+    if isinstance(value, dict | list | set | frozenset):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _leaves(each)
+    else:
+        yield value
 
 
 def _is_context(name: str, hints: dict[str, Any]) -> bool:

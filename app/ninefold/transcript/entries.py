@@ -3,27 +3,27 @@
 A message entry holds its message untouched in `body`. What we know about it sits beside it, in `facts`;
 a fact that is None is not stored. A run is the stretch from one `run_started` entry to the next.
 
-    run_started         run, context, tool_choice
+    run_started         run, context, tool_choice, send_again
     system              imported
     user                client_id
     assistant           imported; or, for a step: provider, dialect, nine_char_ids, model, snapshot, group,
-                        tool_choice, trim, rules, hash (enough to build its request again), and
-                        finish, fault, usage, seconds, repairs, fallback, request_id
+                        tool_choice, trim, refused, rules, hash (enough to build its request again), and
+                        finish, fault, usage, seconds, repairs, unseen, fallback, request_id
     call_started        call (its position), tool, effect, public; for a write: fingerprint, arguments
     tool                call, tool, outcome, ran, effect, fingerprint, aborted, recoveries, seconds, public,
                         group (chosen with the router), imported; for an unknown outcome: key, arguments
     approval_requested  call, tool, arguments, fingerprint, approver, expires_at
     approval_decided    approval (the request's seq), approve, reason, by, key_id, expired
     run_recovered       crashed (false after an orderly handover)
-    run_ended           status, code, detail, retry_after, steps
+    run_ended           status, code, detail, retry_after, steps, refused
 """
 
-import json
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from ninefold.transcript.jsontext import Json
+from ninefold.transcript.jsontext import Json, load
 from ninefold.transcript.messages import Call, calls_of
 
 Kind = Literal[
@@ -40,6 +40,7 @@ Kind = Literal[
 ]
 Status = Literal["running", "awaiting_approval", "completed", "failed", "cancelled"]
 
+UNREAD = "{}"
 ACTIVE = ("running", "awaiting_approval")
 TOKENS = ("prompt_tokens", "completion_tokens", "cached_tokens")
 
@@ -54,11 +55,20 @@ class Entry:
 
     @cached_property
     def message(self) -> Json:
-        return {} if self.body is None else json.loads(self.body)
+        return {} if self.body is None else load(self.body)
+
+    @property
+    def size(self) -> int:
+        return len(self.body or "")
 
     @cached_property
     def calls(self) -> list[Call]:
         return calls_of(self.message) if self.kind == "assistant" else []
+
+    @property
+    def is_unread(self) -> bool:
+        """A large message that a provider refused, and whose text was not loaded."""
+        return self.kind == "user" and self.body == UNREAD
 
     @property
     def imported(self) -> bool:
@@ -76,6 +86,8 @@ class Entry:
 class Log(list[Entry]):
     """A conversation's entries from the first on, so that an entry's seq is its index."""
 
+    loaded_bytes = 0  # of its messages and facts, if it was loaded for a run
+
     def add(self, kind: Kind, at: float, body: str | None = None, /, **facts: object) -> Entry:
         known = {name: fact for name, fact in facts.items() if fact is not None}
         self.append(Entry(len(self), kind, at, known, body))
@@ -86,7 +98,7 @@ class Log(list[Entry]):
         start = seq
         while self[start].kind != "run_started":
             start -= 1
-        return Run(self[start : seq + 1])
+        return Run(self[start : seq + 1], self)
 
     @property
     def last_run(self) -> "Run":
@@ -95,7 +107,7 @@ class Log(list[Entry]):
     @property
     def runs(self) -> list["Run"]:
         starts = [entry.seq for entry in self if entry.kind == "run_started"]
-        return [Run(self[start:end]) for start, end in zip(starts, [*starts[1:], len(self)], strict=True)]
+        return [Run(self[a:b], self) for a, b in zip(starts, [*starts[1:], len(self)], strict=True)]
 
     def run(self, run_id: str) -> "Run | None":
         return next((run for run in reversed(self.runs) if run.id == run_id), None)
@@ -104,6 +116,7 @@ class Log(list[Entry]):
 @dataclass(frozen=True)
 class Run:
     entries: list[Entry]
+    log: Sequence[Entry] = field(repr=False, compare=False)  # the conversation that it is part of
 
     @property
     def start(self) -> Entry:
@@ -137,7 +150,7 @@ class Run:
     def last_stretch(self) -> "Run":
         """What it has done since it last waited for approval, not counting a wait that begins now."""
         waits = [n for n, entry in enumerate(self.entries[:-1]) if entry.kind == "approval_requested"]
-        return Run(self.entries[waits[-1] :]) if waits else self
+        return Run(self.entries[waits[-1] :], self.log) if waits else self
 
     @property
     def tokens(self) -> int:
@@ -153,13 +166,16 @@ class Run:
         )
 
     def following(self, step: Entry, kind: Kind) -> dict[int, Entry]:
-        """The entries of one kind about a step's calls, by the call's position."""
-        found = {}
+        """The last entry of one kind about each of a step's calls, by the call's position."""
+        return {entry.facts["call"]: entry for entry in self.all_following(step, kind)}
+
+    def all_following(self, step: Entry, kind: Kind) -> list[Entry]:
+        found = []
         for entry in self.entries[step.seq - self.start.seq + 1 :]:
             if entry.kind == "assistant":
                 break
             if entry.kind == kind:
-                found[entry.facts["call"]] = entry
+                found.append(entry)
         return found
 
     def decision_on(self, request: Entry) -> Entry | None:

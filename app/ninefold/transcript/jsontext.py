@@ -1,15 +1,26 @@
-"""JSON as it is stored and sent: ASCII-escaped, so that NUL and lone surrogates survive any database."""
+"""JSON as it is stored and sent: ASCII-escaped, so that NUL and lone surrogates survive any database.
+
+No number loses digits here. One that a float cannot hold is read as a LongNumber, and written as it came.
+"""
 
 import hashlib
 import json
 import math
+import re
+from collections.abc import Callable
+from decimal import Decimal
 from typing import Any
 
 Json = dict[str, Any]
 
 MAX_DEPTH = 64
 
-dump = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
+
+class LongNumber(Decimal):
+    """A JSON number with more digits than a float keeps, such as 99999999999999.99."""
+
+    def __repr__(self) -> str:
+        return str(self)
 
 
 class TooDeep(ValueError):
@@ -17,25 +28,69 @@ class TooDeep(ValueError):
         super().__init__(f"JSON is nested deeper than the limit of {MAX_DEPTH} levels")
 
 
-def parse(text: str | bytes) -> Any:
+class TooMany(ValueError):
+    """The text holds more values than its reader allows."""
+
+
+def _number(text: str) -> float | LongNumber:
+    number = float(text)
+    if len(text) < 16 and number and 1e-300 < abs(number) < 1e300:
+        return number
+    try:
+        exact = LongNumber(text)
+    except ArithmeticError:  # an exponent that is itself too long
+        exact = LongNumber("inf")
+    if not math.isfinite(number) or not exact.is_finite() or (exact and exact.adjusted() < -1000):
+        raise ValueError(f"{text[:20]} is not a finite number of a usable size")
+    return number if exact == Decimal(repr(number)) else exact
+
+
+load = json.JSONDecoder(parse_float=_number).decode  # for what `dump` wrote
+_compact = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
+
+
+def dump(value: Any, encode: Callable[[Any], str] = _compact) -> str:
+    try:
+        return encode(value)
+    except TypeError:
+        # The encoder cannot write a number from its digits. They go as strings, between two marks that
+        # occur nowhere else, and the quotes are then taken off.
+        mark = digest(repr(value))
+        return unquote_numbers(encode(quote_numbers(value, mark)), mark)
+
+
+def quote_numbers(value: Any, mark: str) -> Any:
+    return map_long_numbers(value, lambda number: f"{mark}{number}{mark}")
+
+
+def unquote_numbers(text: str, mark: str) -> str:
+    return re.sub(f'"{mark}([^"]+){mark}"', r"\1", text)
+
+
+def map_long_numbers(value: Any, change: Callable[[LongNumber], Any]) -> Any:
+    """A copy of a JSON value, with each LongNumber replaced."""
+    if isinstance(value, dict):
+        return {name: map_long_numbers(each, change) for name, each in value.items()}
+    if isinstance(value, list):
+        return [map_long_numbers(each, change) for each in value]
+    return change(value) if isinstance(value, LongNumber) else value
+
+
+def parse(text: str | bytes, most_values: float = math.inf) -> Any:
     """Read JSON from outside. Raises ValueError for anything that `dump` could not write again."""
     try:
-        value = json.loads(text, parse_float=_finite, parse_constant=_finite)
+        value = json.loads(text, parse_float=_number, parse_constant=_number)
     except RecursionError:
         raise TooDeep from None
-    level = [value]
+    level, count = [value], 0
     for _ in range(MAX_DEPTH + 1):
+        if (count := count + len(level)) > most_values:
+            raise TooMany
         nested = [each for each in level if isinstance(each, dict | list)]
         if not nested:
             return value
         level = [child for each in nested for child in (each.values() if isinstance(each, dict) else each)]
     raise TooDeep
-
-
-def _finite(text: str) -> float:
-    if not math.isfinite(number := float(text)):
-        raise ValueError(f"{text[:20]} is not a finite number")
-    return number
 
 
 def as_object(value: object) -> Json:
@@ -45,4 +100,4 @@ def as_object(value: object) -> Json:
 
 def digest(*parts: object) -> str:
     """A stable name for these values, as 32 hexadecimal digits."""
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=repr).encode()).hexdigest()[:32]

@@ -1,8 +1,11 @@
 """The outgoing copy: the stored messages with the least repair that makes them legal for one provider.
 
 A healthy message goes out as the very text that was stored. Nothing here is ever written back.
-Each step records RULES, and replay rebuilds its request from that: a change to what this file
-produces for an existing log needs a new number, with the old behaviour kept for the old one.
+Each step records the version of the rules that built its request, and replay rebuilds it by that version.
+A change to what this file produces for an existing log needs a new version, and the old ones must stay.
+
+    1   repairs ids, names, arguments and fields; leaves out empty replies; trims the oldest turns
+    2   also leaves out the messages that a provider has refused
 """
 
 import hashlib
@@ -10,7 +13,7 @@ import re
 import string
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from ninefold.transcript.entries import Entry
@@ -24,14 +27,15 @@ from ninefold.transcript.messages import (
     spoken_text,
 )
 
-RULES = 1
-REPAIRS = ("call_id", "call_name", "arguments", "fields", "left_out", "note", "trimmed")
+RULES = 2
+REPAIRS = ("call_id", "call_name", "arguments", "fields", "left_out", "note", "trimmed", "refused")
 
 Dialect = Literal["mistral", "openai"]
 
 _NINE = re.compile(r"[a-zA-Z0-9]{9}")
 _ALPHABET = string.ascii_letters + string.digits
 _NOTE = dump({"role": "assistant", "content": "(No reply was given here.)"})
+_REFUSED = "(This was left out, because it was too long or could not be accepted.)"
 _PLACEHOLDER_NAME = "invalid_tool_name"
 _MISTRAL_CHUNKS = ("thinking", "reference")
 
@@ -59,21 +63,40 @@ class OutgoingCopy:
 
     recipient: Recipient
     trim: int = 0  # entries before this seq are left out, except a leading system message
+    refused: frozenset[int] = frozenset()  # the seqs of messages that must not be sent
+    rules: int = RULES
     repairs: Counter[str] = field(default_factory=Counter)
+    _trimmed: int = 0
     _seen: int = 0
     _sent: list[str] = field(default_factory=list)
     _last_role: str = "system"
     _answers: list[str] = field(default_factory=list)  # go out only once something answers them
     _calls: list[tuple[str, str]] = field(default_factory=list)  # the last reply's ids and names, as sent
 
+    def __post_init__(self) -> None:
+        if not 1 <= self.rules <= RULES:
+            raise ValueError(f"version {self.rules} of the repair rules belongs to a newer release")
+
+    @property
+    def unseen(self) -> int:
+        """How many of the stored messages so far the model is not shown."""
+        return self._trimmed + self.repairs["left_out"] + self.repairs["refused"]
+
     def messages(self, log: Sequence[Entry], end: int | None = None) -> list[str]:
         """The messages before seq `end`, as JSON texts, up to where the model would speak next."""
         if not self._seen:
             self._skip_what_needed_no_repair(log[:end])
         for entry in log[self._seen : end]:
-            if entry.body is not None and (entry.seq >= self.trim or entry.kind == "system"):
-                self._add(entry, entry.body)
             self._seen = entry.seq + 1
+            if entry.body is None:
+                continue
+            if entry.seq < self.trim and entry.kind != "system":
+                self._trimmed += 1
+            elif self.rules >= 2 and entry.seq in self.refused:
+                later = (log[seq] for seq in range(self._seen, len(log) if end is None else end))
+                self._add_stand_in(entry, next((each.kind for each in later if each.body), None))
+            else:
+                self._add(entry, entry.body)
         if self.trim:
             self.repairs["trimmed"] = 1
         return self._sent
@@ -81,7 +104,13 @@ class OutgoingCopy:
     def _skip_what_needed_no_repair(self, log: Sequence[Entry]) -> None:
         """If the last step's request had no repair, all that is before it goes out as stored, unread."""
         step = next((entry for entry in reversed(log) if entry.is_step), None)
-        if step is None or self.trim or "repairs" in step.facts or step.facts["rules"] != RULES:
+        if (
+            not step
+            or self.trim
+            or self.refused
+            or "repairs" in step.facts
+            or step.facts["rules"] != self.rules
+        ):
             return
         before = [entry for entry in log[: step.seq] if entry.body is not None]
         if Recipient.of(step) == self.recipient and before[-1].kind != "assistant":
@@ -98,6 +127,27 @@ class OutgoingCopy:
                 self.repairs["note"] += 1
                 self._answers.append(_NOTE)
             self._send(entry.kind, self._text(entry, body, self._keep(entry.message, "role", "content")))
+
+    def _add_stand_in(self, entry: Entry, next_kind: str | None) -> None:
+        """Nothing of a refused message is sent. Where the request needs a message there, a note stands in."""
+        self.repairs["refused"] += 1
+        if entry.calls:
+            calls = [
+                {"type": "function", "function": {"name": call.name, "arguments": "{}"}}
+                for call in entry.calls
+            ]
+            stand_in: Json = {"role": "assistant", "content": _REFUSED, "tool_calls": calls}
+        elif entry.kind == "tool":
+            outcome = (
+                f" The call's outcome was: {entry.facts['outcome']}." if "outcome" in entry.facts else ""
+            )
+            stand_in = {"role": "tool", "content": _REFUSED + outcome}
+        elif entry.kind == "user" and next_kind != "user":
+            stand_in = {"role": "user", "content": _REFUSED}
+        else:
+            return
+        body = dump(stand_in)
+        self._add(replace(entry, body=body), body)
 
     def _add_assistant(self, entry: Entry, body: str) -> None:
         if entry.is_step and self._answers:
@@ -208,15 +258,3 @@ class OutgoingCopy:
         if target.get(name) != value:
             self.repairs[repair] += 1
             target[name] = value
-
-
-def shorter_trim(log: Sequence[Entry], trim: int, end: int) -> int | None:
-    """Where to start so that about a quarter more is left out, or None if only the last turn is left."""
-    entries = log[trim:end]
-    allowance = sum(len(entry.body or "") for entry in entries) / 4
-    turns = [entry.seq for entry in entries if entry.kind == "user"][1:]
-    for entry in entries:
-        if turns and entry.kind == "user" and entry.seq >= turns[0] and allowance <= 0:
-            return entry.seq
-        allowance -= len(entry.body or "")
-    return turns[-1] if turns else None

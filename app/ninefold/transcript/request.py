@@ -44,6 +44,9 @@ class Snapshot:
     def _tool_texts(self) -> dict[str, str]:
         return {tool["function"]["name"]: dump(tool) for tool in self.tools}
 
+    def has_tool(self, name: str) -> bool:
+        return name in self._tool_texts
+
     def offered(self, group: str | None) -> list[str]:
         """The names of the tools that a step sees."""
         if self.groups is None:

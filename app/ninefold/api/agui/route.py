@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
-from ag_ui.core import ResumeEntry, RunAgentInput, UserMessage
+from ag_ui.core import ResumeEntry, UserMessage
 from fastapi import Response
 
 from ninefold.api import sse
 from ninefold.api.access import KeyOrToken
+from ninefold.api.agui.inputs import RunAgentInput
 from ninefold.api.agui.stream import run_events
 from ninefold.api.wire import new_router
 from ninefold.errors import Refusal, not_found
@@ -16,7 +17,6 @@ from ninefold.runs.service import Decision, Runs
 from ninefold.runs.views import approval_id, is_withheld
 from ninefold.store.openings import Receipt
 from ninefold.transcript.entries import Log
-from ninefold.transcript.history import MAX_MESSAGES
 from ninefold.transcript.jsontext import as_object, digest
 
 router = new_router("Runs")
@@ -25,18 +25,15 @@ router = new_router("Runs")
 @router.post("/agents/{agent}/ag-ui", response_class=Response, responses={200: sse.DOCUMENTED})
 async def run_ag_ui(agent: str, body: RunAgentInput, runs: KeyOrToken) -> Response:
     """AG-UI 1.0. A thread is one conversation of this tenant, user and agent."""
-    if len(body.messages) > MAX_MESSAGES:
-        raise Refusal(
-            422, "invalid_request", f"messages: over the limit of {MAX_MESSAGES}. Send only the last."
-        )
     thread = digest(runs.caller.tenant.id, runs.caller.user, runs.agent(agent).name, body.thread_id)
     follower = await _carry_out(replace(runs, streaming=True), agent, f"conv_{thread[:20]}", body)
     return sse.event_stream(run_events(follower, body, for_user=runs.caller.is_user))
 
 
 async def _carry_out(runs: Runs, agent: str, conversation_id: str, body: RunAgentInput) -> Follower:
-    log, last = Log(await runs.store.entries(conversation_id)), body.messages[-1] if body.messages else None
+    last = body.messages[-1] if body.messages else None
     post = _post(last) if isinstance(last, UserMessage) else None
+    log = await _thread_log(runs, conversation_id, post)
     is_new = post is not None and not any(
         entry.facts.get("client_id") == post.client_id and [entry.message] == post.messages for entry in log
     )
@@ -56,6 +53,19 @@ async def _carry_out(runs: Runs, agent: str, conversation_id: str, body: RunAgen
     if post and not body.resume and log.last_run.status in ("failed", "cancelled"):
         return await runs.carry_on(conversation_id, Post())  # the frontend's "try again"
     return await runs.follow(conversation_id)
+
+
+async def _thread_log(runs: Runs, conversation_id: str, post: Post | None) -> Log:
+    """Empty for a new thread."""
+    try:
+        _, log = await runs.store.load_for_run(conversation_id)
+    except Refusal as refusal:
+        if refusal.code != "not_found":
+            raise
+        return Log()
+    if post and any(entry.is_unread and entry.facts.get("client_id") == post.client_id for entry in log):
+        _, log = await runs.store.load(conversation_id)  # only its text can tell whether it was edited
+    return log
 
 
 def _post(message: UserMessage) -> Post:

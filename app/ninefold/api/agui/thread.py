@@ -52,7 +52,7 @@ class Thread:
     def messages(self) -> list[core.Message]:
         messages: list[core.Message] = []
         for entry in self.log:
-            if entry.kind == "user":
+            if entry.kind == "user" and not entry.is_unread:
                 given_id = entry.facts.get("client_id", self.message_id(entry.seq))
                 messages.append(core.UserMessage(id=given_id, content=shown_text(entry)))
             elif entry.kind == "assistant":

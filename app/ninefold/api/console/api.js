@@ -13,6 +13,13 @@ export const session = {
   },
 };
 
+/** Keeps the digits of a number that JavaScript would round. JSON.stringify writes them out again. */
+const parse = (text) =>
+  JSON.parse(text, (_, value, { source }) =>
+    typeof value === "number" && source.length > 15 && source !== String(value) ? JSON.rawJSON(source) : value,
+  );
+const read = async (response) => parse(await (await response).text());
+
 export async function request(path, { body, key = session.key, accept = "application/json" } = {}) {
   const headers = new Headers({ Authorization: `Bearer ${key}`, Accept: accept });
   const options = { method: body ? "POST" : "GET", headers, body: body && JSON.stringify(body) };
@@ -20,13 +27,13 @@ export async function request(path, { body, key = session.key, accept = "applica
     throw new Error("The service cannot be reached.");
   });
   if (response.ok) return response;
-  const problem = await response.json().catch(() => ({}));
+  const problem = await read(response).catch(() => ({}));
   if (response.status === 401 && key === session.key) session.change(null);
   throw Object.assign(new Error(problem.detail ?? `The service answered ${response.status}.`), { problem });
 }
 
-export const get = async (path, query) => (await request(`${path}?${new URLSearchParams(query)}`)).json();
-export const post = async (path, body) => (await request(path, { body })).json();
+export const get = (path, query) => read(request(`${path}?${new URLSearchParams(query)}`));
+export const post = (path, body) => read(request(path, { body }));
 /** A run that fails after a decision is no fault of the decision, so this gives the run either way. */
 export const decide = (path, body) =>
   post(path, body).catch((error) => (error.problem?.tool_calls ? error.problem : Promise.reject(error)));
@@ -36,12 +43,12 @@ export const agents = async () => (await get("/agents", { limit: 1000 })).items;
 export async function* events(path, body) {
   const response = await request(path, { body, accept: "text/event-stream" });
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  for (let read, rest = ""; !(read = await reader.read()).done;) {
-    const frames = (rest + read.value).split("\n\n");
+  for (let piece, rest = ""; !(piece = await reader.read()).done;) {
+    const frames = (rest + piece.value).split("\n\n");
     rest = frames.pop();
     for (const frame of frames) {
       const [name, data] = [/^event: (.*)/m, /^data: (.*)/m].map((line) => frame.match(line)?.[1]);
-      if (name) yield [name, JSON.parse(data)];
+      if (name) yield [name, parse(data)];
     }
   }
 }

@@ -15,10 +15,12 @@ from ninefold.errors import SetupError
 from ninefold.telemetry.traces import trace_headers
 from ninefold.tools.authoring import Context, TransientError
 from ninefold.tools.definition import Options, Tool
+from ninefold.tools.executor import RemoteError
 from ninefold.tools.remote.identity import Endpoint, Identity, ReadSecret, bound_value, take_bound
 from ninefold.tools.remote.schemas import Translation, Unsupported
 from ninefold.tools.remote.sessions import (
     CONNECT_SECONDS,
+    NUMBER_MARK,
     Refused,
     Sessions,
     Transport,
@@ -27,10 +29,9 @@ from ninefold.tools.remote.sessions import (
 )
 from ninefold.tools.remote.statuses import from_status
 from ninefold.tools.remote.styles import Parameter
-from ninefold.tools.results import failure
 from ninefold.tools.schemas import remote_validator
 from ninefold.tools.toolsets import ToolsetConfig
-from ninefold.transcript.jsontext import Json
+from ninefold.transcript.jsontext import Json, as_object, parse, quote_numbers
 
 
 @asynccontextmanager
@@ -109,6 +110,7 @@ class _Server:
             toolset=self.toolset,
             validate=remote_validator(schema),
             invoke=invoke,
+            is_remote=True,
             tenants=self.identity.tenants,
             scope_gap=self.identity.scope_gap(
                 [*(each for each, _ in bound.values()), *self._bound_headers.values()]
@@ -131,20 +133,35 @@ class _Server:
                     return from_status(cause.status, cause.text)
                 raise TransientError(f"cannot connect: {type(cause).__name__}")
             try:
-                return _result(await client.call_tool(name, arguments, meta=meta))
+                return _result(await client.call_tool(name, quote_numbers(arguments, NUMBER_MARK), meta=meta))
             except ConnectionClosedError as error:
                 cause = _cause(error)
             except MCPError as error:
                 if error.code in (types.INVALID_PARAMS, types.METHOD_NOT_FOUND):
-                    return failure("remote_error", error.message[:2000], "failed")
+                    raise RemoteError(error.message[:2000]) from None
+                if error.code == types.CONNECTION_CLOSED:
+                    raise ConnectionError(error.message[:200]) from None
                 raise
+        if not _met_the_first_request(cause):
+            session.retire()
+            raise ConnectionError(type(cause).__name__)
         if isinstance(cause, Refused) and not cause.session_lost:
             return from_status(cause.status, cause.text)
         session.retire()
         if isinstance(cause, Refused) and not again:  # refused unread, so this is still its first attempt
             return await self._call(context, name, arguments, again=True)
-        never_ran = isinstance(cause, Refused | httpx2.ConnectError)
-        raise (TransientError if never_ran else ConnectionError)(type(cause).__name__)
+        raise TransientError(type(cause).__name__)
+
+
+def _met_the_first_request(cause: BaseException) -> bool:
+    """Was the call itself turned away? If a later request of the same call was, the tool had begun.
+
+    The SDK sends later ones to resume an answer that broke off, and to go on with a call in several rounds.
+    """
+    if not isinstance(cause, Refused | httpx2.ConnectError) or cause.request.method != "POST":
+        return False
+    params = as_object(as_object(parse(cause.request.content)).get("params"))
+    return params.keys().isdisjoint(("requestState", "inputResponses"))
 
 
 async def _all_tools(client: Client) -> dict[str, types.Tool]:
@@ -160,7 +177,7 @@ def _result(result: types.CallToolResult) -> Any:
         for each in result.content
     ]
     if result.is_error:
-        return failure("remote_error", "\n".join(texts)[:2000] or "The tool gave no reason.", "failed")
+        raise RemoteError("\n".join(texts)[:2000] or "The tool gave no reason.")
     return "\n".join(texts) or result.structured_content
 
 

@@ -80,6 +80,7 @@ class _Api:
             toolset=self.toolset,
             validate=remote_validator(operation.schema, operation.prepare),
             invoke=invoke,
+            is_remote=True,
             tenants=self.identity.tenants,
             scope_gap=self.identity.scope_gap(operation.sources),
         )

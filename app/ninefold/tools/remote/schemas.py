@@ -5,13 +5,13 @@ to fields that it does not name.
 """
 
 import copy
-import re
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote
 
 from jsonschema import Draft7Validator, SchemaError
 
+from ninefold.tools.patterns import compile_pattern, for_providers
 from ninefold.transcript.jsontext import Json
 
 MAX_NODES = 5000
@@ -68,7 +68,7 @@ class Translation:
     def whole(self, schema: Json) -> Json:
         schema = schema | {"$defs": self._definitions} if self._definitions else schema
         try:
-            Draft7Validator.check_schema(schema | {"definitions": self._definitions})
+            Draft7Validator.check_schema(for_providers(schema | {"definitions": self._definitions}))
         except SchemaError as error:
             raise Unsupported(
                 f"its schema is not valid at {error.json_path}: {error.message[:200]}"
@@ -187,9 +187,10 @@ def _limits(leaf: Json) -> Json:
 
 def _usable(pattern: str) -> str:
     try:
-        return re.compile(pattern).pattern
-    except re.error as error:
+        compile_pattern(pattern)
+    except ValueError as error:
         raise Unsupported(f"its pattern {pattern} cannot be checked: {error}") from None
+    return pattern
 
 
 def _less(branch: Json, notes: Json) -> Json:

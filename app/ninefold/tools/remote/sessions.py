@@ -1,19 +1,27 @@
 """Sessions with one MCP server: opened on demand, kept apart by a key, and replaced when they die."""
 
 import asyncio
+import secrets
 import time
 from collections.abc import AsyncIterator, Callable, Hashable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import anyio
 import httpx2
+from anyio.abc import ObjectSendStream
 from mcp import Client, StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
+from ninefold.transcript.jsontext import unquote_numbers
+
 CONNECT_SECONDS = 20
 IDLE_SECONDS = 600
+# The SDK cannot write a number with more digits than a float. Such a number passes through it as a string
+# between two of these marks, and each transport takes the quotes off the text that it sends.
+NUMBER_MARK = secrets.token_hex(16)
 
 # Given what to call when the server goes away, opens the SDK's pair of streams.
 Transport = Callable[[Callable[[], None]], AbstractAsyncContextManager[Any]]
@@ -23,15 +31,46 @@ class Refused(httpx2.RequestError):
     """An HTTP status, which the SDK would otherwise flatten into one error."""
 
     def __init__(self, response: httpx2.Response, *, session_lost: bool) -> None:
-        super().__init__(f"the server answered {response.status_code}")
+        super().__init__(f"the server answered {response.status_code}", request=response.request)
         self.status, self.text, self.session_lost = response.status_code, response.text, session_lost
+
+
+class _HttpClient(httpx2.AsyncClient):
+    def build_request(self, *arguments: Any, **options: Any) -> httpx2.Request:
+        request = super().build_request(*arguments, **options)
+        if NUMBER_MARK.encode() not in request.content:
+            return request
+        exact = unquote_numbers(request.content.decode(), NUMBER_MARK)
+        options.update(json=None, content=exact)
+        return super().build_request(*arguments, **options)
+
+
+@dataclass(frozen=True)
+class _Line:
+    """Stands in for a message on its way to a process, of which the SDK asks only the text."""
+
+    message: Any
+
+    def model_dump_json(self, **options: Any) -> str:
+        return unquote_numbers(self.message.model_dump_json(**options), NUMBER_MARK)
+
+
+@dataclass(frozen=True)
+class _Lines(ObjectSendStream[Any]):
+    stream: Any
+
+    async def send(self, item: Any) -> None:
+        await self.stream.send(replace(item, message=_Line(item.message)))
+
+    async def aclose(self) -> None:
+        await self.stream.aclose()
 
 
 def over_http(url: str, headers: dict[str, str]) -> Transport:
     @asynccontextmanager
     async def transport(_: Callable[[], None]) -> AsyncIterator[Any]:
         async with (
-            httpx2.AsyncClient(
+            _HttpClient(
                 headers=headers,
                 timeout=None,
                 max_redirects=0,
@@ -77,7 +116,7 @@ def over_stdio(command: list[str], environment: dict[str, str], folder: Path) ->
 
         async with stdio_client(server) as (read, write), anyio.create_task_group() as tasks, receive:
             tasks.start_soon(watch, read)
-            yield receive, write
+            yield receive, _Lines(write)
             tasks.cancel_scope.cancel()
 
     return transport

@@ -14,7 +14,7 @@ def from_status(status: int, text: str) -> Result:
         raise PermissionError(said)
     if status == 429:
         raise TransientError(said)
-    if status >= 500:
+    if status >= 500 or status in (408, 499):  # gateways send those two when they stop waiting
         raise ConnectionError(said)
     if status >= 400:
         return failure(f"http_{status}", f"The service refused the call. {text[:1000]}".strip(), "failed")

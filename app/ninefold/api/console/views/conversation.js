@@ -10,7 +10,7 @@ export async function conversation({ id, query, refresh }) {
   const hidden = query.all ? 0 : Math.max(runs.length - RUNS_AT_FIRST, 0);
   const details = await Promise.all(runs.slice(hidden).map((run) => get(`${path}/runs/${run.run_id}`)));
   const tools = known.find(({ name }) => name === agent)?.tools ?? [];
-  const cancel = () => post(`${path}/cancel`, {}).then(refresh);
+  const cancel = () => post(`${path}/cancel`, { run_id: runs.at(-1).run_id }).then(refresh);
   return [
     h("div.row", h("h1", "Conversation"), badge(status), h("span.end", link(`${path}/replay`, {}, "Replay"))),
     h(
@@ -38,7 +38,16 @@ function runSection(run, number, tools, refresh) {
       run.degraded && badge("degraded"),
       run.recoveries > 0 && badge("recovered", `recovered from ${count(run.recoveries, "lost owner")}`),
     ),
-    h("p.muted", dotted(count(run.steps, "step"), duration(run.seconds), tokens(run.usage))),
+    h(
+      "p.muted",
+      dotted(
+        count(run.steps, "step"),
+        run.cause,
+        duration(run.seconds),
+        tokens(run.usage),
+        run.messages_left_out > 0 && `${count(run.messages_left_out, "message")} left out`,
+      ),
+    ),
     run.detail && h("p.bad", run.detail),
     run.input.map(inputCard),
     run.step_details.map((step) => stepCard(step, tools)),
@@ -89,8 +98,12 @@ function resolution({ state, resolved_by, resolved_at }) {
   return h("p.muted", dotted(`Resolved: ${verdict}`, resolved_by, time(resolved_at)));
 }
 
+function decision({ approve, by, key_id, reason, decided_at }) {
+  return h("p.muted", dotted(approve ? "Approved" : "Refused", by, key_id, reason, time(decided_at)));
+}
+
 function callBlock(call, tool) {
-  const { approval, unknown_outcome: effect } = call;
+  const { approvals, unknown_outcome: effect } = call;
   const timing = call.seconds === null ? call.outcome && "refused, not run" : duration(call.seconds);
   return h(
     "div.call",
@@ -106,17 +119,7 @@ function callBlock(call, tool) {
       h("div", h("small", "Arguments"), code(call.arguments)),
       call.result && h("div", h("small", "Result"), code(call.result)),
     ),
-    approval?.decided_at &&
-      h(
-        "p.muted",
-        dotted(
-          approval.approve ? "Approved" : "Refused",
-          approval.by,
-          approval.key_id,
-          approval.reason,
-          time(approval.decided_at),
-        ),
-      ),
+    approvals.filter((each) => each.decided_at).map(decision),
     effect && resolution(effect),
     tool && folded("Today's description", h("p.text", tool.description), code(tool.parameters)),
   );

@@ -16,7 +16,7 @@ export async function health({ query }) {
   ];
 }
 
-function agentSection({ agent, max_steps, runs, steps, failures, tools }, since) {
+function agentSection({ agent, max_steps, runs, steps, failures, causes, tools }, since) {
   const to = (filter, ...children) => link("/conversations", { agent, ...filter, since }, ...children);
   const codes = (counts, filter) =>
     Object.entries(counts).map(([code, n]) => to(filter(code), badge(code, `${code} ${n}`)));
@@ -42,6 +42,8 @@ function agentSection({ agent, max_steps, runs, steps, failures, tools }, since)
         "p.row",
         "Failed runs:",
         Object.keys(failures).length ? codes(failures, (code) => ({ code })) : " none",
+        failures.step_limit &&
+          h("small", `At the ceiling: ${causes.looping} looping, ${causes.progressing} progressing`),
       ),
     ),
     tools.length > 0 &&

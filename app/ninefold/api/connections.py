@@ -1,0 +1,60 @@
+"""Closes a connection whose request does not arrive. Uvicorn itself would wait for ever."""
+
+import asyncio
+from typing import Any
+
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+_MAX_HEAD_BYTES = 256 * 1024
+
+
+def protocol_with_deadline(seconds: float) -> type[asyncio.Protocol]:
+    """A request has `seconds` from its first byte to its last, even if it has been refused meanwhile."""
+
+    class Protocol(HttpToolsProtocol):
+        _timer: asyncio.TimerHandle | None = None
+        _is_arriving = False
+        _head_bytes: int | None = None  # while its headers are arriving
+
+        def connection_made(self, transport: Any) -> None:
+            super().connection_made(transport)
+            self._watch()
+
+        def connection_lost(self, exc: Exception | None) -> None:
+            self._stop_timer()
+            super().connection_lost(exc)
+
+        def data_received(self, data: bytes) -> None:
+            super().data_received(data)
+            if self._head_bytes is not None:
+                self._head_bytes += len(data)
+                if self._head_bytes > _MAX_HEAD_BYTES and not self.transport.is_closing():
+                    self.send_400_response("The request's headers are over the limit of 256 KiB.")
+            self._watch()
+
+        def on_message_begin(self) -> None:
+            self._stop_timer()
+            self._is_arriving, self._head_bytes = True, 0
+            super().on_message_begin()
+
+        def on_headers_complete(self) -> None:
+            self._head_bytes = None
+            super().on_headers_complete()
+
+        def on_message_complete(self) -> None:
+            self._stop_timer()
+            self._is_arriving = False
+            super().on_message_complete()
+
+        def _watch(self) -> None:
+            is_idle = self.cycle is None or self.cycle.response_complete
+            if self._timer is None and (self._is_arriving or is_idle):
+                wait = seconds if self._is_arriving else self.timeout_keep_alive
+                self._timer = self.loop.call_later(wait, self.transport.close)
+
+        def _stop_timer(self) -> None:
+            if self._timer:
+                self._timer.cancel()
+                self._timer = None
+
+    return Protocol

@@ -1,0 +1,36 @@
+"""What a request holds while it is being served: a place among the requests or streams, and its body."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+from fastapi import Request
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from ninefold.settings import Settings
+from ninefold.shares import Holder, Shares
+
+_HELD = "ninefold.held"
+
+
+class Limits:
+    def __init__(self, settings: Settings) -> None:
+        share, buffered = settings.tenant_share, settings.max_buffered_bytes
+        self.requests = Shares("requests", settings.max_requests, share, settings.max_requests_per_user)
+        self.streams = Shares("streams", settings.max_streams, share, settings.max_streams_per_user)
+        self.bodies = Shares("bytes of request bodies", buffered, share, buffered // 4)
+        self.body_seconds = settings.body_seconds
+        self.body_values = settings.max_body_values
+
+
+def hold(request: Request, shares: Shares, holder: Holder, amount: int = 1) -> None:
+    """Takes it until the whole answer has been sent, or refuses the request."""
+    request.scope[_HELD].enter_context(shares.hold(holder, amount))
+
+
+@dataclass(frozen=True)
+class ReleaseAfterAnswer:
+    app: ASGIApp
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        with ExitStack() as scope[_HELD]:
+            await self.app(scope, receive, send)

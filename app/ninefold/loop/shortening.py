@@ -1,0 +1,86 @@
+"""What to leave out when a provider refuses a request.
+
+A provider seldom says which message it objects to, and each has its own words for a prompt that is too long.
+So the request is tried again with less in it. Nothing is left out for good on a guess: a cut is recorded only
+with the step whose request was taken. If no cut helps, as with a wrong setting, the history stays whole.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ninefold.transcript.entries import Entry
+from ninefold.transcript.refused import (
+    last_turn_start,
+    oversized_input,
+    refused_messages,
+    since_last_reply,
+    unanswered_input,
+)
+
+REFUSALS = ("context_overflow", "provider_rejected", "filtered_reply")
+
+_LONG_BYTES = 8_000  # the smallest context windows, of 2,000 tokens, are full at about this size
+_HUGE_BYTES = 100_000
+_TRIED_SINGLY = 6
+_BLOCKS_BEFORE_SEARCH = 2
+
+
+@dataclass(frozen=True)
+class Cut:
+    trim: int  # the messages before this seq are left out
+    refused: tuple[int, ...] = ()  # and so are these, beside those that the log has recorded
+
+
+def cuts_to_try(log: Sequence[Entry], trim: int, code: str) -> Iterator[Cut]:
+    """The ways to send less after a refusal with this code, those that lose least first."""
+    recent, known = since_last_reply(log), refused_messages(log)
+    earlier = [entry.facts["code"] for entry in recent if entry.facts.get("code") in REFUSALS]
+    sizes = [0 if entry.seq in known else entry.size for entry in log]
+    turn = last_turn_start(log)
+    if code == "filtered_reply" and earlier.count(code) < _BLOCKS_BEFORE_SEARCH:
+        return  # blocked text is not sent again, unless it keeps seeming that the cause lies further back
+    if code == "provider_rejected" and not earlier and sum(sizes[trim:turn]) < _LONG_BYTES:
+        return
+    starts = [entry.seq for entry in log[trim : turn + 1] if entry.kind == "user" and sizes[entry.seq]]
+    trims = [Cut(start) for start in _quarter_by_quarter(starts[1:], sizes, trim)]
+    if not earlier and code == "context_overflow":
+        yield from trims
+        return
+    # The first rejection of a long history most likely means "too long", so one trim comes before the rest.
+    likeliest = 0 if earlier else 1
+    suspects = [
+        entry
+        for entry in reversed(recent)
+        if sizes[entry.seq] and (entry.seq >= trim or entry.kind == "system")
+        if entry.seq < turn or (earlier and entry.kind != "user")
+    ]
+    suspects.sort(key=lambda entry: entry.kind == "assistant")
+    everything = tuple(sorted(entry.seq for entry in suspects))
+    yield from trims[:likeliest]
+    yield from (Cut(trim, (entry.seq,)) for entry in suspects[:_TRIED_SINGLY])
+    if len(suspects) > 1 and not any(entry.imported for entry in suspects):  # trimming keeps more of those
+        yield Cut(trim, everything)
+    yield from trims[likeliest:]
+    if kept := tuple(seq for seq in everything if seq >= turn or log[seq].kind == "system"):
+        yield Cut(trims[-1].trim if trims else trim, kept)
+
+
+def _quarter_by_quarter(starts: list[int], sizes: list[int], trim: int) -> Iterator[int]:
+    """Those starts of turns that each leave out about a quarter more, down to the last turn alone."""
+    left = target = sum(sizes[trim:])
+    for start in starts:
+        left, trim = left - sum(sizes[trim:start]), start
+        if left <= target * 0.75 or start == starts[-1]:
+            target = left
+            yield start
+
+
+def known_causes(log: Sequence[Entry], code: str) -> list[int]:
+    """The messages that a run's last refusal rules out for later requests, with no need to try again."""
+    if code == "filtered_reply":
+        blamed = unanswered_input(log)
+    else:
+        blamed = oversized_input(log)
+        if code == "provider_rejected" and sum(entry.size for entry in blamed) < _HUGE_BYTES:
+            return []
+    return sorted(entry.seq for entry in blamed)

@@ -1,0 +1,142 @@
+"""A deploy can land between any two moves of a conversation."""
+
+from decimal import Decimal
+
+import pytest
+
+from ninefold import tool
+from tests.support.client import ASYNC, at, outcomes, problem
+from tests.support.model import Hold, call, calls, says, user
+from tests.support.service import sql
+from tests.support.shop import Shop, raising, refund, refunding
+
+ran = []
+
+
+@pytest.fixture(autouse=True)
+def database(tmp_path):
+    ran.clear()
+    return f"sqlite:///{tmp_path}/test.db"
+
+
+def one_more_optional(order_id: str, cents: int = 100, reason: str = "none"): ...
+def one_more_required(order_id: str, reason: str, cents: int = 100): ...
+def another_default(order_id: str, cents: int = 250): ...
+def one_less(order_id: str): ...
+def renamed_parameter(order: str, cents: int = 100): ...
+def another_type(order_id: str, cents: Decimal = Decimal(100)): ...
+
+
+def deployed(signature, name="refund", **options):
+    def function(**arguments):
+        ran.append(arguments)
+
+    function.__wrapped__, function.__annotations__ = signature, signature.__annotations__
+    function.__name__, function.__doc__ = name, "Refunds."
+    return [tool(**options)(function)]
+
+
+@pytest.mark.parametrize(
+    ("signature", "again"),
+    [
+        (one_more_optional, {"order_id": "A1"}),
+        (one_more_optional, {"order_id": "A1", "cents": 100, "reason": "none"}),
+        (another_default, {"order_id": "A1"}),
+        (another_default, {"order_id": "A1", "cents": 100}),
+        (one_less, {"order_id": "A1"}),
+        (one_more_required, {"order_id": "A1", "reason": "broken"}),
+        (renamed_parameter, {"order": "A1"}),
+        (another_type, {"order_id": "A1", "cents": "100.00"}),
+    ],
+)
+def test_a_refund_is_still_a_repeat_after_its_tool_has_changed(serve, model, signature, again):
+    old, step = serve(), refunding()
+    history = [
+        user("Refund"),
+        step,
+        {"role": "tool", "tool_call_id": step["tool_calls"][0]["id"], "content": "Ok"},
+    ]
+    model.will(refunding())
+    runs = [old.ask()] + [old.ask(messages=history)] * (
+        "cents" not in again or signature is not another_default
+    )
+    new = serve(deployed(signature))
+    other = {name: "A2" if value == "A1" else value for name, value in again.items()}
+    for run in runs:
+        model.will(calls(call("refund", again), call("refund", other)))
+        assert outcomes(new.say(run).json()) == ["repeated_call", "ok"]
+        new.goes_on(run)
+    assert len(ran) == len(runs)
+
+
+@pytest.mark.parametrize("first", ["ok", "outcome_unknown"])
+def test_a_renamed_tool_keeps_its_past(serve, model, shop, first):
+    shop.during_refund = raising(*[ConnectionError()] * (first != "ok"))
+    model.will(refunding())
+    run = serve().ask()
+    new = serve(deployed(one_more_optional, "refund_order"))
+    model.will(calls(call("refund_order", {"order_id": "A1"})))
+    assert (outcomes(new.say(run).json()), ran) == (["repeated_call" if first == "ok" else first], [])
+
+
+def test_a_removed_tool_is_not_taken_for_one_that_stood_beside_it(serve, model, shop):
+    cancel = deployed(one_less, "cancel_order")
+    model.will(calls(call("cancel_order", {"order_id": "A1"})), says("Cancelled."), refunding())
+    run = serve([*shop.tools, *cancel]).ask()
+    assert outcomes(serve().say(run).json()) == ["ok"]
+
+
+@pytest.mark.parametrize("needs_staff", ["staff", lambda cents: "staff" if cents > 50 else "user"])
+@pytest.mark.parametrize("decider", ["the user's token", "the tenant's key"])
+def test_a_users_approval_is_not_enough_once_the_tool_needs_staff(serve, model, needs_staff, decider):
+    model.will(refunding())
+    waiting = serve(Shop(approval="user").tools).ask(user="alice")
+    shop = Shop(approval=needs_staff)
+    api = serve(shop.tools)
+    alice = api.as_user("alice")
+
+    second = (alice if decider == "the user's token" else api).decide(waiting).json()
+
+    assert (second["status"], second["approvals"][0]["approver"], shop.ran) == (
+        "awaiting_approval",
+        "staff",
+        [],
+    )
+    problem(alice.decide(second), 403, "forbidden")
+    assert (alice.decide(waiting).json()["status"], shop.ran) == ("awaiting_approval", [])
+    run = api.decide(second).json()
+    assert (outcomes(run), shop.refunds) == (["ok"], ["A1"])
+    decisions = api.detail(run)["step_details"][0]["calls"][0]["approvals"]
+    assert [(each["approver"], each["approve"]) for each in decisions] == [("user", True), ("staff", True)]
+    api.goes_on(run)
+
+
+def test_a_rule_is_asked_again_when_its_facts_have_changed_during_the_wait(serve, model):
+    needed = ["user"]
+    shop = Shop(approval=lambda: needed[0])
+    api = serve(shop.tools)
+    model.will(refunding())
+    waiting = api.ask()
+    needed[0] = "staff"
+    assert (outcomes(api.decide(api.decide(waiting).json(), approve=False).json()), shop.ran) == (
+        ["denied"],
+        [],
+    )
+
+
+def test_a_read_that_was_cut_off_and_is_now_known_to_be_a_write_is_not_run_again(
+    serve, model, database, stack
+):
+    mislabelled, corrected = Shop(effect="read"), Shop()
+    mislabelled.during_refund = under_way = Hold()
+    stack.callback(under_way.release)
+    model.will(calls(refund()))
+    old = serve(mislabelled.tools)
+    run = old.start(headers=ASYNC).json()
+    under_way.reached()
+    old.server.stop()
+    assert sql(database, "SELECT status FROM conversations") == [("running",)]
+    new = serve(corrected.tools)
+    assert (outcomes(new.settled(run)), corrected.ran) == (["outcome_unknown"], [])
+    assert new.read("/effects")["items"][0]["arguments"] == {"order_id": "A1"}
+    assert new.read(at(run))["status"] == "completed"

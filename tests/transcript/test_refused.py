@@ -1,0 +1,184 @@
+"""No single message spoils the turns after it, and nothing is left out that did not have to be."""
+
+import json
+
+import pytest
+
+from ninefold import tool
+from tests.support.client import at, problem
+from tests.support.model import Raw, call, calls, error, says, user
+from tests.support.service import sql
+
+TOO_LONG = error(400, "too large for model with 32768 maximum context length")
+BLOCKED = Raw(403, {"error": {"message": "Content blocked by guardrail"}, "guardrails": {"results": {}}})
+HALF = "\ud83d"
+
+
+@pytest.fixture
+def database(tmp_path):
+    return f"sqlite:///{tmp_path}/test.db"
+
+
+def refusing(model, is_bad, answer, otherwise=says("Done.")):  # noqa: B008
+    model.otherwise = lambda request: (
+        answer if is_bad(json.dumps(request["messages"], ensure_ascii=False)) else otherwise
+    )
+
+
+def asked(model):
+    return [each["content"] for each in model.sent if each["role"] == "user"]
+
+
+def two_turns(api):
+    run = api.ask("One")
+    api.say(run, "Two").raise_for_status()
+    return run
+
+
+@pytest.mark.parametrize("size", [900, 5_000, 200_000])
+def test_only_the_paste_that_did_not_fit_is_left_out(api, model, size):
+    refusing(model, lambda text: len(text) > 800, TOO_LONG)
+    run = two_turns(api)
+    problem(api.say(run, paste := "x" * size), 422, "context_overflow")
+
+    answer = api.say(run, "So refund it").json()
+
+    assert (asked(model), answer["messages_left_out"]) == (["One", "Two", "So refund it"], 1)
+    before = len(model.requests)
+    api.goes_on(run)
+    assert len(model.requests) == before + 1
+    assert api.transcript(run)[4] == user(paste)
+    assert api.read(at(run))["messages"][4]["content"] == paste
+    assert api.metric("agent_transcript_repairs_total", kind="refused") == 2
+
+
+def test_a_resume_offers_the_paste_again_and_keeps_it_if_it_now_fits(api, model):
+    run = two_turns(api)
+    refusing(model, lambda text: len(text) > 800, TOO_LONG)
+    api.say(run, paste := "x" * 50_000)
+    problem(api.post(at(run, "/resume")), 422, "context_overflow")
+    model.otherwise = says("Done.")
+    assert api.post(at(run, "/resume")).json()["messages_left_out"] == 0
+    api.goes_on(run)
+    assert asked(model) == ["One", "Two", paste, "And now?"]
+
+
+@pytest.mark.parametrize(
+    ("result", "answer"), [("x" * 50_000, TOO_LONG), (f"cut {HALF}", error(400))], ids=["long", "odd"]
+)
+def test_a_result_that_the_provider_refuses_gets_a_stand_in_with_its_outcome(serve, model, result, answer):
+    @tool
+    def pay():
+        """Pays."""
+        return result
+
+    api = serve([pay])
+    run = two_turns(api)
+    refusing(model, lambda text: result in text, answer)
+    model.will(calls(call("pay")))
+    assert not api.say(run, "Pay").is_success
+    assert api.say(run, "Well?").json()["messages_left_out"] == 1
+    assert asked(model) == ["One", "Two", "Pay", "Well?"]
+    assert "outcome was: ok" in next(each["content"] for each in model.sent if each["role"] == "tool")
+    api.goes_on(run)
+
+
+@pytest.mark.parametrize("status", [400, 422])
+@pytest.mark.parametrize("where", ["the first message", "a later one", "a reply", "a call", "an import"])
+def test_later_turns_work_without_a_message_that_is_rejected_for_good(api, model, where, status):
+    refusing(model, lambda text: HALF in text, error(status, "Invalid request"))
+    bad, kept = f"It broke {HALF}", ["One", "Two"]
+    if where == "the first message":
+        failed, kept = api.start(bad), []
+    elif where == "an import":
+        failed = api.start(messages=[user("One"), says(bad), user("Two")])
+    elif where == "a later one":
+        failed = api.say(two_turns(api), bad)
+    elif where == "a reply":
+        model.will(says(bad))
+        failed = api.say(api.ask("One"), "Two")
+    else:
+        model.will(says("Hello."), calls(call("nothing", {"a": 1}), content=bad))
+        failed = api.say(api.ask("One"), "Two")
+    run = problem(failed, 502, "provider_rejected")
+
+    assert api.say(run, "Next").json()["messages_left_out"] == 1
+
+    assert asked(model) == [*kept, "Next"]
+    before = len(model.requests)
+    api.goes_on(run)
+    assert len(model.requests) == before + 1
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [error(400, "Invalid model: smal"), error(404), error(401), error(500), error(422, "Bad temperature")],
+)
+def test_a_message_that_failed_for_another_reason_is_still_sent(api, model, answer):
+    run, long = two_turns(api), "A long complaint. " * 1000
+    model.otherwise = answer
+    for text in (long, "Hello?", f"Anybody {HALF}"):
+        assert not api.say(run, text).is_success
+    refusing(model, lambda text: HALF in text, error(400))
+    api.goes_on(run)
+    assert asked(model)[:4] == ["One", "Two", long, "Hello?"]
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        error(400, "the prompt is longer than the context length"),
+        error(400, "context length is only 8192 tokens"),
+        error(400, "Input is too long for requested model."),
+        Raw(400, {"object": "error", "message": "No.", "code": "3059"}),
+        error(400, "Nein"),
+    ],
+)
+def test_a_long_conversation_is_trimmed_whatever_the_wording(api, model, answer):
+    refusing(model, lambda text: len(text) > 12_000, answer)
+    run = api.ask("Turn 0")
+    for turn in range(1, 20):
+        last = api.say(run, f"Turn {turn} " + "x" * 1000).raise_for_status().json()
+    assert 6 <= len(asked(model)) < 12
+    assert last["messages_left_out"] == 39 - len(model.sent)
+    api.goes_on(run)
+
+
+def test_even_a_short_conversation_fails_only_once_on_an_unknown_wording(api, model):
+    refusing(model, lambda text: text.count('"role"') > 8, error(400, "Nein"))
+    run = api.ask()
+    statuses = "".join(str(api.say(run).status_code // 100) for _ in range(12))
+    assert "5" in statuses and "55" not in statuses
+    assert api.replay(run)["ok"]
+
+
+@pytest.mark.parametrize("then", ["a message", "a resume", "another blocked one"])
+def test_what_a_guardrail_blocks_goes_to_no_fallback_and_is_not_sent_again(serve, model, local_model, then):
+    local = {"local": {"kind": "openai", "base_url": f"{local_model.url}/v1"}}
+    api = serve(providers=local, agent={"fallback": [{"provider": "local", "model": "tiny"}]})
+    refusing(model, lambda text: "rude" in text, BLOCKED)
+    run = two_turns(api)
+    problem(api.say(run, "rude words"), 502, "filtered_reply")
+    if then == "a resume":
+        api.post(at(run, "/resume")).raise_for_status()
+    elif then == "another blocked one":
+        problem(api.say(run, "rude again"), 502, "filtered_reply")
+    api.goes_on(run)
+    assert (asked(model)[:2], local_model.requests) == (["One", "Two"], [])
+    assert sum(text.count("rude") for text in model.texts) == 1 + (then == "another blocked one")
+
+
+def test_a_guardrail_that_objects_to_the_past_does_not_end_the_conversation(api, model):
+    run = two_turns(api)
+    refusing(model, lambda text: "One" in text, BLOCKED)
+    assert [api.say(run).status_code for _ in range(4)] == [502, 502, 200, 200]
+
+
+def test_a_step_is_rebuilt_by_the_rules_that_it_recorded(api, model, database):
+    refusing(model, lambda text: len(text) > 800, TOO_LONG)
+    run = api.ask()
+    api.say(run, "x" * 5000)
+    api.goes_on(run)
+    for old, new, expected in [(2, 1, ["same", "mismatch"]), (1, 99, ["mismatch", "mismatch"])]:
+        sql(database, f"""UPDATE entries SET facts = replace(facts, '"rules":{old}', '"rules":{new}')""")
+        assert [step["verdict"] for step in api.replay(run)["steps"]] == expected
