@@ -1,5 +1,7 @@
 """Runs a storm, and holds what the service stored against the tools' ledger and the clients' memory."""
 
+import json
+import sys
 from collections import Counter
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -9,34 +11,47 @@ from tests.support.client import at, eventually
 from tests.support.judge import judge_mistral
 from tests.support.model import Model
 from tests.support.postgres import Cluster, query
+from tests.support.proxy import Proxy
 from tests.support.service import Process, write_config
 
+FAULTS = {
+    "kill": "kill -9s",
+    "pause": "pauses longer than the lease",
+    "deploy": "deploys that change a tool",
+    "restart_database": "database restarts",
+    "go_read_only": "read-only spells",
+    "fill_log": "spells with a full log",
+}
 
-def chaos(folder, *, conversations, kills, pauses, seed):
-    """What happened, and the counts that must all be zero."""
+
+def chaos(folder, *, conversations, seed, **strikes):
+    """What happened, and the counts that must all be zero. `strikes` says how often each fault comes."""
     with ExitStack() as stack:
         cluster, model = stack.enter_context(Cluster(durable=True)), Model(judge_mistral)
         stack.callback(model.close)
+        stack.callback((proxy := Proxy(cluster.url)).close)
         model.otherwise = reply_to
-        write_config(folder, model.url, Path(__file__).with_name("tools.py").read_text())
+        _write_agent(folder, model.url)
         replicas = []
         for _ in range(3):
-            replicas.append(Process(folder, NINEFOLD_DATABASE_URL=cluster.url, NINEFOLD_LEASE_SECONDS=LEASE))
+            replicas.append(Process(folder, NINEFOLD_DATABASE_URL=proxy.url, NINEFOLD_LEASE_SECONDS=LEASE))
             stack.callback(replicas[-1].kill)
-        storm = Storm([each.ready() for each in replicas], cluster, folder, seed)
-        storm.run(conversations, ["kill"] * kills + ["pause"] * pauses + ["restart_database"])
+        storm = Storm([each.ready() for each in replicas], cluster, proxy, folder, seed)
+        storm.run(conversations, list(Counter(strikes).elements()))
+        struck = Counter(each.kind for each in storm.connection_faults if each.struck.is_set())
         for each in replicas:
             eventually(lambda each=each: all(each.is_ready() for _ in range(12)))
         [(recovered,)] = query(cluster.url, "SELECT count(*) FROM entries WHERE kind = 'run_recovered'")
         unknown = {each["idempotency_key"] for each in _all(storm.clients[0], "/effects")}
         happened = {
             "conversations": len(storm.acknowledged),
-            "kill -9s": kills,
-            "pauses longer than the lease": pauses,
-            "database restarts": 1,
+            **{title: strikes[name] for name, title in FAULTS.items()},
+            "silent connections": struck["silent"] + struck["lost_tail"],
+            "lost acknowledgements": struck["lost_ack"],
             "duplicate requests": storm.duplicates,
             "runs recovered": recovered,
             "refunds in the ledger": sum(each["tool"] == "refund" for each in storm.ledger),
+            "MCP writes that paid and then failed": sum(each["tool"] == "pay_out" for each in storm.ledger),
             "unknown outcomes": len(unknown),
         }
         faults = _audit(storm, unknown)
@@ -47,15 +62,27 @@ def chaos(folder, *, conversations, kills, pauses, seed):
         return happened, faults
 
 
+def _write_agent(folder, model_url):
+    here = Path(__file__).parent
+    write_config(folder, model_url, (here / "tools.py").read_text())
+    config, command = folder / "ninefold.toml", json.dumps([sys.executable, str(here / "payouts.py")])
+    payouts = f'[toolsets.payouts]\nmcp = {command}\noperations = ["pay_out"]\nshared = true\n'
+    config.write_text(config.read_text().replace('["shop"]', '["shop", "payouts"]') + payouts)
+
+
 def _audit(storm, unknown):
     api, ledger = storm.clients[0], storm.ledger
     stored = _all(api, "/conversations")
     runs = {each["user"]: {"conversation_id": each["id"]} for each in stored}
     texts = {order: [each["content"] for each in api.transcript(run)] for order, run in runs.items()}
-    refunds = Counter(each["order"] for each in ledger if each["tool"] == "refund")
+    refunds = Counter(each["order"] for each in ledger if each["tool"] in ("refund", "pay_out"))
     keys = Counter(order for order, _ in {(e["order"], e["key"]) for e in ledger if e["tool"] == "reserve"})
     return {
         "writes run twice": sum(count > 1 for count in [*refunds.values(), *keys.values()]),
+        "writes without the approval that they needed": sum(
+            each["approver"] is not None and (each["order"], each["approver"]) not in storm.approved
+            for each in ledger
+        ),
         "conversations made twice": len(stored) - len(runs),
         "acknowledged messages lost or doubled": sum(
             texts.get(order, []).count(text) != 1
@@ -64,11 +91,16 @@ def _audit(storm, unknown):
         ),
         "runs left running": sum(each["status"] in ("running", "awaiting_approval") for each in stored),
         "writes neither recorded nor listed as unknown": sum(
-            each["key"] not in unknown and f'{{"key":"{each["key"]}"}}' not in texts[each["order"]]
-            for each in ledger
+            each["key"] not in unknown and not _is_recorded(each, texts[each["order"]]) for each in ledger
         ),
         "transcripts illegal or not verified": sum(not _is_sound(api, run) for run in runs.values()),
     }
+
+
+def _is_recorded(write, texts):
+    if write["tool"] == "pay_out":
+        return any(text.startswith('{"error":"remote_error"') and write["key"] in text for text in texts)
+    return f'{{"key":"{write["key"]}"}}' in texts
 
 
 def _is_sound(api, run):

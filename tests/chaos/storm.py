@@ -1,7 +1,9 @@
-"""Conversations on three replica processes and a PostgreSQL, while each of them is killed or frozen."""
+"""Conversations on three replica processes and a PostgreSQL, while each of them is made to fail."""
 
 import json
+import os
 import random
+import re
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -9,22 +11,24 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import httpx
+import psutil
 
 from tests.support.client import Client, at, eventually
 from tests.support.model import call, calls, says, user
+from tests.support.postgres import set_read_only
 
 LEASE = 2
 
 
 def reply_to(request):
-    """Reads and reserves, refunds, and answers. In the next turn it tries the same refund again."""
+    """Reads and reserves, refunds, and answers. In the next turn it tries the same again."""
     time.sleep(0.05)
     order = {"order_id": request["messages"][1]["content"].split()[-1]}
     last = request["messages"][-1]
     if len(request["messages"]) == 2:
         return calls(call("read_order", order), call("reserve", order))
     if last["role"] == "user" or last["name"] == "reserve":
-        return calls(call("refund", order))
+        return calls(call("pay_out" if order["order_id"][-1] in "37" else "refund", order))
     return says(f"Answer {random.getrandbits(64)}")
 
 
@@ -32,10 +36,14 @@ def reply_to(request):
 class Storm:
     replicas: list
     cluster: object
+    proxy: object
     folder: Path
     seed: int
     acknowledged: dict = field(default_factory=dict)  # for each order, the texts that its client saw taken
+    approved: set = field(default_factory=set)  # each order and approver that a client said yes for
+    connection_faults: list = field(default_factory=list)
     duplicates: int = 0
+    version: int = 0
 
     def __post_init__(self):
         key = Client(self.replicas[0].url).tenant("acme").key
@@ -78,6 +86,41 @@ class Storm:
         time.sleep(LEASE * 1.5)
         self.cluster.start()
 
+    def deploy(self, replica):
+        """One replica gets a changed tool, so the next move of a conversation may meet another version."""
+        self.version += 1
+        tools = self.folder / "shop_tools.py"
+        tools.write_text(re.sub(r"VERSION = \d+", f"VERSION = {self.version}", tools.read_text()))
+        replica.process.terminate()
+        replica.process.wait(60)
+        replica.launch()
+        replica.ready()
+
+    def silence_connections(self, _):
+        self._strike("silent", "lost_tail")
+
+    def lose_acknowledgements(self, _):
+        self._strike("lost_ack", "lost_ack")
+
+    def _strike(self, *kinds):
+        dice = random.Random(f"{self.seed} {len(self.connection_faults)}")
+        entries = dice.sample(["run_started", "call_started", '"ran":', "run_ended"], len(kinds))
+        self.connection_faults += map(self.proxy.arm, kinds, entries)
+        time.sleep(LEASE)
+
+    def go_read_only(self, _):
+        set_read_only(self.cluster.url, True)
+        time.sleep(LEASE * 1.5)
+        set_read_only(self.cluster.url, False)
+
+    def fill_log(self, replica):
+        """No file may grow past the log's size, which is first made larger than the ledger ever gets."""
+        log, process = self.folder / f"{replica.port}.log", psutil.Process(replica.process.pid)
+        os.truncate(log, size := max(log.stat().st_size, 4_000_000))
+        process.rlimit(psutil.RLIMIT_FSIZE, (size, psutil.RLIM_INFINITY))
+        time.sleep(LEASE * 2)
+        process.rlimit(psutil.RLIMIT_FSIZE, (psutil.RLIM_INFINITY, psutil.RLIM_INFINITY))
+
     def _converse(self, order):
         dice, seen = random.Random(f"{self.seed} {order}"), self.acknowledged.setdefault(order, [])
         run = None
@@ -87,6 +130,7 @@ class Storm:
             seen.append(text)
             while run["status"] == "awaiting_approval":
                 approval = run["approvals"][0]["id"]
+                self.approved.add((order, run["approvals"][0]["approver"]))
                 run = self._post(dice, f"/approvals/{approval}", {"approve": True}, approval)
             seen.extend(filter(None, [run["reply"]]))
 
@@ -105,8 +149,11 @@ class Storm:
             for answer in list(self._senders.map(send, chosen)):
                 if "tool_calls" in answer:
                     return answer
-                assert answer["code"] in ("no_connection", "database_unavailable", "request_in_progress"), (
-                    answer
-                )
+                assert answer["code"] in (
+                    "no_connection",
+                    "database_unavailable",
+                    "request_in_progress",
+                    "draining",
+                ), answer
             time.sleep(0.3)
         raise AssertionError(f"{path} was never answered")

@@ -7,9 +7,17 @@ from pathlib import Path
 
 from ninefold import Context, tool
 
+VERSION = 0  # each deploy raises it
+
+
+def _approver(order_id):
+    """Every other version wants staff for the orders that the one before left to the user."""
+    return {"0": "staff", "5": "staff" if VERSION % 2 else "user"}.get(order_id[-1])
+
 
 async def _enter(ctx, name, order_id):
     line = {"tool": name, "order": order_id, "key": ctx.idempotency_key, "pid": os.getpid()}
+    line["approver"] = _approver(order_id) if name == "refund" else None
     with Path("ledger").open("a") as ledger:
         ledger.write(json.dumps(line) + "\n")
     await asyncio.sleep(0.15)
@@ -29,7 +37,16 @@ async def reserve(ctx: Context, order_id: str):
     return await _enter(ctx, "reserve", order_id)
 
 
-@tool(approval=lambda order_id: "staff" if order_id.endswith("0") else None)
-async def refund(ctx: Context, order_id: str):
-    """Must never run twice."""
-    return await _enter(ctx, "refund", order_id)
+if VERSION % 4 < 2:
+
+    @tool(approval=_approver)
+    async def refund(ctx: Context, order_id: str):
+        """Must never run twice."""
+        return await _enter(ctx, "refund", order_id)
+
+else:
+
+    @tool(approval=_approver)
+    async def refund(ctx: Context, order_id: str, reason: str = "none"):
+        """Must never run twice, though it has gained a parameter."""
+        return await _enter(ctx, "refund", order_id)
