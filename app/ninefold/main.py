@@ -123,7 +123,7 @@ class Server(uvicorn.Server):
             uvicorn.Config(
                 build_app(service, cors_origins),
                 # Long enough for a late body to get its 408 first.
-                http=protocol_with_deadline(service.limits.body_seconds + 2),
+                http=protocol_with_deadline(service.limits.body_seconds + 2, service.limits.header_bytes),
                 log_config=None,
                 access_log=False,
                 lifespan="off",

@@ -38,6 +38,7 @@ class Settings(BaseSettings):
     max_requests_per_user: PositiveInt = 64
     tenant_share: Annotated[float, Field(gt=0, le=1)] = 0.9
     body_seconds: PositiveFloat = 30
+    max_header_bytes: PositiveInt = 256 * 1024
     max_body_values: PositiveInt = 200_000
     max_buffered_bytes: Annotated[int, Field(ge=16 * _MIB)] = 256 * _MIB
     max_conversation_bytes: PositiveInt = 16 * _MIB

@@ -140,6 +140,14 @@ def test_no_body_is_read_without_a_credential_and_every_request_has_a_deadline(c
     api.ask()
 
 
+def test_headers_that_never_end_are_refused_at_their_limit(capped):
+    api = capped(max_header_bytes=20_000)
+    with socket.create_connection(("127.0.0.1", api.server.port), 20) as endless:
+        endless.sendall(b"GET /healthz HTTP/1.1\r\nCookie: " + b"x" * 21_000)
+        assert b"over the limit of 20,000 bytes" in endless.makefile("rb").read()
+    assert api.get("/healthz", headers={"Cookie": "x" * 19_000}).is_success
+
+
 def test_one_token_can_hold_only_so_many_half_sent_bodies(capped, connect):
     api = capped()
     alice = api.as_user("alice")

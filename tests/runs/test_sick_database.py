@@ -4,6 +4,7 @@ import asyncio
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 
+import asyncpg
 import pytest
 
 from ninefold.store.database import Database, parse_url
@@ -118,9 +119,22 @@ def test_the_locks_of_a_replica_that_died_in_a_commit_are_freed(
     api.goes_on(run)
 
 
-def test_a_transaction_that_is_not_the_services_is_left_alone(serve, postgres_url):
-    serve(settings={"lease_seconds": 1})
-    assert query(postgres_url, "SELECT 1 FROM pg_sleep(2)") == [(1,)]
+def test_only_the_services_own_orphans_are_ended(serve, proxy, postgres_url):
+    async def leave_orphan(name):
+        connection = await asyncpg.connect(proxy.url, server_settings={"application_name": name})
+        fault = proxy.arm("lost_tail", "orphan")
+        await connection.execute("BEGIN")
+        stuck = asyncio.create_task(connection.execute("SELECT $1::text", "orphan"))
+        await asyncio.to_thread(fault.wait)
+        connection.terminate()
+        await asyncio.gather(stuck, return_exceptions=True)
+
+    api = serve(settings=LEASE)
+    for name in ("accounting", "ninefold"):
+        asyncio.run(leave_orphan(name))
+    eventually(lambda: api.server.logs("orphaned_connections_ended"))
+    left = "SELECT application_name FROM pg_stat_activity WHERE query = $1 AND datname = current_database()"
+    eventually(lambda: query(postgres_url, left, "SELECT $1::text") == [("accounting",)])
 
 
 def test_a_read_only_database_is_unready_and_says_why(serve, postgres_url, model, shop):

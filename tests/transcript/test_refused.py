@@ -124,6 +124,24 @@ def test_a_message_that_failed_for_another_reason_is_still_sent(api, model, answ
     assert asked(model)[:4] == ["One", "Two", long, "Hello?"]
 
 
+@pytest.mark.parametrize("crash", [error(500), Raw(200, {"error": {"message": "TextEncodeInput must be"}})])
+def test_later_turns_work_without_half_an_emoji_that_crashes_the_server(api, model, crash):
+    refusing(model, lambda text: HALF in text, crash)
+    run = two_turns(api)
+    assert api.say(run, f"It broke {HALF}").is_server_error
+    assert api.say(run, "Next").json()["messages_left_out"] == 1
+    assert asked(model) == ["One", "Two", "Next"]
+    api.goes_on(run)
+
+
+def test_a_crash_in_the_middle_of_trimming_leaves_no_more_out(api, model):
+    run = two_turns(api)
+    api.say(run, "Three")
+    model.will(TOO_LONG, *[error(500)] * 3)
+    problem(api.say(run, "Four"), 503, "provider_unavailable")
+    assert api.say(run, "Five").json()["messages_left_out"] == 0
+
+
 @pytest.mark.parametrize(
     "answer",
     [

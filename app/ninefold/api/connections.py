@@ -5,10 +5,8 @@ from typing import Any
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-_MAX_HEAD_BYTES = 256 * 1024
 
-
-def protocol_with_deadline(seconds: float) -> type[asyncio.Protocol]:
+def protocol_with_deadline(seconds: float, max_header_bytes: int) -> type[asyncio.Protocol]:
     """A request has `seconds` from its first byte to its last, even if it has been refused meanwhile."""
 
     class Protocol(HttpToolsProtocol):
@@ -28,8 +26,8 @@ def protocol_with_deadline(seconds: float) -> type[asyncio.Protocol]:
             super().data_received(data)
             if self._head_bytes is not None:
                 self._head_bytes += len(data)
-                if self._head_bytes > _MAX_HEAD_BYTES and not self.transport.is_closing():
-                    self.send_400_response("The request's headers are over the limit of 256 KiB.")
+                if self._head_bytes > max_header_bytes and not self.transport.is_closing():
+                    self.send_400_response(f"The headers are over the limit of {max_header_bytes:,} bytes.")
             self._watch()
 
         def on_message_begin(self) -> None:

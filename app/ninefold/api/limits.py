@@ -19,6 +19,7 @@ class Limits:
         self.streams = Shares("streams", settings.max_streams, share, settings.max_streams_per_user)
         self.bodies = Shares("bytes of request bodies", buffered, share, buffered // 4)
         self.body_seconds = settings.body_seconds
+        self.header_bytes = settings.max_header_bytes
         self.body_values = settings.max_body_values
 
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ninefold.transcript.entries import Entry
+from ninefold.transcript.jsontext import has_half_character
 from ninefold.transcript.refused import (
     last_turn_start,
     oversized_input,
@@ -37,6 +38,12 @@ def cuts_to_try(log: Sequence[Entry], trim: int, code: str) -> Iterator[Cut]:
     earlier = [entry.facts["code"] for entry in recent if entry.facts.get("code") in REFUSALS]
     sizes = [0 if entry.seq in known else entry.size for entry in log]
     turn = last_turn_start(log)
+    if code not in REFUSALS:
+        # Some servers crash on half an emoji. A crash may as well be an outage, so nothing else is suspected.
+        unanswered = (entry for entry in recent if entry.seq < turn and sizes[entry.seq])
+        if broken := tuple(entry.seq for entry in unanswered if has_half_character(entry.message)):
+            yield Cut(trim, broken)
+        return
     if code == "filtered_reply" and earlier.count(code) < _BLOCKS_BEFORE_SEARCH:
         return  # blocked text is not sent again, unless it keeps seeming that the cause lies further back
     if code == "provider_rejected" and not earlier and sum(sizes[trim:turn]) < _LONG_BYTES:
@@ -77,6 +84,8 @@ def _quarter_by_quarter(starts: list[int], sizes: list[int], trim: int) -> Itera
 
 def known_causes(log: Sequence[Entry], code: str) -> list[int]:
     """The messages that a run's last refusal rules out for later requests, with no need to try again."""
+    if code not in REFUSALS:
+        return []
     if code == "filtered_reply":
         blamed = unanswered_input(log)
     else:

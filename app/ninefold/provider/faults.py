@@ -88,8 +88,10 @@ def from_status(status: int, body: bytes, retry_after: str | None) -> ProviderFa
     fault = ProviderFault(
         code, f"It sent an error with status {status}.{trouble}", _seconds(retry_after), said=said
     )
-    fault.may_be_about_messages = code in ("context_overflow", "filtered_reply") or (
-        is_refusal and not _NO_SUCH_MODEL.search(said)
+    fault.may_be_about_messages = (
+        code in ("context_overflow", "filtered_reply")
+        or (is_refusal and not _NO_SUCH_MODEL.search(said))
+        or status in (200, 500)  # a tokenizer may have crashed on one of them
     )
     return fault
 

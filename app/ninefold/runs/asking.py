@@ -110,7 +110,7 @@ class Requests:
             try:
                 reply = await model.provider.complete(body, model.label or model.name, logger, sink)
             except ProviderFault as fault:
-                if not fault.may_be_about_messages:
+                if not fault.may_be_about_messages or (cuts and not fault.is_rejection):
                     raise
                 cuts = cuts or cuts_to_try(self.log[: question.end], cut.trim, fault.code)
                 if (shorter := next(cuts, None)) is None:

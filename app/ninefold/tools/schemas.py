@@ -1,6 +1,5 @@
 """Holds arguments to a JSON Schema, formats included. Never fetches a remote `$ref`."""
 
-import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
@@ -15,7 +14,7 @@ from referencing import Registry
 
 from ninefold.tools.definition import InvalidParams
 from ninefold.tools.patterns import TooSlow, matches
-from ninefold.transcript.jsontext import Json
+from ninefold.transcript.jsontext import Json, has_half_character
 
 _FORMATS = FormatChecker(["date", "email", "ipv4", "ipv6", "uuid"])
 
@@ -107,7 +106,7 @@ def remote_validator(
     check = Checker(schema, _Strict)
 
     def validate(given: Json) -> tuple[Json, Json]:
-        if re.search("[\ud800-\udfff]", json.dumps(given, ensure_ascii=False, default=str)):
+        if has_half_character(given):
             raise InvalidParams("a string holds half of a surrogate pair")
         check(given)
         values = prepare(given)

@@ -93,6 +93,11 @@ def parse(text: str | bytes, most_values: float = math.inf) -> Any:
     raise TooDeep
 
 
+def has_half_character(value: Any) -> bool:
+    """Does a string in it hold a lone surrogate, as a text does that was cut in the middle of an emoji?"""
+    return bool(re.search("[\ud800-\udfff]", json.dumps(value, ensure_ascii=False, default=str)))
+
+
 def as_object(value: object) -> Json:
     """The value if it is an object, else an empty one: for reading replies of any shape."""
     return value if isinstance(value, dict) else {}
