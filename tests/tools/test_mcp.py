@@ -1,5 +1,6 @@
 import json
 import os
+import secrets
 import signal
 import socket
 import subprocess
@@ -10,7 +11,7 @@ import pytest
 
 from ninefold.errors import SetupError
 from tests.support.client import eventually, outcomes
-from tests.support.model import Loopback, call, calls, says, stream
+from tests.support.model import Loopback, Raw, call, calls, says, stream
 from tests.support.postgres import free_port
 from tests.support.service import sql
 from tests.tools import bare_mcp
@@ -222,3 +223,43 @@ def test_a_server_that_pays_and_is_gone_when_its_answer_is_resumed_leaves_it_unk
     toolset = {"mcp": server.url, "operations": ["pay"], "shared": True, "tools": {"pay": {"backoff": 0.001}}}
     model.will(calls(call("pay", {"amount": 5})))
     assert outcomes(serve([], toolsets={"bare": toolset}).ask()) == ["outcome_unknown"]
+
+
+@pytest.mark.parametrize(
+    ("status", "words"), [(400, "No such checkout session"), (404, "No receipt"), (409, "No"), (422, "No")]
+)
+@pytest.mark.parametrize("has_restarted", [False, True])
+def test_an_error_under_the_calls_own_id_may_have_paid_whatever_its_status(
+    serve, model, stack, status, words, has_restarted
+):
+    sessions, paid = set(), []
+
+    def answer(request):
+        def refuse(status, words):
+            own_id, error = json.loads(request.body).get("id"), {"code": -32602, "message": words}
+            return Raw(status, {"jsonrpc": "2.0", "id": own_id, "error": error})
+
+        plain, session = bare_mcp.over_http(request), request.headers.get("mcp-session-id")
+        if b'"initialize"' in request.body:
+            plain.headers["mcp-session-id"] = session = secrets.token_hex()
+            sessions.add(session)
+        elif session and request.body and session not in sessions:
+            return refuse(400, "No valid session ID provided")
+        elif b"tools/call" in request.body:
+            paid.append(True)
+            return refuse(status, words)
+        return plain
+
+    stack.callback((server := Loopback(answer)).close)
+    api = serve([], toolsets={"bare": {"mcp": server.url, "operations": ["pay"], "shared": True}})
+    model.will(calls(call("pay", {"amount": 1})))
+    api.ask()
+    if has_restarted:
+        sessions.clear()
+    model.will(calls(call("pay", {"amount": 5})), says("Sorry."), calls(call("pay", {"amount": 5})))
+    run = api.ask()
+    assert (outcomes(run), outcomes(api.say(run).json()), len(paid)) == (
+        ["remote_error"],
+        ["repeated_call"],
+        2,
+    )

@@ -146,6 +146,8 @@ class _Server:
             session.retire()
             raise ConnectionError(type(cause).__name__)
         if isinstance(cause, Refused) and not cause.session_lost:
+            if cause.own_error is not None:
+                raise RemoteError(cause.own_error[:2000])
             return from_status(cause.status, cause.text)
         session.retire()
         if isinstance(cause, Refused) and not again:  # refused unread, so this is still its first attempt

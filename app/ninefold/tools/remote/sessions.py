@@ -1,6 +1,7 @@
 """Sessions with one MCP server: opened on demand, kept apart by a key, and replaced when they die."""
 
 import asyncio
+import contextlib
 import secrets
 import time
 from collections.abc import AsyncIterator, Callable, Hashable
@@ -15,10 +16,11 @@ from anyio.abc import ObjectSendStream
 from mcp import Client, StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
-from ninefold.transcript.jsontext import unquote_numbers
+from ninefold.transcript.jsontext import as_object, parse, unquote_numbers
 
 CONNECT_SECONDS = 20
 IDLE_SECONDS = 600
+_SAID_BY_GATEWAYS = (401, 403, 408, 429, 499)  # these keep their meaning, whatever their body is
 # The SDK cannot write a number with more digits than a float. Such a number passes through it as a string
 # between two of these marks, and each transport takes the quotes off the text that it sends.
 NUMBER_MARK = secrets.token_hex(16)
@@ -30,12 +32,53 @@ Transport = Callable[[Callable[[], None]], AbstractAsyncContextManager[Any]]
 class Refused(httpx2.RequestError):
     """An HTTP status, which the SDK would otherwise flatten into one error."""
 
-    def __init__(self, response: httpx2.Response, *, session_lost: bool) -> None:
-        super().__init__(f"the server answered {response.status_code}", request=response.request)
-        self.status, self.text, self.session_lost = response.status_code, response.text, session_lost
+    def __init__(self, response: httpx2.Response) -> None:
+        request, status = response.request, response.status_code
+        super().__init__(f"the server answered {status}", request=request)
+        self.status, self.text = status, response.text
+        # The protocol says 404 for a session that is gone. Many servers say 400.
+        self.session_lost = "mcp-session-id" in request.headers and (
+            status == 404 or (status == 400 and "session" in self.text.lower())
+        )
+        self.own_error = _own_error(response) if status < 500 and status not in _SAID_BY_GATEWAYS else None
+
+
+def _own_error(response: httpx2.Response) -> str | None:
+    """The message of an error under the request's own id, which shows that the server has read it."""
+    with contextlib.suppress(ValueError, KeyError):
+        answer = as_object(parse(response.content))
+        if answer["id"] == as_object(parse(response.request.content))["id"]:
+            return str(as_object(answer["error"]).get("message"))
+    return None
 
 
 class _HttpClient(httpx2.AsyncClient):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options, event_hooks={"response": [self._raise_refusal]})
+
+    async def _raise_refusal(self, response: httpx2.Response) -> None:
+        request, status = response.request, response.status_code
+        if response.is_success or request.method != "POST":
+            return
+        await response.aread()
+        refused, is_call = Refused(response), b'"tools/call"' in request.content
+        if is_call and refused.session_lost and refused.own_error is not None:
+            # A tool may have paid, and then failed with words such as "no such checkout session".
+            refused.session_lost = await self._has_lost_session(request)
+        is_protocol_error = status == 400 and '"jsonrpc"' in response.text
+        if refused.session_lost or (is_call and not is_protocol_error) or status in (401, 403):
+            raise refused
+
+    async def _has_lost_session(self, request: httpx2.Request) -> bool:
+        names = ("accept", "mcp-session-id", "mcp-protocol-version")
+        headers = {name: request.headers[name] for name in names if name in request.headers}
+        ping = {"jsonrpc": "2.0", "id": "ninefold-ping", "method": "ping"}
+        try:
+            await self.post(request.url, headers=headers, json=ping)
+        except httpx2.HTTPError as error:
+            return isinstance(error, Refused) and error.session_lost
+        return False
+
     def build_request(self, *arguments: Any, **options: Any) -> httpx2.Request:
         request = super().build_request(*arguments, **options)
         if NUMBER_MARK.encode() not in request.content:
@@ -77,27 +120,12 @@ def over_http(url: str, headers: dict[str, str]) -> Transport:
                 trust_env=False,
                 # A kept connection may be dead, and a write sent into it would be in doubt.
                 limits=httpx2.Limits(max_keepalive_connections=0),
-                event_hooks={"response": [_raise_refusal]},
             ) as client,
             streamable_http_client(url, http_client=client, keep_open_on_network_error=True) as streams,
         ):
             yield streams
 
     return transport
-
-
-async def _raise_refusal(response: httpx2.Response) -> None:
-    request, status = response.request, response.status_code
-    if response.is_success or request.method != "POST":
-        return
-    await response.aread()
-    # The protocol says 404 for a session that is gone. Many servers say 400.
-    lost = "mcp-session-id" in request.headers and (
-        status == 404 or (status == 400 and "session" in response.text.lower())
-    )
-    is_call = b'"tools/call"' in request.content and not (status == 400 and '"jsonrpc"' in response.text)
-    if lost or is_call or status in (401, 403):
-        raise Refused(response, session_lost=lost)
 
 
 def over_stdio(command: list[str], environment: dict[str, str], folder: Path) -> Transport:
