@@ -150,7 +150,10 @@ def head(arguments, **changes):
         [head(A1), {"index": 0, "function": {"name": "read_order"}}],
         [head(A1), {"index": 0, "function": {"arguments": "{}"}}],
         [head(A1[:5]), head(A1[5:]), head("")],
+        [head(A1), head("", id="Zz09aB3dE")],
+        [head(A1), head("", id=None, index=1)],
         [head("{}"), head(A1)],
+        [head("{}"), head(A1, id=None)],
         [head("{}"), {"index": 0, "function": {"arguments": A1}}],
     ],
 )
@@ -170,7 +173,10 @@ def test_an_echo_runs_no_write_on_its_defaults_and_real_second_calls_still_run(s
     api, other = serve([read_order]), '{"order_id": "A2"}'
     for parts, expected in [
         ([head(A1), head("")], ["A1"]),
+        ([head("{}", id="null"), head(A1, id="null")], ["A1"]),
+        ([head(A1, id=None), head("")], ["A1"]),
         ([head(A1), head(other)], ["A1", "A2"]),
+        ([head(A1), head("{}", id="Zz09aB3dE")], ["A1", "the newest"]),
         ([head(A1), head(""), {"index": 0, "function": {"arguments": other}}], ["A1", "A2"]),
         ([head(A1), head("", id="Zz09aB3dE", index=1)], ["A1", "the newest"]),
     ]:

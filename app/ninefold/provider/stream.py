@@ -158,11 +158,16 @@ def _is_echo(call: Json, earlier: Json) -> bool:
     function, before = as_object(call.get("function")), as_object(earlier.get("function"))
     if function.get("name") != before.get("name"):
         return False
-    if is_usable_id(call.get("id")):
-        is_same = function.get("arguments") == before.get("arguments")
-        return call["id"] == earlier.get("id") and (is_same or _is_empty(function) or _is_empty(before))
-    index = call.get("index")
-    return _is_empty(function) and (index is None or earlier.get("index") in (None, index))
+    is_one_empty, index = _is_empty(function) or _is_empty(before), call.get("index")
+    has_id, had_id = is_usable_id(call.get("id")), is_usable_id(earlier.get("id"))
+    if had_id and not has_id and _is_empty(function):
+        return True
+    if not (has_id and had_id):
+        return is_one_empty and (index is None or earlier.get("index") in (None, index))
+    if call["id"] == earlier["id"]:
+        return is_one_empty or function.get("arguments") == before.get("arguments")
+    # Under a new id, only a head that has the same index and never gets so much as `{}` is an echo.
+    return index is not None and index == earlier.get("index") and function.get("arguments") in ("", None)
 
 
 def _is_empty(function: Json) -> bool:
