@@ -195,3 +195,13 @@ def test_a_long_id_keeps_its_digits_wherever_it_is_shown(api, model, console, pa
     console(at(run, "/replay"))
     page.get_by_role("button", name="Rerun").click()
     expect(main).to_contain_text(f'"cents":{long}')
+
+
+def test_a_browser_that_cannot_keep_digits_says_so(api, model, console, page):
+    model.will(calls(call("refund", {"order_id": "A1", "cents": 1234567890123456789})))
+    api.ask()
+    page.add_init_script(
+        "{ const own = JSON.parse; JSON.parse = (text, f) => own(text, f && ((k, v) => f(k, v))); }"
+    )
+    page.reload()
+    expect(console("/inbox")).to_contain_text("1234567890123456800 (this browser may have rounded it)")

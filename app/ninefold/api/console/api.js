@@ -14,10 +14,12 @@ export const session = {
 };
 
 /** Keeps the digits of a number that JavaScript would round. JSON.stringify writes them out again. */
-const parse = (text) =>
-  JSON.parse(text, (_, value, { source }) =>
-    typeof value === "number" && source.length > 15 && source !== String(value) ? JSON.rawJSON(source) : value,
-  );
+function keepDigits(_, value, { source } = {}) {
+  if (typeof value !== "number") return value;
+  if (!source) return String(value).length > 15 ? `${value} (this browser may have rounded it)` : value;
+  return source.length > 15 && source !== String(value) ? JSON.rawJSON(source) : value;
+}
+const parse = (text) => JSON.parse(text, keepDigits);
 const read = async (response) => parse(await (await response).text());
 
 export async function request(path, { body, key = session.key, accept = "application/json" } = {}) {
