@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from ninefold.transcript.entries import Entry
 from ninefold.transcript.jsontext import has_half_character
 from ninefold.transcript.refused import (
+    SMALL_BYTES,
     last_turn_start,
     oversized_input,
     refused_messages,
@@ -18,36 +19,45 @@ from ninefold.transcript.refused import (
     unanswered_input,
 )
 
-REFUSALS = ("context_overflow", "provider_rejected", "filtered_reply")
+_REFUSALS = ("context_overflow", "provider_rejected", "filtered_reply", "provider_auth")
 
 _LONG_BYTES = 8_000  # the smallest context windows, of 2,000 tokens, are full at about this size
 _HUGE_BYTES = 100_000
 _TRIED_SINGLY = 6
-_BLOCKS_BEFORE_SEARCH = 2
+_BLOCKS_BEFORE_SEARCH = 3
 
 
 @dataclass(frozen=True)
 class Cut:
     trim: int  # the messages before this seq are left out
     refused: tuple[int, ...] = ()  # and so are these, beside those that the log has recorded
+    is_probe: bool = False  # if it is taken, its reply is not used, and the first refusal stands
 
 
 def cuts_to_try(log: Sequence[Entry], trim: int, code: str) -> Iterator[Cut]:
-    """The ways to send less after a refusal with this code, those that lose least first."""
-    recent, known = since_last_reply(log), refused_messages(log)
-    earlier = [entry.facts["code"] for entry in recent if entry.facts.get("code") in REFUSALS]
+    """The requests to try after a refusal with this code, those that lose least first."""
+    recent, known, turn = since_last_reply(log), refused_messages(log), last_turn_start(log)
+    earlier = [entry.facts["code"] for entry in recent if entry.facts.get("code") in _REFUSALS]
     sizes = [0 if entry.seq in known else entry.size for entry in log]
-    turn = last_turn_start(log)
-    if code not in REFUSALS:
+    if code not in _REFUSALS:
         # Some servers crash on half an emoji. A crash may as well be an outage, so nothing else is suspected.
         unanswered = (entry for entry in recent if entry.seq < turn and sizes[entry.seq])
         if broken := tuple(entry.seq for entry in unanswered if has_half_character(entry.message)):
             yield Cut(trim, broken)
         return
-    if code == "filtered_reply" and earlier.count(code) < _BLOCKS_BEFORE_SEARCH:
-        return  # blocked text is not sent again, unless it keeps seeming that the cause lies further back
-    if code == "provider_rejected" and not earlier and sum(sizes[trim:turn]) < _LONG_BYTES:
-        return
+    if code == "filtered_reply":
+        # Blocked text is not sent again, unless the guardrail also blocks the request without it.
+        if (earlier.count(code) + 1) % _BLOCKS_BEFORE_SEARCH:
+            return
+        yield Cut(trim, tuple(entry.seq for entry in unanswered_input(log)), is_probe=True)
+    elif code != "context_overflow":
+        if not earlier and (code == "provider_auth" or sum(sizes[trim:turn]) < _LONG_BYTES):
+            return
+        yield Cut(trim)  # the refusal may not come again, and a cut must not get the credit for that
+    if pastes := _failed_pastes(log[trim:turn], sizes):
+        # The turns that were trimmed to make room for them come back.
+        step = next((entry for entry in reversed(log[: pastes[0]]) if entry.is_step), None)
+        yield Cut(min(trim, step.facts.get("trim", 0) if step else 0), pastes)
     starts = [entry.seq for entry in log[trim : turn + 1] if entry.kind == "user" and sizes[entry.seq]]
     trims = [Cut(start) for start in _quarter_by_quarter(starts[1:], sizes, trim)]
     if not earlier and code == "context_overflow":
@@ -72,6 +82,18 @@ def cuts_to_try(log: Sequence[Entry], trim: int, code: str) -> Iterator[Cut]:
         yield Cut(trims[-1].trim if trims else trim, kept)
 
 
+def _failed_pastes(earlier_turns: Sequence[Entry], sizes: list[int]) -> tuple[int, ...]:
+    """The long messages of turns that failed, if they make up most of the history."""
+    found, has_failed = [], False
+    for entry in reversed(earlier_turns):
+        if entry.kind == "run_ended":
+            has_failed = entry.facts["status"] == "failed"
+        elif entry.kind == "user" and has_failed and sizes[entry.seq] > SMALL_BYTES:
+            found.append(entry.seq)
+    is_most = 2 * sum(sizes[seq] for seq in found) > sum(sizes[entry.seq] for entry in earlier_turns)
+    return tuple(reversed(found)) if is_most else ()
+
+
 def _quarter_by_quarter(starts: list[int], sizes: list[int], trim: int) -> Iterator[int]:
     """Those starts of turns that each leave out about a quarter more, down to the last turn alone."""
     left = target = sum(sizes[trim:])
@@ -82,14 +104,17 @@ def _quarter_by_quarter(starts: list[int], sizes: list[int], trim: int) -> Itera
             yield start
 
 
-def known_causes(log: Sequence[Entry], code: str) -> list[int]:
+def known_causes(log: Sequence[Entry], code: str, *, is_sure: bool) -> list[int]:
     """The messages that a run's last refusal rules out for later requests, with no need to try again."""
-    if code not in REFUSALS:
-        return []
     if code == "filtered_reply":
-        blamed = unanswered_input(log)
-    else:
+        blamed, turn = unanswered_input(log), last_turn_start(log)
+        if not any(entry.facts.get("code") == code for entry in since_last_reply(log)):
+            # An earlier post that failed for another reason is blamed only at the second block.
+            blamed = [entry for entry in blamed if entry.seq >= turn]
+    elif code in ("context_overflow", "provider_rejected"):
         blamed = oversized_input(log)
-        if code == "provider_rejected" and sum(entry.size for entry in blamed) < _HUGE_BYTES:
+        if not is_sure and sum(entry.size for entry in blamed) < _HUGE_BYTES:
             return []
+    else:
+        return []
     return sorted(entry.seq for entry in blamed)

@@ -90,7 +90,7 @@ class Provider:
                     "mistral-correlation-id", response.headers.get("x-request-id")
                 )
                 try:
-                    return replace(await _read(response, sink), request_id=request_id)
+                    return replace(await _read(response, body, sink), request_id=request_id)
                 except ProviderFault as fault:
                     fault.request_id = request_id
                     raise
@@ -106,12 +106,12 @@ class Provider:
                 self.metrics.provider_seconds.labels(self.name, model).observe(time.monotonic() - began)
 
 
-async def _read(response: httpx.Response, sink: TextSink | None) -> Reply:
+async def _read(response: httpx.Response, request: bytes, sink: TextSink | None) -> Reply:
     if sink and response.is_success and "event-stream" in response.headers.get("content-type", ""):
         return await read_stream(_limited(response), sink.add)
     body = b"".join([chunk async for chunk in _limited(response)])
     if not response.is_success:
-        raise from_status(response.status_code, body, response.headers.get("retry-after"))
+        raise from_status(response.status_code, body, response.headers.get("retry-after"), request)
     whole = read_object(body)
     choice = first_choice(whole)
     return read_reply(choice.get("message"), choice.get("finish_reason"), whole.get("usage"))

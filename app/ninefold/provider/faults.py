@@ -19,17 +19,22 @@ CODES = (
 LONGEST_WAIT = 30.0
 
 _OVERFLOW = re.compile(
-    r"maximum context length|context_length_exceeded|exceeds? the (available )?context (size|length)", re.I
+    r"maximum context length|context_length_exceeded|exceeds? the (available )?context (size|length)"
+    r"|longer than the (model's )?context|context length is only"
+    r"|(prompt|input) is too long|request too large",
+    re.I,
 )
 # Looser wordings, which are trusted only in a refusal: a server in trouble uses the same words.
 _TOO_LONG = re.compile(
     r"context[ _](length|window|size|limit)|max_model_len|too many (input |prompt )?tokens"
-    r"|\b(prompt|input|request|conversation)\b[\w ()]{0,40}(too (long|large|big)|longer than|exceed)",
+    r"|\b(prompt|input|request|conversation)\b[\w ()]{0,40}(too (long|large|big)|longer than|exceeds?\b)",
     re.I,
 )
 _NO_SUCH_MODEL = re.compile(
-    r"(invalid|unknown|unsupported|no such)[ _]model|model.{0,120}(not[ _]found|does not exist)", re.I
+    r"(invalid|unknown|unsupported|no such)[ _]model|model(\W+\S+){0,2}?[\W_]+(not[ _]found|does not exist)",
+    re.I,
 )
+_REPLY_LIMIT = re.compile(r"max_(completion_|new_)?tokens")
 _LOCAL_TROUBLE = {
     "The model server is out of memory.": re.compile(
         r"out of memory|more system memory|failed to allocate|unable to allocate|\bOOM\b", re.I
@@ -52,6 +57,7 @@ class ProviderFault(Exception):
         self.retry_after = retry_after
         self.request_id: str | None = None
         self.may_be_about_messages = False  # a request with fewer of them might be taken
+        self.may_be_about_settings = False  # so that no message is blamed before that has been tried
 
     @property
     def explanation(self) -> str:
@@ -68,18 +74,23 @@ class ProviderFault(Exception):
         return self.code in ("provider_rejected", "context_overflow", "filtered_reply")
 
 
-def from_status(status: int, body: bytes, retry_after: str | None) -> ProviderFault:
+def from_status(status: int, body: bytes, retry_after: str | None, request: bytes = b"") -> ProviderFault:
     found, said = _read_error(body)
+
+    def says(signs: re.Pattern[str]) -> bool:
+        """An error may quote the request, and a customer's words are not the provider's."""
+        return any(dump(each[0])[1:-1].encode() not in request for each in signs.finditer(said))
+
     is_refusal = status in (400, 422)
-    seems_too_long = str(found.get("code")) in ("3059", "context_length_exceeded") or _TOO_LONG.search(said)
+    seems_too_long = str(found.get("code")) in ("3059", "context_length_exceeded") or says(_TOO_LONG)
     if status == 403 and "guardrails" in found:
         code = "filtered_reply"
     elif status in (401, 403):
         code = "provider_auth"
+    elif status == 413 or says(_OVERFLOW) or (is_refusal and seems_too_long):
+        code = "context_overflow"  # also for a 429 that says that this request alone is over the limit
     elif status == 429:
         code = "provider_rate_limited"
-    elif status == 413 or _OVERFLOW.search(said) or (is_refusal and seems_too_long):
-        code = "context_overflow"
     elif status >= 500 or status == 408:
         code = "provider_unavailable"
     else:
@@ -90,9 +101,17 @@ def from_status(status: int, body: bytes, retry_after: str | None) -> ProviderFa
     )
     fault.may_be_about_messages = (
         code in ("context_overflow", "filtered_reply")
-        or (is_refusal and not _NO_SUCH_MODEL.search(said))
+        or (is_refusal and not says(_NO_SUCH_MODEL))
         or status in (200, 500)  # a tokenizer may have crashed on one of them
+        or (status == 403 and not found)  # a firewall's page, which some texts set off
     )
+    fault.may_be_about_settings = code == "provider_rejected" or bool(_REPLY_LIMIT.search(said))
+    return fault
+
+
+def blocked(detail: str) -> ProviderFault:
+    fault = ProviderFault("filtered_reply", detail)
+    fault.may_be_about_messages = True
     return fault
 
 

@@ -8,7 +8,7 @@ from ninefold.agents.agent import Agent, Model, Offer
 from ninefold.agents.router import chosen_group
 from ninefold.loop.shortening import Cut, cuts_to_try
 from ninefold.provider.client import TextSink
-from ninefold.provider.faults import ProviderFault
+from ninefold.provider.faults import ProviderFault, blocked
 from ninefold.provider.reply import Reply
 from ninefold.store.tenants import Tenant
 from ninefold.telemetry.logs import Logger
@@ -103,20 +103,26 @@ class Requests:
         self, question: Question, model: Model, logger: Logger, sink: TextSink | None
     ) -> tuple[Reply, Json]:
         recipient, cut = model.provider.recipient, Cut(self.last_trim(model, question.end))
-        cuts: Iterator[Cut] | None = None
-        began = time.monotonic()
+        cuts: Iterator[Cut] = iter(())
+        first_code, began = None, time.monotonic()
         while True:
             body = self.build(question, recipient, model.name, cut)
             try:
-                reply = await model.provider.complete(body, model.label or model.name, logger, sink)
+                label = model.label or model.name
+                reply = await model.provider.complete(body, label, logger, None if cut.is_probe else sink)
             except ProviderFault as fault:
-                if not fault.may_be_about_messages or (cuts and not fault.is_rejection):
-                    raise
-                cuts = cuts or cuts_to_try(self.log[: question.end], cut.trim, fault.code)
-                if (shorter := next(cuts, None)) is None:
+                if first_code is None:
+                    first_code, cuts = fault.code, cuts_to_try(self.log[: question.end], cut.trim, fault.code)
+                # A block or a crash in the middle of the search is no reason to leave more out.
+                is_same_kind = fault.code == first_code or (
+                    fault.is_rejection and fault.code != "filtered_reply"
+                )
+                if not (fault.may_be_about_messages and is_same_kind and (shorter := next(cuts, None))):
                     raise
                 cut = shorter
                 continue
+            if cut.is_probe:
+                raise blocked("It blocked the last message, and took the request without it.")
             copy = self._copies[recipient]
             return reply, {
                 "provider": recipient.provider,

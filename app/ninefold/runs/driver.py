@@ -98,7 +98,10 @@ class Driver:
             if ask.summary:
                 return fail("step_limit")
             detail = owned.resources.redact(fault.explanation)[:500]
-            refused = known_causes(owned.log, fault.code) if fault.may_be_about_messages else None
+            is_sure = not fault.may_be_about_settings
+            refused = (
+                known_causes(owned.log, fault.code, is_sure=is_sure) if fault.may_be_about_messages else []
+            )
             return End("failed", fault.code, detail, fault.retry_after, refused or None)
         except Stop as stop:
             text.reset()

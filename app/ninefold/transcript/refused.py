@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from ninefold.transcript.entries import Entry
 
 # Below this size, the instructions and tools are the likelier cause of an overflow.
-_SMALL_BYTES = 1000
+SMALL_BYTES = 1000
 
 
 def refused_messages(log: Sequence[Entry]) -> frozenset[int]:
@@ -48,7 +48,7 @@ def oversized_input(log: Sequence[Entry]) -> list[Entry]:
         start = last_turn_start(log)
         rest = [entry for entry in rest if entry.seq >= start]
     left, blamed = sum(entry.size for entry in rest), []
-    while left > _SMALL_BYTES:
+    while left > SMALL_BYTES:
         blamed.append(rest.pop())
         left -= blamed[-1].size
     return blamed
