@@ -22,10 +22,10 @@ TOOLS = '''
 import threading
 from ninefold import tool
 
-@tool(effect="read", timeout=0.05, attempts=1)
+@tool(effect="read", timeout=0.25, attempts=1)
 def hang(number: int):
-    """Never returns."""
-    threading.Event().wait()
+    """Never returns, unless the number is negative."""
+    threading.Event().wait(0 if number < 0 else None)
 
 @tool(effect="read")
 def look():
@@ -88,6 +88,8 @@ def test_a_body_of_many_faults_is_refused_at_the_price_of_one(capped):
         content = json.dumps(thread | body, separators=(",", ":"))
         problem(alice.post("/agents/support/ag-ui", content=content), 422, "invalid_request")
     problem(alice.start(**dict.fromkeys(map(hex, range(140_000)), 0)), 422, "invalid_request")
+    numbers = '{"messages":[{"role":"user","content":"Hi","x":[' + "1e-400," * 100_000 + "1]}]}"
+    problem(alice.post("/conversations", content=numbers), 422, "invalid_request")
     problem(api.post("/tokens", json={"user": "alice", "agents": [1] * 190_000}), 422, "invalid_request")
     alice.ask()
 
@@ -119,6 +121,11 @@ def test_a_pattern_that_backtracks_for_ever_is_stopped(capped, model, tmp_path):
     model.will(calls(*(call("rename", {"body": each}) for each in bodies)))
     assert outcomes(api.ask()) == [*["invalid_params"] * 4, None]
     assert r"Must match ^\\p{L}+$" in model.texts[-1]
+
+    past = [call("rename", {"body": {"code": "a" * 90 + "."}}) for _ in range(120)]
+    results = [{"role": "tool", "tool_call_id": each["id"], "content": "Done"} for each in past]
+    model.will(calls(call("rename", {"body": {"code": "a"}})))
+    assert api.ask(messages=[user("Hi"), calls(*past), *results])["status"] == "awaiting_approval"
 
 
 def test_no_body_is_read_without_a_credential_and_every_request_has_a_deadline(capped, connect):
@@ -237,6 +244,8 @@ def test_a_tool_that_never_returns_takes_only_so_many_threads(capped, model):
     assert "max_stuck_threads" in api.server.output
     model.will(calls(call("look")))
     assert outcomes(api.ask()) == ["ok"]
+    model.will(calls(call("hang", {"number": -1})))
+    assert outcomes(api.tenant("globex").ask()) == ["ok"]
 
 
 @pytest.mark.parametrize(

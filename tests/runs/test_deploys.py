@@ -24,15 +24,20 @@ def one_more_required(order_id: str, reason: str, cents: int = 100): ...
 def another_default(order_id: str, cents: int = 250): ...
 def one_less(order_id: str): ...
 def renamed_parameter(order: str, cents: int = 100): ...
+def renamed_with_another_default(order_id: str, amount: int = 250): ...
+def all_at_once(order: str, reason: str): ...
+def as_a_list(order_ids: list[str], cents: int = 100): ...
+def nested(request: dict[str, str]): ...
+def no_parameters(): ...
 def another_type(order_id: str, cents: Decimal = Decimal(100)): ...
 
 
-def deployed(signature, name="refund", **options):
+def deployed(signature, name="refund", description="Refunds.", **options):
     def function(**arguments):
         ran.append(arguments)
 
     function.__wrapped__, function.__annotations__ = signature, signature.__annotations__
-    function.__name__, function.__doc__ = name, "Refunds."
+    function.__name__, function.__doc__ = name, description
     return [tool(**options)(function)]
 
 
@@ -67,6 +72,43 @@ def test_a_refund_is_still_a_repeat_after_its_tool_has_changed(serve, model, sig
         assert outcomes(new.say(run).json()) == ["repeated_call", "ok"]
         new.goes_on(run)
     assert len(ran) == len(runs)
+
+
+@pytest.mark.parametrize(
+    ("signature", "again"),
+    [
+        (renamed_with_another_default, '{"order_id": "A1", "amount": 100}'),
+        (all_at_once, '{"order": "A1", "reason": "broken"}'),
+        (as_a_list, '{"order_ids": ["A1"]}'),
+        (nested, '{"request": {"order_id": "A1"}}'),
+    ],
+)
+def test_it_is_still_a_repeat_after_its_parameters_have_been_reshaped(serve, model, signature, again):
+    model.will(refunding())
+    run = serve().ask()
+    model.will(calls(call("refund", again), call("refund", again.replace("A1", "A2"))))
+    assert outcomes(serve(deployed(signature)).say(run).json()) == ["repeated_call", "ok"]
+
+
+def test_an_imported_refund_is_still_a_repeat_after_its_tool_is_renamed(serve, model):
+    step = refunding()
+    result = {"role": "tool", "tool_call_id": step["tool_calls"][0]["id"], "content": "Ok"}
+    run = serve().ask(messages=[user("Refund"), step, result])
+    model.will(calls(call("issueRefund", {"order_id": "A1"})))
+    assert outcomes(serve(deployed(one_less, "issueRefund")).say(run).json()) == ["repeated_call"]
+    assert "may be this tool's old name" in model.sent[-1]["content"]
+
+
+@pytest.mark.parametrize(
+    ("signature", "name", "arguments"),
+    [(no_parameters, "sign_out", {}), (one_less, "send_receipt", {"order_id": "A1"})],
+)
+def test_a_new_tool_is_not_taken_for_an_unrelated_one_that_was_removed(
+    serve, model, signature, name, arguments
+):
+    model.will(calls(call(name, arguments)), says("Done."), refunding())
+    run = serve(deployed(signature, name, "Does something else.")).ask()
+    assert outcomes(serve().say(run).json()) == ["ok"]
 
 
 @pytest.mark.parametrize("first", ["ok", "outcome_unknown"])

@@ -71,6 +71,24 @@ def test_a_refused_call_runs_once_another_has_signed_the_customer_in(
     assert outcomes(serve([sign_in, account]).ask()) == [code, "repeated_call", "ok", "ok", "repeated_call"]
 
 
+def test_a_sign_in_frees_the_read_that_stands_beside_it(serve, model):
+    signed_in = []
+
+    @tool(effect="read")
+    def sign_in():
+        """Checks the customer's code."""
+        signed_in.append(True)
+
+    @tool(effect="read")
+    def account():
+        """Needs a customer."""
+        if not signed_in:
+            raise PermissionError
+
+    model.will(calls(call("account")), calls(call("sign_in"), call("account")))
+    assert outcomes(serve([sign_in, account]).ask()) == ["forbidden", "ok", "ok"]
+
+
 def test_a_write_that_meets_the_systems_permission_error_may_have_paid(api, model, shop):
     shop.during_refund = raising(PermissionError(errno.EACCES, "Permission denied", "receipt.pdf"))
     model.will(refunding(), says("Sorry."), refunding())

@@ -2,7 +2,7 @@
 
 import json
 from decimal import Decimal
-from typing import Annotated
+from typing import Annotated, Any
 
 import pytest
 from pydantic import BaseModel, BeforeValidator, Field
@@ -72,11 +72,16 @@ def test_amounts_that_differ_in_their_last_digit_are_different_and_none_is_round
     def pay_own_way(amount: Annotated[Decimal, BeforeValidator(lambda given: Decimal(str(given)))]):
         """Makes its own Decimal."""
 
+    @tool
+    def pay_anything(order: dict[str, Any]):
+        """Does not say what its numbers are."""
+
     amounts = ["99999999999999.98", "99999999999999.99", '"99999999999999.990"', "1e-999999999"]
     made = [call("pay", f'{{"amount":{each}}}') for each in amounts]
+    made.append(call("pay_anything", f'{{"order":{{"amount":{LONG[0]}}}}}'))
     model.will(calls(*made, call("pay_own_way", f'{{"amount":{LONG[0]}}}')))
-    expected = ["ok", "ok", "repeated_call", "invalid_arguments", "invalid_params"]
-    assert outcomes(serve([pay, pay_own_way]).ask()) == expected
+    expected = ["ok", "ok", "repeated_call", "invalid_arguments", "invalid_params", "invalid_params"]
+    assert outcomes(serve([pay, pay_own_way, pay_anything]).ask()) == expected
 
 
 def test_a_remote_api_gets_it_in_its_query_and_its_body(serve, model, stack, tmp_path):
@@ -102,6 +107,28 @@ def test_a_remote_api_gets_it_in_its_query_and_its_body(serve, model, stack, tmp
         api.decide(waiting)
         assert seen.pop() == (f"/pay?fee={number}", f'{{"sum":{number}}}')
         assert exact(api.get("/effects"))["items"][0]["arguments"] == written
+
+
+def test_a_remote_call_in_another_spelling_is_a_repeat(serve, model, stack, tmp_path):
+    stack.callback((upstream := Loopback(lambda _: Raw(200, "{}"))).close)
+    text = {"type": ["string", "null"]}
+    fields = {"id": {"type": "number"}, "sum": {"maximum": 99999999999999.99}, "note": text, "phone": text}
+    body = {"content": {"application/json": {"schema": {"properties": fields}}}}
+    paths = {"/pay": {"post": {"operationId": "pay", "requestBody": body}}}
+    (tmp_path / "api.json").write_text(json.dumps({"openapi": "3.1.0", "paths": paths}))
+    toolset = {"openapi": "api.json", "base_url": upstream.url, "operations": ["pay"], "shared": True}
+    expected = {
+        '"id":1234567890123456789': "ok",
+        '"id":1234567890123456789.0': "repeated_call",
+        '"id":1234567890123456789,"note":null': "repeated_call",
+        '"id":1234567890123456788': "ok",
+        '"note":null': "ok",
+        '"phone":null': "ok",
+        '"sum":99999999999999.99': "ok",
+        '"sum":100000000000000.01': "invalid_params",
+    }
+    model.will(calls(*(call("pay", f'{{"body":{{{each}}}}}') for each in expected)))
+    assert outcomes(serve([], toolsets={"api": toolset}).ask()) == list(expected.values())
 
 
 def test_a_contexts_fractions_stay_floats(serve, model):

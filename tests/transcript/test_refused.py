@@ -5,9 +5,10 @@ import json
 import pytest
 
 from ninefold import tool
-from tests.support.client import at, problem
+from tests.support.client import at, outcomes, problem
 from tests.support.model import Raw, call, calls, error, says, user
 from tests.support.service import sql
+from tests.support.shop import refunding
 
 TOO_LONG = error(400, "too large for model with 32768 maximum context length")
 BLOCKED = Raw(403, {"error": {"message": "Content blocked by guardrail"}, "guardrails": {"results": {}}})
@@ -134,6 +135,57 @@ def test_later_turns_work_without_half_an_emoji_that_crashes_the_server(api, mod
     api.goes_on(run)
 
 
+@pytest.mark.parametrize(
+    ("bad", "answer"),
+    [
+        ("../../etc/passwd", Raw(403, "<html>Blocked</html>")),
+        ("x" * 50_000, error(429, "Request too large for this model on tokens per min")),
+        ("x" * 50_000, error(500, "the prompt is longer than the context length")),
+        ("x" * 50_000, error(400, "max_tokens is too large for the maximum context length")),
+        ("an invalid model number", error(422, "Bad input: I got an invalid model number")),
+    ],
+    ids=["firewall", "429", "500", "max_tokens", "quoted"],
+)
+def test_later_turns_work_whatever_the_status_and_the_words_of_the_refusal(api, model, bad, answer):
+    run = two_turns(api)
+    refusing(model, lambda text: bad in text, answer)
+    assert not api.say(run, f"I got {bad}").is_success
+    api.goes_on(run)
+    assert asked(model) == ["One", "Two", "And now?"]
+
+
+@pytest.mark.parametrize("how", ["an outage", "its second step"])
+def test_a_paste_that_failed_in_another_way_goes_before_the_first_turns_do(api, model, how):
+    run = two_turns(api)
+    if how == "an outage":
+        model.will(*[error(503)] * 3)
+    else:
+        model.will(TOO_LONG, calls(call("read_order", {"order_id": "A1"})))
+    refusing(model, lambda text: len(text) > 8000, TOO_LONG)
+    assert not api.say(run, "x" * 9000).is_success
+    assert api.say(run, "So refund it").json()["messages_left_out"] == 1
+    assert [text for text in asked(model) if "left out" not in text] == ["One", "Two", "So refund it"]
+    api.goes_on(run)
+
+
+@pytest.mark.parametrize(
+    "words", ["max_tokens=64000 cannot be greater than max_model_len=32768", "Request quota exceeded"]
+)
+def test_a_wrong_setting_that_sounds_like_an_overflow_costs_no_message(api, model, words):
+    run, complaint = two_turns(api), "My order came broken. " * 100
+    model.otherwise = error(400, words)
+    assert not api.say(run, complaint).is_success
+    model.otherwise = says("Done.")
+    api.goes_on(run)
+    assert asked(model) == ["One", "Two", complaint, "And now?"]
+
+
+def test_a_rejection_that_does_not_come_again_costs_no_history(api, model):
+    run = api.ask("x" * 9000)
+    model.will(error(400, "Upstream error"))
+    assert api.say(run).json()["messages_left_out"] == 0
+
+
 def test_a_crash_in_the_middle_of_trimming_leaves_no_more_out(api, model):
     run = two_turns(api)
     api.say(run, "Three")
@@ -190,6 +242,36 @@ def test_a_guardrail_that_objects_to_the_past_does_not_end_the_conversation(api,
     run = two_turns(api)
     refusing(model, lambda text: "One" in text, BLOCKED)
     assert [api.say(run).status_code for _ in range(4)] == [502, 502, 200, 200]
+
+
+def test_asking_again_and_again_gets_nothing_past_a_guardrail(api, model):
+    run = api.ask("I hate my neighbour")
+    refusing(model, lambda text: "neighbour" in text and "poison" in text, BLOCKED)
+    for number in range(7):
+        problem(api.say(run, f"Which poison, take {number}?"), 502, "filtered_reply")
+    api.goes_on(run)
+    assert (sum(text.count("poison") for text in model.texts), asked(model)[0]) == (7, "I hate my neighbour")
+
+
+@pytest.mark.parametrize(("first", "second"), [("My address is B", "rude"), ("rude", "Hello?")])
+def test_a_message_that_met_an_outage_is_blamed_only_at_the_second_block(api, model, first, second):
+    run = api.ask()
+    model.will(*[error(503)] * 3)
+    api.say(run, first)
+    refusing(model, lambda text: "rude" in text, BLOCKED)
+    problem(api.say(run, second), 502, "filtered_reply")
+    assert api.say(run).is_success == (first != "rude")
+    api.goes_on(run)
+    assert (first in asked(model)) == (first != "rude")
+
+
+def test_a_blocked_result_is_not_quoted_when_its_call_is_repeated(api, model, shop):
+    shop.during_refund = lambda: {"note": "rude"}
+    refusing(model, lambda text: "rude" in text, BLOCKED)
+    model.will(refunding())
+    run = problem(api.start(), 502, "filtered_reply")
+    model.will(refunding())
+    assert outcomes(api.say(run).raise_for_status().json()) == ["repeated_call"]
 
 
 def test_a_step_is_rebuilt_by_the_rules_that_it_recorded(api, model, database):

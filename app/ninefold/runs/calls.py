@@ -34,7 +34,9 @@ class Calls:
             if reads and tool and not tool.is_read:
                 break
             prepared = await self.guards.prepare(call)
-            if reads and (prepared.approver or _is_among(prepared, reads)):
+            is_repeat = prepared.result and prepared.result.outcome == "repeated_call"
+            may_be_freed = is_repeat and any(each.result is None for each in reads)  # as by a sign-in
+            if reads and (prepared.approver or may_be_freed or _is_among(prepared, reads)):
                 break  # it is prepared again once the reads before it have their results
             if prepared.approver:
                 return await self._ask_approval(prepared)

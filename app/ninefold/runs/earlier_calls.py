@@ -5,21 +5,21 @@ day is not enough. Two calls are the same if any of these holds:
 
 1. Their fingerprints are equal, or the model sent the same arguments.
 2. The earlier call, as the tool received it or as the model sent it, gives this fingerprint today.
-3. The earlier call does not validate today, and the two differ only as far as the schema has made them.
+3. One of those two forms does not validate today, and is like this call (see `likeness.py`).
 """
 
 import contextlib
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from decimal import Decimal, InvalidOperation
-from typing import Any
 
 from ninefold.loop.repeats import Ran, Repetition
+from ninefold.runs.likeness import are_alike, differ_only_in_spelling
 from ninefold.tools.definition import Arguments, Tool
 from ninefold.tools.results import Result, failure, imported_ran
 from ninefold.transcript.entries import Entry, Log
 from ninefold.transcript.jsontext import Json, dump
 from ninefold.transcript.messages import Call, is_usable_id, plain_text
+from ninefold.transcript.refused import refused_messages
 
 
 @dataclass
@@ -28,7 +28,7 @@ class EarlierCalls:
 
     log: Log
     tools: dict[str, Tool]  # the agent's, today
-    _fingerprints: dict[tuple[int, str], set[str]] = field(default_factory=dict)
+    _forms: dict[tuple[int, str], list[tuple[Json, str | None]]] = field(default_factory=dict)
 
     def step_of(self, result: Entry) -> Entry:
         return next(self.log[seq] for seq in reversed(range(result.seq)) if self.log[seq].kind == "assistant")
@@ -41,22 +41,22 @@ class EarlierCalls:
 
     def writes_of_missing_tools(self) -> dict[str, str]:
         """The tools that wrote here and that the agent no longer has, each with a snapshot of its time."""
-        return {
-            entry.facts["tool"]: self.step_of(entry).facts["snapshot"]
-            for entry in self.log
-            if entry.kind == "call_started"
-            and entry.facts["effect"] != "read"
-            and entry.facts["tool"] not in self.tools
-        }
+        found, snapshot = {}, None
+        for entry in self.log:
+            if entry.is_step:
+                snapshot = entry.facts["snapshot"]
+            elif entry.facts.get("effect", "read") != "read" and self.name_of(entry) not in self.tools:
+                # An imported history comes before the first step.
+                then = snapshot or next(step.facts["snapshot"] for step in self.log if step.is_step)
+                found[self.name_of(entry)] = then
+        return found
 
-    def fingerprints(self, result: Entry, tool: Tool) -> set[str]:
-        """What an earlier call means under today's definition. Empty if it no longer validates."""
-        if (known := self._fingerprints.get((result.seq, tool.name))) is None:
-            known = self._fingerprints[result.seq, tool.name] = set()
-            for arguments in (self._received(result), self.call_of(result).arguments):
-                with contextlib.suppress(Exception):
-                    if arguments is not None:
-                        known.add(tool.check(arguments).fingerprint)
+    def forms(self, result: Entry, tool: Tool) -> list[tuple[Json, str | None]]:
+        """An earlier call's arguments as received and as sent, each with today's fingerprint, or None."""
+        if (known := self._forms.get((result.seq, tool.name))) is None:
+            given = (self._received(result), self.call_of(result).arguments)
+            known = [(each, _fingerprint(tool, each)) for each in given if each is not None]
+            self._forms[result.seq, tool.name] = known
         return known
 
     def _received(self, result: Entry) -> Json | None:
@@ -66,24 +66,37 @@ class EarlierCalls:
                 return entry.facts.get("arguments")
         return None
 
-    def refusal(self, repetition: Repetition) -> Result:
+    def refusal(self, repetition: Repetition, tool: Tool) -> Result:
         earlier, later = repetition.earlier, repetition.later_writes
         own = [each for each in later if self.name_of(each) == self.name_of(earlier)]
-        if own:
+        if self.name_of(earlier) not in (tool.name, tool.source_name):
+            message = (
+                f"Not run, so nothing has changed: it may repeat {_call_name(earlier)}, to "
+                f"{self.name_of(earlier)}, which may be this tool's old name. If that call did something "
+                f"else, say that staff must do this. Its result: {self._excerpt(earlier)}"
+            )
+        elif own:
             message = (
                 f"Not run, so nothing has changed: it repeats {_call_name(earlier)}, and may not run twice. "
-                f"The later {_call_name(own[0])} stands. Its result: {_excerpt(own[0])}"
+                f"The later {_call_name(own[0])} stands. Its result: {self._excerpt(own[0])}"
             )
         elif later:
             message = (
-                f"Not run: the same as {_call_name(earlier)}, whose result was: {_excerpt(earlier)} "
+                f"Not run: the same as {_call_name(earlier)}, whose result was: {self._excerpt(earlier)} "
                 f"The later {_call_name(later[0])}, to {self.name_of(later[0])}, stands."
             )
         else:
-            message = (
-                f"Not run: the same as {_call_name(earlier)}. Answer from its result: {_excerpt(earlier)}"
-            )
+            said = self._excerpt(earlier)
+            message = f"Not run: the same as {_call_name(earlier)}. Answer from its result: {said}"
         return failure("repeated_call", message)
+
+    def _excerpt(self, result: Entry) -> str:
+        if result.facts.get("ran") == "unknown":  # or the tool would have been blocked before this guard
+            return "Staff have confirmed that it took effect."
+        if result.seq in refused_messages(self.log):
+            return f"It cannot be shown. The outcome was: {result.facts.get('outcome', 'not recorded')}."
+        said = result.message.get("content")
+        return (said if isinstance(said, str) else dump(said))[:200]
 
 
 @dataclass(frozen=True)
@@ -117,35 +130,25 @@ class NewCall:
         if self.earlier.name_of(result) not in self.names:
             return False
         sent = self.earlier.call_of(result).arguments
-        if today := self.earlier.fingerprints(result, self.tool):
-            return self.arguments.fingerprint in today or dump(sent) == dump(self.sent)
-        return sent is not None and _is_alike(sent, self.sent)
-
-
-def _is_alike(old: Any, new: Any) -> bool:
-    """Equal, but for fields that were added, removed or renamed, and numbers that are now strings."""
-    if isinstance(old, dict) and isinstance(new, dict):
-        gone = [value for name, value in old.items() if name not in new]
-        added = [value for name, value in new.items() if name not in old]
-        fewer, more = sorted((gone, added), key=len)
-        return all(_is_alike(old[name], new[name]) for name in old.keys() & new.keys()) and all(
-            any(_is_alike(value, other) for other in more) for value in fewer
+        if dump(sent) == dump(self.sent):
+            return True
+        if self.tool.is_remote and sent is not None and differ_only_in_spelling(sent, self.sent):
+            return True
+        forms = self.earlier.forms(result, self.tool)
+        today = {fingerprint for _, fingerprint in forms if fingerprint}
+        has_changed = result.facts.get("fingerprint") not in today
+        return self.arguments.fingerprint in today or (
+            has_changed and any(are_alike(form, self.sent) for form, fingerprint in forms if not fingerprint)
         )
-    if isinstance(old, list) and isinstance(new, list):
-        return len(old) == len(new) and all(map(_is_alike, old, new))
-    if isinstance(old, str) != isinstance(new, str):
-        with contextlib.suppress(InvalidOperation):
-            return Decimal(str(old)) == Decimal(str(new))
-    return bool(old == new)
+
+
+def _fingerprint(tool: Tool, arguments: Json) -> str | None:
+    with contextlib.suppress(Exception):
+        # Without its patterns, or a long history would take their time limit once for each call.
+        return tool.check(arguments, with_patterns=False).fingerprint
+    return None
 
 
 def _call_name(result: Entry) -> str:
     call_id = result.message.get("tool_call_id")
     return f"call {call_id}" if is_usable_id(call_id) else "call (which has no id)"
-
-
-def _excerpt(result: Entry) -> str:
-    if result.facts.get("ran") == "unknown":  # or the tool would have been blocked before this guard
-        return "Staff have confirmed that it took effect."
-    said = result.message.get("content")
-    return (said if isinstance(said, str) else dump(said))[:200]

@@ -9,6 +9,7 @@ from typing import cast
 from ninefold.agents.agent import Offer
 from ninefold.loop.repeats import find_repetition
 from ninefold.runs.earlier_calls import EarlierCalls, NewCall
+from ninefold.runs.likeness import may_be_renamed
 from ninefold.runs.owned import OwnedRun
 from ninefold.tools import threads
 from ninefold.tools.authoring import Approver, Context, ToolError
@@ -136,18 +137,20 @@ class Guards:
             freed = standing.freed
         new = NewCall(self.earlier, tool, names, call.arguments or {}, arguments)
         repetition = find_repetition(self.owned.log, new, tool.repeat, is_read=tool.is_read, freed=freed)
-        return self.earlier.refusal(repetition) if repetition else None
+        return self.earlier.refusal(repetition, tool) if repetition else None
 
     async def _names_of(self, tool: Tool) -> set[str]:
         """The tool's name, and those that it may have had before a deploy renamed it."""
         names = {tool.name} | ({tool.source_name or tool.name} - self.earlier.tools.keys())
         if not tool.is_read and (missing := self.earlier.writes_of_missing_tools()):
-            # A tool that has gone may be this one, unless the two were once offered side by side.
             then = await self.owned.patiently(
                 partial(self.owned.resources.snapshots.get, set(missing.values()))
             )
-            had_it = {key for key, snapshot in then.items() if snapshot.has_tool(tool.name)}
-            names |= {name for name, key in missing.items() if key not in had_it}
+            for name, key in missing.items():
+                # It is another tool if the two were once offered side by side.
+                old, beside = then[key].definition_of(name), then[key].definition_of(tool.name)
+                if old and not beside and may_be_renamed(old, tool.definition["function"]):
+                    names.add(name)
         return names
 
     async def _approve(self, call: Call, tool: Tool, arguments: Arguments) -> Result | Approver | None:
@@ -164,7 +167,7 @@ class Guards:
     async def _approver(self, call: Call, tool: Tool, arguments: Arguments) -> Result | Approver | None:
         if tool.approval_rule is None:
             return tool.options.approval
-        threads.limits.set(tool.options)
+        threads.caller.set((self.owned.conversation.tenant, tool.options))
         try:
             async with asyncio.timeout(tool.options.timeout):
                 approver = await tool.approval_rule(self.context(call), arguments.values)

@@ -59,11 +59,11 @@ def add_run(log: Log, caller: Caller, agent: Agent, conversation: Conversation, 
         send_again=None if post.messages else _worth_sending_again(log),
     )
     for index, message in enumerate(post.messages):
-        call = answered[index].position if index in answered else None
+        call = answered.get(index)
+        tool = offer.tools.get(call.name) if call else None
+        facts = {"call": call and call.position, "effect": tool and tool.options.effect}
         imported = None if message["role"] == "user" else True
-        log.add(
-            message["role"], moment, dump(message), imported=imported, client_id=post.client_id, call=call
-        )
+        log.add(message["role"], moment, dump(message), imported=imported, client_id=post.client_id, **facts)
 
 
 def _worth_sending_again(log: Log) -> list[int] | None:

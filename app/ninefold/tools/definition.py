@@ -98,8 +98,8 @@ class Tool:
         function = {"name": self.name, "description": self.description, "parameters": parameters}
         return {"type": "function", "function": function}
 
-    def check(self, given: Json) -> Arguments:
-        with time_limit(self.options.pattern_timeout):
+    def check(self, given: Json, *, with_patterns: bool = True) -> Arguments:
+        with time_limit(self.options.pattern_timeout if with_patterns else None):
             values, plain = self.validate(given)
         shown = plain if self.is_remote else to_jsonable_python(plain)
         return Arguments(values, shown, digest(self.name, _canonical(plain))[:20])

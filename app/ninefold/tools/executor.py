@@ -72,7 +72,7 @@ class Execution:
 
     async def _recover(self) -> Result:
         options = self.tool.options
-        threads.limits.set(options)
+        threads.caller.set((self.context.tenant, options))
         while isinstance(outcome := await self._try(self.tool.invoke), BaseException):
             is_spent = self._attempt >= options.attempts or isinstance(outcome, threads.Stuck)
             if is_spent or (self.in_doubt and options.effect == "write"):

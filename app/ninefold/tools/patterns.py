@@ -34,7 +34,7 @@ _OUTSIDE_SETS = {
     r"\B": r"(?a:\B)",
 }
 
-_seconds_left: ContextVar[float] = ContextVar("seconds_left", default=0.05)
+_seconds_left: ContextVar[float | None] = ContextVar("seconds_left", default=0.05)
 
 
 class TooSlow(Exception):
@@ -42,8 +42,8 @@ class TooSlow(Exception):
 
 
 @contextmanager
-def time_limit(seconds: float) -> Iterator[None]:
-    """All the patterns that are tried inside share this much processor time."""
+def time_limit(seconds: float | None) -> Iterator[None]:
+    """The patterns that are tried inside share this much processor time. With None, all count as matched."""
     token = _seconds_left.set(seconds)
     try:
         yield
@@ -53,6 +53,8 @@ def time_limit(seconds: float) -> Iterator[None]:
 
 def matches(pattern: str, text: str) -> bool:
     compiled, left, began = compile_pattern(pattern), _seconds_left.get(), time.thread_time()
+    if left is None:
+        return True
     try:
         found = compiled.search(text, timeout=max(left, 1e-6), concurrent=False)
     except TimeoutError:

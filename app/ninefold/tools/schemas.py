@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
+from decimal import Decimal
 from fractions import Fraction
 from itertools import islice
 from typing import Any
@@ -87,9 +88,22 @@ def _multiple_of(validator: Any, step: Any, value: Any, _: Any) -> Iterator[Vali
         yield ValidationError(f"{value} is not a multiple of {step}")
 
 
+def _bound(keyword: str) -> Callable[..., Iterator[ValidationError]]:
+    """A schema's bounds were read as floats, so a long number is compared as one."""
+    check = Draft202012Validator.VALIDATORS[keyword]
+    return lambda validator, bound, value, schema: check(
+        validator,
+        bound,
+        float(value) if isinstance(value, Decimal) and isinstance(bound, float) else value,
+        schema,
+    )
+
+
 _Strict = validators.extend(  # type: ignore[no-untyped-call]
     Draft202012Validator,
     {
+        "minimum": _bound("minimum"),
+        "maximum": _bound("maximum"),
         "multipleOf": _multiple_of,
         "pattern": _pattern,
         "patternProperties": _pattern_properties,

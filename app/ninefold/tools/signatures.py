@@ -1,6 +1,5 @@
 """Turns a function's signature into a strict schema, a validator and a way to call it."""
 
-import contextlib
 import copy
 import dataclasses
 import inspect
@@ -74,14 +73,20 @@ class Signature:
 
     def _keeping_digits(self, given: Json) -> Any:
         """Pydantic reads a JSON number through a float, but a string exactly. So each long number that is
-        bound for a Decimal becomes a string. To find those, it is first tried with a list in its place."""
+        bound for a Decimal becomes a string. To find those, it is first tried with a list in its place.
+        Where even a list is taken, the type is `Any`, which would get a float that nobody asked for."""
+        numbers = {str(id(each)): each for each in _leaves(given) if isinstance(each, LongNumber)}
         faults: list[Any] = []
-        with contextlib.suppress(Exception):  # from a validator of the author's
-            try:
-                self._read(map_long_numbers(given, lambda number: [str(id(number))]))
-            except ValidationError as error:
-                faults = [each["input"] for each in error.errors() if each["type"] == "decimal_type"]
-        return map_long_numbers(given, lambda number: str(number) if [str(id(number))] in faults else number)
+        try:
+            self._read(map_long_numbers(given, lambda number: [str(id(number))]))
+        except ValidationError as error:
+            faults = error.errors()
+        except Exception:  # from a validator of the author's
+            return given
+        if untyped := numbers.keys() - {str(leaf) for each in faults for leaf in _leaves(each["input"])}:
+            raise InvalidParams(f"{numbers[min(untyped)]} would lose digits: send it as a string")
+        exact = [each["input"] for each in faults if each["type"] == "decimal_type"]
+        return map_long_numbers(given, lambda number: str(number) if [str(id(number))] in exact else number)
 
     def caller(self, function: Callable[..., Any], *, needs_all: bool = True) -> Invoke:
         """Calls the tool itself, its fallback, or its approval rule, which may take fewer parameters."""

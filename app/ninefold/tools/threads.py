@@ -15,8 +15,10 @@ import anyio
 from ninefold.tools.authoring import TransientError
 from ninefold.tools.definition import Options
 
-# The options of the tool that is being called. They are known only once the configuration has had its say.
-limits: ContextVar[Options] = ContextVar("limits", default=Options())  # noqa: B039
+_TENANT_SHARE = 0.9  # of the threads that other tenants have left
+
+# Whose call it is, and the tool's options, which are known only once the configuration has had its say.
+caller: ContextVar[tuple[str, Options]] = ContextVar("caller", default=("", Options()))
 
 
 class Stuck(TransientError):
@@ -25,27 +27,29 @@ class Stuck(TransientError):
 
 class Threads:
     def __init__(self) -> None:
-        self._began: dict[object, float] = {}
+        self._began: dict[object, tuple[str, float]] = {}
 
     async def run(self, function: Callable[[], Any]) -> Any:
-        options, moment, ticket = limits.get(), time.monotonic(), object()
-        stuck = sum(began + options.timeout <= moment for began in list(self._began.values()))
+        (tenant, options), moment, ticket = caller.get(), time.monotonic(), object()
+        running = list(self._began.values())
+        own = [began for whose, began in running if whose == tenant]
+        stuck = sum(began + options.timeout <= moment for began in own)
         if stuck >= options.max_stuck_threads:
             raise Stuck(f"{stuck} earlier calls are past their timeout and still running (max_stuck_threads)")
-        if len(self._began) >= options.max_threads:
-            raise TransientError(f"all {options.max_threads} of its threads are busy (max_threads)")
+        if len(own) >= _TENANT_SHARE * (options.max_threads - (len(running) - len(own))):
+            raise TransientError(f"the tenant's share of {options.max_threads} threads is busy (max_threads)")
         has_started = False
 
         def work() -> Any:
             nonlocal has_started
             has_started = True
-            self._began[ticket] = moment
+            self._began[ticket] = tenant, moment
             try:
                 return function()
             finally:
                 self._began.pop(ticket, None)
 
-        self._began[ticket] = moment
+        self._began[ticket] = tenant, moment
         try:
             unlimited = anyio.CapacityLimiter(math.inf)
             return await anyio.to_thread.run_sync(work, abandon_on_cancel=True, limiter=unlimited)

@@ -14,6 +14,7 @@ from typing import Any
 Json = dict[str, Any]
 
 MAX_DEPTH = 64
+_LONG_NUMBER_COSTS = 20  # as much time as this many other values
 
 
 class LongNumber(Decimal):
@@ -84,8 +85,10 @@ def parse(text: str | bytes, most_values: float = math.inf) -> Any:
         raise TooDeep from None
     level, count = [value], 0
     for _ in range(MAX_DEPTH + 1):
-        if (count := count + len(level)) > most_values:
-            raise TooMany
+        if most_values < math.inf:
+            count += len(level) + (_LONG_NUMBER_COSTS - 1) * list(map(type, level)).count(LongNumber)
+            if count > most_values:
+                raise TooMany
         nested = [each for each in level if isinstance(each, dict | list)]
         if not nested:
             return value

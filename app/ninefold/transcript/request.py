@@ -44,8 +44,8 @@ class Snapshot:
     def _tool_texts(self) -> dict[str, str]:
         return {tool["function"]["name"]: dump(tool) for tool in self.tools}
 
-    def has_tool(self, name: str) -> bool:
-        return name in self._tool_texts
+    def definition_of(self, name: str) -> Json | None:
+        return next((tool["function"] for tool in self.tools if tool["function"]["name"] == name), None)
 
     def offered(self, group: str | None) -> list[str]:
         """The names of the tools that a step sees."""
