@@ -1,8 +1,10 @@
 """A deploy can land between any two moves of a conversation."""
 
 from decimal import Decimal
+from typing import Annotated
 
 import pytest
+from pydantic import AfterValidator
 
 from ninefold import tool
 from tests.support.client import ASYNC, at, outcomes, problem
@@ -88,6 +90,14 @@ def test_it_is_still_a_repeat_after_its_parameters_have_been_reshaped(serve, mod
     run = serve().ask()
     model.will(calls(call("refund", again), call("refund", again.replace("A1", "A2"))))
     assert outcomes(serve(deployed(signature)).say(run).json()) == ["repeated_call", "ok"]
+
+
+def test_a_deploy_that_changes_only_a_validator_is_noticed_too(serve, model):
+    def upper_case(order_id: Annotated[str, AfterValidator(str.upper)]): ...
+
+    model.will(calls(call("refund", {"order_id": "a1"})), says("Done."), refunding())
+    run = serve(deployed(one_less)).ask()
+    assert outcomes(serve(deployed(upper_case)).say(run).json()) == ["repeated_call"]
 
 
 def test_an_imported_refund_is_still_a_repeat_after_its_tool_is_renamed(serve, model):

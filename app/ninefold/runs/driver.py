@@ -31,7 +31,9 @@ class Driver:
         self._agent = owned.resources.agents.get(owned.conversation.agent)
         self._offer = self._agent.offer(tenant) if self._agent else _NO_OFFER
         self._requests = Requests(owned.conversation.id, owned.log)
-        self._earlier = EarlierCalls(owned.log, self._agent.tools if self._agent else {})
+        self._earlier = EarlierCalls(
+            owned.log, self._agent.tools if self._agent else {}, self._offer.snapshot.id
+        )
 
     async def drive(self, ending: End | None = None) -> None:
         """With an `ending`, nothing more is tried: the run is only closed."""

@@ -28,6 +28,7 @@ class EarlierCalls:
 
     log: Log
     tools: dict[str, Tool]  # the agent's, today
+    snapshot: str  # the id of today's
     _forms: dict[tuple[int, str], list[tuple[Json, str | None]]] = field(default_factory=dict)
 
     def step_of(self, result: Entry) -> Entry:
@@ -39,13 +40,18 @@ class EarlierCalls:
     def name_of(self, result: Entry) -> str:
         return str(result.facts.get("tool") or self.call_of(result).name)
 
+    def is_fresh(self, result: Entry, tool: Tool) -> bool:
+        """Was it made since this tool was loaded, with the same definitions? Its fingerprint then holds."""
+        step = self.step_of(result)
+        is_unchanged = step.at > tool.loaded_at and step.facts.get("snapshot") == self.snapshot
+        return is_unchanged and "fingerprint" in result.facts
+
     def writes_of_missing_tools(self) -> dict[str, str]:
         """The tools that wrote here and that the agent no longer has, each with a snapshot of its time."""
         found, snapshot = {}, None
         for entry in self.log:
-            if entry.is_step:
-                snapshot = entry.facts["snapshot"]
-            elif entry.facts.get("effect", "read") != "read" and self.name_of(entry) not in self.tools:
+            snapshot = entry.facts.get("snapshot", snapshot)
+            if entry.facts.get("effect", "read") != "read" and self.name_of(entry) not in self.tools:
                 # An imported history comes before the first step.
                 then = snapshot or next(step.facts["snapshot"] for step in self.log if step.is_step)
                 found[self.name_of(entry)] = then
@@ -129,11 +135,17 @@ class NewCall:
             return True
         if self.earlier.name_of(result) not in self.names:
             return False
+        is_fresh = self.earlier.is_fresh(result, self.tool)
+        if is_fresh and not self.tool.is_remote:
+            return False
         sent = self.earlier.call_of(result).arguments
         if dump(sent) == dump(self.sent):
             return True
         if self.tool.is_remote and sent is not None and differ_only_in_spelling(sent, self.sent):
             return True
+        return not is_fresh and self._is_same_today(result)
+
+    def _is_same_today(self, result: Entry) -> bool:
         forms = self.earlier.forms(result, self.tool)
         today = {fingerprint for _, fingerprint in forms if fingerprint}
         has_changed = result.facts.get("fingerprint") not in today

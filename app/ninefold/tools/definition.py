@@ -1,7 +1,8 @@
 """A tool as the executor sees it, whatever its source."""
 
+import time
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any, Literal
@@ -71,6 +72,7 @@ class Tool:
     scope_gap: ScopeGap | None = None  # what a remote tool is not told about whose call it is
     source_name: str | None = None  # before the configuration renamed it
     is_remote: bool = False
+    loaded_at: float = field(default_factory=time.time, compare=False)
 
     @property
     def is_read(self) -> bool:
