@@ -308,3 +308,11 @@ def test_a_rerun_stops_when_its_client_hangs_up_and_names_only_listed_models(cap
     thinking.release()
     eventually(lambda: api.start().is_success)
     assert len(model.requests) - before == 2
+
+
+@pytest.mark.parametrize("quoted", ["Model" + "-" * 1500, "model" + ". -" * 500], ids=["rule", "dots"])
+def test_a_refusal_that_quotes_the_customer_is_read_quickly(capped, model, quoted):
+    api = capped(seconds=5)
+    model.will(error(400, f"Invalid content: {quoted}"))
+    problem(api.start(messages=[user(quoted)]), 502, "provider_rejected")
+    api.ask()

@@ -113,7 +113,15 @@ def test_later_turns_work_without_a_message_that_is_rejected_for_good(api, model
 
 @pytest.mark.parametrize(
     "answer",
-    [error(400, "Invalid model: smal"), error(404), error(401), error(500), error(422, "Bad temperature")],
+    [
+        error(400, "Invalid model: smal"),
+        error(400, "The model `org/smal-2603` does not exist."),
+        error(400, "model_not_found"),
+        error(404),
+        error(401),
+        error(500),
+        error(422, "Bad temperature"),
+    ],
 )
 def test_a_message_that_failed_for_another_reason_is_still_sent(api, model, answer):
     run, long = two_turns(api), "A long complaint. " * 1000

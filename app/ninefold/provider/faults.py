@@ -31,7 +31,7 @@ _TOO_LONG = re.compile(
     re.I,
 )
 _NO_SUCH_MODEL = re.compile(
-    r"(invalid|unknown|unsupported|no such)[ _]model|model(\W+\S+){0,2}?[\W_]+(not[ _]found|does not exist)",
+    r"(invalid|unknown|unsupported|no such)[ _]model|model(_|(\S*+\s++){1,3})(not[ _]found|does not exist)",
     re.I,
 )
 _REPLY_LIMIT = re.compile(r"max_(completion_|new_)?tokens")
