@@ -17,6 +17,7 @@ from tests.support.judge import judge_mistral
 from tests.support.model import Model, call, calls, error, says, user
 from tests.support.postgres import Cluster, new_database
 from tests.support.service import ROOT, Process, clean_environment
+from tests.support.shop import read
 
 A_CENTURY = 100 * 365 * 86400
 TOO_LONG = error(400, "too large for model with 32768 maximum context length")
@@ -24,10 +25,6 @@ TOO_LONG = error(400, "too large for model with 32768 maximum context length")
 
 def refund(order_id, amount=10.5, **more):
     return call("refund", {"order_id": order_id, "amount": amount}, **more)
-
-
-def read(order_id="A1", **more):
-    return call("read_order", {"order_id": order_id}, **more)
 
 
 def write_conversations(api, model):

@@ -8,7 +8,7 @@ with the step whose request was taken. If no cut helps, as with a wrong setting,
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ninefold.transcript.entries import Entry
+from ninefold.transcript.entries import Entry, last_step
 from ninefold.transcript.jsontext import has_half_character
 from ninefold.transcript.refused import (
     SMALL_BYTES,
@@ -56,7 +56,7 @@ def cuts_to_try(log: Sequence[Entry], trim: int, code: str) -> Iterator[Cut]:
         yield Cut(trim)  # the refusal may not come again, and a cut must not get the credit for that
     if pastes := _failed_pastes(log[trim:turn], sizes):
         # The turns that were trimmed to make room for them come back.
-        step = next((entry for entry in reversed(log[: pastes[0]]) if entry.is_step), None)
+        step = last_step(log[: pastes[0]])
         yield Cut(min(trim, step.facts.get("trim", 0) if step else 0), pastes)
     starts = [entry.seq for entry in log[trim : turn + 1] if entry.kind == "user" and sizes[entry.seq]]
     trims = [Cut(start) for start in _quarter_by_quarter(starts[1:], sizes, trim)]

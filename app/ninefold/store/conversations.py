@@ -82,15 +82,12 @@ class Conversations:
         rows = await self.database.read(query.order_by(entries.c.seq))
         if not (log := Log(read_entries(rows))):
             raise not_found("conversation")
-        if unread := {entry.seq for entry in log if entry.body == UNREAD}:
-            wanted = (
-                select(entries.c.seq, entries.c.body).join(conversations).where(self._is(conversation_id))
-            )
-            for seq, body in await self.database.read(
-                wanted.where(entries.c.seq.in_(unread - refused_messages(log)))
-            ):
+        unread = {entry.seq for entry in log if entry.is_unread}
+        if unread and (wanted := unread - refused_messages(log)):
+            texts = select(entries.c.seq, entries.c.body).join(conversations).where(self._is(conversation_id))
+            for seq, body in await self.database.read(texts.where(entries.c.seq.in_(wanted))):
                 log[seq].body = body
-        log.loaded_bytes = sum(len(row[3]) for row in rows) + sum(len(entry.body or "") for entry in log)
+        log.loaded_bytes = sum(len(row[3]) for row in rows) + sum(entry.size for entry in log)
         return conversation, log
 
     async def stored_bytes(self, conversation_id: str) -> int:

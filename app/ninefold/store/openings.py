@@ -76,14 +76,8 @@ class Openings:
         in_doubt, attempt, began = False, 0, time.monotonic()
         while True:
             try:
-                try:
-                    return await self._try(tenant, conversation, added, receipt)
-                except (Outrun, Refusal) as error:
-                    if isinstance(error, Unavailable) or not (
-                        in_doubt and await self._is_stored(conversation, added)
-                    ):
-                        raise
-                return await self._take_up(conversation, added)
+                store = self._try_again if in_doubt else self._try
+                return await store(tenant, conversation, added, receipt)
             except Unavailable as error:
                 in_doubt, attempt = in_doubt or error.in_doubt, attempt + 1
                 if attempt == _ATTEMPTS or time.monotonic() - began > 2 * self.database.deadlines.work:
@@ -91,6 +85,19 @@ class Openings:
                     given_up.in_doubt = in_doubt
                     raise given_up from error
                 await asyncio.sleep(backoff(0.1, attempt, longest=0.5))
+
+    async def _try_again(
+        self, tenant: Tenant, conversation: Conversation, added: list[Entry], receipt: Receipt | None
+    ) -> Lease | None:
+        """After a commit that may have been applied, whose own entries may now be what refuses this one."""
+        try:
+            return await self._try(tenant, conversation, added, receipt)
+        except Unavailable:
+            raise
+        except (Outrun, Refusal):
+            if not await self._is_stored(conversation, added):
+                raise
+        return await self._take_up(conversation, added)
 
     async def _is_stored(self, conversation: Conversation, added: list[Entry]) -> bool:
         [first] = entry_rows(0, added[:1])

@@ -57,7 +57,7 @@ class Signature:
     def validate(self, given: Json) -> tuple[Json, Json]:
         long_numbers = [each for each in _leaves(given) if isinstance(each, LongNumber)]
         try:
-            model = self._read(self._keeping_digits(given) if long_numbers else given)
+            model = self._read(self._keeping_digits(given, long_numbers) if long_numbers else given)
         except ValidationError as error:
             raise InvalidParams(*name_fields(error.errors())) from None
         if self._check_leftovers:
@@ -71,11 +71,11 @@ class Signature:
         # From JSON text, because strict mode takes a date or an enum as a string only there.
         return self._model.model_validate_json(dump(given), strict=True, extra="forbid")
 
-    def _keeping_digits(self, given: Json) -> Any:
+    def _keeping_digits(self, given: Json, long_numbers: list[LongNumber]) -> Any:
         """Pydantic reads a JSON number through a float, but a string exactly. So each long number that is
         bound for a Decimal becomes a string. To find those, it is first tried with a list in its place.
         Where even a list is taken, the type is `Any`, which would get a float that nobody asked for."""
-        numbers = {str(id(each)): each for each in _leaves(given) if isinstance(each, LongNumber)}
+        numbers = {str(id(each)): each for each in long_numbers}
         faults: list[Any] = []
         try:
             self._read(map_long_numbers(given, lambda number: [str(id(number))]))

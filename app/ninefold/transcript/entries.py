@@ -83,6 +83,10 @@ class Entry:
         return dict(zip(TOKENS, self.facts["usage"], strict=True))
 
 
+def last_step(log: Sequence[Entry]) -> Entry | None:
+    return next((entry for entry in reversed(log) if entry.is_step), None)
+
+
 class Log(list[Entry]):
     """A conversation's entries from the first on, so that an entry's seq is its index."""
 

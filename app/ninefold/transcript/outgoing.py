@@ -16,7 +16,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from ninefold.transcript.entries import Entry
+from ninefold.transcript.entries import Entry, last_step
 from ninefold.transcript.jsontext import Json, as_object, dump
 from ninefold.transcript.messages import (
     TOOL_NAME,
@@ -103,7 +103,7 @@ class OutgoingCopy:
 
     def _skip_what_needed_no_repair(self, log: Sequence[Entry]) -> None:
         """If the last step's request had no repair, all that is before it goes out as stored, unread."""
-        step = next((entry for entry in reversed(log) if entry.is_step), None)
+        step = last_step(log)
         if (
             not step
             or self.trim

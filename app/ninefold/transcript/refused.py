@@ -9,7 +9,7 @@ The store keeps every message. Three facts in the log, each a list of seqs, say 
 
 from collections.abc import Sequence
 
-from ninefold.transcript.entries import Entry
+from ninefold.transcript.entries import Entry, last_step
 
 # Below this size, the instructions and tools are the likelier cause of an overflow.
 SMALL_BYTES = 1000
@@ -27,7 +27,8 @@ def refused_messages(log: Sequence[Entry]) -> frozenset[int]:
 
 def since_last_reply(log: Sequence[Entry]) -> Sequence[Entry]:
     """The last step and all that follows it. No provider has taken any of these messages yet."""
-    return log[next((entry.seq for entry in reversed(log) if entry.is_step), 0) :]
+    step = last_step(log)
+    return log[step.seq if step else 0 :]
 
 
 def unanswered_input(log: Sequence[Entry]) -> list[Entry]:

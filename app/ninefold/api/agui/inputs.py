@@ -21,9 +21,11 @@ class RunAgentInput(core.RunAgentInput):
     @field_validator("messages", mode="before")
     @classmethod
     def _has_few_messages(cls, messages: Any) -> Any:
-        if isinstance(messages, list) and len(messages) > MAX_MESSAGES:
+        if not isinstance(messages, list):
+            return messages
+        if len(messages) > MAX_MESSAGES:
             raise ValueError(f"over the limit of {MAX_MESSAGES}. Send only the last")
-        for message in messages if isinstance(messages, list) else ():
+        for message in messages:
             if any(
                 isinstance(each, list) and len(each) > _MOST_PARTS for each in as_object(message).values()
             ):
