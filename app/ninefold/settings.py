@@ -41,6 +41,8 @@ class Settings(BaseSettings):
     max_header_bytes: PositiveInt = 256 * 1024
     max_body_values: PositiveInt = 200_000
     max_buffered_bytes: Annotated[int, Field(ge=16 * _MIB)] = 256 * _MIB
+    max_body_bytes: PositiveInt = 2 * _MIB
+    max_message_parts: PositiveInt = 1000
     max_conversation_bytes: PositiveInt = 16 * _MIB
 
     @field_validator("cors_origins", mode="before")
@@ -58,6 +60,15 @@ class Settings(BaseSettings):
     def _leaves_a_connection(cls, value: int | None, info: ValidationInfo) -> int | None:
         if value and value >= info.data.get("database_connections", value + 1):
             raise ValueError("must be less than NINEFOLD_DATABASE_CONNECTIONS, or runs could be left none")
+        return value
+
+    @field_validator("max_body_bytes")
+    @classmethod
+    def _fits_a_users_share(cls, value: int, info: ValidationInfo) -> int:
+        if 8 * value > info.data.get("max_buffered_bytes", 8 * value):
+            raise ValueError(
+                "must be at most an eighth of NINEFOLD_MAX_BUFFERED_BYTES, to fit in a user's share"
+            )
         return value
 
 

@@ -10,6 +10,7 @@ import httpx
 import psutil
 import pytest
 
+from ninefold.settings import Settings
 from tests.support.client import ASYNC, TOKEN_SECRET, Client, at, eventually, outcomes, problem
 from tests.support.model import Hold, call, calls, error, says, user
 from tests.support.proxy import Proxy
@@ -316,3 +317,34 @@ def test_a_refusal_that_quotes_the_customer_is_read_quickly(capped, model, quote
     model.will(error(400, f"Invalid content: {quoted}"))
     problem(api.start(messages=[user(quoted)]), 502, "provider_rejected")
     api.ask()
+
+
+@pytest.mark.parametrize("limit", [5_000, 3 * MB])
+def test_the_largest_body_is_a_setting(capped, limit):
+    api, body = capped(max_body_bytes=limit), json.dumps({"messages": [user("Hi")]}).encode()
+    assert api.post("/conversations", content=body.ljust(limit)).status_code == 201
+    for content in (body.ljust(limit + 1), iter([body.ljust(limit), b" "])):
+        refused = problem(api.post("/conversations", content=content), 413, "body_too_large")
+        assert f"{limit:,} bytes" in refused["detail"]
+
+
+def test_a_body_limit_that_one_users_share_could_not_hold_is_refused_at_the_start():
+    with pytest.raises(ValueError, match="an eighth of NINEFOLD_MAX_BUFFERED_BYTES"):
+        Settings(max_body_bytes=40 * MB)
+    assert Settings(max_body_bytes=40 * MB, max_buffered_bytes=320 * MB).max_body_bytes == 40 * MB
+
+
+@pytest.mark.parametrize(("settings", "limit"), [({}, 1000), ({"max_message_parts": 1500}, 1500)])
+def test_the_most_parts_of_a_message_is_a_setting(capped, settings, limit):
+    alice = capped(**settings).as_user("alice")
+
+    def send(count):
+        message = {"id": f"m{count}", "role": "user", "content": [{"type": "text", "text": "Hi"}] * count}
+        return alice.post(
+            "/agents/support/ag-ui", json={"threadId": "t", "runId": "r", "messages": [message]}
+        )
+
+    assert "RUN_FINISHED" in send(limit).text
+    assert f"{limit:,} parts" in problem(send(limit + 1), 422, "invalid_request")["detail"]
+    for odd in (None, [], {"messages": 5}, {"messages": [5]}):
+        problem(alice.post("/agents/support/ag-ui", json=odd), 422, "invalid_request")

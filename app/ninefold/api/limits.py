@@ -20,7 +20,9 @@ class Limits:
         self.bodies = Shares("bytes of request bodies", buffered, share, buffered // 4)
         self.body_seconds = settings.body_seconds
         self.header_bytes = settings.max_header_bytes
+        self.body_bytes = settings.max_body_bytes
         self.body_values = settings.max_body_values
+        self.message_parts = settings.max_message_parts
 
 
 def hold(request: Request, shares: Shares, holder: Holder, amount: int = 1) -> None:

@@ -16,7 +16,6 @@ from ninefold.shares import Holder
 from ninefold.store.scope import Page
 from ninefold.transcript.jsontext import TooDeep, TooMany, dump, parse
 
-MAX_BODY_BYTES = 2 * 1024 * 1024
 _COUNTED_BY = 4096  # bytes of a body; less than that is not worth counting
 
 
@@ -32,15 +31,16 @@ def page_response(page: Page[Any], view: Callable[[Any], Any] = lambda item: ite
 class _JsonRequest(Request):
     async def load(self, holder: Holder) -> None:
         limits = service_of(self).limits
-        too_large = Refusal(413, "body_too_large", "The body is over the limit of 2 MiB.")
-        if int(self.headers.get("content-length", 0)) > MAX_BODY_BYTES:
+        size = f"{limits.body_bytes / 2**20:.3g} MiB ({limits.body_bytes:,} bytes)"
+        too_large = Refusal(413, "body_too_large", f"The body is over the limit of {size}.")
+        if int(self.headers.get("content-length", 0)) > limits.body_bytes:
             raise too_large
         body, held = bytearray(), 0
         try:
             async with asyncio.timeout(limits.body_seconds):
                 async for chunk in self.stream():
                     body += chunk
-                    if len(body) > MAX_BODY_BYTES:
+                    if len(body) > limits.body_bytes:
                         raise too_large
                     if (more := len(body) - held) >= _COUNTED_BY:
                         hold(self, limits.bodies, holder, more)

@@ -3,13 +3,24 @@
 from typing import Annotated, Any
 
 from ag_ui import core
+from fastapi import Request
 from pydantic import Field, field_validator
 
+from ninefold.api.access import service_of
+from ninefold.errors import Refusal
 from ninefold.transcript.history import MAX_MESSAGES
 from ninefold.transcript.jsontext import as_object
 
-_MOST_PARTS = 1000
-_MOST_ANSWERS = 32
+_MOST_ANSWERS = 32  # no step has more calls to ask about
+
+
+async def limit_parts(request: Request) -> None:
+    """Runs as a dependency, before Pydantic, which would name a fault in each of a message's parts."""
+    limit = service_of(request).limits.message_parts
+    messages = as_object(await request.json()).get("messages")
+    for message in messages if isinstance(messages, list) else ():
+        if any(isinstance(each, list) and len(each) > limit for each in as_object(message).values()):
+            raise Refusal(422, "invalid_request", f"A message is over the limit of {limit:,} parts or calls.")
 
 
 class RunAgentInput(core.RunAgentInput):
@@ -21,15 +32,8 @@ class RunAgentInput(core.RunAgentInput):
     @field_validator("messages", mode="before")
     @classmethod
     def _has_few_messages(cls, messages: Any) -> Any:
-        if not isinstance(messages, list):
-            return messages
-        if len(messages) > MAX_MESSAGES:
+        if isinstance(messages, list) and len(messages) > MAX_MESSAGES:
             raise ValueError(f"over the limit of {MAX_MESSAGES}. Send only the last")
-        for message in messages:
-            if any(
-                isinstance(each, list) and len(each) > _MOST_PARTS for each in as_object(message).values()
-            ):
-                raise ValueError(f"a message is over the limit of {_MOST_PARTS} parts or calls")
         return messages
 
     @field_validator("resume", mode="before")

@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from ag_ui.core import ResumeEntry, UserMessage
-from fastapi import Response
+from fastapi import Depends, Response
 
 from ninefold.api import sse
 from ninefold.api.access import KeyOrToken
-from ninefold.api.agui.inputs import RunAgentInput
+from ninefold.api.agui.inputs import RunAgentInput, limit_parts
 from ninefold.api.agui.stream import run_events
 from ninefold.api.wire import new_router
 from ninefold.errors import Refusal, not_found
@@ -22,7 +22,12 @@ from ninefold.transcript.jsontext import as_object, digest
 router = new_router("Runs")
 
 
-@router.post("/agents/{agent}/ag-ui", response_class=Response, responses={200: sse.DOCUMENTED})
+@router.post(
+    "/agents/{agent}/ag-ui",
+    response_class=Response,
+    responses={200: sse.DOCUMENTED},
+    dependencies=[Depends(limit_parts)],
+)
 async def run_ag_ui(agent: str, body: RunAgentInput, runs: KeyOrToken) -> Response:
     """AG-UI 1.0. A thread is one conversation of this tenant, user and agent."""
     thread = digest(runs.caller.tenant.id, runs.caller.user, runs.agent(agent).name, body.thread_id)
