@@ -28,20 +28,23 @@ def page_response(page: Page[Any], view: Callable[[Any], Any] = lambda item: ite
     return JsonResponse({"items": [view(item) for item in page.items], "next": page.next})
 
 
+def _too_large(limit: int) -> Refusal:
+    size = f"{limit / 2**20:.3g} MiB ({limit:,} bytes)"
+    return Refusal(413, "body_too_large", f"The body is over the limit of {size}.")
+
+
 class _JsonRequest(Request):
     async def load(self, holder: Holder) -> None:
         limits = service_of(self).limits
-        size = f"{limits.body_bytes / 2**20:.3g} MiB ({limits.body_bytes:,} bytes)"
-        too_large = Refusal(413, "body_too_large", f"The body is over the limit of {size}.")
         if int(self.headers.get("content-length", 0)) > limits.body_bytes:
-            raise too_large
+            raise _too_large(limits.body_bytes)
         body, held = bytearray(), 0
         try:
             async with asyncio.timeout(limits.body_seconds):
                 async for chunk in self.stream():
                     body += chunk
                     if len(body) > limits.body_bytes:
-                        raise too_large
+                        raise _too_large(limits.body_bytes)
                     if (more := len(body) - held) >= _COUNTED_BY:
                         hold(self, limits.bodies, holder, more)
                         held += more

@@ -8,17 +8,18 @@ from pydantic import Field, field_validator
 
 from ninefold.api.access import service_of
 from ninefold.errors import Refusal
+from ninefold.loop.decide import MAX_CALLS
 from ninefold.transcript.history import MAX_MESSAGES
 from ninefold.transcript.jsontext import as_object
-
-_MOST_ANSWERS = 32  # no step has more calls to ask about
 
 
 async def limit_parts(request: Request) -> None:
     """Runs as a dependency, before Pydantic, which would name a fault in each of a message's parts."""
     limit = service_of(request).limits.message_parts
     messages = as_object(await request.json()).get("messages")
-    for message in messages if isinstance(messages, list) else ():
+    if not isinstance(messages, list) or len(messages) > MAX_MESSAGES:
+        return  # `RunAgentInput` refuses these without reading a message
+    for message in messages:
         if any(isinstance(each, list) and len(each) > limit for each in as_object(message).values()):
             raise Refusal(422, "invalid_request", f"A message is over the limit of {limit:,} parts or calls.")
 
@@ -39,6 +40,6 @@ class RunAgentInput(core.RunAgentInput):
     @field_validator("resume", mode="before")
     @classmethod
     def _has_few_answers(cls, answers: Any) -> Any:
-        if isinstance(answers, list) and len(answers) > _MOST_ANSWERS:
-            raise ValueError(f"over the limit of {_MOST_ANSWERS} answers")
+        if isinstance(answers, list) and len(answers) > MAX_CALLS:  # no step asks about more
+            raise ValueError(f"over the limit of {MAX_CALLS} answers")
         return answers
