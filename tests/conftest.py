@@ -124,10 +124,11 @@ def api(serve):
 
 @pytest.fixture
 def spawn(tmp_path):
+    """Starts a server in a process, which is forked to save its imports unless it must be `fresh`."""
     processes = []
 
-    def start(*arguments, **environment):
-        processes.append(Process(tmp_path, *arguments, **environment))
+    def start(*arguments, fresh=False, **environment):
+        processes.append(Process(tmp_path, *arguments, fresh=fresh, **environment))
         return processes[-1]
 
     yield start

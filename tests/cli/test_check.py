@@ -64,7 +64,8 @@ bind = {{ lines = "user" }}
 
 
 def test_the_sample_shop_passes_clean_without_a_key(tmp_path):
-    done = ninefold("check", "--strict", "--config", ROOT / "app/ninefold/demo/ninefold.toml", cwd=tmp_path)
+    config = ROOT / "app/ninefold/demo/ninefold.toml"
+    done = ninefold("check", "--strict", "--config", config, cwd=tmp_path, fresh=True)
     assert (done.returncode, done.stdout, list(tmp_path.iterdir())) == (0, "Nothing found.\n", [])
 
 

@@ -8,7 +8,8 @@ from tests.support.model import call, calls
 from tests.support.service import ninefold, write_config
 
 
-def test_the_demo_answers_its_own_curl_line_from_its_data(demo, tmp_path):
+def test_the_demo_answers_its_own_curl_line_from_its_data(start_demo, tmp_path):
+    demo = start_demo(fresh=True)
     assert "scripted" in demo.output
     line = re.search(r"^curl .*", demo.output, re.MULTILINE)[0]
     run = json.loads(subprocess.run(line, shell=True, capture_output=True, check=True).stdout)
@@ -55,7 +56,7 @@ def test_the_demo_shows_each_failure_on_request(demo):
 def test_chat_shows_calls_and_asks_for_approvals(demo, tmp_path):
     typed = "Is T1001 paid?\nRefund 150 of T1003\nn\nRefund 150 of T1003\ny\nShow me the ceiling\n"
     typed += "Show me a recovery\n"
-    done = ninefold("chat", "--url", demo.url, "--key", demo.acme.key, cwd=tmp_path, stdin=typed)
+    done = ninefold("chat", "--url", demo.url, "--key", demo.acme.key, cwd=tmp_path, stdin=typed, fresh=True)
     assert done.returncode == 0, done.stderr
     assert re.search(r'→ retrieve_payment_status \{"transaction_id": "T1001"\}  \[\w{9}\]', done.stdout)
     for text in (
@@ -74,12 +75,12 @@ def test_chat_shows_calls_and_asks_for_approvals(demo, tmp_path):
 def test_migrate_then_create_a_tenant_then_serve(spawn, model, database, tmp_path):
     write_config(tmp_path, model.url)
 
-    def run(*arguments):
-        return ninefold(*arguments, cwd=tmp_path, NINEFOLD_DATABASE_URL=database)
+    def run(*arguments, fresh=False):
+        return ninefold(*arguments, fresh=fresh, cwd=tmp_path, NINEFOLD_DATABASE_URL=database)
 
     early = run("serve", "--no-migrate", "--port", 0)
     assert (early.returncode, "Run `ninefold migrate`" in early.stderr) == (1, True)
-    assert run("migrate").returncode == 0
+    assert run("migrate", fresh=True).returncode == 0
     key = run("tenant", "create", "acme").stdout.splitlines()[-1]
     assert "exists" in run("tenant", "create", "acme").stderr
 
@@ -112,7 +113,7 @@ def test_a_tool_that_hangs_in_its_thread_does_not_keep_the_process_alive(spawn, 
         'import time, ninefold\n@ninefold.tool(timeout=0.1)\ndef hang():\n    "Hangs."\n    time.sleep(600)'
     )
     write_config(tmp_path, model.url, tools)
-    server = spawn().ready()
+    server = spawn(fresh=True).ready()
     model.will(calls(call("hang")))
     assert outcomes(Client(server.url).tenant("acme").ask()) == ["outcome_unknown"]
     server.process.terminate()

@@ -20,7 +20,7 @@ def test_a_good_model_is_proved_with_its_own_id_sent_back(model, tmp_path):
     write_config(tmp_path, model.url, agent="settings = { temperature = 0.3 }")
     model.cards = [card("small-2603")]
     model.will(PROBE, quoting)
-    done = ninefold("doctor", cwd=tmp_path)
+    done = ninefold("doctor", cwd=tmp_path, fresh=True)
     assert (done.returncode, "warning" in done.stdout, "D681PevKs" in done.stdout) == (0, False, True)
     assert (model.sent[1], model.sent[2]["tool_call_id"]) == (PROBE, "D681PevKs")
     assert model.requests[1]["temperature"] == 0.3

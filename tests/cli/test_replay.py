@@ -28,8 +28,9 @@ def refunds_what_is_asked(request):
 def replay(api, model, tmp_path):
     model.otherwise = refunds_what_is_asked
 
-    def run(*arguments):
-        return ninefold("replay", *arguments, cwd=tmp_path, NINEFOLD_URL=api.url, NINEFOLD_KEY=api.key)
+    def run(*arguments, fresh=False):
+        service = {"NINEFOLD_URL": api.url, "NINEFOLD_KEY": api.key}
+        return ninefold("replay", *arguments, cwd=tmp_path, fresh=fresh, **service)
 
     run.ids = [api.ask(f"A{number}", user=f"user{number % 2}")["conversation_id"] for number in range(4)]
     return run
@@ -39,7 +40,7 @@ def test_a_changed_decision_exits_1_and_is_shown(replay, shop, tmp_path):
     same = replay()
     assert (same.returncode, "4 of 4 unchanged. Tokens spent: 800 prompt" in same.stdout) == (0, True)
 
-    done = replay("--model", "newer", "--junit", "report.xml")
+    done = replay("--model", "newer", "--junit", "report.xml", fresh=True)
 
     assert done.returncode == 1
     assert f"{replay.ids[2]}\n  step 1: different_arguments\n    recorded: refund" in done.stdout

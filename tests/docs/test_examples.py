@@ -32,7 +32,7 @@ def test_the_readmes_own_agent_works(spawn, model, tmp_path):
     (tmp_path / "ninefold.toml").write_text(
         blocks("README.md", "toml")[0].replace("[providers.mistral]", local)
     )
-    key = ninefold("tenant", "create", "acme", cwd=tmp_path).stdout.splitlines()[-1]
+    key = ninefold("tenant", "create", "acme", cwd=tmp_path, fresh=True).stdout.splitlines()[-1]
     model.will(calls(call("order_status", {"order_id": "A1"}), call("order_status", {"order_id": "A2"})))
     run = Client(spawn(MISTRAL_API_KEY="not-a-real-key").ready().url, key).ask()
     assert outcomes(run) == ["ok", "order_not_found"]

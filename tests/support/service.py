@@ -8,13 +8,15 @@ import os
 import secrets
 import shutil
 import signal
+import socket
 import sqlite3
 import subprocess
 import sys
+import tempfile
 import threading
 import types
 from concurrent.futures import Future
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import psutil
@@ -25,6 +27,7 @@ from ninefold.agents.config import Config
 from ninefold.settings import Settings
 from tests.support import postgres
 from tests.support.client import ADMIN_KEY, TOKEN_SECRET, Client, eventually
+from tests.support.forks import Fork
 
 PROVIDER_KEY = "the-provider-key-of-the-tests"
 ROOT = Path(__file__).parents[2]
@@ -77,6 +80,8 @@ class InThread:
         self.settings = Settings(database_url=database_url, **given)
         self._log, started = io.StringIO(), Future()
         listener = main.listen("127.0.0.1", 0)
+        # uvloop sets this in a real server. Without it, each answer on a kept connection waits 40 ms.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         environment = {"PROVIDER_KEY": PROVIDER_KEY} | (environment or {})
 
@@ -114,19 +119,28 @@ def clean_environment(**more):
     return kept | {"NO_COLOR": "1", "COLUMNS": "200"} | {name: str(value) for name, value in more.items()}
 
 
-def ninefold(*arguments, cwd, stdin="", timeout=90, **environment):
+def ninefold(*arguments, cwd, stdin="", timeout=90, fresh=False, **environment):
+    """Runs a command to its end. Only a `fresh` interpreter shows that it imports all that it needs."""
     command = [sys.executable, "-m", "ninefold", *map(str, arguments)]
-    env = clean_environment(**environment)
-    return subprocess.run(
-        command, cwd=cwd, env=env, input=stdin, capture_output=True, text=True, timeout=timeout
-    )
+    start, env = subprocess.Popen if fresh else Fork, clean_environment(**environment)
+    with ExitStack() as stack:
+        typed, out, err = (stack.enter_context(tempfile.TemporaryFile("w+")) for _ in range(3))
+        typed.write(stdin)
+        typed.seek(0)
+        process = start(command, cwd=cwd, env=env, stdin=typed, stdout=out, stderr=err)
+        stack.callback(process.kill)
+        code = process.wait(timeout)
+        out.seek(0)
+        err.seek(0)
+        return subprocess.CompletedProcess(command, code, out.read(), err.read())
 
 
 class Process:
     """`ninefold serve` or `ninefold demo` in `folder`. It can be killed, and started again on its port."""
 
-    def __init__(self, folder, *arguments, **environment):
+    def __init__(self, folder, *arguments, fresh=True, **environment):
         self.folder, self.port = folder, postgres.free_port()
+        self._start = subprocess.Popen if fresh else Fork
         self.url = f"http://127.0.0.1:{self.port}"
         self._command = [
             sys.executable,
@@ -142,7 +156,7 @@ class Process:
 
     def launch(self):
         with self._output.open("a") as output:
-            self.process = subprocess.Popen(
+            self.process = self._start(
                 self._command, cwd=self.folder, env=self._environment, stdout=output, stderr=output
             )
 

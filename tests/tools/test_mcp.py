@@ -11,6 +11,7 @@ import pytest
 
 from ninefold.errors import SetupError
 from tests.support.client import eventually, outcomes
+from tests.support.forks import Fork
 from tests.support.model import Loopback, Raw, call, calls, says, stream
 from tests.support.postgres import free_port
 from tests.support.service import sql
@@ -33,7 +34,7 @@ class Orders:
 
     def start(self):
         if self.address != COMMAND:
-            self.process = subprocess.Popen([*COMMAND, str(self.port)], cwd=self.folder)
+            self.process = Fork([*COMMAND, str(self.port)], cwd=self.folder)
             eventually(self._listens, 60)
 
     def _listens(self):
