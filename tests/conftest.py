@@ -1,3 +1,4 @@
+import asyncio
 import gc
 import json
 import os
@@ -8,6 +9,9 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from sqlalchemy import make_url
+
+from ninefold.store.migrate import migrate
 
 pytest.register_assert_rewrite("tests.support")
 
@@ -62,19 +66,39 @@ def postgres_server(request):
         yield cluster.url
 
 
-@pytest.fixture
-def postgres_url(postgres_server):
+@pytest.fixture(scope="session")
+def migrated_postgres(postgres_server):
     with postgres.new_database(postgres_server) as url:
+        asyncio.run(migrate(make_url(url)))
         yield url
 
 
+@pytest.fixture(scope="session")
+def migrated_sqlite(tmp_path_factory):
+    path = tmp_path_factory.mktemp("migrated") / "test.db"
+    asyncio.run(migrate(make_url(f"sqlite+aiosqlite:///{path}")))
+    return path
+
+
+@pytest.fixture
+def postgres_url(request, postgres_server):
+    """An empty database. For `serve`, which would only migrate it, it is a copy of a migrated one."""
+    migrated = request.getfixturevalue("migrated_postgres") if "serve" in request.fixturenames else None
+    with postgres.new_database(postgres_server, copy_of=migrated) as url:
+        yield url
+
+
+@pytest.fixture
+def sqlite_url(request, tmp_path):
+    """The same on SQLite."""
+    if "serve" in request.fixturenames:
+        shutil.copy(request.getfixturevalue("migrated_sqlite"), tmp_path / "test.db")
+    return f"sqlite:///{tmp_path}/test.db"
+
+
 @pytest.fixture(params=["sqlite", "postgresql"])
-def database(request, tmp_path):
-    return (
-        f"sqlite:///{tmp_path}/test.db"
-        if request.param == "sqlite"
-        else request.getfixturevalue("postgres_url")
-    )
+def database(request):
+    return request.getfixturevalue("sqlite_url" if request.param == "sqlite" else "postgres_url")
 
 
 def _stand_in(judge):

@@ -10,8 +10,8 @@ from tests.support.shop import refund
 
 
 @pytest.fixture
-def database(tmp_path):
-    return f"sqlite:///{tmp_path}/test.db"
+def database(sqlite_url):
+    return sqlite_url
 
 
 def refunds_what_is_asked(request):

@@ -7,8 +7,8 @@ from tests.support.shop import Shop, raising, read, refund, refunding
 
 
 @pytest.fixture
-def database(tmp_path):
-    return f"sqlite:///{tmp_path}/test.db"
+def database(sqlite_url):
+    return sqlite_url
 
 
 @pytest.fixture

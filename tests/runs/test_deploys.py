@@ -16,9 +16,9 @@ ran = []
 
 
 @pytest.fixture(autouse=True)
-def database(tmp_path):
+def database(sqlite_url):
     ran.clear()
-    return f"sqlite:///{tmp_path}/test.db"
+    return sqlite_url
 
 
 def one_more_optional(order_id: str, cents: int = 100, reason: str = "none"): ...

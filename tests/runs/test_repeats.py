@@ -11,8 +11,8 @@ from tests.support.shop import raising, refunding
 
 
 @pytest.fixture
-def database(tmp_path):
-    return f"sqlite:///{tmp_path}/test.db"
+def database(sqlite_url):
+    return sqlite_url
 
 
 @tool

@@ -72,9 +72,10 @@ def query(url, sql, *values):
 
 
 @contextmanager
-def new_database(server_url):
+def new_database(server_url, copy_of=None):
     name = f"test_{secrets.token_hex(6)}"
-    query(server_url, f"CREATE DATABASE {name}")
+    template = f" TEMPLATE {make_url(copy_of).database}" if copy_of else ""
+    query(server_url, f"CREATE DATABASE {name}{template}")
     try:
         yield make_url(server_url).set(database=name).render_as_string(hide_password=False)
     finally:

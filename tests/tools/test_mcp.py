@@ -21,8 +21,8 @@ COMMAND = [sys.executable, str(Path(__file__).with_name("mcp_server.py"))]
 
 
 @pytest.fixture
-def database(tmp_path):
-    return f"sqlite:///{tmp_path}/test.db"
+def database(sqlite_url):
+    return sqlite_url
 
 
 class Orders:

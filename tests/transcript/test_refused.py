@@ -16,8 +16,8 @@ HALF = "\ud83d"
 
 
 @pytest.fixture
-def database(tmp_path):
-    return f"sqlite:///{tmp_path}/test.db"
+def database(sqlite_url):
+    return sqlite_url
 
 
 def refusing(model, is_bad, answer, otherwise=says("Done.")):  # noqa: B008
