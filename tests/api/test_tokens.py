@@ -5,6 +5,7 @@ import pytest
 
 from tests.support.client import ADMIN_KEY, STREAM, TOKEN_SECRET, at, events_of, problem
 from tests.support.model import calls, says, user
+from tests.support.service import on_one_database
 from tests.support.shop import Shop, read, refund
 
 
@@ -85,6 +86,7 @@ def test_revoking_a_key_ends_its_tokens_on_every_replica(serve):
     problem(alice.start(), 401, "unauthorized")
 
 
+@on_one_database
 def test_cors_is_off_until_origins_are_named(serve):
     def allowed(api, origin):
         asking = {"Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": "content-type"}

@@ -13,7 +13,7 @@ from ninefold.tools.results import CODES
 from ninefold.tools.toolsets import ToolsetConfig
 from tests.support.client import Client, outcomes
 from tests.support.model import call, calls
-from tests.support.service import ROOT, clean_environment, needs, ninefold
+from tests.support.service import ROOT, clean_environment, needs, ninefold, on_one_database
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -39,6 +39,7 @@ def test_the_readmes_own_agent_works(spawn, model, tmp_path):
     assert model.sent[2]["content"] == "shipped"
 
 
+@on_one_database
 def test_the_tool_in_the_manual_works(serve, model, tmp_path):
     (tmp_path / "refunds.py").write_text(blocks("docs/tools.md", "python")[0])
     api = serve([], toolsets={"refunds": {"python": "refunds.py"}})
@@ -73,6 +74,7 @@ def test_every_toml_example_is_valid():
         Config.model_validate({key: base[key] | tomllib.loads(block).get(key, {}) for key in base})
 
 
+@on_one_database
 def test_every_key_variable_code_route_and_metric_is_in_the_manual(api):
     manual = "".join(map(text, PAGES))
     names = [

@@ -30,6 +30,11 @@ FAULTS = [
 ]
 
 
+@pytest.fixture
+def database(sqlite_url):
+    return sqlite_url
+
+
 def test_each_fault_has_its_code_and_the_conversation_goes_on(api, model, shop):
     for answer, status, code, attempts in FAULTS:
         before = len(model.requests), api.metric("agent_provider_errors_total", code=code)

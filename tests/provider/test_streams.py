@@ -9,6 +9,7 @@ from ninefold import tool
 from ninefold.provider.stream import read_stream
 from tests.support.client import STREAM, events_of, outcomes
 from tests.support.model import Raw, call, chunk, says, stream
+from tests.support.service import on_one_database
 
 A1 = '{"order_id": "A1"}'
 
@@ -71,6 +72,7 @@ def test_every_recorded_stream_is_stored_as_its_sum_however_it_is_split(serve, m
                 assert added_up(whole[a:b] for a, b in zip(cuts, [*cuts[1:], None], strict=True)) == stored
 
 
+@on_one_database
 def test_a_continuation_adds_to_its_call_and_a_new_id_starts_one(api, model, shop):
     parts = [
         call("read_order", "", id="aB3dE5fG7"),
@@ -83,6 +85,7 @@ def test_a_continuation_adds_to_its_call_and_a_new_id_starts_one(api, model, sho
     api.goes_on(run)
 
 
+@on_one_database
 def test_unknown_fields_are_added_up_too(api, model):
     deltas = [
         {"role": "assistant", "reasoning": "Let ", "x": {"a": 1}},
@@ -97,6 +100,7 @@ def test_unknown_fields_are_added_up_too(api, model):
     }
 
 
+@on_one_database
 def test_a_stream_that_just_stops_runs_nothing_and_its_text_is_taken_back(api, model, shop):
     model.will(
         stream([chunk({"content": "Refunding"}), chunk({"tool_calls": [call("refund", A1)]})]), says("Sorry.")
@@ -108,6 +112,7 @@ def test_a_stream_that_just_stops_runs_nothing_and_its_text_is_taken_back(api, m
 
 
 @pytest.mark.parametrize("size", [1, 3, 99])
+@on_one_database
 def test_thinking_is_stored_whole_and_never_streamed(api, model, size):
     text = "[THINK]private[/THINK]Paid [1]."
     pieces = [{"content": text[start : start + size]} for start in range(0, len(text), size)]
@@ -120,6 +125,7 @@ def test_thinking_is_stored_whole_and_never_streamed(api, model, size):
     assert "text.reset" not in json.dumps(events)
 
 
+@on_one_database
 def test_a_leaked_call_is_not_streamed(api, model):
     events, run = streamed(
         api, model, *({"content": each} for each in f"[TOOL_CALLS]refund[ARGS]{A1}"), finish="stop"
@@ -130,6 +136,7 @@ def test_a_leaked_call_is_not_streamed(api, model):
     )
 
 
+@on_one_database
 def test_unicode_line_breaks_do_not_end_an_event(api, model):
     events, run = streamed(api, model, {"content": "a\u2028b\u0085c"}, finish="stop")
     assert shown(events) == run["reply"] == "a\u2028b\u0085c"
@@ -162,6 +169,7 @@ def test_a_calls_head_that_is_sent_again_is_no_second_call(parts):
     assert added_up(pieces)["tool_calls"] == [head(A1)]
 
 
+@on_one_database
 def test_an_echo_runs_no_write_on_its_defaults_and_real_second_calls_still_run(serve, model):
     ran = []
 

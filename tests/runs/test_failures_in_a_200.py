@@ -2,6 +2,7 @@ import pytest
 
 from tests.support.client import at, outcomes, problem
 from tests.support.model import call, calls, finishing, says
+from tests.support.service import on_one_database
 from tests.support.shop import read, refund, refunding
 
 LEAKS = [
@@ -37,6 +38,7 @@ def test_a_reply_that_only_looks_fine_fails_its_run_and_runs_nothing(api, model,
     assert api.metric("agent_runs_total", status="failed") == len(FAILING)
 
 
+@on_one_database
 def test_talk_about_tools_or_json_is_no_leak(api, model):
     for text in [
         "I can refund {that} order.",
@@ -49,6 +51,7 @@ def test_talk_about_tools_or_json_is_no_leak(api, model):
 
 
 @pytest.mark.parametrize("arguments", ["", '{"order_id": "A', '{"order_id": "A1"}'])
+@on_one_database
 def test_a_call_in_a_cut_off_reply_does_not_run(api, model, shop, arguments):
     model.will(finishing(calls(call("refund", arguments)), "length"))
     run = api.ask()
@@ -56,6 +59,7 @@ def test_a_call_in_a_cut_off_reply_does_not_run(api, model, shop, arguments):
     api.goes_on(run)
 
 
+@on_one_database
 def test_an_empty_reply_is_asked_again_once(api, model):
     model.will(says(""), says("Here I am."))
     run = api.ask()
@@ -68,6 +72,7 @@ def test_an_empty_reply_is_asked_again_once(api, model):
     api.goes_on(run)
 
 
+@on_one_database
 def test_calls_past_32_are_refused(api, model, shop):
     model.will(calls(*(read(f"A{number}") for number in range(32)), refund()))
     run = api.ask()

@@ -6,7 +6,7 @@ import pytest
 from ninefold import tool
 from tests.support.client import ASYNC, at, outcomes, problem
 from tests.support.model import Hold, call, calls, error, says, user
-from tests.support.service import PROVIDER_KEY
+from tests.support.service import PROVIDER_KEY, on_one_database
 from tests.support.shop import Shop, read, refund, refunding
 
 
@@ -60,6 +60,7 @@ def test_one_id_on_two_writes_gives_two_idempotency_keys(api, model, shop):
         (call("orders.look up", {}), "unknown_tool", "read_order, refund"),
     ],
 )
+@on_one_database
 def test_a_bad_call_goes_back_as_data_and_the_model_corrects_itself(api, model, shop, bad, code, named):
     model.will(calls(bad), refunding("A2"))
     run = api.ask()
@@ -72,6 +73,7 @@ def test_a_bad_call_goes_back_as_data_and_the_model_corrects_itself(api, model, 
     api.goes_on(run)
 
 
+@on_one_database
 def test_null_content_beside_a_call_and_arguments_as_an_object(api, model, shop):
     step = calls(
         {"id": "abcdefghi", "function": {"name": "refund", "arguments": {"order_id": "A1"}}}, content=None
@@ -83,6 +85,7 @@ def test_null_content_beside_a_call_and_arguments_as_an_object(api, model, shop)
     api.goes_on(run)
 
 
+@on_one_database
 def test_chunks_go_back_whole_and_only_their_text_is_shown(api, model):
     thinking = {"type": "thinking", "thinking": [{"type": "text", "text": "Hm."}]}
     reference = {"type": "reference", "reference_ids": [1]}
@@ -117,12 +120,14 @@ def test_a_model_that_refunds_for_ever_refunds_once_and_hits_the_ceiling(api, mo
     api.goes_on(run)
 
 
+@on_one_database
 def test_an_answer_in_the_last_step_is_no_incident(api, model):
     model.will(*[calls(read(f"A{n}")) for n in range(5)])
     assert api.ask()["steps"] == 6
     assert api.metric("agent_step_ceiling_hits_total") == 0
 
 
+@on_one_database
 def test_the_same_refund_twice_in_one_reply_runs_once(api, model, shop):
     spellings = ['{"order_id":"A1","cents":100}', '{"cents": 100, "order_id": "A1"}', '{"order_id":"A1"}']
     model.will(calls(*[call("refund", each) for each in spellings], read(), read()))
@@ -132,6 +137,7 @@ def test_the_same_refund_twice_in_one_reply_runs_once(api, model, shop):
     api.goes_on(run)
 
 
+@on_one_database
 def test_a_read_may_be_repeated_after_a_write(api, model):
     model.will(calls(read()), refunding(), calls(read()), calls(read()))
     run = api.ask()
@@ -143,6 +149,7 @@ def test_a_read_may_be_repeated_after_a_write(api, model):
     ("repeat", "same_turn", "next_turn"),
     [(None, "repeated_call", "repeated_call"), ("next_turn", "repeated_call", "ok"), ("always", "ok", "ok")],
 )
+@on_one_database
 def test_the_repeat_option(serve, model, repeat, same_turn, next_turn):
     api = serve(Shop(repeat=repeat).tools)
     model.will(refunding(), refunding(), says("Done."), calls(refund(), read()))
@@ -151,6 +158,7 @@ def test_the_repeat_option(serve, model, repeat, same_turn, next_turn):
     assert outcomes(api.say(run).json()) == [next_turn, "ok"]
 
 
+@on_one_database
 def test_a_write_that_ended_in_its_own_error_may_be_tried_next_turn(api, model, shop):
     shop.during_refund = lambda: {"error": "card_expired"}
     model.will(refunding(), refunding(), says("Sorry."), refunding())
@@ -172,6 +180,7 @@ def test_neighbouring_reads_run_together_and_each_write_alone(api, model, shop):
 
 
 @pytest.mark.parametrize("nothing", [None, "", [], {}])
+@on_one_database
 def test_no_result_is_empty(serve, model, nothing):
     @tool(effect="read")
     def find():
@@ -192,12 +201,14 @@ NAMED = {"type": "function", "function": {"name": "read_order"}}
 
 
 @pytest.mark.parametrize(("choice", "sent"), [("any", "required"), ("required", "required"), (NAMED, NAMED)])
+@on_one_database
 def test_tool_choice_holds_for_the_first_step_only(api, model, choice, sent):
     model.will(calls(read()))
     api.ask(tool_choice=choice)
     assert [request["tool_choice"] for request in model.requests] == [sent, "auto"]
 
 
+@on_one_database
 def test_an_agents_tool_choice_is_for_each_turn_and_is_not_forced_again_on_resume(serve, model):
     api = serve(agent={"tool_choice": "any", "settings": {"temperature": 0.2}})
     model.will(error(400), calls(read()), error(400), says("Paid."), calls(read()))
@@ -211,6 +222,7 @@ def test_an_agents_tool_choice_is_for_each_turn_and_is_not_forced_again_on_resum
     assert model.requests[0]["temperature"] == 0.2
 
 
+@on_one_database
 def test_without_parallel_calls_only_the_first_runs(serve, model, shop):
     api = serve(agent={"parallel_tool_calls": False})
     model.will(calls(refund("A1"), refund("A2")), refunding("A2"))
@@ -221,6 +233,7 @@ def test_without_parallel_calls_only_the_first_runs(serve, model, shop):
 @pytest.mark.parametrize(
     ("summary", "reply"), [(says("I got stuck."), "I got stuck."), (refunding(), None), (error(400), None)]
 )
+@on_one_database
 def test_a_final_summary_fills_the_reply_and_the_run_still_fails(serve, model, shop, summary, reply):
     api = serve(agent={"max_steps": 2, "final_summary": True})
     model.will(calls(read("A")), calls(read("B")), summary)

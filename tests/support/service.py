@@ -32,6 +32,9 @@ from tests.support.forks import Fork
 PROVIDER_KEY = "the-provider-key-of-the-tests"
 ROOT = Path(__file__).parents[2]
 
+# This marks a test whose SQL is all run on both databases by other tests.
+on_one_database = pytest.mark.parametrize("database", ["sqlite"], indirect=True)
+
 
 def needs(*programs):
     for program in programs:

@@ -5,7 +5,7 @@ import pytest
 from ninefold import ToolError
 from tests.support.client import ADMIN_KEY, outcomes, problem
 from tests.support.model import Hold, call, calls, error, says
-from tests.support.service import PROVIDER_KEY
+from tests.support.service import PROVIDER_KEY, on_one_database
 from tests.support.shop import raising, read, refund, refunding
 
 
@@ -28,6 +28,7 @@ def test_the_metrics_show_what_happened(api, model):
     assert not any(word in api.get("/metrics").text for word in ("made_up_name", "acme", "alice"))
 
 
+@on_one_database
 def test_a_tools_own_codes_are_capped(api, model, shop):
     shop.during_read = raising(*[ToolError(f"code_{n}", "No.") for n in range(30)])
     model.will(calls(*[read(f"A{n}") for n in range(30)]))
@@ -35,12 +36,14 @@ def test_a_tools_own_codes_are_capped(api, model, shop):
     assert api.metric("agent_tool_errors_total", code="other") == 10
 
 
+@on_one_database
 def test_metrics_can_need_a_token(serve):
     api = serve(settings={"metrics_token": "for-prometheus"})
     problem(api.get("/metrics"), 401, "unauthorized")
     assert api.using("for-prometheus").get("/metrics").status_code == 200
 
 
+@on_one_database
 def test_a_call_is_logged_before_it_runs_and_again_after(api, model, shop):
     shop.during_refund = hold = Hold({"refunded": 1})
     model.will(calls(refund(id="aB3dE5fG7"), call("refund", {"cents": 1})))
@@ -60,6 +63,7 @@ def test_a_call_is_logged_before_it_runs_and_again_after(api, model, shop):
 
 
 @pytest.mark.parametrize("log_content", [False, True])
+@on_one_database
 def test_content_is_logged_only_on_request(serve, model, shop, log_content):
     api = serve(settings={"log_content": log_content})
     shop.during_refund = lambda: "private-result"
@@ -92,6 +96,7 @@ def test_an_exception_is_logged_without_secrets_and_kept_from_the_model(serve, m
     assert not any(secret in json.dumps(line) for secret in (PROVIDER_KEY, ADMIN_KEY, api.key, "hunter2"))
 
 
+@on_one_database
 def test_a_secret_reaches_neither_the_model_nor_an_error(api, model, shop):
     shop.during_refund = lambda: f"Sent with {PROVIDER_KEY}"
     model.will(refunding(), error(401, f"{PROVIDER_KEY} is not valid"))

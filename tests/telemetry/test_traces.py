@@ -4,7 +4,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from tests.support.client import Client
 from tests.support.model import Loopback, Raw, call, calls, finishing, says
-from tests.support.service import write_config
+from tests.support.service import on_one_database, write_config
 from tests.tools.test_mcp import COMMAND
 from tests.tools.test_openapi import BILLING, GET
 
@@ -64,6 +64,7 @@ def test_the_callers_trace_goes_through_run_steps_and_calls_into_remote_tools(sp
     assert (line["trace_id"], line["provider_request_id"]) == (TRACE, "request-7")
 
 
+@on_one_database
 def test_traces_are_off_by_default(api):
     api.start(headers=CALLER).raise_for_status()
     assert "trace_id" not in api.server.logs("run_finished")[0]

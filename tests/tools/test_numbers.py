@@ -10,6 +10,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 from ninefold import Context, tool
 from tests.support.client import STREAM, at, outcomes
 from tests.support.model import Loopback, Raw, call, calls, says
+from tests.support.service import on_one_database
 
 LONG = [
     "99999999999999.99",
@@ -63,6 +64,7 @@ def test_a_decimal_gets_the_number_that_the_model_wrote(serve, model, as_object)
     assert outcomes(api.ask()) == ["invalid_params"]
 
 
+@on_one_database
 def test_amounts_that_differ_in_their_last_digit_are_different_and_none_is_rounded_in_silence(serve, model):
     @tool
     def pay(amount: Decimal):
@@ -84,6 +86,7 @@ def test_amounts_that_differ_in_their_last_digit_are_different_and_none_is_round
     assert outcomes(serve([pay, pay_own_way, pay_anything]).ask()) == expected
 
 
+@on_one_database
 def test_a_remote_api_gets_it_in_its_query_and_its_body(serve, model, stack, tmp_path):
     seen = []
     upstream = Loopback(lambda request: seen.append((request.path, request.body.decode())) or Raw(503))
@@ -109,6 +112,7 @@ def test_a_remote_api_gets_it_in_its_query_and_its_body(serve, model, stack, tmp
         assert exact(api.get("/effects"))["items"][0]["arguments"] == written
 
 
+@on_one_database
 def test_a_remote_call_in_another_spelling_is_a_repeat(serve, model, stack, tmp_path):
     stack.callback((upstream := Loopback(lambda _: Raw(200, "{}"))).close)
     text = {"type": ["string", "null"]}

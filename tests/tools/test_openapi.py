@@ -24,6 +24,11 @@ REFUND = call("refundInvoice", {"invoice_id": "I1", "body": {"cents": 5}})
 
 
 @pytest.fixture
+def database(sqlite_url):
+    return sqlite_url
+
+
+@pytest.fixture
 def upstream(stack):
     def answer(request):
         server.seen.append((request.command, request.path, request.headers, request.body.decode()))

@@ -12,7 +12,7 @@ from ninefold import AbortRun, Context, ToolError, TransientError, tool
 from ninefold.backoff import backoff
 from tests.support.client import at, outcomes, problem
 from tests.support.model import call, calls, says
-from tests.support.service import sql
+from tests.support.service import on_one_database, sql
 from tests.support.shop import Shop, raising, read, refund, refunding
 
 BUSY, LOST = TransientError("busy"), ConnectionResetError("lost")
@@ -87,6 +87,7 @@ def test_waits_double_with_jitter():
         assert len(waits) > 1 and all(least <= wait <= least * 1.25 for wait in waits)
 
 
+@on_one_database
 def test_a_timeout_cuts_off_an_attempt(serve, model):
     started = []
 
@@ -101,6 +102,7 @@ def test_a_timeout_cuts_off_an_attempt(serve, model):
 
 
 @pytest.mark.parametrize(("error", "outcome"), [(BUSY, "ok"), (LOST, "outcome_unknown")])
+@on_one_database
 def test_a_fallback_runs_only_if_nothing_can_have_happened(serve, model, error, outcome):
     queued = []
 
@@ -166,6 +168,7 @@ def test_without_a_user_an_unknown_outcome_blocks_only_its_conversation(api, mod
 
 
 @pytest.mark.parametrize("excuse", [BUSY, ToolError("failed", "It failed."), KeyError(), None])
+@on_one_database
 def test_a_write_that_was_cut_off_is_unknown_whatever_it_then_says(serve, model, excuse):
     started = []
 
@@ -204,6 +207,7 @@ def test_a_write_that_has_done_nothing_yet_is_not_retried_past(serve, model, sho
     assert (outcomes(api.start().json()), shop.refunds) == ([outcome], ["A1"])
 
 
+@on_one_database
 def test_each_attempt_gets_the_arguments_afresh(serve, model):
     seen = []
 

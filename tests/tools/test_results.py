@@ -11,6 +11,7 @@ from sqlalchemy import create_engine, text
 
 from tests.support.client import outcomes
 from tests.support.model import says
+from tests.support.service import on_one_database
 from tests.support.shop import refunding
 
 
@@ -33,6 +34,7 @@ class Paid(BaseModel):
     pdf: bytes
 
 
+@on_one_database
 def test_encoding_a_result_never_changes_its_outcome(api, model, shop):
     with closing(sqlite3.connect(":memory:")) as connection:
         connection.row_factory = sqlite3.Row

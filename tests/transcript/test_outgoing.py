@@ -5,6 +5,7 @@ import pytest
 
 from tests.support.client import at, outcomes, problem
 from tests.support.model import call, calls, error, says, user
+from tests.support.service import on_one_database
 from tests.support.shop import read, refund, refunding
 
 
@@ -35,6 +36,7 @@ def test_a_field_that_mistral_refuses_is_stored_but_not_sent(api, model):
 
 
 @pytest.mark.parametrize("shorten", [False, True])
+@on_one_database
 def test_a_providers_own_long_id_goes_back_unless_told_otherwise(serve, local_model, shorten):
     api = serve(provider={"base_url": f"{local_model.url}/v1", "nine_char_ids": shorten})
     local_model.will(calls(read(id="chatcmpl-tool-0123456789abcdef")))
@@ -107,6 +109,7 @@ def test_real_conversations_from_another_provider_continue(api, model, data):
         ([user("Hi"), says("Hello.")], 1),
     ],
 )
+@on_one_database
 def test_an_ill_formed_history_names_its_message(api, history, index):
     assert f"messages[{index}]" in problem(api.start(messages=history), 422, "invalid_history")["detail"]
     assert api.read("/conversations")["items"] == []
