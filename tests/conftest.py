@@ -1,4 +1,3 @@
-import asyncio
 import gc
 import json
 import os
@@ -19,6 +18,7 @@ from tests.support import postgres  # noqa: E402
 from tests.support.client import Client  # noqa: E402
 from tests.support.judge import judge_local, judge_mistral  # noqa: E402
 from tests.support.model import Model  # noqa: E402
+from tests.support.postgres import run_aside  # noqa: E402
 from tests.support.service import InThread, Process, config_for, needs  # noqa: E402
 from tests.support.shop import Shop  # noqa: E402
 
@@ -26,6 +26,8 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
 )
 settings.load_profile("seeded")
+
+gc.set_threshold(50_000)  # A real server sets the same, and replicas run in this process.
 
 
 @pytest.hookimpl(wrapper=True)
@@ -69,14 +71,14 @@ def postgres_server(request):
 @pytest.fixture(scope="session")
 def migrated_postgres(postgres_server):
     with postgres.new_database(postgres_server) as url:
-        asyncio.run(migrate(make_url(url)))
+        run_aside(migrate(make_url(url)))
         yield url
 
 
 @pytest.fixture(scope="session")
 def migrated_sqlite(tmp_path_factory):
     path = tmp_path_factory.mktemp("migrated") / "test.db"
-    asyncio.run(migrate(make_url(f"sqlite+aiosqlite:///{path}")))
+    run_aside(migrate(make_url(f"sqlite+aiosqlite:///{path}")))
     return path
 
 
@@ -178,20 +180,27 @@ def demo(start_demo):
     return start_demo()
 
 
-@pytest.fixture
-def page():
-    """A tab of the system's Chromium. An uncaught error, or a request to another host, fails the test."""
+@pytest.fixture(scope="module")
+def browser():
+    """The system's Chromium."""
     from playwright.sync_api import expect, sync_playwright
 
     needs("chromium")
     expect.set_options(timeout=20_000)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page, faults = browser.new_page(viewport={"width": 1200, "height": 800}), []
-        page.on("pageerror", faults.append)
-        page.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or faults.append(sent.url))
-        yield page
+        yield browser
         browser.close()
+
+
+@pytest.fixture
+def page(browser):
+    """A tab with a profile of its own. An uncaught error, or a request to another host, fails the test."""
+    page, faults = browser.new_page(viewport={"width": 1200, "height": 800}), []
+    page.on("pageerror", faults.append)
+    page.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or faults.append(sent.url))
+    yield page
+    page.close()
     assert not faults
 
 

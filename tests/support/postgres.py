@@ -7,6 +7,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -60,6 +61,12 @@ class Cluster:
         subprocess.run(command, cwd=self.folder, user=self._user, check=True, stdout=subprocess.DEVNULL)
 
 
+def run_aside(coroutine):
+    """Runs it in another thread, because an open browser keeps an event loop running in this one."""
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(asyncio.run, coroutine).result()
+
+
 def query(url, sql, *values):
     async def fetch():
         connection = await asyncpg.connect(url)
@@ -68,7 +75,7 @@ def query(url, sql, *values):
         finally:
             await connection.close()
 
-    return asyncio.run(fetch())
+    return run_aside(fetch())
 
 
 @contextmanager
