@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 from sqlalchemy import make_url
+from xdist.scheduler import WorkStealingScheduling
 
 from ninefold.store.migrate import migrate
 
@@ -28,6 +29,22 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 gc.set_threshold(50_000)  # A real server sets the same, and replicas run in this process.
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_xdist_auto_num_workers():
+    """Tests often wait for leases and timeouts, so a worker for each core would leave the cores idle."""
+    return (yield) + 2
+
+
+def pytest_xdist_make_scheduler(config, log):
+    """Keeps a module's tests together, and lets a worker that has finished take tests from the others."""
+    return WorkStealingScheduling(config, log)
+
+
+def pytest_collection_modifyitems(items):
+    """The tests with a timeout of their own are the longest, so they must not be left for the end."""
+    items.sort(key=lambda item: not item.get_closest_marker("timeout"))
 
 
 @pytest.hookimpl(wrapper=True)
