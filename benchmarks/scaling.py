@@ -8,7 +8,7 @@ from statistics import median
 from benchmarks.load import Refused, drive, reading, timed, token_delays, turns
 from benchmarks.report import Report
 from benchmarks.stage import Server, Stage
-from ninefold.store.schema import metadata
+from ninefold.store.db.schema import metadata
 from tests.support.client import Client
 from tests.support.postgres import query
 

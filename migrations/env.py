@@ -4,9 +4,9 @@ from alembic import context
 from sqlalchemy import Connection
 
 from ninefold.settings import read_settings
-from ninefold.store.database import parse_url
+from ninefold.store.db.database import parse_url
+from ninefold.store.db.schema import metadata
 from ninefold.store.migrate import on_connection
-from ninefold.store.schema import metadata
 
 
 def run(connection: Connection) -> None:

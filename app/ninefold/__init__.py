@@ -1,5 +1,25 @@
-"""What the author of a tool needs. Everything else in this package is the service, and is private."""
+"""The public Python API: what a tool's author needs, and the service as an object.
 
-from ninefold.tools.authoring import AbortRun, Context, ToolError, TransientError, tool
+`ninefold.testing` is public too. Every other module is the service's own.
+"""
 
-__all__ = ["AbortRun", "Context", "ToolError", "TransientError", "tool"]
+from typing import TYPE_CHECKING
+
+from ninefold import moved
+from ninefold.tools.authoring import AbortRun, Context, ToolError, TransientError, lifespan, tool
+
+__all__ = ["AbortRun", "Context", "Ninefold", "ToolError", "TransientError", "lifespan", "tool"]
+
+moved.install()
+
+if TYPE_CHECKING:
+    from ninefold.app import Ninefold
+else:
+
+    def __getattr__(name: str) -> object:
+        """The server takes a second to import, and tools and command-line clients do not need it."""
+        if name != "Ninefold":
+            raise AttributeError(f"module 'ninefold' has no attribute {name!r}")
+        from ninefold.app import Ninefold
+
+        return Ninefold

@@ -1,30 +1,67 @@
 """The two errors that any layer may raise: the operator's at the start, and the caller's afterwards."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, Literal
+
+ErrorCode = Literal[
+    "admin_off",
+    "agent_not_allowed",
+    "agent_required",
+    "already_decided",
+    "already_resolved",
+    "approval_expired",
+    "approval_withdrawn",
+    "body_timeout",
+    "body_too_deep",
+    "body_too_large",
+    "conversation_busy",
+    "conversation_erased",
+    "conversation_too_large",
+    "database_unavailable",
+    "draining",
+    "forbidden",
+    "idempotency_key_reused",
+    "invalid_cursor",
+    "invalid_history",
+    "invalid_json",
+    "invalid_request",
+    "invalid_tool_choice",
+    "model_not_allowed",
+    "not_erasable",
+    "not_found",
+    "not_started",
+    "nothing_to_resume",
+    "overloaded",
+    "quota_exceeded",
+    "request_in_progress",
+    "run_ended",
+    "tokens_off",
+    "too_many_requests",
+    "unauthorized",
+    "unknown_agent",
+]
 
 
 class SetupError(Exception):
     """Settings, configuration or a tool's definition is wrong. The message names the cause."""
 
 
-class Refusal(Exception):
-    """A request that is not carried out. It becomes a problem document with `extra` as further fields."""
+class RequestError(Exception):
+    """A request that is not carried out. `api/` gives its code a status, and `extra` as further fields."""
 
     def __init__(
-        self, status: int, code: str, detail: str, *, retry_after: float | None = None, **extra: Any
+        self, code: ErrorCode, detail: str, *, retry_after: float | None = None, **extra: Any
     ) -> None:
         super().__init__(detail)
-        self.status = status
         self.code = code
         self.detail = detail
         self.retry_after = retry_after
         self.extra = extra
 
 
-def not_found(thing: str) -> Refusal:
+def not_found(thing: str) -> RequestError:
     """The one answer for what does not exist and for what belongs to somebody else."""
-    return Refusal(404, "not_found", f"No such {thing}.")
+    return RequestError("not_found", f"No such {thing}.")
 
 
 def name_fields(errors: Iterable[Mapping[str, Any]], most: int = 20) -> list[str]:

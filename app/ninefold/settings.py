@@ -1,7 +1,8 @@
 """What differs between deployments of one configuration, read from NINEFOLD_* variables."""
 
+import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field, PositiveFloat, PositiveInt, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
@@ -23,6 +24,7 @@ class Settings(BaseSettings):
     token_secret: str | None = Field(None, min_length=32, repr=False)
     metrics_token: str | None = Field(None, repr=False)
     cors_origins: Annotated[list[str], NoDecode] = []
+    root_path: str = ""
     log_content: bool = False
     lease_seconds: PositiveFloat = 15
     approval_seconds: PositiveFloat = 86400
@@ -55,6 +57,13 @@ class Settings(BaseSettings):
                 raise ValueError(f"{origin!r} is not an origin such as https://shop.example.com")
         return origins
 
+    @field_validator("root_path")
+    @classmethod
+    def _is_a_prefix(cls, value: str) -> str:
+        if not re.fullmatch(r"[\w./~-]*", value):
+            raise ValueError("must be a path such as /agent")
+        return "".join(f"/{part}" for part in value.split("/") if part)
+
     @field_validator("max_reports")
     @classmethod
     def _leaves_a_connection(cls, value: int | None, info: ValidationInfo) -> int | None:
@@ -72,9 +81,14 @@ class Settings(BaseSettings):
         return value
 
 
-def read_settings() -> Settings:
+def read_settings(**given: Any) -> Settings:
+    """A keyword wins over its variable."""
     try:
-        return Settings()
+        return Settings(**given)
     except ValidationError as error:
-        faults = (f"NINEFOLD_{str(each['loc'][0]).upper()}: {each['msg']}" for each in error.errors())
+        faults = []
+        for each in error.errors():
+            name = str(each["loc"][0])
+            fault = "there is no such setting" if each["type"] == "extra_forbidden" else each["msg"]
+            faults.append(f"{name if name in given else 'NINEFOLD_' + name.upper()}: {fault}")
         raise SetupError("\n".join(faults)) from None

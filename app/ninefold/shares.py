@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from ninefold.errors import Refusal
+from ninefold.errors import RequestError
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,8 @@ class Shares:
 
     @contextmanager
     def hold(self, holder: Holder, amount: int = 1) -> Iterator[None]:
-        if refusal := self.refusal(holder, amount):
-            raise refusal
+        if error := self.refusal(holder, amount):
+            raise error
         self.add(holder, amount)
         try:
             yield
@@ -48,14 +48,14 @@ class Shares:
         _count(self._tenants, holder.tenant, amount)
         _count(self._users, (holder.tenant, holder.user), amount)
 
-    def refusal(self, holder: Holder, amount: int = 1) -> Refusal | None:
+    def refusal(self, holder: Holder, amount: int = 1) -> RequestError | None:
         of_tenant, of_user = self._tenants[holder.tenant], self._users[holder.tenant, holder.user]
         tenant_may = self._part_of(self.capacity - (self.used - of_tenant))
         user_may = self._part_of(tenant_may - (of_tenant - of_user))
         token_may = min(self.per_token, max(tenant_may // 2, 2))
         if holder.has_token and of_user + amount > token_may:
             detail = f"This user is at the limit of {token_may} {self.things} on this replica."
-            return Refusal(429, "too_many_requests", detail, retry_after=1)
+            return RequestError("too_many_requests", detail, retry_after=1)
         if self.used + amount > self.capacity:
             return _overloaded(f"This replica is at its limit of {self.capacity} {self.things}.")
         if of_tenant + amount > tenant_may:
@@ -82,5 +82,5 @@ def _count(counts: Counter[_Key], key: _Key, amount: int) -> None:
         del counts[key]
 
 
-def _overloaded(detail: str) -> Refusal:
-    return Refusal(503, "overloaded", detail, retry_after=1)
+def _overloaded(detail: str) -> RequestError:
+    return RequestError("overloaded", detail, retry_after=1)

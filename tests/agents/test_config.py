@@ -42,7 +42,7 @@ def load(tmp_path):
             async with open_service(
                 settings, loaded, tmp_path, {"PROVIDER_KEY": "k\n"}, io.StringIO()
             ) as service:
-                return service.replica.resources.agents
+                return service.worker.resources.agents
 
         return asyncio.run(start())
 

@@ -2,7 +2,7 @@ import json
 import socket
 from urllib.parse import urlsplit
 
-from ninefold.runs import feed
+from ninefold.engine import feed
 from tests.support.client import STREAM, at, events_of, eventually, read_events
 from tests.support.model import Hold, calls, chunk, says, stream, user
 from tests.support.shop import Shop, read, refund

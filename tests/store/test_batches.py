@@ -1,10 +1,10 @@
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
 
-from ninefold.store.batches import Batches
-from ninefold.store.database import Database, parse_url
-from ninefold.store.rows import Conversation
-from ninefold.store.standing import Standings
+from ninefold.domain.conversation import Conversation
+from ninefold.store.db.batches import Batches
+from ninefold.store.db.database import Database, parse_url
+from ninefold.store.runs.write_permissions import WritePermissionReader
 from tests.support.client import outcomes
 from tests.support.shop import raising, refunding
 
@@ -38,22 +38,22 @@ def test_a_request_that_breaks_its_trip_fails_alone():
     assert (first, type(broken), last) == (6, ZeroDivisionError, 2)
 
 
-def test_in_one_batch_each_conversation_gets_only_its_own_standing(api, model, shop, database):
+def test_in_one_batch_each_conversation_gets_only_its_own_permissions(api, model, shop, database):
     api.tenant("globex", tools=["read_order"])
     shop.during_refund = raising(ConnectionError())
     model.will(refunding())
     assert outcomes(api.ask(user="alice")) == ["outcome_unknown"]
     whose = [("acme", "alice"), ("acme", "bob"), ("acme", None), ("globex", "alice")]
 
-    async def standings():
+    async def permissions():
         opened = Database(parse_url(database))
         batch = [Conversation("new", tenant, "support", user, {}, "running", 0, 0) for tenant, user in whose]
         try:
-            return await asyncio.gather(*map(Standings(opened).of, batch))
+            return await asyncio.gather(*map(WritePermissionReader(opened).of, batch))
         finally:
             await opened.close()
 
-    found = [(each.blocked, each.tenant.tools) for each in asyncio.run(standings())]
+    found = [(each.blocked, each.tenant.tools) for each in asyncio.run(permissions())]
     assert found == [({"refund"}, ["*"]), (set(), ["*"]), (set(), ["*"]), (set(), ["read_order"])]
 
 

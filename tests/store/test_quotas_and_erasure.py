@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ninefold.store.schema import metadata
+from ninefold.store.db.schema import metadata
 from tests.support.client import ASYNC, at, eventually, problem
 from tests.support.model import Hold, says
 from tests.support.service import sql

@@ -7,7 +7,7 @@ import pytest
 from pydantic import ValidationError
 
 from ninefold.errors import SetupError
-from ninefold.provider.sdk import request_faults
+from ninefold.providers.sdk import request_faults
 from ninefold.tools.definition import InvalidParams
 from ninefold.tools.remote import openapi
 from ninefold.tools.remote.schemas import Translation

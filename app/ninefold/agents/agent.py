@@ -5,11 +5,14 @@ from functools import cached_property
 
 from ninefold.agents.config import AgentConfig
 from ninefold.agents.router import MOST_WITHOUT_ROUTER, group_names, router_tool
+from ninefold.domain.state import ConversationState
+from ninefold.domain.tenant import Tenant
+from ninefold.domain.tool_choice import ToolChoice, named
 from ninefold.loop.decide import Policy
-from ninefold.provider.client import Provider
-from ninefold.store.tenants import Tenant
+from ninefold.prompt.builder import StepSpec
+from ninefold.prompt.snapshot import ROUTER, Snapshot
+from ninefold.providers.protocol import Provider
 from ninefold.tools.definition import Tool
-from ninefold.transcript.request import ROUTER, Snapshot, ToolChoice, named
 
 
 @dataclass(frozen=True)
@@ -18,16 +21,25 @@ class Model:
     name: str
     label: str | None = None  # for metrics, where the name is a caller's and not the configuration's
 
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.provider.recipient.provider, self.name
+
 
 @dataclass(frozen=True)
-class Offer:
+class TenantAgent:
     tools: dict[str, Tool]
     snapshot: Snapshot
 
     def allows(self, choice: ToolChoice) -> bool:
         return bool(self.tools) if choice == "required" else named(choice) in (None, *self.tools)
 
-    def group_for(self, choice: ToolChoice, chosen: str | None) -> str | None:
+    def step_spec(self, wanted: ToolChoice, state: ConversationState) -> StepSpec:
+        """What the next step is asked. A choice that these tools cannot meet becomes "auto"."""
+        choice = wanted if self.allows(wanted) else "auto"
+        return StepSpec(self.snapshot, choice, self._group_for(choice, state.group))
+
+    def _group_for(self, choice: ToolChoice, chosen: str | None) -> str | None:
         """The group that a step sees: a named function's own, or else the one that the model chose."""
         if self.snapshot.groups is None:
             return None
@@ -42,14 +54,15 @@ class Agent:
     config: AgentConfig
     models: list[Model]  # its own, then its fallbacks
     tools: dict[str, Tool]
-    _offers: dict[tuple[str, ...], Offer] = field(default_factory=dict)
+    rerun_models: list[str] | None = None  # if its provider lets a rerun name only these
+    _by_tools: dict[tuple[str, ...], TenantAgent] = field(default_factory=dict)
 
     @cached_property
     def policy(self) -> Policy:
         config = self.config
         return Policy(config.max_steps, config.token_budget, config.final_summary, config.parallel_tool_calls)
 
-    def offer(self, tenant: Tenant) -> Offer:
+    def for_tenant(self, tenant: Tenant) -> TenantAgent:
         names = tuple(
             name
             for name, tool in self.tools.items()
@@ -57,11 +70,11 @@ class Agent:
             and tenant.has_tool(name)
             and (tool.tenants is None or tenant.id in tool.tenants)
         )
-        if names not in self._offers:
-            self._offers[names] = self.offer_of([self.tools[name] for name in names])
-        return self._offers[names]
+        if names not in self._by_tools:
+            self._by_tools[names] = self.with_tools([self.tools[name] for name in names])
+        return self._by_tools[names]
 
-    def offer_of(self, tools: list[Tool]) -> Offer:
+    def with_tools(self, tools: list[Tool]) -> TenantAgent:
         config, groups = self.config, group_names(tools)
         by_size = len(tools) > MOST_WITHOUT_ROUTER and len(groups) > 1
         routed = bool(tools) and (by_size if config.router == "auto" else config.router)
@@ -74,4 +87,4 @@ class Agent:
             [tool.definition for tool in tools],
             groups if routed else None,
         )
-        return Offer({tool.name: tool for tool in tools}, snapshot)
+        return TenantAgent({tool.name: tool for tool in tools}, snapshot)

@@ -8,11 +8,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, JsonValue, ValidationError, field_validator, model_validator
 
+from ninefold.domain.entries import Dialect, Recipient
+from ninefold.domain.tool_choice import ToolChoice, read_choice
 from ninefold.errors import SetupError, name_fields
 from ninefold.tools.definition import Section
 from ninefold.tools.toolsets import HttpUrl, ToolsetConfig
-from ninefold.transcript.outgoing import Dialect
-from ninefold.transcript.request import ToolChoice, read_choice
 
 _SET_BY_THE_LOOP = (
     "model",
@@ -83,6 +83,9 @@ class Config(Section):
             _require(f"agents.{name}.fallback", [each.provider for each in agent.fallback], self.providers)
             _require(f"agents.{name}.toolsets", agent.toolsets, self.toolsets)
         return self
+
+    def recipient(self, provider: str) -> Recipient:
+        return Recipient(provider, self.providers[provider].kind, self.providers[provider].nine_char_ids)
 
 
 def _require(key: str, names: list[str], defined: Mapping[str, object]) -> None:

@@ -10,8 +10,8 @@ from typing import Literal
 from ninefold.agents.agent import Agent
 from ninefold.agents.config import Config, is_alias
 from ninefold.agents.router import MOST_WITHOUT_ROUTER, group_names
+from ninefold.domain.jsontext import Json, as_object
 from ninefold.tools.definition import Tool
-from ninefold.transcript.jsontext import Json, as_object
 
 ABOUT_IDENTITY = ("identity_from_model", "unscoped_tool", "user_without_tenant")
 

@@ -1,33 +1,33 @@
 """Builds the agents of a configuration. Whatever would fail a later request stops the start instead."""
 
 import re
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
 from ninefold.agents.agent import Agent, Model
-from ninefold.agents.config import AgentConfig, Config, Secrets
+from ninefold.agents.config import Config, Secrets
 from ninefold.errors import SetupError
 from ninefold.outbound import open_transport
-from ninefold.provider.client import Provider
+from ninefold.prompt.snapshot import ROUTER
+from ninefold.providers.client import HttpProvider
+from ninefold.providers.protocol import Provider
 from ninefold.telemetry.metrics import Metrics
 from ninefold.tools.definition import UNKNOWN, Tool
 from ninefold.tools.python import load_python
 from ninefold.tools.remote.openapi import open_openapi
 from ninefold.tools.toolsets import ToolsetConfig
-from ninefold.transcript.outgoing import Recipient
-from ninefold.transcript.request import ROUTER
 
 
 @asynccontextmanager
 async def open_providers(
     config: Config, secrets: Secrets, metrics: Metrics
-) -> AsyncIterator[dict[str, Provider]]:
+) -> AsyncIterator[dict[str, HttpProvider]]:
     async with open_transport() as transport:
         yield {
-            name: Provider(
-                Recipient(name, each.kind, each.nine_char_ids),
+            name: HttpProvider(
+                config.recipient(name),
                 each.base_url.rstrip("/"),
                 secrets(f"providers.{name}.api_key_env", each.api_key_env) if each.api_key_env else None,
                 each.timeout,
@@ -35,7 +35,6 @@ async def open_providers(
                 each.backoff,
                 transport,
                 metrics,
-                each.models,
             )
             for name, each in config.providers.items()
         }
@@ -43,17 +42,22 @@ async def open_providers(
 
 @asynccontextmanager
 async def open_agents(
-    config: Config, folder: Path, secrets: Secrets, metrics: Metrics
+    config: Config,
+    folder: Path,
+    secrets: Secrets,
+    metrics: Metrics,
+    providers: Mapping[str, Provider] | None = None,
 ) -> AsyncIterator[dict[str, Agent]]:
+    """`providers` stand in for those of the configuration. No toolset's lifespan is run here."""
     async with AsyncExitStack() as stack:
-        providers = await stack.enter_async_context(open_providers(config, secrets, metrics))
+        providers = providers or await stack.enter_async_context(open_providers(config, secrets, metrics))
         toolsets = {
             name: _adjust(
                 name, each, await stack.enter_async_context(_open_toolset(name, each, folder, secrets))
             )
             for name, each in config.toolsets.items()
         }
-        yield {name: _agent(name, each, providers, toolsets) for name, each in config.agents.items()}
+        yield {name: _agent(name, config, providers, toolsets) for name in config.agents}
 
 
 def _open_toolset(
@@ -97,8 +101,9 @@ def _adjust(toolset: str, config: ToolsetConfig, tools: list[Tool]) -> list[Tool
 
 
 def _agent(
-    name: str, config: AgentConfig, providers: dict[str, Provider], toolsets: dict[str, list[Tool]]
+    name: str, whole: Config, providers: Mapping[str, Provider], toolsets: dict[str, list[Tool]]
 ) -> Agent:
+    config = whole.agents[name]
     tools: dict[str, Tool] = {}
     for toolset in dict.fromkeys(config.toolsets):
         for tool in toolsets[toolset]:
@@ -109,14 +114,14 @@ def _agent(
                 )
             tools[tool.name] = tool
     models = [Model(providers[each.provider], each.model) for each in (config, *config.fallback)]
-    agent = Agent(name, config, models, tools)
-    offer = agent.offer_of(list(tools.values()))
-    if not offer.allows(config.tool_choice):
+    agent = Agent(name, config, models, tools, whole.providers[config.provider].models)
+    in_full = agent.with_tools(list(tools.values()))
+    if not in_full.allows(config.tool_choice):
         raise SetupError(f"agents.{name}.tool_choice: asks for a tool that the agent does not have")
     if any(model.provider.recipient.dialect == "mistral" for model in models):
-        from ninefold.provider.sdk import request_faults  # the SDK takes a second to import
+        from ninefold.providers.sdk import request_faults  # the SDK takes a second to import
 
-        snapshot = offer.snapshot
+        snapshot = in_full.snapshot
         most = max(len(snapshot.offered(group)) for group in snapshot.groups or [""])
         if faults := request_faults(config.settings, snapshot.tools, most):
             raise SetupError("\n".join(f"agents.{name}.{fault}" for fault in faults))

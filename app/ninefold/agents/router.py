@@ -1,12 +1,9 @@
 """The router is an ordinary read tool, so routing is in the transcript, counts as a step and replays."""
 
-from collections.abc import Sequence
-
+from ninefold.domain.jsontext import Json
+from ninefold.prompt.snapshot import ROUTER
 from ninefold.tools.authoring import Context
 from ninefold.tools.definition import InvalidParams, Options, Tool
-from ninefold.transcript.entries import Entry
-from ninefold.transcript.jsontext import Json
-from ninefold.transcript.request import ROUTER
 
 MOST_WITHOUT_ROUTER = 12
 
@@ -16,12 +13,6 @@ def group_names(tools: list[Tool]) -> dict[str, list[str]]:
     for tool in tools:
         groups.setdefault(tool.group, []).append(tool.name)
     return groups
-
-
-def chosen_group(log: Sequence[Entry]) -> str | None:
-    """The last choice holds across turns, so a follow-up question does not spend a step on routing."""
-    chosen = (entry.facts["group"] for entry in reversed(log) if "group" in entry.facts)
-    return next(chosen, None)
 
 
 def router_tool(groups: dict[str, list[str]]) -> Tool:

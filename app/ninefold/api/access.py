@@ -1,37 +1,58 @@
-"""Who may call a route, as annotated dependencies. They are async so that none costs a thread."""
+"""What a route is handed, as annotated dependencies. Each checks the credential first.
 
-from dataclasses import dataclass, field
-from typing import Annotated
+They are async, so that none costs a thread.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Generic, TypeVar
 
 from fastapi import Depends, Request
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from ninefold.api.limits import Limits, hold
-from ninefold.auth.callers import Gate, forbidden, unauthorized
-from ninefold.errors import Refusal
-from ninefold.runs.replica import Replica
-from ninefold.runs.service import Runs
+from ninefold.auth.callers import Caller, Gate, unauthorized
+from ninefold.engine.worker import Worker
+from ninefold.errors import RequestError
+from ninefold.replay.replays import Replays
+from ninefold.service.administration import Administration
+from ninefold.service.commands import Commands, StaffCommands
+from ninefold.service.queries import Queries, StaffQueries
 from ninefold.shares import Holder
+from ninefold.telemetry import Telemetry
+
+_Handed = TypeVar("_Handed")
+
+_CALLER = "ninefold.caller"
+_BEARER = HTTPBearer(auto_error=False, description="A tenant's key, a user token, or the admin key.")
+Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)]
 
 
 @dataclass(frozen=True)
 class Service:
-    replica: Replica
+    """A replica while it runs."""
+
+    worker: Worker
     gate: Gate
     limits: Limits
-    metrics_token: str | None = field(repr=False)
+    telemetry: Telemetry
+
+    @property
+    def replica(self) -> Worker:
+        """The worker, by the name that it was released under."""
+        return self.worker
 
 
 def service_of(request: Request) -> Service:
-    service: Service = request.app.state.service
+    service: Service | None = request.app.state.service
+    if service is None:
+        detail = (
+            "Ninefold is not running. An app that mounts it must run its lifespan, "
+            "as in FastAPI(lifespan=service.lifespan)."
+        )
+        raise RequestError("not_started", detail)
     return service
-
-
-_BEARER = HTTPBearer(auto_error=False, description="A tenant's key, a user token, or the admin key.")
-Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)]
-
-_CALLER = "ninefold.caller"
 
 
 def credential(bearer: Bearer) -> str:
@@ -44,40 +65,58 @@ def wants_stream(request: Request) -> bool:
     return "text/event-stream" in request.headers.get("accept", "").lower()
 
 
-async def _key_or_token(request: Request, bearer: Bearer) -> Runs:
-    service = service_of(request)
-    if _CALLER not in request.scope:  # a route with a body has asked already
-        caller = await service.gate.caller(credential(bearer))
-        is_stream = wants_stream(request) or request.scope["path"].endswith(("/events", "/ag-ui"))
-        hold(request, service.limits.streams if is_stream else service.limits.requests, caller.holder)
-        request.scope[_CALLER] = caller
-    return Runs(service.replica, request.scope[_CALLER])
+@dataclass(frozen=True)
+class _ForCaller(Generic[_Handed]):
+    make: Callable[[Worker, Caller], _Handed]
+
+    async def __call__(self, request: Request, bearer: Bearer) -> _Handed:
+        service = service_of(request)
+        if _CALLER not in request.scope:  # A route with a body has asked already.
+            caller = await service.gate.caller(credential(bearer))
+            is_stream = wants_stream(request) or request.scope["path"].endswith(("/events", "/ag-ui"))
+            hold(request, service.limits.streams if is_stream else service.limits.requests, caller.holder)
+            request.scope[_CALLER] = caller
+        return self.make(service.worker, request.scope[_CALLER])
 
 
-async def _key(request: Request, bearer: Bearer) -> Runs:
-    runs = await _key_or_token(request, bearer)
-    if runs.caller.is_user:
-        raise forbidden("This route needs a tenant's key, not a user token.")
-    return runs
-
-
-async def _admin(request: Request, bearer: Bearer) -> Service:
+async def _administration(request: Request, bearer: Bearer) -> Administration:
     service = service_of(request)
     if service.gate.admin_key is None:
-        raise Refusal(404, "admin_off", "Admin routes are off. Set NINEFOLD_ADMIN_KEY to turn them on.")
+        raise RequestError("admin_off", "Admin routes are off. Set NINEFOLD_ADMIN_KEY to turn them on.")
     await service.gate.require_admin(credential(bearer))
-    return service
+    return Administration(service.gate.tenants, service.worker.resources.agents)
+
+
+async def _gate(request: Request) -> Gate:
+    return service_of(request).gate
+
+
+async def _worker(request: Request) -> Worker:
+    return service_of(request).worker
+
+
+async def _telemetry(request: Request) -> Telemetry:
+    return service_of(request).telemetry
 
 
 async def admit(request: Request, route: APIRoute) -> Holder:
     """Runs a route's check of the credential now. FastAPI would first read the whole body."""
-    [check] = (
-        each.call for each in route.dependant.dependencies if each.call in (_key_or_token, _key, _admin)
-    )
-    admitted = await check(request, await _BEARER(request))
-    return admitted.caller.holder if isinstance(admitted, Runs) else Holder(tenant="")
+    calls = (each.call for each in route.dependant.dependencies)
+    [check] = (call for call in calls if isinstance(call, _ForCaller) or call is _administration)
+    await check(request, await _BEARER(request))
+    caller: Caller | None = request.scope.get(_CALLER)
+    return caller.holder if caller else Holder(tenant="")
 
 
-KeyOrToken = Annotated[Runs, Depends(_key_or_token)]
-Key = Annotated[Runs, Depends(_key)]
-Admin = Annotated[Service, Depends(_admin)]
+# These take a key or a user token.
+CallerCommands = Annotated[Commands, Depends(_ForCaller(Commands))]
+CallerQueries = Annotated[Queries, Depends(_ForCaller(Queries))]
+# These refuse a user token.
+KeyCommands = Annotated[StaffCommands, Depends(_ForCaller(StaffCommands))]
+KeyQueries = Annotated[StaffQueries, Depends(_ForCaller(StaffQueries))]
+KeyReplays = Annotated[Replays, Depends(_ForCaller(Replays))]
+Admin = Annotated[Administration, Depends(_administration)]
+# These check no credential.
+TheGate = Annotated[Gate, Depends(_gate)]
+TheWorker = Annotated[Worker, Depends(_worker)]
+TheTelemetry = Annotated[Telemetry, Depends(_telemetry)]

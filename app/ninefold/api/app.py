@@ -4,37 +4,50 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
+from opentelemetry.trace import TracerProvider
+from starlette.types import Lifespan
 
-from ninefold.api import admin, conversations, inbox, operations, problems, runs, tenant
+from ninefold.api import problems
 from ninefold.api.access import Service
-from ninefold.api.agui import route as agui
 from ninefold.api.limits import ReleaseAfterAnswer
-from ninefold.api.static import Console
+from ninefold.api.prefix import BehindProxy, route_path
+from ninefold.api.protocols.agui import route as agui
+from ninefold.api.routes import admin, conversations, inbox, operations, runs, tenant
+from ninefold.api.web.console_files import Console
 
 
-def build_app(service: Service, cors_origins: list[str]) -> FastAPI:
-    tracer_provider = service.replica.resources.telemetry.traces.provider
+def build_app(
+    service: Service | None,
+    cors_origins: list[str],
+    *,
+    root_path: str = "",
+    tracer_provider: TracerProvider | None = None,
+    lifespan: Lifespan[FastAPI] | None = None,
+) -> FastAPI:
+    """If there is no `service` yet, whoever starts it puts it in `app.state.service`."""
     app = FastAPI(
         title="Ninefold",
         summary="Tool-calling agents for many tenants.",
         version=version("ninefold"),
         responses=problems.RESPONSES,
+        lifespan=lifespan,
         redoc_url=None,
         swagger_ui_oauth2_redirect_url=None,
         generate_unique_id_function=lambda route: route.name,
         telemetry={
             "tracing": tracer_provider is not None,
             "tracer_provider": tracer_provider,
-            "exclude": lambda scope: scope["path"].startswith(
+            "exclude": lambda scope: route_path(scope).startswith(
                 ("/healthz", "/readyz", "/metrics", "/console")
             ),
             "logs": False,  # they would carry request bodies
             "metrics": False,
+            "auto_configure": False,
             "operation_spans": False,
         },
     )
     app.state.service = service
-    problems.handle_errors(app, service.replica.resources.telemetry.metrics)
+    problems.handle_errors(app)
     for routes in (runs, agui, conversations, inbox, tenant, admin, operations):
         app.include_router(routes.router)
     app.mount("/console", Console())
@@ -54,4 +67,6 @@ def build_app(service: Service, cors_origins: list[str]) -> FastAPI:
             ],
             expose_headers=["Retry-After", "Location"],
         )
+    if root_path:
+        app.add_middleware(BehindProxy, prefix=root_path)
     return app

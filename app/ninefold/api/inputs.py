@@ -14,12 +14,12 @@ from pydantic import (
     model_validator,
 )
 
-from ninefold.store.effects import State
+from ninefold.domain.entries import Status
+from ninefold.domain.history import MAX_MESSAGES
+from ninefold.domain.jsontext import Json, map_long_numbers
+from ninefold.domain.tool_choice import ToolChoice, read_choice
+from ninefold.store.conversations.unknown_outcomes import State
 from ninefold.store.scope import Paging
-from ninefold.transcript.entries import Status
-from ninefold.transcript.history import MAX_MESSAGES
-from ninefold.transcript.jsontext import Json, map_long_numbers
-from ninefold.transcript.request import ToolChoice, read_choice
 
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 Names = Annotated[list[Name], Field(fail_fast=True)]

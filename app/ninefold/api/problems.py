@@ -8,8 +8,12 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from ninefold.api.wire import JsonResponse
-from ninefold.errors import Refusal, name_fields
+from ninefold.api.access import service_of
+from ninefold.api.json_body import JsonResponse
+from ninefold.api.statuses import STATUS_OF
+from ninefold.domain.jsontext import Json
+from ninefold.errors import RequestError, name_fields
+from ninefold.service import answers
 from ninefold.telemetry.metrics import Metrics
 
 MEDIA_TYPE = "application/problem+json"
@@ -43,49 +47,60 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
 }
 
 
-def problem(refusal: Refusal) -> Response:
+def _problem(
+    status: int, code: str, detail: str, retry_after: float | None = None, extra: Json | None = None
+) -> Response:
     headers = {}
-    if refusal.retry_after is not None:
-        headers["Retry-After"] = str(max(math.ceil(refusal.retry_after), 1))
-    if refusal.status == 408:
+    if retry_after is not None:
+        headers["Retry-After"] = str(max(math.ceil(retry_after), 1))
+    if status == 408:
         headers["Connection"] = "close"
-    if refusal.status == 401:
+    if status == 401:
         headers["WWW-Authenticate"] = "Bearer"
     document = {
         "type": "about:blank",
-        "title": HTTPStatus(refusal.status).phrase,
-        "status": refusal.status,
-        "code": refusal.code,
-        "detail": refusal.detail,
+        "title": HTTPStatus(status).phrase,
+        "status": status,
+        "code": code,
+        "detail": detail,
     }
-    return JsonResponse(document | refusal.extra, refusal.status, headers, MEDIA_TYPE)
+    more = {name: answers.as_json(value) for name, value in (extra or {}).items() if name not in document}
+    return JsonResponse(document | more, status, headers, MEDIA_TYPE)
 
 
-def handle_errors(app: FastAPI, metrics: Metrics) -> None:
+def run_failure(run: answers.Run, detail: str, retry_after: float | None) -> Response:
+    """A problem that also holds the run. Its `status` is the HTTP status, and not the run's."""
+    assert run.code
+    status = STATUS_OF[run.code]
+    return _problem(status, run.code, detail, (retry_after or 1) if status == 503 else None, vars(run))
+
+
+def start_refusals_at_zero(metrics: Metrics) -> None:
     for code in _AT_A_LIMIT:
         metrics.requests_refused.labels(code)
 
-    @app.exception_handler(Refusal)
-    async def refused(_: Request, refusal: Refusal) -> Response:
-        if refusal.code in _AT_A_LIMIT:
+
+def handle_errors(app: FastAPI) -> None:
+    @app.exception_handler(RequestError)
+    async def refused(request: Request, error: RequestError) -> Response:
+        if error.code in _AT_A_LIMIT:
+            metrics = service_of(request).telemetry.metrics
             with metrics.harmless():
-                metrics.requests_refused.labels(refusal.code).inc()
-        return problem(refusal)
+                metrics.requests_refused.labels(error.code).inc()
+        return _problem(STATUS_OF[error.code], error.code, error.detail, error.retry_after, error.extra)
 
     @app.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> Response:
         faults = name_fields(each | {"loc": each["loc"][1:] or each["loc"]} for each in error.errors())
-        return problem(Refusal(422, "invalid_request", f"{'; '.join(faults)}."))
+        return _problem(422, "invalid_request", f"{'; '.join(faults)}.")
 
     @app.exception_handler(HTTPException)
     async def unrouted(_: Request, error: HTTPException) -> Response:
-        response = problem(
-            Refusal(error.status_code, HTTPStatus(error.status_code).name.lower(), f"{error.detail}.")
-        )
+        response = _problem(error.status_code, HTTPStatus(error.status_code).name.lower(), f"{error.detail}.")
         response.headers.update(error.headers or {})
         return response
 
     @app.exception_handler(Exception)
     async def broken(_: Request, __: Exception) -> Response:
         # The exception goes on to the server, which logs it.
-        return problem(Refusal(500, "internal_error", "The service met a fault of its own. See its log."))
+        return _problem(500, "internal_error", "The service met a fault of its own. See its log.")

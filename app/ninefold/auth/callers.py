@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 import jwt
 
 from ninefold.auth.keys import PREFIX, hash_key, is_same_secret
-from ninefold.errors import Refusal
+from ninefold.domain.jsontext import Json
+from ninefold.domain.tenant import Tenant
+from ninefold.errors import RequestError
 from ninefold.shares import Holder
 from ninefold.store.scope import Scope
-from ninefold.store.tenants import Tenant, Tenants
-from ninefold.transcript.jsontext import Json
+from ninefold.store.tenants import Tenants
 
 MAX_TOKEN_BYTES = 6000  # proxies commonly refuse a header line past 8 kB
 
@@ -39,16 +40,20 @@ class Caller:
     def holder(self) -> Holder:
         return Holder(self.tenant.id, self.user, has_token=self.is_user)
 
+    def require_key(self) -> None:
+        if self.is_user:
+            raise forbidden("This route needs a tenant's key, not a user token.")
+
     def has_agent(self, name: str) -> bool:
         return self.tenant.has_agent(name) and (self.agents is None or name in self.agents)
 
 
-def unauthorized(detail: str) -> Refusal:
-    return Refusal(401, "unauthorized", detail)
+def unauthorized(detail: str) -> RequestError:
+    return RequestError("unauthorized", detail)
 
 
-def forbidden(detail: str) -> Refusal:
-    return Refusal(403, "forbidden", detail)
+def forbidden(detail: str) -> RequestError:
+    return RequestError("forbidden", detail)
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,7 @@ class Gate:
     tenants: Tenants
     admin_key: str | None = field(repr=False)
     token_secret: str | None = field(repr=False)
+    metrics_token: str | None = field(default=None, repr=False)
 
     async def caller(self, credential: str) -> Caller:
         if is_same_secret(credential, self.admin_key):
@@ -76,8 +82,8 @@ class Gate:
     ) -> tuple[str, int]:
         """A user token, and when it expires."""
         if self.token_secret is None:
-            raise Refusal(
-                404, "tokens_off", "User tokens are off. Set NINEFOLD_TOKEN_SECRET to turn them on."
+            raise RequestError(
+                "tokens_off", "User tokens are off. Set NINEFOLD_TOKEN_SECRET to turn them on."
             )
         expires_at = int(time.time()) + ttl
         claims = {
@@ -90,7 +96,7 @@ class Gate:
         token = jwt.encode(claims | {"context": context, "agents": agents}, self.token_secret, "HS256")
         if len(token) > MAX_TOKEN_BYTES:
             detail = f"The token would be over the limit of {MAX_TOKEN_BYTES} bytes. Give it less context."
-            raise Refusal(422, "invalid_request", detail)
+            raise RequestError("invalid_request", detail)
         return token, expires_at
 
     async def _user(self, token: str) -> Caller:

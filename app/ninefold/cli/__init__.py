@@ -5,7 +5,8 @@ import sys
 import typer
 
 from ninefold.cli import chat, check, doctor, replay, service
-from ninefold.errors import Refusal, SetupError
+from ninefold.cli.client import ServiceError
+from ninefold.errors import RequestError, SetupError
 
 app = typer.Typer(
     help="Tool-calling agents for many tenants.",
@@ -31,6 +32,6 @@ for command in (
 def main() -> None:
     try:
         app()
-    except (SetupError, Refusal) as error:
+    except (SetupError, RequestError, ServiceError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(1)

@@ -9,9 +9,8 @@ from urllib.parse import quote
 import httpx
 import typer
 
-from ninefold.cli.client import DEFAULT_URL, Key, Url, as_text, connect, printable
-from ninefold.errors import Refusal
-from ninefold.transcript.jsontext import Json, load
+from ninefold.cli.client import DEFAULT_URL, Key, ServiceError, Url, as_text, connect, printable
+from ninefold.domain.jsontext import Json, load
 
 
 def chat(
@@ -48,10 +47,10 @@ class Chat:
         else:
             try:
                 run = self._show(f"/conversations/{quote(self.conversation_id, safe='')}/messages", body)
-            except Refusal as refusal:
-                if refusal.status not in (409, 429, 503):
+            except ServiceError as error:
+                if error.status not in (409, 429, 503):
                     raise
-                return self._line(refusal.detail, typer.colors.RED)
+                return self._line(str(error), typer.colors.RED)
         while run and run["status"] == "awaiting_approval":
             run = self._ask(run["approvals"][0])
         if run is None:

@@ -9,8 +9,8 @@ from typing import Annotated, Any
 import httpx
 import typer
 
-from ninefold.errors import Refusal, SetupError
-from ninefold.transcript.jsontext import dump
+from ninefold.domain.jsontext import dump
+from ninefold.errors import SetupError
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 
@@ -18,6 +18,14 @@ Url = Annotated[str, typer.Option(envvar="NINEFOLD_URL", help="The service's add
 Key = Annotated[str, typer.Option(envvar="NINEFOLD_KEY", help="A tenant's key.", show_default=False)]
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+class ServiceError(Exception):
+    """The service answered with an error."""
+
+    def __init__(self, status: int, detail: str) -> None:
+        super().__init__(detail)
+        self.status = status
 
 
 def printable(text: str) -> str:
@@ -39,19 +47,17 @@ def connect(url: str, key: str) -> Iterator[httpx.Client]:
             base_url=url,
             headers={"Authorization": f"Bearer {key}"},
             timeout=httpx.Timeout(None, connect=10),
-            event_hooks={"response": [_raise_refusal]},
+            event_hooks={"response": [_raise_error]},
         ) as client:
             yield client
     except (httpx.TransportError, httpx.InvalidURL) as error:
         raise SetupError(f"Cannot reach the service at {url}: {error}") from None
 
 
-def _raise_refusal(response: httpx.Response) -> None:
+def _raise_error(response: httpx.Response) -> None:
     if response.is_success:
         return
     if "problem+json" not in response.headers.get("content-type", ""):
-        raise Refusal(response.status_code, "http_error", f"{response.url} answered {response.status_code}.")
+        raise ServiceError(response.status_code, f"{response.url} answered {response.status_code}.")
     problem = json.loads(response.read())
-    raise Refusal(
-        response.status_code, problem["code"], printable(f"{problem['detail']} ({problem['code']})")
-    )
+    raise ServiceError(response.status_code, printable(f"{problem['detail']} ({problem['code']})"))

@@ -15,11 +15,10 @@ _COLOURS = {"ok": typer.colors.GREEN, "warning": typer.colors.YELLOW, "failed": 
 
 def doctor(config: ConfigOption = None) -> None:
     """Prove each agent's models, fallbacks too, with a two-step tool exchange. Runs none of your tools."""
-    from ninefold.agents.agent import Model
     from ninefold.agents.config import Secrets, read_config
     from ninefold.agents.loading import open_providers
     from ninefold.doctor import examine
-    from ninefold.telemetry.logs import open_log
+    from ninefold.telemetry.logs import open_logger
     from ninefold.telemetry.metrics import Metrics
     from ninefold.telemetry.output import Output
     from ninefold.telemetry.secrets import Redactor
@@ -30,11 +29,11 @@ def doctor(config: ConfigOption = None) -> None:
         count = 0
         async with open_providers(loaded, secrets, Metrics()) as providers:
             redact = Redactor(secrets.values)
-            unread = open_log(Output(io.StringIO(), lambda: None), redact, log_content=False)
+            unread = open_logger(Output(io.StringIO(), lambda: None), redact, log_content=False)
             for name, agent in loaded.agents.items():
                 for each in (agent, *agent.fallback):
                     print(f"{name}: {each.model} at {each.provider}", flush=True)
-                    async for seen in examine(Model(providers[each.provider], each.model), agent, unread):
+                    async for seen in examine(providers[each.provider], each.model, agent, unread):
                         level = typer.style(f"{seen.level:8}", fg=_COLOURS[seen.level])
                         typer.echo(f"  {level}{printable(redact(seen.text))}")
                         count += seen.level == "failed"

@@ -13,9 +13,9 @@ from rich.console import Console
 from rich.progress import track
 
 from ninefold.cli import verdicts
-from ninefold.cli.client import DEFAULT_URL, Key, Url, connect
-from ninefold.errors import Refusal, SetupError
-from ninefold.transcript.jsontext import Json, dump, load
+from ninefold.cli.client import DEFAULT_URL, Key, ServiceError, Url, connect
+from ninefold.domain.jsontext import Json, dump, load
+from ninefold.errors import SetupError
 
 
 def _filter(text: str) -> Any:
@@ -98,7 +98,7 @@ def _replay_one(client: httpx.Client, body: Json, conversation_id: str) -> Json:
         result: Json = load(
             client.post(f"/conversations/{quote(conversation_id, safe='')}/replay", json=body).text
         )
-    except (Refusal, httpx.TransportError) as error:
+    except (ServiceError, httpx.TransportError) as error:
         result = {"ok": False, "steps": [], "error": str(error)}
     return {"conversation_id": conversation_id} | result
 

@@ -25,12 +25,15 @@ def serve(
     host: str = "127.0.0.1",
     port: Port = 8000,
     migrate: Annotated[bool, typer.Option(help="Migrate the database first.")] = True,
+    root_path: Annotated[
+        str | None, typer.Option(help="The prefix that a proxy takes off. By default NINEFOLD_ROOT_PATH.")
+    ] = None,
 ) -> None:
     """Serve the agents of a configuration. One process is one replica."""
     from ninefold import main
     from ninefold.agents.config import read_config
 
-    settings = read_settings()
+    settings = read_settings() if root_path is None else read_settings(root_path=root_path)
     path = config or settings.config
     loaded, listener = read_config(path), main.listen(host, port)
 
@@ -68,7 +71,7 @@ def demo(host: str = "127.0.0.1", port: Port = 8000) -> None:
 def migrate() -> None:
     """Bring the database up to date."""
     from ninefold.store import migrate
-    from ninefold.store.database import parse_url
+    from ninefold.store.db.database import parse_url
 
     asyncio.run(migrate.migrate(parse_url(read_settings().database_url)))
     print("The database is up to date.")
@@ -77,9 +80,10 @@ def migrate() -> None:
 def create_tenant(tenant_id: Annotated[str, typer.Argument(metavar="ID")]) -> None:
     """Create a tenant that may use every agent and tool, and print its first key."""
     from ninefold.auth.keys import TENANT_ID, issue_key
-    from ninefold.store.database import Database, parse_url
+    from ninefold.domain.tenant import Tenant
+    from ninefold.store.db.database import Database, parse_url
     from ninefold.store.migrate import migrate
-    from ninefold.store.tenants import Tenant, Tenants
+    from ninefold.store.tenants import Tenants
 
     if not re.fullmatch(TENANT_ID, tenant_id):
         raise SetupError("A tenant's id is up to 64 letters, digits, dots, dashes and underscores.")

@@ -8,9 +8,9 @@ from rich.table import Table
 from rich.text import Text
 
 from ninefold.cli.client import as_text, printable
+from ninefold.domain.entries import Tokens
+from ninefold.domain.jsontext import Json
 from ninefold.replay.compare import UNCHANGED
-from ninefold.transcript.entries import TOKENS
-from ninefold.transcript.jsontext import Json
 
 _PASSING = (*UNCHANGED, "not_recorded")
 _COLOURS = {"ok": "green", "skipped": "yellow", "error": "red", "changed": "red"}
@@ -21,7 +21,9 @@ def summary(results: list[Json]) -> Json:
     return {
         "ok": set(map(outcome, results)) - {"skipped"} == {"ok"},
         "verdicts": Counter(step["verdict"] for result in results for step in result["steps"]),
-        "usage": {kind: sum(result.get("usage", {}).get(kind, 0) for result in results) for kind in TOKENS},
+        "usage": {
+            kind: sum(result.get("usage", {}).get(kind, 0) for result in results) for kind in Tokens._fields
+        },
         "conversations": results,
     }
 

@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager
 from aiohttp import web
 
 from ninefold.demo.script import reply_to
-from ninefold.transcript.jsontext import dump
+from ninefold.domain.jsontext import dump
 
 
 @asynccontextmanager

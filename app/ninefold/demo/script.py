@@ -6,8 +6,8 @@ import secrets
 import string
 from typing import Any
 
-from ninefold.transcript.jsontext import Json
-from ninefold.transcript.messages import plain_text
+from ninefold.domain.jsontext import Json
+from ninefold.domain.messages import plain_text
 
 HELP = (
     'I am a script, not a model. Try "Is T1001 paid?", "When was it paid?", "Show my paid orders since '

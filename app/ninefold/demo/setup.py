@@ -8,7 +8,8 @@ from pathlib import Path
 from ninefold.agents.config import Config, ProviderConfig, read_config
 from ninefold.auth.keys import issue_key
 from ninefold.demo.model import scripted_model
-from ninefold.store.tenants import Tenant, Tenants
+from ninefold.domain.tenant import Tenant
+from ninefold.store.tenants import Tenants
 from ninefold.tools.toolsets import ToolsetConfig
 
 FOLDER = Path(__file__).parent

@@ -1,1 +1,1 @@
-"""What a run does next, as a function of its log. No I/O, clock or randomness, and no tool or provider."""
+"""What a run does next, given its state. No I/O, clock or randomness, and no tool or provider."""

@@ -1,13 +1,15 @@
-"""The loop. Its position is the log alone, so a fresh, resumed, approved or recovered run reads alike."""
+"""The loop: given a run's state, the next move. The driver carries the move out, and asks again."""
 
 from dataclasses import dataclass
+from typing import assert_never
 
+from ninefold.domain.messages import Call
+from ninefold.domain.runs import RunState
+from ninefold.domain.state import ConversationState
+from ninefold.domain.tool_choice import ToolChoice
 from ninefold.loop.endings import End, fail
-from ninefold.transcript.entries import Run
-from ninefold.transcript.messages import Call
-from ninefold.transcript.request import ToolChoice
 
-MAX_CALLS = 32
+MAX_CALLS_RUN_IN_A_STEP = 32
 
 
 @dataclass(frozen=True)
@@ -19,70 +21,93 @@ class Policy:
 
 
 @dataclass(frozen=True)
-class Ask:
+class CallModel:
     tool_choice: ToolChoice
-    summary: bool = False
+    summary: bool = False  # It is the extra step after the ceiling, in which the model says what it knows.
 
 
 @dataclass(frozen=True)
-class Act:
-    """Take up these calls, in order. Each must still pass its own guards."""
+class RunCalls:
+    """Take up these calls, in order. Each must still pass the guards."""
 
     calls: list[Call]
 
 
 @dataclass(frozen=True)
-class Refuse:
+class SkipCalls:
+    """Answer these calls with an error, and do not run them."""
+
     calls: list[Call]
     code: str
     message: str
 
 
-def decide(run: Run, policy: Policy) -> Ask | Act | Refuse | End:
-    """The next move. An End may leave calls open: whoever carries it out answers them."""
+@dataclass(frozen=True)
+class Wait:
+    """There is nothing to do until a person decides or writes."""
+
+
+Move = CallModel | RunCalls | SkipCalls | End | Wait
+
+
+def decide(state: ConversationState, policy: Policy) -> Move:
+    """An End may leave calls open. Whoever carries it out answers them."""
+    match status := state.run.status:
+        case "running":
+            return _next_move(state.run, policy)
+        case "awaiting_approval" | "completed" | "failed" | "cancelled":
+            return Wait()
+        case _:
+            assert_never(status)
+
+
+def _next_move(run: RunState, policy: Policy) -> Move:
     steps = run.steps
     if not steps:
-        return Ask(_forced_choice(run))
-    step = steps[-1]
-    fault = step.facts.get("fault")
+        return CallModel(_forced_choice(run))
+    reply, calls = steps[-1].reply, run.open_calls
 
-    if len(steps) > policy.max_steps or (len(steps) == policy.max_steps and step.calls):
-        if run.open_calls:
-            return Refuse(run.open_calls, "step_limit", "Not run: no steps are left. Say what is known.")
+    if len(steps) > policy.max_steps or (len(steps) == policy.max_steps and reply.calls):
+        if calls:
+            return SkipCalls(calls, "step_limit", "Not run: no steps are left. Say what is known.")
         if policy.final_summary and len(steps) == policy.max_steps:
-            return Ask("none", summary=True)
+            return CallModel("none", summary=True)
         return fail("step_limit")
 
-    if fault == "empty_reply":
-        twice = len(steps) > 1 and steps[-2].facts.get("fault") == fault
+    if reply.fault == "empty_reply":
+        twice = len(steps) > 1 and steps[-2].reply.fault == reply.fault
         if twice or len(steps) == policy.max_steps:
-            return fail(fault)
-    elif fault not in (None, "truncated_call"):
-        return fail(fault)
-    elif not step.calls:
+            return fail(reply.fault)
+    elif reply.fault and reply.fault != "truncated_call":
+        return fail(reply.fault)
+    elif not reply.calls:
         return End("completed")
 
-    if any(result.facts.get("aborted") for result in run.following(step, "tool").values()):
+    if any(result.aborted for result in steps[-1].results.values()):
         return fail("tool_aborted")
-    if policy.token_budget is not None and run.tokens >= policy.token_budget:
+    if policy.token_budget is not None and _tokens(run) >= policy.token_budget:
         return fail("token_limit")
-    if calls := run.open_calls:
-        return _take_up(calls, policy, truncated=fault == "truncated_call")
-    return Ask(_forced_choice(run))
+    if calls:
+        return _take_up(calls, policy, truncated=reply.fault == "truncated_call")
+    return CallModel(_forced_choice(run))
 
 
-def _take_up(calls: list[Call], policy: Policy, *, truncated: bool) -> Act | Refuse:
+def _tokens(run: RunState) -> int:
+    usage = run.usage
+    return usage.prompt_tokens + usage.completion_tokens
+
+
+def _take_up(calls: list[Call], policy: Policy, *, truncated: bool) -> RunCalls | SkipCalls:
     if truncated:
-        return Refuse(calls, "truncated_call", "Not run: your reply was cut off. Call again, more briefly.")
-    most = MAX_CALLS if policy.parallel_tool_calls else 1
+        message = "Not run: your reply was cut off. Call again, more briefly."
+        return SkipCalls(calls, "truncated_call", message)
+    most = MAX_CALLS_RUN_IN_A_STEP if policy.parallel_tool_calls else 1
     if within := [call for call in calls if call.position < most]:
-        return Act(within)
-    return Refuse(calls, "too_many_calls", f"Not run: a step may make {most}. Call it in your next step.")
+        return RunCalls(within)
+    return SkipCalls(calls, "too_many_calls", f"Not run: a step may make {most}. Call it in your next step.")
 
 
-def _forced_choice(run: Run) -> ToolChoice:
-    """The run's own choice holds until a step has said something; kept on, it would never let go."""
-    if all(step.facts.get("fault") == "empty_reply" for step in run.steps):
-        choice: ToolChoice = run.start.facts.get("tool_choice", "auto")
-        return choice
-    return "auto"
+def _forced_choice(run: RunState) -> ToolChoice:
+    """Forces `tool_choice` only until a step has said something, or the model could never answer."""
+    is_first = all(step.reply.fault == "empty_reply" for step in run.steps)
+    return run.start.tool_choice if is_first else "auto"

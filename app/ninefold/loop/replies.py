@@ -3,10 +3,10 @@
 import re
 from collections.abc import Collection
 
-from ninefold.transcript.entries import Entry
-from ninefold.transcript.jsontext import Json
-from ninefold.transcript.messages import calls_of, plain_text, spoken_text
-from ninefold.transcript.request import ToolChoice, named
+from ninefold.domain.entries import AssistantMessage, Step, UserMessage
+from ninefold.domain.jsontext import Json
+from ninefold.domain.messages import calls_of, plain_text, spoken_text
+from ninefold.domain.tool_choice import ToolChoice, named
 
 # How chat templates mark a call. In the text, they mean that the server failed to parse one.
 CALL_MARKERS = ("[TOOL_CALLS]", "[ARGS]{", "<tool_call>", "<function=", "<|python_tag|>")
@@ -42,11 +42,11 @@ def _is_leaked_call(text: str, tools: Collection[str]) -> bool:
     return any(marker in text for marker in CALL_MARKERS) or bool(bare and (bare[1] or bare[2]) in tools)
 
 
-def shown_text(entry: Entry) -> str:
-    """What a user may read of an entry: no thinking, no filtered text and no leaked call."""
-    if entry.kind == "user":
+def shown_text(entry: UserMessage | AssistantMessage) -> str:
+    """What a user may read of a message: no thinking, no filtered text and no leaked call."""
+    if isinstance(entry, UserMessage):
         return plain_text(entry.message.get("content"))
-    if entry.kind != "assistant" or entry.facts.get("fault") in ("filtered_reply", "leaked_tool_call"):
+    if isinstance(entry, Step) and entry.fault in ("filtered_reply", "leaked_tool_call"):
         return ""
     text = spoken_text(entry.message)
     return text if text.strip() and not any(marker in text for marker in CALL_MARKERS) else ""

@@ -2,8 +2,8 @@
 
 import re
 
+from ninefold.domain.messages import THINKING_TAGS
 from ninefold.loop.replies import BARE_CALL, CALL_MARKERS
-from ninefold.transcript.messages import THINKING_TAGS
 
 _SIGNS = (*THINKING_TAGS, *CALL_MARKERS)
 _SIGN = re.compile("|".join(map(re.escape, _SIGNS)))

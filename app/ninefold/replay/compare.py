@@ -3,9 +3,9 @@
 import contextlib
 from collections.abc import Mapping
 
+from ninefold.domain.jsontext import Json, digest
+from ninefold.domain.messages import Call, calls_of, spoken_text
 from ninefold.tools.definition import Tool
-from ninefold.transcript.jsontext import Json, digest
-from ninefold.transcript.messages import Call, calls_of, spoken_text
 
 UNCHANGED = ("same", "both_answered")
 

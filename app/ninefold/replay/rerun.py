@@ -1,87 +1,94 @@
 """Puts each step's stored history to a model again, and compares what it decides."""
 
-from collections import Counter
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
-from ninefold.agents.agent import Agent, Model, Offer
-from ninefold.errors import Refusal
-from ninefold.loop.replies import find_fault
-from ninefold.provider.faults import ProviderFault
+from ninefold.agents.agent import Agent, Model
+from ninefold.domain.entries import AssistantMessage, Entry, Step, Tokens
+from ninefold.domain.runs import total_tokens
+from ninefold.domain.state import ConversationState, apply
+from ninefold.domain.tenant import Tenant
+from ninefold.engine.model_call import ModelCall
+from ninefold.engine.resources import Resources
+from ninefold.errors import RequestError
+from ninefold.prompt.builder import RequestBuilder
+from ninefold.providers.faults import ProviderFault
 from ninefold.replay.compare import UNCHANGED, compare, decision
-from ninefold.runs.asking import Question, Requests
-from ninefold.runs.resources import Resources
-from ninefold.store import quotas
-from ninefold.store.tenants import Tenant
-from ninefold.store.usage import Usage
-from ninefold.transcript.entries import TOKENS, Entry
-from ninefold.transcript.jsontext import Json
+from ninefold.service import answers
+from ninefold.store.tenants import quotas
+from ninefold.store.tenants.usage import Usage
 
 
-@dataclass
 class Rerun:
-    resources: Resources
-    tenant: Tenant
-    agent: Agent
-    requests: Requests
-    model: str | None = None
-    instructions: str | None = None
-    _used: Counter[str] = field(default_factory=Counter)
+    def __init__(
+        self,
+        resources: Resources,
+        tenant: Tenant,
+        agent: Agent,
+        conversation_id: str,
+        model: str | None = None,
+        instructions: str | None = None,
+    ) -> None:
+        self._resources = resources
+        self._tenant = tenant
+        self._model = _chosen_model(agent, model)
+        self._agent = agent.for_tenant(tenant)
+        if instructions is not None:
+            self._agent = replace(
+                self._agent, snapshot=replace(self._agent.snapshot, instructions=instructions)
+            )
+        self._builder = RequestBuilder(conversation_id)
+        self._logger = resources.telemetry.logger.bind(conversation_id=conversation_id, replay=True)
+        self._steps: list[answers.ReplayedStep] = []
+        self._used: list[Tokens] = []
 
-    async def run(self, has_hung_up: Callable[[], Awaitable[bool]]) -> Json:
+    async def run(self, log: list[Entry], has_hung_up: Callable[[], Awaitable[bool]]) -> answers.Replay:
         """Stops before the next step if the tenant's tokens are spent, or if nobody waits for the answer."""
-        database, log = self.resources.database, self.requests.log
-        daily = {name: limit for name, limit in self.tenant.limits.items() if name == "tokens_per_day"}
-        first_user = next(entry.seq for entry in log if entry.kind == "user")
-        replies = [entry for entry in log if entry.kind == "assistant"]
-        offer, model = self._changed()
-        steps: list[Json] = []
-        for number, entry in enumerate(replies, 1):
-            if entry.seq < first_user:  # an imported greeting answered nothing
-                continue
-            if await has_hung_up():
-                return self._report(steps, is_whole=False)
-            try:
-                await quotas.check(database.read, replace(self.tenant, limits=daily))
-            except Refusal as refusal:
-                refusal.extra |= self._report(steps, is_whole=False)  # these steps have been paid for
-                raise
-            verdict = await self._step(entry, offer, model)
-            steps.append({"step": number, "recorded": decision(entry.message)} | verdict)
-        return self._report(steps, is_whole=True)
+        daily = {name: limit for name, limit in self._tenant.limits.items() if name == "tokens_per_day"}
+        state, number = ConversationState(), 0
+        for entry in log:
+            number += isinstance(entry, AssistantMessage)
+            # An imported greeting, which comes before any turn, answered nothing.
+            if isinstance(entry, AssistantMessage) and state.turn_start:
+                if await has_hung_up():
+                    return self._report(is_whole=False)
+                try:
+                    await quotas.check(self._resources.database.read, replace(self._tenant, limits=daily))
+                except RequestError as error:
+                    error.extra |= vars(self._report(is_whole=False))  # These steps have been paid for.
+                    raise
+                self._steps.append(await self._step(number, state, entry))
+            apply(state, entry)
+        return self._report(is_whole=True)
 
-    def _report(self, steps: list[Json], *, is_whole: bool) -> Json:
-        return {
-            "mode": "rerun",
-            "ok": is_whole and bool(steps) and all(step["verdict"] in UNCHANGED for step in steps),
-            "steps": steps,
-            "usage": {kind: self._used[kind] for kind in TOKENS},
-        }
+    def _report(self, *, is_whole: bool) -> answers.Replay:
+        is_ok = is_whole and bool(self._steps) and all(step.verdict in UNCHANGED for step in self._steps)
+        return answers.Replay("rerun", is_ok, self._steps, answers.Tokens(*total_tokens(self._used)))
 
-    def _changed(self) -> tuple[Offer, Model]:
-        offer, model = self.agent.offer(self.tenant), self.agent.models[0]
-        if self.instructions is not None:
-            offer = replace(offer, snapshot=replace(offer.snapshot, instructions=self.instructions))
-        if self.model and self.model != model.name:
-            if (listed := model.provider.models) is not None and self.model not in listed:
-                choices = ", ".join(dict.fromkeys([model.name, *listed]))
-                raise Refusal(422, "model_not_allowed", f"A rerun on this provider may name only: {choices}.")
-            model = Model(model.provider, self.model, label="other")
-        return offer, model
-
-    async def _step(self, entry: Entry, offer: Offer, model: Model) -> Json:
-        question = Question.of(offer, entry.facts.get("tool_choice", "auto"), self.requests.log, entry.seq)
-        logger = self.resources.telemetry.log.bind(conversation_id=self.requests.conversation_id, replay=True)
+    async def _step(
+        self, number: int, state: ConversationState, stored: AssistantMessage
+    ) -> answers.ReplayedStep:
+        own = stored if isinstance(stored, Step) else None
+        spec = self._agent.step_spec(own.request.tool_choice if own else "auto", state)
+        spec, recorded = replace(spec, refused=own.request.refused if own else ()), decision(stored.message)
         try:
-            # No fallback: a verdict about another model would pass for one about this model.
-            reply, _ = await self.requests.ask(question, [model], logger)
+            # It has no fallback: a verdict about another model would pass for one about this model.
+            step = await ModelCall(self._builder, state, spec, [self._model], self._logger).make()
         except ProviderFault as fault:
-            detail = self.resources.redact(fault.explanation)
-            return {"verdict": "error", "replayed": None, "code": fault.code, "detail": detail}
-        used = dict(zip(TOKENS, reply.usage, strict=True))
-        self._used.update(used)
-        await Usage(self.resources.database, self.tenant.id).add(used)
-        code = find_fault(reply.message, reply.finish, question.tool_choice, offer.tools)
-        is_new_fault = code is not None and code != entry.facts.get("fault")
-        verdict = "error" if is_new_fault else compare(entry.message, reply.message, offer.tools)
-        return {"verdict": verdict, "replayed": decision(reply.message), "code": code}
+            detail = self._resources.redact(fault.explanation)
+            return answers.ReplayedStep(number, "error", recorded, None, fault.code, detail)
+        self._used.append(step.usage)
+        await Usage(self._resources.database, self._tenant.id).add(step.usage)
+        is_new_fault = step.fault not in (None, own.fault if own else None)
+        verdict = "error" if is_new_fault else compare(stored.message, step.message, self._agent.tools)
+        return answers.ReplayedStep(number, verdict, recorded, decision(step.message), step.fault)
+
+
+def _chosen_model(agent: Agent, name: str | None) -> Model:
+    own = agent.models[0]
+    if not name or name == own.name:
+        return own
+    if agent.rerun_models is not None and name not in agent.rerun_models:
+        choices = ", ".join(dict.fromkeys([own.name, *agent.rerun_models]))
+        raise RequestError("model_not_allowed", f"A rerun on this provider may name only: {choices}.")
+    return Model(own.provider, name, label="other")

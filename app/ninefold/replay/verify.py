@@ -1,30 +1,32 @@
 """Proves that the store still yields the very requests that were sent. Needs no provider."""
 
 import asyncio
+import contextlib
 
-from ninefold.runs.asking import Requests
-from ninefold.store.snapshots import Snapshots
-from ninefold.transcript.entries import Log
-from ninefold.transcript.jsontext import Json
-from ninefold.transcript.request import request_hash
+from ninefold.domain.entries import Entry, ImportedReply, Step
+from ninefold.domain.state import ConversationState, IllegalEntry, apply
+from ninefold.prompt.builder import RequestBuilder
+from ninefold.service import answers
+from ninefold.store.conversations.snapshots import Snapshots
 
 
-async def verify(conversation_id: str, log: Log, store: Snapshots) -> Json:
-    replies = [entry for entry in log if entry.kind == "assistant"]
-    snapshots = await store.get({entry.facts["snapshot"] for entry in replies if entry.is_step})
-    requests = Requests(conversation_id, log)
-    steps = []
-    for number, entry in enumerate(replies, 1):
-        if entry.imported:
-            steps.append({"step": number, "verdict": "not_recorded"})
-            continue
-        try:
-            rebuilt = request_hash(requests.rebuild(entry, snapshots[entry.facts["snapshot"]]))
-        except (LookupError, ValueError):  # the store was damaged so that no request follows from it
-            rebuilt = None
-        verdict = "same" if rebuilt == entry.facts["hash"] else "mismatch"
-        steps.append(
-            {"step": number, "verdict": verdict, "recorded": entry.facts["hash"], "replayed": rebuilt}
-        )
-        await asyncio.sleep(0)  # a long conversation must not hold up this replica's runs
-    return {"mode": "verify", "ok": all(step["verdict"] != "mismatch" for step in steps), "steps": steps}
+async def verify(conversation_id: str, log: list[Entry], store: Snapshots) -> answers.Replay:
+    """It takes the entries and not a state, since a damaged log may have none."""
+    snapshots = await store.get({entry.request.snapshot for entry in log if isinstance(entry, Step)})
+    builder, state = RequestBuilder(conversation_id), ConversationState()
+    steps: list[answers.ReplayedStep] = []
+    for entry in log:
+        if isinstance(entry, ImportedReply):
+            steps.append(answers.ReplayedStep(len(steps) + 1, "not_recorded"))
+        elif isinstance(entry, Step):
+            recorded, rebuilt = entry.request.hash, None
+            with contextlib.suppress(LookupError, ValueError):  # No request follows from a damaged store.
+                if entry.seq == state.head:
+                    rebuilt = builder.rebuild(state, entry, snapshots[entry.request.snapshot]).hash
+            verdict = "same" if rebuilt == recorded else "mismatch"
+            steps.append(answers.ReplayedStep(len(steps) + 1, verdict, recorded, rebuilt))
+            await asyncio.sleep(0)  # A long conversation must not hold up this replica's runs.
+        with contextlib.suppress(IllegalEntry):
+            apply(state, entry)
+    is_ok = state.head == len(log) and all(step.verdict != "mismatch" for step in steps)
+    return answers.Replay("verify", is_ok, steps)

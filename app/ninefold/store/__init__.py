@@ -1,5 +1,5 @@
 """All SQL. Knows entries and tenants, and nothing of models, tools or HTTP.
 
-What routes use is built with a Scope and cannot leave it. Only `journal` and `leases` (by lease),
-`tenants` (by key), `retention` (by age) and `conversations.heads` reach across tenants.
+What a caller's request uses is built with a tenant, and cannot leave it. Only these reach across tenants:
+`runs/` (by lease), `tenants/profiles.py` (by key), `conversations/retention.py` (by age), and `heads`.
 """

@@ -10,8 +10,8 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import URL, Connection
 
 from ninefold.errors import SetupError
-from ninefold.store.engines import open_engine
-from ninefold.store.outages import Unavailable, outages
+from ninefold.store.db.engines import open_engine
+from ninefold.store.db.outages import Unavailable, outages
 
 _LOCK = 0x6E696E65  # any number that all replicas agree on
 

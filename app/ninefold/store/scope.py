@@ -7,12 +7,13 @@ from typing import Any, Generic, TypeVar
 
 from sqlalchemy import ColumnElement, Executable, Select, and_, literal, tuple_
 
-from ninefold.errors import Refusal
-from ninefold.store.database import AnyRow
-from ninefold.store.schema import conversations
-from ninefold.transcript.jsontext import dump, parse
+from ninefold.domain.jsontext import dump, parse
+from ninefold.errors import RequestError
+from ninefold.store.db.database import AnyRow
+from ninefold.store.db.schema import conversations
 
 _Item = TypeVar("_Item")
+_Other = TypeVar("_Other")
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Paging:
         except ValueError:
             found = None
         if not isinstance(found, list) or tuple(map(type, found)) != kinds:
-            raise Refusal(422, "invalid_cursor", "The cursor is not one that this list gave.")
+            raise RequestError("invalid_cursor", "The cursor is not one that this list gave.")
         return found
 
     def cut(self, items: list[_Item], position: Callable[[_Item], list[Any]]) -> "Page[_Item]":
@@ -65,6 +66,9 @@ class Paging:
 class Page(Generic[_Item]):
     items: list[_Item]
     next: str | None
+
+    def map(self, change: Callable[[_Item], _Other]) -> "Page[_Other]":
+        return Page([change(item) for item in self.items], self.next)
 
 
 async def newest_first(

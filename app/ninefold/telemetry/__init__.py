@@ -9,6 +9,6 @@ from ninefold.telemetry.traces import Traces
 
 @dataclass(frozen=True)
 class Telemetry:
-    log: Logger
+    logger: Logger
     metrics: Metrics
     traces: Traces

@@ -15,7 +15,7 @@ from ninefold.telemetry.traces import trace_id
 Logger = FilteringBoundLogger
 
 
-def open_log(output: Output, redact: Redactor, *, log_content: bool) -> Logger:
+def open_logger(output: Output, redact: Redactor, *, log_content: bool) -> Logger:
     encode = json.JSONEncoder(default=str).encode
 
     def render(_: Any, __: str, event: EventDict) -> str:
@@ -37,22 +37,22 @@ def open_log(output: Output, redact: Redactor, *, log_content: bool) -> Logger:
             event["traceback"] = redact("".join(traceback.format_exception(error)))[-8000:]
         return redact(encode({name: value for name, value in event.items() if value is not None}))
 
-    log: Logger = structlog.wrap_logger(
+    logger: Logger = structlog.wrap_logger(
         output,
         processors=[structlog.processors.add_log_level, structlog.processors.TimeStamper(fmt="iso"), render],
         wrapper_class=structlog.make_filtering_bound_logger(logging.INFO),
     ).bind()
-    return log
+    return logger
 
 
 class LibraryLogs(logging.Handler):
     """Gives other libraries' warnings the same format and the same redaction."""
 
-    def __init__(self, log: Logger) -> None:
+    def __init__(self, logger: Logger) -> None:
         super().__init__(logging.WARNING)
-        self._log = log
+        self._logger = logger
 
     def emit(self, record: logging.LogRecord) -> None:
-        write = self._log.error if record.levelno >= logging.ERROR else self._log.warning
+        write = self._logger.error if record.levelno >= logging.ERROR else self._logger.warning
         error = record.exc_info[1] if record.exc_info else None
         write("library_log", logger=record.name, message=record.getMessage(), error=error)

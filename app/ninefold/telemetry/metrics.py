@@ -9,8 +9,8 @@ from prometheus_client import (
     Counter,
     Gauge,
     Histogram,
+    Metric,
     ProcessCollector,
-    disable_created_metrics,
 )
 
 MAX_OWN_CODES = 20
@@ -22,7 +22,6 @@ _STEPS = (1, 2, 3, 4, 5, 6, 8, 10, 15, 20, 50)
 class Metrics:
     def __init__(self) -> None:
         self.registry = registry = CollectorRegistry()
-        disable_created_metrics()  # type: ignore[no-untyped-call]  # they would double the series
         ProcessCollector(registry=registry)
         self._own_codes: defaultdict[str, set[str]] = defaultdict(set)
 
@@ -64,6 +63,15 @@ class Metrics:
         self.telemetry_faults = counter("telemetry_faults", "Records that were lost.", "kind")
         for kind in ("log", "metric", "trace"):
             self.telemetry_faults.labels(kind)
+
+    def collect(self) -> Iterator[Metric]:
+        """All but the `_created` series, which would double their number.
+
+        The library can leave them out too, but only for the whole process, which may be a host's.
+        """
+        for metric in self.registry.collect():
+            metric.samples = [each for each in metric.samples if not each.name.endswith("_created")]
+            yield metric
 
     def lost(self, kind: str) -> None:
         with suppress(Exception):

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 
 _SHORTEST = 8  # anything shorter is a placeholder, and replacing it would mangle ordinary words
 _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|AUTH)$", re.IGNORECASE)
+_URL_PASSWORD = re.compile(r"[\w+]+://[^:/@]*:([^@]+)@")
 _TENANT_KEY = re.compile(r"nfk_[\w-]{40,}")
 
 
@@ -25,4 +26,5 @@ class Redactor:
 
 def named_like_secrets(environment: Mapping[str, str]) -> list[str]:
     """The credentials that Python tools are likely to read for themselves."""
-    return [value.strip() for name, value in environment.items() if _SECRET_NAME.search(name)]
+    named = [value.strip() for name, value in environment.items() if _SECRET_NAME.search(name)]
+    return named + [found[1] for found in map(_URL_PASSWORD.match, environment.values()) if found]

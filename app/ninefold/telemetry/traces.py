@@ -1,9 +1,8 @@
 """OpenTelemetry spans by the GenAI conventions. They never hold message text, arguments or results."""
 
-import asyncio
-from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import AbstractContextManager, asynccontextmanager, contextmanager, nullcontext
-from typing import Any
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import TYPE_CHECKING, Any
 
 from opentelemetry.trace import (
     INVALID_SPAN,
@@ -19,6 +18,9 @@ from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapProp
 
 from ninefold.errors import SetupError
 from ninefold.telemetry.metrics import Metrics
+
+if TYPE_CHECKING:
+    from opentelemetry.sdk.trace import TracerProvider as SdkProvider
 
 _OFF = nullcontext(INVALID_SPAN)
 
@@ -69,8 +71,7 @@ def trace_headers() -> dict[str, str]:
     return headers
 
 
-@asynccontextmanager
-async def open_traces(environment: Mapping[str, str], metrics: Metrics) -> AsyncIterator[Traces]:
+def new_tracer_provider(environment: Mapping[str, str]) -> "SdkProvider | None":
     """Off until the standard variables name an endpoint or an exporter. The SDK reads the rest of them."""
 
     def otlp(name: str) -> str | None:
@@ -80,8 +81,7 @@ async def open_traces(environment: Mapping[str, str], metrics: Metrics) -> Async
 
     exporter = environment.get("OTEL_TRACES_EXPORTER") or ("otlp" if otlp("ENDPOINT") else "none")
     if exporter == "none" or environment.get("OTEL_SDK_DISABLED", "").lower() == "true":
-        yield Traces(metrics)
-        return
+        return None
     if exporter not in ("otlp", "console"):
         raise SetupError("OTEL_TRACES_EXPORTER must be otlp, console or none")
     if otlp("PROTOCOL") not in (None, "http/protobuf"):
@@ -104,7 +104,4 @@ async def open_traces(environment: Mapping[str, str], metrics: Metrics) -> Async
     provider.add_span_processor(
         BatchSpanProcessor(OTLPSpanExporter() if exporter == "otlp" else ConsoleSpanExporter())
     )
-    try:
-        yield Traces(metrics, provider)
-    finally:
-        await asyncio.to_thread(provider.shutdown)
+    return provider

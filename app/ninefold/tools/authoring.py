@@ -4,10 +4,15 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar, overload
 
-Effect = Literal["read", "idempotent", "write"]
-Approver = Literal["user", "staff"]
+from pydantic_core import to_jsonable_python
+
+from ninefold.domain.entries import Approver as Approver
+from ninefold.domain.entries import Effect as Effect
+from ninefold.domain.jsontext import dump, parse
 
 OPTIONS_ATTRIBUTE = "__ninefold_tool__"
+LIFESPAN_ATTRIBUTE = "__ninefold_lifespan__"
+MAX_REMEMBERED_BYTES = 16_000
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -21,6 +26,20 @@ class Context:
     context: Mapping[str, Any] = field(default_factory=dict)
     conversation_id: str = ""
     idempotency_key: str = ""
+    deps: Any = field(default=None, repr=False, compare=False)  # What the toolset's `@lifespan` yielded.
+    remembered: dict[str, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    def remember(self, key: str, value: Any) -> None:
+        """Adds to the `context` of every later call in this conversation, if this call succeeds.
+
+        The value is stored as JSON. A key that the caller or the tenant has set keeps their value.
+        """
+        if not isinstance(key, str):
+            raise TypeError(f"remember takes a string as its key, not {type(key).__name__}")
+        added = {key: parse(dump(to_jsonable_python(value)))}
+        if len(dump(self.remembered | added)) > MAX_REMEMBERED_BYTES:
+            raise ValueError(f"one call can remember at most {MAX_REMEMBERED_BYTES:,} bytes of JSON")
+        self.remembered.update(added)
 
 
 class ToolError(Exception):
@@ -74,3 +93,12 @@ def tool(function: Any = None, /, **options: Any) -> Any:
         return marked
 
     return mark if function is None else mark(function)
+
+
+def lifespan(function: _Function, /) -> _Function:
+    """Mark a generator that opens what a toolset's tools share, yields it, and closes it.
+
+    What it yields is `ctx.deps` in that toolset's tools. The function is returned as it is.
+    """
+    setattr(function, LIFESPAN_ATTRIBUTE, True)
+    return function

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -10,14 +11,15 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic_core import to_jsonable_python
 
+from ninefold.domain.jsontext import Json, digest
 from ninefold.loop.repeats import Repeat
 from ninefold.tools.authoring import Approver, Context, Effect
 from ninefold.tools.patterns import for_providers, time_limit
-from ninefold.transcript.jsontext import Json, digest
 
 UNKNOWN = "unknown"  # stands for any tool name that a model made up
 
 Invoke = Callable[[Context, Json], Awaitable[Any]]
+Lifespan = Callable[[], AbstractAsyncContextManager[Any]]
 ScopeGap = Literal["everything", "tenant"]
 
 
@@ -72,6 +74,7 @@ class Tool:
     scope_gap: ScopeGap | None = None  # what a remote tool is not told about whose call it is
     source_name: str | None = None  # before the configuration renamed it
     is_remote: bool = False
+    lifespan: Lifespan | None = None  # its toolset's
     loaded_at: float = field(default_factory=time.time, compare=False)
 
     @property

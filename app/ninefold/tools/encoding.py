@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from ninefold.transcript.jsontext import MAX_DEPTH
+from ninefold.domain.jsontext import MAX_DEPTH
 
 # Not ASCII-escaped: the model reads this text, and reads "é" better than an escape.
 encode = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False, allow_nan=False).encode

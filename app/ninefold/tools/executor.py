@@ -12,12 +12,12 @@ from dataclasses import dataclass, field, replace
 from json import JSONDecodeError
 
 from ninefold.backoff import backoff
+from ninefold.domain.jsontext import Json
 from ninefold.telemetry.logs import Logger
 from ninefold.tools import threads
 from ninefold.tools.authoring import AbortRun, Context, ToolError, TransientError
 from ninefold.tools.definition import Invoke, Tool
 from ninefold.tools.results import Result, failure, success, unknown_outcome, within_limit
-from ninefold.transcript.jsontext import Json
 
 STRATEGIES = ("retry", "fallback", "skip", "abort")
 
@@ -58,10 +58,9 @@ class Execution:
     tool: Tool
     context: Context
     values: Json
-    log: Logger
-    objection: Callable[
-        [bool], Awaitable[Result | None]
-    ]  # asked, with in_doubt, before a write is tried again
+    logger: Logger
+    # It is asked, with `in_doubt`, before a write is tried again.
+    objection: Callable[[bool], Awaitable[Result | None]]
     count: Callable[[str], None]  # told of each strategy as it is used
     in_doubt: bool = False  # an earlier attempt may have taken effect
     _recoveries: list[str] = field(default_factory=list)
@@ -86,7 +85,7 @@ class Execution:
             # After an attempt that was cut off, "already refunded" may be that attempt's own doing.
             return replace(outcome, ran="yes") if self.in_doubt and outcome.ran == "failed" else outcome
         if self.in_doubt:
-            self.log.error("tool_cut_off", error=outcome)
+            self.logger.error("tool_cut_off", error=outcome)
             return unknown_outcome()
         self._use("skip", outcome)
         return failure(
@@ -98,16 +97,17 @@ class Execution:
         if self._attempt and not self.tool.is_read and (objection := await self.objection(self.in_doubt)):
             return objection
         self._attempt += 1
+        context = replace(self.context)  # Each attempt starts with nothing remembered.
         timeout = asyncio.timeout(self.tool.options.timeout)
         try:
             async with timeout:
-                value = await invoke(self.context, self.values)
+                value = await invoke(context, self.values)
             if timeout.expired():
                 raise TimeoutError
             result = self._result_of(value)
             if self.in_doubt and result.outcome == "http_409":
                 raise ConnectionError("the server is still working on an earlier attempt")
-            return result
+            return replace(result, remembered=dict(context.remembered)) if context.remembered else result
         except (Exception, SystemExit, asyncio.CancelledError) as error:
             task = asyncio.current_task()
             if isinstance(error, asyncio.CancelledError) and task and task.cancelling():
@@ -132,7 +132,7 @@ class Execution:
             return failure("remote_error", f"{error}\n{advice}", "yes")
         if isinstance(error, ToolError):
             return failure(str(error.code), str(error.message), "failed")
-        self.log.error("tool_exception", error=error)
+        self.logger.error("tool_exception", error=error)
         # With an errno it is the system's, as when a receipt cannot be saved after the refund was paid.
         if isinstance(error, PermissionError) and (is_read or error.errno is None):
             message = "This is not allowed for this user. Tell them; do not try again."
@@ -152,7 +152,7 @@ class Execution:
     def _use(self, strategy: str, error: BaseException) -> None:
         self._recoveries.append(strategy)
         self.count(strategy)
-        self.log.warning("tool_recovery_triggered", strategy=strategy, attempt=self._attempt, error=error)
+        self.logger.warning("tool_recovery_triggered", strategy=strategy, attempt=self._attempt, error=error)
 
 
 def _is_cut_off(error: BaseException, depth: int = 0) -> bool:

@@ -1,13 +1,10 @@
 """Python toolsets: the functions marked with `@tool` in a file or a module."""
 
-import importlib
-import importlib.util
 import inspect
-import sys
 import traceback
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from pydantic import ValidationError
@@ -16,13 +13,14 @@ from pydantic_core import SchemaError
 from ninefold.errors import SetupError, name_fields
 from ninefold.tools.authoring import OPTIONS_ATTRIBUTE
 from ninefold.tools.definition import Options, Tool
+from ninefold.tools.importing import import_toolset
+from ninefold.tools.lifespans import find_lifespan
 from ninefold.tools.signatures import Signature
-from ninefold.transcript.jsontext import digest
 
 
 def load_python(toolset: str, source: str, folder: Path) -> list[Tool]:
     try:
-        module = _import(source, folder)
+        module = import_toolset(source, folder)
     except SetupError as error:
         raise SetupError(f"toolsets.{toolset}.python: {error}") from None
     except Exception as error:
@@ -38,7 +36,8 @@ def load_python(toolset: str, source: str, folder: Path) -> list[Tool]:
     marked = [each for each in vars(module).values() if callable(each) and OPTIONS_ATTRIBUTE in dir(each)]
     if not marked:
         raise SetupError(f"toolsets.{toolset}.python: {source} has no function marked with @tool")
-    return [python_tool(function, toolset) for function in dict.fromkeys(marked)]
+    lifespan = find_lifespan(module, toolset)
+    return [replace(python_tool(function, toolset), lifespan=lifespan) for function in dict.fromkeys(marked)]
 
 
 def python_tool(function: Callable[..., Any], toolset: str) -> Tool:
@@ -67,27 +66,3 @@ def python_tool(function: Callable[..., Any], toolset: str) -> Tool:
     except Exception as error:  # evaluating an annotation can raise anything
         reason = str(error).split(". Set `", 1)[0].partition("\n")[0]
     raise SetupError(f"toolsets.{toolset}: tool {function.__name__}: {reason}")
-
-
-def _import(source: str, folder: Path) -> ModuleType:
-    is_file = source.endswith(".py")
-    path = (folder / source).resolve()
-    if is_file and not path.is_file():
-        raise SetupError(f"there is no file {path}")
-    # Last on the path, so that tools can import their neighbours and shadow nothing.
-    if (home := str(path.parent if is_file else folder)) not in sys.path:
-        sys.path.append(home)
-    if not is_file:
-        return importlib.import_module(source)
-    name = f"ninefold_toolset_{digest(str(path))[:12]}"
-    if name not in sys.modules:
-        spec = importlib.util.spec_from_file_location(name, path)
-        assert spec is not None
-        assert spec.loader is not None
-        sys.modules[name] = importlib.util.module_from_spec(spec)
-        try:
-            spec.loader.exec_module(sys.modules[name])
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from ninefold.loop.repeats import Ran
+from ninefold.domain.entries import Ran
+from ninefold.domain.jsontext import Json, as_object, parse
 from ninefold.tools.encoding import as_text, encode
-from ninefold.transcript.jsontext import as_object, parse
 
 MAX_RESULT_BYTES = 100_000
 
@@ -42,6 +42,7 @@ class Result:
     ran: Ran | None = None
     aborted: bool = False
     recoveries: tuple[str, ...] = ()
+    remembered: Json | None = None
 
 
 def failure(code: str, message: str, ran: Ran | None = None, *, aborted: bool = False) -> Result:

@@ -13,9 +13,9 @@ from jsonschema.exceptions import best_match
 from jsonschema.protocols import Validator
 from referencing import Registry
 
+from ninefold.domain.jsontext import Json, has_half_character
 from ninefold.tools.definition import InvalidParams
 from ninefold.tools.patterns import TooSlow, matches
-from ninefold.transcript.jsontext import Json, has_half_character
 
 _FORMATS = FormatChecker(["date", "email", "ipv4", "ipv6", "uuid"])
 

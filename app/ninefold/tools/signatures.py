@@ -14,12 +14,12 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema
 
+from ninefold.domain.jsontext import Json, LongNumber, dump, map_long_numbers
 from ninefold.errors import name_fields
 from ninefold.tools.authoring import Context
 from ninefold.tools.definition import InvalidParams, Invoke
 from ninefold.tools.schemas import Checker, ChoicesAndFormats
 from ninefold.tools.threads import Threads
-from ninefold.transcript.jsontext import Json, LongNumber, dump, map_long_numbers
 
 
 class Signature:

@@ -10,11 +10,11 @@ from ruamel.yaml import YAML
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import YAMLError
 
+from ninefold.domain.jsontext import Json, as_object
 from ninefold.errors import SetupError
 from ninefold.tools.remote.operations import Operation
 from ninefold.tools.remote.schemas import Unsupported, resolved
 from ninefold.tools.toolsets import http_url
-from ninefold.transcript.jsontext import Json, as_object
 
 _METHODS = ("get", "head", "post", "put", "patch", "delete", "options", "trace")
 

@@ -4,11 +4,11 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from ninefold.domain.jsontext import Json
 from ninefold.errors import SetupError
 from ninefold.tools.authoring import Context
 from ninefold.tools.definition import ScopeGap
 from ninefold.tools.toolsets import ToolsetConfig
-from ninefold.transcript.jsontext import Json
 
 ReadSecret = Callable[[str, str], str]  # from a key of the configuration and the variable that it names
 

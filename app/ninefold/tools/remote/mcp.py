@@ -11,6 +11,7 @@ import httpx2
 from mcp import Client, MCPError, types
 from mcp.shared.exceptions import ConnectionClosedError
 
+from ninefold.domain.jsontext import Json, as_object, parse, quote_numbers
 from ninefold.errors import SetupError
 from ninefold.telemetry.traces import trace_headers
 from ninefold.tools.authoring import Context, TransientError
@@ -21,7 +22,7 @@ from ninefold.tools.remote.schemas import Translation, Unsupported
 from ninefold.tools.remote.sessions import (
     CONNECT_SECONDS,
     NUMBER_MARK,
-    Refused,
+    ErrorStatus,
     Sessions,
     Transport,
     over_http,
@@ -31,7 +32,6 @@ from ninefold.tools.remote.statuses import from_status
 from ninefold.tools.remote.styles import Parameter
 from ninefold.tools.schemas import remote_validator
 from ninefold.tools.toolsets import ToolsetConfig
-from ninefold.transcript.jsontext import Json, as_object, parse, quote_numbers
 
 
 @asynccontextmanager
@@ -129,7 +129,7 @@ class _Server:
         )
         async with session.use() as client:
             if isinstance(client, Exception):
-                if isinstance(cause := _cause(client), Refused):
+                if isinstance(cause := _cause(client), ErrorStatus):
                     return from_status(cause.status, cause.text)
                 raise TransientError(f"cannot connect: {type(cause).__name__}")
             try:
@@ -145,12 +145,12 @@ class _Server:
         if not _met_the_first_request(cause):
             session.retire()
             raise ConnectionError(type(cause).__name__)
-        if isinstance(cause, Refused) and not cause.session_lost:
+        if isinstance(cause, ErrorStatus) and not cause.session_lost:
             if cause.own_error is not None:
                 raise RemoteError(cause.own_error[:2000])
             return from_status(cause.status, cause.text)
         session.retire()
-        if isinstance(cause, Refused) and not again:  # refused unread, so this is still its first attempt
+        if isinstance(cause, ErrorStatus) and not again:  # refused unread, so this is still its first attempt
             return await self._call(context, name, arguments, again=True)
         raise TransientError(type(cause).__name__)
 
@@ -160,7 +160,7 @@ def _met_the_first_request(cause: BaseException) -> bool:
 
     The SDK sends later ones to resume an answer that broke off, and to go on with a call in several rounds.
     """
-    if not isinstance(cause, Refused | httpx2.ConnectError) or cause.request.method != "POST":
+    if not isinstance(cause, ErrorStatus | httpx2.ConnectError) or cause.request.method != "POST":
         return False
     params = as_object(as_object(parse(cause.request.content)).get("params"))
     return params.keys().isdisjoint(("requestState", "inputResponses"))

@@ -9,6 +9,7 @@ from pathlib import Path
 import aiohttp
 import httpx
 
+from ninefold.domain.jsontext import Json
 from ninefold.errors import SetupError
 from ninefold.outbound import NETWORK_FAULTS, open_transport
 from ninefold.telemetry.traces import trace_headers
@@ -22,7 +23,6 @@ from ninefold.tools.remote.statuses import from_status
 from ninefold.tools.results import MAX_RESULT_BYTES, Result
 from ninefold.tools.schemas import remote_validator
 from ninefold.tools.toolsets import ToolsetConfig
-from ninefold.transcript.jsontext import Json
 
 
 @asynccontextmanager

@@ -6,12 +6,12 @@ from urllib.parse import quote, urlencode
 
 import httpx
 
+from ninefold.domain.jsontext import Json, dump
 from ninefold.tools.authoring import Context
 from ninefold.tools.definition import InvalidParams
 from ninefold.tools.remote.identity import Endpoint, Identity, bound_value, take_bound
 from ninefold.tools.remote.schemas import Translation, Unsupported, resolved
 from ninefold.tools.remote.styles import Parameter, as_pairs
-from ninefold.transcript.jsontext import Json, dump
 
 _FORM = "application/x-www-form-urlencoded"
 _PLACEHOLDER = re.compile(r"\{([^}]*)\}")

@@ -11,8 +11,8 @@ from urllib.parse import unquote
 
 from jsonschema import Draft7Validator, SchemaError
 
+from ninefold.domain.jsontext import Json
 from ninefold.tools.patterns import compile_pattern, for_providers
-from ninefold.transcript.jsontext import Json
 
 MAX_NODES = 5000
 

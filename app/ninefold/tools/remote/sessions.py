@@ -16,7 +16,7 @@ from anyio.abc import ObjectSendStream
 from mcp import Client, StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
-from ninefold.transcript.jsontext import as_object, parse, unquote_numbers
+from ninefold.domain.jsontext import as_object, parse, unquote_numbers
 
 CONNECT_SECONDS = 20
 IDLE_SECONDS = 600
@@ -29,7 +29,7 @@ NUMBER_MARK = secrets.token_hex(16)
 Transport = Callable[[Callable[[], None]], AbstractAsyncContextManager[Any]]
 
 
-class Refused(httpx2.RequestError):
+class ErrorStatus(httpx2.RequestError):
     """An HTTP status, which the SDK would otherwise flatten into one error."""
 
     def __init__(self, response: httpx2.Response) -> None:
@@ -61,7 +61,7 @@ class _HttpClient(httpx2.AsyncClient):
         if response.is_success or request.method != "POST":
             return
         await response.aread()
-        refused, is_call = Refused(response), b'"tools/call"' in request.content
+        refused, is_call = ErrorStatus(response), b'"tools/call"' in request.content
         if is_call and refused.session_lost and refused.own_error is not None:
             # A tool may have paid, and then failed with words such as "no such checkout session".
             refused.session_lost = await self._has_lost_session(request)
@@ -76,7 +76,7 @@ class _HttpClient(httpx2.AsyncClient):
         try:
             await self.post(request.url, headers=headers, json=ping)
         except httpx2.HTTPError as error:
-            return isinstance(error, Refused) and error.session_lost
+            return isinstance(error, ErrorStatus) and error.session_lost
         return False
 
     def build_request(self, *arguments: Any, **options: Any) -> httpx2.Request:

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Any, Self
 
+from ninefold.domain.jsontext import Json, dump
 from ninefold.tools.remote.schemas import Unsupported
-from ninefold.transcript.jsontext import Json, dump
 
 _SEPARATORS = {"simple": ",", "form": ",", "spaceDelimited": " ", "pipeDelimited": "|", "deepObject": ","}
 

@@ -1,0 +1,132 @@
+"""A run as AG-UI events. The protocol cannot take text back, so a reset sends the whole thread again."""
+
+from collections.abc import AsyncIterator, Iterator
+from dataclasses import dataclass
+from typing import assert_never
+
+from ag_ui import core
+
+from ninefold.api.protocols.agui.thread import Thread
+from ninefold.api.protocols.sse import Frame
+from ninefold.errors import RequestError
+from ninefold.service import events
+from ninefold.service.answers import as_json
+from ninefold.service.subscription import Subscription
+
+_ANSWER = {
+    "type": "object",
+    "properties": {"approved": {"type": "boolean"}, "reason": {"type": "string"}},
+    "required": ["approved"],
+}
+
+
+async def run_frames(subscription: Subscription, given: core.RunAgentInput) -> AsyncIterator[Frame | None]:
+    thread = Thread(subscription.conversation.id)
+    translation = _Translation(thread)
+    yield _frame(core.RunStartedEvent(thread_id=given.thread_id, run_id=given.run_id))
+    for stored in subscription.history():
+        list(translation.of(stored))  # This only builds the thread. The client gets that as a snapshot.
+    held = {each.id: each.content for each in given.messages}
+    if any(each.id not in held or (held[each.id] or None) != each.content for each in thread.messages):
+        yield _frame(core.MessagesSnapshotEvent(messages=thread.messages))
+    try:
+        async for event in subscription.new_events():
+            if isinstance(event, events.KeepAlive):
+                yield None
+            for translated in translation.of(event):
+                yield _frame(translated)
+    except RequestError as error:
+        yield _frame(core.RunErrorEvent(message=error.detail, code=error.code))
+    else:
+        yield _frame(_ending(subscription, thread, given))
+
+
+@dataclass
+class _Translation:
+    """Adds each event to the thread, and gives what AG-UI says about it."""
+
+    thread: Thread
+    _open: str | None = None  # The message whose text is arriving.
+
+    def of(self, event: events.Event) -> Iterator[core.BaseEvent]:
+        match event:
+            case events.TextDelta():
+                yield from self._text(event.reply_seq, event.text)
+            case events.AgentSpoke():
+                self.thread.reply(event.seq).content = event.message.content
+                if not self._open:  # It was streamed on another replica, or not at all.
+                    yield from self._text(event.seq, event.message.content)
+                yield from self._close()
+            case events.UserSpoke():
+                self.thread.add_user_message(event)
+            case events.ToolStarted():
+                yield from self._call(event.call)
+            case events.ApprovalRequested():
+                yield from self._call(event.call)
+                self.thread.asked_about = self.thread.call_id(event.call)
+            case events.ToolFinished():
+                yield from self._call(event.call)
+                result = self.thread.add_result(event)
+                yield core.ToolCallResultEvent(
+                    message_id=result.id,
+                    tool_call_id=result.tool_call_id,
+                    content=result.content,
+                    role="tool",
+                )
+            case events.TextReset() | events.RunFinished():
+                if self._open:
+                    yield from self._close()
+                    yield core.MessagesSnapshotEvent(messages=self.thread.messages)
+            case events.RunStarted() | events.ApprovalDecided() | events.KeepAlive():
+                pass
+            case _:
+                assert_never(event)
+
+    def _text(self, seq: int, text: str) -> Iterator[core.BaseEvent]:
+        if self._open is None:
+            self._open = self.thread.message_id(seq)
+            yield core.TextMessageStartEvent(message_id=self._open, role="assistant")
+        yield core.TextMessageContentEvent(message_id=self._open, delta=text)
+
+    def _close(self) -> Iterator[core.BaseEvent]:
+        if self._open:
+            yield core.TextMessageEndEvent(message_id=self._open)
+        self._open = None
+
+    def _call(self, call: events.Call) -> Iterator[core.BaseEvent]:
+        if new := self.thread.add_call(call):
+            parent = self.thread.message_id(call.reply_seq)
+            yield core.ToolCallStartEvent(
+                tool_call_id=new.id, tool_call_name=call.name, parent_message_id=parent
+            )
+            yield core.ToolCallArgsEvent(tool_call_id=new.id, delta=new.function.arguments)
+            yield core.ToolCallEndEvent(tool_call_id=new.id)
+
+
+def _ending(subscription: Subscription, thread: Thread, given: core.RunAgentInput) -> core.BaseEvent:
+    run = subscription.answer
+    if failure := subscription.failure:
+        return core.RunErrorEvent(message=failure, code=run.code)
+    outcome: core.RunFinishedOutcome = core.RunFinishedSuccessOutcome()
+    if run.status == "cancelled":
+        outcome = core.RunFinishedCancelledOutcome()
+    elif run.status == "awaiting_approval":
+        [approval] = run.approvals
+        is_theirs = approval.arguments is not None
+        interrupt = core.Interrupt(
+            id=approval.id,
+            reason="tool_call" if is_theirs else "ninefold:staff_approval",
+            message=f"Approve {approval.tool}?" if is_theirs else "This is waiting for our staff's approval.",
+            tool_call_id=thread.asked_about,
+            response_schema=_ANSWER if is_theirs else None,
+            expires_at=approval.expires_at,
+        )
+        outcome = core.RunFinishedInterruptOutcome(interrupts=[interrupt])
+    return core.RunFinishedEvent(
+        thread_id=given.thread_id, run_id=given.run_id, outcome=outcome, result=as_json(run)
+    )
+
+
+def _frame(event: core.BaseEvent) -> Frame:
+    # The protocol's own encoder fails on a lone surrogate.
+    return Frame(None, event.model_dump(by_alias=True))

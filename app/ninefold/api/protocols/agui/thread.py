@@ -1,0 +1,57 @@
+"""A conversation as AG-UI messages, built up from its events."""
+
+from dataclasses import dataclass, field
+
+from ag_ui import core
+
+from ninefold.domain.jsontext import dump
+from ninefold.domain.messages import is_usable_id
+from ninefold.service import events
+
+
+@dataclass
+class Thread:
+    conversation_id: str
+    messages: list[core.Message] = field(default_factory=list)
+    asked_about: str | None = None  # The id of the call that last needed approval.
+    _replies: dict[int, core.AssistantMessage] = field(default_factory=dict)
+    _call_ids: dict[tuple[int, int], str] = field(default_factory=dict)
+    _taken_ids: set[str | None] = field(default_factory=set)
+
+    def message_id(self, seq: int) -> str:
+        return f"{self.conversation_id}-m{seq}"
+
+    def add_user_message(self, event: events.UserSpoke) -> None:
+        given_id = self.message_id(event.seq) if event.client_id is None else event.client_id
+        self.messages.append(core.UserMessage(id=given_id, content=event.message.content))
+
+    def reply(self, seq: int) -> core.AssistantMessage:
+        if seq not in self._replies:
+            self._replies[seq] = core.AssistantMessage(id=self.message_id(seq))
+            self.messages.append(self._replies[seq])
+        return self._replies[seq]
+
+    def call_id(self, call: events.Call) -> str:
+        return self._call_ids[call.reply_seq, call.position]
+
+    def add_call(self, call: events.Call) -> core.ToolCall | None:
+        """Gives the call if it is new to the thread. Several events may be about one call."""
+        if (call.reply_seq, call.position) in self._call_ids:
+            return None
+        # Ids are unique in a thread, so the provider's is kept only if it is usable and new.
+        is_kept = is_usable_id(call.id) and call.id not in self._taken_ids
+        call_id = str(call.id) if is_kept else f"call-{call.reply_seq}-{call.position}"
+        self._taken_ids.add(call.id)
+        self._call_ids[call.reply_seq, call.position] = call_id
+        function = core.FunctionCall(name=call.name, arguments=dump(call.arguments or {}))
+        added, reply = core.ToolCall(id=call_id, function=function), self.reply(call.reply_seq)
+        reply.tool_calls = [*(reply.tool_calls or []), added]
+        return added
+
+    def add_result(self, event: events.ToolFinished) -> core.ToolMessage:
+        content = event.result or dump({"outcome": event.outcome})
+        added = core.ToolMessage(
+            id=self.message_id(event.seq), tool_call_id=self.call_id(event.call), content=content
+        )
+        self.messages.append(added)
+        return added

@@ -1,0 +1,52 @@
+"""Ninefold's own event stream, as `docs/frontend.md` lists it."""
+
+from collections.abc import AsyncIterator
+from typing import assert_never
+
+from fastapi import Response
+
+from ninefold.api.protocols.sse import Frame, event_stream
+from ninefold.domain.jsontext import Json
+from ninefold.service import events
+from ninefold.service.answers import as_json
+
+
+def stream_response(stream: AsyncIterator[events.Event]) -> Response:
+    return event_stream(_frame(event) async for event in stream if not isinstance(event, events.UserSpoke))
+
+
+def _frame(event: events.Event) -> Frame | None:
+    match event:
+        case events.TextDelta():
+            return Frame("text.delta", {"text": event.text})
+        case events.TextReset():
+            return Frame("text.reset", {})
+        case events.RunStarted():
+            return Frame("run.started", as_json(event.run), event.seq)
+        case events.AgentSpoke():
+            return Frame("message", vars(event.place) | vars(event.message), event.seq)
+        case events.ToolStarted():
+            return Frame("tool.started", _call(event.call), event.seq)
+        case events.ToolFinished():
+            data = _call(event.call) | {"outcome": event.outcome}
+            data |= _without_nulls(recoveries=event.recoveries, result=event.result)
+            return Frame("tool.finished", data, event.seq)
+        case events.ApprovalRequested():
+            return Frame("approval.requested", as_json(event.run), event.seq)
+        case events.ApprovalDecided():
+            return Frame("approval.decided", as_json(event.run), event.seq)
+        case events.RunFinished():
+            return Frame("run.finished", as_json(event.run) | _without_nulls(detail=event.detail), event.seq)
+        case events.KeepAlive() | events.UserSpoke():
+            return None
+        case _:
+            assert_never(event)
+
+
+def _call(call: events.Call) -> Json:
+    data = vars(call.place) | {"id": call.id, "position": call.position, "name": call.name}
+    return data | {"arguments": call.arguments} if call.is_shown else data
+
+
+def _without_nulls(**fields: object) -> Json:
+    return {name: value for name, value in fields.items() if value is not None}

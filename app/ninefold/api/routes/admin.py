@@ -1,0 +1,47 @@
+"""The operator's routes: tenants and their keys."""
+
+from typing import Annotated
+
+from fastapi import Path, Query, Response
+
+from ninefold.api import inputs
+from ninefold.api.access import Admin
+from ninefold.api.json_body import JsonResponse, new_router
+from ninefold.auth.keys import TENANT_ID
+from ninefold.domain.tenant import Tenant
+from ninefold.service import answers
+from ninefold.store.scope import Page
+
+router = new_router("Admin")
+
+
+@router.put("/tenants/{tenant_id}", response_model=answers.Tenant)
+async def put_tenant(
+    tenant_id: Annotated[str, Path(pattern=TENANT_ID)], body: inputs.TenantProfile, admin: Admin
+) -> Response:
+    """Create a tenant, or replace what it may use. `["*"]` means all."""
+    limits = body.limits.model_dump(exclude_none=True) if body.limits else {}
+    tenant = Tenant(tenant_id, body.agents, body.tools, body.context or {}, limits)
+    return JsonResponse(await admin.put_tenant(tenant))
+
+
+@router.get("/tenants", response_model=Page[answers.Tenant])
+async def list_tenants(admin: Admin, query: Annotated[inputs.PageQuery, Query()]) -> Response:
+    return JsonResponse(await admin.page(query.paging))
+
+
+@router.get("/tenants/{tenant_id}", response_model=answers.Tenant)
+async def read_tenant(tenant_id: str, admin: Admin) -> Response:
+    return JsonResponse(await admin.tenant(tenant_id))
+
+
+@router.post("/tenants/{tenant_id}/keys", status_code=201, response_model=answers.NewKey)
+async def add_key(tenant_id: str, admin: Admin, body: inputs.NewKey | None = None) -> Response:
+    """The key is shown only this once."""
+    return JsonResponse(await admin.add_key(tenant_id), 201, {"Cache-Control": "no-store"})
+
+
+@router.delete("/tenants/{tenant_id}/keys/{key_id}", status_code=204)
+async def revoke_key(tenant_id: str, key_id: str, admin: Admin) -> None:
+    """Ends the key, and every token that it minted, at once."""
+    await admin.revoke_key(tenant_id, key_id)

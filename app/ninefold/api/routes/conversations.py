@@ -1,0 +1,108 @@
+"""Reading, following, replaying and erasing conversations."""
+
+from typing import Annotated
+
+from fastapi import Header, Query, Request, Response
+from starlette.convertors import PathConvertor, register_url_convertor
+
+from ninefold.api import inputs
+from ninefold.api.access import (
+    CallerQueries,
+    KeyCommands,
+    KeyQueries,
+    KeyReplays,
+)
+from ninefold.api.json_body import JsonResponse, new_router
+from ninefold.api.protocols import native, sse
+from ninefold.errors import RequestError
+from ninefold.service import answers
+from ninefold.store.conversations import Filter
+from ninefold.store.scope import Page
+
+router = new_router("Conversations")
+
+
+class _AnyText(PathConvertor):
+    """Starlette's own `path` stops at a line break, which a user's id may hold."""
+
+    regex = "(?s:.*)"
+
+
+register_url_convertor("ninefold_text", _AnyText())
+
+
+@router.get("/conversations", response_model=Page[answers.ConversationSummary])
+async def list_conversations(
+    queries: CallerQueries, query: Annotated[inputs.ConversationQuery, Query()]
+) -> Response:
+    """Newest first."""
+    since = query.since.timestamp() if query.since else None
+    wanted = Filter(**query.model_dump(exclude={"limit", "cursor", "since"}), since=since)
+    return JsonResponse(await queries.conversations(wanted, query.paging))
+
+
+@router.get("/conversations/{conversation_id}", response_model=answers.Conversation)
+async def read_conversation(conversation_id: str, queries: CallerQueries) -> Response:
+    """The visible text and every run."""
+    return JsonResponse(await queries.conversation(conversation_id))
+
+
+@router.get("/conversations/{conversation_id}/runs/{run_id}", response_model=answers.RunDetail)
+async def read_run(conversation_id: str, run_id: str, queries: KeyQueries) -> Response:
+    """Each step's model, timing, tokens, calls and repairs."""
+    return JsonResponse(await queries.run(conversation_id, run_id))
+
+
+@router.get(
+    "/conversations/{conversation_id}/events", response_class=Response, responses={200: sse.DOCUMENTED}
+)
+async def follow_events(
+    conversation_id: str, queries: CallerQueries, last_event_id: Annotated[int | None, Header(ge=0)] = None
+) -> Response:
+    """The last run's events, or all those after `Last-Event-ID`. Ends when the run ends or waits."""
+    subscription = await queries.subscribe(conversation_id, last_event_id)
+    subscription.through_last_run()
+    return native.stream_response(subscription.events(rejoined=last_event_id is not None))
+
+
+@router.get("/conversations/{conversation_id}/transcript", response_model=answers.Transcript)
+async def read_transcript(
+    conversation_id: str, queries: KeyQueries, query: Annotated[inputs.TranscriptQuery, Query()]
+) -> Response:
+    """The messages verbatim; or, with `view=request`, a body that is ready to post to the provider."""
+    if query.view == "request":
+        body = await queries.next_request(conversation_id)
+    else:
+        body = f'{{"messages":[{",".join(await queries.transcript(conversation_id))}]}}'.encode()
+    return Response(body, media_type="application/json")
+
+
+@router.post("/conversations/{conversation_id}/replay", response_model=answers.Replay)
+async def replay(
+    conversation_id: str, replays: KeyReplays, request: Request, body: inputs.ReplayRequest | None = None
+) -> Response:
+    """`verify` checks the store against what was sent. `rerun` asks a model again. Neither runs a tool."""
+    body = body or inputs.ReplayRequest()
+    if body.mode == "rerun":
+        rerun = replays.rerun(
+            conversation_id,
+            request.is_disconnected,
+            agent=body.agent,
+            model=body.model,
+            instructions=body.instructions,
+        )
+        return JsonResponse(await rerun)
+    if body.agent or body.model or body.instructions is not None:
+        raise RequestError("invalid_request", 'agent, model and instructions need "mode": "rerun".')
+    return JsonResponse(await replays.verify(conversation_id))
+
+
+@router.delete("/conversations/{conversation_id}", status_code=204)
+async def erase_conversation(conversation_id: str, commands: KeyCommands) -> None:
+    await commands.erase(conversation_id)
+
+
+@router.delete("/users/{user:ninefold_text}", status_code=204)
+async def erase_user(user: str, commands: KeyCommands) -> None:
+    """Erase all of this user's conversations, or none of them."""
+    await commands.erase_user(user)

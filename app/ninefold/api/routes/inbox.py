@@ -1,0 +1,35 @@
+"""What waits for a person: approvals, and writes with an unknown outcome."""
+
+from typing import Annotated
+
+from fastapi import Query, Response
+
+from ninefold.api import inputs
+from ninefold.api.access import (
+    CallerQueries,
+    KeyCommands,
+    KeyQueries,
+)
+from ninefold.api.json_body import JsonResponse, new_router
+from ninefold.service import answers
+from ninefold.store.scope import Page
+
+router = new_router("Inbox")
+
+
+@router.get("/approvals", response_model=Page[answers.Approval])
+async def list_approvals(queries: CallerQueries, query: Annotated[inputs.PageQuery, Query()]) -> Response:
+    """The approvals that are still open."""
+    return JsonResponse(await queries.open_approvals(query.paging))
+
+
+@router.get("/effects", response_model=Page[answers.UnknownOutcome])
+async def list_effects(queries: KeyQueries, query: Annotated[inputs.EffectQuery, Query()]) -> Response:
+    """Writes that were cut off. Look each one up by its idempotency key, and resolve it."""
+    return JsonResponse(await queries.unknown_outcomes(query.state, query.paging))
+
+
+@router.post("/effects/{effect_id}", response_model=answers.UnknownOutcome)
+async def resolve_effect(effect_id: str, body: inputs.Resolution, commands: KeyCommands) -> Response:
+    """`happened: true` counts the call as having run. `false` lets the model make it again."""
+    return JsonResponse(await commands.resolve(effect_id, happened=body.happened, by=body.by))

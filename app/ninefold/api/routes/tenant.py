@@ -1,0 +1,42 @@
+"""A tenant's view of itself: its agents, its usage, its health, and tokens for its users."""
+
+from typing import Annotated
+
+from fastapi import Query, Response
+
+from ninefold.api import inputs
+from ninefold.api.access import KeyQueries, TheGate
+from ninefold.api.json_body import JsonResponse, new_router
+from ninefold.service import answers
+from ninefold.service.views import timestamp
+from ninefold.store.scope import Page
+
+router = new_router("Tenant")
+
+
+@router.get("/agents", response_model=Page[answers.Agent])
+async def list_agents(queries: KeyQueries, query: Annotated[inputs.PageQuery, Query()]) -> Response:
+    """The agents and tools that this tenant may use."""
+    return JsonResponse(queries.agent_list(query.paging))
+
+
+@router.get("/usage", response_model=Page[answers.Day])
+async def read_usage(queries: KeyQueries, query: Annotated[inputs.PageQuery, Query()]) -> Response:
+    """Runs and tokens for each day (UTC), newest first. Tokens count when a run ends or waits."""
+    return JsonResponse(await queries.usage(query.paging))
+
+
+@router.get("/stats", response_model=answers.Stats)
+async def read_stats(queries: KeyQueries, query: Annotated[inputs.StatsQuery, Query()]) -> Response:
+    """Steps per run, and errors by tool and code. For the last week, unless `since` is given."""
+    return JsonResponse(await queries.stats(query.since.timestamp() if query.since else None))
+
+
+@router.post("/tokens", status_code=201, response_model=answers.Token)
+async def mint_token(body: inputs.NewToken, queries: KeyQueries, gate: TheGate) -> Response:
+    """A short-lived credential for one user's browser."""
+    agents = (
+        None if body.agents in (None, ["*"]) else [queries.agent(name).name for name in body.agents or ()]
+    )
+    token, expires_at = gate.mint(queries.caller, body.user, body.context or {}, agents, body.ttl)
+    return JsonResponse(answers.Token(token, timestamp(expires_at)), 201, {"Cache-Control": "no-store"})

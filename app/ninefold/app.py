@@ -1,0 +1,201 @@
+"""The service as a Python object: settings in, an ASGI app and its lifespan out."""
+
+import asyncio
+import contextlib
+import os
+import secrets
+import sys
+from collections.abc import AsyncIterator, Iterator, Mapping
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, TextIO
+
+from fastapi import FastAPI
+
+from ninefold.agents.config import Config, Secrets, read_config
+from ninefold.agents.lint import ABOUT_IDENTITY, lint
+from ninefold.agents.loading import open_agents, require_descriptions
+from ninefold.api.access import Service
+from ninefold.api.app import build_app
+from ninefold.api.limits import Limits
+from ninefold.api.problems import start_refusals_at_zero
+from ninefold.auth.callers import Gate
+from ninefold.engine.instrumentation import DatabaseFaults, start_at_zero
+from ninefold.engine.resources import Resources
+from ninefold.engine.worker import Worker
+from ninefold.errors import SetupError
+from ninefold.providers.protocol import Provider
+from ninefold.settings import Settings, read_settings
+from ninefold.shares import Shares
+from ninefold.store.conversations.snapshots import Snapshots
+from ninefold.store.db.database import Database, Deadlines, parse_url
+from ninefold.store.migrate import migrate, require_current
+from ninefold.store.runs.journal import Journal
+from ninefold.store.runs.run_starts import RunStarts
+from ninefold.store.runs.write_permissions import WritePermissionReader
+from ninefold.store.tenants import Tenants
+from ninefold.telemetry import Telemetry
+from ninefold.telemetry.logs import open_logger
+from ninefold.telemetry.metrics import Metrics
+from ninefold.telemetry.output import Output
+from ninefold.telemetry.secrets import Redactor, named_like_secrets
+from ninefold.telemetry.traces import Traces, new_tracer_provider
+from ninefold.tools.lifespans import open_lifespans
+
+if TYPE_CHECKING:
+    from opentelemetry.sdk.trace import TracerProvider
+
+
+class Ninefold:
+    """One replica, to be served alone or mounted in another app.
+
+    Each keyword is a setting, named like its variable without `NINEFOLD_`, and wins over that variable. It
+    changes nothing of the process: no logger, signal handler, metrics registry or garbage collector.
+    """
+
+    _running: ClassVar[set["Ninefold"]] = set()
+
+    def __init__(
+        self,
+        config: str | os.PathLike[str] | None = None,
+        *,
+        migrate: bool = True,
+        log_stream: TextIO | None = None,
+        **settings: Any,
+    ) -> None:
+        self.settings = read_settings(**settings)
+        self._path = Path(config or self.settings.config).absolute()
+        self._config = read_config(self._path)
+        self._migrate = migrate
+        self._log_stream = log_stream
+        self._was_given_its_database = "database_url" in settings
+        self._tracer_provider = new_tracer_provider(os.environ)
+        self.app = build_app(
+            None,
+            self.settings.cors_origins,
+            root_path=self.settings.root_path,
+            tracer_provider=self._tracer_provider,
+            lifespan=self.lifespan,
+        )
+
+    @contextlib.asynccontextmanager
+    async def lifespan(self, app: FastAPI | None = None) -> AsyncIterator[None]:
+        """Starts the replica, and at the end drains and closes it. It can be entered again afterwards."""
+        with self._counted_as_running():
+            async with open_service(
+                self.settings,
+                self._config,
+                self._path.parent,
+                os.environ,
+                self._log_stream or sys.stderr,
+                may_migrate=self._migrate,
+                tracer_provider=self._tracer_provider,
+            ) as self.app.state.service:
+                try:
+                    yield
+                finally:
+                    await self.drain()
+
+    async def drain(self) -> None:
+        """Takes no more runs, lets writes under way finish, and hands every run over to other replicas."""
+        if service := self.app.state.service:
+            await service.worker.drain()
+
+    @contextlib.contextmanager
+    def _counted_as_running(self) -> Iterator[None]:
+        for other in list(self._running):
+            if other is self:
+                raise SetupError("This Ninefold is running already. Enter its lifespan only once at a time.")
+            is_shared = other.settings.database_url == self.settings.database_url
+            is_meant = self._was_given_its_database and other._was_given_its_database
+            if is_shared and not is_meant and other._path != self._path:
+                raise SetupError(
+                    f"{self._path} and {other._path} would share one database, and so take over each "
+                    "other's runs. Give each Ninefold a database_url of its own."
+                )
+        self._running.add(self)
+        try:
+            yield
+        finally:
+            self.app.state.service = None
+            self._running.remove(self)
+
+
+@contextlib.asynccontextmanager
+async def open_service(
+    settings: Settings,
+    config: Config,
+    folder: Path,
+    environment: Mapping[str, str],
+    log_stream: TextIO,
+    *,
+    may_migrate: bool = True,
+    tracer_provider: "TracerProvider | None" = None,
+    providers: Mapping[str, Provider] | None = None,
+    deps: Mapping[str, Any] | None = None,
+    require_secrets: bool = True,
+) -> AsyncIterator[Service]:
+    """Checks everything before it touches the database, so a bad configuration stores nothing.
+
+    For tests, `providers` stand in for the configured ones, and `deps` for toolsets' lifespans.
+    """
+    url, metrics = parse_url(settings.database_url), Metrics()
+    configured = Secrets(environment, required=require_secrets)
+    async with contextlib.AsyncExitStack() as stack:
+        agents = await stack.enter_async_context(open_agents(config, folder, configured, metrics, providers))
+        require_descriptions(config, agents.values())
+        start_at_zero(metrics, agents.values())
+        start_refusals_at_zero(metrics)
+        known = [*configured.values, settings.admin_key, settings.token_secret, settings.metrics_token]
+        # Logs lose what only looks secret too. Results do not: a guess could garble a real answer.
+        suspected = [url.password, *named_like_secrets(environment)]
+        output = stack.enter_context(contextlib.closing(Output(log_stream, partial(metrics.lost, "log"))))
+        redact = Redactor(known + suspected)
+        logger = open_logger(output, redact, log_content=settings.log_content)
+
+        for finding in lint(config, agents):
+            if finding.rule in ABOUT_IDENTITY:
+                logger.warning(finding.rule, place=finding.place, detail=finding.problem)
+
+        if tracer_provider := tracer_provider or new_tracer_provider(environment):
+            stack.push_async_callback(asyncio.to_thread, tracer_provider.force_flush)
+        telemetry = Telemetry(logger, metrics, Traces(metrics, tracer_provider))
+        # They open before the worker, which may recover a run at once, and so close after its last write.
+        tools = [tool for agent in agents.values() for tool in agent.tools.values()]
+        opened = await stack.enter_async_context(open_lifespans(tools, deps or {}, logger, redact))
+        await (migrate(url) if may_migrate else require_current(url))
+        database = Database(
+            url,
+            connections=settings.database_connections,
+            reports_at_once=settings.max_reports or max(settings.database_connections // 5, 1),
+            deadlines=_deadlines(settings),
+            on_fault=DatabaseFaults(logger, metrics),
+        )
+        stack.push_async_callback(database.close)
+        owner = secrets.token_hex(6)
+        resources = Resources(
+            agents=agents,
+            deps=opened,
+            database=database,
+            journal=Journal(database, owner, settings.lease_seconds),
+            run_starts=RunStarts(database, owner, settings.lease_seconds),
+            write_permissions=WritePermissionReader(database),
+            snapshots=Snapshots(database),
+            telemetry=telemetry,
+            redact=Redactor(known),
+            approval_seconds=settings.approval_seconds,
+            max_conversation_bytes=settings.max_conversation_bytes,
+        )
+        retention = settings.retention_days and settings.retention_days * 86400
+        runs = Shares("runs", settings.max_runs, settings.tenant_share, settings.max_runs_per_user)
+        worker = Worker(resources, runs=runs, retention_seconds=retention)
+        await stack.enter_async_context(worker.running())
+        gate = Gate(Tenants(database), settings.admin_key, settings.token_secret, settings.metrics_token)
+        yield Service(worker, gate, Limits(settings), telemetry)
+
+
+def _deadlines(settings: Settings) -> Deadlines:
+    """A silent connection is given up, and its locks freed, before the leases behind them run out."""
+    half_a_lease = settings.lease_seconds / 2
+    work = settings.database_seconds or min(max(half_a_lease, 2), 10)
+    return Deadlines(work, min(max(half_a_lease, 0.5), work), settings.report_seconds)

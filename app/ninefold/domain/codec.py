@@ -1,0 +1,295 @@
+"""The stored form of an entry. No other code knows it.
+
+An entry is stored as a kind, a JSON object of facts, and a body if it is a message. A fact that has its
+default value is left out. The form may grow, but a kind or a fact never changes its name or its meaning,
+because old rows are never rewritten. A fact that a newer release has added is ignored.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, assert_never
+
+from ninefold.domain.entries import (
+    ApprovalDecided,
+    ApprovalRequested,
+    CallResult,
+    CallStarted,
+    Entry,
+    ImportedReply,
+    ImportedResult,
+    ImportedSystem,
+    Message,
+    Recipient,
+    RunEnded,
+    RunRecovered,
+    RunStarted,
+    Step,
+    StepRequest,
+    Tokens,
+    UserMessage,
+)
+from ninefold.domain.jsontext import Json, dump, load
+
+# The kinds that queries filter by.
+RUN_STARTED = "run_started"
+RUN_ENDED = "run_ended"
+USER = "user"
+APPROVAL_REQUESTED = "approval_requested"
+
+
+class Stored(NamedTuple):
+    seq: int
+    kind: str
+    at: float
+    facts: str
+    body: str | None
+    # These are copies, for filters and statistics.
+    tool: str | None = None
+    code: str | None = None
+    steps: int | None = None
+
+
+def encode(entry: Entry) -> Stored:
+    kind, facts = _write(entry)
+    text = dump({name: fact for name, fact in facts.items() if fact is not None})
+    columns = entry.seq, kind, entry.at, text, entry.body if isinstance(entry, Message) else None
+    if isinstance(entry, CallResult):
+        return Stored(*columns, tool=entry.tool, code=None if entry.outcome == "ok" else entry.outcome)
+    if isinstance(entry, RunEnded):
+        return Stored(*columns, code=entry.code, steps=entry.steps)
+    return Stored(*columns)
+
+
+def decode(rows: Sequence[Sequence[Any]]) -> list[Entry]:
+    """Each row holds the first five fields of `Stored`."""
+    parsed = load(f"[{','.join([row[3] for row in rows])}]")  # One call is much cheaper than many.
+    return [
+        _read(seq, kind, at, facts, body)
+        for (seq, kind, at, _, body), facts in zip(rows, parsed, strict=True)
+    ]
+
+
+def _write(entry: Entry) -> tuple[str, Json]:
+    match entry:
+        case RunStarted():
+            return RUN_STARTED, {
+                "run": entry.run_id,
+                "context": entry.context or None,
+                "tool_choice": None if entry.tool_choice == "auto" else entry.tool_choice,
+                "send_again": entry.send_again or None,
+            }
+        case UserMessage():
+            return USER, {"client_id": entry.client_id}
+        case ImportedSystem():
+            return "system", {"imported": True}
+        case ImportedReply():
+            return "assistant", {"imported": True}
+        case ImportedResult():
+            return "tool", {
+                "imported": True,
+                "call": entry.position,
+                "effect": entry.effect,
+                "outcome": entry.outcome,
+                "fingerprint": entry.fingerprint,
+            }
+        case Step(request=request):
+            return "assistant", {
+                "provider": request.recipient.provider,
+                "dialect": None if request.recipient.dialect == "mistral" else request.recipient.dialect,
+                "nine_char_ids": request.recipient.nine_char_ids or None,
+                "model": request.model,
+                "snapshot": request.snapshot,
+                "group": request.group,
+                "tool_choice": None if request.tool_choice == "auto" else request.tool_choice,
+                "trim": request.trim or None,
+                "refused": request.refused or None,
+                "rules": request.rules,
+                "hash": request.hash,
+                "finish": entry.finish,
+                "usage": entry.usage,
+                "seconds": entry.seconds,
+                "repairs": request.repairs or None,
+                "unseen": request.unseen or None,
+                "request_id": entry.request_id,
+                "fault": entry.fault,
+                "fallback": entry.fallback or None,
+            }
+        case CallStarted():
+            return "call_started", {
+                "call": entry.position,
+                "tool": entry.tool,
+                "effect": entry.effect,
+                "public": entry.public or None,
+                "fingerprint": entry.fingerprint,
+                "arguments": entry.arguments,
+            }
+        case CallResult():
+            return "tool", {
+                "call": entry.position,
+                "tool": entry.tool,
+                "outcome": entry.outcome,
+                "ran": entry.ran,
+                "aborted": entry.aborted or None,
+                "recoveries": entry.recoveries or None,
+                "seconds": entry.seconds,
+                "public": entry.public or None,
+                "effect": entry.effect,
+                "fingerprint": entry.fingerprint,
+                "group": entry.group,
+                "remembered": entry.remembered,
+                "arguments": entry.arguments,
+                "key": entry.idempotency_key,
+            }
+        case ApprovalRequested():
+            return APPROVAL_REQUESTED, {
+                "call": entry.position,
+                "tool": entry.tool,
+                "arguments": entry.arguments,
+                "fingerprint": entry.fingerprint,
+                "approver": entry.approver,
+                "expires_at": entry.expires_at,
+            }
+        case ApprovalDecided():
+            return "approval_decided", {
+                "approval": entry.request_seq,
+                "approve": entry.approve,
+                "reason": entry.reason,
+                "by": entry.by,
+                "key_id": entry.key_id,
+                "expired": entry.expired or None,
+            }
+        case RunRecovered():
+            return "run_recovered", {"crashed": entry.crashed}
+        case RunEnded():
+            return RUN_ENDED, {
+                "status": entry.status,
+                "code": entry.code,
+                "detail": entry.detail,
+                "retry_after": entry.retry_after,
+                "refused": entry.refused or None,
+                "steps": entry.steps,
+            }
+        case _:
+            assert_never(entry)
+
+
+def _read(seq: int, kind: str, at: float, facts: Json, body: str) -> Entry:
+    get = facts.get
+    match kind:
+        case "user":
+            return UserMessage(seq, at, body, client_id=get("client_id"))
+        case "assistant" if "imported" in facts:
+            return ImportedReply(seq, at, body)
+        case "tool" if "imported" in facts:
+            return ImportedResult(
+                seq,
+                at,
+                body,
+                position=facts["call"],
+                effect=get("effect"),
+                outcome=get("outcome"),
+                fingerprint=get("fingerprint"),
+            )
+        case "assistant":
+            request = StepRequest(
+                Recipient(facts["provider"], get("dialect", "mistral"), get("nine_char_ids", False)),
+                model=facts["model"],
+                snapshot=facts["snapshot"],
+                group=get("group"),
+                tool_choice=get("tool_choice", "auto"),
+                trim=get("trim", 0),
+                refused=tuple(get("refused", ())),
+                rules=facts["rules"],
+                hash=facts["hash"],
+                repairs=get("repairs", {}),
+                unseen=get("unseen", 0),
+            )
+            return Step(
+                seq,
+                at,
+                body,
+                request=request,
+                usage=Tokens(*facts["usage"]),
+                seconds=facts["seconds"],
+                finish=get("finish"),
+                fault=get("fault"),
+                fallback=get("fallback", False),
+                request_id=get("request_id"),
+            )
+        case "tool":
+            return CallResult(
+                seq,
+                at,
+                body,
+                position=facts["call"],
+                tool=facts["tool"],
+                outcome=facts["outcome"],
+                ran=get("ran"),
+                effect=get("effect"),
+                fingerprint=get("fingerprint"),
+                aborted=get("aborted", False),
+                recoveries=tuple(get("recoveries", ())),
+                seconds=get("seconds"),
+                public=get("public", False),
+                group=get("group"),
+                remembered=get("remembered"),
+                idempotency_key=get("key"),
+                arguments=get("arguments"),
+            )
+        case "call_started":
+            return CallStarted(
+                seq,
+                at,
+                position=facts["call"],
+                tool=facts["tool"],
+                effect=facts["effect"],
+                public=get("public", False),
+                fingerprint=get("fingerprint"),
+                arguments=get("arguments"),
+            )
+        case "run_started":
+            return RunStarted(
+                seq,
+                at,
+                run_id=facts["run"],
+                context=get("context", {}),
+                tool_choice=get("tool_choice", "auto"),
+                send_again=tuple(get("send_again", ())),
+            )
+        case "run_ended":
+            return RunEnded(
+                seq,
+                at,
+                status=facts["status"],
+                steps=facts["steps"],
+                code=get("code"),
+                detail=get("detail"),
+                retry_after=get("retry_after"),
+                refused=tuple(get("refused", ())),
+            )
+        case "approval_requested":
+            return ApprovalRequested(
+                seq,
+                at,
+                position=facts["call"],
+                tool=facts["tool"],
+                arguments=facts["arguments"],
+                fingerprint=facts["fingerprint"],
+                approver=facts["approver"],
+                expires_at=facts["expires_at"],
+            )
+        case "approval_decided":
+            return ApprovalDecided(
+                seq,
+                at,
+                request_seq=facts["approval"],
+                approve=facts["approve"],
+                reason=get("reason"),
+                by=get("by"),
+                key_id=get("key_id"),
+                expired=get("expired", False),
+            )
+        case "run_recovered":
+            return RunRecovered(seq, at, crashed=facts["crashed"])
+        case "system":
+            return ImportedSystem(seq, at, body)
+    raise ValueError(f"entry {seq} is of the kind {kind!r}, which belongs to a newer release")

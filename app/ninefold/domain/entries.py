@@ -1,0 +1,211 @@
+"""The kinds of entry in a conversation's log. Each is a frozen class, and `Entry` is their union.
+
+The log only grows. An entry's `seq` is its index in the log, and `at` is when it was added. A message keeps
+the provider's or the client's JSON untouched in `body`, and what we know about it sits in the other fields.
+
+To add a kind, write its class and list it in `Entry`. mypy then points to each place that must handle it.
+"""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property
+from typing import ClassVar, Literal, NamedTuple
+
+from ninefold.domain.jsontext import Json, load
+from ninefold.domain.messages import Call, calls_of
+from ninefold.domain.tool_choice import ToolChoice
+
+EndStatus = Literal["completed", "failed", "cancelled"]
+Status = Literal["running", "awaiting_approval", EndStatus]
+Effect = Literal["read", "idempotent", "write"]
+Approver = Literal["user", "staff"]
+Dialect = Literal["mistral", "openai"]
+Ran = Literal["yes", "failed", "unknown"]  # `loop/repeats.py` says what each one means.
+
+ACTIVE: tuple[Status, ...] = ("running", "awaiting_approval")
+UNREAD = "{}"
+
+
+class Tokens(NamedTuple):
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    cached_tokens: int = 0
+
+
+class Recipient(NamedTuple):
+    """All that a request needs to know about the provider that it is for."""
+
+    provider: str
+    dialect: Dialect
+    nine_char_ids: bool = False
+
+
+class StepRequest(NamedTuple):
+    """Enough to build a step's request again, and what building it came to."""
+
+    recipient: Recipient
+    model: str
+    snapshot: str  # The id of the agent's instructions, settings and tools.
+    group: str | None
+    tool_choice: ToolChoice
+    trim: int  # The messages before this seq were left out.
+    refused: tuple[int, ...]  # The request was rejected with these messages, and was taken without them.
+    rules: int  # The version of the repair rules.
+    hash: str
+    repairs: Mapping[str, int]
+    unseen: int  # How many stored messages the model was not shown.
+
+
+@dataclass(frozen=True)
+class _Entry:
+    seq: int
+    at: float
+
+
+@dataclass(frozen=True)
+class Message(_Entry):
+    role: ClassVar[Literal["system", "user", "assistant", "tool"]]
+    body: str
+
+    @cached_property
+    def message(self) -> Json:
+        parsed: Json = load(self.body)
+        return parsed
+
+
+@dataclass(frozen=True)
+class AssistantMessage(Message):
+    role = "assistant"
+
+    @cached_property
+    def calls(self) -> list[Call]:
+        return calls_of(self.message)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunStarted(_Entry):
+    run_id: str
+    context: Json = field(default_factory=dict)
+    tool_choice: ToolChoice = "auto"
+    send_again: tuple[int, ...] = ()  # Refused messages that a resumed run offers once more.
+
+
+@dataclass(frozen=True)
+class UserMessage(Message):
+    role = "user"
+    _: KW_ONLY
+    client_id: str | None = None  # A frontend's own id for the message.
+
+    @property
+    def is_unread(self) -> bool:
+        """It is large and a provider has refused it, so its text was not loaded."""
+        return self.body == UNREAD
+
+
+@dataclass(frozen=True)
+class ImportedSystem(Message):
+    """The system message of a history that came from elsewhere."""
+
+    role = "system"
+
+
+@dataclass(frozen=True)
+class ImportedReply(AssistantMessage):
+    """An assistant message of a history that came from elsewhere."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImportedResult(Message):
+    """A tool message of a history that came from elsewhere."""
+
+    role = "tool"
+    position: int  # Of its call, among those of the assistant message before it.
+    effect: Effect | None = None
+    # Only the first release stored these two.
+    outcome: str | None = None
+    fingerprint: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step(AssistantMessage):
+    """A model's reply to one of our requests."""
+
+    request: StepRequest
+    usage: Tokens
+    seconds: float
+    finish: str | None = None
+    fault: str | None = None  # What is wrong with a reply that came with HTTP 200.
+    fallback: bool = False  # It came from another model than the agent's own.
+    request_id: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class CallStarted(_Entry):
+    position: int  # Of the call, among those of the last step.
+    tool: str
+    effect: Effect
+    public: bool = False
+    # A read stores neither of these.
+    fingerprint: str | None = None
+    arguments: Json | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class CallResult(Message):
+    role = "tool"
+    position: int
+    tool: str
+    outcome: str  # "ok", or an error code.
+    ran: Ran | None = None
+    effect: Effect | None = None
+    fingerprint: str | None = None
+    aborted: bool = False
+    recoveries: tuple[str, ...] = ()
+    seconds: float | None = None  # None if a guard answered, and the tool never ran.
+    public: bool = False
+    group: str | None = None  # The group that a call to the router chose.
+    remembered: Json | None = None  # What the tool added to the context with `ctx.remember`.
+    # Only an unknown outcome has these two. Staff look the write up by them.
+    idempotency_key: str | None = None
+    arguments: Json | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ApprovalRequested(_Entry):
+    position: int
+    tool: str
+    arguments: Json
+    fingerprint: str
+    approver: Approver
+    expires_at: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class ApprovalDecided(_Entry):
+    request_seq: int
+    approve: bool
+    reason: str | None = None
+    by: str | None = None
+    key_id: str | None = None
+    expired: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunRecovered(_Entry):
+    crashed: bool  # False after an orderly handover.
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunEnded(_Entry):
+    status: EndStatus
+    steps: int
+    code: str | None = None
+    detail: str | None = None  # For staff: it may quote the provider.
+    retry_after: float | None = None
+    refused: tuple[int, ...] = ()  # The messages that caused the failure, which are not sent again.
+
+
+MessageEntry = UserMessage | ImportedSystem | ImportedReply | ImportedResult | Step | CallResult
+Entry = (
+    MessageEntry | RunStarted | CallStarted | ApprovalRequested | ApprovalDecided | RunRecovered | RunEnded
+)

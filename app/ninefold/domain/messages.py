@@ -1,0 +1,78 @@
+"""Reading a provider's message without changing it. Any field may be missing or of the wrong type."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from ninefold.domain.jsontext import Json, as_object, parse
+
+TOOL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
+
+# Some servers leave a reasoning model's thoughts in the text, between these tags.
+THINKING_TAGS = {"[THINK]": "[/THINK]", "<think>": "</think>"}
+_THINKING = re.compile(
+    "|".join(rf"{re.escape(start)}.*?(?:{re.escape(end)}\s*|\Z)" for start, end in THINKING_TAGS.items()),
+    re.DOTALL,
+)
+
+
+@dataclass(frozen=True)
+class Call:
+    position: int
+    id: str | None
+    name: str
+    raw_arguments: Any
+
+    @property
+    def arguments(self) -> Json | None:
+        """The arguments as an object, or None where they are not one. Blank and null count as `{}`."""
+        value = self.raw_arguments
+        if isinstance(value, str):
+            try:
+                value = parse(value) if value.strip() else None
+            except ValueError:
+                return None
+        if value is None:
+            return {}
+        return value if isinstance(value, dict) else None
+
+
+def calls_of(message: Json) -> list[Call]:
+    listed = message.get("tool_calls")
+    calls = []
+    for position, call in enumerate(map(as_object, listed if isinstance(listed, list) else [])):
+        function = as_object(call.get("function"))
+        call_id, name = call.get("id"), function.get("name")
+        calls.append(
+            Call(
+                position,
+                call_id if isinstance(call_id, str) else None,
+                name if isinstance(name, str) else "",
+                function.get("arguments"),
+            )
+        )
+    return calls
+
+
+def is_usable_id(call_id: object) -> bool:
+    return isinstance(call_id, str) and call_id not in ("", "null")
+
+
+def is_text_chunk(chunk: object) -> bool:
+    return isinstance(chunk, dict) and chunk.get("type") == "text" and isinstance(chunk.get("text"), str)
+
+
+def plain_text(content: object) -> str:
+    """A content string, or the text chunks of a content list joined."""
+    if isinstance(content, list):
+        return "".join(chunk["text"] for chunk in content if is_text_chunk(chunk))
+    return content if isinstance(content, str) else ""
+
+
+def spoken_text(message: Json) -> str:
+    """What an assistant message says to the user: its text without its thinking."""
+    return _THINKING.sub("", plain_text(message.get("content")))
+
+
+def result_message(call: Call, content: str) -> Json:
+    return {"role": "tool", "tool_call_id": call.id, "name": call.name, "content": content}

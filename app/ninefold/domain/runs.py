@@ -1,0 +1,117 @@
+"""The parts of a conversation's state: its runs, their steps, and its finished calls.
+
+Only `apply`, in `state.py`, changes them. Everything else reads them.
+"""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ninefold.domain.entries import (
+    ApprovalDecided,
+    ApprovalRequested,
+    AssistantMessage,
+    CallResult,
+    CallStarted,
+    ImportedResult,
+    Message,
+    RunEnded,
+    RunStarted,
+    Status,
+    Step,
+    Tokens,
+)
+from ninefold.domain.jsontext import Json
+from ninefold.domain.messages import Call
+
+
+@dataclass(slots=True)
+class Approval:
+    request: ApprovalRequested
+    decision: ApprovalDecided | None = None
+
+
+class FinishedCall(NamedTuple):
+    reply: AssistantMessage  # The message that made the call.
+    result: CallResult | ImportedResult
+    start: CallStarted | None = None
+
+    @property
+    def call(self) -> Call:
+        return self.reply.calls[self.result.position]
+
+    @property
+    def tool(self) -> str:
+        return self.result.tool if isinstance(self.result, CallResult) else self.call.name
+
+
+@dataclass(slots=True)
+class StepState:
+    """A model's reply, and what has become of its calls. Starts and results go by the call's position."""
+
+    reply: Step
+    starts: dict[int, CallStarted] = field(default_factory=dict)
+    results: dict[int, CallResult] = field(default_factory=dict)
+    approvals: tuple[Approval, ...] = ()
+
+    @property
+    def open_calls(self) -> list[Call]:
+        """The calls that have no result yet. Results come in order, so these are the last ones."""
+        return self.reply.calls[len(self.results) :]
+
+    def approvals_of(self, position: int) -> list[Approval]:
+        return [each for each in self.approvals if each.request.position == position]
+
+
+@dataclass(slots=True)
+class RunState:
+    start: RunStarted
+    context: Json  # What its next call is given.
+    posted: list[Message] = field(default_factory=list)
+    steps: list[StepState] = field(default_factory=list)
+    open_approval: Approval | None = None
+    ending: RunEnded | None = None
+    crashes: int = 0
+    seconds_worked: float = 0  # Its age, less the time that it waited for a person or for a new owner.
+    messages_left_out: int = 0  # How many stored messages its last step was not shown.
+    counted_steps: int = 0  # The tokens of this many steps were added to the usage when it last waited.
+
+    @property
+    def id(self) -> str:
+        return self.start.run_id
+
+    @property
+    def status(self) -> Status:
+        if self.ending:
+            return self.ending.status
+        return "awaiting_approval" if self.open_approval else "running"
+
+    @property
+    def code(self) -> str | None:
+        return self.ending.code if self.ending else None
+
+    @property
+    def open_calls(self) -> list[Call]:
+        return self.steps[-1].open_calls if self.steps else []
+
+    @property
+    def results(self) -> list[CallResult]:
+        return [result for step in self.steps for result in step.results.values()]
+
+    @property
+    def usage(self) -> Tokens:
+        return total_tokens([step.reply.usage for step in self.steps])
+
+    @property
+    def uncounted_usage(self) -> Tokens:
+        return total_tokens([step.reply.usage for step in self.steps[self.counted_steps :]])
+
+    @property
+    def is_degraded(self) -> bool:
+        return any(step.reply.fallback for step in self.steps) or any(
+            result.outcome == "outcome_unknown" or not {"fallback", "skip"}.isdisjoint(result.recoveries)
+            for result in self.results
+        )
+
+
+def total_tokens(counts: list[Tokens]) -> Tokens:
+    return Tokens(*map(sum, zip(*counts, strict=True)))

@@ -1,0 +1,217 @@
+"""A conversation's state, and `apply`, the one function that changes it.
+
+The state is what the log amounts to: start with an empty one, and apply each entry in order. Nothing else
+is remembered between entries, so a run that is fresh, resumed, approved or recovered has the same state.
+
+A run's status changes only as follows. No other entry changes it, and an ended run never changes again.
+
+    the run is           entry               the run becomes
+    (none, or ended)     RunStarted          running
+    running              ApprovalRequested   awaiting_approval
+    awaiting_approval    ApprovalDecided     running
+    awaiting_approval    CallResult          running; the call was cancelled, so nobody is asked any more
+    running              RunEnded            completed, failed or cancelled
+
+`apply` changes the state in place, because a new one for each entry would make a long log slow to load.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import assert_never
+
+from ninefold.domain.entries import (
+    ApprovalDecided,
+    ApprovalRequested,
+    AssistantMessage,
+    CallResult,
+    CallStarted,
+    Entry,
+    ImportedReply,
+    ImportedResult,
+    ImportedSystem,
+    Message,
+    RunEnded,
+    RunRecovered,
+    RunStarted,
+    Step,
+    UserMessage,
+)
+from ninefold.domain.jsontext import Json
+from ninefold.domain.runs import Approval, FinishedCall, RunState, StepState
+
+
+class IllegalEntry(ValueError):
+    """The entry cannot follow the ones before it. The state is left as it was."""
+
+    def __init__(self, entry: Entry, reason: str) -> None:
+        super().__init__(f"{type(entry).__name__} cannot be entry {entry.seq}: {reason}")
+
+
+@dataclass(slots=True)
+class ConversationState:
+    log: list[Entry] = field(default_factory=list)
+    runs: list[RunState] = field(default_factory=list)
+    finished_calls: list[FinishedCall] = field(default_factory=list)  # Imported ones too, oldest first.
+    last_reply: AssistantMessage | None = None
+    last_step: Step | None = None
+    turn_start: int = 0  # The seq of the first of the user messages that were last posted together.
+    group: str | None = None  # The router's last choice. It holds across turns.
+    trims: dict[tuple[str, str], int] = field(default_factory=dict)  # The last, by provider and model.
+    refused: frozenset[int] = frozenset()  # The seqs of the messages that requests leave out.
+    remembered: Json = field(default_factory=dict)
+
+    @property
+    def head(self) -> int:
+        """The seq of the next entry."""
+        return len(self.log)
+
+    @property
+    def run(self) -> RunState:
+        """The last run."""
+        return self.runs[-1]
+
+    @property
+    def messages(self) -> list[Message]:
+        return [entry for entry in self.log if isinstance(entry, Message)]
+
+    @property
+    def writes(self) -> list[FinishedCall]:
+        """The finished calls that were recorded as writes, whatever their outcome."""
+        return [each for each in self.finished_calls if each.result.effect not in (None, "read")]
+
+    @property
+    def approvals(self) -> dict[int, Approval]:
+        """Every approval that was ever asked for, by the seq of its request."""
+        return {each.request.seq: each for run in self.runs for step in run.steps for each in step.approvals}
+
+    def find_run(self, run_id: str) -> RunState | None:
+        return next((run for run in reversed(self.runs) if run.id == run_id), None)
+
+    def run_at(self, seq: int) -> RunState:
+        """The run that this entry belongs to."""
+        return next(run for run in reversed(self.runs) if run.start.seq <= seq)
+
+    def before(self, seq: int) -> "ConversationState":
+        """A state of its own, as this one was before that entry."""
+        return fold(self.log[:seq])
+
+    def copy(self) -> "ConversationState":
+        """A state of its own. If all runs have ended, the two share them, which saves a fold."""
+        if not (self.runs and self.run.ending):
+            return fold(self.log)
+        lists = self.log.copy(), self.runs.copy(), self.finished_calls.copy()
+        return replace(self, log=lists[0], runs=lists[1], finished_calls=lists[2], trims=self.trims.copy())
+
+
+def fold(entries: Iterable[Entry]) -> ConversationState:
+    state = ConversationState()
+    for entry in entries:
+        apply(state, entry)
+    return state
+
+
+def apply(state: ConversationState, entry: Entry) -> None:
+    if entry.seq != len(state.log):
+        raise IllegalEntry(entry, f"the log has {state.head} entries")
+    run = state.runs[-1] if state.runs and not state.runs[-1].ending else None
+    was_working = run is not None and run.open_approval is None
+    match entry:
+        case UserMessage() | ImportedReply() | ImportedResult() | ImportedSystem():
+            _post(state, run, entry)
+        case RunStarted():
+            if run:
+                raise IllegalEntry(entry, f"the last run is {run.status}")
+            state.runs.append(RunState(entry, state.remembered | entry.context))
+            if entry.send_again:
+                state.refused = state.refused.difference(entry.send_again)
+        case _ if run is None:
+            raise IllegalEntry(entry, "no run is active")
+        case Step():
+            _add_step(state, _running(run, entry), entry)
+        case CallStarted():
+            _last_step(_running(run, entry), entry).starts[entry.position] = entry
+        case CallResult():
+            _add_result(state, run, entry)
+        case ApprovalRequested():
+            step = _last_step(_running(run, entry), entry)
+            run.open_approval = Approval(entry)
+            step.approvals += (run.open_approval,)
+        case ApprovalDecided():
+            if run.open_approval is None or run.open_approval.request.seq != entry.request_seq:
+                raise IllegalEntry(entry, "that approval is not open")
+            run.open_approval.decision = entry
+            _stop_waiting(run)
+        case RunRecovered():
+            run.crashes += entry.crashed
+            was_working = False
+        case RunEnded():
+            _running(run, entry).ending = entry
+            if entry.refused:
+                state.refused = state.refused.union(entry.refused)
+        case _:
+            assert_never(entry)
+    if run and was_working and entry.at > state.log[-1].at:
+        run.seconds_worked += entry.at - state.log[-1].at
+    state.log.append(entry)
+
+
+def _post(
+    state: ConversationState,
+    run: RunState | None,
+    entry: UserMessage | ImportedReply | ImportedResult | ImportedSystem,
+) -> None:
+    if isinstance(entry, ImportedReply):
+        state.last_reply = entry
+    elif isinstance(entry, ImportedResult):
+        if not isinstance(state.last_reply, ImportedReply):
+            raise IllegalEntry(entry, "no imported reply comes before it")
+        state.finished_calls.append(FinishedCall(state.last_reply, entry))
+    elif isinstance(entry, UserMessage) and not (state.log and isinstance(state.log[-1], UserMessage)):
+        state.turn_start = entry.seq
+    if run:
+        run.posted.append(entry)
+
+
+def _add_step(state: ConversationState, run: RunState, step: Step) -> None:
+    request = step.request
+    run.steps.append(StepState(step))
+    run.messages_left_out = request.unseen
+    if request.rules == 1:  # A step by the first version of the rules did not record the count.
+        trimmed = (each for each in state.log[: request.trim] if isinstance(each, Message))
+        run.messages_left_out = sum(each.role != "system" for each in trimmed)
+        run.messages_left_out += request.repairs.get("left_out", 0)
+    state.last_reply = state.last_step = step
+    state.group = request.group or state.group
+    state.trims[request.recipient.provider, request.model] = request.trim
+    if request.refused:
+        state.refused = state.refused.union(request.refused)
+
+
+def _add_result(state: ConversationState, run: RunState, result: CallResult) -> None:
+    step = _last_step(run, result)
+    if result.position != len(step.results):
+        raise IllegalEntry(result, f"the next result is for the call at position {len(step.results)}")
+    step.results[result.position] = result
+    state.finished_calls.append(FinishedCall(step.reply, result, step.starts.get(result.position)))
+    state.group = result.group or state.group
+    if result.remembered:
+        state.remembered = state.remembered | result.remembered
+        run.context = state.remembered | run.start.context
+    if run.open_approval:
+        _stop_waiting(run)
+
+
+def _stop_waiting(run: RunState) -> None:
+    run.open_approval, run.counted_steps = None, len(run.steps)
+
+
+def _running(run: RunState, entry: Entry) -> RunState:
+    if run.open_approval:
+        raise IllegalEntry(entry, "the run is waiting for approval")
+    return run
+
+
+def _last_step(run: RunState, entry: Entry) -> StepState:
+    if not run.steps:
+        raise IllegalEntry(entry, "the run has no step")
+    return run.steps[-1]

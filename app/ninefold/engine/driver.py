@@ -1,0 +1,143 @@
+"""The one driver: decide, act, append, until the run ends, waits or changes hands."""
+
+from functools import partial
+from typing import assert_never
+
+from ninefold.agents.agent import Agent, TenantAgent
+from ninefold.domain.entries import RunEnded, Step
+from ninefold.domain.tenant import Tenant
+from ninefold.engine.earlier_calls import EarlierCalls
+from ninefold.engine.feed import StepText
+from ninefold.engine.instrumentation import report_run, report_step
+from ninefold.engine.leased_run import LeasedRun, Stop
+from ninefold.engine.model_call import ModelCall
+from ninefold.engine.preparation import Preparation
+from ninefold.engine.spans import close_step_span, run_span, step_span
+from ninefold.engine.tool_calls import ToolCalls
+from ninefold.loop.decide import CallModel, RunCalls, SkipCalls, Wait, decide
+from ninefold.loop.endings import End, fail
+from ninefold.loop.replies import shown_text
+from ninefold.prompt.builder import RequestBuilder
+from ninefold.prompt.snapshot import Snapshot
+from ninefold.prompt.trimming import known_causes
+from ninefold.providers.faults import ProviderFault
+from ninefold.telemetry.traces import mark_failed
+from ninefold.tools.results import ended_first, failure
+
+_REMOVED_AGENT = TenantAgent({}, Snapshot("", {}, True, []))
+
+
+class Driver:
+    def __init__(self, leased: LeasedRun, tenant: Tenant) -> None:
+        self._leased = leased
+        self._agent = agent = leased.resources.agents.get(leased.conversation.agent)
+        self._tenant_agent = agent.for_tenant(tenant) if agent else _REMOVED_AGENT
+        self._builder = RequestBuilder(leased.conversation.id)
+        self._earlier = EarlierCalls(agent.tools if agent else {}, self._tenant_agent.snapshot.id)
+
+    async def drive(self, ending: End | None = None) -> None:
+        """With an `ending`, nothing more is tried: the run is only closed."""
+        with run_span(self._leased) as span:
+            try:
+                if ending := ending or await self._work():
+                    await self._end(ending)
+                    mark_failed(span, ending.code)
+            except Stop:
+                self._leased.logger.warning("lease_lost")
+
+    async def _work(self) -> End | None:
+        """The run's ending, or None if it waits for approval or has been handed over."""
+        if self._agent is None:
+            return fail("agent_removed")
+        try:
+            return await self._loop(self._agent)
+        except Stop as stop:
+            if stop.reason == "lost":
+                raise
+            if stop.reason == "handover":
+                await self._leased.commit(hand_over=True)
+                self._leased.logger.info("run_handed_over")
+                return None
+            return End("cancelled") if stop.reason == "cancelled" else fail("deadline_exceeded")
+        except Exception as error:
+            self._leased.logger.error("internal_error", error=error)
+            return fail("internal_error")
+
+    async def _loop(self, agent: Agent) -> End | None:
+        leased = self._leased
+        keeping = partial(leased.resources.snapshots.keep, self._tenant_agent.snapshot)
+        await leased.retry_while_database_is_down(keeping)
+        while True:
+            match move := decide(leased.state, agent.policy):
+                case CallModel():
+                    await leased.commit()
+                    with step_span(leased, agent) as span:
+                        outcome = await self._step(agent, move)
+                        close_step_span(span, outcome)
+                    if isinstance(outcome, End):
+                        return outcome
+                case RunCalls(calls):
+                    await self._calls().take_up(calls)
+                case SkipCalls(calls, code, message):
+                    self._calls().skip(calls, failure(code, message))
+                case End():
+                    return move
+                case Wait():
+                    return None
+                case _:
+                    assert_never(move)
+
+    async def _step(self, agent: Agent, move: CallModel) -> Step | End:
+        leased, state = self._leased, self._leased.state
+        spec, text = self._tenant_agent.step_spec(move.tool_choice, state), StepText(leased.feed)
+        sink = text if leased.streaming else None
+        call = ModelCall(self._builder, state, spec, agent.models, leased.logger, sink)
+        # A run stays with the model that last answered, and does not wait for a dead one at each step.
+        last = state.run.steps[-1].reply.request if state.run.steps else None
+        try:
+            async with leased.interruptible():
+                step = await call.make((last.recipient.provider, last.model) if last else None)
+        except ProviderFault as fault:
+            return fail("step_limit") if move.summary else self._ending_for(fault)
+        except Stop as stop:
+            text.reset()
+            if move.summary and stop.reason == "deadline":
+                return fail("step_limit")
+            raise
+        leased.add(step)
+        if leased.streaming:
+            text.settle(shown_text(step))
+        leased.logger = leased.logger.bind(provider_request_id=step.request_id)
+        report_step(leased, step)
+        return step
+
+    def _ending_for(self, fault: ProviderFault) -> End:
+        detail, is_sure = self._leased.resources.redact(fault.explanation), not fault.may_be_about_settings
+        refused = (
+            known_causes(self._leased.state, fault.code, is_sure=is_sure)
+            if fault.may_be_about_messages
+            else ()
+        )
+        return End("failed", fault.code, detail[:500], fault.retry_after, refused)
+
+    async def _end(self, ending: End) -> None:
+        """Every ending answers every open call, so no state of the store is a dead end."""
+        leased = self._leased
+        if calls := leased.run.open_calls:
+            self._calls().skip(calls, ended_first(cancelled=ending.status == "cancelled"))
+        leased.add(
+            RunEnded(
+                *leased.stamp(),
+                status=ending.status,
+                steps=len(leased.run.steps),
+                code=ending.code,
+                detail=ending.detail,
+                retry_after=ending.retry_after,
+                refused=ending.refused,
+            )
+        )
+        await leased.commit()
+        report_run(leased)
+
+    def _calls(self) -> ToolCalls:
+        return ToolCalls(self._leased, Preparation(self._leased, self._tenant_agent, self._earlier))

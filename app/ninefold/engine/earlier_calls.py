@@ -1,0 +1,152 @@
+"""Compares a call with a conversation's earlier ones, which may have run before the tool was changed.
+
+A deploy can add, remove or rename a parameter, change a default, or rename the tool. So a fingerprint of that
+day is not enough. Two calls are the same if any of these holds:
+
+1. Their fingerprints are equal, or the model sent the same arguments.
+2. The earlier call, as the tool received it or as the model sent it, gives this fingerprint today.
+3. One of those two forms does not validate today, and is like this call (see `likeness.py`).
+"""
+
+import contextlib
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from ninefold.domain.entries import CallResult, ImportedResult, Ran, Step
+from ninefold.domain.jsontext import Json, dump
+from ninefold.domain.messages import is_usable_id, plain_text
+from ninefold.domain.runs import FinishedCall
+from ninefold.domain.state import ConversationState
+from ninefold.engine.likeness import are_alike, differ_only_in_spelling
+from ninefold.loop.repeats import Repetition
+from ninefold.tools.definition import Arguments, Tool
+from ninefold.tools.results import Result, failure, imported_ran
+
+
+@dataclass
+class EarlierCalls:
+    """Reads earlier calls by today's tools. It keeps what it has validated, since that is the slow part."""
+
+    tools: dict[str, Tool]  # The agent's, today.
+    snapshot: str  # The id of today's.
+    _forms: dict[tuple[int, str], list[tuple[Json, str | None]]] = field(default_factory=dict)
+
+    def is_fresh(self, earlier: FinishedCall, tool: Tool) -> bool:
+        """Was it made since this tool was loaded, with the same definitions? Its fingerprint then holds."""
+        step = earlier.reply
+        return (
+            isinstance(step, Step)
+            and step.at > tool.loaded_at
+            and step.request.snapshot == self.snapshot
+            and earlier.result.fingerprint is not None
+        )
+
+    def writes_of_missing_tools(self, state: ConversationState) -> dict[str, str]:
+        """The tools that wrote here and that the agent no longer has, each with a snapshot of its time."""
+        found = {}
+        for write in state.writes:
+            if write.tool not in self.tools:
+                # For an imported write, the nearest is that of the first step.
+                step = next(each for each in state.log[write.reply.seq :] if isinstance(each, Step))
+                found[write.tool] = step.request.snapshot
+        return found
+
+    def forms(self, earlier: FinishedCall, tool: Tool) -> list[tuple[Json, str | None]]:
+        """An earlier call's arguments as received and as sent, each with today's fingerprint, or None."""
+        if (known := self._forms.get((earlier.result.seq, tool.name))) is None:
+            given = (earlier.start.arguments if earlier.start else None, earlier.call.arguments)
+            known = [(each, _fingerprint(tool, each)) for each in given if each is not None]
+            self._forms[earlier.result.seq, tool.name] = known
+        return known
+
+
+@dataclass(frozen=True)
+class NewCall:
+    calls: EarlierCalls
+    tool: Tool
+    names: Collection[str]  # The tool's name, and those that it may have had before.
+    sent: Json
+    arguments: Arguments
+
+    def ran(self, earlier: FinishedCall) -> Ran | None:
+        result = earlier.result
+        if isinstance(result, ImportedResult):
+            name = earlier.tool
+            tool = self.tool if name in self.names else self.calls.tools.get(name)
+            if tool is None or tool.is_read:
+                return None
+            return imported_ran(plain_text(result.message.get("content")), clean_errors=tool.has_clean_errors)
+        if result.ran == "failed" and result.outcome == "remote_error" and result.tool in self.names:
+            # Older releases stored every MCP error as clean.
+            return "failed" if self.tool.has_clean_errors else "yes"
+        return result.ran
+
+    def is_same_call(self, earlier: FinishedCall) -> bool:
+        if earlier.result.fingerprint == self.arguments.fingerprint:
+            return True
+        if earlier.tool not in self.names:
+            return False
+        is_fresh = self.calls.is_fresh(earlier, self.tool)
+        if is_fresh and not self.tool.is_remote:
+            return False
+        sent = earlier.call.arguments
+        if dump(sent) == dump(self.sent):
+            return True
+        if self.tool.is_remote and sent is not None and differ_only_in_spelling(sent, self.sent):
+            return True
+        return not is_fresh and self._is_same_today(earlier)
+
+    def _is_same_today(self, earlier: FinishedCall) -> bool:
+        forms = self.calls.forms(earlier, self.tool)
+        today = {fingerprint for _, fingerprint in forms if fingerprint}
+        has_changed = earlier.result.fingerprint not in today
+        return self.arguments.fingerprint in today or (
+            has_changed and any(are_alike(form, self.sent) for form, fingerprint in forms if not fingerprint)
+        )
+
+
+def repeated_call(repetition: Repetition, tool: Tool, refused: Collection[int]) -> Result:
+    """Tells the model which call this one repeats, and what stands now."""
+    earlier, later = repetition.earlier, repetition.later_writes
+    own = [each for each in later if each.tool == earlier.tool]
+    said = _excerpt(earlier.result, refused)
+    if earlier.tool not in (tool.name, tool.source_name):
+        message = (
+            f"Not run, so nothing has changed: it may repeat {_call_name(earlier)}, to "
+            f"{earlier.tool}, which may be this tool's old name. If that call did something "
+            f"else, say that staff must do this. Its result: {said}"
+        )
+    elif own:
+        message = (
+            f"Not run, so nothing has changed: it repeats {_call_name(earlier)}, and may not run twice. "
+            f"The later {_call_name(own[0])} stands. Its result: {_excerpt(own[0].result, refused)}"
+        )
+    elif later:
+        message = (
+            f"Not run: the same as {_call_name(earlier)}, whose result was: {said} "
+            f"The later {_call_name(later[0])}, to {later[0].tool}, stands."
+        )
+    else:
+        message = f"Not run: the same as {_call_name(earlier)}. Answer from its result: {said}"
+    return failure("repeated_call", message)
+
+
+def _excerpt(result: CallResult | ImportedResult, refused: Collection[int]) -> str:
+    if isinstance(result, CallResult) and result.ran == "unknown":
+        return "Staff have confirmed that it took effect."  # Until they do, an earlier guard blocks the tool.
+    if result.seq in refused:
+        return f"It cannot be shown. The outcome was: {result.outcome or 'not recorded'}."
+    said = result.message.get("content")
+    return (said if isinstance(said, str) else dump(said))[:200]
+
+
+def _fingerprint(tool: Tool, arguments: Json) -> str | None:
+    with contextlib.suppress(Exception):
+        # Without its patterns, or a long history would take their time limit once for each call.
+        return tool.check(arguments, with_patterns=False).fingerprint
+    return None
+
+
+def _call_name(earlier: FinishedCall) -> str:
+    call_id = earlier.result.message.get("tool_call_id")
+    return f"call {call_id}" if is_usable_id(call_id) else "call (which has no id)"

@@ -1,0 +1,88 @@
+"""What a run has produced on this replica, for those who follow it.
+
+Readers share one list and keep only a position in it, so a slow one holds up nothing and costs no memory.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from typing import Literal
+
+from ninefold.domain.entries import Entry
+from ninefold.loop.visible import VisibleText
+
+IDLE_SECONDS = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Delta:
+    text: str
+
+
+# "reset": drop this step's deltas. "idle": nothing for a while. "stalled": the database is away.
+Item = Entry | Delta | Literal["reset", "idle", "stalled"]
+
+
+class Feed:
+    def __init__(self) -> None:
+        self._items: list[Item] = []
+        self._changed = asyncio.Event()
+        self.closed = False
+        self.stalled = False
+
+    def add(self, *items: Item) -> None:
+        self._items += items
+        self._changed.set()
+        self._changed.clear()
+
+    def close(self) -> None:
+        self.closed = True
+        self.add()
+
+    def stall(self, stalled: bool) -> None:
+        if stalled != self.stalled:
+            self.stalled = stalled
+            self.add()
+
+    async def read(self) -> AsyncIterator[Item]:
+        position = 0
+        while position < len(self._items) or not self.closed:
+            if position < len(self._items):
+                position += 1
+                yield self._items[position - 1]
+                continue
+            try:
+                async with asyncio.timeout(IDLE_SECONDS):
+                    await self._changed.wait()
+            except TimeoutError:
+                yield "idle"
+            if self.stalled:
+                yield "stalled"
+
+
+class StepText:
+    """Passes one step's text to the feed as it arrives."""
+
+    def __init__(self, feed: Feed) -> None:
+        self._feed = feed
+        self._visible = VisibleText()
+        self._sent: list[str] = []
+
+    def add(self, text: str) -> None:
+        self._send(self._visible.add(text))
+
+    def reset(self) -> None:
+        if self._sent:
+            self._feed.add("reset")
+        self._visible, self._sent = VisibleText(), []
+
+    def settle(self, text: str) -> None:
+        """Makes the deltas add up to the step's final text."""
+        if not text.startswith("".join(self._sent)):
+            self.reset()
+        self._send(text[sum(map(len, self._sent)) :])
+
+    def _send(self, text: str) -> None:
+        if text:
+            self._sent.append(text)
+            self._feed.add(Delta(text))

@@ -1,0 +1,181 @@
+"""What the logs and the metrics say about steps, calls, runs and the database."""
+
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import wraps
+from typing import Concatenate, ParamSpec
+
+from ninefold.agents.agent import Agent
+from ninefold.domain.entries import CallResult, Step, UserMessage
+from ninefold.domain.messages import Call
+from ninefold.engine.leased_run import LeasedRun
+from ninefold.loop.endings import CAUSES, FAILURES, ceiling_cause
+from ninefold.prompt.outgoing import REPAIRS
+from ninefold.providers import faults
+from ninefold.store.db.outages import REASONS, Unavailable
+from ninefold.telemetry.logs import Logger
+from ninefold.telemetry.metrics import Metrics
+from ninefold.tools import results
+from ninefold.tools.definition import UNKNOWN
+from ninefold.tools.executor import STRATEGIES
+
+_TOKEN_KINDS = ("prompt", "completion", "cached")
+_QUIET_SECONDS = 10
+
+_More = ParamSpec("_More")
+_Report = Callable[Concatenate[LeasedRun, _More], None]
+
+
+def _harmless(report: _Report[_More]) -> _Report[_More]:
+    """A fault in reporting must not reach the run."""
+
+    @wraps(report)
+    def guarded(leased: LeasedRun, /, *more: _More.args, **named: _More.kwargs) -> None:
+        with leased.resources.telemetry.metrics.harmless():
+            report(leased, *more, **named)
+
+    return guarded
+
+
+@dataclass
+class DatabaseFaults:
+    """Counts each fault of the database, and logs each reason at most once in a while."""
+
+    logger: Logger
+    metrics: Metrics
+    _quiet_until: dict[str, float] = field(default_factory=dict)
+
+    def __call__(self, fault: Unavailable) -> None:
+        if time.monotonic() >= self._quiet_until.get(fault.reason, 0):
+            self._quiet_until[fault.reason] = time.monotonic() + _QUIET_SECONDS
+            self.logger.error(
+                "database_unavailable", reason=fault.reason, detail=fault.detail, error=fault.__cause__
+            )
+        with self.metrics.harmless():
+            self.metrics.database_errors.labels(fault.reason).inc()
+
+
+def start_at_zero(metrics: Metrics, agents: Iterable[Agent]) -> None:
+    """A series that first appears at 1 shows no increase, so an alert would miss the first incident."""
+    for reason in REASONS:
+        metrics.database_errors.labels(reason)
+    for agent in agents:
+        for cause in CAUSES:
+            metrics.ceiling_causes.labels(agent.name, cause)
+        metrics.step_ceiling.labels(agent.name).set(agent.config.max_steps)
+        for metric in (metrics.run_steps, metrics.run_seconds, metrics.runs_active, metrics.runs_recovered):
+            metric.labels(agent.name)
+        for status, code in (("completed", ""), ("cancelled", ""), *(("failed", code) for code in FAILURES)):
+            metrics.runs.labels(agent.name, status, code)
+        for model in agent.models:
+            metrics.steps.labels(agent.name, model.name)
+            metrics.ceiling_hits.labels(agent.name, model.name)
+            metrics.provider_seconds.labels(model.provider.recipient.provider, model.name)
+            for kind in _TOKEN_KINDS:
+                metrics.tokens.labels(agent.name, model.name, kind)
+            for code in faults.CODES:
+                metrics.provider_errors.labels(model.provider.recipient.provider, code)
+            for repair in REPAIRS:
+                metrics.repairs.labels(model.provider.recipient.provider, repair)
+        metrics.tool_calls.labels(agent.name, UNKNOWN)
+        metrics.tool_errors.labels(agent.name, UNKNOWN, "unknown_tool")
+        for tool in agent.tools:
+            metrics.tool_calls.labels(agent.name, tool)
+            metrics.repeated_calls.labels(agent.name, tool)
+            for code in results.CODES:
+                metrics.tool_errors.labels(agent.name, tool, code)
+            for strategy in STRATEGIES:
+                metrics.tool_recoveries.labels(agent.name, tool, strategy)
+
+
+@_harmless
+def report_active(leased: LeasedRun, change: int) -> None:
+    leased.resources.telemetry.metrics.runs_active.labels(leased.conversation.agent).inc(change)
+
+
+@_harmless
+def report_takeover(leased: LeasedRun, recoveries: int) -> None:
+    leased.logger.warning("run_recovered", recoveries=recoveries)
+    leased.resources.telemetry.metrics.runs_recovered.labels(leased.conversation.agent).inc()
+
+
+@_harmless
+def report_step(leased: LeasedRun, step: Step) -> None:
+    metrics, agent, request = leased.resources.telemetry.metrics, leased.conversation.agent, step.request
+    metrics.steps.labels(agent, request.model).inc()
+    for kind, count in zip(_TOKEN_KINDS, step.usage, strict=True):
+        if count:
+            metrics.tokens.labels(agent, request.model, kind).inc(count)
+    for repair, count in request.repairs.items():
+        metrics.repairs.labels(request.recipient.provider, repair).inc(count)
+    leased.logger.info(
+        "step_finished",
+        step=len(leased.run.steps),
+        model=request.model,
+        seconds=step.seconds,
+        fault=step.fault,
+        repairs=request.repairs or None,
+        content={"message": step.message},
+    )
+
+
+@_harmless
+def report_recovery(leased: LeasedRun, tool: str, strategy: str) -> None:
+    leased.resources.telemetry.metrics.tool_recoveries.labels(leased.conversation.agent, tool, strategy).inc()
+
+
+@_harmless
+def report_result(leased: LeasedRun, call: Call, entry: CallResult, content: str) -> None:
+    metrics, agent = leased.resources.telemetry.metrics, leased.conversation.agent
+    tool, outcome = entry.tool, entry.outcome
+    metrics.tool_calls.labels(agent, tool).inc()
+    if entry.seconds is not None:
+        metrics.tool_seconds.labels(agent, tool).observe(entry.seconds)
+    if outcome != "ok":
+        code = outcome if outcome in results.CODES else metrics.own_code(tool, outcome)
+        metrics.tool_errors.labels(agent, tool, code).inc()
+    if outcome == "repeated_call":
+        metrics.repeated_calls.labels(agent, tool).inc()
+    logger = leased.logger
+    write = logger.info if outcome == "ok" else logger.error if entry.idempotency_key else logger.warning
+    write(
+        "tool_call_finished",
+        tool=tool,
+        call_id=call.id and call.id[:64],
+        outcome=outcome,
+        seconds=entry.seconds,
+        idempotency_key=entry.idempotency_key,
+        content={"name": call.name, "arguments": call.raw_arguments, "result": content},
+    )
+
+
+@_harmless
+def report_run(leased: LeasedRun) -> None:
+    metrics, agent, run = leased.resources.telemetry.metrics, leased.conversation.agent, leased.run
+    code, cause, seconds = run.code, ceiling_cause(run), run.seconds_worked
+    metrics.runs.labels(agent, run.status, code or "").inc()
+    metrics.run_steps.labels(agent).observe(len(run.steps))
+    metrics.run_seconds.labels(agent).observe(seconds)
+    if code == "step_limit":
+        model = run.steps[-1].reply.request.model
+        metrics.ceiling_hits.labels(agent, model).inc()
+        metrics.ceiling_causes.labels(agent, cause).inc()
+        leased.logger.error("step_ceiling_hit", model=model, cause=cause, steps=len(run.steps))
+    calls = [{"tool": result.tool, "outcome": result.outcome} for result in run.results]
+    posted = [entry.message for entry in run.posted if isinstance(entry, UserMessage)]
+    (leased.logger.error if code else leased.logger.info)(
+        "run_finished",
+        status=run.status,
+        code=code,
+        cause=cause,
+        messages_left_out=run.messages_left_out,
+        steps=len(run.steps),
+        tool_calls=calls,
+        repeats_refused=sum(call["outcome"] == "repeated_call" for call in calls),
+        ceiling_hit=code == "step_limit",
+        degraded=run.is_degraded,
+        seconds=round(seconds, 3),
+        **run.usage._asdict(),
+        content={"messages": posted},
+    )

@@ -1,0 +1,143 @@
+"""A run in its owner's hands: the state in memory, commits under the lease, and the reasons to stop."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import Literal, TypeVar
+
+from ninefold.backoff import backoff
+from ninefold.domain.entries import CallStarted, Entry
+from ninefold.domain.runs import RunState
+from ninefold.domain.state import ConversationState, apply
+from ninefold.engine.feed import Feed
+from ninefold.engine.resources import Resources
+from ninefold.store.db.outages import Unavailable
+from ninefold.store.runs.journal import Append
+from ninefold.store.runs.leases import Lease
+
+Reason = Literal["deadline", "cancelled", "handover", "lost"]
+
+_ATTEMPTS_BEFORE_STALL = 5
+
+_Value = TypeVar("_Value")
+
+
+class Stop(BaseException):
+    """Not an Exception, so that no handler for a tool's errors can swallow it."""
+
+    def __init__(self, reason: Reason) -> None:
+        self.reason = reason
+
+
+class LeasedRun:
+    def __init__(
+        self, resources: Resources, lease: Lease, state: ConversationState, *, streaming: bool = False
+    ) -> None:
+        self.resources = resources
+        self.lease = lease
+        self.conversation = lease.conversation
+        self.state = state  # With the entries that are not committed yet.
+        self.streaming = streaming
+        self.feed = Feed()
+        self.feed_start = self._committed = state.head
+        agent = resources.agents.get(self.conversation.agent)
+        self._deadline = time.monotonic() - state.run.seconds_worked + (agent.config.deadline if agent else 0)
+        self._stop: Reason | None = None
+        self._interruption: asyncio.Timeout | None = None
+        self.logger = resources.telemetry.logger.bind(
+            tenant=self.conversation.tenant,
+            agent=self.conversation.agent,
+            conversation_id=self.conversation.id,
+            run_id=state.run.id,
+        )
+
+    @property
+    def run(self) -> RunState:
+        return self.state.run
+
+    def stamp(self) -> tuple[int, float]:
+        """The `seq` and `at` of the next entry."""
+        return self.state.head, time.time()
+
+    def add(self, entry: Entry) -> None:
+        """Adds an entry in memory. The next commit stores it."""
+        apply(self.state, entry)
+
+    def stop(self, reason: Reason) -> None:
+        """Interrupts a model call or reads. A write under way finishes first."""
+        if self._stop is None or reason == "lost":
+            self._stop = reason
+        if self._interruption and not self._interruption.expired():
+            self._interruption.reschedule(0)
+
+    @property
+    def reason_to_stop(self) -> Reason | None:
+        return self._stop or ("deadline" if time.monotonic() >= self._deadline else None)
+
+    def check(self) -> None:
+        if reason := self.reason_to_stop:
+            raise Stop(reason)
+
+    @asynccontextmanager
+    async def interruptible(self) -> AsyncIterator[None]:
+        self.check()
+        try:
+            async with asyncio.timeout(self._deadline - time.monotonic()) as self._interruption:
+                yield
+        except TimeoutError:
+            raise Stop(self._stop or "deadline") from None
+        finally:
+            self._interruption = None
+
+    async def commit(self, *, hand_over: bool = False) -> None:
+        if self._committed < self.state.head or hand_over:
+            await self._append(hand_over=hand_over)
+
+    async def commit_unless_cancelled(self, entry: Entry) -> None:
+        """Adds and commits an entry that must not follow a cancel. After a cancel, it is taken back."""
+        self.add(entry)
+        if not await self._append(unless_cancelled=True):
+            self.state = self.state.before(entry.seq)
+            raise Stop("cancelled")
+
+    async def commit_write_start(self, start: CallStarted) -> None:
+        """Returns only while the lease is surely ours, since the write starts right after."""
+        asked = time.monotonic()
+        await self.commit_unless_cancelled(start)
+        if time.monotonic() - asked > self.resources.journal.lease_seconds:
+            await self.confirm_owner()
+
+    async def confirm_owner(self) -> None:
+        """Raises if the lease is lost, and takes note of a cancel."""
+        if not await self._append(unless_cancelled=True):
+            self.stop("cancelled")
+
+    async def _append(self, *, unless_cancelled: bool = False, hand_over: bool = False) -> bool:
+        added = self.state.log[self._committed :]
+        append = Append(self.lease, self._committed, added, self.run, unless_cancelled, hand_over)
+        verdict = await self.retry_while_database_is_down(partial(self.resources.journal.append, append))
+        if verdict == "conflict":
+            self.logger.error("write_conflict", head=self._committed)
+        if verdict in ("lost", "conflict"):
+            raise Stop("lost")
+        if verdict == "stored":
+            self._committed = self.state.head
+            self.feed.add(*append.added)
+        return verdict == "stored"
+
+    async def retry_while_database_is_down(self, work: Callable[[], Awaitable[_Value]]) -> _Value:
+        """Waits out a database outage. Giving up could throw away the only record of a write's result."""
+        attempt, began = 0, time.monotonic()
+        while True:
+            try:
+                value = await work()
+            except Unavailable:
+                attempt += 1
+                is_long = time.monotonic() - began > 3 * self.resources.database.deadlines.work
+                self.feed.stall(attempt >= _ATTEMPTS_BEFORE_STALL or is_long)
+                await asyncio.sleep(backoff(0.1, attempt, longest=0.5))
+            else:
+                self.feed.stall(False)
+                return value

@@ -1,0 +1,29 @@
+"""What every run on one replica shares."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ninefold.agents.agent import Agent
+from ninefold.store.conversations.snapshots import Snapshots
+from ninefold.store.db.database import Database
+from ninefold.store.runs.journal import Journal
+from ninefold.store.runs.run_starts import RunStarts
+from ninefold.store.runs.write_permissions import WritePermissionReader
+from ninefold.telemetry import Telemetry
+from ninefold.telemetry.secrets import Redactor
+
+
+@dataclass(frozen=True)
+class Resources:
+    agents: dict[str, Agent]
+    deps: Mapping[str, Any]  # What each toolset's lifespan has yielded.
+    database: Database
+    journal: Journal
+    run_starts: RunStarts
+    write_permissions: WritePermissionReader
+    snapshots: Snapshots
+    telemetry: Telemetry
+    redact: Redactor
+    approval_seconds: float
+    max_conversation_bytes: int

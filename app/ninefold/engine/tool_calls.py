@@ -1,0 +1,192 @@
+"""Carries out a step's calls in the model's order: neighbouring reads together, each write alone."""
+
+import asyncio
+import time
+from dataclasses import dataclass, replace
+from functools import partial
+
+from ninefold.domain.entries import ApprovalRequested, Approver, CallResult, CallStarted
+from ninefold.domain.jsontext import Json, dump
+from ninefold.domain.messages import Call, result_message
+from ninefold.engine.instrumentation import report_recovery, report_result
+from ninefold.engine.leased_run import LeasedRun
+from ninefold.engine.preparation import Preparation, Prepared
+from ninefold.engine.spans import call_span
+from ninefold.prompt.snapshot import ROUTER
+from ninefold.telemetry.traces import mark_failed
+from ninefold.tools.definition import UNKNOWN
+from ninefold.tools.executor import Execution
+from ninefold.tools.results import Result, unknown_outcome
+
+
+@dataclass
+class ToolCalls:
+    leased: LeasedRun
+    preparation: Preparation
+
+    async def take_up(self, calls: list[Call]) -> None:
+        """Deals with as many of the first calls as may go together."""
+        reads: list[Prepared] = []
+        for call in calls:
+            tool = self.preparation.tool(call)
+            if reads and tool and not tool.is_read:
+                break
+            prepared = await self.preparation.prepare(call)
+            is_repeat = prepared.result and prepared.result.outcome == "repeated_call"
+            may_be_freed = is_repeat and any(each.result is None for each in reads)  # As by a sign-in.
+            if reads and (prepared.approver or may_be_freed or _is_among(prepared, reads)):
+                break  # It is prepared again once the reads before it have their results.
+            if prepared.approver:
+                return await self._ask_approval(prepared, prepared.approver)
+            if prepared.result is None and tool and not tool.is_read:
+                self.leased.check()
+                return await self._write(prepared)
+            reads.append(prepared)
+            if prepared.result:
+                await asyncio.sleep(0)  # A step of calls that are slow to refuse must not hold up other runs.
+        return await self._read(reads)
+
+    def skip(self, calls: list[Call], result: Result) -> None:
+        """Answers calls that will not run. One that was cut off is never said not to have run."""
+        for call in calls:
+            answer = unknown_outcome() if self.preparation.started_write(call) else result
+            self._record(Prepared(call, self.preparation.tool(call)), answer)
+
+    async def _ask_approval(self, prepared: Prepared, approver: Approver) -> None:
+        assert prepared.arguments
+        request = ApprovalRequested(
+            *self.leased.stamp(),
+            position=prepared.call.position,
+            tool=prepared.call.name,
+            arguments=prepared.arguments.shown,
+            fingerprint=prepared.arguments.fingerprint,
+            approver=approver,
+            expires_at=time.time() + self.leased.resources.approval_seconds,
+        )
+        await self.leased.commit_unless_cancelled(request)
+        self.leased.logger.info("approval_requested", tool=request.tool, approver=approver)
+
+    async def _write(self, prepared: Prepared) -> None:
+        await self.leased.commit_write_start(self._start(prepared))
+        self._record(prepared, *await self._execute(prepared))
+        await self.leased.commit()
+
+    async def _read(self, batch: list[Prepared]) -> None:
+        running = [each for each in batch if each.result is None]
+        results: dict[int, tuple[Result, float]] = {}
+        if running:
+            for each in running:
+                self.leased.add(self._start(each))
+            await self.leased.commit()
+            async with self.leased.interruptible():
+                done = await asyncio.gather(*map(self._execute, running))
+            results = {each.call.position: result for each, result in zip(running, done, strict=True)}
+        for each in batch:
+            result, seconds = (each.result, None) if each.result else results[each.call.position]
+            if self._record(each, result, seconds).remembered:
+                return  # The reads after it did not see what it remembered, so they are taken up again.
+
+    def _start(self, prepared: Prepared) -> CallStarted:
+        tool, arguments = prepared.tool, prepared.arguments
+        assert tool
+        assert arguments
+        return CallStarted(
+            *self.leased.stamp(),
+            position=prepared.call.position,
+            tool=tool.name,
+            effect=tool.options.effect,
+            public=tool.options.public,
+            fingerprint=None if tool.is_read else arguments.fingerprint,
+            arguments=None if tool.is_read else arguments.shown,
+        )
+
+    async def _execute(self, prepared: Prepared) -> tuple[Result, float]:
+        call, tool, arguments = prepared.call, prepared.tool, prepared.arguments
+        assert tool
+        assert arguments
+        context = self.preparation.context(call, tool)
+        logger = self.leased.logger.bind(tool=tool.name, call_id=call.id and call.id[:64])
+        execution = Execution(
+            tool,
+            context,
+            arguments.values,
+            logger,
+            partial(self.preparation.before_retry, call, tool, arguments),
+            partial(report_recovery, self.leased, tool.name),
+            prepared.in_doubt,
+        )
+        logger.info(
+            "tool_call_started",
+            effect=tool.options.effect,
+            idempotency_key=context.idempotency_key,
+            content={"arguments": arguments.shown},
+        )
+        with call_span(self.leased, tool.name, call) as span:
+            began = time.monotonic()
+            result = await execution.run()
+            mark_failed(span, result.outcome)
+        return result, round(time.monotonic() - began, 3)
+
+    def _record(self, prepared: Prepared, result: Result, seconds: float | None = None) -> CallResult:
+        call, tool = prepared.call, prepared.tool
+        ran_with = prepared.arguments if result.ran else None
+        content = self.leased.resources.redact(result.content)
+        entry = CallResult(
+            *self.leased.stamp(),
+            dump(result_message(call, content)),
+            position=call.position,
+            tool=call.name if self.preparation.is_known(call) else UNKNOWN,
+            outcome=result.outcome,
+            ran=result.ran,
+            effect=tool.options.effect if tool and ran_with else None,
+            fingerprint=ran_with.fingerprint if ran_with else None,
+            aborted=result.aborted,
+            recoveries=result.recoveries,
+            seconds=seconds,
+            # A repeat would show what the first call, perhaps behind a staff approval, did not.
+            public=bool(tool and tool.options.public and result.outcome != "repeated_call"),
+            group=ran_with.values["group"] if ran_with and call.name == ROUTER else None,
+            remembered=self._newly_remembered(result),
+        )
+        if result.ran == "unknown" and (start := self.preparation.started_write(call)):
+            entry = _as_started(entry, start, call, self.preparation.key(call))
+        if seconds is None:  # A refusal belongs in the trace too.
+            with call_span(self.leased, entry.tool, call) as span:
+                mark_failed(span, result.outcome)
+        self.leased.add(entry)
+        report_result(self.leased, call, entry, content)
+        return entry
+
+    def _newly_remembered(self, result: Result) -> Json | None:
+        if not result.remembered or result.outcome != "ok":
+            return None
+        known = self.leased.state.remembered
+        return {
+            key: value
+            for key, value in result.remembered.items()
+            if key not in known or dump(known[key]) != dump(value)
+        } or None
+
+
+def _as_started(unknown: CallResult, start: CallStarted, call: Call, key: str) -> CallResult:
+    """An unknown outcome describes the call as it was started, which may have been before a deploy."""
+    if start.effect == "read":  # A read's start records too little.
+        return replace(
+            unknown, idempotency_key=key, effect="write", fingerprint=None, arguments=call.arguments
+        )
+    return replace(
+        unknown,
+        idempotency_key=key,
+        tool=start.tool,
+        effect=start.effect,
+        fingerprint=start.fingerprint,
+        arguments=start.arguments,
+    )
+
+
+def _is_among(prepared: Prepared, reads: list[Prepared]) -> bool:
+    if prepared.arguments is None or (prepared.tool and prepared.tool.repeat == "always"):
+        return False
+    return any(
+        each.arguments and each.arguments.fingerprint == prepared.arguments.fingerprint for each in reads
+    )

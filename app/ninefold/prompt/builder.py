@@ -1,0 +1,70 @@
+"""Builds the request for a conversation's next step. Runs, replay and `ninefold doctor` all use it."""
+
+from dataclasses import dataclass, field
+
+from ninefold.domain.entries import Recipient, Step, StepRequest
+from ninefold.domain.state import ConversationState
+from ninefold.domain.tool_choice import ToolChoice
+from ninefold.prompt.outgoing import RULES, OutgoingCopy
+from ninefold.prompt.snapshot import Snapshot, request_hash
+from ninefold.prompt.trimming import Cut
+
+
+@dataclass(frozen=True)
+class StepSpec:
+    """What a step is asked, whichever model answers it."""
+
+    snapshot: Snapshot
+    tool_choice: ToolChoice
+    group: str | None
+    refused: tuple[int, ...] = ()  # In replay, the messages that the stored step had to leave out.
+
+
+@dataclass
+class RequestBuilder:
+    """It keeps its work for the next step, so it must be given one conversation's states, in order."""
+
+    conversation_id: str
+    _copies: dict[Recipient, OutgoingCopy] = field(default_factory=dict)
+
+    def build(
+        self,
+        state: ConversationState,
+        spec: StepSpec,
+        recipient: Recipient,
+        model: str,
+        cut: Cut,
+        rules: int = RULES,
+    ) -> tuple[bytes, StepRequest]:
+        """The request's body, and the record from which `rebuild` makes that body again."""
+        refused = state.refused.union(spec.refused, cut.refused)
+        copy = self._copies.get(recipient)
+        if copy is None or (copy.trim, copy.refused, copy.rules) != (cut.trim, refused, rules):
+            copy = self._copies[recipient] = OutgoingCopy(recipient, cut.trim, refused, rules)
+        body = spec.snapshot.request(
+            copy.messages(state),
+            conversation_id=self.conversation_id,
+            dialect=recipient.dialect,
+            model=model,
+            tool_choice=spec.tool_choice,
+            group=spec.group,
+        )
+        return body, StepRequest(
+            recipient,
+            model=model,
+            snapshot=spec.snapshot.id,
+            group=spec.group,
+            tool_choice=spec.tool_choice,
+            trim=cut.trim,
+            refused=cut.refused,
+            rules=rules,
+            hash=request_hash(body),
+            repairs=dict(copy.repairs),
+            unseen=copy.unseen,
+        )
+
+    def rebuild(self, state: ConversationState, step: Step, snapshot: Snapshot) -> StepRequest:
+        """Builds what a stored step was asked, from the state before it."""
+        sent = step.request
+        spec, cut = StepSpec(snapshot, sent.tool_choice, sent.group), Cut(sent.trim, sent.refused)
+        return self.build(state, spec, sent.recipient, sent.model, cut, sent.rules)[1]

@@ -1,0 +1,239 @@
+"""The outgoing copy: the stored messages with the least repair that makes them legal for one provider.
+
+A healthy message goes out as the very text that was stored. Nothing here is ever written back.
+Each step records the version of the rules that built its request, and replay rebuilds it by that version.
+A change to what this file produces for an existing log needs a new version, and the old ones must stay.
+
+    1   repairs ids, names, arguments and fields; leaves out empty replies; trims the oldest turns
+    2   also leaves out the messages that a provider has refused
+"""
+
+import hashlib
+import re
+import string
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from itertools import zip_longest
+from typing import Any
+
+from ninefold.domain.entries import (
+    AssistantMessage,
+    CallResult,
+    ImportedResult,
+    Message,
+    MessageEntry,
+    Recipient,
+    Step,
+)
+from ninefold.domain.jsontext import Json, as_object, dump
+from ninefold.domain.messages import (
+    TOOL_NAME,
+    Call,
+    is_text_chunk,
+    is_usable_id,
+    plain_text,
+    spoken_text,
+)
+from ninefold.domain.state import ConversationState
+
+RULES = 2
+REPAIRS = ("call_id", "call_name", "arguments", "fields", "left_out", "note", "trimmed", "refused")
+
+_NINE = re.compile(r"[a-zA-Z0-9]{9}")
+_ALPHABET = string.ascii_letters + string.digits
+_NOTE = dump({"role": "assistant", "content": "(No reply was given here.)"})
+_REFUSED = "(This was left out, because it was too long or could not be accepted.)"
+_PLACEHOLDER_NAME = "invalid_tool_name"
+_MISTRAL_CHUNKS = ("thinking", "reference")
+
+
+@dataclass
+class OutgoingCopy:
+    """Grows with the log, so that a step pays only for the entries that are new to it."""
+
+    recipient: Recipient
+    trim: int = 0  # entries before this seq are left out, except a leading system message
+    refused: frozenset[int] = frozenset()  # the seqs of messages that must not be sent
+    rules: int = RULES
+    repairs: Counter[str] = field(default_factory=Counter)
+    _trimmed: int = 0
+    _seen: int = 0
+    _sent: list[str] = field(default_factory=list)
+    _last_role: str = "system"
+    _answers: list[str] = field(default_factory=list)  # go out only once something answers them
+    _calls: list[tuple[str, str]] = field(default_factory=list)  # the last reply's ids and names, as sent
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.rules <= RULES:
+            raise ValueError(f"version {self.rules} of the repair rules belongs to a newer release")
+
+    @property
+    def unseen(self) -> int:
+        """How many of the stored messages so far the model is not shown."""
+        return self._trimmed + self.repairs["left_out"] + self.repairs["refused"]
+
+    def messages(self, state: ConversationState) -> list[str]:
+        """The messages as JSON texts, up to where the model would speak next."""
+        if not self._seen:
+            self._skip_what_needed_no_repair(state)
+        new = [entry for entry in state.log[self._seen :] if isinstance(entry, MessageEntry)]
+        self._seen = state.head
+        for entry, following in zip_longest(new, new[1:]):
+            if entry.seq < self.trim and entry.role != "system":
+                self._trimmed += 1
+            elif self.rules >= 2 and entry.seq in self.refused:
+                self._add_stand_in(entry, following)
+            else:
+                self._add(entry)
+        if self.trim:
+            self.repairs["trimmed"] = 1
+        return self._sent
+
+    def _skip_what_needed_no_repair(self, state: ConversationState) -> None:
+        """If the last step's request had no repair, all that is before it goes out as stored, unread."""
+        step = state.last_step
+        if not step or self.trim or self.refused or step.request.repairs or step.request.rules != self.rules:
+            return
+        before = [entry for entry in state.log[: step.seq] if isinstance(entry, Message)]
+        if step.request.recipient == self.recipient and before[-1].role != "assistant":
+            self._sent = [entry.body for entry in before]
+            self._seen, self._last_role = step.seq, before[-1].role
+
+    def _add(self, entry: MessageEntry) -> None:
+        if isinstance(entry, AssistantMessage):
+            self._add_assistant(entry)
+        elif isinstance(entry, CallResult | ImportedResult):
+            self._send("tool", self._text(entry, self._result(entry)))
+        else:
+            if not self._answers and self._last_role in ("user", "tool"):
+                self.repairs["note"] += 1
+                self._answers.append(_NOTE)
+            self._send(entry.role, self._text(entry, self._keep(entry.message, "role", "content")))
+
+    def _add_stand_in(self, entry: MessageEntry, following: Message | None) -> None:
+        """Nothing of a refused message is sent. Where the request needs a message there, a note stands in."""
+        self.repairs["refused"] += 1
+        if isinstance(entry, AssistantMessage) and entry.calls:
+            calls = [
+                {"type": "function", "function": {"name": call.name, "arguments": "{}"}}
+                for call in entry.calls
+            ]
+            stand_in: Json = {"role": "assistant", "content": _REFUSED, "tool_calls": calls}
+        elif isinstance(entry, CallResult | ImportedResult):
+            outcome = f" The call's outcome was: {entry.outcome}." if entry.outcome else ""
+            stand_in = {"role": "tool", "content": _REFUSED + outcome}
+        elif entry.role == "user" and not (following and following.role == "user"):
+            stand_in = {"role": "user", "content": _REFUSED}
+        else:
+            return
+        self._add(replace(entry, body=dump(stand_in)))
+
+    def _add_assistant(self, entry: AssistantMessage) -> None:
+        if isinstance(entry, Step) and self._answers:
+            # A resumed run: its request could not end on the summary of the failed one.
+            self.repairs["left_out"] += len(self._answers)
+            self._answers.clear()
+        if entry.calls:
+            self._send("assistant", self._text(entry, self._assistant(entry)))
+        elif (isinstance(entry, Step) and entry.fault) or not spoken_text(entry.message).strip():
+            self.repairs["left_out"] += 1
+        else:
+            self._answers.append(self._text(entry, self._assistant(entry)))
+
+    def _send(self, role: str, text: str) -> None:
+        self._sent += self._answers
+        self._answers.clear()
+        self._sent.append(text)
+        self._last_role = role
+
+    @staticmethod
+    def _text(entry: Message, repaired: Json) -> str:
+        return entry.body if repaired == entry.message else dump(repaired)
+
+    def _assistant(self, entry: AssistantMessage) -> Json:
+        own = isinstance(entry, Step) and entry.request.recipient.provider == self.recipient.provider
+        # Mistral refuses every field that it does not know. The others take back what they sent.
+        echo = own and self.recipient.dialect == "openai"
+        message = dict(entry.message)
+        if not echo:
+            prefix = ("prefix",) if message.get("prefix") is False else ()
+            message = self._keep(message, "role", "content", "tool_calls", *prefix)
+        self._put(message, "role", "assistant", "fields")
+        self._put(message, "content", self._content(message.get("content"), own=own), "fields")
+        self._calls = []
+        if entry.calls:
+            message["tool_calls"] = [
+                self._call(entry, call, as_object(stored), own=own, echo=echo)
+                for call, stored in zip(entry.calls, message["tool_calls"], strict=True)
+            ]
+        else:
+            self._put(message, "tool_calls", None, "fields")
+        return message
+
+    def _content(self, content: Any, *, own: bool) -> Any:
+        if content is None or isinstance(content, str):
+            return content
+        if not isinstance(content, list) or self.recipient.dialect == "openai":
+            return plain_text(content)
+        chunks = [
+            chunk if own else {"type": "text", "text": chunk["text"]}
+            for chunk in content
+            if is_text_chunk(chunk) or (own and as_object(chunk).get("type") in _MISTRAL_CHUNKS)
+        ]
+        return chunks or ""
+
+    def _call(self, entry: Message, call: Call, stored: Json, *, own: bool, echo: bool) -> Json:
+        sent, function = dict(stored), dict(as_object(stored.get("function")))
+        if not echo:
+            index = ("index",) if isinstance(stored.get("index"), int) else ()
+            sent = self._keep(sent, "id", "type", "function", *index)
+            function = self._keep(function, "name", "arguments")
+        if "type" in sent or self.recipient.dialect == "openai":
+            self._put(sent, "type", "function", "fields")
+        call_id = self._call_id(entry, call, own=own)
+        name = call.name if TOOL_NAME.fullmatch(call.name) else _PLACEHOLDER_NAME
+        self._put(sent, "id", call_id, "call_id")
+        self._put(function, "name", name, "call_name")
+        self._put(function, "arguments", self._arguments(call), "arguments")
+        self._calls.append((call_id, name))
+        sent["function"] = function
+        return sent
+
+    def _call_id(self, entry: Message, call: Call, *, own: bool) -> str:
+        needs_nine = self.recipient.nine_char_ids or (self.recipient.dialect == "mistral" and not own)
+        if (
+            call.id is not None
+            and is_usable_id(call.id)
+            and all(call.id != taken for taken, _ in self._calls)
+            and (not needs_nine or _NINE.fullmatch(call.id))
+        ):
+            return call.id
+        seed = hashlib.sha256(f"{entry.seq}:{call.position}".encode()).digest()
+        return "".join(_ALPHABET[byte % len(_ALPHABET)] for byte in seed[:9])
+
+    def _arguments(self, call: Call) -> Any:
+        raw = call.raw_arguments
+        if isinstance(raw, dict):
+            return raw if self.recipient.dialect == "mistral" else dump(raw)
+        is_object = isinstance(raw, str) and raw.lstrip().startswith("{") and call.arguments is not None
+        return raw if is_object else "{}"
+
+    def _result(self, entry: CallResult | ImportedResult) -> Json:
+        call_id, name = self._calls[entry.position]
+        message = self._keep(entry.message, "role", "tool_call_id", "name", "content")
+        message["tool_call_id"] = call_id
+        if "name" in message:
+            message["name"] = name
+        self._put(message, "content", plain_text(message.get("content")), "fields")
+        return message
+
+    def _keep(self, stored: Json, *fields: str) -> Json:
+        kept = {name: value for name, value in stored.items() if name in fields}
+        if len(kept) < len(stored):
+            self.repairs["fields"] += 1
+        return kept
+
+    def _put(self, target: Json, name: str, value: object, repair: str) -> None:
+        if target.get(name) != value:
+            self.repairs[repair] += 1
+            target[name] = value

@@ -1,0 +1,78 @@
+"""An agent's instructions, settings and tools, and a request joined from text that is already JSON."""
+
+import hashlib
+import json
+from collections.abc import Collection
+from dataclasses import asdict, dataclass
+from functools import cached_property
+
+from ninefold.domain.entries import Dialect
+from ninefold.domain.jsontext import Json, digest, dump
+from ninefold.domain.tool_choice import ToolChoice
+
+ROUTER = "select_tool_group"
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """An agent as one tenant had it when a step was taken. Stored once, under its content hash."""
+
+    instructions: str
+    settings: Json
+    parallel_tool_calls: bool
+    tools: list[Json]
+    groups: dict[str, list[str]] | None = None  # tool names by group, when the router is on
+
+    @cached_property
+    def text(self) -> str:
+        return dump(asdict(self))
+
+    @cached_property
+    def id(self) -> str:
+        return digest(self.text)[:20]
+
+    @classmethod
+    def from_text(cls, text: str) -> "Snapshot":
+        return cls(**json.loads(text))
+
+    @cached_property
+    def _tool_texts(self) -> dict[str, str]:
+        return {tool["function"]["name"]: dump(tool) for tool in self.tools}
+
+    @property
+    def tool_names(self) -> Collection[str]:
+        return self._tool_texts.keys()
+
+    def definition_of(self, name: str) -> Json | None:
+        return next((tool["function"] for tool in self.tools if tool["function"]["name"] == name), None)
+
+    def offered(self, group: str | None) -> list[str]:
+        """The names of the tools that a step sees."""
+        if self.groups is None:
+            return list(self._tool_texts)
+        return [*self.groups.get(group or "", []), ROUTER]
+
+    def request(
+        self,
+        messages: list[str],
+        *,
+        conversation_id: str,
+        dialect: Dialect,
+        model: str,
+        tool_choice: ToolChoice,
+        group: str | None,
+    ) -> bytes:
+        head: Json = {"model": model}
+        if dialect == "mistral":
+            head["prompt_cache_key"] = conversation_id
+        head |= self.settings
+        tools = ""
+        if offered := self.offered(group):
+            head |= {"tool_choice": tool_choice, "parallel_tool_calls": self.parallel_tool_calls}
+            tools = f'"tools":[{",".join(self._tool_texts[name] for name in offered)}],'
+        system = [dump({"role": "system", "content": self.instructions})] if self.instructions else []
+        return f'{dump(head)[:-1]},{tools}"messages":[{",".join(system + messages)}]}}'.encode()
+
+
+def request_hash(body: bytes) -> str:
+    return hashlib.sha256(body).hexdigest()[:20]

@@ -1,1 +1,0 @@
-"""All traffic with models. Takes a finished request, and knows nothing of logs, tools or tenants."""

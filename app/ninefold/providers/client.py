@@ -1,0 +1,118 @@
+"""Chat completions over httpx, with retries. The SDK is not used here because it is not verbatim."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, field, replace
+
+import httpx
+
+from ninefold.backoff import backoff
+from ninefold.domain.entries import Recipient
+from ninefold.outbound import NETWORK_FAULTS
+from ninefold.providers.faults import ProviderFault, from_status, unusable
+from ninefold.providers.protocol import TextSink
+from ninefold.providers.reply import Reply, first_choice, read_object, read_reply
+from ninefold.providers.stream import read_stream
+from ninefold.telemetry.logs import Logger
+from ninefold.telemetry.metrics import Metrics
+
+MAX_REPLY_BYTES = 8 * 1024 * 1024
+
+
+@dataclass
+class HttpProvider:
+    recipient: Recipient
+    base_url: str
+    api_key: str | None = field(repr=False)
+    timeout: float
+    attempts: int
+    backoff: float
+    # A bare transport: a client would add cookies, which must not pass between tenants, and redirects.
+    transport: httpx.AsyncBaseTransport
+    metrics: Metrics
+
+    def __post_init__(self) -> None:
+        self._url = httpx.URL(f"{self.base_url}/chat/completions")
+        self._headers = httpx.Headers({"content-type": "application/json", "user-agent": "ninefold"})
+        if self.api_key:
+            self._headers["authorization"] = f"Bearer {self.api_key}"
+
+    @property
+    def name(self) -> str:
+        return self.recipient.provider
+
+    async def complete(self, body: bytes, model: str, logger: Logger, sink: TextSink | None = None) -> Reply:
+        """Streams if there is a sink. Raises the last attempt's fault."""
+        if sink:
+            # Mistral reports usage unasked, and refuses the option.
+            usage = b',"stream_options":{"include_usage":true}' if self.recipient.dialect == "openai" else b""
+            body = body[:-1] + b',"stream":true' + usage + b"}"
+        attempt = 1
+        while True:
+            try:
+                return await self._attempt(body, model, sink)
+            except ProviderFault as fault:
+                if sink:
+                    sink.reset()
+                with self.metrics.harmless():
+                    self.metrics.provider_errors.labels(self.name, fault.code).inc()
+                logger.warning(
+                    "provider_fault",
+                    provider=self.name,
+                    code=fault.code,
+                    detail=fault.detail,
+                    attempt=attempt,
+                    provider_request_id=fault.request_id,
+                    content={"said": fault.said},
+                )
+                if attempt >= self.attempts or not fault.may_pass:
+                    raise
+                wait = backoff(self.backoff, attempt) if fault.retry_after is None else fault.retry_after
+            await asyncio.sleep(wait)
+            attempt += 1
+
+    async def _attempt(self, body: bytes, model: str, sink: TextSink | None) -> Reply:
+        began = time.monotonic()
+        try:
+            async with asyncio.timeout(self.timeout):
+                request = httpx.Request("POST", self._url, headers=self._headers, content=body)
+                response = await self.transport.handle_async_request(request)
+                request_id = response.headers.get(
+                    "mistral-correlation-id", response.headers.get("x-request-id")
+                )
+                try:
+                    return replace(await _read(response, body, sink), request_id=request_id)
+                except ProviderFault as fault:
+                    fault.request_id = request_id
+                    raise
+                finally:
+                    await response.aclose()
+        except TimeoutError:
+            raise ProviderFault("provider_unavailable", f"It did not finish in {self.timeout:g} s.") from None
+        except NETWORK_FAULTS as error:
+            detail = "The connection failed: the server is down, or has crashed."
+            raise ProviderFault("provider_unavailable", detail, said=str(error)) from None
+        finally:
+            with self.metrics.harmless():
+                self.metrics.provider_seconds.labels(self.name, model).observe(time.monotonic() - began)
+
+
+async def _read(response: httpx.Response, request: bytes, sink: TextSink | None) -> Reply:
+    if sink and response.is_success and "event-stream" in response.headers.get("content-type", ""):
+        return await read_stream(_limited(response), sink.add)
+    body = b"".join([chunk async for chunk in _limited(response)])
+    if not response.is_success:
+        raise from_status(response.status_code, body, response.headers.get("retry-after"), request)
+    whole = read_object(body)
+    choice = first_choice(whole)
+    return read_reply(choice.get("message"), choice.get("finish_reason"), whole.get("usage"))
+
+
+async def _limited(response: httpx.Response) -> AsyncIterator[bytes]:
+    size = 0
+    async for chunk in response.aiter_bytes():
+        size += len(chunk)
+        if size > MAX_REPLY_BYTES:
+            raise unusable("a reply over the limit of 8 MiB")
+        yield chunk

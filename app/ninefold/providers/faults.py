@@ -1,0 +1,142 @@
+"""Sorts a provider's failures into codes, and into those worth another attempt."""
+
+import math
+import re
+import time
+from email.utils import parsedate_to_datetime
+
+from ninefold.domain.jsontext import Json, as_object, dump, parse
+
+CODES = (
+    "provider_auth",
+    "provider_rejected",
+    "provider_error",
+    "provider_unavailable",
+    "provider_rate_limited",
+    "context_overflow",
+    "filtered_reply",
+)
+LONGEST_WAIT = 30.0
+
+_OVERFLOW = re.compile(
+    r"maximum context length|context_length_exceeded|exceeds? the (available )?context (size|length)"
+    r"|longer than the (model's )?context|context length is only"
+    r"|(prompt|input) is too long|request too large",
+    re.I,
+)
+# Looser wordings, which are trusted only in a refusal: a server in trouble uses the same words.
+_TOO_LONG = re.compile(
+    r"context[ _](length|window|size|limit)|max_model_len|too many (input |prompt )?tokens"
+    r"|\b(prompt|input|request|conversation)\b[\w ()]{0,40}(too (long|large|big)|longer than|exceeds?\b)",
+    re.I,
+)
+_NO_SUCH_MODEL = re.compile(
+    r"(invalid|unknown|unsupported|no such)[ _]model|model(_|(\S*+\s++){1,3})(not[ _]found|does not exist)",
+    re.I,
+)
+_REPLY_LIMIT = re.compile(r"max_(completion_|new_)?tokens")
+_LOCAL_TROUBLE = {
+    "The model server is out of memory.": re.compile(
+        r"out of memory|more system memory|failed to allocate|unable to allocate|\bOOM\b", re.I
+    ),
+    "The model server cannot load the model.": re.compile(
+        r"(unable|failed) to load|loading model|model.{0,120} (not found|does not exist)", re.I
+    ),
+    "The model server has crashed.": re.compile(
+        r"process (has terminated|no longer running)|unexpectedly stopped|engine.{0,20}(dead|died)", re.I
+    ),
+}
+
+
+class ProviderFault(Exception):
+    def __init__(self, code: str, detail: str, retry_after: float | None = None, *, said: str = "") -> None:
+        super().__init__(code)
+        self.code = code
+        self.detail = detail
+        self.said = said  # the provider's own words, which may quote the conversation
+        self.retry_after = retry_after
+        self.request_id: str | None = None
+        self.may_be_about_messages = False  # a request with fewer of them might be taken
+        self.may_be_about_settings = False  # so that no message is blamed before that has been tried
+
+    @property
+    def explanation(self) -> str:
+        return f"{self.detail} {self.said}".strip()
+
+    @property
+    def may_pass(self) -> bool:
+        passing = self.code in ("provider_error", "provider_unavailable", "provider_rate_limited")
+        return passing and (self.retry_after or 0) <= LONGEST_WAIT
+
+    @property
+    def is_rejection(self) -> bool:
+        """The fault is in the request, so another model is no cure."""
+        return self.code in ("provider_rejected", "context_overflow", "filtered_reply")
+
+
+def from_status(status: int, body: bytes, retry_after: str | None, request: bytes = b"") -> ProviderFault:
+    found, said = _read_error(body)
+
+    def says(signs: re.Pattern[str]) -> bool:
+        """An error may quote the request, and a customer's words are not the provider's."""
+        return any(dump(each[0])[1:-1].encode() not in request for each in signs.finditer(said))
+
+    is_refusal = status in (400, 422)
+    seems_too_long = str(found.get("code")) in ("3059", "context_length_exceeded") or says(_TOO_LONG)
+    if status == 403 and "guardrails" in found:
+        code = "filtered_reply"
+    elif status in (401, 403):
+        code = "provider_auth"
+    elif status == 413 or says(_OVERFLOW) or (is_refusal and seems_too_long):
+        code = "context_overflow"  # also for a 429 that says that this request alone is over the limit
+    elif status == 429:
+        code = "provider_rate_limited"
+    elif status >= 500 or status == 408:
+        code = "provider_unavailable"
+    else:
+        code = "provider_error" if status == 200 else "provider_rejected"
+    trouble = next((f" {text}" for text, signs in _LOCAL_TROUBLE.items() if signs.search(said)), "")
+    fault = ProviderFault(
+        code, f"It sent an error with status {status}.{trouble}", _seconds(retry_after), said=said
+    )
+    fault.may_be_about_messages = (
+        code in ("context_overflow", "filtered_reply")
+        or (is_refusal and not says(_NO_SUCH_MODEL))
+        or status in (200, 500)  # a tokenizer may have crashed on one of them
+        or (status == 403 and not found)  # a firewall's page, which some texts set off
+    )
+    fault.may_be_about_settings = code == "provider_rejected" or bool(_REPLY_LIMIT.search(said))
+    return fault
+
+
+def blocked(detail: str) -> ProviderFault:
+    fault = ProviderFault("filtered_reply", detail)
+    fault.may_be_about_messages = True
+    return fault
+
+
+def unusable(reason: str) -> ProviderFault:
+    return ProviderFault("provider_error", f"It sent {reason}.")
+
+
+def _read_error(body: bytes) -> tuple[Json, str]:
+    """The body as an object, and its words."""
+    try:
+        found = as_object(parse(body))
+    except ValueError:
+        return {}, body[:2000].decode(errors="replace")
+    said = found.get("message") or found.get("detail") or found.get("error") or ""
+    return found, (said if isinstance(said, str) else dump(said))[:2000]
+
+
+def _seconds(retry_after: str | None) -> float | None:
+    if retry_after is None:
+        return None
+    try:
+        seconds = float(retry_after)
+    except ValueError:
+        try:
+            seconds = parsedate_to_datetime(retry_after).timestamp() - time.time()
+        except ValueError:
+            return None
+    return max(seconds, 0) if math.isfinite(seconds) else None

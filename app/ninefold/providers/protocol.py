@@ -1,0 +1,25 @@
+"""What the service needs from a provider. `client.py` speaks HTTP, and `ninefold.testing` has a script."""
+
+from typing import Protocol
+
+from ninefold.domain.entries import Recipient
+from ninefold.providers.reply import Reply
+from ninefold.telemetry.logs import Logger
+
+
+class TextSink(Protocol):
+    def add(self, text: str) -> None: ...
+
+    def reset(self) -> None:
+        """The attempt failed: forget its text."""
+
+
+class Provider(Protocol):
+    @property
+    def recipient(self) -> Recipient: ...
+
+    async def complete(self, body: bytes, model: str, logger: Logger, sink: TextSink | None = None) -> Reply:
+        """Answers a finished request, or raises ProviderFault. `model` only labels metrics.
+
+        If there is a sink, it may be given the reply's text as that arrives.
+        """

@@ -1,0 +1,271 @@
+"""The one model of each answer. The API sends and documents these, and `ninefold.testing` returns them."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import MISSING, WithJsonSchema
+
+from ninefold.domain.entries import Approver, Effect, Status
+from ninefold.domain.jsontext import Json
+from ninefold.loop.endings import Cause
+from ninefold.store.conversations.unknown_outcomes import State
+
+Timestamp = Annotated[str, WithJsonSchema({"type": "string", "format": "date-time"})]
+Date = Annotated[str, WithJsonSchema({"type": "string", "format": "date"})]
+
+_LEFT_OUT: Any = MISSING  # A field with this value is not sent.
+
+
+def as_json(answer: Any) -> Any:
+    """Unlike `dataclasses.asdict`, it copies nothing that is JSON already."""
+    if isinstance(answer, list):
+        return [as_json(each) for each in answer]
+    if hasattr(answer, "__dataclass_fields__"):
+        return {name: as_json(each) for name, each in vars(answer).items() if each is not _LEFT_OUT}
+    return answer
+
+
+@dataclass(frozen=True)
+class Tokens:
+    prompt_tokens: int
+    completion_tokens: int
+    cached_tokens: int
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str | None
+    name: str
+    outcome: str | None
+
+
+@dataclass(frozen=True)
+class Approval:
+    id: str
+    conversation_id: str
+    user: str | None
+    tool: str
+    arguments: Json | None
+    approver: Approver
+    created_at: Timestamp
+    expires_at: Timestamp
+
+
+@dataclass(frozen=True)
+class UnknownOutcome:
+    id: str
+    conversation_id: str
+    user: str | None
+    tool: str
+    arguments: Json
+    idempotency_key: str
+    state: State
+    created_at: Timestamp
+    resolved_at: Timestamp | None
+    resolved_by: str | None
+
+
+@dataclass(frozen=True)
+class Run:
+    conversation_id: str
+    run_id: str
+    status: Status
+    reply: str | None
+    code: str | None
+    cause: Cause | None
+    steps: int
+    messages_left_out: int
+    degraded: bool
+    usage: Tokens
+    tool_calls: list[ToolCall]
+    approvals: list[Approval]
+
+
+@dataclass(frozen=True)
+class Decision:
+    """An approval that a call needed. It has no `decided_at` while it is open, or if it was withdrawn."""
+
+    approver: Approver
+    arguments: Json
+    approve: bool | None = None
+    reason: str | None = None
+    by: str | None = None
+    key_id: str | None = None
+    expired: bool = False
+    decided_at: Timestamp | None = None
+
+
+@dataclass(frozen=True)
+class CallDetail(ToolCall):
+    arguments: Any
+    result: str | None
+    seconds: float | None
+    recoveries: list[str]
+    remembered: Json
+    approval: Decision | None
+    approvals: list[Decision]
+    unknown_outcome: UnknownOutcome | None
+
+
+@dataclass(frozen=True)
+class StepDetail:
+    step: int
+    provider: str
+    model: str
+    seconds: float
+    fault: str | None
+    group: str | None
+    request_id: str | None
+    finish_reason: str | None
+    usage: Tokens
+    repairs: dict[str, int]
+    text: str
+    message: Json
+    calls: list[CallDetail]
+
+
+@dataclass(frozen=True)
+class RunDetail(Run):
+    detail: str | None
+    context: Json
+    started_at: Timestamp
+    seconds: float
+    recoveries: int
+    input: list[Json]
+    step_details: list[StepDetail]
+
+    @property
+    def calls(self) -> list[CallDetail]:
+        """Like `tool_calls`, with each one's arguments and result."""
+        return [call for step in self.step_details for call in step.calls]
+
+
+@dataclass(frozen=True)
+class ConversationSummary:
+    id: str
+    agent: str
+    user: str | None
+    status: Status
+    created_at: Timestamp
+    updated_at: Timestamp
+
+
+@dataclass(frozen=True)
+class VisibleMessage:
+    role: Literal["user", "assistant"]
+    content: str
+    created_at: Timestamp
+
+
+@dataclass(frozen=True)
+class Conversation(ConversationSummary):
+    messages: list[VisibleMessage]
+    runs: list[Run]
+
+
+@dataclass(frozen=True)
+class Transcript:
+    messages: list[Json]
+
+
+@dataclass(frozen=True)
+class ReplayedStep:
+    step: int
+    verdict: str
+    # These are hashes of the request when verifying, and the model's decisions in a rerun.
+    recorded: Json | str | None = _LEFT_OUT
+    replayed: Json | str | None = _LEFT_OUT
+    code: str | None = _LEFT_OUT
+    detail: str | None = _LEFT_OUT
+
+
+@dataclass(frozen=True)
+class Replay:
+    mode: Literal["verify", "rerun"]
+    ok: bool
+    steps: list[ReplayedStep]
+    usage: Tokens | None = _LEFT_OUT
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    parameters: Json
+    effect: Effect
+    approval: Literal["user", "staff", "rule"] | None
+    public: bool
+    group: str
+
+
+@dataclass(frozen=True)
+class Agent:
+    name: str
+    provider: str
+    model: str
+    instructions: str
+    max_steps: int
+    tools: list[Tool]
+
+
+@dataclass(frozen=True)
+class Day(Tokens):
+    day: Date
+    runs: int
+
+
+@dataclass(frozen=True)
+class ToolStats:
+    tool: str
+    calls: int
+    errors: dict[str, int]
+
+
+@dataclass(frozen=True)
+class AgentStats:
+    agent: str
+    max_steps: int | None
+    runs: int
+    steps: dict[str, int]
+    failures: dict[str, int]
+    causes: dict[str, int]
+    tools: list[ToolStats]
+
+
+@dataclass(frozen=True)
+class Stats:
+    since: Timestamp
+    agents: list[AgentStats]
+
+
+@dataclass(frozen=True)
+class Token:
+    token: str
+    expires_at: Timestamp
+
+
+@dataclass(frozen=True)
+class KeyRecord:
+    id: str
+    created_at: Timestamp
+
+
+@dataclass(frozen=True)
+class Tenant:
+    id: str
+    agents: list[str]
+    tools: list[str]
+    context: Json
+    limits: dict[str, int]
+    keys: list[KeyRecord]
+
+
+@dataclass(frozen=True)
+class NewKey:
+    id: str
+    key: str
+
+
+@dataclass(frozen=True)
+class Health:
+    status: Literal["ok"]

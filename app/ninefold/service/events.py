@@ -1,0 +1,168 @@
+"""The one stream of events that every protocol is made from.
+
+An entry gives at most one event, which carries that entry's seq. What the caller may not see is already left
+out here, so an adapter in `api/protocols/` only has to spell each event in its protocol's way.
+"""
+
+from dataclasses import dataclass
+from typing import Any, assert_never
+
+from ninefold.domain import entries
+from ninefold.domain.conversation import Conversation
+from ninefold.domain.state import ConversationState
+from ninefold.service import answers, views
+
+
+@dataclass(frozen=True)
+class RunStarted:
+    seq: int
+    run: answers.Run
+
+
+@dataclass(frozen=True)
+class RunFinished:
+    seq: int
+    run: answers.Run
+    detail: str | None  # Why it failed, if it did.
+
+
+@dataclass(frozen=True)
+class Place:
+    """The step that an event belongs to."""
+
+    conversation_id: str
+    run_id: str
+    step: int
+
+
+@dataclass(frozen=True)
+class UserSpoke:
+    seq: int
+    message: answers.VisibleMessage
+    client_id: str | None
+
+
+@dataclass(frozen=True)
+class AgentSpoke:
+    seq: int
+    place: Place
+    message: answers.VisibleMessage
+
+
+@dataclass(frozen=True)
+class Call:
+    place: Place
+    reply_seq: int  # The seq of the step that made it.
+    id: str | None
+    position: int
+    name: str
+    is_shown: bool  # If not, its arguments and its result are None.
+    arguments: Any
+
+
+@dataclass(frozen=True)
+class ToolStarted:
+    seq: int
+    call: Call
+
+
+@dataclass(frozen=True)
+class ToolFinished:
+    seq: int
+    call: Call
+    outcome: str
+    recoveries: list[str] | None  # None for a user.
+    result: str | None
+
+
+@dataclass(frozen=True)
+class ApprovalRequested:
+    seq: int
+    run: answers.Run
+    call: Call
+
+
+@dataclass(frozen=True)
+class ApprovalDecided:
+    seq: int
+    run: answers.Run
+
+
+@dataclass(frozen=True)
+class TextDelta:
+    reply_seq: int  # The seq that the step will have.
+    text: str
+
+
+@dataclass(frozen=True)
+class TextReset:
+    """The text of the open step is void. Its deltas start again from the beginning."""
+
+
+@dataclass(frozen=True)
+class KeepAlive:
+    """Nothing has happened for a while."""
+
+
+StoredEvent = (
+    RunStarted
+    | RunFinished
+    | UserSpoke
+    | AgentSpoke
+    | ToolStarted
+    | ToolFinished
+    | ApprovalRequested
+    | ApprovalDecided
+)
+Event = StoredEvent | TextDelta | TextReset | KeepAlive
+
+
+def event_of(conversation: Conversation, state: ConversationState, *, for_user: bool) -> StoredEvent | None:
+    """The event for the entry that was last applied to `state`."""
+    entry, run = state.log[-1], state.run
+    place = Place(conversation.id, run.id, len(run.steps))
+
+    def run_now() -> answers.Run:
+        return views.run_answer(conversation, run, for_user=for_user)
+
+    def call_at(position: int, *, is_public: bool, arguments: Any = None) -> Call:
+        """A user sees what is public, and what is theirs to approve, but nothing that was for staff."""
+        step = run.steps[-1]
+        call, approvals = step.reply.calls[position], step.approvals_of(position)
+        is_withheld = bool(approvals) and views.is_withheld(approvals[-1].request, for_user=for_user)
+        is_shown = not for_user or (is_public and not is_withheld)
+        shown = (call.arguments if arguments is None else arguments) if is_shown else None
+        return Call(place, step.reply.seq, call.id, position, call.name, is_shown, shown)
+
+    match entry:
+        case entries.RunStarted():
+            return RunStarted(entry.seq, run_now())
+        case entries.UserMessage():
+            message = views.visible_message(entry)
+            return UserSpoke(entry.seq, message, entry.client_id) if message else None
+        case entries.Step():
+            message = views.visible_message(entry)
+            return AgentSpoke(entry.seq, place, message) if message else None
+        case entries.CallStarted():
+            return ToolStarted(entry.seq, call_at(entry.position, is_public=entry.public))
+        case entries.CallResult():
+            call = call_at(entry.position, is_public=entry.public)
+            recoveries = None if for_user else list(entry.recoveries)
+            result = entry.message["content"] if call.is_shown else None
+            return ToolFinished(entry.seq, call, entry.outcome, recoveries, result)
+        case entries.ApprovalRequested():
+            call = call_at(entry.position, is_public=True, arguments=entry.arguments)
+            return ApprovalRequested(entry.seq, run_now(), call)
+        case entries.ApprovalDecided():
+            return ApprovalDecided(entry.seq, run_now())
+        case entries.RunEnded():
+            return RunFinished(entry.seq, run_now(), views.failure_text(run, for_user=for_user))
+        case (
+            entries.ImportedSystem()
+            | entries.ImportedReply()
+            | entries.ImportedResult()
+            | entries.RunRecovered()
+        ):
+            return None
+        case _:
+            assert_never(entry)

@@ -1,0 +1,96 @@
+"""Turns what a client posts into the entries that open a run."""
+
+import secrets
+import time
+from dataclasses import dataclass, field
+
+from ninefold.agents.agent import Agent
+from ninefold.auth.callers import Caller, forbidden
+from ninefold.domain.conversation import Conversation
+from ninefold.domain.entries import (
+    Entry,
+    ImportedReply,
+    ImportedResult,
+    ImportedSystem,
+    RunStarted,
+    UserMessage,
+)
+from ninefold.domain.history import pair_results
+from ninefold.domain.jsontext import Json, dump
+from ninefold.domain.runs import RunState
+from ninefold.domain.state import ConversationState
+from ninefold.domain.tool_choice import ToolChoice
+from ninefold.errors import RequestError
+
+
+@dataclass(frozen=True)
+class Post:
+    messages: list[Json] = field(default_factory=list)
+    context: Json | None = None
+    tool_choice: ToolChoice | None = None
+    user: str | None = None
+    client_id: str | None = None  # a frontend's own id for its one message
+
+    def check_allowed(self, caller: Caller) -> None:
+        if not caller.is_user:
+            return
+        for name in ("user", "context", "tool_choice"):
+            if getattr(self, name) is not None:
+                raise forbidden(f"A user token cannot set {name}.")
+        if any(message.get("role") != "user" for message in self.messages):
+            raise forbidden("A user token can post only user messages.")
+
+
+def new_id(prefix: str) -> str:
+    return f"{prefix}_{secrets.token_hex(10)}"
+
+
+def opening_entries(
+    state: ConversationState, caller: Caller, agent: Agent, conversation: Conversation, post: Post
+) -> list[Entry]:
+    """The start of a run and the posted messages, as the next entries of `state`."""
+    tenant_agent, moment = agent.for_tenant(caller.tenant), time.time()
+    if post.tool_choice and not tenant_agent.allows(post.tool_choice):
+        raise RequestError(
+            "invalid_tool_choice", "tool_choice asks for a tool that this agent does not offer."
+        )
+    for index, message in enumerate(post.messages if state.log else ()):
+        if message.get("role") != "user":
+            detail = f"messages[{index}] is not a user message. Only a new conversation takes a history."
+            raise RequestError("invalid_history", detail, index=index)
+    answered = pair_results(post.messages) if post.messages else {}
+    start = RunStarted(
+        state.head,
+        moment,
+        run_id=new_id("run"),
+        context=conversation.context | caller.context | (post.context or {}) | caller.tenant.context,
+        tool_choice=post.tool_choice or _default_choice(state, agent, post),
+        send_again=() if post.messages else _worth_sending_again(state.run),
+    )
+    added: list[Entry] = [start]
+    for index, message in enumerate(post.messages):
+        seq, body = start.seq + 1 + index, dump(message)
+        if call := answered.get(index):
+            tool = tenant_agent.tools.get(call.name)
+            effect = tool.options.effect if tool else None
+            added.append(ImportedResult(seq, moment, body, position=call.position, effect=effect))
+        elif message["role"] == "user":
+            added.append(UserMessage(seq, moment, body, client_id=post.client_id))
+        elif message["role"] == "assistant":
+            added.append(ImportedReply(seq, moment, body))
+        else:
+            added.append(ImportedSystem(seq, moment, body))
+    return added
+
+
+def _worth_sending_again(failed: RunState) -> tuple[int, ...]:
+    """What did not fit may fit now, with another model. What a guardrail blocked is never sent again."""
+    return failed.ending.refused if failed.ending and failed.code != "filtered_reply" else ()
+
+
+def _default_choice(state: ConversationState, agent: Agent, post: Post) -> ToolChoice:
+    """The agent's choice is for a turn's first step. A resumed run inherits one that was never met."""
+    if post.messages:
+        return agent.config.tool_choice if post.messages[-1]["role"] == "user" else "auto"
+    was_met = any(not step.reply.fault for step in state.run.steps)
+    return "auto" if was_met else state.run.start.tool_choice

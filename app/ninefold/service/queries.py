@@ -1,0 +1,136 @@
+"""What one caller can read. Every query is limited to the caller's scope."""
+
+import time
+from dataclasses import dataclass
+from functools import cached_property
+
+from ninefold.agents.agent import Agent
+from ninefold.auth.callers import Caller
+from ninefold.domain.conversation import Conversation
+from ninefold.engine.worker import Worker
+from ninefold.errors import RequestError, not_found
+from ninefold.prompt.builder import RequestBuilder
+from ninefold.prompt.trimming import Cut
+from ninefold.service import answers, views
+from ninefold.service.stats import agent_stats
+from ninefold.service.subscription import Subscription
+from ninefold.store.conversations import Conversations, Filter
+from ninefold.store.conversations.unknown_outcomes import State, UnknownOutcomes
+from ninefold.store.scope import Page, Paging
+from ninefold.store.tenants.usage import Usage
+
+_WEEK = 7 * 86400
+
+
+@dataclass
+class Queries:
+    worker: Worker
+    caller: Caller
+
+    @cached_property
+    def store(self) -> Conversations:
+        return Conversations(self.worker.resources.database, self.caller.scope)
+
+    @property
+    def agents(self) -> dict[str, Agent]:
+        agents = self.worker.resources.agents
+        return {name: each for name, each in agents.items() if self.caller.has_agent(name)}
+
+    def agent(self, name: str | None) -> Agent:
+        agents = self.agents
+        if name is None and len(agents) == 1:
+            return next(iter(agents.values()))
+        choices = f"Yours are: {', '.join(agents) or 'none'}."
+        if name is None:
+            raise RequestError("agent_required", f"Name an agent. {choices}")
+        if name not in agents:
+            raise RequestError("unknown_agent", f"No such agent. {choices}")
+        return agents[name]
+
+    def agent_of(self, conversation: Conversation) -> Agent:
+        if conversation.agent not in self.agents:
+            raise RequestError("agent_not_allowed", "This conversation's agent is no longer available.")
+        return self.agents[conversation.agent]
+
+    async def conversations(self, wanted: Filter, paging: Paging) -> Page[answers.ConversationSummary]:
+        return (await self.store.page(wanted, paging)).map(views.conversation_summary)
+
+    async def conversation(self, conversation_id: str) -> answers.Conversation:
+        conversation, state = await self.store.load(conversation_id)
+        return views.conversation_answer(conversation, state, for_user=self.caller.is_user)
+
+    async def open_approvals(self, paging: Paging) -> Page[answers.Approval]:
+        page = await self.store.waiting(paging)
+        return page.map(lambda waiting: views.approval_answer(*waiting, for_user=self.caller.is_user))
+
+    async def subscribe(self, conversation_id: str, after: int | None = None) -> Subscription:
+        """To the last run from its start; or to the run of the next entry, from that entry."""
+        conversation, state = await self.store.load_for_run(conversation_id)
+        first = state.run.start.seq if after is None else after + 1
+        return Subscription(self.worker, conversation, state, first, for_user=self.caller.is_user)
+
+
+class StaffQueries(Queries):
+    """What only a tenant's key may read: the whole tenant's figures, and all that a model was sent."""
+
+    def __init__(self, worker: Worker, caller: Caller) -> None:
+        caller.require_key()
+        super().__init__(worker, caller)
+        self._unknown = UnknownOutcomes(worker.resources.database, caller.tenant.id)
+        self._usage = Usage(worker.resources.database, caller.tenant.id)
+
+    async def run(self, conversation_id: str, run_id: str) -> answers.RunDetail:
+        conversation, state = await self.store.load(conversation_id)
+        if not (run := state.find_run(run_id)):
+            raise not_found("run")
+        return views.run_detail(conversation, run, await self._unknown.by_key(conversation.id))
+
+    async def transcript(self, conversation_id: str) -> list[str]:
+        """The messages as JSON texts, exactly as they are stored."""
+        _, state = await self.store.load(conversation_id)
+        return [entry.body for entry in state.messages]
+
+    async def next_request(self, conversation_id: str) -> bytes:
+        """What the agent's model would be sent now. A reply whose calls are still open is left out."""
+        conversation, state = await self.store.load(conversation_id)
+        agent = self.agent_of(conversation)
+        model, spec = agent.models[0], agent.for_tenant(self.caller.tenant).step_spec("auto", state)
+        cut = Cut(state.trims.get(model.key, 0), tuple(state.refused))
+        if state.run.open_calls:
+            state = state.before(state.run.steps[-1].reply.seq)
+        return RequestBuilder(conversation.id).build(state, spec, model.provider.recipient, model.name, cut)[
+            0
+        ]
+
+    async def unknown_outcomes(self, state: State, paging: Paging) -> Page[answers.UnknownOutcome]:
+        return (await self._unknown.page(state, paging)).map(views.unknown_outcome_answer)
+
+    def agent_list(self, paging: Paging) -> Page[answers.Agent]:
+        return paging.by_name(list(self.agents.values()), lambda agent: agent.name).map(self._describe)
+
+    async def usage(self, paging: Paging) -> Page[answers.Day]:
+        page = await self._usage.days(paging)
+        return page.map(lambda each: answers.Day(*each.tokens, day=each.day, runs=each.runs))
+
+    async def stats(self, since: float | None) -> answers.Stats:
+        # The default is to the minute, so that requests that wait together can share an answer.
+        start = (time.time() - _WEEK) // 60 * 60 if since is None else max(since, 0)
+        tally = await self._usage.tally(start)
+        return answers.Stats(views.timestamp(min(start, time.time())), agent_stats(tally, self.agents))
+
+    def _describe(self, agent: Agent) -> answers.Agent:
+        tools = [
+            answers.Tool(
+                **tool.definition["function"],
+                effect=tool.options.effect,
+                approval="rule" if tool.approval_rule else tool.options.approval,
+                public=tool.options.public,
+                group=tool.group,
+            )
+            for tool in agent.for_tenant(self.caller.tenant).tools.values()
+            if tool.name in agent.tools
+        ]
+        config = agent.config
+        return answers.Agent(
+            agent.name, config.provider, config.model, config.instructions, config.max_steps, tools
+        )

@@ -1,0 +1,146 @@
+"""Follows a run from any replica: through its feed if it is driven here, and else by the shared poll."""
+
+import time
+from collections.abc import AsyncIterator, Iterator
+from typing import TypeGuard
+
+from ninefold.domain.conversation import Conversation
+from ninefold.domain.entries import Entry, RunRecovered, Status
+from ninefold.domain.runs import RunState
+from ninefold.domain.state import ConversationState, apply
+from ninefold.engine.feed import IDLE_SECONDS, Delta, Item
+from ninefold.engine.leased_run import LeasedRun
+from ninefold.engine.worker import Worker
+from ninefold.errors import RequestError
+from ninefold.service import answers, views
+from ninefold.service.events import Event, KeepAlive, StoredEvent, TextDelta, TextReset, UserSpoke, event_of
+from ninefold.store.db.outages import Unavailable
+
+# How long a replica that has drained still waits with its clients for another to finish their runs.
+LINGER_SECONDS = 10
+
+
+class Subscription:
+    def __init__(
+        self,
+        worker: Worker,
+        conversation: Conversation,
+        state: ConversationState,
+        first: int,
+        *,
+        for_user: bool,
+        leased: LeasedRun | None = None,
+    ) -> None:
+        """It follows the run of entry `first`, which is the first entry that concerns the client."""
+        self.conversation = conversation
+        self.state = state  # As far as it has been followed.
+        self.run = state.run_at(first)
+        self._first = first
+        self._for_user = for_user
+        self._worker = worker
+        self._leased = leased  # It is kept for its feed, which may close before it is first read.
+
+    @property
+    def answer(self) -> answers.Run:
+        return views.run_answer(self.conversation, self.run, for_user=self._for_user)
+
+    @property
+    def failure(self) -> str | None:
+        return views.failure_text(self.run, for_user=self._for_user)
+
+    def through_last_run(self) -> None:
+        """For a client that wants every later event, and not those of one run."""
+        self.run = self.state.run
+
+    async def settled(self, unsettled: tuple[Status, ...] = ("running",)) -> RunState:
+        try:
+            async for item in self._new_items(unsettled):
+                if item == "stalled":
+                    raise Unavailable
+        except RequestError as error:
+            detail = f"{error.detail} The run is stored and will go on: follow its conversation."
+            ids = {"conversation_id": self.conversation.id, "run_id": self.run.id}
+            raise RequestError(error.code, detail, retry_after=error.retry_after, **ids) from None
+        return self.run
+
+    def history(self) -> Iterator[StoredEvent]:
+        """The events of the whole conversation so far."""
+        return self._replay(0, self.state.head)
+
+    async def events(self, *, rejoined: bool = False) -> AsyncIterator[Event]:
+        """From `first` until the run ends or waits.
+
+        A client that has `rejoined` may hold part of the open step's text, and is told to drop it.
+        """
+        end = self.run.ending.seq + 1 if self.run.ending else self.state.head
+        for stored in self._replay(self._first, end):
+            rejoined = rejoined and isinstance(stored, UserSpoke)
+            yield stored
+        async for event in self.new_events(rejoined=rejoined):
+            yield event
+
+    async def new_events(self, *, rejoined: bool = False) -> AsyncIterator[Event]:
+        has_text = False
+        async for item in self._new_items(("running",)):
+            if isinstance(item, Delta):
+                if rejoined:
+                    yield TextReset()
+                rejoined, has_text = False, True
+                yield TextDelta(self.state.head, item.text)
+            elif item == "reset" or isinstance(item, RunRecovered):
+                if has_text or rejoined:
+                    yield TextReset()
+                rejoined = has_text = False
+            elif isinstance(item, str):
+                yield KeepAlive()
+            elif event := event_of(self.conversation, self.state, for_user=self._for_user):
+                rejoined = has_text = False
+                yield event
+
+    def _replay(self, first: int, end: int) -> Iterator[StoredEvent]:
+        then = self.state.before(first)
+        for entry in self.state.log[first:end]:
+            apply(then, entry)
+            if event := event_of(self.conversation, then, for_user=self._for_user):
+                yield event
+
+    async def _new_items(self, unsettled: tuple[Status, ...]) -> AsyncIterator[Item]:
+        if self.run.status not in unsettled:
+            return
+        async for item in self._watch():
+            if _is_entry(item):
+                apply(self.state, item)
+            yield item
+            if self.run.status not in unsettled:
+                return
+
+    async def _watch(self) -> AsyncIterator[Item]:
+        worker, quiet_since = self._worker, time.monotonic()
+        while True:
+            leased, self._leased = self._leased or worker.leased.get(self.conversation.id), None
+            if leased and leased.feed_start <= self.state.head:
+                position = leased.feed_start
+                async for item in leased.feed.read():
+                    if position >= self.state.head:  # This subscription has seen what came before that.
+                        yield item
+                    position += _is_entry(item)
+                if self.conversation.id in worker.leased:  # This replica has taken the run up again.
+                    continue
+            seconds = quiet_since + IDLE_SECONDS - time.monotonic()
+            for entry in await worker.poll.entries(self.conversation, self.state.head, seconds):
+                quiet_since = time.monotonic()
+                yield entry
+            self._leave_if_drained()
+            if time.monotonic() - quiet_since >= IDLE_SECONDS:
+                quiet_since = time.monotonic()
+                yield "idle"
+
+    def _leave_if_drained(self) -> None:
+        worker = self._worker
+        linger = 0 if worker.resources.database.is_sqlite else LINGER_SECONDS
+        if worker.drained_at is not None and time.monotonic() - worker.drained_at >= linger:
+            worker.refuse_if_draining()
+
+
+def _is_entry(item: Item) -> TypeGuard[Entry]:
+    return not isinstance(item, (str, Delta))

@@ -1,0 +1,188 @@
+"""Makes answers from a conversation's state. `for_user` leaves out what a user token may not see."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+
+from ninefold.domain.conversation import Conversation
+from ninefold.domain.entries import ApprovalRequested, AssistantMessage, UserMessage
+from ninefold.domain.messages import Call
+from ninefold.domain.runs import Approval, RunState, StepState
+from ninefold.domain.state import ConversationState
+from ninefold.loop.endings import FAILURES, ceiling_cause
+from ninefold.loop.replies import shown_text
+from ninefold.service import answers
+from ninefold.store.conversations.unknown_outcomes import UnknownOutcome
+
+
+def timestamp(moment: float) -> str:
+    return datetime.fromtimestamp(moment, UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+def run_answer(conversation: Conversation, run: RunState, *, for_user: bool) -> answers.Run:
+    has_reply = run.ending and run.steps and not run.steps[-1].reply.calls
+    waiting = [run.open_approval.request] if run.open_approval else []
+    return answers.Run(
+        conversation_id=conversation.id,
+        run_id=run.id,
+        status=run.status,
+        reply=(shown_text(run.steps[-1].reply) or None) if has_reply else None,
+        code=run.code,
+        cause=ceiling_cause(run),
+        steps=len(run.steps),
+        messages_left_out=run.messages_left_out,
+        degraded=run.is_degraded,
+        usage=answers.Tokens(*run.usage),
+        tool_calls=[
+            answers.ToolCall(call.id, call.name, _outcome(step, call))
+            for step in run.steps
+            for call in step.reply.calls
+        ],
+        approvals=[approval_answer(conversation, request, for_user=for_user) for request in waiting],
+    )
+
+
+def _outcome(step: StepState, call: Call) -> str | None:
+    return result.outcome if (result := step.results.get(call.position)) else None
+
+
+def failure_text(run: RunState, *, for_user: bool) -> str | None:
+    if not (run.ending and run.ending.code):
+        return None
+    general = FAILURES[run.ending.code]
+    return general if for_user else f"{general} {run.ending.detail or ''}".strip()
+
+
+def approval_id(conversation_id: str, seq: int) -> str:
+    return f"{conversation_id}-{seq}"
+
+
+def is_withheld(request: ApprovalRequested, *, for_user: bool) -> bool:
+    """A user may neither decide a staff approval nor see its call."""
+    return for_user and request.approver == "staff"
+
+
+def approval_answer(
+    conversation: Conversation, request: ApprovalRequested, *, for_user: bool
+) -> answers.Approval:
+    return answers.Approval(
+        id=approval_id(conversation.id, request.seq),
+        conversation_id=conversation.id,
+        user=conversation.user,
+        tool=request.tool,
+        arguments=None if is_withheld(request, for_user=for_user) else request.arguments,
+        approver=request.approver,
+        created_at=timestamp(request.at),
+        expires_at=timestamp(request.expires_at),
+    )
+
+
+def unknown_outcome_answer(write: UnknownOutcome) -> answers.UnknownOutcome:
+    return answers.UnknownOutcome(
+        id=write.id,
+        conversation_id=write.conversation_id,
+        user=write.user_id,
+        tool=write.tool,
+        arguments=write.arguments,
+        idempotency_key=write.id,
+        state=write.state,
+        created_at=timestamp(write.created_at),
+        resolved_at=None if write.resolved_at is None else timestamp(write.resolved_at),
+        resolved_by=write.resolved_by,
+    )
+
+
+def conversation_summary(conversation: Conversation) -> answers.ConversationSummary:
+    return answers.ConversationSummary(
+        id=conversation.id,
+        agent=conversation.agent,
+        user=conversation.user,
+        status=conversation.status,
+        created_at=timestamp(conversation.created_at),
+        updated_at=timestamp(conversation.updated_at),
+    )
+
+
+def visible_message(entry: UserMessage | AssistantMessage) -> answers.VisibleMessage | None:
+    if not (text := shown_text(entry)):
+        return None
+    return answers.VisibleMessage("user" if entry.role == "user" else "assistant", text, timestamp(entry.at))
+
+
+def conversation_answer(
+    conversation: Conversation, state: ConversationState, *, for_user: bool
+) -> answers.Conversation:
+    spoken = (entry for entry in state.log if isinstance(entry, UserMessage | AssistantMessage))
+    return answers.Conversation(
+        **vars(conversation_summary(conversation)) | {"status": state.run.status},
+        messages=list(filter(None, map(visible_message, spoken))),
+        runs=[run_answer(conversation, run, for_user=for_user) for run in state.runs],
+    )
+
+
+def run_detail(
+    conversation: Conversation, run: RunState, unknown: Mapping[str, UnknownOutcome]
+) -> answers.RunDetail:
+    return answers.RunDetail(
+        **vars(run_answer(conversation, run, for_user=False)),
+        detail=failure_text(run, for_user=False),
+        context=run.context,
+        started_at=timestamp(run.start.at),
+        seconds=round(run.seconds_worked, 3),
+        recoveries=run.crashes,
+        input=[entry.message for entry in run.posted],
+        step_details=[_step_detail(number, step, unknown) for number, step in enumerate(run.steps, 1)],
+    )
+
+
+def _step_detail(number: int, step: StepState, unknown: Mapping[str, UnknownOutcome]) -> answers.StepDetail:
+    reply = step.reply
+    return answers.StepDetail(
+        step=number,
+        provider=reply.request.recipient.provider,
+        model=reply.request.model,
+        seconds=reply.seconds,
+        fault=reply.fault,
+        group=reply.request.group,
+        request_id=reply.request_id,
+        finish_reason=reply.finish,
+        usage=answers.Tokens(*reply.usage),
+        repairs=dict(reply.request.repairs),
+        text=shown_text(reply),
+        message=reply.message,
+        calls=[_call_detail(step, call, unknown) for call in reply.calls],
+    )
+
+
+def _call_detail(step: StepState, call: Call, unknown: Mapping[str, UnknownOutcome]) -> answers.CallDetail:
+    result = step.results.get(call.position)
+    approvals = [_decision(each) for each in step.approvals_of(call.position)]
+    write = unknown.get(result.idempotency_key or "") if result else None
+    return answers.CallDetail(
+        id=call.id,
+        name=call.name,
+        arguments=call.raw_arguments,
+        outcome=result.outcome if result else None,
+        result=result.message["content"] if result else None,
+        seconds=result.seconds if result else None,
+        recoveries=list(result.recoveries) if result else [],
+        remembered=(result.remembered if result else None) or {},
+        approval=approvals[-1] if approvals else None,
+        approvals=approvals,
+        unknown_outcome=unknown_outcome_answer(write) if write else None,
+    )
+
+
+def _decision(approval: Approval) -> answers.Decision:
+    request, decision = approval.request, approval.decision
+    if decision is None:
+        return answers.Decision(request.approver, request.arguments)
+    return answers.Decision(
+        request.approver,
+        request.arguments,
+        approve=decision.approve,
+        reason=decision.reason,
+        by=decision.by,
+        key_id=decision.key_id,
+        expired=decision.expired,
+        decided_at=timestamp(decision.at),
+    )

@@ -1,0 +1,35 @@
+"""Deletes what has grown too old, for every tenant."""
+
+from typing import Any
+
+from sqlalchemy import Select, Table, delete, select
+
+from ninefold.store.conversations.queries import UNSETTLED
+from ninefold.store.db.database import Database
+from ninefold.store.db.dialects import now
+from ninefold.store.db.schema import conversations, receipts
+from ninefold.store.runs.run_starts import IDEMPOTENCY_SECONDS
+
+_BATCH = 200
+
+
+async def delete_expired(database: Database, retention_seconds: float | None) -> int:
+    """Gives the number of conversations erased. Works in batches, so that no lock is held for long."""
+    old_receipts = select(receipts.c.id).where(receipts.c.created_at < now() - IDEMPOTENCY_SECONDS)
+    await _delete_all(database, receipts, old_receipts)
+    if retention_seconds is None:
+        return 0
+    idle = select(conversations.c.id).where(
+        conversations.c.updated_at < now() - retention_seconds, ~UNSETTLED
+    )
+    return await _delete_all(database, conversations, idle)
+
+
+async def _delete_all(database: Database, table: Table, ids: Select[*tuple[Any, ...]]) -> int:
+    batch = ids.limit(_BATCH).with_for_update(skip_locked=True, of=table).correlate(None)
+    count = 0
+    while rows := await database.write(
+        delete(table).where(table.c.id.in_(batch)).returning(table.c.id), slow=True
+    ):
+        count += len(rows)
+    return count

@@ -1,0 +1,196 @@
+"""Connections and transactions, with a deadline on both sides of every wait.
+
+A connection can go silent while TCP stays up. On our side, each use of a connection has a deadline, after
+which the connection is cut. On PostgreSQL's side, a statement and an idle transaction each have a timeout.
+One state escapes both timeouts: a backend that has part of a request and waits for the rest. It keeps its
+locks for ever, so every replica looks for such backends, and ends them.
+"""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable, Hashable, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager, nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+import asyncpg
+from sqlalchemy import URL, Executable, Row, Table, exc, false, text, update
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine
+
+from ninefold.store.db.engines import QUEUE_SECONDS, open_engine
+from ninefold.store.db.engines import parse_url as parse_url
+from ninefold.store.db.outages import Unavailable, outages
+from ninefold.store.db.report_queue import ReportQueue
+from ninefold.store.db.schema import conversations
+
+AnyRow = Row[*tuple[Any, ...]]
+
+_WRITE_NOTHING = update(conversations).where(false()).values(cancel=False)
+_END_ORPHANS = text("""
+    SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE datname = current_database() AND usename = session_user
+        AND application_name = current_setting('application_name')
+        AND state = 'active' AND wait_event_type = 'Client'
+        AND state_change < clock_timestamp() - make_interval(secs => :seconds)
+""")
+
+
+@dataclass(frozen=True)
+class Deadlines:
+    """In seconds."""
+
+    work: float = 10  # for one statement or transaction
+    silence: float = 10  # for PostgreSQL to hear from a client in the middle of one
+    report: float = 30  # for one that may touch a great many rows
+
+
+class Database:
+    def __init__(
+        self,
+        url: URL,
+        *,
+        connections: int = 10,
+        reports_at_once: int = 1,
+        deadlines: Deadlines | None = None,
+        on_fault: Callable[[Unavailable], None] = lambda _: None,
+    ) -> None:
+        self.is_sqlite = url.get_backend_name() == "sqlite"
+        self.deadlines = deadlines = deadlines or Deadlines()
+        self._engine = open_engine(
+            url, connections=connections, silence_seconds=deadlines.silence, statement_seconds=deadlines.work
+        )
+        self._autocommit = (
+            self._engine if self.is_sqlite else self._engine.execution_options(isolation_level="AUTOCOMMIT")
+        )
+        self._sqlite_writer = asyncio.Lock()
+        self._reports = ReportQueue(reports_at_once, deadlines.report / 3)
+        self._on_fault = on_fault
+
+    async def read(self, statement: Executable, values: Mapping[str, Any] | None = None) -> list[AnyRow]:
+        """If a connection fails it, tries once more: the fault may be that one connection's."""
+        has_connected = False
+        try:
+            async with self._connection(self._autocommit, self.deadlines.work) as connection:
+                has_connected = True
+                return list(await connection.execute(statement, values))
+        except Unavailable:
+            if not has_connected:
+                raise
+        async with self._connection(self._autocommit, self.deadlines.work) as connection:
+            return list(await connection.execute(statement, values))
+
+    async def report(self, tenant: str, statement: Executable, key: Hashable = None) -> list[AnyRow]:
+        """A read that may be slow. One tenant's reports with the same `key` may share an answer."""
+
+        async def work() -> list[AnyRow]:
+            async with self._connection(self._engine, self.deadlines.report) as connection:
+                await self._allow_slow(connection)
+                rows = list(await connection.execute(statement))
+                await connection.rollback()
+                return rows
+
+        return await self._reports.run(tenant, key or object(), work)
+
+    @asynccontextmanager
+    async def transaction(self, *, slow: bool = False) -> AsyncIterator[AsyncConnection]:
+        is_committing = False
+        try:
+            async with (
+                self._sqlite_turn() if self.is_sqlite else nullcontext(),
+                self._connection(
+                    self._engine, self.deadlines.report if slow else self.deadlines.work
+                ) as connection,
+                connection.begin(),
+            ):
+                if self.is_sqlite:
+                    # SQLite ignores FOR UPDATE. Taking its one write lock at once has the same effect.
+                    await connection.exec_driver_sql("BEGIN IMMEDIATE")
+                if slow:
+                    await self._allow_slow(connection)
+                yield connection
+                is_committing = True
+        except Unavailable as error:
+            error.in_doubt = is_committing
+            raise
+
+    async def write(self, statement: Executable, *, slow: bool = False) -> list[AnyRow]:
+        """One statement as its own transaction. Gives the rows of its RETURNING clause.
+
+        On PostgreSQL it commits in the same round trip, so a connection that goes silent leaves no lock.
+        """
+        alone = self.is_sqlite or slow
+        opening = (
+            self.transaction(slow=slow) if alone else self._connection(self._autocommit, self.deadlines.work)
+        )
+        async with opening as connection:
+            result = await connection.execute(statement)
+            return list(result) if result.returns_rows else []
+
+    def insert(self, table: Table) -> postgresql.Insert | sqlite.Insert:
+        """An INSERT that can take an ON CONFLICT clause."""
+        return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
+
+    async def ping(self) -> None:
+        """Raises unless the database takes writes."""
+        await self.write(_WRITE_NOTHING)
+
+    async def end_orphans(self) -> int:
+        """Ends this service's backends that have waited too long for the rest of a request."""
+        return (
+            0 if self.is_sqlite else len(await self.read(_END_ORPHANS, {"seconds": self.deadlines.silence}))
+        )
+
+    async def close(self) -> None:
+        await self._engine.dispose()
+
+    @asynccontextmanager
+    async def _connection(self, engine: AsyncEngine, seconds: float) -> AsyncIterator[AsyncConnection]:
+        with self._reported():
+            async with asyncio.timeout(QUEUE_SECONDS + seconds) as connecting, engine.connect() as connection:
+                connecting.reschedule(None)
+                driver = (await connection.get_raw_connection()).driver_connection
+                # SQLite cannot go silent, and may first have to wait for another process's lock.
+                seconds += QUEUE_SECONDS * self.is_sqlite
+                deadline = time.monotonic() + seconds
+                timer = asyncio.get_running_loop().call_later(seconds, self._cut, driver)
+                try:
+                    yield connection
+                except (exc.DBAPIError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
+                    if time.monotonic() >= deadline - 0.01:
+                        raise Unavailable("timeout") from error
+                    raise
+                finally:
+                    timer.cancel()
+
+    def _cut(self, driver: Any) -> None:
+        if self.is_sqlite:
+            self._interruption = asyncio.create_task(driver.interrupt())
+        else:
+            driver.terminate()  # unlike a cancel or a rollback, this needs no answer from the server
+
+    @asynccontextmanager
+    async def _sqlite_turn(self) -> AsyncIterator[None]:
+        with self._reported():
+            async with asyncio.timeout(QUEUE_SECONDS + self.deadlines.work):
+                await self._sqlite_writer.acquire()
+        try:
+            yield
+        finally:
+            self._sqlite_writer.release()
+
+    async def _allow_slow(self, connection: AsyncConnection) -> None:
+        if not self.is_sqlite:  # and on one core, so that the others are left for runs
+            await connection.exec_driver_sql(
+                f"SELECT set_config('statement_timeout', '{int(self.deadlines.report * 1000)}', true),"
+                " set_config('max_parallel_workers_per_gather', '0', true)"
+            )
+
+    @contextmanager
+    def _reported(self) -> Iterator[None]:
+        try:
+            with outages():
+                yield
+        except Unavailable as error:
+            self._on_fault(error)
+            raise

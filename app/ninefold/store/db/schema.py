@@ -1,0 +1,176 @@
+"""The tables. Times are seconds since 1970. JSON is kept as text: JSONB reorders keys and refuses NUL."""
+
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Dialect,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    text,
+)
+
+from ninefold.domain.jsontext import dump, load
+
+
+class Name(TypeDecorator[str]):
+    """A string that a caller may have chosen. Escaped, since PostgreSQL takes neither NUL nor surrogates."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and value.encode("unicode_escape").decode()
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and value.encode().decode("unicode_escape")
+
+
+class JsonText(TypeDecorator[Any]):
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Any, dialect: Dialect) -> str:
+        return dump(value)
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
+        return value and load(value)
+
+
+def _required(name: str, kind: Any, *more: Any) -> Column[Any]:
+    return Column(name, kind, *more, nullable=False)
+
+
+def _only_where(condition: str) -> dict[str, Any]:
+    return {"postgresql_where": text(condition), "sqlite_where": text(condition)}
+
+
+metadata = MetaData()
+
+tenants = Table(
+    "tenants",
+    metadata,
+    Column("id", Name, primary_key=True),
+    _required("profile", JsonText),  # agents, tools, context and limits
+)
+
+keys = Table(
+    "keys",
+    metadata,
+    Column("id", Name, primary_key=True),
+    _required("tenant", Name, ForeignKey("tenants.id")),
+    Column("hash", Text, nullable=False, unique=True),
+    _required("created_at", Double),
+)
+
+snapshots = Table(
+    "snapshots",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _required("body", Text),
+)
+
+# A conversation has one run at a time, so that run's lease lives on its row.
+conversations = Table(
+    "conversations",
+    metadata,
+    # Entries point here by number, which is a quarter the size of the id, in their table and in its index.
+    Column("number", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("id", Name, nullable=False, unique=True),
+    _required("tenant", Name),
+    _required("agent", Name),
+    Column("user_id", Name),
+    _required("context", JsonText),
+    _required("status", Text),
+    _required("head", Integer),  # how many entries there are
+    Column("owner", Text),
+    _required("epoch", Integer),  # grows with each new owner; every append checks it
+    _required("expires_at", Double),  # of the lease, by the database's clock
+    Column("wake_at", Double),  # when a run that waits for approval must be taken up regardless
+    _required("crashes", Integer),
+    _required("cancel", Boolean),
+    _required("created_at", Double),
+    _required("updated_at", Double),
+    Index("conversations_by_tenant", "tenant", "created_at"),
+    Index("conversations_by_user", "tenant", "user_id", "created_at"),
+    Index("conversations_by_status", "status", "tenant", "created_at"),
+    Index("conversations_by_wake", "wake_at", **_only_where("wake_at IS NOT NULL")),
+)
+
+entries = Table(
+    "entries",
+    metadata,
+    Column(
+        "conversation", BigInteger, ForeignKey("conversations.number", ondelete="CASCADE"), primary_key=True
+    ),
+    _required("at", Double),
+    Column("seq", Integer, primary_key=True),
+    _required("kind", Text),
+    _required("facts", Text),
+    Column("body", Text),
+    # Copied out of `facts`, for filters and statistics.
+    Column("tool", Name),
+    Column("code", Name),
+    Column("steps", Integer),
+    Index("entries_by_code", "code", **_only_where("code IS NOT NULL")),
+)
+
+effects = Table(
+    "effects",
+    metadata,
+    Column("id", Name, primary_key=True),  # the call's idempotency key
+    _required("conversation_id", Name, ForeignKey("conversations.id", ondelete="CASCADE")),
+    _required("tenant", Name),
+    Column("user_id", Name),
+    _required("tool", Name),
+    _required("arguments", JsonText),
+    _required("state", Text),
+    _required("created_at", Double),
+    Column("resolved_at", Double),
+    Column("resolved_by", Name),
+    Index("effects_by_state", "tenant", "state", "created_at"),
+    Index("effects_by_conversation", "conversation_id"),
+)
+
+receipts = Table(
+    "receipts",
+    metadata,
+    Column("id", Text, primary_key=True),  # a hash of the tenant, the user and the Idempotency-Key
+    _required("request", Text),  # a hash of the path and the body
+    # It outlives an erased conversation, or a late duplicate would run again.
+    Column("conversation_id", Name, ForeignKey("conversations.id", ondelete="SET NULL")),
+    _required("seq", Integer),  # the first entry that the request added
+    _required("created_at", Double),
+    Index("receipts_by_conversation", "conversation_id"),
+    Index("receipts_by_age", "created_at"),
+)
+
+# The last minute's starts, for tenants with runs_per_minute.
+starts = Table(
+    "starts",
+    metadata,
+    _required("tenant", Name),
+    _required("at", Double),
+    Index("starts_by_tenant", "tenant", "at"),
+)
+
+# Open transactions add to different shards of a tenant's day, so that none waits for another's row.
+usage = Table(
+    "usage",
+    metadata,
+    Column("tenant", Name, primary_key=True),
+    Column("day", Text, primary_key=True),
+    Column("shard", Integer, primary_key=True),
+    _required("runs", BigInteger),
+    _required("prompt_tokens", BigInteger),
+    _required("completion_tokens", BigInteger),
+    _required("cached_tokens", BigInteger),
+)

@@ -1,0 +1,1 @@
+"""Writing runs: starts, leases and appends. These reach across tenants, by lease."""

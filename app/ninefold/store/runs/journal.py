@@ -1,0 +1,180 @@
+"""The journal: appends for the runs that this replica owns, in shared commits.
+
+A run does not open a transaction of its own. It hands its new entries to the journal and waits. The journal
+stores the appends of all runs that are waiting in one transaction, and then tells each how it went. That
+commit never waits for a lock, because one stuck row would hold up all the others. An append whose row is
+locked is left out, and is tried again shortly.
+
+Each append is checked under its row's lock. The epoch must still be the run's own, or another replica has
+taken the run over. The head must be where the run left it, or somebody else has added entries that the run
+has not seen. The one exception is a commit whose acknowledgement was lost: the journal compares the stored
+rows with the append, and accepts them if they are the very same entries.
+"""
+
+import asyncio
+import time
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from typing import Literal
+
+from sqlalchemy import bindparam, insert, select, update
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from ninefold.backoff import backoff
+from ninefold.domain.entries import CallResult, Entry
+from ninefold.domain.jsontext import Json
+from ninefold.domain.runs import RunState
+from ninefold.store.conversations.rows import ENTRY, entry_rows, is_stored_as
+from ninefold.store.db.batches import Batches
+from ninefold.store.db.database import AnyRow, Database
+from ninefold.store.db.dialects import now
+from ninefold.store.db.outages import Unavailable
+from ninefold.store.db.schema import conversations, effects, entries
+from ninefold.store.runs.leases import Lease
+from ninefold.store.tenants.usage import adding_usage, usage_row
+
+# After "conflict" nothing is stored, and the lease has ended, so that the run is recovered from the store.
+Verdict = Literal["stored", "lost", "cancelled", "conflict"]
+
+_row = conversations.c
+_LOCK = (
+    select(_row.id, _row.number, _row.epoch, _row.head, _row.cancel)
+    .where(_row.id.in_(bindparam("ids", expanding=True)), _row.owner == bindparam("me"))
+    .with_for_update(skip_locked=True)
+)
+_ADVANCE = (
+    update(conversations).where(_row.id == bindparam("which")).values(expires_at=now() + bindparam("lease"))
+)
+_ADD_ENTRIES = insert(entries)
+_EXPIRE = update(conversations).where(_row.id == bindparam("which")).values(expires_at=0)
+
+
+@dataclass
+class Append:
+    lease: Lease
+    head: int  # How many entries the run knows to be stored.
+    added: list[Entry]  # It may be empty, which only confirms the lease.
+    run: RunState  # As it stands with them.
+    unless_cancelled: bool = False
+    hand_over: bool = False
+
+    @property
+    def keeps_lease(self) -> bool:
+        return self.run.status == "running" and not self.hand_over
+
+
+class Journal:
+    def __init__(self, database: Database, owner: str, lease_seconds: float) -> None:
+        self.database = database
+        self.owner = owner
+        self.lease_seconds = lease_seconds
+        self._add_usage = adding_usage(database)
+        self._appends = Batches(self._commit)
+
+    async def append(self, append: Append) -> Verdict:
+        """Returns once it is committed. Safe to repeat after Unavailable, even if it was in fact stored."""
+        deadline, attempt = time.monotonic() + self.database.deadlines.work, 0
+        while (verdict := await self._appends(append)) is None:
+            if time.monotonic() > deadline:
+                raise Unavailable("timeout")
+            await asyncio.sleep(backoff(0.005, attempt := attempt + 1, longest=0.1))
+        return verdict
+
+    async def _commit(self, batch: list[Append]) -> list[Verdict | None]:
+        """None stands for an append whose row is locked."""
+        async with self.database.transaction() as connection:
+            return await self._write(connection, batch)
+
+    async def _write(self, connection: AsyncConnection, batch: list[Append]) -> list[Verdict | None]:
+        ids = [append.lease.conversation.id for append in batch]
+        rows = {row.id: row for row in await connection.execute(_LOCK, {"ids": ids, "me": self.owner})}
+        verdicts: list[Verdict | None] = []
+        advances, conflicts, added, unknown = [], [], [], []
+        used: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        for append in batch:
+            conversation = append.lease.conversation
+            if conversation.id not in rows or rows[conversation.id].epoch != append.lease.epoch:
+                verdicts.append(await self._why_not_ours(connection, append))
+                continue
+            row = rows[conversation.id]
+            verdicts.append(await _judge(connection, append, row))
+            if verdicts[-1] == "conflict":
+                conflicts.append({"which": conversation.id})
+            if verdicts[-1] != "stored":
+                continue
+            new = append.added[row.head - append.head :]
+            advances.append(self._advance(append))
+            added += entry_rows(row.number, new)
+            unknown += [
+                _unknown_outcome_row(append.lease, entry)
+                for entry in new
+                if isinstance(entry, CallResult) and entry.ran == "unknown"
+            ]
+            if new and append.run.status != "running":
+                used[conversation.tenant].update(
+                    append.run.uncounted_usage._asdict(), runs=bool(append.run.ending)
+                )
+        usage = [usage_row(tenant, used[tenant]) for tenant in sorted(used)]
+        for statement, values in (
+            (_ADVANCE, advances),
+            (_EXPIRE, conflicts),
+            (_ADD_ENTRIES, added),
+            (insert(effects), unknown),
+            (self._add_usage, usage),
+        ):
+            if values:
+                await connection.execute(statement, values)
+        return verdicts
+
+    async def _why_not_ours(self, connection: AsyncConnection, append: Append) -> Verdict | None:
+        query = select(_row.number, _row.owner, _row.epoch).where(_row.id == append.lease.conversation.id)
+        row = (await connection.execute(query)).first()
+        if row and (row.owner, row.epoch) == (self.owner, append.lease.epoch):
+            return None
+        if not row or append.keeps_lease:
+            return "lost"
+        # An append that gives the lease up may have been stored already, with its acknowledgement lost.
+        return "stored" if await _are_stored(connection, row.number, append.added) else "lost"
+
+    def _advance(self, append: Append) -> Json:
+        waiting, keeps = append.run.open_approval, append.keeps_lease
+        return {
+            "which": append.lease.conversation.id,
+            "status": append.run.status,
+            "head": append.head + len(append.added),
+            "owner": self.owner if keeps else None,
+            "lease": self.lease_seconds if keeps else -1,
+            "wake_at": waiting.request.expires_at if waiting else None,
+            "updated_at": time.time(),
+        }
+
+
+async def _judge(connection: AsyncConnection, append: Append, row: AnyRow) -> Verdict:
+    if ahead := row.head - append.head:
+        if not (
+            0 < ahead <= len(append.added) and await _are_stored(connection, row.number, append.added[:ahead])
+        ):
+            return "conflict"
+        if ahead == len(append.added):
+            return "stored"
+    return "cancelled" if row.cancel and append.unless_cancelled else "stored"
+
+
+async def _are_stored(connection: AsyncConnection, conversation: int, ours: list[Entry]) -> bool:
+    seqs = [entry.seq for entry in ours]
+    query = select(*ENTRY).where(entries.c.conversation == conversation, entries.c.seq.in_(seqs))
+    rows = (await connection.execute(query.order_by(entries.c.seq))).all()
+    return len(rows) == len(ours) and all(map(is_stored_as, ours, rows))
+
+
+def _unknown_outcome_row(lease: Lease, result: CallResult) -> Json:
+    return {
+        "id": result.idempotency_key,
+        "conversation_id": lease.conversation.id,
+        "tenant": lease.conversation.tenant,
+        "user_id": lease.conversation.user,
+        "tool": result.tool,
+        "arguments": result.arguments,
+        "state": "unknown",
+        "created_at": result.at,
+    }

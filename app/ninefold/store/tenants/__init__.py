@@ -1,0 +1,6 @@
+"""Tenants: their profiles, keys, quotas and usage."""
+
+from ninefold.domain.tenant import Tenant
+from ninefold.store.tenants.profiles import Tenants
+
+__all__ = ["Tenant", "Tenants"]

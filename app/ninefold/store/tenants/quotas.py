@@ -1,0 +1,59 @@
+"""A tenant's limits. They are counted in the database, so they hold across replicas."""
+
+import time
+from collections.abc import Awaitable, Callable, Iterable
+
+from sqlalchemy import Executable, delete, func, insert, literal, select
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from ninefold.domain.tenant import Tenant
+from ninefold.errors import RequestError
+from ninefold.store.db.database import AnyRow
+from ninefold.store.db.dialects import now
+from ninefold.store.db.schema import conversations, starts, tenants, usage
+from ninefold.store.tenants.usage import day_of
+
+Execute = Callable[[Executable], Awaitable[Iterable[AnyRow]]]
+
+_DAY = 86400
+
+
+async def admit(connection: AsyncConnection, tenant: Tenant) -> None:
+    """Counts one start, or refuses it. The tenant's row stays locked until the start is committed."""
+    await connection.execute(select(tenants.c.id).where(tenants.c.id == tenant.id).with_for_update())
+    await check(connection.execute, tenant)
+    if "runs_per_minute" in tenant.limits:
+        await connection.execute(
+            delete(starts).where(starts.c.tenant == tenant.id, starts.c.at <= now() - 60)
+        )
+        await connection.execute(insert(starts).values(tenant=tenant.id, at=now()))
+
+
+async def check(execute: Execute, tenant: Tenant) -> None:
+    for name, limit in tenant.limits.items():
+        [(used, wait)] = await execute(_USED_AND_WAIT[name](tenant.id))
+        if (used or 0) >= limit:
+            detail = f"The tenant has reached its limit of {limit} {name.replace('_', ' ')}."
+            raise RequestError("quota_exceeded", detail, retry_after=wait or 60, limit=name)
+
+
+def _starts(tenant: str) -> Executable:
+    return select(func.count(), func.min(starts.c.at) + 60 - now()).where(
+        starts.c.tenant == tenant, starts.c.at > now() - 60
+    )
+
+
+def _running(tenant: str) -> Executable:
+    return select(func.count(), literal(1)).where(
+        conversations.c.status == "running", conversations.c.tenant == tenant
+    )
+
+
+def _tokens(tenant: str) -> Executable:
+    moment = time.time()
+    return select(
+        func.sum(usage.c.prompt_tokens + usage.c.completion_tokens), literal(_DAY - moment % _DAY)
+    ).where(usage.c.tenant == tenant, usage.c.day == day_of(moment))
+
+
+_USED_AND_WAIT = {"runs_per_minute": _starts, "concurrent_runs": _running, "tokens_per_day": _tokens}

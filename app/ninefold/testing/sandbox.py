@@ -1,0 +1,203 @@
+"""The real service inside a test's process, on a store of its own, with a script in place of its models."""
+
+import os
+import sys
+import tempfile
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import ExitStack, asynccontextmanager
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from anyio.from_thread import BlockingPortal, start_blocking_portal
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource
+
+from ninefold.agents.config import read_config
+from ninefold.api.access import Service
+from ninefold.app import open_service
+from ninefold.auth.callers import Caller
+from ninefold.domain.jsontext import Json, load
+from ninefold.domain.tenant import Tenant
+from ninefold.domain.tool_choice import read_choice
+from ninefold.errors import SetupError, not_found
+from ninefold.service.administration import Administration
+from ninefold.service.answers import RunDetail
+from ninefold.service.commands import Commands, Decision
+from ninefold.service.new_runs import Post
+from ninefold.service.queries import StaffQueries
+from ninefold.service.subscription import Subscription
+from ninefold.settings import Settings
+from ninefold.testing.scripted_model import ScriptedModel, ScriptedProvider
+
+_Value = TypeVar("_Value")
+
+
+class _DefaultSettings(Settings):
+    """It reads no variable, so a developer's NINEFOLD_DATABASE_URL can never reach a test."""
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return (init_settings,)
+
+
+class Sandbox:
+    """Use it in a `with` block. `deps` maps a toolset's name to a `ctx.deps`, in place of its lifespan's."""
+
+    def __init__(
+        self,
+        config: str | os.PathLike[str] = "ninefold.toml",
+        *,
+        model: ScriptedModel,
+        deps: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.model = model
+        self._path = Path(config).absolute()
+        self._config = read_config(self._path)
+        self._deps = deps or {}
+        for name in self._deps.keys() - self._config.toolsets.keys():
+            raise SetupError(
+                f"deps: there is no toolset {name!r}; there is {', '.join(self._config.toolsets)}"
+            )
+        self._stack = ExitStack()
+        self._running: tuple[BlockingPortal, Service] | None = None
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="ninefold-"))
+            # The service has an event loop of its own, in a thread, so tests need not be async.
+            portal = stack.enter_context(start_blocking_portal())
+            service = stack.enter_context(portal.wrap_async_context_manager(self._open(folder)))
+            self._running, self._stack = (portal, service), stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._running = None
+        self._stack.close()
+
+    def tenant(
+        self,
+        name: str,
+        *,
+        agents: list[str] | None = None,
+        tools: list[str] | None = None,
+        context: Json | None = None,
+    ) -> None:
+        """Sets what a tenant may use, and its context. Without this, a tenant may use everything."""
+        tenant = Tenant(
+            name, ["*"] if agents is None else agents, ["*"] if tools is None else tools, context or {}
+        )
+        self._call(
+            lambda service: Administration(service.gate.tenants, service.worker.resources.agents).put_tenant(
+                tenant
+            )
+        )
+
+    def chat(
+        self,
+        tenant: str = "test",
+        user: str | None = None,
+        *,
+        agent: str | None = None,
+        context: Json | None = None,
+    ) -> "Chat":
+        """A new conversation, which is started as a backend starts one with the tenant's key."""
+        self._call(lambda service: service.gate.tenants.add(Tenant(tenant, ["*"], ["*"])))
+        return Chat(self, tenant, user, agent, context)
+
+    def _call(self, work: Callable[[Service], Awaitable[_Value]]) -> _Value:
+        if self._running is None:
+            raise RuntimeError("The sandbox is not open. Use it inside `with Sandbox(...) as sandbox:`.")
+        portal, service = self._running
+        return portal.call(work, service)
+
+    @asynccontextmanager
+    async def _open(self, folder: str) -> AsyncIterator[Service]:
+        config = self._config
+        async with open_service(
+            _DefaultSettings(database_url=f"sqlite:///{folder}/sandbox.db", log_content=True),
+            config,
+            self._path.parent,
+            {name: value for name, value in os.environ.items() if not name.startswith("OTEL_")},
+            sys.stderr,
+            providers={
+                name: ScriptedProvider(config.recipient(name), self.model) for name in config.providers
+            },
+            deps=self._deps,
+            require_secrets=False,
+        ) as service:
+            yield service
+
+
+class Chat:
+    """One conversation. Each method returns the run once it has ended, or waits for approval."""
+
+    def __init__(
+        self, sandbox: Sandbox, tenant: str, user: str | None, agent: str | None, context: Json | None
+    ) -> None:
+        self._sandbox = sandbox
+        self._tenant = tenant
+        self._user = user
+        self._agent = agent
+        self._context = context
+        self._last: RunDetail | None = None
+
+    @property
+    def transcript(self) -> list[Json]:
+        """The stored messages."""
+        if not (last := self._last):
+            return []
+        texts = self._as_key(lambda commands: _staff(commands).transcript(last.conversation_id))
+        return list(map(load, texts))
+
+    def send(
+        self, text: str, *, context: Json | None = None, tool_choice: str | Json | None = None
+    ) -> RunDetail:
+        messages = [{"role": "user", "content": text}]
+        choice = None if tool_choice is None else read_choice(tool_choice)
+        if last := self._last:
+            return self._run(
+                lambda commands: commands.carry_on(last.conversation_id, Post(messages, context, choice))
+            )
+        post = Post(messages, (self._context or {}) | (context or {}), choice, self._user)
+        return self._run(lambda commands: commands.create(self._agent, post))
+
+    def approve(self) -> RunDetail:
+        """Approves the call that the run waits for, whether it needs the user or staff."""
+        return self._decide(Decision(True))
+
+    def refuse(self, reason: str | None = None) -> RunDetail:
+        return self._decide(Decision(False, reason))
+
+    def _decide(self, decision: Decision) -> RunDetail:
+        if not (self._last and (approvals := self._last.approvals)):
+            found = f"the last run is {self._last.status}" if self._last else "nothing has been sent"
+            raise AssertionError(f"No call is waiting for approval: {found}.")
+        return self._run(lambda commands: commands.decide(approvals[0].id, decision))
+
+    def _run(self, start: Callable[[Commands], Awaitable[Subscription]]) -> RunDetail:
+        async def to_its_end(commands: Commands) -> RunDetail:
+            subscription = await start(commands)
+            run = await subscription.settled()
+            return await _staff(commands).run(subscription.conversation.id, run.id)
+
+        self._last = self._as_key(to_its_end)
+        self._sandbox.model.raise_error()
+        return self._last
+
+    def _as_key(self, work: Callable[[Commands], Awaitable[_Value]]) -> _Value:
+        async def with_commands(service: Service) -> _Value:
+            if not (tenant := await service.gate.tenants.get(self._tenant)):
+                raise not_found("tenant")
+            return await work(Commands(service.worker, Caller(tenant, "sandbox")))
+
+        return self._sandbox._call(with_commands)
+
+
+def _staff(commands: Commands) -> StaffQueries:
+    return StaffQueries(commands.worker, commands.caller)

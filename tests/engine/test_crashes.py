@@ -1,0 +1,183 @@
+import asyncio
+import itertools
+import json
+import threading
+import time
+
+import pytest
+
+from ninefold import Context, tool
+from ninefold.domain.codec import encode
+from ninefold.domain.entries import CallResult
+from ninefold.store.runs.journal import Journal
+from ninefold.store.runs.leases import Leases
+from tests.support.client import ASYNC, Client, eventually, outcomes
+from tests.support.model import Hold, call, calls, says
+from tests.support.service import sql, write_config
+from tests.support.shop import read, refund, refunding
+
+SHORT_LEASE = {"lease_seconds": 0.5}
+
+
+def by_step(*steps):
+    """A model without a memory, so that a step that is asked again gets the same reply."""
+    return lambda request: [*steps, *[says("Done.")] * 9][
+        sum(m["role"] == "assistant" for m in request["messages"])
+    ]
+
+
+@pytest.fixture
+def around_commits(monkeypatch):
+    """`hook(append, "before" or "after")` is awaited at every commit of a run."""
+
+    def install(hook):
+        real = Journal.append
+
+        async def append(journal, append):
+            await hook(append, "before")
+            verdict = await real(journal, append)
+            await hook(append, "after")
+            return verdict
+
+        monkeypatch.setattr(Journal, "append", append)
+
+    return install
+
+
+def crash():
+    """Ends the driver where it stands. All that it knew and had not committed is gone."""
+    raise asyncio.CancelledError
+
+
+def test_a_crash_on_either_side_of_every_commit(serve, model, shop, around_commits):
+    ledger, commits, crashed_on = [], {}, {}
+
+    def recording(name, **options):
+        def write(ctx: Context):
+            """Changes something."""
+            ledger.append((ctx.user, name, ctx.idempotency_key))
+
+        write.__name__ = name
+        return tool(**options)(write)
+
+    async def hook(append, side):
+        user = append.lease.conversation.user
+        commits[user] = commits.get(user, 0) + 1
+        if user == str(commits[user]):  # each user's name is the boundary at which their run crashes
+            last = encode(append.added[-1])
+            crashed_on[user] = (side, last.kind, getattr(append.added[-1], "tool", None))
+            crash()
+
+    around_commits(hook)
+    writes = [recording("hold", effect="idempotent"), recording("charge"), recording("pay", approval="staff")]
+    api = serve([shop.tools[0], *writes], settings=SHORT_LEASE)
+    model.otherwise = by_step(calls(read("A1"), read("A2"), call("hold")), calls(call("charge"), call("pay")))
+
+    def converse(users):
+        runs = [api.start(user=user, headers=ASYNC).json() for user in users]
+        for run in runs:
+            api.decide(api.settled(run), headers=ASYNC).raise_for_status()
+        return [api.settled(run) for run in runs]
+
+    converse(["unharmed"])
+    users = [str(boundary + 1) for boundary in range(commits["unharmed"])]
+    for user, run in zip(users, converse(users), strict=True):
+        expected, times = ["ok"] * 5, {"hold": 1, "charge": 1, "pay": 1}
+        match crashed_on[user]:
+            case ("before", "tool", "hold"):
+                times["hold"] = 2
+            case ("after", "call_started", "charge" | "pay" as name):
+                expected[3 + (name == "pay")], times[name] = "outcome_unknown", 0
+            case ("before", "tool", "charge" | "pay" as name):
+                expected[3 + (name == "pay")] = "outcome_unknown"
+        assert (run["status"], outcomes(run)) == ("completed", expected), crashed_on[user]
+        for name, count in times.items():
+            keys = [key for who, what, key in ledger if (who, what) == (user, name)]
+            assert (len(keys), len(set(keys))) == (count, min(count, 1)), crashed_on[user]
+        assert api.replay(run)["ok"]
+    kinds = {kind for _, kind, _ in crashed_on.values()}
+    assert kinds == {"call_started", "tool", "approval_requested", "run_ended"}
+    assert len(api.read("/effects")["items"]) == 4
+    # After its request for approval, or its ending, a run needs no owner.
+    assert api.metric("agent_runs_recovered_total") >= len(users) - 2
+
+
+def test_a_run_that_keeps_killing_its_owner_ends(serve, model, around_commits):
+    async def hook(append, side):
+        if any(isinstance(entry, CallResult) and entry.outcome == "ok" for entry in append.added):
+            crash()
+
+    around_commits(hook)
+    api = serve(settings=SHORT_LEASE)
+    model.will(calls(read()))
+    run = api.start().json()
+    assert (run["status"], run["code"], outcomes(run)) == (500, "crash_loop", ["not_run"])
+    assert api.metric("agent_runs_recovered_total") == 4
+    api.goes_on(run)
+
+
+@pytest.mark.parametrize("taker", ["another replica", "the same replica"])
+def test_a_stale_owner_can_append_nothing_and_start_no_write(
+    serve, model, shop, database, around_commits, monkeypatch, taker
+):
+    stalled, wake, going_on = threading.Event(), threading.Event(), Hold()
+
+    async def hook(append, side):
+        if append.lease.epoch == 1 and side == "before":
+            stalled.set()
+            await asyncio.to_thread(wake.wait, 30)
+
+    async def silent(leases, conversation_ids):
+        return set(itertools.product(conversation_ids, range(9)))
+
+    around_commits(hook)
+    monkeypatch.setattr(Leases, "renew", silent)
+    first = serve()
+    model.will(refunding("stale"), refunding("fresh"), going_on)
+    run = first.start(headers=ASYNC).json()
+    assert stalled.wait(20)
+    if taker == "another replica":
+        first.server.service.worker.draining = True  # so that it does not claim the run itself
+        serve()
+    sql(database, "UPDATE conversations SET expires_at = 0")
+    going_on.reached()
+
+    wake.set()
+    eventually(lambda: first.server.logs("lease_lost") or "stale" in shop.refunds)
+    going_on.release()
+
+    assert (outcomes(first.settled(run)), shop.refunds) == (["ok"], ["fresh"])
+    assert "stale" not in json.dumps(first.transcript(run))
+
+
+def test_a_tool_that_takes_three_leases_runs_once(serve, model, shop):
+    replicas = [serve(settings={"lease_seconds": 1}) for _ in range(2)]
+    shop.during_refund = lambda: time.sleep(3)
+    model.will(refunding())
+    assert (outcomes(replicas[0].ask()), shop.refunds) == (["ok"], ["A1"])
+    assert [each.metric("agent_runs_recovered_total") for each in replicas] == [0, 0]
+
+
+def test_after_kill_9_in_a_write_a_restart_finishes_the_run_unasked(spawn, model, database, tmp_path):
+    tools = (
+        "import os, ninefold\n@ninefold.tool\ndef refund(order_id: str):\n"
+        '    "Refunds."\n    print(order_id, file=open("ledger", "a"), flush=True)\n'
+        "    os.kill(os.getpid(), 9)"
+    )
+    write_config(tmp_path, model.url, tools)
+    server = spawn(NINEFOLD_DATABASE_URL=database, NINEFOLD_LEASE_SECONDS=1).ready()
+    api = Client(server.url).tenant("acme")
+    held = Hold(then=calls(refund()))
+    model.will(held, refunding())
+    run = api.start(headers=ASYNC).json()
+    held.release()
+    assert server.process.wait(30) == -9
+
+    server.launch()
+    eventually(lambda: len(model.requests) == 3, 60)
+
+    server.ready()
+    assert outcomes(api.settled(run)) == ["outcome_unknown"] * 2
+    assert (tmp_path / "ledger").read_text() == "A1\n"
+    assert api.detail(run)["recoveries"] == 1
+    api.goes_on(run)
