@@ -1,9 +1,9 @@
 FROM python:3.11-slim
 
-COPY pyproject.toml README.md /src/
+COPY pyproject.toml constraints.txt README.md /src/
 COPY app /src/app
 COPY migrations /src/migrations
-RUN pip install --no-cache-dir /src && rm -r /src
+RUN pip install --no-cache-dir --constraint /src/constraints.txt /src && rm -r /src
 
 # SQLite files land in /data. Mount a configuration anywhere, and name it in NINEFOLD_CONFIG.
 RUN useradd --uid 10001 ninefold && install -d -o ninefold /data

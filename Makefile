@@ -1,13 +1,15 @@
 PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
+INSTALL := install --quiet --disable-pip-version-check
 
-.PHONY: run test lint test-model chaos bench
+.PHONY: run test lint test-model chaos bench constraints
 
 run: .venv/.product
 	$(BIN)/ninefold demo --port $(PORT)
 
 test: lint tests/frontend/node_modules
+	$(BIN)/python -m compileall -q app
 	$(BIN)/pytest -n auto
 
 test-model: .venv/.dev
@@ -25,6 +27,14 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Pins the newest versions that pyproject.toml allows.
+constraints:
+	$(PYTHON) -m venv --clear .venv-pins
+	.venv-pins/bin/pip $(INSTALL) '.[dev]'
+	echo '# The versions that make, CI and the image install. `make constraints` rewrites this file.' >constraints.txt
+	.venv-pins/bin/pip freeze --exclude ninefold >>constraints.txt
+	rm -r .venv-pins
+
 # AG-UI's own client. Without npm, its test skips.
 tests/frontend/node_modules: tests/frontend/package.json
 	if command -v npm >/dev/null; then cd tests/frontend && npm install --silent --no-package-lock && touch node_modules; fi
@@ -33,15 +43,15 @@ $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 
-.venv/.product: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+.venv/.product: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/pip $(INSTALL) --constraint constraints.txt --editable .
 	touch $@
 
-.venv/.dev: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+.venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/pip $(INSTALL) --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
 .venv-bench/.peers: benchmarks/peers/requirements.txt
 	$(PYTHON) -m venv .venv-bench
-	.venv-bench/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	.venv-bench/bin/pip $(INSTALL) --requirement $<
 	touch $@

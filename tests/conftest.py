@@ -12,6 +12,7 @@ from sqlalchemy import make_url
 from xdist.scheduler import WorkStealingScheduling
 
 from ninefold.store.migrate import migrate
+from ninefold.testing import Sandbox, ScriptedModel
 
 pytest.register_assert_rewrite("tests.support")
 
@@ -20,7 +21,7 @@ from tests.support.client import Client  # noqa: E402
 from tests.support.judge import judge_local, judge_mistral  # noqa: E402
 from tests.support.model import Model  # noqa: E402
 from tests.support.postgres import run_aside  # noqa: E402
-from tests.support.service import InThread, Process, config_for, needs  # noqa: E402
+from tests.support.service import InThread, Process, as_module, config_for, needs, write_config  # noqa: E402
 from tests.support.shop import Shop  # noqa: E402
 
 settings.register_profile(
@@ -163,6 +164,23 @@ def serve(database, model, shop, tmp_path):
 @pytest.fixture
 def api(serve):
     return serve()
+
+
+@pytest.fixture
+def sandbox(shop, tmp_path):
+    """Opens a `ninefold.testing` sandbox on a script. Its requests are judged like any other test's."""
+    models = []
+
+    def start(*replies, tools=None, agent="", toolsets="", deps=None):
+        toolsets = f'[toolsets.shop]\npython = "{as_module(tools or shop.tools)}"\n{toolsets}'
+        write_config(tmp_path, "http://127.0.0.1:9", agent=agent, toolsets=toolsets)
+        models.append(ScriptedModel(*replies))
+        return opened.enter_context(Sandbox(tmp_path / "ninefold.toml", model=models[-1], deps=deps))
+
+    with ExitStack() as opened:
+        yield start
+    for request in (request for model in models for request in model.requests):
+        judge_mistral(request)
 
 
 @pytest.fixture

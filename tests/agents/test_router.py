@@ -1,9 +1,10 @@
+import json
+
 import pytest
 
 from ninefold import tool
 from tests.support.client import outcomes
 from tests.support.model import call, calls, says
-from tests.support.service import on_one_database
 
 ROUTER = "select_tool_group"
 
@@ -57,7 +58,7 @@ def test_a_named_tool_opens_its_group_and_a_tenant_sees_only_its_own_groups(serv
 @pytest.mark.parametrize(
     ("each", "router", "count"), [(6, "auto", 12), (7, "auto", 1), (7, False, 14), (1, True, 1)]
 )
-@on_one_database
-def test_the_router_comes_in_above_12_tools_unless_told_otherwise(serve, model, each, router, count):
-    serve(tools_in("ab", each), agent={"router": router}).ask()
-    assert len(offered(model.requests[0])) == count
+def test_the_router_comes_in_above_12_tools_unless_told_otherwise(sandbox, each, router, count):
+    opened = sandbox("Hello.", tools=tools_in("ab", each), agent=f"router = {json.dumps(router)}")
+    opened.chat().send("Hello")
+    assert len(offered(opened.model.requests[0])) == count

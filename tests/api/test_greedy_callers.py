@@ -257,7 +257,7 @@ def test_a_tool_that_never_returns_takes_only_so_many_threads(capped, model):
 def test_the_twentieth_refused_message_costs_what_the_first_did(capped, model, database, refusal):
     api = capped(database_url=database, megabytes=100)
     model.judge = lambda _: None  # the validator is slow on this much text
-    model.otherwise = lambda request: refusal if len(json.dumps(request)) > MB else says("Done.")
+    model.otherwise = lambda _: refusal if len(model.texts[-1]) > MB else says("Done.")
     run, sent = api.ask("One"), []
     for number in range(20):
         model.texts.clear(), model.requests.clear()

@@ -24,7 +24,7 @@ FAULTS = {
 }
 
 
-def chaos(folder, *, conversations, seed, **strikes):
+def chaos(folder, *, conversations, seed, fresh=True, **strikes):
     """What happened, and the counts that must all be zero. `strikes` says how often each fault comes."""
     with ExitStack() as stack:
         cluster, model = stack.enter_context(Cluster(durable=True)), Model(judge_mistral)
@@ -32,9 +32,9 @@ def chaos(folder, *, conversations, seed, **strikes):
         stack.callback((proxy := Proxy(cluster.url)).close)
         model.otherwise = reply_to
         _write_agent(folder, model.url)
-        replicas = []
+        replicas, settings = [], {"NINEFOLD_DATABASE_URL": proxy.url, "NINEFOLD_LEASE_SECONDS": LEASE}
         for _ in range(3):
-            replicas.append(Process(folder, NINEFOLD_DATABASE_URL=proxy.url, NINEFOLD_LEASE_SECONDS=LEASE))
+            replicas.append(Process(folder, fresh=fresh, **settings))
             stack.callback(replicas[-1].kill)
         storm = Storm([each.ready() for each in replicas], cluster, proxy, folder, seed)
         storm.run(conversations, list(Counter(strikes).elements()))
@@ -64,10 +64,9 @@ def chaos(folder, *, conversations, seed, **strikes):
 
 def _write_agent(folder, model_url):
     here = Path(__file__).parent
-    write_config(folder, model_url, (here / "tools.py").read_text())
-    config, command = folder / "ninefold.toml", json.dumps([sys.executable, str(here / "payouts.py")])
+    command = json.dumps([sys.executable, str(here / "payouts.py")])
     payouts = f'[toolsets.payouts]\nmcp = {command}\noperations = ["pay_out"]\nshared = true\n'
-    config.write_text(config.read_text().replace('["shop"]', '["shop", "payouts"]') + payouts)
+    write_config(folder, model_url, (here / "tools.py").read_text(), toolsets=payouts)
 
 
 def _audit(storm, unknown):

@@ -2,17 +2,19 @@
 
 import re
 import subprocess
+import sys
 import tomllib
 
 import pytest
 
+from ninefold import testing
 from ninefold.agents.config import AgentConfig, Config, ProviderConfig
 from ninefold.loop.endings import FAILURES
 from ninefold.settings import Settings
 from ninefold.tools.results import CODES
 from ninefold.tools.toolsets import ToolsetConfig
 from tests.support.client import Client, outcomes
-from tests.support.model import call, calls
+from tests.support.model import Loopback, Raw, call, calls
 from tests.support.service import ROOT, clean_environment, needs, ninefold, on_one_database
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -26,17 +28,57 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", text(page), re.MULTILINE | re.DOTALL)
 
 
-def test_the_readmes_own_agent_works(spawn, model, tmp_path):
+@pytest.fixture
+def readmes_files(model, tmp_path):
     (tmp_path / "orders.py").write_text(blocks("README.md", "python")[0])
     local = f'[providers.mistral]\nbase_url = "{model.url}/v1"'
     (tmp_path / "ninefold.toml").write_text(
         blocks("README.md", "toml")[0].replace("[providers.mistral]", local)
     )
+
+
+def test_the_readmes_own_agent_works(readmes_files, spawn, model, tmp_path):
     key = ninefold("tenant", "create", "acme", cwd=tmp_path, fresh=True).stdout.splitlines()[-1]
     model.will(calls(call("order_status", {"order_id": "A1"}), call("order_status", {"order_id": "A2"})))
     run = Client(spawn(MISTRAL_API_KEY="not-a-real-key").ready().url, key).ask()
     assert outcomes(run) == ["ok", "order_not_found"]
     assert model.sent[2]["content"] == "shipped"
+
+
+@pytest.mark.parametrize(("app", "prefix"), [("main:app", "/agent"), ("main:service.app", "")])
+def test_the_embedded_service_works(readmes_files, spawn, tmp_path, app, prefix):
+    (tmp_path / "main.py").write_text(blocks("docs/embedding.md", "python")[0])
+    server = spawn(app, module="uvicorn", prefix=prefix, MISTRAL_API_KEY="not-a-real-key").ready()
+    assert Client(server.url).tenant("acme").ask()["reply"] == "Done."
+
+
+def test_the_tests_in_the_readme_and_the_manual_pass(readmes_files, tmp_path):
+    (tmp_path / "refunds.py").write_text(blocks("docs/tools.md", "python")[0])
+    (tmp_path / "test_orders.py").write_text(blocks("README.md", "python")[1])
+    (tmp_path / "test_refunds.py").write_text(blocks("docs/testing.md", "python")[0])
+    config = blocks("README.md", "toml")[0].replace('["orders"]', '["orders", "refunds"]')
+    (tmp_path / "ninefold.toml").write_text(f'{config}[toolsets.refunds]\npython = "refunds.py"')
+    command = [sys.executable, "-m", "pytest", "-p", "no:schemathesis"]
+    done = subprocess.run(command, cwd=tmp_path, env=clean_environment(), capture_output=True, text=True)
+    assert (done.returncode, "3 passed" in done.stdout) == (0, True), done.stdout
+
+
+def test_the_sign_in_of_the_manual_works(sandbox, monkeypatch, stack, tmp_path):
+    accounts = Loopback(lambda request: Raw(200, {"id": "C7"}) if b"1234" in request.body else Raw(401))
+    stack.callback(accounts.close)
+    monkeypatch.setenv("ACCOUNTS_URL", accounts.url)
+    (tmp_path / "accounts.py").write_text(blocks("docs/tools.md", "python")[1])
+    tries = [testing.call("sign_in", email="a@example.com", code=code) for code in ("0000", "1234")]
+    run = sandbox(*tries, "Done.", toolsets='[toolsets.accounts]\npython = "accounts.py"').chat().send("Hi")
+    assert (outcomes(run), run.context) == (["wrong_code", "ok"], {"customer_id": "C7"})
+
+
+def test_each_file_that_the_architecture_names_exists():
+    named = re.findall(r"`([a-z_]+/[a-z_/.]*)`", text("docs/architecture.md"))
+    assert len(named) > 20
+    assert [
+        path for path in named if not ((ROOT / path).exists() or (ROOT / "app/ninefold" / path).exists())
+    ] == []
 
 
 @on_one_database

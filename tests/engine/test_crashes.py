@@ -61,6 +61,8 @@ def test_a_crash_on_either_side_of_every_commit(serve, model, shop, around_commi
         return tool(**options)(write)
 
     async def hook(append, side):
+        if not append.added:  # On a slow machine, a run may also confirm its lease.
+            return
         user = append.lease.conversation.user
         commits[user] = commits.get(user, 0) + 1
         if user == str(commits[user]):  # each user's name is the boundary at which their run crashes

@@ -3,11 +3,11 @@ import threading
 
 import pytest
 
-from ninefold import tool
+from ninefold import testing, tool
 from tests.support.client import ASYNC, at, outcomes, problem
 from tests.support.model import Hold, call, calls, error, says, user
 from tests.support.service import PROVIDER_KEY, on_one_database
-from tests.support.shop import Shop, read, refund, refunding
+from tests.support.shop import READ, REFUND, Shop, read, refund, refunding
 
 
 def test_a_question_is_answered_through_a_tool(api, model):
@@ -149,23 +149,18 @@ def test_a_read_may_be_repeated_after_a_write(api, model):
     ("repeat", "same_turn", "next_turn"),
     [(None, "repeated_call", "repeated_call"), ("next_turn", "repeated_call", "ok"), ("always", "ok", "ok")],
 )
-@on_one_database
-def test_the_repeat_option(serve, model, repeat, same_turn, next_turn):
-    api = serve(Shop(repeat=repeat).tools)
-    model.will(refunding(), refunding(), says("Done."), calls(refund(), read()))
-    run = api.ask()
-    assert outcomes(run) == ["ok", same_turn]
-    assert outcomes(api.say(run).json()) == [next_turn, "ok"]
+def test_the_repeat_option(sandbox, repeat, same_turn, next_turn):
+    chat = sandbox(REFUND, REFUND, "Done.", [REFUND, READ], "Done.", tools=Shop(repeat=repeat).tools).chat()
+    assert outcomes(chat.send("Refund")) == ["ok", same_turn]
+    assert outcomes(chat.send("Again")) == [next_turn, "ok"]
 
 
-@on_one_database
-def test_a_write_that_ended_in_its_own_error_may_be_tried_next_turn(api, model, shop):
+def test_a_write_that_ended_in_its_own_error_may_be_tried_next_turn(sandbox, shop):
     shop.during_refund = lambda: {"error": "card_expired"}
-    model.will(refunding(), refunding(), says("Sorry."), refunding())
-    run = api.ask()
-    assert outcomes(run) == ["card_expired", "repeated_call"]
+    chat = sandbox(REFUND, REFUND, "Sorry.", REFUND, "Done.").chat()
+    assert outcomes(chat.send("Refund")) == ["card_expired", "repeated_call"]
     shop.during_refund = lambda: None
-    assert outcomes(api.say(run).json()) == ["ok"]
+    assert outcomes(chat.send("Again")) == ["ok"]
 
 
 def test_neighbouring_reads_run_together_and_each_write_alone(api, model, shop):
@@ -201,11 +196,10 @@ NAMED = {"type": "function", "function": {"name": "read_order"}}
 
 
 @pytest.mark.parametrize(("choice", "sent"), [("any", "required"), ("required", "required"), (NAMED, NAMED)])
-@on_one_database
-def test_tool_choice_holds_for_the_first_step_only(api, model, choice, sent):
-    model.will(calls(read()))
-    api.ask(tool_choice=choice)
-    assert [request["tool_choice"] for request in model.requests] == [sent, "auto"]
+def test_tool_choice_holds_for_the_first_step_only(sandbox, choice, sent):
+    opened = sandbox(READ, "Done.")
+    opened.chat().send("Hello", tool_choice=choice)
+    assert [request["tool_choice"] for request in opened.model.requests] == [sent, "auto"]
 
 
 @on_one_database
@@ -222,12 +216,11 @@ def test_an_agents_tool_choice_is_for_each_turn_and_is_not_forced_again_on_resum
     assert model.requests[0]["temperature"] == 0.2
 
 
-@on_one_database
-def test_without_parallel_calls_only_the_first_runs(serve, model, shop):
-    api = serve(agent={"parallel_tool_calls": False})
-    model.will(calls(refund("A1"), refund("A2")), refunding("A2"))
-    assert outcomes(api.ask()) == ["ok", "too_many_calls", "ok"]
-    assert model.requests[0]["parallel_tool_calls"] is False
+def test_without_parallel_calls_only_the_first_runs(sandbox):
+    other = testing.call("refund", order_id="A2")
+    opened = sandbox([REFUND, other], other, "Done.", agent="parallel_tool_calls = false")
+    assert outcomes(opened.chat().send("Refund both")) == ["ok", "too_many_calls", "ok"]
+    assert opened.model.requests[0]["parallel_tool_calls"] is False
 
 
 @pytest.mark.parametrize(

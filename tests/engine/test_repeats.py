@@ -4,10 +4,10 @@ import errno
 
 import pytest
 
-from ninefold import ToolError, tool
+from ninefold import ToolError, testing, tool
 from tests.support.client import outcomes
 from tests.support.model import call, calls, says, user
-from tests.support.shop import raising, refunding
+from tests.support.shop import REFUND, raising, refunding
 
 
 @pytest.fixture
@@ -51,7 +51,7 @@ def test_going_back_to_an_earlier_value_names_the_later_call_that_stands(serve, 
     ],
 )
 def test_a_refused_call_runs_once_another_has_signed_the_customer_in(
-    serve, model, effect, error, code, in_one_step
+    sandbox, effect, error, code, in_one_step
 ):
     signed_in = []
 
@@ -66,12 +66,12 @@ def test_a_refused_call_runs_once_another_has_signed_the_customer_in(
         if not signed_in:
             raise error
 
-    made = [call(name) for name in ("account", "account", "sign_in", "account", "account")]
-    model.will(*([calls(*made)] if in_one_step else map(calls, made)))
-    assert outcomes(serve([sign_in, account]).ask()) == [code, "repeated_call", "ok", "ok", "repeated_call"]
+    made = [testing.call(name) for name in ("account", "account", "sign_in", "account", "account")]
+    run = sandbox(*([made] if in_one_step else made), "Done.", tools=[sign_in, account]).chat().send("Hello")
+    assert outcomes(run) == [code, "repeated_call", "ok", "ok", "repeated_call"]
 
 
-def test_a_sign_in_frees_the_read_that_stands_beside_it(serve, model):
+def test_a_sign_in_frees_the_read_that_stands_beside_it(sandbox):
     signed_in = []
 
     @tool(effect="read")
@@ -85,15 +85,18 @@ def test_a_sign_in_frees_the_read_that_stands_beside_it(serve, model):
         if not signed_in:
             raise PermissionError
 
-    model.will(calls(call("account")), calls(call("sign_in"), call("account")))
-    assert outcomes(serve([sign_in, account]).ask()) == ["forbidden", "ok", "ok"]
+    script = testing.call("account"), [testing.call("sign_in"), testing.call("account")], "Done."
+    assert outcomes(sandbox(*script, tools=[sign_in, account]).chat().send("Hello")) == [
+        "forbidden",
+        "ok",
+        "ok",
+    ]
 
 
-def test_a_write_that_meets_the_systems_permission_error_may_have_paid(api, model, shop):
+def test_a_write_that_meets_the_systems_permission_error_may_have_paid(sandbox, shop):
     shop.during_refund = raising(PermissionError(errno.EACCES, "Permission denied", "receipt.pdf"))
-    model.will(refunding(), says("Sorry."), refunding())
-    run = api.ask()
-    assert (outcomes(run), outcomes(api.say(run).json()), shop.refunds) == (
+    chat = sandbox(REFUND, "Sorry.", REFUND, "Done.").chat()
+    assert (outcomes(chat.send("Refund")), outcomes(chat.send("Again")), shop.refunds) == (
         ["tool_failed"],
         ["repeated_call"],
         ["A1"],

@@ -102,6 +102,13 @@ def freeze(code, database_url, target):
     (target / "surface.txt").write_bytes(surface)
 
 
+def modules_of(folder):
+    paths = [
+        each.relative_to(folder).with_suffix("") for each in folder.rglob("*.py") if each.stem != "__main__"
+    ]
+    return sorted(".".join(path.parts).removesuffix(".__init__") for path in paths)
+
+
 def main(commit, name):
     (HERE / name).mkdir(exist_ok=True)
     with (
@@ -113,6 +120,9 @@ def main(commit, name):
         subprocess.run(["tar", "-x", "-C", code], input=archive, check=True)
         for database_url in (f"sqlite:///{code}/frozen.db", postgres_url):
             freeze(Path(code), database_url, HERE / name)
+        (HERE / name / "modules.txt").write_text(
+            "".join(f"{each}\n" for each in modules_of(Path(code, "app")))
+        )
 
 
 main(*sys.argv[1:])

@@ -1,6 +1,7 @@
 """What a release stored opens with today's code, and what it offered to programs is still there."""
 
 import json
+from importlib import import_module
 
 import pytest
 
@@ -84,3 +85,16 @@ def test_every_released_route_flag_setting_metric_and_python_name_is_still_there
         "python",
     }
     assert sorted(set(released) - set(surface(api.url))) == []
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_every_released_module_can_still_be_imported(release):
+    for name in (HERE / release / "modules.txt").read_text().split():
+        assert import_module(name)
+
+
+def test_an_old_path_gives_the_very_thing_that_has_moved():
+    assert import_module("ninefold.runs.feed") is import_module("ninefold.engine.feed")
+    assert import_module("ninefold.runs.replica").Replica is import_module("ninefold.engine.worker").Worker
+    with pytest.raises(ModuleNotFoundError):
+        import_module("ninefold.runs.nothing")

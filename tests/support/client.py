@@ -6,6 +6,7 @@ import time
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
+from ninefold.service.answers import as_json
 from tests.support.model import user
 
 ADMIN_KEY = "the-admin-key-of-the-tests"
@@ -135,7 +136,8 @@ def at(run, rest=""):
 
 
 def outcomes(run):
-    return [call["outcome"] for call in run["tool_calls"]]
+    """Of a run from the API, or from a sandbox."""
+    return [call["outcome"] for call in as_json(run)["tool_calls"]]
 
 
 def problem(response, status, code):

@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import tomllib
 import types
 from concurrent.futures import Future
 from contextlib import ExitStack, closing
@@ -139,16 +140,16 @@ def ninefold(*arguments, cwd, stdin="", timeout=90, fresh=False, **environment):
 
 
 class Process:
-    """`ninefold serve` or `ninefold demo` in `folder`. It can be killed, and started again on its port."""
+    """`ninefold serve`, or another server, in `folder`. It can be killed, and started again on its port."""
 
-    def __init__(self, folder, *arguments, fresh=True, **environment):
+    def __init__(self, folder, *arguments, fresh=True, module="ninefold", prefix="", **environment):
         self.folder, self.port = folder, postgres.free_port()
         self._start = subprocess.Popen if fresh else Fork
-        self.url = f"http://127.0.0.1:{self.port}"
+        self.url = f"http://127.0.0.1:{self.port}{prefix}"
         self._command = [
             sys.executable,
             "-m",
-            "ninefold",
+            module,
             *(arguments or ["serve"]),
             "--port",
             str(self.port),
@@ -187,13 +188,13 @@ class Process:
         self.process.wait()
 
 
-def write_config(folder, model_url, tools_source=None, agent="", provider=""):
-    toolset = ""
+def write_config(folder, model_url, tools_source=None, agent="", provider="", toolsets=""):
     if tools_source:
         (folder / "shop_tools.py").write_text(tools_source)
-        toolset = 'toolsets = ["shop"]\n[toolsets.shop]\npython = "shop_tools.py"\n'
+        toolsets += '[toolsets.shop]\npython = "shop_tools.py"\n'
+    names = list(tomllib.loads(toolsets).get("toolsets", ()))
     (folder / "ninefold.toml").write_text(
         f'[providers.mistral]\nbase_url = "{model_url}/v1"\nbackoff = 0.001\n{provider}\n'
         f'[agents.support]\nprovider = "mistral"\nmodel = "small-2603"\n'
-        f'instructions = "Be brief."\n{agent}\n{toolset}'
+        f'instructions = "Be brief."\n{f"toolsets = {names}" if names else ""}\n{agent}\n{toolsets}'
     )

@@ -1,7 +1,10 @@
 """Tools that write down each time they run."""
 
-from ninefold import Context, ToolError, tool
+from ninefold import Context, ToolError, testing, tool
 from tests.support.model import call, calls
+
+# For a sandbox's script.
+READ, REFUND = testing.call("read_order", order_id="A1"), testing.call("refund", order_id="A1")
 
 
 class Shop:

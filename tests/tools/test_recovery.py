@@ -8,12 +8,12 @@ import httpx
 import httpx2
 import pytest
 
-from ninefold import AbortRun, Context, ToolError, TransientError, tool
+from ninefold import AbortRun, Context, ToolError, TransientError, testing, tool
 from ninefold.backoff import backoff
 from tests.support.client import at, outcomes, problem
 from tests.support.model import call, calls, says
-from tests.support.service import on_one_database, sql
-from tests.support.shop import Shop, raising, read, refund, refunding
+from tests.support.service import sql
+from tests.support.shop import REFUND, Shop, raising, read, refund, refunding
 
 BUSY, LOST = TransientError("busy"), ConnectionResetError("lost")
 UNPARSED = json.JSONDecodeError("Expecting value", "<html>", 0)
@@ -87,8 +87,7 @@ def test_waits_double_with_jitter():
         assert len(waits) > 1 and all(least <= wait <= least * 1.25 for wait in waits)
 
 
-@on_one_database
-def test_a_timeout_cuts_off_an_attempt(serve, model):
+def test_a_timeout_cuts_off_an_attempt(sandbox):
     started = []
 
     @tool(timeout=0.05)
@@ -97,13 +96,12 @@ def test_a_timeout_cuts_off_an_attempt(serve, model):
         started.append(1)
         await asyncio.Event().wait()
 
-    model.will(calls(call("hang")))
-    assert (outcomes(serve([hang]).ask()), started) == (["outcome_unknown"], [1])
+    run = sandbox(testing.call("hang"), "Done.", tools=[hang]).chat().send("Hello")
+    assert (outcomes(run), started) == (["outcome_unknown"], [1])
 
 
 @pytest.mark.parametrize(("error", "outcome"), [(BUSY, "ok"), (LOST, "outcome_unknown")])
-@on_one_database
-def test_a_fallback_runs_only_if_nothing_can_have_happened(serve, model, error, outcome):
+def test_a_fallback_runs_only_if_nothing_can_have_happened(sandbox, error, outcome):
     queued = []
 
     def queue(ctx: Context, order_id: str, cents: int):
@@ -111,9 +109,8 @@ def test_a_fallback_runs_only_if_nothing_can_have_happened(serve, model, error, 
 
     shop = Shop(effect="idempotent", fallback=queue)
     shop.during_refund = raising(error, BUSY, BUSY)
-    model.will(refunding())
-    run = serve(shop.tools).ask()
-    assert (outcomes(run), run["degraded"]) == ([outcome], True)
+    run = sandbox(REFUND, "Done.", tools=shop.tools).chat("acme").send("Refund")
+    assert (outcomes(run), run.degraded) == ([outcome], True)
     assert queued == [("acme", "A1", 100)] * (outcome == "ok")
 
 
@@ -168,8 +165,7 @@ def test_without_a_user_an_unknown_outcome_blocks_only_its_conversation(api, mod
 
 
 @pytest.mark.parametrize("excuse", [BUSY, ToolError("failed", "It failed."), KeyError(), None])
-@on_one_database
-def test_a_write_that_was_cut_off_is_unknown_whatever_it_then_says(serve, model, excuse):
+def test_a_write_that_was_cut_off_is_unknown_whatever_it_then_says(sandbox, excuse):
     started = []
 
     @tool(timeout=0.05, backoff=0.001)
@@ -182,8 +178,8 @@ def test_a_write_that_was_cut_off_is_unknown_whatever_it_then_says(serve, model,
             if excuse:
                 raise excuse from None
 
-    model.will(calls(call("pay")))
-    assert (outcomes(serve([pay]).ask()), started) == (["outcome_unknown"], [1])
+    run = sandbox(testing.call("pay"), "Done.", tools=[pay]).chat().send("Hello")
+    assert (outcomes(run), started) == (["outcome_unknown"], [1])
 
 
 @pytest.mark.parametrize(
@@ -207,8 +203,7 @@ def test_a_write_that_has_done_nothing_yet_is_not_retried_past(serve, model, sho
     assert (outcomes(api.start().json()), shop.refunds) == ([outcome], ["A1"])
 
 
-@on_one_database
-def test_each_attempt_gets_the_arguments_afresh(serve, model):
+def test_each_attempt_gets_the_arguments_afresh(sandbox):
     seen = []
 
     @tool(backoff=0.001)
@@ -218,6 +213,5 @@ def test_each_attempt_gets_the_arguments_afresh(serve, model):
         cents.append(500)
         raise BUSY
 
-    model.will(calls(call("pay", {"cents": [1]})))
-    serve([pay]).ask()
+    sandbox(testing.call("pay", cents=[1]), "Done.", tools=[pay]).chat().send("Pay")
     assert seen == [[1]] * 3

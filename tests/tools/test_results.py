@@ -10,9 +10,7 @@ from pydantic import BaseModel
 from sqlalchemy import create_engine, text
 
 from tests.support.client import outcomes
-from tests.support.model import says
-from tests.support.service import on_one_database
-from tests.support.shop import refunding
+from tests.support.shop import REFUND
 
 
 class Receipt:
@@ -34,8 +32,8 @@ class Paid(BaseModel):
     pdf: bytes
 
 
-@on_one_database
-def test_encoding_a_result_never_changes_its_outcome(api, model, shop):
+def test_encoding_a_result_never_changes_its_outcome(sandbox, shop):
+    opened = sandbox()
     with closing(sqlite3.connect(":memory:")) as connection:
         connection.row_factory = sqlite3.Row
         row = connection.execute("SELECT 'R1' AS id, 5 AS cents").fetchone()
@@ -57,5 +55,6 @@ def test_encoding_a_result_never_changes_its_outcome(api, model, shop):
         ({"id": "R1", "x": Unprintable()}, '{"id":"R1","x":"(Unprintable could not be shown)"}'),
     ]:
         shop.during_refund = lambda value=value: value
-        model.will(refunding(), says("Done."))
-        assert (outcomes(api.ask()), model.sent[-1]["content"]) == (["ok"], content)
+        opened.model.add(REFUND, "Done.")
+        run = opened.chat().send("Refund")
+        assert (outcomes(run), opened.model.requests[-1]["messages"][-1]["content"]) == (["ok"], content)

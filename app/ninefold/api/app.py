@@ -2,7 +2,7 @@
 
 from importlib.metadata import version
 
-from fastapi import FastAPI
+from fastapi import APIRouter, FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 from opentelemetry.trace import TracerProvider
 from starlette.types import Lifespan
@@ -14,6 +14,11 @@ from ninefold.api.prefix import BehindProxy, route_path
 from ninefold.api.protocols.agui import route as agui
 from ninefold.api.routes import admin, conversations, inbox, operations, runs, tenant
 from ninefold.api.web.console_files import Console
+
+# Routes hold no state, and are slow to prepare, so all apps in a process share them.
+_ROUTER = APIRouter(responses=problems.RESPONSES, generate_unique_id_function=lambda route: route.name)
+for _routes in (runs, agui, conversations, inbox, tenant, admin, operations):
+    _ROUTER.include_router(_routes.router)
 
 
 def build_app(
@@ -29,11 +34,9 @@ def build_app(
         title="Ninefold",
         summary="Tool-calling agents for many tenants.",
         version=version("ninefold"),
-        responses=problems.RESPONSES,
         lifespan=lifespan,
         redoc_url=None,
         swagger_ui_oauth2_redirect_url=None,
-        generate_unique_id_function=lambda route: route.name,
         telemetry={
             "tracing": tracer_provider is not None,
             "tracer_provider": tracer_provider,
@@ -48,8 +51,7 @@ def build_app(
     )
     app.state.service = service
     problems.handle_errors(app)
-    for routes in (runs, agui, conversations, inbox, tenant, admin, operations):
-        app.include_router(routes.router)
+    app.router.routes += _ROUTER.routes
     app.mount("/console", Console())
     app.add_middleware(ReleaseAfterAnswer)
     if cors_origins:

@@ -89,6 +89,7 @@ def _write(entry: Entry) -> tuple[str, Json]:
                 "call": entry.position,
                 "effect": entry.effect,
                 "outcome": entry.outcome,
+                "ran": entry.ran,
                 "fingerprint": entry.fingerprint,
             }
         case Step(request=request):
@@ -187,6 +188,7 @@ def _read(seq: int, kind: str, at: float, facts: Json, body: str) -> Entry:
                 position=facts["call"],
                 effect=get("effect"),
                 outcome=get("outcome"),
+                ran=get("ran"),
                 fingerprint=get("fingerprint"),
             )
         case "assistant":

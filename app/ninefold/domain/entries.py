@@ -121,8 +121,9 @@ class ImportedResult(Message):
     role = "tool"
     position: int  # Of its call, among those of the assistant message before it.
     effect: Effect | None = None
-    # Only the first release stored these two.
+    # Only the first release stored these three.
     outcome: str | None = None
+    ran: Ran | None = None
     fingerprint: str | None = None
 
 

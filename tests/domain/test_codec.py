@@ -1,0 +1,57 @@
+import json
+import sqlite3
+from contextlib import closing
+from dataclasses import MISSING, fields
+from typing import get_args
+
+import pytest
+
+from ninefold.domain import entries
+from ninefold.domain.codec import decode, encode
+from ninefold.domain.jsontext import load
+from tests.released.stores import HERE
+
+REQUEST = entries.StepRequest(
+    entries.Recipient("local", "openai", True), "m", "s", "g", "none", 3, (1,), 2, "h", {"left_out": 1}, 4
+)
+# A value for every field of every kind, none of which is a default.
+VALUES = {
+    **{"seq": 5, "at": 1.5, "body": '{"content":"\\u00e9"}', "run_id": "run", "context": {"a": None}},
+    **{"tool_choice": "required", "send_again": (1,), "client_id": "c", "position": 1, "effect": "write"},
+    **{"outcome": "denied", "fingerprint": "f", "request": REQUEST, "usage": entries.Tokens(3, 2, 1)},
+    **{"seconds": 0.0, "finish": "stop", "fault": "empty_reply", "fallback": True, "request_id": "r"},
+    **{"tool": "refund", "public": True, "arguments": load('{"amount":0.10000000000000000001}')},
+    **{"ran": "unknown", "aborted": True, "recoveries": ("retry",), "group": "g", "remembered": {"id": 7}},
+    **{"idempotency_key": "k", "approver": "user", "expires_at": 9.5, "request_seq": 0, "approve": False},
+    **{"reason": "", "by": "alice", "key_id": "k", "expired": True, "crashed": False, "status": "failed"},
+    **{"steps": 0, "code": "step_limit", "detail": "d", "retry_after": 0.0, "refused": (2,)},
+}
+
+
+@pytest.mark.parametrize("kind", get_args(entries.Entry))
+@pytest.mark.parametrize("with_defaults", [True, False])
+def test_every_field_of_every_kind_comes_back(kind, with_defaults):
+    given = [
+        each.name
+        for each in fields(kind)
+        if not with_defaults or (each.default, each.default_factory) == (MISSING, MISSING)
+    ]
+    entry = kind(**{name: VALUES[name] for name in given})
+    assert decode([encode(entry)[:5]]) == [entry]
+
+
+def test_each_released_row_is_written_today_as_it_was_then():
+    with closing(sqlite3.connect(":memory:")) as store:
+        store.executescript((HERE / "v1/sqlite.sql").read_text())
+        rows = store.execute("SELECT seq, kind, at, facts, body, tool, code, steps FROM entries").fetchall()
+    assert len(rows) > 100
+    for row, entry in zip(rows, decode([row[:5] for row in rows]), strict=True):
+        today = encode(entry)
+        assert (*today[:3], json.loads(today.facts), *today[4:]) == (*row[:3], json.loads(row[3]), *row[4:])
+
+
+def test_a_newer_releases_fact_is_ignored_and_its_kind_is_refused():
+    [entry] = decode([(0, "run_recovered", 1.0, '{"crashed":true,"new":1}', None)])
+    assert entry == entries.RunRecovered(0, 1.0, crashed=True)
+    with pytest.raises(ValueError, match="'new_kind', which belongs to a newer release"):
+        decode([(0, "new_kind", 1.0, "{}", None)])

@@ -1,0 +1,27 @@
+import asyncio
+
+import httpx
+import pytest
+
+from ninefold.outbound import NETWORK_FAULTS, open_transport
+from tests.support.model import Loopback, Raw
+
+
+@pytest.mark.parametrize("method", ["PUT", "DELETE"])
+def test_a_request_whose_connection_drops_is_not_sent_again(method, stack):
+    """aiohttp would send it again, and only a private attribute turns that off."""
+    seen = []
+
+    def hang_up_on_writes(request):
+        seen.append(request.command)
+        return Raw(200, "{}") if request.command == "GET" else None
+
+    async def send():
+        async with httpx.AsyncClient(transport=open_transport()) as client:
+            await client.get(upstream.url)
+            await client.request(method, upstream.url)
+
+    stack.callback((upstream := Loopback(hang_up_on_writes)).close)
+    with pytest.raises(NETWORK_FAULTS):
+        asyncio.run(send())
+    assert seen == ["GET", method]

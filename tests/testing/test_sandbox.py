@@ -1,0 +1,117 @@
+import socket
+import subprocess
+from datetime import date
+from decimal import Decimal
+
+import pytest
+
+from ninefold import tool
+from ninefold.errors import SetupError
+from ninefold.testing import Sandbox, ScriptedModel, ScriptExhausted, call
+from tests.support.client import outcomes
+from tests.support.service import ROOT, as_module
+from tests.support.shop import READ, REFUND, Shop
+
+DEMO = ROOT / "app/ninefold/demo/ninefold.toml"
+
+
+def test_it_needs_no_key_socket_or_subprocess_and_leaves_nothing_behind(monkeypatch, tmp_path, shop):
+    def refuse(*arguments, **_):
+        pytest.fail(f"it reached out: {arguments}")
+
+    config = tmp_path / "ninefold.toml"
+    config.write_text(DEMO.read_text().replace('= "shop.py', '= "' + as_module(shop.tools)))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("MISTRAL_API_KEY", raising=False)
+    monkeypatch.setenv("NINEFOLD_DATABASE_URL", "sqlite:///real.db")
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", "http://127.0.0.1:9")
+    for name in ("connect", "connect_ex", "bind"):
+        monkeypatch.setattr(socket.socket, name, refuse)
+    monkeypatch.setattr(subprocess.Popen, "__init__", refuse)
+    model = ScriptedModel(REFUND, "Done.")
+
+    with Sandbox("ninefold.toml", model=model) as sandbox:
+        run = sandbox.chat(tenant="acme", user="alice").send("Refund A1")
+
+    assert (run.reply, run.tool_calls[0].outcome, len(model.requests)) == ("Done.", "ok", 2)
+    assert [(ctx.tenant, ctx.user) for ctx in shop.contexts] == [("acme", "alice")]
+    assert list(tmp_path.iterdir()) == [config]
+
+
+def test_the_guards_are_the_real_ones(sandbox, shop):
+    chat = sandbox([READ, REFUND, call("refund", order_id=1)], "Done.", REFUND, "It was.").chat()
+    first, second = chat.send("Refund A1"), chat.send("Again")
+    assert (outcomes(first), outcomes(second)) == (["ok", "ok", "invalid_params"], ["repeated_call"])
+    assert (first.calls[1].arguments, first.calls[1].result) == ('{"order_id":"A1"}', '{"refunded":100}')
+    assert [each["content"] for each in chat.transcript if each["role"] == "user"] == ["Refund A1", "Again"]
+    assert shop.refunds == ["A1"]
+
+
+@pytest.mark.parametrize("approver", ["user", "staff"])
+def test_it_approves_and_refuses(sandbox, approver):
+    shop = Shop(approval=approver)
+    opened = sandbox([REFUND, call("refund", order_id="A2")], "One of two.", tools=shop.tools)
+    chat = opened.chat(user="alice")
+
+    waiting = chat.send("Refund both")
+    assert (waiting.status, waiting.approvals[0].approver, shop.ran) == ("awaiting_approval", approver, [])
+    assert chat.refuse("Too late").approvals[0].arguments["order_id"] == "A2"
+    run = chat.approve()
+
+    assert (run.status, outcomes(run), shop.refunds) == ("completed", ["denied", "ok"], ["A2"])
+    assert "Too late" in opened.model.requests[1]["messages"][-2]["content"]
+    with pytest.raises(AssertionError, match="No call is waiting for approval: the last run is completed"):
+        chat.approve()
+
+
+def test_a_script_that_has_run_out_says_so_and_can_be_added_to(sandbox):
+    opened = sandbox(READ)
+    chat = opened.chat()
+    with pytest.raises(ScriptExhausted, match=r"has run out: it had 1, and this is request 2\..*paid"):
+        chat.send("Is A1 paid?")
+    opened.model.add("Yes.", "Unused.")
+    assert (chat.send("Well?").reply, list(opened.model.remaining)) == ("Yes.", ["Unused."])
+
+
+def test_a_reply_may_be_a_function_whose_failure_fails_the_test(sandbox):
+    chat = sandbox(lambda request: request["messages"][-1]["content"].upper(), lambda _: 1 / 0).chat()
+    assert chat.send("quiet").reply == "QUIET"
+    with pytest.raises(ZeroDivisionError):
+        chat.send("Go on")
+
+
+def test_a_failed_run_is_returned(sandbox):
+    run = sandbox(READ, agent="max_steps = 1").chat().send("Hello")
+    assert (run.status, run.code) == ("failed", "step_limit")
+
+
+def test_a_tenant_can_be_given_its_tools_and_its_context(sandbox, shop):
+    opened = sandbox([READ, REFUND], "No.")
+    opened.tenant("acme", tools=["read_order"], context={"plan": "gold"})
+    run = opened.chat("acme", context={"plan": "free", "page": "cart"}).send("Refund A1")
+    assert (outcomes(run), shop.contexts[0].context) == (
+        ["ok", "unknown_tool"],
+        {"plan": "gold", "page": "cart"},
+    )
+
+
+def test_arguments_may_be_decimals_and_dates(sandbox):
+    seen = []
+
+    @tool
+    def pay(amount: Decimal, day: date, name: str):
+        """Pays."""
+        seen.append((amount, day, name))
+
+    given = {"amount": Decimal("0.10000000000000000001"), "day": date(2026, 1, 2), "name": "Zoë"}
+    sandbox(call("pay", **given), "Paid.", tools=[pay]).chat().send("Pay")
+    assert seen == [tuple(given.values())]
+
+
+def test_mistakes_in_a_test_are_named(sandbox):
+    with pytest.raises(TypeError, match="A reply must be a text"):
+        ScriptedModel({"role": "assistant"})
+    with pytest.raises(SetupError, match="no toolset 'shpo'; there is shop"):
+        sandbox(deps={"shpo": 1})
+    with pytest.raises(RuntimeError, match="The sandbox is not open"):
+        Sandbox(DEMO, model=ScriptedModel()).chat()
