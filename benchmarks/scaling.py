@@ -45,7 +45,7 @@ def history(stage: Stage, report: Report) -> None:
 
     def cpu_of_a_turn(messages: int) -> float:
         """Each turn is on a conversation of its own, which this replica has to load from the database."""
-        copies = _copy(server, long_enough[messages], 100)
+        copies = copy_conversation(server, long_enough[messages], 100)
         before = server.cpu
         drive(server, turns(ids=copies), 100, 8)
         return server.cpu - before
@@ -62,7 +62,7 @@ def history(stage: Stage, report: Report) -> None:
 def stored(stage: Stage, report: Report) -> None:
     servers, jobs = [stage.ninefold(), stage.ninefold()], []
     for server, count in zip(servers, (100_000, 10_000), strict=True):
-        ids = _copy(server, drive(server, turns(), 50, 8)[0], count - 50)
+        ids = copy_conversation(server, drive(server, turns(), 50, 8)[0], count - 50)
         query(server.database, "VACUUM ANALYZE")
         some = [f"/conversations/{each}" for each in ids[:: len(ids) // 1000]]
         jobs.append({"List": reading(["/conversations"]), "Read": reading(some), "Create": turns()})
@@ -93,7 +93,7 @@ def _bytes_on_disk(server: Server) -> int:
     )
 
 
-def _copy(server: Server, conversation_id: str, count: int) -> list[str]:
+def copy_conversation(server: Server, conversation_id: str, count: int) -> list[str]:
     """Copies of a real conversation, made in SQL, each with its own id, user and time."""
     ids = [f"conv_{secrets.token_hex(10)}" for _ in range(count)]
 

@@ -43,13 +43,12 @@ class Stage(ExitStack):
         )
         return self
 
-    def ninefold(self, **settings: object) -> Server:
+    def ninefold(self, code: Path = ROOT / "app", **settings: object) -> Server:
         """As it ships: with authentication, guards, logs, metrics and durable commits."""
         database = self.enter_context(new_database(self.cluster.url))
-        made = ninefold("tenant", "create", "acme", cwd=self.folder, NINEFOLD_DATABASE_URL=database)
-        server = self._start(
-            [sys.executable, "-m", "ninefold", "serve", "--port"], NINEFOLD_DATABASE_URL=database, **settings
-        )
+        settings |= {"NINEFOLD_DATABASE_URL": database, "PYTHONPATH": os.pathsep.join(map(str, (code, ROOT)))}
+        made = ninefold("tenant", "create", "acme", cwd=self.folder, fresh=True, **settings)
+        server = self._start([sys.executable, "-m", "ninefold", "serve", "--port"], **settings)
         server.database, server.key = database, made.stdout.split()[-1]
         return server
 

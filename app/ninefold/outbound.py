@@ -1,4 +1,4 @@
-"""The HTTP transport for providers and remote tools."""
+"""HTTP connections to providers and remote tools."""
 
 import aiohttp
 import httpx
@@ -9,14 +9,18 @@ from httpx_aiohttp import AiohttpTransport
 NETWORK_FAULTS = (httpx.RequestError, aiohttp.ClientError, HttpProcessingError, OSError)
 
 
+def open_session(*, reuse_connections: bool = True) -> aiohttp.ClientSession:
+    """It keeps no cookies, which must not pass between tenants. Each caller sets its own deadline."""
+    session = aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0, force_close=not reuse_connections),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        timeout=aiohttp.ClientTimeout(),
+    )
+    # Left on, aiohttp sends a PUT or DELETE again when the connection drops, which may be a second write.
+    session._retry_connection = False
+    return session
+
+
 def open_transport(*, reuse_connections: bool = True) -> httpx.AsyncBaseTransport:
     """httpx on aiohttp, since httpx's own pool slows to a crawl at hundreds of concurrent calls."""
-
-    def session() -> aiohttp.ClientSession:
-        connector = aiohttp.TCPConnector(limit=0, force_close=not reuse_connections)
-        opened = aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar())
-        # Left on, aiohttp sends a PUT or DELETE again when the connection drops, which may be a second write.
-        opened._retry_connection = False
-        return opened
-
-    return AiohttpTransport(client=session)
+    return AiohttpTransport(client=lambda: open_session(reuse_connections=reuse_connections))

@@ -9,7 +9,7 @@ from pathlib import Path
 from ninefold.agents.agent import Agent, Model
 from ninefold.agents.config import Config, Secrets
 from ninefold.errors import SetupError
-from ninefold.outbound import open_transport
+from ninefold.outbound import open_session
 from ninefold.prompt.snapshot import ROUTER
 from ninefold.providers.client import HttpProvider
 from ninefold.providers.protocol import Provider
@@ -24,7 +24,7 @@ from ninefold.tools.toolsets import ToolsetConfig
 async def open_providers(
     config: Config, secrets: Secrets, metrics: Metrics
 ) -> AsyncIterator[dict[str, HttpProvider]]:
-    async with open_transport() as transport:
+    async with open_session() as session:
         yield {
             name: HttpProvider(
                 config.recipient(name),
@@ -33,7 +33,7 @@ async def open_providers(
                 each.timeout,
                 each.attempts,
                 each.backoff,
-                transport,
+                session,
                 metrics,
             )
             for name, each in config.providers.items()

@@ -47,6 +47,7 @@ def _number(text: str) -> float | LongNumber:
 
 
 load = json.JSONDecoder(parse_float=_number).decode  # for what `dump` wrote
+_strict = json.JSONDecoder(parse_float=_number, parse_constant=_number).decode
 _compact = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
 
 
@@ -79,10 +80,14 @@ def map_long_numbers(value: Any, change: Callable[[LongNumber], Any]) -> Any:
 
 def parse(text: str | bytes, most_values: float = math.inf) -> Any:
     """Read JSON from outside. Raises ValueError for anything that `dump` could not write again."""
+    if not isinstance(text, str):
+        text = text.decode(json.detect_encoding(text), "surrogatepass")  # As `json.loads` does.
     try:
-        value = json.loads(text, parse_float=_number, parse_constant=_number)
+        value = _strict(text)
     except RecursionError:
         raise TooDeep from None
+    if text.count("[") + text.count("{") <= MAX_DEPTH and len(text) * _LONG_NUMBER_COSTS <= most_values:
+        return value  # It is too small to pass either limit.
     level, count = [value], 0
     for _ in range(MAX_DEPTH + 1):
         if most_values < math.inf:

@@ -27,6 +27,7 @@ class Feed:
     def __init__(self) -> None:
         self._items: list[Item] = []
         self._changed = asyncio.Event()
+        self._closed_or_stalled = asyncio.Event()
         self.closed = False
         self.stalled = False
 
@@ -37,15 +38,21 @@ class Feed:
 
     def close(self) -> None:
         self.closed = True
-        self.add()
+        self._wake_everyone()
 
     def stall(self, stalled: bool) -> None:
         if stalled != self.stalled:
             self.stalled = stalled
-            self.add()
+            self._wake_everyone()
 
-    async def read(self) -> AsyncIterator[Item]:
-        position = 0
+    def _wake_everyone(self) -> None:
+        self.add()
+        self._closed_or_stalled.set()
+        self._closed_or_stalled.clear()
+
+    async def read(self, *, is_live: bool = True) -> AsyncIterator[Item]:
+        """A reader that only wants the run's outcome is not live, and is not woken for each item."""
+        position, news = 0, self._changed if is_live else self._closed_or_stalled
         while position < len(self._items) or not self.closed:
             if position < len(self._items):
                 position += 1
@@ -53,7 +60,7 @@ class Feed:
                 continue
             try:
                 async with asyncio.timeout(IDLE_SECONDS):
-                    await self._changed.wait()
+                    await news.wait()
             except TimeoutError:
                 yield "idle"
             if self.stalled:

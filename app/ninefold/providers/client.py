@@ -1,11 +1,11 @@
-"""Chat completions over httpx, with retries. The SDK is not used here because it is not verbatim."""
+"""Chat completions over aiohttp, with retries. The SDK is not used here because it is not verbatim."""
 
 import asyncio
 import time
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field, replace
 
-import httpx
+import aiohttp
 
 from ninefold.backoff import backoff
 from ninefold.domain.entries import Recipient
@@ -28,13 +28,16 @@ class HttpProvider:
     timeout: float
     attempts: int
     backoff: float
-    # A bare transport: a client would add cookies, which must not pass between tenants, and redirects.
-    transport: httpx.AsyncBaseTransport
+    session: aiohttp.ClientSession
     metrics: Metrics
 
     def __post_init__(self) -> None:
-        self._url = httpx.URL(f"{self.base_url}/chat/completions")
-        self._headers = httpx.Headers({"content-type": "application/json", "user-agent": "ninefold"})
+        self._url = f"{self.base_url}/chat/completions"
+        self._headers = {
+            "content-type": "application/json",
+            "user-agent": "ninefold",
+            "accept-encoding": "identity",  # Compression could hold a stream's tokens back.
+        }
         if self.api_key:
             self._headers["authorization"] = f"Bearer {self.api_key}"
 
@@ -75,19 +78,19 @@ class HttpProvider:
     async def _attempt(self, body: bytes, model: str, sink: TextSink | None) -> Reply:
         began = time.monotonic()
         try:
-            async with asyncio.timeout(self.timeout):
-                request = httpx.Request("POST", self._url, headers=self._headers, content=body)
-                response = await self.transport.handle_async_request(request)
-                request_id = response.headers.get(
-                    "mistral-correlation-id", response.headers.get("x-request-id")
-                )
+            async with (
+                asyncio.timeout(self.timeout),
+                self.session.post(
+                    self._url, data=body, headers=self._headers, allow_redirects=False
+                ) as response,
+            ):
+                headers = response.headers
+                request_id = headers.get("mistral-correlation-id", headers.get("x-request-id"))
                 try:
                     return replace(await _read(response, body, sink), request_id=request_id)
                 except ProviderFault as fault:
                     fault.request_id = request_id
                     raise
-                finally:
-                    await response.aclose()
         except TimeoutError:
             raise ProviderFault("provider_unavailable", f"It did not finish in {self.timeout:g} s.") from None
         except NETWORK_FAULTS as error:
@@ -98,20 +101,21 @@ class HttpProvider:
                 self.metrics.provider_seconds.labels(self.name, model).observe(time.monotonic() - began)
 
 
-async def _read(response: httpx.Response, request: bytes, sink: TextSink | None) -> Reply:
-    if sink and response.is_success and "event-stream" in response.headers.get("content-type", ""):
+async def _read(response: aiohttp.ClientResponse, request: bytes, sink: TextSink | None) -> Reply:
+    is_success = 200 <= response.status < 300
+    if sink and is_success and "event-stream" in response.headers.get("content-type", ""):
         return await read_stream(_limited(response), sink.add)
     body = b"".join([chunk async for chunk in _limited(response)])
-    if not response.is_success:
-        raise from_status(response.status_code, body, response.headers.get("retry-after"), request)
+    if not is_success:
+        raise from_status(response.status, body, response.headers.get("retry-after"), request)
     whole = read_object(body)
     choice = first_choice(whole)
     return read_reply(choice.get("message"), choice.get("finish_reason"), whole.get("usage"))
 
 
-async def _limited(response: httpx.Response) -> AsyncIterator[bytes]:
+async def _limited(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
     size = 0
-    async for chunk in response.aiter_bytes():
+    async for chunk in response.content.iter_chunked(16 * 1024):
         size += len(chunk)
         if size > MAX_REPLY_BYTES:
             raise unusable("a reply over the limit of 8 MiB")

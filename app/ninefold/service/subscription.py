@@ -54,7 +54,7 @@ class Subscription:
 
     async def settled(self, unsettled: tuple[Status, ...] = ("running",)) -> RunState:
         try:
-            async for item in self._new_items(unsettled):
+            async for item in self._new_items(unsettled, is_live=False):
                 if item == "stalled":
                     raise Unavailable
         except RequestError as error:
@@ -81,7 +81,7 @@ class Subscription:
 
     async def new_events(self, *, rejoined: bool = False) -> AsyncIterator[Event]:
         has_text = False
-        async for item in self._new_items(("running",)):
+        async for item in self._new_items(("running",), is_live=True):
             if isinstance(item, Delta):
                 if rejoined:
                     yield TextReset()
@@ -104,23 +104,23 @@ class Subscription:
             if event := event_of(self.conversation, then, for_user=self._for_user):
                 yield event
 
-    async def _new_items(self, unsettled: tuple[Status, ...]) -> AsyncIterator[Item]:
+    async def _new_items(self, unsettled: tuple[Status, ...], *, is_live: bool) -> AsyncIterator[Item]:
         if self.run.status not in unsettled:
             return
-        async for item in self._watch():
+        async for item in self._watch(is_live=is_live):
             if _is_entry(item):
                 apply(self.state, item)
             yield item
             if self.run.status not in unsettled:
                 return
 
-    async def _watch(self) -> AsyncIterator[Item]:
+    async def _watch(self, *, is_live: bool) -> AsyncIterator[Item]:
         worker, quiet_since = self._worker, time.monotonic()
         while True:
             leased, self._leased = self._leased or worker.leased.get(self.conversation.id), None
             if leased and leased.feed_start <= self.state.head:
                 position = leased.feed_start
-                async for item in leased.feed.read():
+                async for item in leased.feed.read(is_live=is_live):
                     if position >= self.state.head:  # This subscription has seen what came before that.
                         yield item
                     position += _is_entry(item)

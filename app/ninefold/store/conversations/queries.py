@@ -89,7 +89,7 @@ class Conversations:
         if not (rows := await self.database.read(query.order_by(entries.c.seq))):
             raise not_found("conversation")
         state = fold(codec.decode(rows))
-        size = sum([len(facts) + len(body or "") for _, _, _, facts, body in rows])
+        size = sum([len(row[3]) + len(row[4] or "") for row in rows])
         unread = {entry.seq for entry in state.log if isinstance(entry, UserMessage) and entry.is_unread}
         if wanted := unread - state.refused:
             query = select(*ENTRY).join(conversations).where(self._is(conversation_id))

@@ -1,13 +1,12 @@
 """Conversations and entries, to and from their rows."""
 
-from collections.abc import Iterable
+from sqlalchemy.ext.asyncio import AsyncConnection
 
 from ninefold.domain.codec import encode
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import Entry
-from ninefold.domain.jsontext import Json
 from ninefold.store.db.database import AnyRow
-from ninefold.store.db.schema import conversations, entries
+from ninefold.store.db.schema import conversations, entries, escape_name
 
 CONVERSATION = [
     conversations.c[name]
@@ -15,13 +14,29 @@ CONVERSATION = [
 ]
 ENTRY = [entries.c.seq, entries.c.kind, entries.c.at, entries.c.facts, entries.c.body]
 
+_INTO = "INSERT INTO entries (conversation, seq, kind, at, facts, body, tool, code, steps)"
+_INSERT = {
+    "sqlite": f"{_INTO} VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    "postgresql": f"{_INTO} VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
+}
+
 
 def read_conversation(row: AnyRow) -> Conversation:
     return Conversation(*row[: len(CONVERSATION)])
 
 
-def entry_rows(conversation: int, added: Iterable[Entry]) -> list[Json]:
-    return [encode(entry)._asdict() | {"conversation": conversation} for entry in added]
+async def add_entries(connection: AsyncConnection, added: list[tuple[int, Entry]]) -> None:
+    """Each entry comes with its conversation's number.
+
+    These are most of the rows that are written, so they go straight to the driver: binding them by name
+    would cost SQLAlchemy more than encoding them does.
+    """
+    rows = []
+    for number, entry in added:
+        *columns, tool, code, steps = encode(entry)
+        rows.append((number, *columns, escape_name(tool), escape_name(code), steps))
+    if rows:
+        await connection.exec_driver_sql(_INSERT[connection.dialect.name], rows)
 
 
 def is_stored_as(entry: Entry, row: AnyRow) -> bool:

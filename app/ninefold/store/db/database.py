@@ -73,12 +73,12 @@ class Database:
         try:
             async with self._connection(self._autocommit, self.deadlines.work) as connection:
                 has_connected = True
-                return list(await connection.execute(statement, values))
+                return list((await connection.execute(statement, values)).all())
         except Unavailable:
             if not has_connected:
                 raise
         async with self._connection(self._autocommit, self.deadlines.work) as connection:
-            return list(await connection.execute(statement, values))
+            return list((await connection.execute(statement, values)).all())
 
     async def report(self, tenant: str, statement: Executable, key: Hashable = None) -> list[AnyRow]:
         """A read that may be slow. One tenant's reports with the same `key` may share an answer."""

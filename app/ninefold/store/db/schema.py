@@ -21,6 +21,10 @@ from sqlalchemy import (
 from ninefold.domain.jsontext import dump, load
 
 
+def escape_name(value: str | None) -> str | None:
+    return value and value.encode("unicode_escape").decode()
+
+
 class Name(TypeDecorator[str]):
     """A string that a caller may have chosen. Escaped, since PostgreSQL takes neither NUL nor surrogates."""
 
@@ -28,7 +32,7 @@ class Name(TypeDecorator[str]):
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
-        return value and value.encode("unicode_escape").decode()
+        return escape_name(value)
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> str | None:
         return value and value.encode().decode("unicode_escape")

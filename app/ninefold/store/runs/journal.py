@@ -24,7 +24,7 @@ from ninefold.backoff import backoff
 from ninefold.domain.entries import CallResult, Entry
 from ninefold.domain.jsontext import Json
 from ninefold.domain.runs import RunState
-from ninefold.store.conversations.rows import ENTRY, entry_rows, is_stored_as
+from ninefold.store.conversations.rows import ENTRY, add_entries, is_stored_as
 from ninefold.store.db.batches import Batches
 from ninefold.store.db.database import AnyRow, Database
 from ninefold.store.db.dialects import now
@@ -45,7 +45,7 @@ _LOCK = (
 _ADVANCE = (
     update(conversations).where(_row.id == bindparam("which")).values(expires_at=now() + bindparam("lease"))
 )
-_ADD_ENTRIES = insert(entries)
+_ADD_UNKNOWN = insert(effects)
 _EXPIRE = update(conversations).where(_row.id == bindparam("which")).values(expires_at=0)
 
 
@@ -104,7 +104,7 @@ class Journal:
                 continue
             new = append.added[row.head - append.head :]
             advances.append(self._advance(append))
-            added += entry_rows(row.number, new)
+            added += [(row.number, entry) for entry in new]
             unknown += [
                 _unknown_outcome_row(append.lease, entry)
                 for entry in new
@@ -115,11 +115,11 @@ class Journal:
                     append.run.uncounted_usage._asdict(), runs=bool(append.run.ending)
                 )
         usage = [usage_row(tenant, used[tenant]) for tenant in sorted(used)]
+        await add_entries(connection, added)
         for statement, values in (
             (_ADVANCE, advances),
             (_EXPIRE, conflicts),
-            (_ADD_ENTRIES, added),
-            (insert(effects), unknown),
+            (_ADD_UNKNOWN, unknown),
             (self._add_usage, usage),
         ):
             if values:

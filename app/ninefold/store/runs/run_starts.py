@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
 from weakref import WeakValueDictionary
 
-from sqlalchemy import insert, select, update
+from sqlalchemy import select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from ninefold.backoff import backoff
@@ -15,7 +15,7 @@ from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import Entry, RunStarted
 from ninefold.domain.tenant import Tenant
 from ninefold.errors import RequestError
-from ninefold.store.conversations.rows import ENTRY, entry_rows, is_stored_as
+from ninefold.store.conversations.rows import ENTRY, add_entries, is_stored_as
 from ninefold.store.db.batches import Batches
 from ninefold.store.db.database import Database
 from ninefold.store.db.dialects import now
@@ -28,7 +28,6 @@ from ninefold.store.tenants import quotas
 IDEMPOTENCY_SECONDS = 24 * 3600
 
 _ATTEMPTS = 5
-_ADD_ENTRIES = insert(entries)
 
 
 class WriteConflict(Exception):
@@ -177,8 +176,7 @@ class RunStarts:
         numbers = {row.id: row.number for row in await connection.execute(self._creating, values)}
         if len(numbers) < len(batch):
             raise WriteConflict
-        rows = [row for new, added in batch for row in entry_rows(numbers[new.id], added)]
-        await connection.execute(_ADD_ENTRIES, rows)
+        await add_entries(connection, [(numbers[new.id], entry) for new, added in batch for entry in added])
         return [Lease(new, 1) for new, _ in batch]
 
     async def _continue(self, connection: AsyncConnection, old: Conversation, added: list[Entry]) -> Lease:
@@ -202,7 +200,7 @@ class RunStarts:
         )
         if not (taken := (await connection.execute(taking.returning(row.number, row.epoch))).first()):
             raise WriteConflict
-        await connection.execute(_ADD_ENTRIES, entry_rows(taken.number, added))
+        await add_entries(connection, [(taken.number, entry) for entry in added])
         return Lease(old, taken.epoch)
 
     async def _keep(
