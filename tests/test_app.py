@@ -1,11 +1,14 @@
 """`Ninefold` in somebody else's process: mounted in their app, or under their server."""
 
+import asyncio
+import importlib
 import io
 import json
 import re
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 
 import pytest
@@ -226,6 +229,33 @@ def test_two_in_one_process_share_no_tool_key_metric_or_log(make, model):
             assert sum(map(float, series)) == count
     events = [[json.loads(line)["event"] for line in each.getvalue().splitlines()] for each in logs.values()]
     assert [each.count("run_finished") for each in events] == [1, 2]
+
+
+@pytest.mark.parametrize("order", [["north", "south"], ["south", "north"]])
+def test_a_module_of_the_hosts_is_neither_taken_for_a_toolsets_nor_run_again(
+    make, model, monkeypatch, tmp_path, order
+):
+    services = {name: make(name) for name in order}
+    monkeypatch.syspath_prepend(tmp_path / "north")
+    monkeypatch.delitem(sys.modules, "shop_name", raising=False)
+    hosts = importlib.import_module("shop_name")
+    for name, service in services.items():
+        with TestClient(service.app) as client:
+            model.will(calls(call("name")))
+            client.post("/conversations", json={"messages": [user("Hi")]}, headers=key_of(client))
+        assert (model.sent[-1]["content"], sys.modules["shop_name"]) == (name, hosts)
+
+
+def test_several_can_migrate_and_start_at_the_same_moment(make):
+    async def start(name):
+        async with make(name).lifespan():
+            return name
+
+    async def start_two(name):
+        return await asyncio.gather(start(f"{name}1"), start(f"{name}2"))
+
+    with ThreadPoolExecutor() as pool:
+        assert list(pool.map(asyncio.run, map(start_two, "ab"))) == [["a1", "a2"], ["b1", "b2"]]
 
 
 def test_two_that_would_share_a_database_by_accident_are_refused(make, monkeypatch, tmp_path):

@@ -14,7 +14,14 @@ import sys
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 
-SLOW_IMPORTS = ["ninefold.cli", "ninefold.main", "mistralai.client.chat", "mcp.server.mcpserver"]
+SLOW_IMPORTS = [
+    "ninefold.cli",
+    "ninefold.main",
+    "uvloop",
+    "aiosqlite",
+    "mistralai.client.chat",
+    "mcp.server.mcpserver",
+]
 
 
 class Fork:
@@ -99,6 +106,7 @@ if __name__ == "__main__":
     gc.disable()
     for name in SLOW_IMPORTS:
         importlib.import_module(name)
+    importlib.import_module("ninefold.api.app").build_app(None, []).openapi()  # This prepares every route.
     gc.freeze()
     gc.enable()
     sys.argv = _fork_on_request()

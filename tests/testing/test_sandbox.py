@@ -1,7 +1,9 @@
+import importlib
 import socket
 import subprocess
 from datetime import date
 from decimal import Decimal
+from secrets import token_hex
 
 import pytest
 
@@ -80,6 +82,43 @@ def test_a_reply_may_be_a_function_whose_failure_fails_the_test(sandbox):
         chat.send("Go on")
 
 
+def test_pytest_fail_in_a_tool_fails_the_test(sandbox, shop):
+    shop.during_refund = lambda: pytest.fail("it must not pay")
+    with pytest.raises(pytest.fail.Exception, match="it must not pay"):
+        sandbox(REFUND, "Done.").chat().send("Refund")
+
+
+PAYING = """
+from ninefold import tool
+
+BANK = "real"
+
+@tool
+def pay():
+    'Pays.'
+    return BANK
+"""
+
+
+@pytest.mark.parametrize("is_imported_first", [True, False])
+@pytest.mark.parametrize("place", ["tools_{}.py", "package_{}/tools.py"])
+def test_a_patch_of_the_toolsets_module_reaches_its_tools(
+    sandbox, monkeypatch, tmp_path, place, is_imported_first
+):
+    path = tmp_path / place.format(token_hex(4))
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(PAYING)
+    if "/" in place:
+        path.with_name("__init__.py").touch()
+    name = ".".join(path.relative_to(tmp_path).with_suffix("").parts)
+    monkeypatch.syspath_prepend(tmp_path)
+    if is_imported_first:
+        importlib.import_module(name)
+    opened = sandbox(call("pay"), "Done.", toolsets=f'[toolsets.bank]\npython = "{path}"')
+    monkeypatch.setattr(f"{name}.BANK", "fake")
+    assert opened.chat().send("Pay").calls[0].result == "fake"
+
+
 def test_a_failed_run_is_returned(sandbox):
     run = sandbox(READ, agent="max_steps = 1").chat().send("Hello")
     assert (run.status, run.code) == ("failed", "step_limit")
@@ -115,3 +154,10 @@ def test_mistakes_in_a_test_are_named(sandbox):
         sandbox(deps={"shpo": 1})
     with pytest.raises(RuntimeError, match="The sandbox is not open"):
         Sandbox(DEMO, model=ScriptedModel()).chat()
+    opened = sandbox()
+    with pytest.raises(ValueError, match="'Acme Inc' does not"):
+        opened.chat("Acme Inc")
+    with pytest.raises(ValueError, match=r"user\s+Input should be a valid string"):
+        opened.chat(user=42).send("Hello")
+    with pytest.raises(ValueError, match=r"tools\s+Input should be a valid list"):
+        opened.tenant("acme", tools="refund")

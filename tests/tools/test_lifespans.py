@@ -37,7 +37,7 @@ def test_a_toolsets_tools_get_what_it_yields_and_no_others_do(sandbox, opener):
 def test_approval_functions_and_fallbacks_get_it_too_on_the_loop_that_opened_it(sandbox):
     seen = []
 
-    @lifespan
+    @lifespan()
     async def opened():
         yield asyncio.get_running_loop()
 

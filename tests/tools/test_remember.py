@@ -4,7 +4,7 @@ from decimal import Decimal
 import pytest
 
 from ninefold import Context, ToolError, TransientError, testing, tool
-from tests.support.client import STREAM, at, outcomes
+from tests.support.client import STREAM, at, events_of, outcomes
 from tests.support.model import Loopback, Raw, call, calls, says
 from tests.support.service import as_module, on_one_database
 from tests.support.shop import raising
@@ -61,6 +61,13 @@ def test_neither_the_model_nor_the_user_is_shown_it(serve, model):
     [conversation] = visitor.read("/conversations")["items"]
     shown = visitor.get(at({"conversation_id": conversation["id"]})).text
     assert ("sign_in" in events, "id-of-" in events + shown + "".join(model.texts)) == (True, False)
+
+
+@on_one_database
+def test_a_read_that_is_run_again_starts_only_once_for_a_client(serve, model):
+    model.will(calls(call("sign_in", {"name": "alice"}), call("who")))
+    events = events_of(serve([signing_in(), who]).start(headers=STREAM))
+    assert [name for name, _, _ in events if "tool" in name] == ["tool.started"] * 2 + ["tool.finished"] * 2
 
 
 def test_a_read_beside_it_sees_it_only_if_it_comes_later(sandbox):

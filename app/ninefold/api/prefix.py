@@ -28,7 +28,11 @@ class BehindProxy:
     prefix: str
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http":
-            scope["root_path"] = self.prefix + scope.get("root_path", "")
-            scope["path"] = self.prefix + scope["path"]
-        await self.app(scope, receive, send)
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        given = {"root_path": scope.get("root_path", ""), "path": scope["path"]}
+        scope.update({name: self.prefix + value for name, value in given.items()})
+        try:
+            await self.app(scope, receive, send)
+        finally:
+            scope.update(given)  # A host's middleware may still read them.

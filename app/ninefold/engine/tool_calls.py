@@ -76,7 +76,8 @@ class ToolCalls:
         results: dict[int, tuple[Result, float]] = {}
         if running:
             for each in running:
-                self.leased.add(self._start(each))
+                if each.call.position not in self.leased.run.steps[-1].starts:  # Clients are told only once.
+                    self.leased.add(self._start(each))
             await self.leased.commit()
             async with self.leased.interruptible():
                 done = await asyncio.gather(*map(self._execute, running))

@@ -101,13 +101,16 @@ class Worker:
         self.poll.wake(leased.conversation.id)
         if self.draining:
             leased.stop("handover")
-        task = asyncio.create_task(self._drive(leased, tenant, ending))
+        task = asyncio.create_task(self._drive(leased, tenant, ending), name=leased.conversation.id)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         holder = Holder(leased.conversation.tenant, leased.conversation.user)
         self.runs.add(holder, 1)
         task.add_done_callback(lambda _: self.runs.add(holder, -1))
         return None
+
+    def tasks_of(self, conversation_id: str) -> list[asyncio.Task[None]]:
+        return [task for task in self._tasks if task.get_name() == conversation_id]
 
     async def drain(self) -> None:
         """Takes no more runs, lets writes under way finish, and hands every run over."""

@@ -1,5 +1,7 @@
 """Brings a database up to date, or checks that it is."""
 
+import asyncio
+import threading
 from collections.abc import Callable
 from pathlib import Path
 
@@ -14,10 +16,16 @@ from ninefold.store.db.engines import open_engine
 from ninefold.store.db.outages import Unavailable, outages
 
 _LOCK = 0x6E696E65  # any number that all replicas agree on
+# Alembic keeps the migration that is under way in globals, and a process may start several services at once.
+_one_at_a_time = threading.Lock()
 
 
 async def migrate(url: URL) -> None:
-    await on_connection(url, _upgrade)
+    def in_its_turn() -> None:
+        with _one_at_a_time:
+            asyncio.run(on_connection(url, _upgrade))
+
+    await asyncio.to_thread(in_its_turn)
 
 
 async def require_current(url: URL) -> None:

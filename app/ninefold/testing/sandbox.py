@@ -1,6 +1,8 @@
 """The real service inside a test's process, on a store of its own, with a script in place of its models."""
 
+import asyncio
 import os
+import re
 import sys
 import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
@@ -9,15 +11,17 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from anyio.from_thread import BlockingPortal, start_blocking_portal
+from pydantic_core import to_jsonable_python
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource
 
 from ninefold.agents.config import read_config
 from ninefold.api.access import Service
+from ninefold.api.inputs import NewConversation, TenantProfile
 from ninefold.app import open_service
 from ninefold.auth.callers import Caller
+from ninefold.auth.keys import TENANT_ID
 from ninefold.domain.jsontext import Json, load
 from ninefold.domain.tenant import Tenant
-from ninefold.domain.tool_choice import read_choice
 from ninefold.errors import SetupError, not_found
 from ninefold.service.administration import Administration
 from ninefold.service.answers import RunDetail
@@ -89,14 +93,17 @@ class Sandbox:
         context: Json | None = None,
     ) -> None:
         """Sets what a tenant may use, and its context. Without this, a tenant may use everything."""
-        tenant = Tenant(
-            name, ["*"] if agents is None else agents, ["*"] if tools is None else tools, context or {}
+        profile = TenantProfile(
+            agents=["*"] if agents is None else agents,
+            tools=["*"] if tools is None else tools,
+            context=_json(context),
         )
-        self._call(
-            lambda service: Administration(service.gate.tenants, service.worker.resources.agents).put_tenant(
-                tenant
-            )
-        )
+        tenant = Tenant(_tenant_id(name), profile.agents, profile.tools, profile.context or {})
+
+        def put(service: Service) -> Awaitable[object]:
+            return Administration(service.gate.tenants, service.worker.resources.agents).put_tenant(tenant)
+
+        self._call(put)
 
     def chat(
         self,
@@ -107,7 +114,7 @@ class Sandbox:
         context: Json | None = None,
     ) -> "Chat":
         """A new conversation, which is started as a backend starts one with the tenant's key."""
-        self._call(lambda service: service.gate.tenants.add(Tenant(tenant, ["*"], ["*"])))
+        self._call(lambda service: service.gate.tenants.add(Tenant(_tenant_id(tenant), ["*"], ["*"])))
         return Chat(self, tenant, user, agent, context)
 
     def _call(self, work: Callable[[Service], Awaitable[_Value]]) -> _Value:
@@ -158,13 +165,19 @@ class Chat:
     def send(
         self, text: str, *, context: Json | None = None, tool_choice: str | Json | None = None
     ) -> RunDetail:
-        messages = [{"role": "user", "content": text}]
-        choice = None if tool_choice is None else read_choice(tool_choice)
-        if last := self._last:
-            return self._run(
-                lambda commands: commands.carry_on(last.conversation_id, Post(messages, context, choice))
-            )
-        post = Post(messages, (self._context or {}) | (context or {}), choice, self._user)
+        """It is checked as the API would check it."""
+        last = self._last
+        body = NewConversation.model_validate(
+            {
+                "messages": [{"role": "user", "content": text}],
+                "context": _json(context if last else (self._context or {}) | (context or {})),
+                "tool_choice": tool_choice,
+                "user": None if last else self._user,
+            }
+        )
+        post = Post(body.messages, body.context, body.tool_choice, body.user)
+        if last:
+            return self._run(lambda commands: commands.carry_on(last.conversation_id, post))
         return self._run(lambda commands: commands.create(self._agent, post))
 
     def approve(self) -> RunDetail:
@@ -181,12 +194,20 @@ class Chat:
         return self._run(lambda commands: commands.decide(approvals[0].id, decision))
 
     def _run(self, start: Callable[[Commands], Awaitable[Subscription]]) -> RunDetail:
-        async def to_its_end(commands: Commands) -> RunDetail:
+        async def to_its_end(commands: Commands) -> RunDetail | BaseException:
             subscription = await start(commands)
-            run = await subscription.settled()
-            return await _staff(commands).run(subscription.conversation.id, run.id)
+            conversation_id = subscription.conversation.id
+            # A `pytest.fail` in a tool is no Exception. It ends the run's task, and must reach the test.
+            for error in await asyncio.gather(
+                *commands.worker.tasks_of(conversation_id), return_exceptions=True
+            ):
+                if error:
+                    return error
+            return await _staff(commands).run(conversation_id, (await subscription.settled()).id)
 
-        self._last = self._as_key(to_its_end)
+        if isinstance(outcome := self._as_key(to_its_end), BaseException):
+            raise outcome
+        self._last = outcome
         self._sandbox.model.raise_error()
         return self._last
 
@@ -201,3 +222,14 @@ class Chat:
 
 def _staff(commands: Commands) -> StaffQueries:
     return StaffQueries(commands.worker, commands.caller)
+
+
+def _tenant_id(name: str) -> str:
+    if not re.fullmatch(TENANT_ID, name):
+        raise ValueError(f"A tenant's id must match {TENANT_ID}, and {name!r} does not.")
+    return name
+
+
+def _json(context: Json | None) -> Json | None:
+    """As a tool would get it through the API, where a Decimal or a date is a string."""
+    return context and to_jsonable_python(context)

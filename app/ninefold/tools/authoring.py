@@ -95,10 +95,20 @@ def tool(function: Any = None, /, **options: Any) -> Any:
     return mark if function is None else mark(function)
 
 
-def lifespan(function: _Function, /) -> _Function:
+@overload
+def lifespan(function: _Function, /) -> _Function: ...
+
+
+@overload
+def lifespan() -> Callable[[_Function], _Function]: ...
+
+
+def lifespan(function: Any = None, /) -> Any:
     """Mark a generator that opens what a toolset's tools share, yields it, and closes it.
 
     What it yields is `ctx.deps` in that toolset's tools. The function is returned as it is.
     """
+    if function is None:
+        return lifespan
     setattr(function, LIFESPAN_ATTRIBUTE, True)
     return function

@@ -1,10 +1,13 @@
 """Python toolsets: the functions marked with `@tool` in a file or a module."""
 
 import inspect
+import re
 import traceback
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from pydantic import ValidationError
@@ -13,31 +16,37 @@ from pydantic_core import SchemaError
 from ninefold.errors import SetupError, name_fields
 from ninefold.tools.authoring import OPTIONS_ATTRIBUTE
 from ninefold.tools.definition import Options, Tool
-from ninefold.tools.importing import import_toolset
+from ninefold.tools.importing import imported_toolset
 from ninefold.tools.lifespans import find_lifespan
 from ninefold.tools.signatures import Signature
 
 
 def load_python(toolset: str, source: str, folder: Path) -> list[Tool]:
+    with ExitStack() as stack:
+        module = _import(toolset, source, folder, stack)
+        marked = [each for each in vars(module).values() if callable(each) and OPTIONS_ATTRIBUTE in dir(each)]
+        if not marked:
+            raise SetupError(f"toolsets.{toolset}.python: {source} has no function marked with @tool")
+        lifespan = find_lifespan(module, toolset)
+        return [replace(python_tool(each, toolset), lifespan=lifespan) for each in dict.fromkeys(marked)]
+
+
+def _import(toolset: str, source: str, folder: Path, stack: ExitStack) -> ModuleType:
     try:
-        module = import_toolset(source, folder)
+        return stack.enter_context(imported_toolset(source, folder))
     except SetupError as error:
         raise SetupError(f"toolsets.{toolset}.python: {error}") from None
     except Exception as error:
         theirs = [
             each
             for each in traceback.extract_tb(error.__traceback__)
-            if "importlib" not in each.filename and Path(each.filename).parent != Path(__file__).parent
+            if not re.search("importlib|contextlib", each.filename)
+            and Path(each.filename).parent != Path(__file__).parent
         ]
         place = f" ({theirs[-1].filename}, line {theirs[-1].lineno})" if theirs else ""
         raise SetupError(
             f"toolsets.{toolset}.python: importing {source} failed: {type(error).__name__}: {error}{place}"
         ) from None
-    marked = [each for each in vars(module).values() if callable(each) and OPTIONS_ATTRIBUTE in dir(each)]
-    if not marked:
-        raise SetupError(f"toolsets.{toolset}.python: {source} has no function marked with @tool")
-    lifespan = find_lifespan(module, toolset)
-    return [replace(python_tool(function, toolset), lifespan=lifespan) for function in dict.fromkeys(marked)]
 
 
 def python_tool(function: Callable[..., Any], toolset: str) -> Tool:
