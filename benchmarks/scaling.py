@@ -46,15 +46,9 @@ def history(stage: Stage, report: Report) -> None:
     def cpu_of_a_turn(messages: int) -> float:
         """Each turn is on a conversation of its own, which this replica has to load from the database."""
         copies = copy_conversation(server, long_enough[messages], 100)
-        before = server.cpu
-        drive(server, turns(ids=copies), 100, 8)
-        return server.cpu - before
+        return cpu_of_turns(server, copies, 100, 8)
 
-    long_enough = {}
-    for messages in (100, 1000):
-        [long_enough[messages]] = one = drive(server, turns(), 1, 1)
-        for _ in range(round(messages / 7) - 1):  # a turn has seven
-            drive(server, turns(ids=one), 1, 1)
+    long_enough = {messages: long_conversation(server, messages) for messages in (100, 1000)}
     ratios = [cpu_of_a_turn(1000) / cpu_of_a_turn(100) for _ in range(ROUNDS)]
     report.target("CPU of a turn on 1,000 messages, to one on 100", ratios, 4)
 
@@ -91,6 +85,19 @@ def _bytes_on_disk(server: Server) -> int:
     return int(
         query(server.database, f"SELECT sum(pg_total_relation_size(oid)) FROM ({tables}) tables")[0][0]
     )
+
+
+def cpu_of_turns(server: Server, ids: list[str] | None, count: int, clients: int) -> float:
+    before = server.cpu
+    drive(server, turns(ids=ids), count, clients)
+    return server.cpu - before
+
+
+def long_conversation(server: Server, messages: int) -> str:
+    ids = drive(server, turns(), 1, 1)
+    for _ in range(round(messages / 7) - 1):  # A turn has seven.
+        drive(server, turns(ids=ids), 1, 1)
+    return ids[0]
 
 
 def copy_conversation(server: Server, conversation_id: str, count: int) -> list[str]:

@@ -16,7 +16,7 @@ from tests.support.client import ASYNC, Client, at
 from tests.support.judge import judge_mistral
 from tests.support.model import Model, call, calls, error, says, user
 from tests.support.postgres import Cluster, new_database
-from tests.support.service import ROOT, Process, clean_environment
+from tests.support.service import Process, clean_environment, unpack
 from tests.support.shop import read
 
 A_CENTURY = 100 * 365 * 86400
@@ -116,8 +116,7 @@ def main(commit, name):
         Cluster() as cluster,
         new_database(cluster.url) as postgres_url,
     ):
-        archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
-        subprocess.run(["tar", "-x", "-C", code], input=archive, check=True)
+        unpack(commit, code)
         for database_url in (f"sqlite:///{code}/frozen.db", postgres_url):
             freeze(Path(code), database_url, HERE / name)
         (HERE / name / "modules.txt").write_text(

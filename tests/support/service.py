@@ -117,6 +117,12 @@ class InThread:
         assert not self._thread.is_alive(), "the service did not stop"
 
 
+def unpack(commit, folder):
+    """Puts the files of a commit of this repository in a folder."""
+    archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
+    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+
+
 def clean_environment(**more):
     """Nothing of the developer's own may leak in: with a real key, the demo would call Mistral."""
     kept = {k: v for k, v in os.environ.items() if not k.startswith(("NINEFOLD_", "MISTRAL_", "OTEL_"))}

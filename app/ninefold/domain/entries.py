@@ -55,6 +55,11 @@ class StepRequest(NamedTuple):
     repairs: Mapping[str, int]
     unseen: int  # How many stored messages the model was not shown.
 
+    @property
+    def model_key(self) -> tuple[str, str]:
+        """The provider's name and the model's, as in `Model.key`."""
+        return self.recipient.provider, self.model
+
 
 @dataclass(frozen=True)
 class _Entry:

@@ -47,7 +47,6 @@ def _number(text: str) -> float | LongNumber:
 
 
 load = json.JSONDecoder(parse_float=_number).decode  # for what `dump` wrote
-_strict = json.JSONDecoder(parse_float=_number, parse_constant=_number).decode
 _compact = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
 
 
@@ -80,13 +79,14 @@ def map_long_numbers(value: Any, change: Callable[[LongNumber], Any]) -> Any:
 
 def parse(text: str | bytes, most_values: float = math.inf) -> Any:
     """Read JSON from outside. Raises ValueError for anything that `dump` could not write again."""
-    if not isinstance(text, str):
-        text = text.decode(json.detect_encoding(text), "surrogatepass")  # As `json.loads` does.
     try:
-        value = _strict(text)
+        value = json.loads(text, parse_float=_number, parse_constant=_number)
     except RecursionError:
         raise TooDeep from None
-    if text.count("[") + text.count("{") <= MAX_DEPTH and len(text) * _LONG_NUMBER_COSTS <= most_values:
+    openings = (
+        text.count("[") + text.count("{") if isinstance(text, str) else text.count(b"[") + text.count(b"{")
+    )
+    if openings <= MAX_DEPTH and len(text) * _LONG_NUMBER_COSTS <= most_values:
         return value  # It is too small to pass either limit.
     level, count = [value], 0
     for _ in range(MAX_DEPTH + 1):

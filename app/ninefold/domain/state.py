@@ -99,8 +99,13 @@ class ConversationState:
         """A state of its own. If all runs have ended, the two share them, which saves a fold."""
         if not (self.runs and self.run.ending):
             return fold(self.log)
-        lists = self.log.copy(), self.runs.copy(), self.finished_calls.copy()
-        return replace(self, log=lists[0], runs=lists[1], finished_calls=lists[2], trims=self.trims.copy())
+        return replace(
+            self,
+            log=self.log.copy(),
+            runs=self.runs.copy(),
+            finished_calls=self.finished_calls.copy(),
+            trims=self.trims.copy(),
+        )
 
 
 def fold(entries: Iterable[Entry]) -> ConversationState:
@@ -182,7 +187,7 @@ def _add_step(state: ConversationState, run: RunState, step: Step) -> None:
         run.messages_left_out += request.repairs.get("left_out", 0)
     state.last_reply = state.last_step = step
     state.group = request.group or state.group
-    state.trims[request.recipient.provider, request.model] = request.trim
+    state.trims[request.model_key] = request.trim
     if request.refused:
         state.refused = state.refused.union(request.refused)
 

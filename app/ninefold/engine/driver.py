@@ -93,10 +93,10 @@ class Driver:
         sink = text if leased.streaming else None
         call = ModelCall(self._builder, state, spec, agent.models, leased.logger, sink)
         # A run stays with the model that last answered, and does not wait for a dead one at each step.
-        last = state.run.steps[-1].reply.request if state.run.steps else None
+        last_model = state.run.steps[-1].reply.request.model_key if state.run.steps else None
         try:
             async with leased.interruptible():
-                step = await call.make((last.recipient.provider, last.model) if last else None)
+                step = await call.make(last_model)
         except ProviderFault as fault:
             return fail("step_limit") if move.summary else self._ending_for(fault)
         except Stop as stop:

@@ -11,6 +11,7 @@ day is not enough. Two calls are the same if any of these holds:
 import contextlib
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from itertools import chain
 
 from ninefold.domain.entries import CallResult, ImportedResult, Ran, Step
 from ninefold.domain.jsontext import Json, dump
@@ -46,8 +47,8 @@ class EarlierCalls:
         found = {}
         for write in state.writes:
             if write.tool not in self.tools:
-                # For an imported write, the nearest is that of the first step.
-                step = next(each for each in state.log[write.reply.seq :] if isinstance(each, Step))
+                # An imported write has no snapshot of its own. The nearest is that of the first step.
+                step = next(each for each in chain([write.reply], state.log) if isinstance(each, Step))
                 found[write.tool] = step.request.snapshot
         return found
 

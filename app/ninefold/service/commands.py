@@ -46,7 +46,6 @@ class Commands:
 
     def __post_init__(self) -> None:
         self.queries = Queries(self.worker, self.caller)
-        self._store = self.queries.store
         self._resources = self.worker.resources
 
     async def create(
@@ -78,7 +77,8 @@ class Commands:
         post.check_allowed(self.caller)
 
         async def attempt() -> Subscription:
-            load = self._store.load_for_run if post.messages else self._store.load  # a resume may send more
+            store = self.queries.store
+            load = store.load_for_run if post.messages else store.load  # a resume may send more
             conversation, state = await load(conversation_id)
             last = state.run
             if not post.messages and last.status not in ("failed", "cancelled"):
@@ -100,7 +100,7 @@ class Commands:
         seq = int(parts[2])
 
         async def attempt() -> Subscription:
-            conversation, state = await self._store.load_for_run(parts[1])
+            conversation, state = await self.queries.store.load_for_run(parts[1])
             if not (approval := state.approvals.get(seq)):
                 raise not_found("approval")
             if views.is_withheld(approval.request, for_user=self.caller.is_user):
@@ -140,7 +140,7 @@ class Commands:
             detail = "That run has ended, and a later one has begun. Nothing was cancelled."
             raise _conflict("run_ended", detail, subscription.conversation, named)
         if subscription.run.status in ACTIVE:
-            await self._store.ask_to_cancel(conversation_id, subscription.run.start.seq)
+            await self.queries.store.ask_to_cancel(conversation_id, subscription.run.start.seq)
             await self.worker.notice_cancels()
             await self.worker.claim()
             with contextlib.suppress(TimeoutError):
@@ -158,7 +158,8 @@ class Commands:
         is_over = conversation.loaded_bytes + posted > limit
         if not is_over and any(isinstance(entry, UserMessage) and entry.is_unread for entry in refused):
             is_over = (
-                await self._store.stored_bytes(conversation.id) + posted > limit * _WITH_REFUSED_MESSAGES
+                await self.queries.store.stored_bytes(conversation.id) + posted
+                > limit * _WITH_REFUSED_MESSAGES
             )
         if is_over:
             detail = (

@@ -7,6 +7,7 @@ from functools import cached_property
 from ninefold.agents.agent import Agent
 from ninefold.auth.callers import Caller
 from ninefold.domain.conversation import Conversation
+from ninefold.domain.entries import Message
 from ninefold.engine.worker import Worker
 from ninefold.errors import RequestError, not_found
 from ninefold.prompt.builder import RequestBuilder
@@ -87,8 +88,8 @@ class StaffQueries(Queries):
 
     async def transcript(self, conversation_id: str) -> list[str]:
         """The messages as JSON texts, exactly as they are stored."""
-        _, state = await self.store.load(conversation_id)
-        return [entry.body for entry in state.messages]
+        _, log = await self.store.read_log(conversation_id)
+        return [entry.body for entry in log if isinstance(entry, Message)]
 
     async def next_request(self, conversation_id: str) -> bytes:
         """What the agent's model would be sent now. A reply whose calls are still open is left out."""
@@ -98,9 +99,10 @@ class StaffQueries(Queries):
         cut = Cut(state.trims.get(model.key, 0), tuple(state.refused))
         if state.run.open_calls:
             state = state.before(state.run.steps[-1].reply.seq)
-        return RequestBuilder(conversation.id).build(state, spec, model.provider.recipient, model.name, cut)[
-            0
-        ]
+        body, _ = RequestBuilder(conversation.id).build(
+            state, spec, model.provider.recipient, model.name, cut
+        )
+        return body
 
     async def unknown_outcomes(self, state: State, paging: Paging) -> Page[answers.UnknownOutcome]:
         return (await self._unknown.page(state, paging)).map(views.unknown_outcome_answer)

@@ -10,10 +10,11 @@ from ninefold.errors import SetupError
 from ninefold.telemetry.logs import Logger
 from ninefold.tools.authoring import LIFESPAN_ATTRIBUTE
 from ninefold.tools.definition import Lifespan, Tool
+from ninefold.tools.importing import marked_functions
 
 
 def find_lifespan(module: ModuleType, toolset: str) -> Lifespan | None:
-    marked = {each for each in vars(module).values() if callable(each) and LIFESPAN_ATTRIBUTE in dir(each)}
+    marked = marked_functions(module, LIFESPAN_ATTRIBUTE)
     names = ", ".join(sorted(getattr(each, "__name__", repr(each)) for each in marked))
     if len(marked) > 1:
         raise SetupError(f"toolsets.{toolset}: has more than one @lifespan: {names}. Join them into one.")

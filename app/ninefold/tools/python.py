@@ -16,7 +16,7 @@ from pydantic_core import SchemaError
 from ninefold.errors import SetupError, name_fields
 from ninefold.tools.authoring import OPTIONS_ATTRIBUTE
 from ninefold.tools.definition import Options, Tool
-from ninefold.tools.importing import imported_toolset
+from ninefold.tools.importing import imported_toolset, marked_functions
 from ninefold.tools.lifespans import find_lifespan
 from ninefold.tools.signatures import Signature
 
@@ -24,11 +24,11 @@ from ninefold.tools.signatures import Signature
 def load_python(toolset: str, source: str, folder: Path) -> list[Tool]:
     with ExitStack() as stack:
         module = _import(toolset, source, folder, stack)
-        marked = [each for each in vars(module).values() if callable(each) and OPTIONS_ATTRIBUTE in dir(each)]
+        marked = marked_functions(module, OPTIONS_ATTRIBUTE)
         if not marked:
             raise SetupError(f"toolsets.{toolset}.python: {source} has no function marked with @tool")
         lifespan = find_lifespan(module, toolset)
-        return [replace(python_tool(each, toolset), lifespan=lifespan) for each in dict.fromkeys(marked)]
+        return [replace(python_tool(each, toolset), lifespan=lifespan) for each in marked]
 
 
 def _import(toolset: str, source: str, folder: Path, stack: ExitStack) -> ModuleType:

@@ -75,9 +75,8 @@ async def _thread_state(commands: Commands, conversation_id: str, post: Post | N
             raise
         return ConversationState()
     if post and any(each.is_unread for each in _with_its_id(state, post)):
-        _, state = await commands.queries.store.load(
-            conversation_id
-        )  # only its text can tell whether it was edited
+        # Only its text can tell whether it was edited.
+        _, state = await commands.queries.store.load(conversation_id)
     return state
 
 
