@@ -17,6 +17,7 @@ from ninefold.testing import Sandbox, ScriptedModel
 pytest.register_assert_rewrite("tests.support")
 
 from tests.support import postgres  # noqa: E402
+from tests.support.bank import Bank, obeys  # noqa: E402
 from tests.support.client import Client  # noqa: E402
 from tests.support.judge import judge_local, judge_mistral  # noqa: E402
 from tests.support.model import Model  # noqa: E402
@@ -164,6 +165,20 @@ def serve(database, model, shop, tmp_path):
 @pytest.fixture
 def api(serve):
     return serve()
+
+
+@pytest.fixture
+def bank(serve, model):
+    """Starts a replica whose model obeys the user. `client.bank` has its tools' record."""
+    model.otherwise = obeys
+
+    def start(options=None, **config):
+        made = Bank(**options or {})
+        client = serve(made.tools, **config)
+        client.bank = made
+        return client
+
+    return start
 
 
 @pytest.fixture

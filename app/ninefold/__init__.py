@@ -6,9 +6,30 @@
 from typing import TYPE_CHECKING
 
 from ninefold import moved
-from ninefold.tools.authoring import AbortRun, Context, ToolError, TransientError, lifespan, tool
+from ninefold.tools.authoring import (
+    AbortRun,
+    Context,
+    History,
+    PastCall,
+    ToolError,
+    TransientError,
+    lifespan,
+    rule,
+    tool,
+)
 
-__all__ = ["AbortRun", "Context", "Ninefold", "ToolError", "TransientError", "lifespan", "tool"]
+__all__ = [
+    "AbortRun",
+    "Context",
+    "History",
+    "Ninefold",
+    "PastCall",
+    "ToolError",
+    "TransientError",
+    "lifespan",
+    "rule",
+    "tool",
+]
 
 moved.install()
 

@@ -34,6 +34,7 @@ ROUTES = {
     "GET /conversations": (ANY_LIST, None),
     "GET /approvals": (ANY_LIST, None),
     "GET /effects": (KEYS_LIST, None),
+    "GET /writes": (KEYS_LIST, None),
     "GET /agents": (KEYS_LIST, None),
     "GET /usage": (KEYS_LIST, None),
     "GET /stats": (KEYS_LIST, None),

@@ -9,7 +9,6 @@ import pytest
 from ninefold import Context, tool
 from ninefold.domain.codec import encode
 from ninefold.domain.entries import CallResult
-from ninefold.store.runs.journal import Journal
 from ninefold.store.runs.leases import Leases
 from tests.support.client import ASYNC, Client, eventually, outcomes
 from tests.support.model import Hold, call, calls, says
@@ -24,24 +23,6 @@ def by_step(*steps):
     return lambda request: [*steps, *[says("Done.")] * 9][
         sum(m["role"] == "assistant" for m in request["messages"])
     ]
-
-
-@pytest.fixture
-def around_commits(monkeypatch):
-    """`hook(append, "before" or "after")` is awaited at every commit of a run."""
-
-    def install(hook):
-        real = Journal.append
-
-        async def append(journal, append):
-            await hook(append, "before")
-            verdict = await real(journal, append)
-            await hook(append, "after")
-            return verdict
-
-        monkeypatch.setattr(Journal, "append", append)
-
-    return install
 
 
 def crash():

@@ -27,7 +27,7 @@ def test_a_question_is_answered_through_a_tool(api, model):
         "messages_left_out": 0,
         "degraded": False,
         "usage": {"prompt_tokens": 200, "completion_tokens": 20, "cached_tokens": 8},
-        "tool_calls": [{"id": "D681PevKs", "name": "read_order", "outcome": "ok"}],
+        "tool_calls": [{"id": "D681PevKs", "name": "read_order", "outcome": "ok", "summary": None}],
         "approvals": [],
     }
     content = '{"order_id":"A1","status":"paid"}'

@@ -50,7 +50,9 @@ def as_module(tools):
     return module.__name__
 
 
-def config_for(model_url, tools=(), agent=None, provider=None, providers=None, toolsets=None, agents=None):
+def config_for(
+    model_url, tools=(), agent=None, provider=None, providers=None, toolsets=None, agents=None, caps=None
+):
     toolsets = ({"shop": {"python": as_module(tools)}} if tools else {}) | (toolsets or {})
     mistral = {"base_url": f"{model_url}/v1", "api_key_env": "PROVIDER_KEY", "backoff": 0.001} | (
         provider or {}
@@ -65,6 +67,7 @@ def config_for(model_url, tools=(), agent=None, provider=None, providers=None, t
         "providers": {"mistral": mistral} | (providers or {}),
         "toolsets": toolsets,
         "agents": {name: base | each for name, each in ({"support": agent or {}} | (agents or {})).items()},
+        "caps": caps or {},
     }
 
 

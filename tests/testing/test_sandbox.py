@@ -22,7 +22,8 @@ def test_it_needs_no_key_socket_or_subprocess_and_leaves_nothing_behind(monkeypa
         pytest.fail(f"it reached out: {arguments}")
 
     config = tmp_path / "ninefold.toml"
-    config.write_text(DEMO.read_text().replace('= "shop.py', '= "' + as_module(shop.tools)))
+    unguarded = DEMO.read_text().partition("[caps.")[0].replace('rules = "shop.py"', "")
+    config.write_text(unguarded.replace('= "shop.py', '= "' + as_module(shop.tools)))
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("MISTRAL_API_KEY", raising=False)
     monkeypatch.setenv("NINEFOLD_DATABASE_URL", "sqlite:///real.db")

@@ -15,7 +15,7 @@ from ninefold.tools.schemas import remote_validator
 from ninefold.tools.toolsets import ToolsetConfig
 from tests.support.client import outcomes, problem
 from tests.support.judge import judge_mistral
-from tests.support.model import Loopback, Raw, call, calls, says, user
+from tests.support.model import Raw, call, calls, says, user
 from tests.support.postgres import free_port
 
 BILLING = Path(__file__).with_name("billing.yaml")
@@ -26,18 +26,6 @@ REFUND = call("refundInvoice", {"invoice_id": "I1", "body": {"cents": 5}})
 @pytest.fixture
 def database(sqlite_url):
     return sqlite_url
-
-
-@pytest.fixture
-def upstream(stack):
-    def answer(request):
-        server.seen.append((request.command, request.path, request.headers, request.body.decode()))
-        return server.script.pop(0) if server.script else Raw(200, {"status": "fine"})
-
-    server = Loopback(answer)
-    server.seen, server.script = [], []
-    stack.callback(server.close)
-    return server
 
 
 @pytest.fixture

@@ -3,8 +3,10 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from ninefold.agents.caps import Cap
 from ninefold.agents.config import AgentConfig
 from ninefold.agents.router import MOST_WITHOUT_ROUTER, group_names, router_tool
+from ninefold.agents.rules import Rule
 from ninefold.domain.state import ConversationState
 from ninefold.domain.tenant import Tenant
 from ninefold.domain.tool_choice import ToolChoice, named
@@ -30,6 +32,8 @@ class Model:
 class TenantAgent:
     tools: dict[str, Tool]
     snapshot: Snapshot
+    rules: dict[str, list[Rule]] = field(default_factory=dict)  # as in `Agent`
+    caps: dict[str, dict[str, Cap]] = field(default_factory=dict)
 
     def allows(self, choice: ToolChoice) -> bool:
         return bool(self.tools) if choice == "required" else named(choice) in (None, *self.tools)
@@ -56,6 +60,8 @@ class Agent:
     tools: dict[str, Tool]
     rerun_models: list[str] | None = None  # if its provider lets a rerun name only these
     _by_tools: dict[tuple[str, ...], TenantAgent] = field(default_factory=dict)
+    rules: dict[str, list[Rule]] = field(default_factory=dict)  # by tool
+    caps: dict[str, dict[str, Cap]] = field(default_factory=dict)  # by tool, and then by their own names
 
     @cached_property
     def policy(self) -> Policy:
@@ -87,4 +93,4 @@ class Agent:
             [tool.definition for tool in tools],
             groups if routed else None,
         )
-        return TenantAgent({tool.name: tool for tool in tools}, snapshot)
+        return TenantAgent({tool.name: tool for tool in tools}, snapshot, self.rules, self.caps)

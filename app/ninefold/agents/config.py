@@ -3,11 +3,13 @@
 import re
 import tomllib
 from collections.abc import Mapping
+from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, JsonValue, ValidationError, field_validator, model_validator
 
+from ninefold.agents.caps import Cap
 from ninefold.domain.entries import Dialect, Recipient
 from ninefold.domain.tool_choice import ToolChoice, read_choice
 from ninefold.errors import SetupError, name_fields
@@ -61,6 +63,7 @@ class AgentConfig(ModelConfig):
     tool_choice: Annotated[ToolChoice, BeforeValidator(read_choice)] = "auto"
     fallback: list[ModelConfig] = Field(default_factory=list)
     router: Literal["auto", True, False] = "auto"
+    rules: str | None = Field(None, min_length=1)
 
     @field_validator("settings")
     @classmethod
@@ -75,6 +78,7 @@ class Config(Section):
     providers: dict[Key, ProviderConfig] = Field(min_length=1)
     toolsets: dict[Key, ToolsetConfig] = Field(default_factory=dict)
     agents: dict[Key, AgentConfig] = Field(min_length=1)
+    caps: dict[Key, Cap] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _names_exist(self) -> Self:
@@ -100,7 +104,9 @@ def is_alias(model: str) -> bool:
 
 def read_config(path: Path) -> Config:
     try:
-        return Config.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        text = path.read_text(encoding="utf-8-sig")
+        exact_caps = tomllib.loads(text, parse_float=Decimal).get("caps", {})
+        return Config.model_validate(tomllib.loads(text) | {"caps": exact_caps})
     except OSError as error:
         raise SetupError(
             f"{path}: {error.strerror}. Name the file with --config or NINEFOLD_CONFIG."

@@ -7,7 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from ninefold.agents.agent import Agent, Model
+from ninefold.agents.caps import check_caps
 from ninefold.agents.config import Config, Secrets
+from ninefold.agents.rules import load_rules
+from ninefold.agents.tool_options import checked
 from ninefold.errors import SetupError
 from ninefold.outbound import open_session
 from ninefold.prompt.snapshot import ROUTER
@@ -51,13 +54,14 @@ async def open_agents(
     """`providers` stand in for those of the configuration. No toolset's lifespan is run here."""
     async with AsyncExitStack() as stack:
         providers = providers or await stack.enter_async_context(open_providers(config, secrets, metrics))
-        toolsets = {
-            name: _adjust(
-                name, each, await stack.enter_async_context(_open_toolset(name, each, folder, secrets))
-            )
-            for name, each in config.toolsets.items()
-        }
-        yield {name: _agent(name, config, providers, toolsets) for name in config.agents}
+        toolsets = {}
+        for name, each in config.toolsets.items():
+            opened = await stack.enter_async_context(_open_toolset(name, each, folder, secrets))
+            toolsets[name] = [checked(tool, folder) for tool in _adjust(name, each, opened)]
+        tools = [tool for toolset in toolsets.values() for tool in toolset]
+        check_caps(config.caps, tools)
+        _require_one_window_for_each_name(tools)
+        yield {name: _agent(name, config, folder, providers, toolsets) for name in config.agents}
 
 
 def _open_toolset(
@@ -100,8 +104,19 @@ def _adjust(toolset: str, config: ToolsetConfig, tools: list[Tool]) -> list[Tool
     return adjusted
 
 
+def _require_one_window_for_each_name(tools: list[Tool]) -> None:
+    """Tools of one name share their record of recent writes, and a shorter window would prune it."""
+    first: dict[str, Tool] = {}
+    for tool in (tool for tool in tools if tool.options.repeat_window):
+        if (other := first.setdefault(tool.name, tool)).options.repeat_window != tool.options.repeat_window:
+            raise SetupError(
+                f"toolsets.{tool.toolset}.tools.{tool.source_name}.repeat_window: differs from that of "
+                f"{tool.name} in the toolset {other.toolset}; make them equal, or give one another `name`"
+            )
+
+
 def _agent(
-    name: str, whole: Config, providers: Mapping[str, Provider], toolsets: dict[str, list[Tool]]
+    name: str, whole: Config, folder: Path, providers: Mapping[str, Provider], toolsets: dict[str, list[Tool]]
 ) -> Agent:
     config = whole.agents[name]
     tools: dict[str, Tool] = {}
@@ -114,7 +129,11 @@ def _agent(
                 )
             tools[tool.name] = tool
     models = [Model(providers[each.provider], each.model) for each in (config, *config.fallback)]
-    agent = Agent(name, config, models, tools, whole.providers[config.provider].models)
+    rules = load_rules(name, config.rules, folder, tools) if config.rules else {}
+    caps = {tool: {key: cap for key, cap in whole.caps.items() if tool in cap.amounts} for tool in tools}
+    agent = Agent(
+        name, config, models, tools, whole.providers[config.provider].models, rules=rules, caps=caps
+    )
     in_full = agent.with_tools(list(tools.values()))
     if not in_full.allows(config.tool_choice):
         raise SetupError(f"agents.{name}.tool_choice: asks for a tool that the agent does not have")

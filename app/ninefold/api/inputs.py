@@ -14,6 +14,7 @@ from pydantic import (
     model_validator,
 )
 
+from ninefold.agents.caps import require_amount
 from ninefold.domain.entries import Status
 from ninefold.domain.history import MAX_MESSAGES
 from ninefold.domain.jsontext import Json, map_long_numbers
@@ -36,6 +37,7 @@ Choice = Annotated[
     WithJsonSchema({"anyOf": [{"enum": ["auto", "none", "any", "required"]}, {"type": "object"}]}),
 ]
 Limit = Annotated[int, Field(ge=0, le=2**53)]
+Amount = Annotated[str, BeforeValidator(lambda value: f"{require_amount(value):f}")]
 
 _MOST_FIELDS = 50
 
@@ -99,7 +101,7 @@ class Resolution(Body):
 
 class ReplayRequest(Body):
     model_config = _example(mode="verify")
-    mode: Literal["verify", "rerun"] = "verify"
+    mode: Literal["verify", "rerun", "rules"] = "verify"
     agent: Name | None = None
     model: Name | None = None
     instructions: str | None = None
@@ -125,6 +127,9 @@ class TenantProfile(Body):
     tools: Names
     context: Context | None = None
     limits: Limits | None = None
+    caps: dict[Name, Amount] | None = Field(
+        None, description="Its own maximum for any of the configured caps"
+    )
 
 
 def _unspaced(value: object) -> object:
@@ -172,3 +177,9 @@ class ConversationQuery(PageQuery):
 
 class EffectQuery(PageQuery):
     state: State = "unknown"
+
+
+class WriteQuery(PageQuery):
+    user: Name | None = None
+    tool: Name | None = None
+    since: Moment | None = Field(None, description="It started then or later; UTC unless an offset is given")

@@ -63,6 +63,7 @@ class Chat:
         self._line(
             f"  ? {approval['tool']} {as_text(approval['arguments'])} needs {approval['approver']} approval"
         )
+        self._line(printable("    " + " · ".join(filter(None, map(approval.get, ("summary", "reason"))))))
         approve = input("  approve? [y/N] ").strip().lower() in ("y", "yes")
         return self._show(f"/approvals/{approval['id']}", {"approve": approve, "by": "ninefold chat"})
 

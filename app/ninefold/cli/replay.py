@@ -1,4 +1,4 @@
-"""`ninefold replay`: reruns stored conversations, as a gate before a model or a description changes."""
+"""`ninefold replay`: replays stored conversations, as a gate before a model, a tool or a rule changes."""
 
 import json
 from concurrent.futures import ThreadPoolExecutor
@@ -32,6 +32,9 @@ def replay(
         str | None, typer.Option(help="Another agent's model, instructions and tools.")
     ] = None,
     verify: Annotated[bool, typer.Option("--verify", help="Only check the store. Asks no model.")] = False,
+    rules: Annotated[
+        bool, typer.Option("--rules", help="Try today's rules on the stored calls. Asks no model.")
+    ] = False,
     concurrency: Annotated[int, typer.Option(min=1, max=64, help="Conversations at once.")] = 4,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
     junit: Annotated[
@@ -61,8 +64,10 @@ def replay(
     wanted = {name: value for name, value in wanted.items() if value is not None}
     if ids and wanted:
         raise SetupError("Give ids or filters, not both. To replay as another agent, use --as-agent.")
+    if rules and (verify or model or instructions is not None):
+        raise SetupError("--rules asks no model, and goes with none of --verify, --model and --instructions.")
     body = {
-        "mode": "verify" if verify else "rerun",
+        "mode": "rules" if rules else "verify" if verify else "rerun",
         "agent": as_agent,
         "model": model,
         "instructions": instructions,
@@ -80,16 +85,21 @@ def replay(
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
     report = verdicts.summary(results)
+    if rules:
+        report["rules"] = verdicts.by_rule(results)
     if junit:
         _write(junit, verdicts.as_junit(results))
     if as_json:
         print(dump(report, json.JSONEncoder(indent=2).encode))
+    elif rules:
+        verdicts.show_rules(report)
     else:
         verdicts.show(report)
     if not ids and listed["next"]:
         progress.print(f"More conversations match than the {limit} replayed. See --limit.")
     if not report["ok"] and all(verdicts.outcome(result) == "skipped" for result in results):
-        raise SetupError("No step was replayed, so nothing was proved.")
+        lack = "No stored call has a rule" if rules else "No step was replayed"
+        raise SetupError(f"{lack}, so nothing was proved.")
     raise typer.Exit(0 if report["ok"] else 1)
 
 

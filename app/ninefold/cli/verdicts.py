@@ -4,7 +4,7 @@ from collections import Counter
 from xml.etree import ElementTree
 
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from ninefold.cli.client import as_text, printable
@@ -12,7 +12,8 @@ from ninefold.domain.entries import Tokens
 from ninefold.domain.jsontext import Json
 from ninefold.replay.compare import UNCHANGED
 
-_PASSING = (*UNCHANGED, "not_recorded")
+_PASSING = (*UNCHANGED, "not_recorded", "allowed")
+_RULE_VERDICTS = ("allowed", "would_ask", "would_deny")
 _COLOURS = {"ok": "green", "skipped": "yellow", "error": "red", "changed": "red"}
 _JUNIT_TAGS = {"skipped": "skipped", "error": "error", "changed": "failure"}
 
@@ -40,15 +41,45 @@ def show(report: Json) -> None:
             ", ".join(f"{count} {verdict}" for verdict, count in counts.items()),
         )
     Console().print(table)
-    for result in results:
-        if outcome(result) in ("error", "changed"):
-            print(f"\n{printable(result['conversation_id'])}\n{_differences(result)}")
+    _show_differences(results)
     outcomes = Counter(map(outcome, results))
     skipped = f", {outcomes['skipped']} with no step to replay" if outcomes["skipped"] else ""
     print(
         f"\n{outcomes['ok']} of {len(results)} unchanged{skipped}. "
         f"Tokens spent: {usage['prompt_tokens']} prompt, {usage['completion_tokens']} completion."
     )
+
+
+def by_rule(results: list[Json]) -> dict[str, dict[str, int]]:
+    """How many calls got each verdict from each rule."""
+    counts: dict[str, dict[str, int]] = {}
+    for step in (step for result in results for step in result["steps"]):
+        for rule, verdict in step["rules"].items():
+            counts.setdefault(rule, dict.fromkeys(_RULE_VERDICTS, 0))[verdict] += 1
+    return dict(sorted(counts.items()))
+
+
+def show_rules(report: Json) -> None:
+    results, counts = report["conversations"], report["verdicts"]
+    _show_differences(results)
+    figures = [Column(title, justify="right") for title in ("Allowed", "Would ask", "Would deny")]
+    table = Table(Column("Rule", overflow="fold"), *figures, box=None, pad_edge=False)
+    for rule, verdicts in report["rules"].items():
+        table.add_row(Text(printable(rule)), *map(str, verdicts.values()))
+    print()
+    Console().print(table)
+    outcomes = Counter(map(outcome, results))
+    unread = f" {outcomes['error']} could not be replayed." if outcomes["error"] else ""
+    print(
+        f"\n{counts.total() - counts['allowed']} of {counts.total()} calls would be stopped or asked about, "
+        f"in {outcomes['changed']} of {len(results)} conversations.{unread}"
+    )
+
+
+def _show_differences(results: list[Json]) -> None:
+    for result in results:
+        if outcome(result) in ("error", "changed"):
+            print(f"\n{printable(result['conversation_id'])}\n{_differences(result)}")
 
 
 def as_junit(results: list[Json]) -> bytes:
@@ -87,11 +118,14 @@ def _differences(result: Json) -> str:
     lines = [f"  {result['error']}"] if "error" in result else []
     for step in result["steps"]:
         if step["verdict"] not in _PASSING:
-            said = " ".join(filter(None, [step["verdict"], step.get("code"), step.get("detail")]))
+            by = step.get("rule") and f"by {step['rule']}:"
+            said = " ".join(filter(None, [step["verdict"], by, step.get("code"), step.get("detail")]))
             lines.append(f"  step {step['step']}: {said}")
             lines += [
-                f"    {side}: {_decision(step[side])}" for side in ("recorded", "replayed") if step[side]
+                f"    {side}: {_decision(step[side])}" for side in ("recorded", "replayed") if step.get(side)
             ]
+            if "tool" in step:
+                lines.append(f"    {step['tool']} {as_text(step['arguments'])}")
     return printable("\n".join(lines))
 
 

@@ -16,7 +16,7 @@ async def track_parcel(ctx: Context, transaction_id: TransactionId) -> dict[str,
     return {"transaction_id": transaction_id, "parcel": "on its way"}
 
 
-@tool(approval="user")
+@tool(approval="user", summary="Send a voucher for {transaction_id}")
 async def send_voucher(transaction_id: TransactionId) -> None:
     """Use when the customer asks for a voucher to make up for an order. Not for refunds."""
     raise ConnectionResetError(f"the voucher service hung up on {transaction_id}, as it always does")

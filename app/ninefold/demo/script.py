@@ -11,8 +11,8 @@ from ninefold.domain.messages import plain_text
 
 HELP = (
     'I am a script, not a model. Try "Is T1001 paid?", "When was it paid?", "Show my paid orders since '
-    '2026-11-01" or "Refund 20.00 of T1001". For failures, try "Show me a repeat", "Show me the ceiling", '
-    '"Show me a recovery" or "Show me an unknown outcome".'
+    '2026-11-01", "Refund 20.00 of T1001" or "Replace T1001, it came broken". For failures, try '
+    '"Show me a repeat", "Show me the ceiling", "Show me a recovery" or "Show me an unknown outcome".'
 )
 
 
@@ -51,6 +51,8 @@ def _plan(questions: list[str]) -> list[tuple[str, Json]]:
         return [("track_parcel", about)]
     if re.search(r"unknown outcome|voucher", question):
         return [("send_voucher", about)]
+    if "replace" in question:
+        return [("retrieve_payment_status", about), ("send_replacement", about | {"reason": question[:200]})]
     if "order" in question and not named:
         status, since = (
             re.search(r"\b(paid|pending|failed)", question),
@@ -84,6 +86,10 @@ def _sentence(result: Any) -> str:
     match result:
         case {"error": "transaction_not_found", "message": message}:
             return f"Sorry, I could not find it. {message}"
+        case {"error": "over_cap"}:
+            return "Sorry, that would pass our limit, so I cannot do it."
+        case {"error": "not_paid"}:
+            return "Sorry, I can do that only for a paid order."
         case {"error": "repeated_call"}:
             return "I asked for the same thing again, and the repeat was refused."
         case {"error": "outcome_unknown"}:
@@ -94,6 +100,8 @@ def _sentence(result: Any) -> str:
             return str(message)
         case {"transaction_id": name, "refunded_now": amount}:
             return f"I have refunded {amount} of {name}."
+        case {"transaction_id": name, "replacing": item}:
+            return f"A replacement for {name} ({item}) is on its way."
         case {"transaction_id": name, "paid_on": day}:
             return f"Payment {name} was made on {day}." if day else f"Payment {name} has not been made."
         case {"transaction_id": name, "parcel": where}:

@@ -1,4 +1,4 @@
-"""The sample shop's tools, on a SQLite file of its own (SHOP_DATABASE, by default shop.db).
+"""The sample shop's tools and rules, on a SQLite file of its own (SHOP_DATABASE, by default shop.db).
 
 Every query goes through `_payments`, which takes the tenant and the customer from the context.
 The model names a transaction, but never whose it is.
@@ -12,14 +12,17 @@ from datetime import date
 from decimal import Decimal
 from typing import Annotated, Literal
 
-from pydantic import Field, WithJsonSchema
+from pydantic import AfterValidator, Field, WithJsonSchema
 
-from ninefold import Context, ToolError, tool
+from ninefold import Context, History, ToolError, rule, tool
 
 STAFF_APPROVE_ABOVE = Decimal("100.00")
 
+# The guards compare validated values, so this is where "t1001" must become "T1001".
 TransactionId = Annotated[
-    str, Field(pattern=r"^[\w-]{1,32}$", description="The transaction's id, such as T1001")
+    str,
+    Field(pattern=r"^[\w-]{1,32}$", description="The transaction's id, such as T1001"),
+    AfterValidator(str.upper),
 ]
 Amount = Annotated[
     Decimal,
@@ -73,13 +76,15 @@ def search_orders(
 
 
 def _staff_for_large_refunds(ctx: Context, transaction_id: str, amount: Decimal) -> Literal["staff"] | None:
-    """Counts earlier refunds too, or a large refund could be had as several small ones."""
+    """It sees the refunds that were made without the agent too. Only the cap holds for requests at once."""
     with _shop() as shop:
         refunded = _euros(_payment(shop, ctx, transaction_id)["refunded"])
     return "staff" if refunded + amount > STAFF_APPROVE_ABOVE else None
 
 
-@tool(effect="idempotent", approval=_staff_for_large_refunds)
+@tool(
+    effect="idempotent", approval=_staff_for_large_refunds, summary="Refund {amount:.2f} of {transaction_id}"
+)
 def refund_payment(ctx: Context, transaction_id: TransactionId, amount: Amount) -> dict[str, object]:
     """Use when the customer asks for their money back and has said for which payment and how much.
     Not for questions about a refund that was already made."""
@@ -95,6 +100,47 @@ def refund_payment(ctx: Context, transaction_id: TransactionId, amount: Amount) 
             shop.execute("UPDATE payments SET refunded = refunded + ? WHERE rowid = ?", [cents, row["rowid"]])
             shop.execute("UPDATE balances SET cents = cents - ? WHERE tenant = ?", [cents, ctx.tenant])
         return {**_describe(_payment(shop, ctx, transaction_id)), "refunded_now": _euros(cents)}
+
+
+def _was_replacement_sent(ctx: Context) -> bool:
+    """Takes the key if it is free, so that an attempt that is still on its way can send nothing."""
+    with _shop() as shop:
+        shop.execute("INSERT OR IGNORE INTO replacements VALUES (?, NULL, NULL)", [ctx.idempotency_key])
+        sent = "SELECT 1 FROM replacements WHERE idempotency_key = ? AND payment IS NOT NULL"
+        return shop.execute(sent, [ctx.idempotency_key]).fetchone() is not None
+
+
+@tool(
+    same_by=["transaction_id"],
+    repeat_window=30 * 86400,
+    summary="Send a replacement for {transaction_id}",
+    reconcile=_was_replacement_sent,
+)
+def send_replacement(
+    ctx: Context,
+    transaction_id: TransactionId,
+    reason: Annotated[str, Field(max_length=200, description="What is wrong with the item")],
+) -> dict[str, object]:
+    """Use when the customer's item came broken and they want a new one. Not for giving money back."""
+    with _shop() as shop:
+        row = _payment(shop, ctx, transaction_id)
+        values = [ctx.idempotency_key, row["rowid"], reason]
+        if not shop.execute("INSERT OR IGNORE INTO replacements VALUES (?, ?, ?)", values).rowcount:
+            raise ToolError("called_off", "This replacement was called off.")
+    return {"transaction_id": row["id"], "replacing": row["item"]}
+
+
+@rule("send_replacement")
+@rule("refund_payment", mode="observe")
+def only_paid_orders(history: History, transaction_id: str) -> None:
+    """For refunds it only observes, as a new rule does until its figures look right."""
+    seen = [
+        call.result["status"]
+        for call in history.calls
+        if call.tool == "retrieve_payment_status" and call.arguments["transaction_id"] == transaction_id
+    ]
+    if seen[-1:] != ["paid"]:
+        raise ToolError("not_paid", "Look the payment's status up first. This is only for a paid order.")
 
 
 def _payment(shop: sqlite3.Connection, ctx: Context, transaction_id: str) -> sqlite3.Row:
@@ -126,7 +172,7 @@ def _euros(cents: int) -> Decimal:
 def _shop() -> Iterator[sqlite3.Connection]:
     with closing(sqlite3.connect(os.environ.get("SHOP_DATABASE", "shop.db"), timeout=10)) as shop, shop:
         shop.row_factory = sqlite3.Row
-        if not shop.execute("SELECT 1 FROM sqlite_master WHERE name = 'payments'").fetchone():
+        if not shop.execute("SELECT 1 FROM sqlite_master WHERE name = 'replacements'").fetchone():
             shop.executescript(_SAMPLE_DATA)
         yield shop
 
@@ -138,6 +184,7 @@ CREATE TABLE IF NOT EXISTS payments (
 );
 CREATE TABLE IF NOT EXISTS balances (tenant PRIMARY KEY, cents);
 CREATE TABLE IF NOT EXISTS refunds (idempotency_key PRIMARY KEY);
+CREATE TABLE IF NOT EXISTS replacements (idempotency_key PRIMARY KEY, payment, reason);
 INSERT OR IGNORE INTO payments VALUES
     ('acme',   'T1001', 'alice', 'Kettle',           'paid',    '2026-10-05',  4990, 0),
     ('acme',   'T1002', 'alice', 'Tea towels',       'pending', '2026-11-12',  1850, 0),

@@ -34,6 +34,8 @@ RUN_STARTED = "run_started"
 RUN_ENDED = "run_ended"
 USER = "user"
 APPROVAL_REQUESTED = "approval_requested"
+CALL_STARTED = "call_started"
+RESULT = "tool"
 
 
 class Stored(NamedTuple):
@@ -84,7 +86,7 @@ def _write(entry: Entry) -> tuple[str, Json]:
         case ImportedReply():
             return "assistant", {"imported": True}
         case ImportedResult():
-            return "tool", {
+            return RESULT, {
                 "imported": True,
                 "call": entry.position,
                 "effect": entry.effect,
@@ -115,16 +117,17 @@ def _write(entry: Entry) -> tuple[str, Json]:
                 "fallback": entry.fallback or None,
             }
         case CallStarted():
-            return "call_started", {
+            return CALL_STARTED, {
                 "call": entry.position,
                 "tool": entry.tool,
                 "effect": entry.effect,
                 "public": entry.public or None,
                 "fingerprint": entry.fingerprint,
                 "arguments": entry.arguments,
+                "summary": entry.summary,
             }
         case CallResult():
-            return "tool", {
+            return RESULT, {
                 "call": entry.position,
                 "tool": entry.tool,
                 "outcome": entry.outcome,
@@ -139,6 +142,9 @@ def _write(entry: Entry) -> tuple[str, Json]:
                 "remembered": entry.remembered,
                 "arguments": entry.arguments,
                 "key": entry.idempotency_key,
+                "summary": entry.summary,
+                "rules": entry.rules,
+                "over_caps": entry.over_caps or None,
             }
         case ApprovalRequested():
             return APPROVAL_REQUESTED, {
@@ -148,6 +154,8 @@ def _write(entry: Entry) -> tuple[str, Json]:
                 "fingerprint": entry.fingerprint,
                 "approver": entry.approver,
                 "expires_at": entry.expires_at,
+                "summary": entry.summary,
+                "reason": entry.reason,
             }
         case ApprovalDecided():
             return "approval_decided", {
@@ -235,6 +243,9 @@ def _read(seq: int, kind: str, at: float, facts: Json, body: str) -> Entry:
                 group=get("group"),
                 remembered=get("remembered"),
                 idempotency_key=get("key"),
+                summary=get("summary"),
+                rules=get("rules"),
+                over_caps=tuple(get("over_caps", ())),
                 arguments=get("arguments"),
             )
         case "call_started":
@@ -246,6 +257,7 @@ def _read(seq: int, kind: str, at: float, facts: Json, body: str) -> Entry:
                 effect=facts["effect"],
                 public=get("public", False),
                 fingerprint=get("fingerprint"),
+                summary=get("summary"),
                 arguments=get("arguments"),
             )
         case "run_started":
@@ -278,6 +290,8 @@ def _read(seq: int, kind: str, at: float, facts: Json, body: str) -> Entry:
                 fingerprint=facts["fingerprint"],
                 approver=facts["approver"],
                 expires_at=facts["expires_at"],
+                summary=get("summary"),
+                reason=get("reason"),
             )
         case "approval_decided":
             return ApprovalDecided(

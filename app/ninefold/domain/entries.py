@@ -21,6 +21,7 @@ Effect = Literal["read", "idempotent", "write"]
 Approver = Literal["user", "staff"]
 Dialect = Literal["mistral", "openai"]
 Ran = Literal["yes", "failed", "unknown"]  # `loop/repeats.py` says what each one means.
+RuleVerdict = Literal["allowed", "denied", "asked", "would_deny", "would_ask", "failed"]
 
 ACTIVE: tuple[Status, ...] = ("running", "awaiting_approval")
 UNREAD = "{}"
@@ -151,6 +152,7 @@ class CallStarted(_Entry):
     tool: str
     effect: Effect
     public: bool = False
+    summary: str | None = None
     # A read stores neither of these.
     fingerprint: str | None = None
     arguments: Json | None = None
@@ -171,6 +173,9 @@ class CallResult(Message):
     public: bool = False
     group: str | None = None  # The group that a call to the router chose.
     remembered: Json | None = None  # What the tool added to the context with `ctx.remember`.
+    summary: str | None = None  # Only if the call has no start, which would hold it.
+    rules: Mapping[str, RuleVerdict] | None = None  # What each of the tool's rules said.
+    over_caps: tuple[str, ...] = ()  # The caps that denied it.
     # Only an unknown outcome has these two. Staff look the write up by them.
     idempotency_key: str | None = None
     arguments: Json | None = None
@@ -184,6 +189,8 @@ class ApprovalRequested(_Entry):
     fingerprint: str
     approver: Approver
     expires_at: float
+    summary: str | None = None
+    reason: str | None = None  # Why it is needed. The first release stored none.
 
 
 @dataclass(frozen=True, kw_only=True)

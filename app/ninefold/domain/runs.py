@@ -20,7 +20,7 @@ from ninefold.domain.entries import (
     Step,
     Tokens,
 )
-from ninefold.domain.jsontext import Json
+from ninefold.domain.jsontext import Json, digest
 from ninefold.domain.messages import Call
 
 
@@ -60,6 +60,12 @@ class StepState:
 
     def approvals_of(self, position: int) -> list[Approval]:
         return [each for each in self.approvals if each.request.position == position]
+
+    def summary_of(self, position: int) -> str | None:
+        """The tool's `summary`, as it was last filled in for this call."""
+        asked = [each.request for each in reversed(self.approvals_of(position))]
+        entries = (self.starts.get(position), self.results.get(position), *asked)
+        return next((entry.summary for entry in entries if entry and entry.summary), None)
 
 
 @dataclass(slots=True)
@@ -111,6 +117,11 @@ class RunState:
             result.outcome == "outcome_unknown" or not {"fallback", "skip"}.isdisjoint(result.recoveries)
             for result in self.results
         )
+
+
+def call_key(conversation_id: str, run_id: str, reply: AssistantMessage, call: Call) -> str:
+    """A call's idempotency key."""
+    return digest(conversation_id, run_id, reply.seq, call.position, call.id)
 
 
 def total_tokens(counts: list[Tokens]) -> Tokens:

@@ -12,6 +12,7 @@ class Tenant:
     tools: list[str]
     context: Json = field(default_factory=dict)
     limits: dict[str, int] = field(default_factory=dict)
+    caps: dict[str, str] = field(default_factory=dict)  # Its own maxima, as decimal strings.
 
     def has_agent(self, name: str) -> bool:
         return "*" in self.agents or name in self.agents
@@ -21,4 +22,6 @@ class Tenant:
 
     @property
     def profile(self) -> Json:
-        return {"agents": self.agents, "tools": self.tools, "context": self.context, "limits": self.limits}
+        profile = {"agents": self.agents, "tools": self.tools, "context": self.context, "limits": self.limits}
+        # An older replica cannot read a profile with `caps`, and may still be running during a deploy.
+        return profile | {"caps": self.caps} if self.caps else profile

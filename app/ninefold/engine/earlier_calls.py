@@ -6,6 +6,8 @@ day is not enough. Two calls are the same if any of these holds:
 1. Their fingerprints are equal, or the model sent the same arguments.
 2. The earlier call, as the tool received it or as the model sent it, gives this fingerprint today.
 3. One of those two forms does not validate today, and is like this call (see `likeness.py`).
+
+A tool with `same_by` is compared in the same ways, but only by those parameters.
 """
 
 import contextlib
@@ -21,6 +23,7 @@ from ninefold.domain.state import ConversationState
 from ninefold.engine.likeness import are_alike, differ_only_in_spelling
 from ninefold.loop.repeats import Repetition
 from ninefold.tools.definition import Arguments, Tool
+from ninefold.tools.paths import value_at
 from ninefold.tools.results import Result, failure, imported_ran
 
 
@@ -30,7 +33,7 @@ class EarlierCalls:
 
     tools: dict[str, Tool]  # The agent's, today.
     snapshot: str  # The id of today's.
-    _forms: dict[tuple[int, str], list[tuple[Json, str | None]]] = field(default_factory=dict)
+    _forms: dict[tuple[int, str], list[tuple[Json, Arguments | None]]] = field(default_factory=dict)
 
     def is_fresh(self, earlier: FinishedCall, tool: Tool) -> bool:
         """Was it made since this tool was loaded, with the same definitions? Its fingerprint then holds."""
@@ -52,11 +55,11 @@ class EarlierCalls:
                 found[write.tool] = step.request.snapshot
         return found
 
-    def forms(self, earlier: FinishedCall, tool: Tool) -> list[tuple[Json, str | None]]:
-        """An earlier call's arguments as received and as sent, each with today's fingerprint, or None."""
+    def forms(self, earlier: FinishedCall, tool: Tool) -> list[tuple[Json, Arguments | None]]:
+        """An earlier call's arguments as received and as sent, each as it validates today, or with None."""
         if (known := self._forms.get((earlier.result.seq, tool.name))) is None:
             given = (earlier.start.arguments if earlier.start else None, earlier.call.arguments)
-            known = [(each, _fingerprint(tool, each)) for each in given if each is not None]
+            known = [(each, _validated(tool, each)) for each in given if each is not None]
             self._forms[earlier.result.seq, tool.name] = known
         return known
 
@@ -87,6 +90,8 @@ class NewCall:
             return True
         if earlier.tool not in self.names:
             return False
+        if self.arguments.same_by and self._agrees_on_same_by(earlier):
+            return True
         is_fresh = self.calls.is_fresh(earlier, self.tool)
         if is_fresh and not self.tool.is_remote:
             return False
@@ -99,11 +104,18 @@ class NewCall:
 
     def _is_same_today(self, earlier: FinishedCall) -> bool:
         forms = self.calls.forms(earlier, self.tool)
-        today = {fingerprint for _, fingerprint in forms if fingerprint}
+        today = {valid.fingerprint for _, valid in forms if valid}
         has_changed = earlier.result.fingerprint not in today
         return self.arguments.fingerprint in today or (
-            has_changed and any(are_alike(form, self.sent) for form, fingerprint in forms if not fingerprint)
+            has_changed and any(are_alike(form, self.sent) for form, valid in forms if not valid)
         )
+
+    def _agrees_on_same_by(self, earlier: FinishedCall) -> bool:
+        forms = self.calls.forms(earlier, self.tool)
+        if today := {valid.same_by for _, valid in forms if valid}:
+            return self.arguments.same_by in today
+        chosen = {path: value_at(self.arguments.shown, path) for path in self.tool.options.same_by or ()}
+        return any(are_alike(form, chosen) for form, _ in forms)
 
 
 def repeated_call(repetition: Repetition, tool: Tool, refused: Collection[int]) -> Result:
@@ -134,17 +146,17 @@ def repeated_call(repetition: Repetition, tool: Tool, refused: Collection[int]) 
 
 def _excerpt(result: CallResult | ImportedResult, refused: Collection[int]) -> str:
     if isinstance(result, CallResult) and result.ran == "unknown":
-        return "Staff have confirmed that it took effect."  # Until they do, an earlier guard blocks the tool.
+        return "It has been confirmed that it took effect."  # Until then, an earlier guard blocks the tool.
     if result.seq in refused:
         return f"It cannot be shown. The outcome was: {result.outcome or 'not recorded'}."
     said = result.message.get("content")
     return (said if isinstance(said, str) else dump(said))[:200]
 
 
-def _fingerprint(tool: Tool, arguments: Json) -> str | None:
+def _validated(tool: Tool, arguments: Json) -> Arguments | None:
     with contextlib.suppress(Exception):
         # Without its patterns, or a long history would take their time limit once for each call.
-        return tool.check(arguments, with_patterns=False).fingerprint
+        return tool.check(arguments, with_patterns=False)
     return None
 
 

@@ -68,3 +68,7 @@ GUARDS: tuple[Callable[[ValidCall], Result | None], ...] = (
     _no_outcome_is_unknown,
     _is_no_repeat,
 )
+
+
+def run_guards(valid: ValidCall) -> Result | None:
+    return next(filter(None, (guard(valid) for guard in GUARDS)), None)

@@ -4,10 +4,10 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import wraps
-from typing import Concatenate, ParamSpec
+from typing import Concatenate, Literal, ParamSpec, get_args
 
 from ninefold.agents.agent import Agent
-from ninefold.domain.entries import CallResult, Step, UserMessage
+from ninefold.domain.entries import ApprovalRequested, CallResult, RuleVerdict, Step, UserMessage
 from ninefold.domain.messages import Call
 from ninefold.engine.leased_run import LeasedRun
 from ninefold.loop.endings import CAUSES, FAILURES, ceiling_cause
@@ -19,6 +19,8 @@ from ninefold.telemetry.metrics import Metrics
 from ninefold.tools import results
 from ninefold.tools.definition import UNKNOWN
 from ninefold.tools.executor import STRATEGIES
+
+ReconcileVerdict = Literal["happened", "not_happened", "undecided", "failed", "disagreed"]
 
 _TOKEN_KINDS = ("prompt", "completion", "cached")
 _QUIET_SECONDS = 10
@@ -87,6 +89,20 @@ def start_at_zero(metrics: Metrics, agents: Iterable[Agent]) -> None:
                 metrics.tool_errors.labels(agent.name, tool, code)
             for strategy in STRATEGIES:
                 metrics.tool_recoveries.labels(agent.name, tool, strategy)
+        _start_money_at_zero(metrics, agent)
+
+
+def _start_money_at_zero(metrics: Metrics, agent: Agent) -> None:
+    for name, tool in agent.tools.items():
+        if not tool.is_read:
+            metrics.unsettled_writes.labels(agent.name, name)
+        for verdict in get_args(ReconcileVerdict) if tool.reconcile else ():
+            metrics.reconcile_tries.labels(agent.name, name, verdict)
+        for cap_name, cap in agent.caps.get(name, {}).items():
+            metrics.cap_hits.labels(agent.name, cap_name, "denied" if cap.over == "deny" else "asked")
+        for rule in agent.rules.get(name, ()):
+            for verdict in get_args(RuleVerdict):
+                metrics.rule_verdicts.labels(agent.name, rule.name, verdict)
 
 
 @_harmless
@@ -126,6 +142,15 @@ def report_recovery(leased: LeasedRun, tool: str, strategy: str) -> None:
 
 
 @_harmless
+def report_approval(leased: LeasedRun, request: ApprovalRequested, caps: Iterable[str]) -> None:
+    for cap in caps:
+        leased.resources.telemetry.metrics.cap_hits.labels(leased.conversation.agent, cap, "asked").inc()
+    leased.logger.info(
+        "approval_requested", tool=request.tool, approver=request.approver, caps=list(caps) or None
+    )
+
+
+@_harmless
 def report_result(leased: LeasedRun, call: Call, entry: CallResult, content: str) -> None:
     metrics, agent = leased.resources.telemetry.metrics, leased.conversation.agent
     tool, outcome = entry.tool, entry.outcome
@@ -137,6 +162,12 @@ def report_result(leased: LeasedRun, call: Call, entry: CallResult, content: str
         metrics.tool_errors.labels(agent, tool, code).inc()
     if outcome == "repeated_call":
         metrics.repeated_calls.labels(agent, tool).inc()
+    for cap in entry.over_caps:
+        metrics.cap_hits.labels(agent, cap, "denied").inc()
+    for rule, verdict in (entry.rules or {}).items():
+        metrics.rule_verdicts.labels(agent, rule, verdict).inc()
+    if entry.ran == "unknown" and not leased.resources.reconciling_tool(agent, tool):
+        metrics.unsettled_writes.labels(agent, tool).inc()
     logger = leased.logger
     write = logger.info if outcome == "ok" else logger.error if entry.idempotency_key else logger.warning
     write(
@@ -146,6 +177,8 @@ def report_result(leased: LeasedRun, call: Call, entry: CallResult, content: str
         outcome=outcome,
         seconds=entry.seconds,
         idempotency_key=entry.idempotency_key,
+        rules=entry.rules,
+        caps=entry.over_caps or None,
         content={"name": call.name, "arguments": call.raw_arguments, "result": content},
     )
 

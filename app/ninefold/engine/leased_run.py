@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
 from typing import Literal, TypeVar
@@ -14,7 +14,8 @@ from ninefold.domain.state import ConversationState, apply
 from ninefold.engine.feed import Feed
 from ninefold.engine.resources import Resources
 from ninefold.store.db.outages import Unavailable
-from ninefold.store.runs.journal import Append
+from ninefold.store.runs.caps import Charge, Overruns
+from ninefold.store.runs.journal import Append, Verdict
 from ninefold.store.runs.leases import Lease
 
 Reason = Literal["deadline", "cancelled", "handover", "lost"]
@@ -91,32 +92,46 @@ class LeasedRun:
         finally:
             self._interruption = None
 
-    async def commit(self, *, hand_over: bool = False) -> None:
+    async def commit(self, *, hand_over: bool = False, without_effect: str | None = None) -> None:
+        """`without_effect` is the key of a write whose charges this commit gives back."""
         if self._committed < self.state.head or hand_over:
-            await self._append(hand_over=hand_over)
+            await self._append(hand_over=hand_over, without_effect=without_effect)
 
-    async def commit_unless_cancelled(self, entry: Entry) -> None:
-        """Adds and commits an entry that must not follow a cancel. After a cancel, it is taken back."""
+    async def commit_unless_cancelled(self, entry: Entry, charges: Sequence[Charge] = ()) -> Overruns:
+        """Adds and commits an entry. It is taken back after a cancel, or if its charges do not fit."""
         self.add(entry)
-        if not await self._append(unless_cancelled=True):
+        verdict = await self._append(unless_cancelled=True, charges=charges)
+        if verdict != "stored":
             self.state = self.state.before(entry.seq)
+        if verdict == "cancelled":
             raise Stop("cancelled")
+        return verdict if isinstance(verdict, dict) else {}
 
-    async def commit_write_start(self, start: CallStarted) -> None:
-        """Returns only while the lease is surely ours, since the write starts right after."""
+    async def commit_write_start(self, start: CallStarted, charges: Sequence[Charge] = ()) -> Overruns:
+        """Returns only while the lease is surely ours, since the write may start right after."""
         asked = time.monotonic()
-        await self.commit_unless_cancelled(start)
-        if time.monotonic() - asked > self.resources.journal.lease_seconds:
+        overruns = await self.commit_unless_cancelled(start, charges)
+        if not overruns and time.monotonic() - asked > self.resources.journal.lease_seconds:
             await self.confirm_owner()
+        return overruns
 
     async def confirm_owner(self) -> None:
         """Raises if the lease is lost, and takes note of a cancel."""
-        if not await self._append(unless_cancelled=True):
+        if await self._append(unless_cancelled=True) == "cancelled":
             self.stop("cancelled")
 
-    async def _append(self, *, unless_cancelled: bool = False, hand_over: bool = False) -> bool:
+    async def _append(
+        self,
+        *,
+        unless_cancelled: bool = False,
+        hand_over: bool = False,
+        charges: Sequence[Charge] = (),
+        without_effect: str | None = None,
+    ) -> Verdict:
         added = self.state.log[self._committed :]
-        append = Append(self.lease, self._committed, added, self.run, unless_cancelled, hand_over)
+        append = Append(
+            self.lease, self._committed, added, self.run, unless_cancelled, hand_over, charges, without_effect
+        )
         verdict = await self.retry_while_database_is_down(partial(self.resources.journal.append, append))
         if verdict == "conflict":
             self.logger.error("write_conflict", head=self._committed)
@@ -125,7 +140,7 @@ class LeasedRun:
         if verdict == "stored":
             self._committed = self.state.head
             self.feed.add(*append.added)
-        return verdict == "stored"
+        return verdict
 
     async def retry_while_database_is_down(self, work: Callable[[], Awaitable[_Value]]) -> _Value:
         """Waits out a database outage. Giving up could throw away the only record of a write's result."""

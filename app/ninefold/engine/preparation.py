@@ -1,24 +1,37 @@
-"""Prepares one of the last step's calls: finds its tool, validates it, runs the guards, and checks approval.
+"""Prepares one of the last step's calls. It must pass these, in this order:
 
-Any of these may answer the call, and the tool is then not run.
+1. Its tool exists, and its arguments are valid.
+2. The guards (`guards.py`).
+3. The agent's rules (`rules.py`).
+4. The approvals that it needs (`approvals.py`). Nobody is asked about a call that a cap would deny anyway.
+
+Any of these may answer the call, and the tool is then not run. After an approval, they all run again, since
+a deploy may have raised the bar. A write's caps are decided last, in the commit that records its start.
 """
 
-import asyncio
 import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import cast
 
 from ninefold.agents.agent import TenantAgent
-from ninefold.domain.entries import Approver, CallStarted
-from ninefold.domain.jsontext import digest
+from ninefold.domain.entries import CallStarted
 from ninefold.domain.messages import Call
-from ninefold.domain.runs import Approval
+from ninefold.domain.runs import StepState, call_key
+from ninefold.engine.approvals import (
+    Need,
+    needs_of_caps,
+    needs_of_rules,
+    needs_of_tool,
+    next_need,
+    unless_approved,
+)
+from ninefold.engine.charges import Charges, Excess
 from ninefold.engine.earlier_calls import EarlierCalls
-from ninefold.engine.guards import GUARDS, ValidCall, unknown_tool
+from ninefold.engine.guards import ValidCall, run_guards, unknown_tool
 from ninefold.engine.leased_run import LeasedRun
 from ninefold.engine.likeness import may_be_renamed
-from ninefold.tools import threads
+from ninefold.engine.rules import RuleCheck, Ruling, denial
+from ninefold.store.runs.caps import Overruns
 from ninefold.tools.authoring import Context, ToolError
 from ninefold.tools.definition import Arguments, InvalidParams, Tool
 from ninefold.tools.results import Result, ended_first, failure, unknown_outcome
@@ -30,8 +43,11 @@ class Prepared:
     tool: Tool | None = None
     arguments: Arguments | None = None
     result: Result | None = None  # A guard's answer.
-    approver: Approver | None = None  # Who must be asked first.
+    need: Need | None = None  # Who must be asked first.
     in_doubt: bool = False  # An earlier owner started it, and it is safe to start again.
+    rulings: list[Ruling] = field(default_factory=list)
+    charges: Charges | None = None  # Only a write with a cap or a repeat window has them.
+    excess: Excess = field(default_factory=Excess)
 
 
 class Preparation:
@@ -39,12 +55,14 @@ class Preparation:
         self._leased = leased
         self._agent = agent
         self._earlier = earlier
-        self._step = leased.run.steps[-1]
         self._offered = agent.snapshot.offered(self._step.reply.request.group)
 
+    @property
+    def _step(self) -> StepState:
+        return self._leased.run.steps[-1]
+
     def key(self, call: Call) -> str:
-        leased = self._leased
-        return digest(leased.conversation.id, leased.run.id, self._step.reply.seq, call.position, call.id)
+        return call_key(self._leased.conversation.id, self._leased.run.id, self._step.reply, call)
 
     def context(self, call: Call, tool: Tool) -> Context:
         conversation, deps = self._leased.conversation, self._leased.resources.deps.get(tool.toolset)
@@ -61,6 +79,9 @@ class Preparation:
     def tool(self, call: Call) -> Tool | None:
         return self._agent.tools.get(call.name) if call.name in self._offered else None
 
+    def has_rules(self, call: Call) -> bool:
+        return call.name in self._agent.rules
+
     def is_known(self, call: Call) -> bool:
         """Is its name one of the agent's, whether or not this step was offered it?"""
         return call.name in self._earlier.tools or self.tool(call) is not None
@@ -72,14 +93,21 @@ class Preparation:
         # Only the very same call to a tool that was and is idempotent may run again.
         if (
             prepared.result is None
-            and prepared.approver is None
+            and prepared.need is None
             and prepared.tool
             and prepared.arguments
             and start.effect == prepared.tool.options.effect == "idempotent"
             and start.fingerprint == prepared.arguments.fingerprint
         ):
             return replace(prepared, in_doubt=True)
-        return replace(prepared, result=unknown_outcome(), approver=None)
+        return replace(prepared, result=unknown_outcome(), need=None)
+
+    def after_overruns(self, prepared: Prepared, overruns: Overruns) -> Prepared:
+        """What becomes of a write whose charges did not fit when its start was to be committed."""
+        assert prepared.charges
+        excess = prepared.charges.excess(overruns)
+        need = None if excess.result else next_need(needs_of_caps(excess), [])
+        return replace(prepared, result=excess.result, need=need, excess=excess)
 
     async def before_retry(
         self, call: Call, tool: Tool, arguments: Arguments, in_doubt: bool
@@ -88,7 +116,7 @@ class Preparation:
 
         One that is in doubt goes on through a cancel or the deadline, since its next attempt may settle it.
         """
-        answer = await self._run_guards(call, tool, arguments)
+        answer = run_guards(await self._valid(call, tool, arguments))
         await self._leased.confirm_owner()
         if in_doubt:
             return answer and unknown_outcome()
@@ -102,10 +130,18 @@ class Preparation:
         arguments = self._validate(call, tool)
         if isinstance(arguments, Result):
             return Prepared(call, tool, result=arguments)
-        verdict = await self._run_guards(call, tool, arguments) or await self._approve(call, tool, arguments)
-        if isinstance(verdict, Result):
-            return Prepared(call, tool, arguments, result=verdict)
-        return Prepared(call, tool, arguments, approver=verdict)
+        valid = await self._valid(call, tool, arguments)
+        prepared = Prepared(call, tool, arguments, charges=self._charges(valid))
+        if answer := run_guards(valid):
+            # An unknown outcome blocks its whole tool, but that very write is first of all a repeat.
+            is_repeat = answer.outcome == "outcome_unknown" and (await self._preview(prepared)).is_repeat
+            return replace(prepared, result=Excess(is_repeat).result or answer)
+        if rules := self._agent.rules.get(tool.name):
+            check = RuleCheck(self._earlier.tools, self._leased.state.finished_calls, self._leased.logger)
+            prepared = replace(
+                prepared, rulings=await check.run(rules, tool, arguments, self.context(call, tool))
+            )
+        return await self._approve(prepared, tool, arguments)
 
     def _validate(self, call: Call, tool: Tool) -> Arguments | Result:
         if (given := call.arguments) is None:
@@ -119,12 +155,12 @@ class Preparation:
         except (Exception, SystemExit) as error:  # It comes from a validator that the tool's author wrote.
             return self._broken(tool, error)
 
-    async def _run_guards(self, call: Call, tool: Tool, arguments: Arguments) -> Result | None:
+    async def _valid(self, call: Call, tool: Tool, arguments: Arguments) -> ValidCall:
         leased, names, permissions = self._leased, await self._names_of(tool), None
         if not tool.is_read:
             reading = partial(leased.resources.write_permissions.of, leased.conversation)
             permissions = await leased.retry_while_database_is_down(reading)
-        valid = ValidCall(
+        return ValidCall(
             leased.conversation,
             leased.state,
             call,
@@ -135,7 +171,6 @@ class Preparation:
             self._earlier,
             permissions,
         )
-        return next(filter(None, (guard(valid) for guard in GUARDS)), None)
 
     async def _names_of(self, tool: Tool) -> set[str]:
         """The tool's name, and those that it may have had before a deploy renamed it."""
@@ -151,42 +186,41 @@ class Preparation:
                     names.add(name)
         return names
 
-    async def _approve(self, call: Call, tool: Tool, arguments: Arguments) -> Result | Approver | None:
-        """Asks today's definition each time, since a deploy may have raised the bar while the call waited."""
-        approvals = self._step.approvals_of(call.position)
-        for approval in approvals:
-            if answer := _unless_approved(approval, arguments):
-                return answer
-        needed = await self._approver(call, tool, arguments)
-        return None if needed in [each.request.approver for each in approvals] else needed
+    def _charges(self, valid: ValidCall) -> Charges | None:
+        """A write that is started again after a crash has been charged already."""
+        call, tool, caps = valid.call, valid.tool, self._agent.caps.get(valid.tool.name, {})
+        if not (valid.permissions and (caps or tool.options.repeat_window)) or self.started_write(call):
+            return None
+        charges = Charges(tool, call.arguments or {}, valid.arguments, self.context(call, tool))
+        asked = [each.request.approver for each in self._step.approvals_of(call.position)]
+        for name, cap in caps.items():
+            charges.add_cap(name, cap, valid.permissions.tenant, staff_approved="staff" in asked)
+        return charges
 
-    async def _approver(self, call: Call, tool: Tool, arguments: Arguments) -> Result | Approver | None:
-        if tool.approval_rule is None:
-            return tool.options.approval
-        threads.caller.set((self._leased.conversation.tenant, tool.options))
+    async def _preview(self, prepared: Prepared) -> Excess:
+        if not (charges := prepared.charges):
+            return Excess()
+        reading = partial(self._leased.resources.journal.caps.preview, charges.all)
+        return charges.excess(await self._leased.retry_while_database_is_down(reading))
+
+    async def _approve(self, prepared: Prepared, tool: Tool, arguments: Arguments) -> Prepared:
+        approvals = self._step.approvals_of(prepared.call.position)
+        if answer := unless_approved(approvals, arguments) or denial(prepared.rulings):
+            return replace(prepared, result=answer)
+        needs = needs_of_rules(prepared.rulings)
         try:
-            async with asyncio.timeout(tool.options.timeout):
-                approver = await tool.approval_rule(self.context(call, tool), arguments.values)
-            if approver not in ("user", "staff", None):
-                raise TypeError(f'an approval rule must return "user", "staff" or None, not {approver!r}')
+            if tool.approval_rule or tool.options.approval:
+                needs[:0] = await needs_of_tool(tool, self.context(prepared.call, tool), arguments)
         except (Exception, SystemExit) as error:
-            return self._broken(tool, error)
-        return cast("Approver | None", approver)
+            return replace(prepared, result=self._broken(tool, error))
+        if not next_need(needs, approvals) and (not prepared.charges or prepared.charges.are_decidable):
+            return prepared
+        excess = await self._preview(prepared)
+        need = None if excess.result else next_need(needs + needs_of_caps(excess), approvals)
+        return replace(prepared, result=excess.result, need=need, excess=excess)
 
     def _broken(self, tool: Tool, error: BaseException) -> Result:
         if isinstance(error, ToolError):
             return failure(str(error.code), str(error.message))
         self._leased.logger.error("tool_exception", tool=tool.name, error=error)
         return failure("tool_failed", "Not run: the tool could not check this call. Tell the user.")
-
-
-def _unless_approved(approval: Approval, arguments: Arguments) -> Result | None:
-    decision = approval.decision
-    if decision is None or not decision.approve:
-        reason = (decision and decision.reason) or "No reason was given."
-        return failure("denied", f"Not approved, so not run. Tell the user. Reason: {reason}", "failed")
-    if approval.request.fingerprint != arguments.fingerprint:
-        return failure(
-            "not_run", "Not run: the tool has changed since this call was approved. Call it again."
-        )
-    return None

@@ -12,6 +12,7 @@ from ninefold.store.runs.run_starts import RunStarts
 from ninefold.store.runs.write_permissions import WritePermissionReader
 from ninefold.telemetry import Telemetry
 from ninefold.telemetry.secrets import Redactor
+from ninefold.tools.definition import Tool
 
 
 @dataclass(frozen=True)
@@ -27,3 +28,8 @@ class Resources:
     redact: Redactor
     approval_seconds: float
     max_conversation_bytes: int
+
+    def reconciling_tool(self, agent: str, name: str) -> Tool | None:
+        """The agent's tool of that name, if it has a `reconcile` function."""
+        tool = self.agents[agent].tools.get(name) if agent in self.agents else None
+        return tool if tool and tool.reconcile else None

@@ -5,10 +5,11 @@ import time
 from dataclasses import dataclass, replace
 from functools import partial
 
-from ninefold.domain.entries import ApprovalRequested, Approver, CallResult, CallStarted
+from ninefold.domain.entries import ApprovalRequested, CallResult, CallStarted
 from ninefold.domain.jsontext import Json, dump
 from ninefold.domain.messages import Call, result_message
-from ninefold.engine.instrumentation import report_recovery, report_result
+from ninefold.engine.approvals import Need
+from ninefold.engine.instrumentation import report_approval, report_recovery, report_result
 from ninefold.engine.leased_run import LeasedRun
 from ninefold.engine.preparation import Preparation, Prepared
 from ninefold.engine.spans import call_span
@@ -29,15 +30,16 @@ class ToolCalls:
         reads: list[Prepared] = []
         for call in calls:
             tool = self.preparation.tool(call)
-            if reads and tool and not tool.is_read:
+            # A rule must see the results of all the calls before its own.
+            if reads and tool and (not tool.is_read or self.preparation.has_rules(call)):
                 break
             prepared = await self.preparation.prepare(call)
             is_repeat = prepared.result and prepared.result.outcome == "repeated_call"
             may_be_freed = is_repeat and any(each.result is None for each in reads)  # As by a sign-in.
-            if reads and (prepared.approver or may_be_freed or _is_among(prepared, reads)):
+            if reads and (prepared.need or may_be_freed or _is_among(prepared, reads)):
                 break  # It is prepared again once the reads before it have their results.
-            if prepared.approver:
-                return await self._ask_approval(prepared, prepared.approver)
+            if prepared.need:
+                return await self._ask_approval(prepared, prepared.need)
             if prepared.result is None and tool and not tool.is_read:
                 self.leased.check()
                 return await self._write(prepared)
@@ -52,7 +54,7 @@ class ToolCalls:
             answer = unknown_outcome() if self.preparation.started_write(call) else result
             self._record(Prepared(call, self.preparation.tool(call)), answer)
 
-    async def _ask_approval(self, prepared: Prepared, approver: Approver) -> None:
+    async def _ask_approval(self, prepared: Prepared, need: Need) -> None:
         assert prepared.arguments
         request = ApprovalRequested(
             *self.leased.stamp(),
@@ -60,16 +62,26 @@ class ToolCalls:
             tool=prepared.call.name,
             arguments=prepared.arguments.shown,
             fingerprint=prepared.arguments.fingerprint,
-            approver=approver,
+            approver=need.approver,
+            summary=self._summary(prepared),
+            reason=need.reason,
             expires_at=time.time() + self.leased.resources.approval_seconds,
         )
         await self.leased.commit_unless_cancelled(request)
-        self.leased.logger.info("approval_requested", tool=request.tool, approver=approver)
+        report_approval(self.leased, request, prepared.excess.asking if need.approver == "staff" else ())
 
     async def _write(self, prepared: Prepared) -> None:
-        await self.leased.commit_write_start(self._start(prepared))
-        self._record(prepared, *await self._execute(prepared))
-        await self.leased.commit()
+        charges = prepared.charges.all if prepared.charges else []
+        if overruns := await self.leased.commit_write_start(self._start(prepared), charges):
+            prepared = self.preparation.after_overruns(prepared, overruns)
+        if prepared.need:
+            await self._ask_approval(prepared, prepared.need)
+        elif prepared.result:
+            self._record(prepared, prepared.result)
+        else:
+            result = self._record(prepared, *await self._execute(prepared))
+            is_void = bool(charges) and result.ran in ("failed", None)
+            await self.leased.commit(without_effect=self.preparation.key(prepared.call) if is_void else None)
 
     async def _read(self, batch: list[Prepared]) -> None:
         running = [each for each in batch if each.result is None]
@@ -97,9 +109,13 @@ class ToolCalls:
             tool=tool.name,
             effect=tool.options.effect,
             public=tool.options.public,
+            summary=self._summary(prepared),
             fingerprint=None if tool.is_read else arguments.fingerprint,
             arguments=None if tool.is_read else arguments.shown,
         )
+
+    def _summary(self, prepared: Prepared) -> str | None:
+        return prepared.tool.summary_of(prepared.arguments) if prepared.tool and prepared.arguments else None
 
     async def _execute(self, prepared: Prepared) -> tuple[Result, float]:
         call, tool, arguments = prepared.call, prepared.tool, prepared.arguments
@@ -148,6 +164,9 @@ class ToolCalls:
             public=bool(tool and tool.options.public and result.outcome != "repeated_call"),
             group=ran_with.values["group"] if ran_with and call.name == ROUTER else None,
             remembered=self._newly_remembered(result),
+            summary=None if call.position in self.leased.run.steps[-1].starts else self._summary(prepared),
+            rules={each.rule.name: each.verdict for each in prepared.rulings} or None,
+            over_caps=prepared.excess.denying,
         )
         if result.ran == "unknown" and (start := self.preparation.started_write(call)):
             entry = _as_started(entry, start, call, self.preparation.key(call))
@@ -188,6 +207,7 @@ def _as_started(unknown: CallResult, start: CallStarted, call: Call, key: str) -
 def _is_among(prepared: Prepared, reads: list[Prepared]) -> bool:
     if prepared.arguments is None or (prepared.tool and prepared.tool.repeat == "always"):
         return False
+    ours = prepared.arguments.same_by or prepared.arguments.fingerprint
     return any(
-        each.arguments and each.arguments.fingerprint == prepared.arguments.fingerprint for each in reads
+        each.arguments and ours in (each.arguments.same_by, each.arguments.fingerprint) for each in reads
     )

@@ -14,6 +14,7 @@ from ninefold.engine.driver import Driver
 from ninefold.engine.instrumentation import report_active, report_takeover
 from ninefold.engine.leased_run import LeasedRun
 from ninefold.engine.polling import SharedPoll
+from ninefold.engine.reconciler import Reconciler
 from ninefold.engine.resources import Resources
 from ninefold.errors import RequestError
 from ninefold.loop.endings import End, fail
@@ -40,6 +41,7 @@ class Worker:
         self._leases = Leases(resources.database, resources.journal.owner, resources.journal.lease_seconds)
         self.runs = runs
         self.poll = SharedPoll(resources.database)
+        self._reconciler = Reconciler(resources)
         self._retention_seconds = retention_seconds
         self._logger = resources.telemetry.logger
         self._tasks: set[asyncio.Task[None]] = set()
@@ -57,6 +59,7 @@ class Worker:
                 (POLL_SECONDS, self._poll),
                 (min(lease / 4, 1), self.claim),
                 (min(lease / 4, 1), self._watch_database),
+                (min(lease / 4, 1), self._reconcile),
                 (min(self._retention_seconds or 600, 600), self._tidy),
             )
         ]
@@ -67,6 +70,7 @@ class Worker:
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
+            await self._reconciler.close()
 
     @contextlib.contextmanager
     def reserve_slot(self, holder: Holder) -> Iterator[None]:
@@ -178,6 +182,10 @@ class Worker:
         for conversation_id, epoch in await self._leases.cancelled() if self.leased else ():
             if (leased := self.leased.get(conversation_id)) and leased.lease.epoch == epoch:
                 leased.stop("cancelled")
+
+    async def _reconcile(self) -> None:
+        if not self.draining:
+            await self._reconciler.claim()
 
     async def _tidy(self) -> None:
         if erased := await delete_expired(self.resources.database, self._retention_seconds):

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 
 from ninefold.auth.callers import Caller
 from ninefold.engine.worker import Worker
+from ninefold.replay.backtest import Backtest
 from ninefold.replay.rerun import Rerun
 from ninefold.replay.verify import verify
 from ninefold.service import answers
@@ -36,3 +37,12 @@ class Replays:
         )
         with self._worker.runs.hold(self._caller.holder):
             return await rerun.run(log, has_hung_up)
+
+    async def rules(
+        self, conversation_id: str, has_hung_up: Callable[[], Awaitable[bool]], *, agent: str | None = None
+    ) -> answers.Replay:
+        conversation, log = await self._queries.store.read_log(conversation_id)
+        chosen = self._queries.agent(agent) if agent else self._queries.agent_of(conversation)
+        resources = self._worker.resources
+        logger = resources.telemetry.logger.bind(conversation_id=conversation_id, replay=True)
+        return await Backtest(chosen, conversation, logger, resources.redact).run(log, has_hung_up)

@@ -23,6 +23,8 @@ class Administration:
         _require_known(
             "tools", tenant.tools, {name for agent in self.agents.values() for name in agent.tools}
         )
+        caps = {name for agent in self.agents.values() for each in agent.caps.values() for name in each}
+        _require_known("caps", list(tenant.caps), caps, wildcard=None)
         await self.tenants.put(tenant)
         return await self.tenant(tenant.id)
 
@@ -53,13 +55,16 @@ class Administration:
         for tenant_id, key_id, created_at in await self.tenants.keys_of(list(keys)):
             keys[tenant_id].append(answers.KeyRecord(key_id, timestamp(created_at)))
         return [
-            answers.Tenant(each.id, each.agents, each.tools, each.context, each.limits, keys[each.id])
+            answers.Tenant(
+                each.id, each.agents, each.tools, each.context, each.limits, keys[each.id], each.caps
+            )
             for each in shown
         ]
 
 
-def _require_known(field: str, names: list[str], known: Collection[str]) -> None:
+def _require_known(field: str, names: list[str], known: Collection[str], wildcard: str | None = "*") -> None:
     for name in names:
-        if name != "*" and name not in known:
-            detail = f"{field}: {name!r} is not in the configuration, which has: {', '.join(sorted(known))}."
+        if name != wildcard and name not in known:
+            has = ", ".join(sorted(known)) or "none"
+            detail = f"{field}: {name!r} is not in the configuration, which has: {has}."
             raise RequestError("invalid_request", detail)

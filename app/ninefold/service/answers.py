@@ -1,11 +1,11 @@
 """The one model of each answer. The API sends and documents these, and `ninefold.testing` returns them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
 from pydantic import MISSING, WithJsonSchema
 
-from ninefold.domain.entries import Approver, Effect, Status
+from ninefold.domain.entries import Approver, Effect, RuleVerdict, Status
 from ninefold.domain.jsontext import Json
 from ninefold.loop.endings import Cause
 from ninefold.store.conversations.unknown_outcomes import State
@@ -37,6 +37,7 @@ class ToolCall:
     id: str | None
     name: str
     outcome: str | None
+    summary: str | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,8 @@ class Approval:
     approver: Approver
     created_at: Timestamp
     expires_at: Timestamp
+    summary: str | None = None
+    reason: str = ""  # Why it is needed.
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,19 @@ class UnknownOutcome:
     created_at: Timestamp
     resolved_at: Timestamp | None
     resolved_by: str | None
+    reconcile_tries: int = 0
+
+
+@dataclass(frozen=True)
+class Write:
+    conversation_id: str
+    user: str | None
+    tool: str
+    arguments: Json
+    summary: str | None
+    outcome: str | None  # None while it is under way.
+    state: State | None  # Only an unknown outcome has one.
+    created_at: Timestamp
 
 
 @dataclass(frozen=True)
@@ -93,6 +109,7 @@ class Decision:
     key_id: str | None = None
     expired: bool = False
     decided_at: Timestamp | None = None
+    asked_because: str = ""
 
 
 @dataclass(frozen=True)
@@ -105,6 +122,8 @@ class CallDetail(ToolCall):
     approval: Decision | None
     approvals: list[Decision]
     unknown_outcome: UnknownOutcome | None
+    rules: dict[str, RuleVerdict] = field(default_factory=dict)
+    over_caps: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -177,11 +196,17 @@ class ReplayedStep:
     replayed: Json | str | None = _LEFT_OUT
     code: str | None = _LEFT_OUT
     detail: str | None = _LEFT_OUT
+    # In a backtest of rules, each call that has a rule is a step.
+    rule: str | None = _LEFT_OUT  # The one that decided.
+    rules: dict[str, str] = _LEFT_OUT  # Each one's own verdict.
+    call_id: str | None = _LEFT_OUT
+    tool: str = _LEFT_OUT
+    arguments: Any = _LEFT_OUT
 
 
 @dataclass(frozen=True)
 class Replay:
-    mode: Literal["verify", "rerun"]
+    mode: Literal["verify", "rerun", "rules"]
     ok: bool
     steps: list[ReplayedStep]
     usage: Tokens | None = _LEFT_OUT
@@ -258,6 +283,7 @@ class Tenant:
     context: Json
     limits: dict[str, int]
     keys: list[KeyRecord]
+    caps: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -58,6 +58,7 @@ class Call:
     name: str
     is_shown: bool  # If not, its arguments and its result are None.
     arguments: Any
+    summary: str | None = None  # It is meant for the customer, so it is always shown.
 
 
 @dataclass(frozen=True)
@@ -132,7 +133,9 @@ def event_of(conversation: Conversation, state: ConversationState, *, for_user: 
         is_withheld = bool(approvals) and views.is_withheld(approvals[-1].request, for_user=for_user)
         is_shown = not for_user or (is_public and not is_withheld)
         shown = (call.arguments if arguments is None else arguments) if is_shown else None
-        return Call(place, step.reply.seq, call.id, position, call.name, is_shown, shown)
+        return Call(
+            place, step.reply.seq, call.id, position, call.name, is_shown, shown, step.summary_of(position)
+        )
 
     match entry:
         case entries.RunStarted():

@@ -17,6 +17,7 @@ from ninefold.service.stats import agent_stats
 from ninefold.service.subscription import Subscription
 from ninefold.store.conversations import Conversations, Filter
 from ninefold.store.conversations.unknown_outcomes import State, UnknownOutcomes
+from ninefold.store.conversations.writes import Writes
 from ninefold.store.scope import Page, Paging
 from ninefold.store.tenants.usage import Usage
 
@@ -106,6 +107,15 @@ class StaffQueries(Queries):
 
     async def unknown_outcomes(self, state: State, paging: Paging) -> Page[answers.UnknownOutcome]:
         return (await self._unknown.page(state, paging)).map(views.unknown_outcome_answer)
+
+    async def writes(
+        self, paging: Paging, *, user: str | None, tool: str | None, since: float | None
+    ) -> Page[answers.Write]:
+        store = Writes(self.worker.resources.database, self.caller.tenant.id)
+        page = await store.page(paging, user=user, tool=tool, since=since)
+        keys = [key for each in page.items if (key := each.result and each.result.idempotency_key)]
+        states = await self._unknown.states(keys) if keys else {}
+        return page.map(lambda write: views.write_answer(write, states))
 
     def agent_list(self, paging: Paging) -> Page[answers.Agent]:
         return paging.by_name(list(self.agents.values()), lambda agent: agent.name).map(self._describe)

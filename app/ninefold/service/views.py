@@ -1,6 +1,7 @@
 """Makes answers from a conversation's state. `for_user` leaves out what a user token may not see."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from ninefold.domain.conversation import Conversation
@@ -8,10 +9,12 @@ from ninefold.domain.entries import ApprovalRequested, AssistantMessage, UserMes
 from ninefold.domain.messages import Call
 from ninefold.domain.runs import Approval, RunState, StepState
 from ninefold.domain.state import ConversationState
+from ninefold.engine.approvals import TOOL_ASKS
 from ninefold.loop.endings import FAILURES, ceiling_cause
 from ninefold.loop.replies import shown_text
 from ninefold.service import answers
-from ninefold.store.conversations.unknown_outcomes import UnknownOutcome
+from ninefold.store.conversations.unknown_outcomes import State, UnknownOutcome
+from ninefold.store.conversations.writes import Write
 
 
 def timestamp(moment: float) -> str:
@@ -33,7 +36,7 @@ def run_answer(conversation: Conversation, run: RunState, *, for_user: bool) -> 
         degraded=run.is_degraded,
         usage=answers.Tokens(*run.usage),
         tool_calls=[
-            answers.ToolCall(call.id, call.name, _outcome(step, call))
+            answers.ToolCall(call.id, call.name, _outcome(step, call), summary=step.summary_of(call.position))
             for step in run.steps
             for call in step.reply.calls
         ],
@@ -64,15 +67,19 @@ def is_withheld(request: ApprovalRequested, *, for_user: bool) -> bool:
 def approval_answer(
     conversation: Conversation, request: ApprovalRequested, *, for_user: bool
 ) -> answers.Approval:
+    is_hidden = is_withheld(request, for_user=for_user)
     return answers.Approval(
         id=approval_id(conversation.id, request.seq),
         conversation_id=conversation.id,
         user=conversation.user,
         tool=request.tool,
-        arguments=None if is_withheld(request, for_user=for_user) else request.arguments,
+        arguments=None if is_hidden else request.arguments,
         approver=request.approver,
         created_at=timestamp(request.at),
         expires_at=timestamp(request.expires_at),
+        summary=request.summary,
+        # A cap's figures may count other customers' writes.
+        reason="Staff must approve this." if is_hidden else request.reason or TOOL_ASKS,
     )
 
 
@@ -88,6 +95,21 @@ def unknown_outcome_answer(write: UnknownOutcome) -> answers.UnknownOutcome:
         created_at=timestamp(write.created_at),
         resolved_at=None if write.resolved_at is None else timestamp(write.resolved_at),
         resolved_by=write.resolved_by,
+        reconcile_tries=write.tries,
+    )
+
+
+def write_answer(write: Write, states: Mapping[str, State]) -> answers.Write:
+    start, result = write.start, write.result
+    return answers.Write(
+        conversation_id=write.conversation_id,
+        user=write.user,
+        tool=start.tool,
+        arguments=start.arguments or {},
+        summary=start.summary,
+        outcome=result.outcome if result else None,
+        state=states.get(result.idempotency_key or "") if result else None,
+        created_at=timestamp(start.at),
     )
 
 
@@ -169,16 +191,19 @@ def _call_detail(step: StepState, call: Call, unknown: Mapping[str, UnknownOutco
         approval=approvals[-1] if approvals else None,
         approvals=approvals,
         unknown_outcome=unknown_outcome_answer(write) if write else None,
+        summary=step.summary_of(call.position),
+        rules=dict(result.rules or {}) if result else {},
+        over_caps=list(result.over_caps) if result else [],
     )
 
 
 def _decision(approval: Approval) -> answers.Decision:
     request, decision = approval.request, approval.decision
+    asked = answers.Decision(request.approver, request.arguments, asked_because=request.reason or TOOL_ASKS)
     if decision is None:
-        return answers.Decision(request.approver, request.arguments)
-    return answers.Decision(
-        request.approver,
-        request.arguments,
+        return asked
+    return replace(
+        asked,
         approve=decision.approve,
         reason=decision.reason,
         by=decision.by,

@@ -52,6 +52,14 @@ class Metrics:
         self.tool_recoveries = counter(
             "tool_recoveries", "Uses of a recovery strategy.", "agent", "tool", "strategy"
         )
+        self.cap_hits = counter("cap_hits", "Writes that would have passed a cap.", "agent", "cap", "action")
+        self.rule_verdicts = counter("rule_verdicts", "What rules said of calls.", "agent", "rule", "verdict")
+        self.reconcile_tries = counter(
+            "reconcile_tries", "Tries to settle an unknown outcome.", "agent", "tool", "verdict"
+        )
+        self.unsettled_writes = counter(
+            "unsettled_writes", "Unknown outcomes that staff must resolve.", "agent", "tool"
+        )
         self.provider_errors = counter("provider_errors", "Failed provider attempts.", "provider", "code")
         self.provider_seconds = seconds("provider_duration", "One provider attempt.", "provider", "model")
         self.tokens = counter("tokens", "Tokens, as the provider reports them.", "agent", "model", "kind")

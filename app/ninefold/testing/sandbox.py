@@ -91,14 +91,18 @@ class Sandbox:
         agents: list[str] | None = None,
         tools: list[str] | None = None,
         context: Json | None = None,
+        caps: Json | None = None,
     ) -> None:
-        """Sets what a tenant may use, and its context. Without this, a tenant may use everything."""
+        """Sets what a tenant may use, its context and its own caps. Without this, it may use everything."""
         profile = TenantProfile(
             agents=["*"] if agents is None else agents,
             tools=["*"] if tools is None else tools,
             context=_json(context),
+            caps=caps,
         )
-        tenant = Tenant(_tenant_id(name), profile.agents, profile.tools, profile.context or {})
+        tenant = Tenant(
+            _tenant_id(name), profile.agents, profile.tools, profile.context or {}, caps=profile.caps or {}
+        )
 
         def put(service: Service) -> Awaitable[object]:
             return Administration(service.gate.tenants, service.worker.resources.agents).put_tenant(tenant)

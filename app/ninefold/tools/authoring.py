@@ -1,6 +1,6 @@
 """The public Python API for tools."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar, overload
 
@@ -12,6 +12,7 @@ from ninefold.domain.jsontext import dump, parse
 
 OPTIONS_ATTRIBUTE = "__ninefold_tool__"
 LIFESPAN_ATTRIBUTE = "__ninefold_lifespan__"
+RULE_ATTRIBUTE = "__ninefold_rule__"
 MAX_REMEMBERED_BYTES = 16_000
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -40,6 +41,22 @@ class Context:
         if len(dump(self.remembered | added)) > MAX_REMEMBERED_BYTES:
             raise ValueError(f"one call can remember at most {MAX_REMEMBERED_BYTES:,} bytes of JSON")
         self.remembered.update(added)
+
+
+@dataclass(frozen=True)
+class PastCall:
+    """A call that succeeded."""
+
+    tool: str
+    arguments: Mapping[str, Any]  # Validated, in the form in which a rule gets its own.
+    result: Any  # Parsed, if it is JSON.
+
+
+@dataclass(frozen=True)
+class History:
+    """What a rule knows of the conversation so far."""
+
+    calls: list[PastCall] = field(default_factory=list)  # Oldest first, with the imported ones.
 
 
 class ToolError(Exception):
@@ -77,6 +94,11 @@ def tool(
     group: str | None = None,
     max_threads: int = 256,
     max_stuck_threads: int = 32,
+    same_by: Sequence[str] | None = None,
+    repeat_window: float | None = None,
+    summary: str | None = None,
+    reconcile: Callable[..., Any] | None = None,
+    reconcile_after: float | None = None,
 ) -> Callable[[_Function], _Function]: ...
 
 
@@ -93,6 +115,25 @@ def tool(function: Any = None, /, **options: Any) -> Any:
         return marked
 
     return mark if function is None else mark(function)
+
+
+def rule(*tools: str, mode: Literal["enforce", "observe"] = "enforce") -> Callable[[_Function], _Function]:
+    """Mark a function as a rule for these tools. It takes any of their parameters, `ctx` and `history`.
+
+    It returns None, "user" or "staff", or raises ToolError, and does no I/O. With `mode="observe"`, its
+    verdict is only counted and marked on the call. The function is returned as it is.
+    """
+    if not tools or not all(isinstance(name, str) for name in tools):
+        raise TypeError('@rule takes the names of its tools, as in @rule("refund_payment")')
+    if mode not in ("enforce", "observe"):
+        raise ValueError(f'a rule\'s mode is "enforce" or "observe", not {mode!r}')
+
+    def mark(marked: _Function) -> _Function:
+        # It may be marked twice, to enforce for one tool and observe for another.
+        setattr(marked, RULE_ATTRIBUTE, getattr(marked, RULE_ATTRIBUTE, {}) | dict.fromkeys(tools, mode))
+        return marked
+
+    return mark
 
 
 @overload

@@ -6,17 +6,20 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from decimal import Decimal
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic_core import to_jsonable_python
 
 from ninefold.domain.jsontext import Json, digest
 from ninefold.loop.repeats import Repeat
 from ninefold.tools.authoring import Approver, Context, Effect
+from ninefold.tools.paths import field_names, value_at
 from ninefold.tools.patterns import for_providers, time_limit
+from ninefold.tools.summaries import fill_summary, summary_paths
 
 UNKNOWN = "unknown"  # stands for any tool name that a model made up
+RECONCILE_SECONDS = 86400  # How long `reconcile` is tried for one write.
 
 Invoke = Callable[[Context, Json], Awaitable[Any]]
 Lifespan = Callable[[], AbstractAsyncContextManager[Any]]
@@ -27,6 +30,15 @@ class Section(BaseModel):
     """Options that people write: an unknown key or a wrong type is an error, never a guess."""
 
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
+
+
+def _as_list(names: object) -> object:
+    return list(names) if isinstance(names, tuple) else names
+
+
+def _fillable(template: str) -> str:
+    summary_paths(template)
+    return template
 
 
 class Options(Section):
@@ -46,6 +58,11 @@ class Options(Section):
     pattern_timeout: float = Field(0.05, gt=0)
     max_threads: int = Field(256, ge=1)
     max_stuck_threads: int = Field(32, ge=1)
+    same_by: Annotated[list[str] | None, BeforeValidator(_as_list)] = Field(None, min_length=1)
+    repeat_window: float | None = Field(None, gt=0)
+    summary: Annotated[str, AfterValidator(_fillable)] | None = Field(None, min_length=1)
+    reconcile: str | None = Field(None, min_length=1)  # As "file.py:name".
+    reconcile_after: float | None = Field(None, ge=0, lt=RECONCILE_SECONDS)
 
 
 class InvalidParams(Exception):
@@ -57,6 +74,7 @@ class Arguments:
     values: Json  # what the tool receives
     shown: Json  # the same as JSON, defaults filled in: what an approver sees
     fingerprint: str  # equal for calls that mean the same
+    same_by: str | None = None  # equal for calls that agree on the tool's `same_by`
 
 
 @dataclass(frozen=True)
@@ -76,6 +94,8 @@ class Tool:
     is_remote: bool = False
     lifespan: Lifespan | None = None  # its toolset's
     loaded_at: float = field(default_factory=time.time, compare=False)
+    reconcile: Callable[..., Any] | None = None  # the author's function, which loading wraps in a `Hook`
+    python_names: tuple[str, ...] | None = None  # of its parameters, which the model may see under aliases
 
     @property
     def is_read(self) -> bool:
@@ -103,21 +123,35 @@ class Tool:
         function = {"name": self.name, "description": self.description, "parameters": parameters}
         return {"type": "function", "function": function}
 
+    @property
+    def parameter_names(self) -> list[str]:
+        """What a rule or a `reconcile` function may take."""
+        return field_names(self.parameters) if self.python_names is None else list(self.python_names)
+
+    def named_values(self, arguments: Arguments) -> Json:
+        """The arguments by those names, with their defaults."""
+        return arguments.shown if self.is_remote else arguments.values
+
+    def summary_of(self, arguments: Arguments) -> str | None:
+        return self.options.summary and fill_summary(self.options.summary, arguments.shown)
+
     def check(self, given: Json, *, with_patterns: bool = True) -> Arguments:
         with time_limit(self.options.pattern_timeout if with_patterns else None):
             values, plain = self.validate(given)
         shown = plain if self.is_remote else to_jsonable_python(plain)
-        return Arguments(values, shown, digest(self.name, _canonical(plain))[:20])
+        chosen = {path: value_at(plain, path) for path in self.options.same_by or ()}
+        same_by = digest(self.name, canonical(chosen)) if chosen else None
+        return Arguments(values, shown, digest(self.name, canonical(plain))[:20], same_by)
 
 
-def _canonical(value: Any) -> Any:
+def canonical(value: Any) -> Any:
     """One spelling for each value, so that a refund of 10.0 is a repeat of a refund of 10.00."""
     if isinstance(value, Mapping):
-        return {str(key): _canonical(each) for key, each in value.items()}
+        return {str(key): canonical(each) for key, each in value.items()}
     if isinstance(value, list | tuple):
-        return [_canonical(each) for each in value]
+        return [canonical(each) for each in value]
     if isinstance(value, set | frozenset):
-        return sorted(digest(_canonical(each)) for each in value)
+        return sorted(digest(canonical(each)) for each in value)
     if isinstance(value, float) and value.is_integer():
         return int(value)
     if isinstance(value, Decimal):

@@ -23,7 +23,7 @@ from ninefold.tools.signatures import Signature
 
 def load_python(toolset: str, source: str, folder: Path) -> list[Tool]:
     with ExitStack() as stack:
-        module = _import(toolset, source, folder, stack)
+        module = import_source(f"toolsets.{toolset}.python", source, folder, stack)
         marked = marked_functions(module, OPTIONS_ATTRIBUTE)
         if not marked:
             raise SetupError(f"toolsets.{toolset}.python: {source} has no function marked with @tool")
@@ -31,11 +31,12 @@ def load_python(toolset: str, source: str, folder: Path) -> list[Tool]:
         return [replace(python_tool(each, toolset), lifespan=lifespan) for each in marked]
 
 
-def _import(toolset: str, source: str, folder: Path, stack: ExitStack) -> ModuleType:
+def import_source(key: str, source: str, folder: Path, stack: ExitStack) -> ModuleType:
+    """The file or module that this key of the configuration names."""
     try:
         return stack.enter_context(imported_toolset(source, folder))
     except SetupError as error:
-        raise SetupError(f"toolsets.{toolset}.python: {error}") from None
+        raise SetupError(f"{key}: {error}") from None
     except Exception as error:
         theirs = [
             each
@@ -45,7 +46,7 @@ def _import(toolset: str, source: str, folder: Path, stack: ExitStack) -> Module
         ]
         place = f" ({theirs[-1].filename}, line {theirs[-1].lineno})" if theirs else ""
         raise SetupError(
-            f"toolsets.{toolset}.python: importing {source} failed: {type(error).__name__}: {error}{place}"
+            f"{key}: importing {source} failed: {type(error).__name__}: {error}{place}"
         ) from None
 
 
@@ -53,6 +54,7 @@ def python_tool(function: Callable[..., Any], toolset: str) -> Tool:
     options = dict(getattr(function, OPTIONS_ATTRIBUTE))
     fallback = options.pop("fallback", None)
     rule = options.pop("approval") if callable(options.get("approval")) else None
+    reconcile = options.pop("reconcile") if callable(options.get("reconcile")) else None
     try:
         if not (fallback is None or callable(fallback)):
             raise TypeError("fallback must be a function")
@@ -67,6 +69,8 @@ def python_tool(function: Callable[..., Any], toolset: str) -> Tool:
             invoke=signature.caller(function),
             fallback=signature.caller(fallback) if fallback else None,
             approval_rule=signature.caller(rule, needs_all=False) if rule else None,
+            reconcile=reconcile,
+            python_names=signature.names,
         )
     except ValidationError as error:
         reason = "; ".join(name_fields(error.errors()))

@@ -29,6 +29,8 @@ CODES = (
     "outcome_unknown",
     "tool_aborted",
     "tool_failed",
+    "over_cap",
+    "rule_failed",
 )
 
 _MAY_HAVE_RUN = ("outcome_unknown", "tool_failed", "tool_aborted", "malformed_response", "result_too_large")

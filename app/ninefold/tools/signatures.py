@@ -54,6 +54,10 @@ class Signature:
         has_leftovers = any(f'"{word}":' in dump(schema) for word in ("enum", "const", "format"))
         self._check_leftovers = Checker(schema, ChoicesAndFormats) if has_leftovers else None
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self._names.values())
+
     def validate(self, given: Json) -> tuple[Json, Json]:
         long_numbers = [each for each in _leaves(given) if isinstance(each, LongNumber)]
         try:
@@ -101,16 +105,12 @@ class Signature:
         except TypeError as error:
             name = getattr(function, "__name__", function)
             raise TypeError(f"{name} must take the tool's own parameters: {error}") from None
-        is_async, threads = inspect.iscoroutinefunction(function), Threads()
+        threads = Threads()
 
         async def invoke(context: Context, values: Json) -> Any:
             # A copy, so that an attempt or an approval rule cannot change what the next attempt gets.
             given = {name: copy.deepcopy(values[name]) for name in wanted}
-            call = partial(function, **given, **dict.fromkeys(contexts, context))
-            if is_async:
-                return await call()
-            result = await threads.run(call)
-            return await result if inspect.isawaitable(result) else result
+            return await threads.call(partial(function, **given, **dict.fromkeys(contexts, context)))
 
         return invoke
 

@@ -4,6 +4,7 @@ A thread cannot be stopped, so a function that never returns would take one more
 finds no room is refused and does not queue: a write that queued could time out without having started.
 """
 
+import inspect
 import math
 import time
 from collections.abc import Callable
@@ -28,6 +29,13 @@ class Stuck(TransientError):
 class Threads:
     def __init__(self) -> None:
         self._began: dict[object, tuple[str, float]] = {}
+
+    async def call(self, function: Callable[[], Any]) -> Any:
+        """Its result, whether it is an `async def` or a plain one."""
+        if inspect.iscoroutinefunction(function):
+            return await function()
+        result = await self.run(function)
+        return await result if inspect.isawaitable(result) else result
 
     async def run(self, function: Callable[[], Any]) -> Any:
         (tenant, options), moment, ticket = caller.get(), time.monotonic(), object()

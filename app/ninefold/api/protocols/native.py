@@ -45,6 +45,7 @@ def _frame(event: events.Event) -> Frame | None:
 
 def _call(call: events.Call) -> Json:
     data = vars(call.place) | {"id": call.id, "position": call.position, "name": call.name}
+    data |= _without_nulls(summary=call.summary)
     return data | {"arguments": call.arguments} if call.is_shown else data
 
 

@@ -21,7 +21,7 @@ async def put_tenant(
 ) -> Response:
     """Create a tenant, or replace what it may use. `["*"]` means all."""
     limits = body.limits.model_dump(exclude_none=True) if body.limits else {}
-    tenant = Tenant(tenant_id, body.agents, body.tools, body.context or {}, limits)
+    tenant = Tenant(tenant_id, body.agents, body.tools, body.context or {}, limits, body.caps or {})
     return JsonResponse(await admin.put_tenant(tenant))
 
 

@@ -81,7 +81,8 @@ async def read_transcript(
 async def replay(
     conversation_id: str, replays: KeyReplays, request: Request, body: inputs.ReplayRequest | None = None
 ) -> Response:
-    """`verify` checks the store against what was sent. `rerun` asks a model again. Neither runs a tool."""
+    """`verify` checks the store against what was sent, `rerun` asks a model again, and `rules` tries
+    today's rules on the stored calls. None of them runs a tool."""
     body = body or inputs.ReplayRequest()
     if body.mode == "rerun":
         rerun = replays.rerun(
@@ -92,6 +93,10 @@ async def replay(
             instructions=body.instructions,
         )
         return JsonResponse(await rerun)
+    if body.mode == "rules":
+        if body.model or body.instructions is not None:
+            raise RequestError("invalid_request", 'model and instructions need "mode": "rerun".')
+        return JsonResponse(await replays.rules(conversation_id, request.is_disconnected, agent=body.agent))
     if body.agent or body.model or body.instructions is not None:
         raise RequestError("invalid_request", 'agent, model and instructions need "mode": "rerun".')
     return JsonResponse(await replays.verify(conversation_id))

@@ -1,4 +1,4 @@
-"""What waits for a person: approvals, and writes with an unknown outcome."""
+"""What waits for a person: approvals and unknown outcomes, and the earlier writes to judge them by."""
 
 from typing import Annotated
 
@@ -33,3 +33,10 @@ async def list_effects(queries: KeyQueries, query: Annotated[inputs.EffectQuery,
 async def resolve_effect(effect_id: str, body: inputs.Resolution, commands: KeyCommands) -> Response:
     """`happened: true` counts the call as having run. `false` lets the model make it again."""
     return JsonResponse(await commands.resolve(effect_id, happened=body.happened, by=body.by))
+
+
+@router.get("/writes", response_model=Page[answers.Write])
+async def list_writes(queries: KeyQueries, query: Annotated[inputs.WriteQuery, Query()]) -> Response:
+    """Every write that was started, newest first. Give `user` to see one customer's earlier refunds."""
+    since = query.since.timestamp() if query.since else None
+    return JsonResponse(await queries.writes(query.paging, user=query.user, tool=query.tool, since=since))

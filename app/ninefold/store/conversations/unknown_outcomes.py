@@ -1,23 +1,28 @@
-"""Writes whose outcome is unknown, and what staff have since found out about them.
+"""Writes whose outcome is unknown, and what has since been found out about them.
 
 A write's start is committed before the tool runs. If the tool is then cut off, by a timeout, a lost
 connection or a crash, nobody knows whether the money moved. We assume that it did, and never run the call
 again on a guess. Its result is `outcome_unknown`, and the commit that stores that result also adds a row
 here. While the row's state is "unknown", the tool is blocked in that conversation and for that user. Staff
-look the write up by its idempotency key, and resolve it. After "happened", the same call is a repeat. After
-"not_happened", the model may make it again. The API and the table call these rows effects.
+look the write up by its idempotency key, or the tool's `reconcile` function does, and the first to resolve it
+decides. After "happened", the same call is a repeat. After "not_happened", the model may make it again, and
+what it took of any cap is given back. The API and the table call these rows effects.
 """
 
 import time
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from sqlalchemy import and_, select, update
+from sqlalchemy import and_, false, func, or_, select, update
 
 from ninefold.domain.jsontext import Json
 from ninefold.errors import RequestError, not_found
 from ninefold.store.db.database import Database
-from ninefold.store.db.schema import effects
+from ninefold.store.db.dialects import now
+from ninefold.store.db.schema import conversations, effects
+from ninefold.store.runs.caps import give_back
+from ninefold.store.runs.due_work import DueWork
 from ninefold.store.scope import Page, Paging, newest_first
 
 State = Literal["unknown", "happened", "not_happened"]
@@ -33,6 +38,7 @@ class UnknownOutcome(NamedTuple):
     created_at: float
     resolved_at: float | None
     resolved_by: str | None
+    tries: int = 0  # Of the tool's `reconcile`.
 
 
 _ROWS = select(*(effects.c[name] for name in UnknownOutcome._fields))
@@ -52,17 +58,58 @@ class UnknownOutcomes:
         query = _ROWS.where(effects.c.tenant == self.tenant, effects.c.conversation_id == conversation_id)
         return {row.id: UnknownOutcome(*row) for row in await self.database.read(query)}
 
+    async def states(self, keys: Collection[str]) -> dict[str, State]:
+        query = select(effects.c.id, effects.c.state).where(
+            effects.c.tenant == self.tenant, effects.c.id.in_(keys)
+        )
+        return {row.id: row.state for row in await self.database.read(query)}
+
     async def resolve(self, effect_id: str, *, happened: bool, by: str) -> UnknownOutcome:
         state = "happened" if happened else "not_happened"
         this = and_(effects.c.tenant == self.tenant, effects.c.id == effect_id)
-        await self.database.write(
-            update(effects)
-            .where(this, effects.c.state == "unknown")
-            .values(state=state, resolved_at=time.time(), resolved_by=by)
-        )
+        async with self.database.transaction() as connection:
+            resolved = await connection.execute(
+                update(effects)
+                .where(this, effects.c.state == "unknown")
+                .values(state=state, resolved_at=time.time(), resolved_by=by)
+            )
+            if resolved.rowcount and not happened:
+                await give_back(connection, [effect_id])
         rows = await self.database.read(_ROWS.where(this))
         if not rows:
             raise not_found("effect")
         if rows[0].state != state:
             raise RequestError("already_resolved", f"This effect was already resolved as {rows[0].state}.")
         return UnknownOutcome(*rows[0])
+
+
+class DueOutcomes:
+    """The unknown outcomes, of every tenant, whose tool's `reconcile` is due to be tried."""
+
+    def __init__(self, database: Database, delays: Mapping[tuple[str, str], float], max_age: float) -> None:
+        """`delays` has the seconds before the first try, by agent and tool."""
+        self._work, row = DueWork(database, effects), effects.c
+        is_due = [
+            and_(
+                conversations.c.agent == agent,
+                row.tool == tool,
+                func.coalesce(row.due_at, row.created_at + delay) <= now(),
+            )
+            for (agent, tool), delay in delays.items()
+        ]
+        self._due = (
+            select(row.id)
+            .join(conversations)
+            .where(row.created_at > now() - max_age, row.state == "unknown", or_(false(), *is_due))
+            .order_by(row.tries, row.created_at)
+        )
+
+    async def claim(self, most: int, seconds: float) -> list[tuple[str, UnknownOutcome]]:
+        """Each comes with its tenant."""
+        return [
+            (row.tenant, UnknownOutcome(*(getattr(row, name) for name in UnknownOutcome._fields)))
+            for row in await self._work.claim(self._due, most, seconds)
+        ]
+
+    async def put_off(self, write: UnknownOutcome, seconds: float) -> None:
+        await self._work.put_off(write.id, write.tries, seconds)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import Double, Integer
+from sqlalchemy import Double, Integer, Text
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
@@ -57,3 +57,26 @@ def _postgresql_byte_length(element: byte_length, compiler: Any, **options: Any)
 @compiles(byte_length, "sqlite")
 def _sqlite_byte_length(element: byte_length, compiler: Any, **options: Any) -> str:
     return f"length(CAST({compiler.process(element.clauses, **options)} AS BLOB))"
+
+
+class name_fact(FunctionElement[str]):
+    """One fact of an entry, given its `facts` and the fact's key. It is only for facts that hold a name.
+
+    PostgreSQL's JSON functions refuse a text with NUL anywhere in it, so there the text is searched. These
+    facts are stored before the arguments, and so the first match is never a model's text.
+    """
+
+    type = Text()
+    inherit_cache = True
+
+
+@compiles(name_fact, "postgresql")
+def _postgresql_name_fact(element: name_fact, compiler: Any, **options: Any) -> str:
+    facts, name = (compiler.process(each, **options) for each in element.clauses)
+    return f"""split_part(split_part({facts}, '"' || {name} || '":"', 2), '"', 1)"""
+
+
+@compiles(name_fact, "sqlite")
+def _sqlite_name_fact(element: name_fact, compiler: Any, **options: Any) -> str:
+    facts, name = (compiler.process(each, **options) for each in element.clauses)
+    return f"json_extract({facts}, '$.' || {name})"

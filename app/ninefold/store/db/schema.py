@@ -63,7 +63,7 @@ tenants = Table(
     "tenants",
     metadata,
     Column("id", Name, primary_key=True),
-    _required("profile", JsonText),  # agents, tools, context and limits
+    _required("profile", JsonText),  # agents, tools, context, limits and caps
 )
 
 keys = Table(
@@ -140,8 +140,32 @@ effects = Table(
     _required("created_at", Double),
     Column("resolved_at", Double),
     Column("resolved_by", Name),
+    Column("due_at", Double),  # of the next try of the tool's `reconcile`, once there has been one
+    Column("tries", Integer, nullable=False, server_default="0"),
+    Index("effects_by_age", "created_at"),
     Index("effects_by_state", "tenant", "state", "created_at"),
     Index("effects_by_conversation", "conversation_id"),
+)
+
+# What has been counted against caps and repeat windows. Nothing here points to a conversation or holds text,
+# so erasure leaves it alone. Amounts are decimal strings, since SQLite has no exact numbers.
+cap_totals = Table(
+    "cap_totals",
+    metadata,
+    Column("subject", Text, primary_key=True),  # a hash of the tenant, the cap and whom it counts for
+    _required("used", Text),  # the sum of the subject's charges
+    Column("expires_at", Double),  # when the last of them leaves the window
+    Index("cap_totals_by_expiry", "expires_at"),
+)
+
+cap_charges = Table(
+    "cap_charges",
+    metadata,
+    Column("call", Text, primary_key=True),  # the write's idempotency key
+    Column("subject", Text, primary_key=True),
+    _required("amount", Text),
+    _required("at", Double),  # by the database's clock, or 0 once it has been given back
+    Index("cap_charges_by_subject", "subject", "at"),
 )
 
 receipts = Table(

@@ -9,11 +9,14 @@ Each append is checked under its row's lock. The epoch must still be the run's o
 taken the run over. The head must be where the run left it, or somebody else has added entries that the run
 has not seen. The one exception is a commit whose acknowledgement was lost: the journal compares the stored
 rows with the append, and accepts them if they are the very same entries.
+
+An append that starts a write carries the write's charges, and is stored only if they fit (see `caps.py`).
 """
 
 import asyncio
 import time
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -30,11 +33,13 @@ from ninefold.store.db.database import AnyRow, Database
 from ninefold.store.db.dialects import now
 from ninefold.store.db.outages import Unavailable
 from ninefold.store.db.schema import conversations, effects, entries
+from ninefold.store.runs.caps import Caps, Charge, Overruns, give_back
 from ninefold.store.runs.leases import Lease
 from ninefold.store.tenants.usage import adding_usage, usage_row
 
 # After "conflict" nothing is stored, and the lease has ended, so that the run is recovered from the store.
-Verdict = Literal["stored", "lost", "cancelled", "conflict"]
+# After overruns nothing is stored either, and the run goes on.
+Verdict = Literal["stored", "lost", "cancelled", "conflict"] | Overruns
 
 _row = conversations.c
 _LOCK = (
@@ -57,6 +62,8 @@ class Append:
     run: RunState  # As it stands with them.
     unless_cancelled: bool = False
     hand_over: bool = False
+    charges: Sequence[Charge] = ()  # Those of the write that its last entry starts.
+    without_effect: str | None = None  # The key of a write whose charges are given back.
 
     @property
     def keeps_lease(self) -> bool:
@@ -69,6 +76,7 @@ class Journal:
         self.owner = owner
         self.lease_seconds = lease_seconds
         self._add_usage = adding_usage(database)
+        self.caps = Caps(database)
         self._appends = Batches(self._commit)
 
     async def append(self, append: Append) -> Verdict:
@@ -81,26 +89,21 @@ class Journal:
         return verdict
 
     async def _commit(self, batch: list[Append]) -> list[Verdict | None]:
-        """None stands for an append whose row is locked."""
+        """None stands for an append whose row, or the subject of one of whose charges, is locked."""
         async with self.database.transaction() as connection:
             return await self._write(connection, batch)
 
     async def _write(self, connection: AsyncConnection, batch: list[Append]) -> list[Verdict | None]:
         ids = [append.lease.conversation.id for append in batch]
         rows = {row.id: row for row in await connection.execute(_LOCK, {"ids": ids, "me": self.owner})}
-        verdicts: list[Verdict | None] = []
-        advances, conflicts, added, unknown = [], [], [], []
+        verdicts = await self._judge_all(connection, batch, rows)
+        advances, conflicts, added, unknown, freed = [], [], [], [], []
         used: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        for append in batch:
+        for append, verdict in zip(batch, verdicts, strict=True):
             conversation = append.lease.conversation
-            if conversation.id not in rows or rows[conversation.id].epoch != append.lease.epoch:
-                verdicts.append(await self._why_not_ours(connection, append))
-                continue
-            row = rows[conversation.id]
-            verdicts.append(await _judge(connection, append, row))
-            if verdicts[-1] == "conflict":
+            if verdict == "conflict":
                 conflicts.append({"which": conversation.id})
-            if verdicts[-1] != "stored":
+            if verdict != "stored" or not (row := _own_row(append, rows)):
                 continue
             new = append.added[row.head - append.head :]
             advances.append(self._advance(append))
@@ -110,6 +113,8 @@ class Journal:
                 for entry in new
                 if isinstance(entry, CallResult) and entry.ran == "unknown"
             ]
+            if append.without_effect:
+                freed.append(append.without_effect)
             if new and append.run.status != "running":
                 used[conversation.tenant].update(
                     append.run.uncounted_usage._asdict(), runs=bool(append.run.ending)
@@ -124,6 +129,28 @@ class Journal:
         ):
             if values:
                 await connection.execute(statement, values)
+        if freed:
+            await give_back(connection, freed)
+        return verdicts
+
+    async def _judge_all(
+        self, connection: AsyncConnection, batch: list[Append], rows: dict[str, AnyRow]
+    ) -> list[Verdict | None]:
+        """It also takes the charges of the appends that are to be stored."""
+        verdicts: list[Verdict | None] = []
+        charged = {}
+        for index, append in enumerate(batch):
+            row = _own_row(append, rows)
+            verdicts.append(
+                await (_judge(connection, append, row) if row else self._why_not_ours(connection, append))
+            )
+            # After a lost acknowledgement the start is there already, and so are its charges.
+            if append.charges and row and verdicts[-1] == "stored" and row.head <= append.added[-1].seq:
+                charged[index] = append.charges
+        if charged:
+            answers = await self.caps.take(connection, list(charged.values()))
+            for index, overruns in zip(charged, answers, strict=True):
+                verdicts[index] = "stored" if overruns == {} else overruns
         return verdicts
 
     async def _why_not_ours(self, connection: AsyncConnection, append: Append) -> Verdict | None:
@@ -147,6 +174,11 @@ class Journal:
             "wake_at": waiting.request.expires_at if waiting else None,
             "updated_at": time.time(),
         }
+
+
+def _own_row(append: Append, rows: dict[str, AnyRow]) -> AnyRow | None:
+    row = rows.get(append.lease.conversation.id)
+    return row if row and row.epoch == append.lease.epoch else None
 
 
 async def _judge(connection: AsyncConnection, append: Append, row: AnyRow) -> Verdict:

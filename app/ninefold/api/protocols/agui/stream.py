@@ -113,10 +113,11 @@ def _ending(subscription: Subscription, thread: Thread, given: core.RunAgentInpu
     elif run.status == "awaiting_approval":
         [approval] = run.approvals
         is_theirs = approval.arguments is not None
+        question = f"Approve: {approval.summary}" if approval.summary else f"Approve {approval.tool}?"
         interrupt = core.Interrupt(
             id=approval.id,
             reason="tool_call" if is_theirs else "ninefold:staff_approval",
-            message=f"Approve {approval.tool}?" if is_theirs else "This is waiting for our staff's approval.",
+            message=question if is_theirs else "This is waiting for our staff's approval.",
             tool_call_id=thread.asked_about,
             response_schema=_ANSWER if is_theirs else None,
             expires_at=approval.expires_at,

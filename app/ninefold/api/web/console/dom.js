@@ -12,7 +12,7 @@ export function h(tagAndClasses, ...children) {
 const TONES = {
   good: ["ok", "completed", "same"],
   muted: ["running", "cancelled", "both_answered", "not_recorded", "waiting"],
-  warn: ["awaiting_approval", "degraded", "recovered", "retry", "fallback", "skip"],
+  warn: ["awaiting_approval", "degraded", "recovered", "retry", "fallback", "skip", "asked", "would_ask", "would_deny"],
 };
 
 export function badge(word, text = word) {

@@ -112,6 +112,10 @@ function callBlock(call, tool) {
       h("code", h("strong", call.name)),
       badge(call.outcome ?? "waiting"),
       call.recoveries.map((strategy) => badge(strategy)),
+      call.over_caps.map((cap) => badge("over_cap", `cap ${cap}`)),
+      Object.entries(call.rules)
+        .filter(([, verdict]) => verdict !== "allowed")
+        .map(([rule, verdict]) => badge(verdict, `rule ${rule}: ${verdict}`)),
       h("small.end", dotted(timing, call.id && h("code", call.id))),
     ),
     h(

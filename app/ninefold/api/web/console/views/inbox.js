@@ -41,7 +41,7 @@ export function approvalCard(approval, send) {
   return card(
     approval,
     badge("awaiting_approval", `needs ${approval.approver} approval`),
-    h("small", "Expires ", time(approval.expires_at)),
+    h("p", approval.reason, " ", h("small", "Expires ", time(approval.expires_at))),
     act,
     field(
       "Reason, which the model reads if you refuse",
@@ -67,6 +67,7 @@ function effectCard(effect) {
       "This write was cut off. Look it up in the tool's own system by its key, ",
       h("code", effect.idempotency_key),
       ".",
+      effect.reconcile_tries > 0 && " The tool's own check has not settled it so far.",
     ),
     act,
     h("button", { name: "action", value: "yes" }, "It happened"),
@@ -93,6 +94,7 @@ function card(item, mark, note, act, ...controls) {
       mark,
       h("small.end", dotted(item.user, time(item.created_at), where)),
     ),
+    item.summary && h("p.text", h("strong", item.summary)),
     code(item.arguments),
     note,
     actions,

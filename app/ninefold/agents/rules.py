@@ -1,0 +1,43 @@
+"""Loads an agent's rules: the functions marked with `@rule` in the file that its `rules` names."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from ninefold.errors import SetupError
+from ninefold.tools.authoring import RULE_ATTRIBUTE, Context, History
+from ninefold.tools.definition import Tool
+from ninefold.tools.hooks import Hook
+from ninefold.tools.importing import marked_functions
+from ninefold.tools.python import import_source
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    only_observes: bool
+    hook: Hook
+
+
+def load_rules(agent: str, source: str, folder: Path, tools: Mapping[str, Tool]) -> dict[str, list[Rule]]:
+    """Each tool's rules, in the order of the file."""
+    key, rules = f"agents.{agent}.rules", dict[str, list[Rule]]()
+    with ExitStack() as stack:
+        marked = marked_functions(import_source(key, source, folder, stack), RULE_ATTRIBUTE)
+        if not marked:
+            raise SetupError(f"{key}: {source} has no function marked with @rule")
+        for function in marked:
+            name, modes = function.__name__, getattr(function, RULE_ATTRIBUTE)
+            for missing in modes.keys() - tools.keys():
+                known = ", ".join(tools) or "none"
+                raise SetupError(f"{key}: rule {name}: the agent has no tool {missing!r}; there is {known}")
+            try:
+                hook = Hook(function, [tools[tool] for tool in modes], (Context, History))
+            except TypeError as error:
+                raise SetupError(f"{key}: rule {name}: {error}") from None
+            for tool, mode in modes.items():
+                if any(other.name == name for other in rules.setdefault(tool, [])):
+                    raise SetupError(f"{key}: two rules for {tool} are named {name}; give one another name")
+                rules[tool].append(Rule(name, mode == "observe", hook))
+    return rules
