@@ -3,11 +3,18 @@
 import resource
 import sys
 
-from benchmarks import comparison, scaling
+from benchmarks import caps, comparison, scaling
 from benchmarks.report import Report
 from benchmarks.stage import Stage
 
-MEASURES = [comparison.compare, scaling.in_flight, scaling.history, scaling.stored, scaling.streaming]
+MEASURES = [
+    comparison.compare,
+    scaling.in_flight,
+    scaling.history,
+    scaling.stored,
+    scaling.streaming,
+    caps.caps,
+]
 BY_NAME = {measure.__name__: measure for measure in MEASURES}
 
 if unknown := set(sys.argv[1:]) - BY_NAME.keys():

@@ -67,6 +67,14 @@ def turns(seconds: float = 0, ids: list[str] | None = None, history: list[dict] 
     return turn
 
 
+async def writes(session: aiohttp.ClientSession, _: int) -> None:
+    """A conversation that is nearly all writes: twenty in one step, and then an answer."""
+    body = {"messages": [{"role": "user", "content": f"Repay A{next(_orders)} in 0"}]}
+    async with session.post("/conversations", json=body, raise_for_status=True) as response:
+        calls = (await response.json())["tool_calls"]
+    assert [call["outcome"] for call in calls] == ["ok"] * 20, calls
+
+
 def reading(paths: list[str]) -> Job:
     async def read(session: aiohttp.ClientSession, number: int) -> bytes:
         async with session.get(paths[number % len(paths)], raise_for_status=True) as response:

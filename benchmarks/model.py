@@ -1,6 +1,7 @@
 """The stand-in model: two parallel reads, one write, and an answer made of their results.
 
-The user's message gives the order and the seconds that each call takes: "Refund A7 in 1.0".
+The user's message gives the order and the seconds that each call takes: "Refund A7 in 1.0". With "Repay" in
+place of "Refund", it makes twenty writes and nothing else.
 """
 
 import asyncio
@@ -28,10 +29,12 @@ def text_of(message: dict) -> str:
     return content if isinstance(content, str) else "".join(chunk["text"] for chunk in content)
 
 
-def reply_to(order_id: str, results: list[str]) -> dict:
-    if len(results) == 3:
+def reply_to(verb: str, order_id: str, results: list[str]) -> dict:
+    if len(results) >= 3:
         return {"role": "assistant", "content": "; ".join(sorted(results)), "tool_calls": None}
     wanted = [("refund", {"cents": 4990})] if results else [("get_order", {}), ("get_payment", {})]
+    if verb == "Repay":
+        wanted = [("refund", {"cents": cents}) for cents in range(1, 21)]
     calls = [
         {
             "id": secrets.token_hex(5)[:9],
@@ -50,12 +53,12 @@ async def complete(request: web.Request) -> web.StreamResponse:
         return await stream_the_time(request)
     messages = body["messages"]
     asked = next(index for index in reversed(range(len(messages))) if messages[index]["role"] == "user")
-    _, order_id, _, seconds = text_of(messages[asked]).split()
+    verb, order_id, _, seconds = text_of(messages[asked]).split()
     waiting["now"] += 1
     waiting["most"] = max(waiting.values())
     await asyncio.sleep(float(seconds))
     waiting["now"] -= 1
-    message = reply_to(order_id, [text_of(each) for each in messages[asked:] if each["role"] == "tool"])
+    message = reply_to(verb, order_id, [text_of(each) for each in messages[asked:] if each["role"] == "tool"])
     finish = "tool_calls" if message["tool_calls"] else "stop"
     return web.json_response(HEAD | {"choices": [{"index": 0, "message": message, "finish_reason": finish}]})
 

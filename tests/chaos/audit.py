@@ -1,11 +1,13 @@
 """Runs a storm, and holds what the service stored against the tools' ledger and the clients' memory."""
 
 import json
+import shutil
 import sys
 from collections import Counter
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from tests.chaos import money
 from tests.chaos.storm import LEASE, Storm, reply_to
 from tests.support.client import at, eventually
 from tests.support.judge import judge_mistral
@@ -54,7 +56,9 @@ def chaos(folder, *, conversations, seed, fresh=True, **strikes):
             "MCP writes that paid and then failed": sum(each["tool"] == "pay_out" for each in storm.ledger),
             "unknown outcomes": len(unknown),
         }
-        faults = _audit(storm, unknown)
+        more, faults = _audit_money(storm)
+        happened |= more
+        faults = _audit(storm, unknown) | faults
         faults["requests that Mistral would refuse"] = len(model.refused)
         faults["faults of the service's own"] = sum(
             each.output.count('"internal_error"') for each in replicas
@@ -66,7 +70,22 @@ def _write_agent(folder, model_url):
     here = Path(__file__).parent
     command = json.dumps([sys.executable, str(here / "payouts.py")])
     payouts = f'[toolsets.payouts]\nmcp = {command}\noperations = ["pay_out"]\nshared = true\n'
-    write_config(folder, model_url, (here / "tools.py").read_text(), toolsets=payouts)
+    write_config(folder, model_url, (here / "tools.py").read_text(), toolsets=payouts + money.CONFIG)
+    shutil.copy(here / "money_tools.py", folder)
+    (folder / "money").mkdir()
+
+
+def _audit_money(storm):
+    api, refused = storm.tab_clients[0], Counter(storm.tab_outcomes)
+    with suppress(AssertionError):  # What is left is counted below.
+        eventually(lambda: not api.read("/effects")["items"], 120)
+    effects = {state: _all(api, "/effects", state=state) for state in ("unknown", "happened", "not_happened")}
+    happened, faults = money.audit(storm.folder, effects, (storm.cluster.folder / "log").read_text())
+    return {
+        "more conversations, three for each customer at once": len(_all(api, "/conversations")),
+        "calls denied by a cap": refused["over_cap"],
+        "calls refused inside a window": refused["repeated_call"],
+    } | happened, faults
 
 
 def _audit(storm, unknown):
@@ -109,8 +128,8 @@ def _is_sound(api, run):
     return False
 
 
-def _all(api, path):
-    pages = [api.read(path, limit=1000)]
+def _all(api, path, **filters):
+    pages = [api.read(path, limit=1000, **filters)]
     while pages[-1]["next"]:
-        pages.append(api.read(path, limit=1000, cursor=pages[-1]["next"]))
+        pages.append(api.read(path, limit=1000, cursor=pages[-1]["next"], **filters))
     return [item for page in pages for item in page["items"]]

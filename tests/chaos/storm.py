@@ -13,7 +13,8 @@ from pathlib import Path
 import httpx
 import psutil
 
-from tests.support.client import Client, at, eventually
+from tests.chaos import money
+from tests.support.client import Client, at, eventually, outcomes
 from tests.support.model import call, calls, says, user
 from tests.support.postgres import set_read_only
 
@@ -22,6 +23,8 @@ LEASE = 2
 
 def reply_to(request):
     """Reads and reserves, refunds, and answers. In the next turn it tries the same again."""
+    if request["messages"][1]["content"].startswith("Credit"):
+        return money.reply_to(request)
     time.sleep(0.05)
     order = {"order_id": request["messages"][1]["content"].split()[-1]}
     last = request["messages"][-1]
@@ -43,11 +46,14 @@ class Storm:
     approved: set = field(default_factory=set)  # each order and approver that a client said yes for
     connection_faults: list = field(default_factory=list)
     duplicates: int = 0
+    tab_outcomes: list = field(default_factory=list)
     version: int = 0
 
     def __post_init__(self):
         key = Client(self.replicas[0].url).tenant("acme").key
         self.clients = [Client(each.url, key) for each in self.replicas]
+        key = self.clients[0].tenant("globex").key  # The customers with several tabs are this tenant's.
+        self.tab_clients = [Client(each.url, key) for each in self.replicas]
 
     @property
     def ledger(self):
@@ -57,12 +63,14 @@ class Storm:
     def run(self, conversations, faults):
         """Each fault gets its share of the conversations, and strikes while they are writing."""
         random.Random(self.seed).shuffle(faults)
-        with ThreadPoolExecutor(64) as customers, ThreadPoolExecutor(128) as self._senders:
+        with ThreadPoolExecutor(64) as customers, ThreadPoolExecutor(256) as self._senders:
             started = []
             for number, fault in enumerate(faults):
                 written = len(self.ledger)
                 share = range(number, conversations, len(faults))
                 started += [customers.submit(self._converse, f"A{each}") for each in share]
+                with_tabs = range(2 * number, 2 * number + 2)  # The two share a pool.
+                started += [customers.submit(self._open_tabs, each) for each in with_tabs]
                 refunds = eventually(
                     lambda n=written: [e for e in self.ledger[n:] if e["tool"] == "refund"], 120
                 )
@@ -134,7 +142,16 @@ class Storm:
                 run = self._post(dice, f"/approvals/{approval}", {"approve": True}, approval)
             seen.extend(filter(None, [run["reply"]]))
 
-    def _post(self, dice, path, body, key):
+    def _open_tabs(self, customer):
+        def ask(tab):
+            text, dice = money.wish(customer, tab), random.Random(f"{self.seed} {customer} {tab}")
+            body = {"messages": [user(text)], "user": f"U{customer}"}
+            return outcomes(self._post(dice, "/conversations", body, text, self.tab_clients))
+
+        with ThreadPoolExecutor(money.TABS) as tabs:
+            self.tab_outcomes += [each for found in tabs.map(ask, range(money.TABS)) for each in found]
+
+    def _post(self, dice, path, body, key, clients=None):
         """Sends a request until it is answered with a run, a third of the time to two replicas at once."""
 
         def send(client):
@@ -144,7 +161,7 @@ class Storm:
                 return {"code": "no_connection"}
 
         for _ in range(600):
-            chosen = dice.sample(self.clients, dice.choice([1, 1, 2]))
+            chosen = dice.sample(clients or self.clients, dice.choice([1, 1, 2]))
             self.duplicates += len(chosen) - 1
             for answer in list(self._senders.map(send, chosen)):
                 if "tool_calls" in answer:
