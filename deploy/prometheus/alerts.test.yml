@@ -22,6 +22,28 @@ tests:
           - { labels: '{alertname="RunAborted", agent="a"}', value: 1 }
       - { expr: ALERTS, eval_time: 20m, exp_samples: [] }
 
+  - name: the money guards call a person only where one must act
+    interval: 1m
+    input_series:
+      - { series: 'agent_tool_errors_total{tool="settles", code="outcome_unknown"}', values: "0 0 1x5" }
+      - { series: 'agent_unsettled_writes_total{tool="settles"}', values: "0x7" }
+      - { series: 'agent_unsettled_writes_total{tool="stuck"}', values: "0 0 1x5" }
+      - { series: 'agent_reconcile_tries_total{tool="settles", verdict="happened"}', values: "0 0 1x5" }
+      - { series: 'agent_reconcile_tries_total{tool="wrong", verdict="disagreed"}', values: "0 0 1x5" }
+      - { series: 'agent_rule_verdicts_total{rule="strict", verdict="denied"}', values: "0+9x7" }
+      - { series: 'agent_rule_verdicts_total{rule="broken", verdict="failed"}', values: "0 0 1x5" }
+      - { series: 'agent_cap_hits_total{cap="soft", action="asked"}', values: "0+9x7" }
+      - { series: 'agent_cap_hits_total{cap="once", action="denied"}', values: "0 0 1x5" }
+      - { series: 'agent_cap_hits_total{cap="full", action="denied"}', values: "0+2x7" }
+    promql_expr_test:
+      - expr: count by (alertname, tool, rule, cap) (ALERTS{alertstate="firing"})
+        eval_time: 5m
+        exp_samples:
+          - { labels: '{alertname="UnknownOutcome", tool="stuck"}', value: 1 }
+          - { labels: '{alertname="ReconcileDisagreed", tool="wrong"}', value: 1 }
+          - { labels: '{alertname="RuleFailed", rule="broken"}', value: 1 }
+          - { labels: '{alertname="CapDenials", cap="full"}', value: 1 }
+
   - name: a ceiling hit names its cause, and says what to do about it
     interval: 1m
     input_series:

@@ -23,17 +23,55 @@ groups:
             {{- end }}
           runbook_url: docs/runbook.md#stepceilinghit
 
+      # The second half covers replicas of an older release, which leave every unknown outcome to staff.
       - alert: UnknownOutcome
         expr: |
           sum by (agent, tool) (
-            increase(agent_tool_errors_total{code="outcome_unknown"}[10m]) > 0
-            or agent_tool_errors_total{code="outcome_unknown"} > 0
-              and on (job, instance) time() - process_start_time_seconds < 600
+            increase(agent_unsettled_writes_total[10m]) > 0
+            or agent_unsettled_writes_total > 0 and on (job, instance) time() - process_start_time_seconds < 600
+          )
+          or sum by (agent, tool) (
+            (
+              increase(agent_tool_errors_total{code="outcome_unknown"}[10m]) > 0
+              or agent_tool_errors_total{code="outcome_unknown"} > 0
+                and on (job, instance) time() - process_start_time_seconds < 600
+            ) unless on (job, instance) count_over_time(agent_unsettled_writes_total[10m])
           )
         labels: { severity: page }
         annotations:
           summary: "A call to {{ $labels.tool }} may or may not have taken effect"
           runbook_url: docs/runbook.md#unknownoutcome
+
+      - alert: ReconcileDisagreed
+        expr: |
+          sum by (agent, tool) (
+            increase(agent_reconcile_tries_total{verdict="disagreed"}[10m]) > 0
+            or agent_reconcile_tries_total{verdict="disagreed"} > 0
+              and on (job, instance) time() - process_start_time_seconds < 600
+          )
+        labels: { severity: page }
+        annotations:
+          summary: "The backend of {{ $labels.tool }} contradicts how a write was resolved"
+          runbook_url: docs/runbook.md#reconciledisagreed
+
+      - alert: RuleFailed
+        expr: |
+          sum by (agent, rule) (
+            increase(agent_rule_verdicts_total{verdict="failed"}[10m]) > 0
+            or agent_rule_verdicts_total{verdict="failed"} > 0
+              and on (job, instance) time() - process_start_time_seconds < 600
+          )
+        labels: { severity: page }
+        annotations:
+          summary: "The rule {{ $labels.rule }} of {{ $labels.agent }} could not check a call"
+          runbook_url: docs/runbook.md#rulefailed
+
+      - alert: CapDenials
+        expr: sum by (cap) (increase(agent_cap_hits_total{action="denied"}[30m])) >= 5
+        labels: { severity: ticket }
+        annotations:
+          summary: "The cap {{ $labels.cap }} keeps denying writes"
+          runbook_url: docs/runbook.md#capdenials
 
       - alert: RunAborted
         expr: |

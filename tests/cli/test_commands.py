@@ -3,6 +3,10 @@ import re
 import sqlite3
 import subprocess
 
+import pytest
+
+from ninefold import Context, ToolError
+from ninefold.demo import shop
 from tests.support.client import ADMIN_KEY, Client, outcomes, problem
 from tests.support.model import call, calls
 from tests.support.service import ninefold, write_config
@@ -53,6 +57,22 @@ def test_the_demo_shows_each_failure_on_request(demo):
     ]
 
 
+def test_the_demo_replaces_a_paid_item_once_however_it_is_asked(demo):
+    wishes = ["Replace T1001, it came broken", "Please replace t1001", "Replace T1002"]
+    runs = [demo.acme.ask(each, user="alice") for each in wishes]
+    assert [outcomes(run)[1] for run in runs] == ["ok", "repeated_call", "not_paid"]
+    assert runs[0]["tool_calls"][1]["summary"] == "Send a replacement for T1001"
+
+
+def test_once_the_shop_has_said_that_a_replacement_was_not_sent_it_cannot_be(monkeypatch, tmp_path):
+    monkeypatch.setenv("SHOP_DATABASE", str(tmp_path / "shop.db"))
+    sent, late = (Context("acme", "alice", idempotency_key=key) for key in ("sent", "late"))
+    shop.send_replacement(sent, "T1001", "Broken")
+    assert [shop._was_replacement_sent(ctx) for ctx in (sent, late, late)] == [True, False, False]
+    with pytest.raises(ToolError, match="called_off"):
+        shop.send_replacement(late, "T1003", "Broken")
+
+
 def test_chat_shows_calls_and_asks_for_approvals(demo, tmp_path):
     typed = "Is T1001 paid?\nRefund 150 of T1003\nn\nRefund 150 of T1003\ny\nShow me the ceiling\n"
     typed += "Show me a recovery\n"
@@ -62,6 +82,7 @@ def test_chat_shows_calls_and_asks_for_approvals(demo, tmp_path):
     for text in (
         "agent> Payment T1001 is paid",
         "needs staff",
+        "Refund 150.00 of T1003 · The tool asks for approval. It would pass the cap refunds",
         "← denied",
         "refunded 150.00",
         "(step_limit)",

@@ -8,9 +8,11 @@ import tomllib
 import pytest
 
 from ninefold import testing
+from ninefold.agents.caps import Cap
 from ninefold.agents.config import AgentConfig, Config, ProviderConfig
 from ninefold.loop.endings import FAILURES
 from ninefold.settings import Settings
+from ninefold.tools.definition import Options
 from ninefold.tools.results import CODES
 from ninefold.tools.toolsets import ToolsetConfig
 from tests.support.client import Client, outcomes
@@ -63,6 +65,18 @@ def test_the_tests_in_the_readme_and_the_manual_pass(readmes_files, tmp_path):
     assert (done.returncode, "3 passed" in done.stdout) == (0, True), done.stdout
 
 
+def test_the_guide_to_money_works_when_it_is_followed(tmp_path):
+    tools, rules, reconcile, test = blocks("docs/money.md", "python")
+    base, summary, repeats, caps, naming_rules, naming_reconcile = blocks("docs/money.md", "toml")
+    (tmp_path / "ninefold.toml").write_text(base + naming_rules + summary + repeats + naming_reconcile + caps)
+    for name, source in {"payments": tools + reconcile, "rules": rules, "test_money": test}.items():
+        (tmp_path / f"{name}.py").write_text(source)
+    assert ninefold("check", "--strict", cwd=tmp_path).stdout == "Nothing found.\n"
+    command = [sys.executable, "-m", "pytest", "-p", "no:schemathesis"]
+    done = subprocess.run(command, cwd=tmp_path, env=clean_environment(), capture_output=True, text=True)
+    assert (done.returncode, "1 passed" in done.stdout) == (0, True), done.stdout
+
+
 def test_the_sign_in_of_the_manual_works(sandbox, monkeypatch, stack, tmp_path):
     accounts = Loopback(lambda request: Raw(200, {"id": "C7"}) if b"1234" in request.body else Raw(401))
     stack.callback(accounts.close)
@@ -111,8 +125,9 @@ def test_the_curl_examples_print_what_their_comments_say(page, demo):
 
 
 def test_every_toml_example_is_valid():
+    """The guide to money builds one file up from fragments, and has a test of its own."""
     base = tomllib.loads(blocks("README.md", "toml")[0])
-    for block in (block for page in PAGES for block in blocks(page, "toml")):
+    for block in (block for page in PAGES if page.name != "money.md" for block in blocks(page, "toml")):
         Config.model_validate({key: base[key] | tomllib.loads(block).get(key, {}) for key in base})
 
 
@@ -122,7 +137,11 @@ def test_every_key_variable_code_route_and_metric_is_in_the_manual(api):
     names = [
         *FAILURES,
         *CODES,
-        *(name for section in (ProviderConfig, AgentConfig, ToolsetConfig) for name in section.model_fields),
+        *(
+            name
+            for section in (ProviderConfig, AgentConfig, ToolsetConfig, Cap, Options)
+            for name in section.model_fields
+        ),
         *(f"NINEFOLD_{name.upper()}" for name in Settings.model_fields),
         *re.findall(r"^# TYPE (agent_\w+) ", api.get("/metrics").text, re.MULTILINE),
         *(

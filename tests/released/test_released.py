@@ -50,6 +50,9 @@ def test_a_frozen_store_gives_the_same_answers_verifies_and_goes_on(opened, mode
     hashes = sql(database, "SELECT count(*) FROM entries WHERE facts LIKE '%\"hash\":%'")[0][0]
     assert sorted(verdicts) == ["not_recorded", *["same"] * (hashes - kept["recovered"]["steps"])]
 
+    writes = {each["arguments"]["order_id"]: each for each in api.read("/writes")["items"]}
+    assert (writes["done"]["outcome"], writes["done"]["arguments"]["amount"]) == ("ok", "10.5")
+
     assert outcomes(kept["recovered"]) == ["outcome_unknown"]
     api.tenant("globex").goes_on(kept["recovered"])
     for name in ("waits_for_user", "waits_for_staff"):

@@ -88,8 +88,10 @@ class Charges:
             elif lack := self._undecidable.get(charge.subject):
                 asking[name] = f"The cap {name} cannot count it: {lack}."
             else:
-                figures = f"{overruns[charge.subject]:f} of {charge.most:f} is used"
-                asking[name] = f"It would pass the cap {name}: {figures}, and this adds {charge.amount:f}."
+                used, most, adds = map(_figure, (overruns[charge.subject], charge.most, charge.amount))
+                asking[name] = (
+                    f"It would pass the cap {name}: {used} of {most} is used, and this adds {adds}."
+                )
         return Excess(denying=tuple(denying), asking=asking)
 
     def _repeat_subjects(self, sent: Json) -> set[str]:
@@ -109,6 +111,11 @@ class Charges:
         value = value_at(context.context if kind == "context" else self._arguments.shown, path)
         # One backend may give an account as 42 and another as "42", and they must share their room.
         return canonical(value if (number := read_amount(value)) is None else number)
+
+
+def _figure(amount: Decimal | None) -> str:
+    whole, _, fraction = f"{amount:f}".partition(".")
+    return f"{whole}.{fraction.rstrip('0')}".removesuffix(".")
 
 
 def _without_nulls(value: Any) -> Any:
