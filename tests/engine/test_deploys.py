@@ -10,7 +10,7 @@ from ninefold import tool
 from tests.support.client import ASYNC, at, outcomes, problem
 from tests.support.model import Hold, call, calls, says, user
 from tests.support.service import sql
-from tests.support.shop import Shop, raising, refund, refunding
+from tests.support.shop import Shop, raising, read, refund, refunding
 
 ran = []
 
@@ -98,6 +98,32 @@ def test_a_deploy_that_changes_only_a_validator_is_noticed_too(serve, model):
     model.will(calls(call("refund", {"order_id": "a1"})), says("Done."), refunding())
     run = serve(deployed(one_less)).ask()
     assert outcomes(serve(deployed(upper_case)).say(run).json()) == ["repeated_call"]
+
+
+@pytest.mark.parametrize("move", ["an approval", "a handover"])
+@pytest.mark.parametrize("again", [{"order_id": "A1"}, {"order_id": "A1", "cents": 100}])
+def test_a_call_that_one_version_asked_for_and_another_ran_is_a_repeat_for_both(serve, model, move, again):
+    shop = Shop()
+    if move == "an approval":  # It is for the read, which holds back the refund after it.
+        tool(effect="read", approval="user")(shop.tools[0])
+    old, also_old = serve(shop.tools), serve(shop.tools)
+    new = serve([shop.tools[0], *deployed(one_more_optional)])
+    model.will(calls(read(), refund()))
+    if move == "an approval":
+        run = new.decide(old.ask()).json()
+    else:
+        # The old replica is told to stop while a read is under way, so the refund after it is left open.
+        shop.during_read = held = Hold()
+        also_old.server.service.worker.draining = True  # So that it does not claim the run.
+        run = old.start(headers=ASYNC).json()
+        held.reached()
+        old.server.stop()
+        held.release()
+        run = new.settled(run)
+        also_old.server.service.worker.draining = False
+    model.will(calls(call("refund", again)))
+    assert (outcomes(run)[-1], len(ran)) == ("ok", 1)
+    assert outcomes(also_old.say(run).json()) == ["repeated_call"]
 
 
 def test_an_imported_refund_is_still_a_repeat_after_its_tool_is_renamed(serve, model):

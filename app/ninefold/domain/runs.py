@@ -34,6 +34,7 @@ class FinishedCall(NamedTuple):
     reply: AssistantMessage  # The message that made the call.
     result: CallResult | ImportedResult
     start: CallStarted | None = None
+    changed_hands: bool = False  # Another replica may have run it than the one that stored its step.
 
     @property
     def call(self) -> Call:
@@ -52,6 +53,7 @@ class StepState:
     starts: dict[int, CallStarted] = field(default_factory=dict)
     results: dict[int, CallResult] = field(default_factory=dict)
     approvals: tuple[Approval, ...] = ()
+    changed_hands: bool = False  # The run has waited or been recovered since the reply.
 
     @property
     def open_calls(self) -> list[Call]:

@@ -141,6 +141,7 @@ def apply(state: ConversationState, entry: Entry) -> None:
             step = _last_step(_running(run, entry), entry)
             run.open_approval = Approval(entry)
             step.approvals += (run.open_approval,)
+            step.changed_hands = True
         case ApprovalDecided():
             if run.open_approval is None or run.open_approval.request.seq != entry.request_seq:
                 raise IllegalEntry(entry, "that approval is not open")
@@ -148,6 +149,8 @@ def apply(state: ConversationState, entry: Entry) -> None:
             _stop_waiting(run)
         case RunRecovered():
             run.crashes += entry.crashed
+            for step in run.steps[-1:]:
+                step.changed_hands = True
             was_working = False
         case RunEnded():
             _running(run, entry).ending = entry
@@ -197,7 +200,8 @@ def _add_result(state: ConversationState, run: RunState, result: CallResult) -> 
     if result.position != len(step.results):
         raise IllegalEntry(result, f"the next result is for the call at position {len(step.results)}")
     step.results[result.position] = result
-    state.finished_calls.append(FinishedCall(step.reply, result, step.starts.get(result.position)))
+    start = step.starts.get(result.position)
+    state.finished_calls.append(FinishedCall(step.reply, result, start, step.changed_hands))
     state.group = result.group or state.group
     if result.remembered:
         state.remembered = state.remembered | result.remembered

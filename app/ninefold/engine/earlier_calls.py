@@ -36,10 +36,14 @@ class EarlierCalls:
     _forms: dict[tuple[int, str], list[tuple[Json, Arguments | None]]] = field(default_factory=dict)
 
     def is_fresh(self, earlier: FinishedCall, tool: Tool) -> bool:
-        """Was it made since this tool was loaded, with the same definitions? Its fingerprint then holds."""
+        """Was it run since this tool was loaded, with the same definitions? Its fingerprint then holds.
+
+        A step records only the definitions of its own replica. During a deploy, another may run its calls.
+        """
         step = earlier.reply
         return (
             isinstance(step, Step)
+            and not earlier.changed_hands
             and step.at > tool.loaded_at
             and step.request.snapshot == self.snapshot
             and earlier.result.fingerprint is not None
@@ -92,11 +96,8 @@ class NewCall:
             return False
         if self.arguments.same_by and self._agrees_on_same_by(earlier):
             return True
-        is_fresh = self.calls.is_fresh(earlier, self.tool)
-        if is_fresh and not self.tool.is_remote:
-            return False
-        sent = earlier.call.arguments
-        if dump(sent) == dump(self.sent):
+        sent, is_fresh = earlier.call.arguments, self.calls.is_fresh(earlier, self.tool)
+        if sent == self.sent and dump(sent) == dump(self.sent):
             return True
         if self.tool.is_remote and sent is not None and differ_only_in_spelling(sent, self.sent):
             return True
