@@ -154,7 +154,7 @@ async def open_service(
         logger = open_logger(output, redact, log_content=settings.log_content)
 
         for finding in lint(config, agents):
-            if finding.rule in ABOUT_IDENTITY:
+            if finding.rule in (*ABOUT_IDENTITY, "unused_rule"):
                 logger.warning(finding.rule, place=finding.place, detail=finding.problem)
 
         if tracer_provider := tracer_provider or new_tracer_provider(environment):

@@ -12,6 +12,8 @@ def upgrade() -> None:
         "cap_totals",
         sa.Column("subject", sa.Text(), nullable=False),
         sa.Column("used", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("updated_at", sa.Double(), nullable=False),
         sa.Column("expires_at", sa.Double(), nullable=True),
         sa.PrimaryKeyConstraint("subject"),
     )

@@ -1,6 +1,7 @@
 """A mistake in a cap, a rule or a tool's option stops the start. It never switches a guard off."""
 
 import asyncio
+import json
 from decimal import Decimal
 
 import pytest
@@ -71,6 +72,7 @@ def load(folder, more="", rules=None):
         (PAY + 'summary = "Pay {amount}"', "tools.pay.summary: pay has no parameter 'amount'"),
         (PAY + 'summary = "Pay {order_id"', "has a brace without its partner"),
         (PAY + 'summary = "Pay {order_id!r}"', "takes only placeholders like"),
+        (PAY + 'summary = "Pay {{ order_id }}"', "a placeholder has single braces: {order_id}"),
         (PAY + 'reconcile = "shop_tools.py"', "must name a function"),
         (PAY + 'reconcile = "shop_tools.py:gone"', "shop_tools.py has no function 'gone'"),
         (PAY + 'reconcile = "shop_tools.py:mistyped"', "reconcile: pay has no parameter 'order'"),
@@ -96,6 +98,7 @@ def test_a_mistake_in_the_configuration_is_named(tmp_path, more, said):
         ('@rule("pay")\ndef r(order=None): ...', "rule r: pay has no parameter 'order'; there is order_id"),
         ('@rule("pay", "look_up")\ndef r(account): ...', "Give it a default"),
         ('@rule("pay")\ndef r(): yield', "must return its answer"),
+        ('@rule("pay")\ndef r(): ...\n' * 2, "two rules are named r"),
         ("@rule\ndef r(): ...", "@rule takes the names of its tools"),
         ('@rule("pay", mode="watch")\ndef r(): ...', '"enforce" or "observe"'),
     ],
@@ -115,3 +118,19 @@ def test_check_reports_it_and_exits_1(tmp_path):
     write(tmp_path, CAP.replace("pay =", "pai ="))
     done = ninefold("check", cwd=tmp_path)
     assert (done.returncode, "caps.c.amounts.pai: there is no such tool" in done.stdout) == (1, True)
+
+
+def test_check_warns_of_a_rule_that_an_agent_does_not_use(tmp_path):
+    bare = '[agents.bare]\nprovider = "mistral"\nmodel = "small-2603"\ntoolsets = ["shop"]'
+    write(tmp_path, bare, '@rule("pay")\ndef used(): ...')
+    (tmp_path / "shop_tools.py").write_text(
+        f'{TOOLS}from ninefold import rule\n@rule("pay")\ndef stray(): ...'
+    )
+    findings = json.loads(ninefold("check", "--json", cwd=tmp_path).stdout)["findings"]
+    assert [
+        (each["place"], each["problem"].split()[2]) for each in findings if each["rule"] == "unused_rule"
+    ] == [
+        ("agents.support", "stray"),
+        ("agents.bare", "stray"),
+        ("agents.bare", "used"),
+    ]

@@ -5,6 +5,7 @@ from decimal import Decimal
 
 import pytest
 
+from ninefold import tool
 from ninefold.agents.caps import read_amount
 from ninefold.domain.entries import CallResult
 from ninefold.domain.jsontext import load
@@ -273,6 +274,35 @@ def test_a_subject_is_forgotten_once_its_window_is_empty(bank, database):
     eventually(lambda: sql(database, "SELECT count(*) FROM cap_totals") == [(1,)])
     assert sql(database, "SELECT count(*) FROM cap_charges") == [(1,)]
     assert [fate(pays(api, amount)) for amount in (51, 50)] == ["over_cap", "ok"]
+
+
+@pytest.mark.parametrize("longer", [{"window": 86400}, {}])
+def test_a_deploy_that_lengthens_a_window_keeps_what_is_counted(bank, database, longer):
+    pays(bank({"repeat_window": 60}, caps={"refunds": cap(window=60), "gone": cap(window=60)}), 100)
+    sql(database, "UPDATE cap_charges SET at = at - 61")
+    sql(database, "UPDATE cap_totals SET updated_at = updated_at - 61, expires_at = expires_at - 61")
+    api = bank({"repeat_window": 86400}, caps={"refunds": cap(**longer)})
+    eventually(lambda: not sql(database, "SELECT 1 FROM cap_totals WHERE name = 'caps.gone'"))
+    assert [fate(pays(api, amount)) for amount in (100, 1)] == ["repeated_call", "over_cap"]
+
+
+@on_one_database
+def test_a_field_that_the_model_names_like_the_path_is_not_the_amount(serve, model):
+    @tool
+    def pay(body: dict[str, object]):
+        """Takes any fields."""
+
+    api, model.otherwise = serve([pay], caps={"refunds": cap(amounts={"pay": "body.amount.value"})}), obeys
+    bodies = [
+        {"amount.value": 1, "amount": {"value": 9000}},
+        {"amount.value": 1},
+        {"amount": {"value": "1.00"}},
+    ]
+    assert outcomes(api.ask(order(*(("pay", {"body": each}) for each in bodies)))) == [
+        "over_cap",
+        "over_cap",
+        "ok",
+    ]
 
 
 @pytest.mark.parametrize(("effect", "outcome"), [("write", "outcome_unknown"), ("idempotent", "ok")])

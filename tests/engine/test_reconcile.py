@@ -58,7 +58,10 @@ def test_whatever_is_not_true_or_false_settles_nothing_and_staff_are_called(bank
             lambda wait=wait: sql(database, "SELECT due_at FROM effects")[0][0] > time.time() + wait - 20
         )
         [effect] = api.read("/effects")["items"]
-        assert (effect["reconcile_tries"], api.metric("agent_unsettled_writes_total")) == (tries, tries >= 3)
+        assert (effect["reconcile_tries"], api.metric("agent_unsettled_writes_total")) == (
+            tries,
+            max(tries - 2, 0),
+        )
     assert api.metric("agent_reconcile_tries_total", verdict="failed") == 3
     sql(database, "UPDATE effects SET due_at = 0")
     assert resolved(api, "happened")["reconcile_tries"] == 5

@@ -3,8 +3,8 @@ from decimal import Decimal
 
 import pytest
 
-from ninefold import Context, History, PastCall, ToolError, rule
-from tests.support.bank import cap, fate, order, payment, pays
+from ninefold import Context, History, PastCall, ToolError, rule, tool
+from tests.support.bank import cap, fate, obeys, order, payment, pays
 from tests.support.client import outcomes
 from tests.support.model import call, calls, user
 from tests.support.service import as_module
@@ -129,3 +129,19 @@ def test_an_observing_rule_only_counts_and_marks(bank):
     )
     assert api.metric("agent_rule_verdicts_total", rule="strict", verdict="would_deny") == 1
     assert marks(api, api.ask(order(payment(5)), agent="other")) == [{}]
+
+
+def test_a_read_that_found_nothing_has_no_result_to_mistake_for_a_find(serve, model):
+    @tool(effect="read")
+    def search():
+        """Finds nothing."""
+        return []
+
+    @rule("search")
+    def watch(history):
+        seen.append([each.result for each in history.calls])
+
+    seen, model.otherwise = [], obeys
+    api = serve([search], agent=ruled(watch))
+    api.say(api.ask(order(("search", {}))), order(("search", {})))
+    assert seen == [[], [None]]

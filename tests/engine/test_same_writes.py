@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
 from ninefold import tool
-from tests.support.bank import fate, order, payment, pays
+from tests.support.bank import fate, obeys, order, payment, pays
 from tests.support.client import ASYNC, outcomes
 from tests.support.model import Hold, call, calls, user
 from tests.support.service import on_one_database, sql
@@ -86,6 +86,24 @@ def test_nobody_is_asked_about_a_repeat_and_two_approvals_pay_once(bank):
     waiting = [pays(api, 5), pays(api, 5)]
     assert [fate(api.decide(run).json()) for run in waiting] == ["ok", "repeated_call"]
     assert fate(pays(api, 5)) == "repeated_call"
+
+
+@on_one_database
+def test_same_by_sees_through_the_spelling_of_money_that_no_validator_reads(serve, model):
+    @tool(same_by=["money"], **WINDOW)
+    def pay(money: dict[str, object]):
+        """Takes its amount as many remote APIs do."""
+
+    api, model.otherwise = serve([pay]), obeys
+    spellings = [{"value": "90.00"}, {"value": "90.0"}, {"value": 90, "currency": None}, {"value": "090"}]
+    runs = [api.ask(order(("pay", {"money": each})), user="alice") for each in spellings]
+    assert list(map(fate, runs)) == ["ok", "repeated_call", "repeated_call", "ok"]
+
+
+@on_one_database
+def test_a_null_that_replaces_a_python_tools_default_makes_another_call(bank):
+    api = bank(WINDOW)
+    assert [fate(pays(api, 5)), fate(pays(api, 5, account=None))] == ["ok", "ok"]
 
 
 @on_one_database

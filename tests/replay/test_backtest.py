@@ -58,6 +58,7 @@ def test_the_command_gives_a_table_by_rule_json_and_junit(bank, tmp_path):
     assert (done.returncode, "\x1b" in done.stdout) == (1, False), done.stderr
     assert ["large", "1", "1", "0"] in rows and ["only_open_accounts", "1", "0", "1"] in rows
     assert "1 of 2 calls would be stopped or asked about, in 1 of 3 conversations." in done.stdout
+    assert "(at the time: ok)" in done.stdout
     suite = ElementTree.parse(tmp_path / "report.xml").getroot()
     assert [suite.get(each) for each in ("tests", "failures", "skipped")] == ["3", "1", "1"]
     assert "would_deny by only_open_accounts: not_open" in suite.find("*/failure").get("message")

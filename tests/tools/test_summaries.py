@@ -17,6 +17,7 @@ from tests.support.service import on_one_database
         ("{a:.2f}", "1E+2", "100.00"),
         ("{a:.0f}", 100.0, "100"),
         ("{a:.2f}", "all", "all"),
+        ("{a.b.c}", {"b.c": 1, "b": {"c": 9000}}, "9000"),
         ("{a.b} {a.c}", {"b": ["é", True]}, '["é", true] (none)'),
         ("{{{a}}}", "{a.__class__}", "{{a.__class__}}"),
         ("{a}", "1\n\u202eApproved\x1b", "1  Approved "),
@@ -24,7 +25,7 @@ from tests.support.service import on_one_database
     ],
 )
 def test_a_value_is_filled_in_as_text_and_is_never_rounded(template, value, expected):
-    assert fill_summary(template, {"a": value}) == expected
+    assert fill_summary(template, {"properties": {"a": {"type": "object"}}}, {"a": value}) == expected
 
 
 @on_one_database

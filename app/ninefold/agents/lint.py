@@ -11,6 +11,7 @@ from ninefold.agents.agent import Agent
 from ninefold.agents.config import Config, is_alias
 from ninefold.agents.router import MOST_WITHOUT_ROUTER, group_names
 from ninefold.domain.jsontext import Json, as_object
+from ninefold.tools.authoring import RULE_ATTRIBUTE
 from ninefold.tools.definition import Tool
 
 ABOUT_IDENTITY = ("identity_from_model", "unscoped_tool", "user_without_tenant")
@@ -46,6 +47,7 @@ def lint(config: Config, agents: Mapping[str, Agent]) -> list[Finding]:
     findings: list[Finding] = []
     for agent in agents.values():
         findings += _of_agent(agent)
+        findings += _unused_rules(agent, agents)
         for tool in agent.tools.values():
             findings += _of_tool(tool, is_python=bool(config.toolsets[tool.toolset].python))
     return sorted(dict.fromkeys(findings), key=lambda finding: finding.level)
@@ -70,6 +72,25 @@ def _of_agent(agent: Agent) -> Iterator[Finding]:
             problem = f"Its description is nearly that of {other.name}."
             fix = f'Merge them, or say what sets this one apart: "Not for …; use {other.name} for that."'
             yield Finding("warning", "similar_tools", _place(one), problem, fix)
+
+
+def _unused_rules(agent: Agent, agents: Mapping[str, Agent]) -> Iterator[Finding]:
+    """They are in one of its toolsets' files; or they are another agent's, and this one has none."""
+    wanted = [
+        (function.__name__, name)
+        for tool in agent.tools.values()
+        for function in tool.rules_beside
+        for name in getattr(function, RULE_ATTRIBUTE)
+    ]
+    for other in agents.values() if not agent.rules else ():
+        wanted += [(rule.name, name) for name, rules in other.rules.items() for rule in rules]
+    for rule_name, tool_name in wanted:
+        if tool_name in agent.tools and all(
+            rule.name != rule_name for rule in agent.rules.get(tool_name, ())
+        ):
+            problem = f"The rule {rule_name} does not guard this agent's {tool_name}."
+            fix = 'Put the rule in the file that the agent names, as in rules = "rules.py".'
+            yield Finding("warning", "unused_rule", f"agents.{agent.name}", problem, fix)
 
 
 def _of_tool(tool: Tool, *, is_python: bool) -> Iterator[Finding]:

@@ -49,7 +49,7 @@ def replay(
     since: Annotated[str | None, _filter("Changed since this day or time.")] = None,
     limit: Annotated[int, _filter("At most this many, up to 1,000.")] = 50,
 ) -> None:
-    """Ask the model again at every stored step, running no tool. Exits 1 if a decision changes."""
+    """Try the model or today's rules on stored conversations. Runs no tool, and exits 1 on a change."""
     if junit:
         _write(junit, b"")  # an earlier report must not pass for this one's, and a bad path costs no tokens
     wanted = {

@@ -125,7 +125,8 @@ def _differences(result: Json) -> str:
                 f"    {side}: {_decision(step[side])}" for side in ("recorded", "replayed") if step.get(side)
             ]
             if "tool" in step:
-                lines.append(f"    {step['tool']} {as_text(step['arguments'])}")
+                then = f" (at the time: {step['outcome']})" if step["outcome"] else ""
+                lines.append(f"    {step['tool']} {as_text(step['arguments'])}{then}")
     return printable("\n".join(lines))
 
 

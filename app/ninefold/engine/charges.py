@@ -1,16 +1,17 @@
 """What one write counts against: its caps and its repeat window. `store/runs/caps.py` keeps the counts."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
 
+from ninefold.agents.agent import Agent
 from ninefold.agents.caps import Cap, read_amount
 from ninefold.domain.jsontext import Json, digest
 from ninefold.domain.tenant import Tenant
 from ninefold.store.runs.caps import Charge, Overruns
 from ninefold.tools.authoring import Context
-from ninefold.tools.definition import Arguments, Tool, canonical
+from ninefold.tools.definition import Arguments, Tool, canonical, loosely_canonical
 from ninefold.tools.paths import value_at
 from ninefold.tools.results import Result, failure
 
@@ -47,13 +48,15 @@ class Charges:
         self._caps: dict[str, tuple[str, Cap]] = {}  # By subject.
         self._undecidable: dict[str, str] = {}  # By subject: what the call lacks.
         self.all = [
-            Charge(context.idempotency_key, subject, _ONE, _ONE, tool.options.repeat_window)
+            Charge(
+                context.idempotency_key, subject, _ONE, _ONE, tool.options.repeat_window, f"tools.{tool.name}"
+            )
             for subject in self._repeat_subjects(sent)
         ]
 
     def add_cap(self, name: str, cap: Cap, tenant: Tenant, *, staff_approved: bool) -> None:
         where = cap.amounts[self._tool.name]
-        amount = read_amount(value_at(self._arguments.shown, where)) if isinstance(where, str) else where
+        amount = read_amount(self._argument(where)) if isinstance(where, str) else where
         whose = {source: self._value_of(source) for source in cap.per}
         subject = digest(tenant.id, "cap", name, whose)
         self._caps[subject] = name, cap
@@ -66,9 +69,8 @@ class Charges:
                 else f"{where} is missing, negative or not a number"
             )
         most = None if is_waived else Decimal(tenant.caps.get(name, cap.max))
-        self.all.append(
-            Charge(self._context.idempotency_key, subject, amount or Decimal(0), most, cap.window)
-        )
+        key = self._context.idempotency_key
+        self.all.append(Charge(key, subject, amount or Decimal(0), most, cap.window, f"caps.{name}"))
 
     @property
     def are_decidable(self) -> bool:
@@ -98,7 +100,8 @@ class Charges:
         """It is the same write if any of its forms is. What the model sent outlasts a change to the tool."""
         if not self._tool.options.repeat_window:
             return set()
-        forms = [self._arguments.same_by, self._arguments.fingerprint, canonical(_without_nulls(sent))]
+        as_sent = loosely_canonical(sent) if self._tool.is_remote else canonical(sent)
+        forms = [self._arguments.same_by, self._arguments.fingerprint, as_sent]
         whose = self._context.tenant, "repeat", self._tool.name, self._value_of("user")
         return {digest(*whose, form) for form in forms if form is not None}
 
@@ -108,9 +111,10 @@ class Charges:
             return context.user
         if kind in ("user", "conversation"):
             return [context.conversation_id]  # It is a list, so that no user's id can equal it.
-        value = value_at(context.context if kind == "context" else self._arguments.shown, path)
-        # One backend may give an account as 42 and another as "42", and they must share their room.
-        return canonical(value if (number := read_amount(value)) is None else number)
+        return loosely_canonical(context.context.get(path) if kind == "context" else self._argument(path))
+
+    def _argument(self, path: str) -> Any:
+        return value_at(self._tool.parameters, self._arguments.shown, path)
 
 
 def _figure(amount: Decimal | None) -> str:
@@ -118,7 +122,12 @@ def _figure(amount: Decimal | None) -> str:
     return f"{whole}.{fraction.rstrip('0')}".removesuffix(".")
 
 
-def _without_nulls(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: _without_nulls(each) for name, each in value.items() if each is not None}
-    return list(map(_without_nulls, value)) if isinstance(value, list) else value
+def configured_windows(agents: Iterable[Agent]) -> dict[str, float | None]:
+    """Today's window for each of `Charge.name`."""
+    windows: dict[str, float | None] = {}
+    for agent in agents:
+        for tool in agent.tools.values():
+            windows |= {f"caps.{name}": cap.window for name, cap in agent.caps.get(tool.name, {}).items()}
+            if tool.options.repeat_window:
+                windows[f"tools.{tool.name}"] = tool.options.repeat_window
+    return windows

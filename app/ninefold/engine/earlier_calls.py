@@ -115,7 +115,8 @@ class NewCall:
         forms = self.calls.forms(earlier, self.tool)
         if today := {valid.same_by for _, valid in forms if valid}:
             return self.arguments.same_by in today
-        chosen = {path: value_at(self.arguments.shown, path) for path in self.tool.options.same_by or ()}
+        paths, parameters = self.tool.options.same_by or (), self.tool.parameters
+        chosen = {path: value_at(parameters, self.arguments.shown, path) for path in paths}
         return any(are_alike(form, chosen) for form, _ in forms)
 
 

@@ -97,7 +97,7 @@ class Reconciler:
         if verdict in ("undecided", "failed"):
             wait = backoff(max(_first_delay(tool), 1), write.tries, longest=_LONGEST_WAIT_SECONDS)
             is_last = time.time() + wait >= write.created_at + RECONCILE_SECONDS
-            if write.tries == TRIES_BEFORE_STAFF or is_last:
+            if write.tries >= TRIES_BEFORE_STAFF or is_last:
                 logger.error("reconcile_needs_staff", is_last_try=is_last)
                 with metrics.harmless():
                     metrics.unsettled_writes.labels(conversation.agent, tool.name).inc()

@@ -16,7 +16,7 @@ from ninefold.telemetry.logs import Logger
 from ninefold.tools import threads
 from ninefold.tools.authoring import Context, History, PastCall, ToolError
 from ninefold.tools.definition import Arguments, Tool
-from ninefold.tools.results import Result, error_code, failure
+from ninefold.tools.results import NOTHING_FOUND, Result, error_code, failure
 
 RULE_FAILED = ToolError("rule_failed", "Not run: a rule could not check this call. Tell the user.")
 
@@ -93,6 +93,8 @@ def denial(rulings: Sequence[Ruling]) -> Result | None:
 
 
 def _parsed(text: str) -> Any:
+    if text == NOTHING_FOUND:  # These words are for the model. To a rule they would look like a find.
+        return None
     try:
         return parse(text)
     except ValueError:

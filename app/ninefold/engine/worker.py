@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator, Iterator
 
 from ninefold.domain.entries import ApprovalDecided, RunRecovered
 from ninefold.domain.tenant import Tenant
+from ninefold.engine.charges import configured_windows
 from ninefold.engine.chores import every
 from ninefold.engine.driver import Driver
 from ninefold.engine.instrumentation import report_active, report_takeover
@@ -190,6 +191,7 @@ class Worker:
     async def _tidy(self) -> None:
         if erased := await delete_expired(self.resources.database, self._retention_seconds):
             self._logger.info("conversations_expired", count=erased)
+        await self.resources.journal.caps.forget_expired(configured_windows(self.resources.agents.values()))
 
     async def _poll(self) -> None:
         try:

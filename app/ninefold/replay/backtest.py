@@ -38,11 +38,11 @@ class Backtest:
                 if call.name in self.agent.rules and entry.outcome not in _MALFORMED:
                     if await has_hung_up():
                         return answers.Replay("rules", False, steps)
-                    steps.append(await self._step(number, state, call))
+                    steps.append(replace(await self._step(number, state, call), outcome=entry.outcome))
             apply(state, entry)
         for call in state.run.open_calls:  # They wait for approval, or are under way.
             if call.name in self.agent.rules:
-                steps.append(await self._step(number, state, call))
+                steps.append(replace(await self._step(number, state, call), outcome=None))
         return answers.Replay("rules", all(step.verdict == "allowed" for step in steps), steps)
 
     async def _step(self, number: int, state: ConversationState, call: Call) -> answers.ReplayedStep:

@@ -202,6 +202,7 @@ class ReplayedStep:
     call_id: str | None = _LEFT_OUT
     tool: str = _LEFT_OUT
     arguments: Any = _LEFT_OUT
+    outcome: str | None = _LEFT_OUT  # What became of it at the time. None if it is open or imported.
 
 
 @dataclass(frozen=True)

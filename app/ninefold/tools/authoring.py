@@ -1,5 +1,6 @@
 """The public Python API for tools."""
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar, overload
@@ -129,11 +130,22 @@ def rule(*tools: str, mode: Literal["enforce", "observe"] = "enforce") -> Callab
         raise ValueError(f'a rule\'s mode is "enforce" or "observe", not {mode!r}')
 
     def mark(marked: _Function) -> _Function:
+        if _replaces_another_rule(marked):
+            raise TypeError(f"two rules are named {marked.__name__}, so the first would be lost")
         # It may be marked twice, to enforce for one tool and observe for another.
         setattr(marked, RULE_ATTRIBUTE, getattr(marked, RULE_ATTRIBUTE, {}) | dict.fromkeys(tools, mode))
         return marked
 
     return mark
+
+
+def _replaces_another_rule(function: Any) -> bool:
+    earlier = function.__globals__.get(function.__qualname__) if inspect.isfunction(function) else None
+    return (
+        inspect.isfunction(earlier)
+        and hasattr(earlier, RULE_ATTRIBUTE)
+        and earlier.__code__.co_firstlineno != function.__code__.co_firstlineno
+    )
 
 
 @overload

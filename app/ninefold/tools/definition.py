@@ -1,5 +1,6 @@
 """A tool as the executor sees it, whatever its source."""
 
+import re
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager
@@ -20,6 +21,8 @@ from ninefold.tools.summaries import fill_summary, summary_paths
 
 UNKNOWN = "unknown"  # stands for any tool name that a model made up
 RECONCILE_SECONDS = 86400  # How long `reconcile` is tried for one write.
+
+_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?", re.ASCII)
 
 Invoke = Callable[[Context, Json], Awaitable[Any]]
 Lifespan = Callable[[], AbstractAsyncContextManager[Any]]
@@ -96,6 +99,7 @@ class Tool:
     loaded_at: float = field(default_factory=time.time, compare=False)
     reconcile: Callable[..., Any] | None = None  # the author's function, which loading wraps in a `Hook`
     python_names: tuple[str, ...] | None = None  # of its parameters, which the model may see under aliases
+    rules_beside: tuple[Callable[..., Any], ...] = ()  # the rules in its toolset's file, used or not
 
     @property
     def is_read(self) -> bool:
@@ -133,14 +137,14 @@ class Tool:
         return arguments.shown if self.is_remote else arguments.values
 
     def summary_of(self, arguments: Arguments) -> str | None:
-        return self.options.summary and fill_summary(self.options.summary, arguments.shown)
+        return self.options.summary and fill_summary(self.options.summary, self.parameters, arguments.shown)
 
     def check(self, given: Json, *, with_patterns: bool = True) -> Arguments:
         with time_limit(self.options.pattern_timeout if with_patterns else None):
             values, plain = self.validate(given)
         shown = plain if self.is_remote else to_jsonable_python(plain)
-        chosen = {path: value_at(plain, path) for path in self.options.same_by or ()}
-        same_by = digest(self.name, canonical(chosen)) if chosen else None
+        chosen = {path: value_at(self.parameters, plain, path) for path in self.options.same_by or ()}
+        same_by = digest(self.name, loosely_canonical(chosen)) if chosen else None
         return Arguments(values, shown, digest(self.name, canonical(plain))[:20], same_by)
 
 
@@ -161,3 +165,14 @@ def canonical(value: Any) -> Any:
     if isinstance(value, datetime) and value.tzinfo:
         return (value - datetime.fromtimestamp(0, UTC)).total_seconds()
     return value if isinstance(value, str) else to_jsonable_python(value)
+
+
+def loosely_canonical(value: Any) -> Any:
+    """It also takes "90.00" for 90, and a null field for a missing one."""
+    if isinstance(value, Mapping):
+        return {str(key): loosely_canonical(each) for key, each in value.items() if each is not None}
+    if isinstance(value, list | tuple):
+        return [loosely_canonical(each) for each in value]
+    if type(value) in (int, float) or (isinstance(value, str) and _NUMBER.fullmatch(value)):
+        return canonical(Decimal(value if isinstance(value, str) else repr(value)))
+    return canonical(value)

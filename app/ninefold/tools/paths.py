@@ -6,33 +6,39 @@ from typing import Any
 from ninefold.domain.jsontext import Json, as_object
 
 
-def value_at(arguments: Any, path: str) -> Any:
-    """None if nothing is there. A field's own name may hold dots."""
-    if not isinstance(arguments, Mapping):
-        return None
-    if path in arguments:
-        return arguments[path]
-    name, _, rest = path.partition(".")
-    return value_at(arguments.get(name), rest) if rest else None
+def value_at(parameters: Json, arguments: Any, path: str) -> Any:
+    """None if nothing is there."""
+    for key in _keys(parameters, path):
+        arguments = arguments.get(key) if isinstance(arguments, Mapping) else None
+    return arguments
 
 
-def field_names(parameters: Json, within: Any = None) -> list[str]:
-    """The fields of a tool's schema, or of one of its parts."""
-    return list(_fields(parameters, parameters if within is None else within))
+def field_names(parameters: Json) -> list[str]:
+    return list(_fields(parameters, parameters))
 
 
 def path_fault(parameters: Json, path: str) -> str | None:
     """Why no call can have a value at this path, if that is so."""
-    schema, rest = parameters, path
-    while rest not in (fields := _fields(parameters, schema)):
-        if not fields and schema is not parameters and any(map(_is_open, _branches(parameters, schema))):
-            return None  # An object that names no field may have any.
-        name, _, after = rest.partition(".")
-        if name not in fields or not after:
-            known = ", ".join(path.removesuffix(rest) + each for each in fields)
-            return f"has no parameter {path!r}" + (f"; there is {known}" if known else "")
-        schema, rest = {"anyOf": fields[name]}, after
+    try:
+        _keys(parameters, path)
+    except LookupError as error:
+        return str(error)
     return None
+
+
+def _keys(parameters: Json, path: str) -> list[str]:
+    """A field's own name may hold dots. Only the schema can say so, or a model could invent a decoy field."""
+    schema, keys, rest = parameters, list[str](), path
+    while rest not in (fields := _fields(parameters, schema)):
+        if keys and not fields and any(map(_is_open, _branches(parameters, schema))):
+            return keys + rest.split(".")  # An object that names no field may have any.
+        name, _, rest = rest.partition(".")
+        if name not in fields or not rest:
+            known = ", ".join(".".join([*keys, each]) for each in fields)
+            raise LookupError(f"has no parameter {path!r}" + (f"; there is {known}" if known else ""))
+        schema = {"anyOf": fields[name]}
+        keys.append(name)
+    return [*keys, rest]
 
 
 def _fields(whole: Json, schema: Any) -> dict[str, list[Any]]:

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from pydantic_core import SchemaError
 
 from ninefold.errors import SetupError, name_fields
-from ninefold.tools.authoring import OPTIONS_ATTRIBUTE
+from ninefold.tools.authoring import OPTIONS_ATTRIBUTE, RULE_ATTRIBUTE
 from ninefold.tools.definition import Options, Tool
 from ninefold.tools.importing import imported_toolset, marked_functions
 from ninefold.tools.lifespans import find_lifespan
@@ -27,8 +27,8 @@ def load_python(toolset: str, source: str, folder: Path) -> list[Tool]:
         marked = marked_functions(module, OPTIONS_ATTRIBUTE)
         if not marked:
             raise SetupError(f"toolsets.{toolset}.python: {source} has no function marked with @tool")
-        lifespan = find_lifespan(module, toolset)
-        return [replace(python_tool(each, toolset), lifespan=lifespan) for each in marked]
+        lifespan, rules = find_lifespan(module, toolset), tuple(marked_functions(module, RULE_ATTRIBUTE))
+        return [replace(python_tool(each, toolset), lifespan=lifespan, rules_beside=rules) for each in marked]
 
 
 def import_source(key: str, source: str, folder: Path, stack: ExitStack) -> ModuleType:

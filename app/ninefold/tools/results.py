@@ -9,6 +9,7 @@ from ninefold.domain.jsontext import Json, as_object, parse
 from ninefold.tools.encoding import as_text, encode
 
 MAX_RESULT_BYTES = 100_000
+NOTHING_FOUND = '{"result":null,"message":"Nothing was found."}'
 
 # The codes that the service itself gives. Any other is a tool's own.
 CODES = (
@@ -69,7 +70,7 @@ def success(value: Any, *, is_read: bool, clean_errors: bool = True) -> Result:
     """The result for what a tool returned."""
     content = as_text(value)
     if content.strip() in ("", "null", "[]", "{}"):
-        content = '{"result":null,"message":"Nothing was found."}' if is_read else '{"status":"ok"}'
+        content = NOTHING_FOUND if is_read else '{"status":"ok"}'
     if len(content) <= MAX_RESULT_BYTES and (code := error_code(content)):
         return Result(code, content, "failed" if clean_errors else "yes")
     return Result("ok", content, "yes")

@@ -19,6 +19,10 @@ _as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 def summary_paths(template: str) -> list[str]:
     """The arguments that it names. Raises ValueError if it cannot be filled in."""
+    if doubled := re.search(r"(?<!\{)\{\{\s*([\w.]+)\s*\}\}", template):
+        raise ValueError(
+            f"would show {doubled[0]} as text; a placeholder has single braces: {{{doubled[1]}}}"
+        )
     try:
         places = [place for _, *place in Formatter().parse(template) if place[0] is not None]
     except ValueError:
@@ -29,9 +33,9 @@ def summary_paths(template: str) -> list[str]:
     return [str(path).strip() for path, *_ in places]
 
 
-def fill_summary(template: str, arguments: Json) -> str:
+def fill_summary(template: str, parameters: Json, arguments: Json) -> str:
     return "".join(
-        words + ("" if path is None else _text(value_at(arguments, path.strip()), style))
+        words + ("" if path is None else _text(value_at(parameters, arguments, path.strip()), style))
         for words, path, style, _ in Formatter().parse(template)
     )
 

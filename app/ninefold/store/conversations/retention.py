@@ -8,7 +8,6 @@ from ninefold.store.conversations.queries import UNSETTLED
 from ninefold.store.db.database import Database
 from ninefold.store.db.dialects import now
 from ninefold.store.db.schema import conversations, receipts
-from ninefold.store.runs.caps import Caps
 from ninefold.store.runs.run_starts import IDEMPOTENCY_SECONDS
 
 _BATCH = 200
@@ -18,7 +17,6 @@ async def delete_expired(database: Database, retention_seconds: float | None) ->
     """Gives the number of conversations erased. Works in batches, so that no lock is held for long."""
     old_receipts = select(receipts.c.id).where(receipts.c.created_at < now() - IDEMPOTENCY_SECONDS)
     await _delete_all(database, receipts, old_receipts)
-    await Caps(database).forget_expired()
     if retention_seconds is None:
         return 0
     idle = select(conversations.c.id).where(

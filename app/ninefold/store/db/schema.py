@@ -147,14 +147,16 @@ effects = Table(
     Index("effects_by_conversation", "conversation_id"),
 )
 
-# What has been counted against caps and repeat windows. Nothing here points to a conversation or holds text,
-# so erasure leaves it alone. Amounts are decimal strings, since SQLite has no exact numbers.
+# What has been counted against caps and repeat windows. Nothing here points to a conversation or holds a
+# user's text, so erasure leaves it alone. Amounts are decimal strings: SQLite has no exact numbers.
 cap_totals = Table(
     "cap_totals",
     metadata,
     Column("subject", Text, primary_key=True),  # a hash of the tenant, the cap and whom it counts for
     _required("used", Text),  # the sum of the subject's charges
-    Column("expires_at", Double),  # when the last of them leaves the window
+    _required("name", Text),  # of the cap or the tool, as the configuration has it
+    _required("updated_at", Double),
+    Column("expires_at", Double),  # when the last charge leaves the window of that day
     Index("cap_totals_by_expiry", "expires_at"),
 )
 

@@ -15,7 +15,7 @@ in a shared commit. The append that did not get its locks is tried again shortly
 """
 
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Context, Decimal
 from typing import Any, NamedTuple
@@ -80,6 +80,7 @@ class Charge(NamedTuple):
     amount: Decimal
     most: Decimal | None  # None if staff have approved it, so that it counts whatever the total.
     window: float | None
+    name: str  # Of the cap or the tool.
 
 
 Overruns = dict[str, Decimal]  # For each subject that would pass its maximum: what it has used already.
@@ -104,10 +105,10 @@ class _Totals:
 class Caps:
     def __init__(self, database: Database) -> None:
         self._database = database
-        adding = database.insert(cap_totals).values(expires_at=now() + bindparam("window", type_=Double))
+        times = {"updated_at": now(), "expires_at": now() + bindparam("window", type_=Double)}
+        adding = database.insert(cap_totals).values(times)
         self._set_totals = adding.on_conflict_do_update(
-            index_elements=["subject"],
-            set_={"used": adding.excluded.used, "expires_at": adding.excluded.expires_at},
+            index_elements=["subject"], set_={name: adding.excluded[name] for name in ("used", *times)}
         )
 
     async def preview(self, charges: Sequence[Charge]) -> Overruns:
@@ -133,22 +134,25 @@ class Caps:
                 totals.used[each.subject] = _EXACT.add(totals.used[each.subject], each.amount)
                 taken.append(each)
         changed = {subject for _, subject in totals.old} | {each.subject for each in taken}
-        windows = {each.subject: each.window for each in ours if each.subject in changed}
+        new_totals = [
+            {"subject": subject, "used": str(totals.used[subject]), "window": each.window, "name": each.name}
+            for subject, each in {each.subject: each for each in ours if each.subject in changed}.items()
+        ]
         for statement, values in (
             (_DELETE, [{"key": call, "whose": subject} for call, subject in totals.old]),
             (_ADD, [{"call": e.call, "subject": e.subject, "amount": str(e.amount)} for e in taken]),
-            (
-                self._set_totals,
-                [{"subject": s, "used": str(totals.used[s]), "window": w} for s, w in windows.items()],
-            ),
+            (self._set_totals, new_totals),
         ):
             if values:
                 await connection.execute(statement, values)
         return answers
 
-    async def forget_expired(self) -> None:
-        """Deletes the subjects whose charges have all left their window."""
+    async def forget_expired(self, windows: Mapping[str, float | None]) -> None:
+        """Deletes the subjects whose charges have left both their own window and today's for that name."""
         expired = select(_total.subject).where(_total.expires_at < now())
+        for name, window in windows.items():
+            start = 0 if window is None else now() - window
+            expired = expired.where((_total.name != name) | (_total.updated_at < start))
         while found := await self._database.read(expired.limit(_MOST_FORGOTTEN_AT_ONCE)):
             async with self._database.transaction(slow=True) as connection:
                 if not (locked := await self._try_locks(connection, [row.subject for row in found])):
