@@ -45,3 +45,13 @@ def test_writes_are_filtered_and_paged(bank, serve):
     items = api.read("/writes")["items"]
     assert amounts(since=items[2]["created_at"]) == "r43"
     problem(api.get("/writes", params={"usr": "user0"}), 422, "invalid_request")
+
+
+def test_a_time_that_was_shown_finds_its_own_item(bank):
+    """Times are stored more finely than they are shown, and about half of them are rounded up."""
+    api = bank()
+    for amount in range(12):
+        pays(api, amount)
+    for path, time in [("/writes", "created_at"), ("/conversations", "updated_at")]:
+        items = api.read(path)["items"]
+        assert [len(api.read(path, since=each[time])["items"]) for each in items] == list(range(1, 13))

@@ -71,6 +71,11 @@ class Page(Generic[_Item]):
         return Page([change(item) for item in self.items], self.next)
 
 
+def not_before(column: ColumnElement[float], since: float) -> ColumnElement[bool]:
+    """Times are shown rounded to a microsecond, and one that was rounded up must still find its own row."""
+    return column >= since - 0.5e-6
+
+
 async def newest_first(
     read: Callable[[Executable], Awaitable[list[AnyRow]]], query: Select[*tuple[Any, ...]], paging: Paging
 ) -> Page[AnyRow]:

@@ -15,7 +15,7 @@ from ninefold.store.conversations.rows import CONVERSATION, ENTRY, read_conversa
 from ninefold.store.db.database import Database
 from ninefold.store.db.dialects import byte_length
 from ninefold.store.db.schema import conversations, effects, entries
-from ninefold.store.scope import Page, Paging, Scope, newest_first
+from ninefold.store.scope import Page, Paging, Scope, newest_first, not_before
 
 _ITS_ENTRY = entries.c.conversation == conversations.c.number
 _LARGE_BYTES = 32_000
@@ -46,7 +46,7 @@ class Filter:
         found = [conversations.c[name] == value for name, value in exact.items() if value]
         has_entry = exists().where(_ITS_ENTRY)
         if self.since is not None:
-            found.append(conversations.c.updated_at >= self.since)
+            found.append(not_before(conversations.c.updated_at, self.since))
         if self.code:
             found.append(has_entry.where(entries.c.kind == codec.RUN_ENDED, entries.c.code == self.code))
         if self.tool or self.tool_code:

@@ -12,7 +12,7 @@ from ninefold.domain.entries import CallResult, CallStarted, Entry
 from ninefold.store.db.database import Database
 from ninefold.store.db.dialects import name_fact
 from ninefold.store.db.schema import Name, conversations, entries
-from ninefold.store.scope import Page, Paging, Scope, newest_first
+from ninefold.store.scope import Page, Paging, Scope, newest_first, not_before
 
 _later = entries.alias()
 # A write runs alone, so what follows its start is its result, or its own second start after a crash.
@@ -60,7 +60,7 @@ class Writes:
         if tool is not None:
             query = query.where(name_fact(entries.c.facts, literal_column("'tool'")) == literal(tool, Name))
         if since is not None:
-            query = query.where(entries.c.at >= since)
+            query = query.where(not_before(entries.c.at, since))
         # Without a user, no index narrows it, and so it may cost a look at all of the tenant's entries.
         read = self.database.read if user else partial(self.database.report, self.tenant)
         page = await newest_first(read, query, paging)

@@ -14,7 +14,7 @@ from ninefold.domain.jsontext import Json
 from ninefold.store.db.database import Database
 from ninefold.store.db.dialects import free_shard
 from ninefold.store.db.schema import conversations, entries, usage
-from ninefold.store.scope import Page, Paging
+from ninefold.store.scope import Page, Paging, not_before
 
 COUNTS = ("runs", *Tokens._fields)
 
@@ -98,8 +98,10 @@ class Usage:
         rows = (
             select(*alike, _ceiling_cause().label("cause"))
             .join_from(conversations, entries)
-            .where(conversations.c.tenant == self.tenant, conversations.c.updated_at >= since)
-            .where(entries.c.at >= since, entries.c.tool.is_not(None) | entries.c.steps.is_not(None))
+            .where(conversations.c.tenant == self.tenant, not_before(conversations.c.updated_at, since))
+            .where(
+                not_before(entries.c.at, since), entries.c.tool.is_not(None) | entries.c.steps.is_not(None)
+            )
             .subquery()
         )
         query = select(rows, func.count()).group_by(*rows.c)
