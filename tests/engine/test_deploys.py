@@ -32,6 +32,7 @@ def as_a_list(order_ids: list[str], cents: int = 100): ...
 def nested(request: dict[str, str]): ...
 def no_parameters(): ...
 def another_type(order_id: str, cents: Decimal = Decimal(100)): ...
+def upper_case(order_id: Annotated[str, AfterValidator(str.upper)]): ...
 
 
 def deployed(signature, name="refund", description="Refunds.", **options):
@@ -93,11 +94,16 @@ def test_it_is_still_a_repeat_after_its_parameters_have_been_reshaped(serve, mod
 
 
 def test_a_deploy_that_changes_only_a_validator_is_noticed_too(serve, model):
-    def upper_case(order_id: Annotated[str, AfterValidator(str.upper)]): ...
-
     model.will(calls(call("refund", {"order_id": "a1"})), says("Done."), refunding())
     run = serve(deployed(one_less)).ask()
     assert outcomes(serve(deployed(upper_case)).say(run).json()) == ["repeated_call"]
+
+
+@pytest.mark.parametrize("first", ['{"order_id":"ax/1"}', r'{"order_id": "\u0061x\/1"}'])
+def test_the_same_arguments_are_a_repeat_while_replicas_differ_only_in_a_validator(serve, model, first):
+    old, new = serve(deployed(one_less)), serve(deployed(upper_case))
+    model.will(calls(call("refund", first)), says("Done."), calls(call("refund", {"order_id": "ax/1"})))
+    assert outcomes(old.say(new.ask()).json()) == ["repeated_call"]
 
 
 @pytest.mark.parametrize("move", ["an approval", "a handover"])

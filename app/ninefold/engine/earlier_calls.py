@@ -11,8 +11,10 @@ A tool with `same_by` is compared in the same ways, but only by those parameters
 """
 
 import contextlib
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain
 
 from ninefold.domain.entries import CallResult, ImportedResult, Ran, Step
@@ -96,12 +98,24 @@ class NewCall:
             return False
         if self.arguments.same_by and self._agrees_on_same_by(earlier):
             return True
-        sent, is_fresh = earlier.call.arguments, self.calls.is_fresh(earlier, self.tool)
+        is_fresh = self.calls.is_fresh(earlier, self.tool)
+        if is_fresh and not self.tool.is_remote and self._lacks_a_word(earlier.reply.body):
+            return False
+        sent = earlier.call.arguments
         if sent == self.sent and dump(sent) == dump(self.sent):
             return True
         if self.tool.is_remote and sent is not None and differ_only_in_spelling(sent, self.sent):
             return True
         return not is_fresh and self._is_same_today(earlier)
+
+    @cached_property
+    def _words(self) -> list[str]:
+        texts = (value for value in self.sent.values() if isinstance(value, str))
+        return re.findall("[A-Za-z0-9]+", " ".join(texts))
+
+    def _lacks_a_word(self, body: str) -> bool:
+        """Then it holds other arguments, and need not be parsed. Only an escape can hide a letter in JSON."""
+        return "\\u" not in body and any(word not in body for word in self._words)
 
     def _is_same_today(self, earlier: FinishedCall) -> bool:
         forms = self.calls.forms(earlier, self.tool)
