@@ -82,7 +82,7 @@ def test_chat_shows_calls_and_asks_for_approvals(demo, tmp_path):
     for text in (
         "agent> Payment T1001 is paid",
         "needs staff",
-        "Refund 150.00 of T1003 · The tool asks for approval. It would pass the cap refunds",
+        "Refund 150.00 of T1003 · The tool asks for approval. It would exceed the cap refunds",
         "← denied",
         "refunded 150.00",
         "(step_limit)",

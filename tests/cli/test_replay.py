@@ -78,8 +78,9 @@ def test_a_conversation_without_a_step_is_skipped_and_alone_does_not_pass(replay
     model.will(error(401))
     empty = api.start().json()["conversation_id"]
     for mode in ([], ["--verify"]):
-        alone = replay(empty, *mode)
+        alone = replay(empty, "--junit", "report.xml", *mode)
         assert (alone.returncode, "nothing was proved" in alone.stderr) == (1, True)
+        assert ElementTree.parse(tmp_path / "report.xml").getroot().get("errors") == "1"
     mixed = replay("--junit", "report.xml")
     assert (mixed.returncode, "4 of 5 unchanged, 1 with no step to replay" in mixed.stdout) == (0, True)
     assert ElementTree.parse(tmp_path / "report.xml").find("testcase[skipped]").get("name") == empty

@@ -209,7 +209,7 @@ def test_the_user_is_asked_and_then_staff_and_it_counts_once_approved(bank):
         None,
         "Staff must approve this.",
     )
-    assert theirs["reason"] == "It would pass the cap refunds: 0 of 100 is used, and this adds 150."
+    assert theirs["reason"] == "It would exceed the cap refunds: 0 of 100 is used, and this adds 150."
     problem(alice.decide(run), 403, "forbidden")
     assert (fate(api.decide(run).json()), api.bank.paid) == ("ok", [150])
     assert fate(alice.decide(alice.ask(order(payment(1)))).json()) == "staff"
@@ -221,7 +221,7 @@ def test_staff_are_asked_once_with_every_reason_and_cannot_pass_a_cap_that_denie
     api = bank({"approval": "staff"}, caps={"soft": cap(over="staff"), "hard": cap(max=200)})
     first, second, too_much = (pays(api, amount) for amount in (150, 151, 201))
     assert first["approvals"][0]["reason"].startswith(
-        "The tool asks for approval. It would pass the cap soft"
+        "The tool asks for approval. It would exceed the cap soft"
     )
     assert fate(too_much) == "over_cap"
     assert [fate(api.decide(run).json()) for run in (first, second)] == ["ok", "over_cap"]

@@ -84,6 +84,8 @@ def _show_differences(results: list[Json]) -> None:
 
 def as_junit(results: list[Json]) -> bytes:
     kinds = [_JUNIT_TAGS.get(outcome(result)) for result in results]
+    if set(kinds) == {"skipped"}:  # Nothing was proved, and a report of skips alone would show as a pass.
+        kinds = ["error"] * len(kinds)
     counts = {
         "tests": len(kinds),
         "failures": kinds.count("failure"),

@@ -87,7 +87,7 @@ def _sentence(result: Any) -> str:
         case {"error": "transaction_not_found", "message": message}:
             return f"Sorry, I could not find it. {message}"
         case {"error": "over_cap"}:
-            return "Sorry, that would pass our limit, so I cannot do it."
+            return "Sorry, that would exceed our limit, so I cannot do it."
         case {"error": "not_paid"}:
             return "Sorry, I can do that only for a paid order."
         case {"error": "repeated_call"}:

@@ -23,7 +23,7 @@ _REPEATED = failure(
 )
 # It gives no figure: the model could repeat it, and a tenant's total is no customer's business.
 _OVER_CAP = failure(
-    "over_cap", "Not run: it would pass a limit. Do not split it up or try again. Tell the user."
+    "over_cap", "Not run: it would exceed a limit. Do not split it up or try again. Tell the user."
 )
 
 
@@ -77,7 +77,7 @@ class Charges:
         return not self._undecidable
 
     def excess(self, overruns: Overruns) -> Excess:
-        """A cap that cannot tell the amount, or whom it counts for, is passed."""
+        """A cap that cannot tell the amount, or whom it counts for, is exceeded."""
         denying, asking = [], {}
         for charge in self.all:
             if charge.subject not in overruns and charge.subject not in self._undecidable:
@@ -92,7 +92,7 @@ class Charges:
             else:
                 used, most, adds = map(_figure, (overruns[charge.subject], charge.most, charge.amount))
                 asking[name] = (
-                    f"It would pass the cap {name}: {used} of {most} is used, and this adds {adds}."
+                    f"It would exceed the cap {name}: {used} of {most} is used, and this adds {adds}."
                 )
         return Excess(denying=tuple(denying), asking=asking)
 
