@@ -97,7 +97,7 @@ def replay(
         verdicts.show(report)
     if not ids and listed["next"]:
         progress.print(f"More conversations match than the {limit} replayed. See --limit.")
-    if not report["ok"] and all(verdicts.outcome(result) == "skipped" for result in results):
+    if verdicts.proves_nothing(results):
         lack = "No stored call has a rule" if rules else "No step was replayed"
         raise SetupError(f"{lack}, so nothing was proved.")
     raise typer.Exit(0 if report["ok"] else 1)

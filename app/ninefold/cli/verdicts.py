@@ -84,7 +84,7 @@ def _show_differences(results: list[Json]) -> None:
 
 def as_junit(results: list[Json]) -> bytes:
     kinds = [_JUNIT_TAGS.get(outcome(result)) for result in results]
-    if set(kinds) == {"skipped"}:  # Nothing was proved, and a report of skips alone would show as a pass.
+    if proves_nothing(results):  # A report of skips alone would show as a pass.
         kinds = ["error"] * len(kinds)
     counts = {
         "tests": len(kinds),
@@ -104,6 +104,10 @@ def as_junit(results: list[Json]) -> bytes:
             ElementTree.SubElement(case, kind, message=text.partition("\n")[0].strip()).text = text
     report: bytes = ElementTree.tostring(suite, encoding="utf-8", xml_declaration=True)
     return report
+
+
+def proves_nothing(results: list[Json]) -> bool:
+    return all(outcome(result) == "skipped" for result in results)
 
 
 def outcome(result: Json) -> str:
