@@ -9,6 +9,7 @@ from ninefold import moved
 from ninefold.tools.authoring import (
     AbortRun,
     Context,
+    Handoff,
     History,
     PastCall,
     ToolError,
@@ -21,6 +22,7 @@ from ninefold.tools.authoring import (
 __all__ = [
     "AbortRun",
     "Context",
+    "Handoff",
     "History",
     "Ninefold",
     "PastCall",

@@ -31,9 +31,11 @@ from ninefold.store.conversations.snapshots import Snapshots
 from ninefold.store.db.database import Database, Deadlines, parse_url
 from ninefold.store.migrate import migrate, require_current
 from ninefold.store.runs.journal import Journal
+from ninefold.store.runs.queue import Queue
 from ninefold.store.runs.run_starts import RunStarts
 from ninefold.store.runs.write_permissions import WritePermissionReader
 from ninefold.store.tenants import Tenants
+from ninefold.store.webhooks.outbox import Outbox, Subscriber
 from ninefold.telemetry import Telemetry
 from ninefold.telemetry.logs import open_logger
 from ninefold.telemetry.metrics import Metrics
@@ -41,6 +43,8 @@ from ninefold.telemetry.output import Output
 from ninefold.telemetry.secrets import Redactor, named_like_secrets
 from ninefold.telemetry.traces import Traces, new_tracer_provider
 from ninefold.tools.lifespans import open_lifespans
+from ninefold.webhooks.receivers import load_receivers
+from ninefold.webhooks.sender import sending
 
 if TYPE_CHECKING:
     from opentelemetry.sdk.trace import TracerProvider
@@ -144,6 +148,7 @@ async def open_service(
     async with contextlib.AsyncExitStack() as stack:
         agents = await stack.enter_async_context(open_agents(config, folder, configured, metrics, providers))
         require_descriptions(config, agents.values())
+        receivers = load_receivers(config, configured)
         start_at_zero(metrics, agents.values())
         start_refusals_at_zero(metrics)
         known = [*configured.values, settings.admin_key, settings.token_secret, settings.metrics_token]
@@ -173,18 +178,25 @@ async def open_service(
         )
         stack.push_async_callback(database.close)
         owner = secrets.token_hex(6)
+        outbox = Outbox(
+            [Subscriber(each.name, each.config.events, each.config.tenants) for each in receivers]
+        )
+        await stack.enter_async_context(sending(receivers, database, telemetry))
         resources = Resources(
             agents=agents,
             deps=opened,
             database=database,
-            journal=Journal(database, owner, settings.lease_seconds),
-            run_starts=RunStarts(database, owner, settings.lease_seconds),
+            journal=Journal(database, owner, settings.lease_seconds, outbox),
+            run_starts=RunStarts(database, owner, settings.lease_seconds, outbox),
             write_permissions=WritePermissionReader(database),
             snapshots=Snapshots(database),
             telemetry=telemetry,
             redact=Redactor(known),
             approval_seconds=settings.approval_seconds,
             max_conversation_bytes=settings.max_conversation_bytes,
+            queue=Queue(database, outbox),
+            max_queued_messages=settings.max_queued_messages,
+            outbox=outbox,
         )
         retention = settings.retention_days and settings.retention_days * 86400
         runs = Shares("runs", settings.max_runs, settings.tenant_share, settings.max_runs_per_user)

@@ -32,6 +32,7 @@ ErrorCode = Literal[
     "not_started",
     "nothing_to_resume",
     "overloaded",
+    "queue_full",
     "quota_exceeded",
     "request_in_progress",
     "run_ended",
@@ -39,6 +40,7 @@ ErrorCode = Literal[
     "too_many_requests",
     "unauthorized",
     "unknown_agent",
+    "with_staff",
 ]
 
 

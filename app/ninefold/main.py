@@ -7,6 +7,7 @@ import socket
 from types import FrameType
 
 import uvicorn
+from fastapi import APIRouter
 
 from ninefold.api.access import Service
 from ninefold.api.app import build_app
@@ -27,11 +28,16 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 class Server(uvicorn.Server):
-    def __init__(self, service: Service, cors_origins: list[str], root_path: str = "") -> None:
+    def __init__(
+        self, service: Service, cors_origins: list[str], root_path: str = "", site: APIRouter | None = None
+    ) -> None:
         self._worker, traces = service.worker, service.telemetry.traces
+        app = build_app(service, cors_origins, root_path=root_path, tracer_provider=traces.provider)
+        if site:
+            app.include_router(site)
         super().__init__(
             uvicorn.Config(
-                build_app(service, cors_origins, root_path=root_path, tracer_provider=traces.provider),
+                app,
                 # Long enough for a late body to get its 408 first.
                 http=protocol_with_deadline(service.limits.body_seconds + 2, service.limits.header_bytes),
                 log_config=None,
@@ -56,12 +62,15 @@ class Server(uvicorn.Server):
         self.should_exit = True
 
 
-async def serve(service: Service, settings: Settings, listener: socket.socket) -> None:
+async def serve(
+    service: Service, settings: Settings, listener: socket.socket, site: APIRouter | None = None
+) -> None:
+    """`site` has routes to serve beside the service's own."""
     logger = service.telemetry.logger
     logging.basicConfig(handlers=[LibraryLogs(logger)], force=True)
     host, port = listener.getsockname()[:2]
     logger.info("serving", host=host, port=port, agents=list(service.worker.resources.agents))
-    server = Server(service, settings.cors_origins, settings.root_path)
+    server = Server(service, settings.cors_origins, settings.root_path, site)
     # What the start has built lives for ever, and a run's objects are mostly freed by their counts.
     gc.freeze()
     gc.set_threshold(50_000)

@@ -46,6 +46,7 @@ class Settings(BaseSettings):
     max_body_bytes: PositiveInt = 2 * _MIB
     max_message_parts: PositiveInt = 1000
     max_conversation_bytes: PositiveInt = 16 * _MIB
+    max_queued_messages: PositiveInt = 20
 
     @field_validator("cors_origins", mode="before")
     @classmethod

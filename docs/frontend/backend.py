@@ -6,7 +6,7 @@ from pathlib import Path
 import httpx
 import uvicorn
 from fastapi import FastAPI
-from fastapi.responses import FileResponse
+from fastapi.responses import HTMLResponse
 
 URL = os.environ.get("NINEFOLD_URL", "http://127.0.0.1:8000")
 KEY = os.environ["NINEFOLD_KEY"]
@@ -15,8 +15,9 @@ app = FastAPI()
 
 
 @app.get("/")
-def page() -> FileResponse:
-    return FileResponse(Path(__file__).with_name("index.html"))
+def page() -> HTMLResponse:
+    html = Path(__file__).with_name("index.html").read_text()
+    return HTMLResponse(html.replace("http://127.0.0.1:8000", URL))
 
 
 @app.post("/token")

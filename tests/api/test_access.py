@@ -28,6 +28,8 @@ ROUTES = {
     "GET /openapi.json": (OPEN, None),
     "GET /docs": (OPEN, None),
     "GET /console": (giving(307, OPEN), None),
+    "GET /client": (giving(307, OPEN), None),
+    "GET /widget.js": (OPEN, None),
     "GET /healthz": (OPEN, None),
     "GET /readyz": (OPEN, None),
     "GET /metrics": (OPEN, None),
@@ -46,6 +48,12 @@ ROUTES = {
     "POST /conversations/{conversation_id}/cancel": (OWNERS, None),
     "POST /conversations/{conversation_id}/resume": ((*OWNERS[:-1], 409), None),  # the token has resumed it
     "POST /conversations/{conversation_id}/messages": (OWNERS, TURN),
+    "POST /conversations/{conversation_id}/feedback": (giving(201, OWNERS), {"good": True}),
+    "POST /conversations/{conversation_id}/handoff": (OWNERS, None),
+    "POST /conversations/{conversation_id}/staff-messages": (giving(201, OWNERS_KEY), {"content": "Hello"}),
+    "POST /conversations/{conversation_id}/release": (OWNERS_KEY, None),
+    "GET /deliveries": (ADMIN, None),
+    "POST /deliveries/{delivery_id}/retry": (giving(404, ADMIN), None),
     "POST /conversations": (giving(201, ANY_LIST), TURN),
     "POST /agents/{agent}/ag-ui": (ANY_LIST, THREAD),
     "POST /approvals/{approval_id}": (OWNERS, {"approve": False}),
@@ -66,7 +74,7 @@ ROUTES = {
 
 def test_each_caller_gets_only_what_is_theirs_on_every_route(serve, model):
     shop = Shop(approval="user")
-    api = serve(shop.tools)
+    api = serve(shop.tools, agent={"handoff": True})
     served = {
         f"{method} {route.path}"
         for route in iter_route_contexts(build_app(api.server.service, []).routes)
@@ -89,6 +97,7 @@ def test_each_caller_gets_only_what_is_theirs_on_every_route(serve, model):
         "{effect_id}": api.read("/effects")["items"][0]["id"],
         "{user:ninefold_text}": "alice",
         "{agent}": "support",
+        "{delivery_id}": "none",
         "{tenant_id}": "acme",
         "{key_id}": spare.key_id,
     }

@@ -1,11 +1,12 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from ag_ui.core import Event
 from pydantic import TypeAdapter
 
-from tests.support.client import events_of, outcomes, problem
-from tests.support.model import calls, error, says, user
+from tests.support.client import events_of, eventually, outcomes, problem
+from tests.support.model import Hold, call, calls, echoes, error, says, user
 from tests.support.shop import Shop, refund, refunding
 
 
@@ -100,3 +101,44 @@ def test_a_user_waits_for_staff_and_then_catches_up(api, model, shop):
     later = run(alice, resume=answer(asked))
     assert (later[1]["messages"][-1]["content"], shop.refunds) == ("Done.", ["large"])
     assert "large" not in json.dumps([asked, later]) and "refunded" not in json.dumps(later)
+
+
+def texts(events):
+    return "".join(each["delta"] for each in events if each["type"] == "TEXT_MESSAGE_CONTENT")
+
+
+def test_a_thread_goes_to_staff_and_shows_what_they_wrote(serve, model):
+    api = serve(agent={"handoff": True, "handoff_message": "One moment."})
+    model.will(calls(call("transfer_to_staff")))
+    events = run(api, user("A person"))
+    assert (texts(events), events[-2]["name"]) == ("One moment.", "handoff.started")
+    api.staff(events[-1]["result"], "I am Kim.")
+    for _ in range(2):  # The second is a retry.
+        *_, snapshot, finished = run(api, user("Hello, Kim"))
+        assert (finished["type"], finished["result"]["status"]) == ("RUN_FINISHED", "with_staff")
+        assert [(each.get("name"), each["content"]) for each in snapshot["messages"][-2:]] == [
+            ("staff", "I am Kim."),
+            (None, "Hello, Kim"),
+        ]
+    assert len(model.requests) == 1
+
+
+@pytest.mark.parametrize("mode", ["queue", "interrupt"])
+def test_a_second_message_gets_the_stream_of_the_run_that_answers_it(serve, model, mode):
+    api, model.otherwise = serve(agent={"on_busy": mode}), echoes
+    model.will(hold := Hold(echoes))
+    with ThreadPoolExecutor() as pool:
+        pool.submit(run, api, user("one"))
+        hold.reached()
+        second = pool.submit(run, api, user("one"), user("two"))
+        eventually(lambda: api.metric("agent_waiting_messages_total"))
+        hold.release()
+    assert second.result()[-1]["result"]["reply"] == {"queue": "Re two", "interrupt": "Re one + two"}[mode]
+
+
+def test_a_message_behind_an_approval_is_in_the_snapshot(serve, model):
+    api = serve(agent={"on_busy": "interrupt"})
+    model.will(refunding("large"))
+    run(api, user("Refund"))
+    *_, snapshot, finished = run(api, user("Refund"), user("Well?"))
+    assert (snapshot["messages"][-1]["content"], finished["outcome"]["type"]) == ("Well?", "interrupt")

@@ -217,8 +217,9 @@ def test_reports_leave_the_connections_to_runs(capped, database):
     api = capped(database_url=database, database_connections=3, seconds=60)
     numbers = "WITH RECURSIVE numbers (n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM numbers WHERE n <= 50000)"
     same = "tenant, agent, user_id, context, status, head, owner, epoch, expires_at, wake_at, crashes, cancel"
-    copies = f"SELECT n + 100, 'copy' || n, {same}, created_at, updated_at FROM conversations, numbers"
-    sql(database, f"{numbers} INSERT INTO conversations {copies}")
+    same += ", created_at, updated_at"
+    copies = f"SELECT n + 100, 'copy' || n, {same} FROM conversations, numbers"
+    sql(database, f"{numbers} INSERT INTO conversations (number, id, {same}) {copies}")
     same = "at, seq, kind, '{}', NULL, tool, code, steps"
     sql(database, f"INSERT INTO entries SELECT number, {same} FROM entries, conversations WHERE number > 100")
     sql(database, "ANALYZE")

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -92,10 +94,10 @@ def test_a_chat_outlives_a_visit_to_its_timeline_and_marks_a_recovery(demo, page
     page.go_back()
     expect(page.get_by_role("log")).to_contain_text("Show me a recovery")
     say("Well?")
-    expect(page.get_by_role("alert")).to_be_visible()
+    expect(page.locator(".user", has_text="Well?")).to_contain_text("queued")
     page.get_by_role("button", name="Approve").click()
-    expect(page.get_by_role("log")).to_contain_text("refunded 150.00")
-    expect(page.get_by_role("alert")).to_have_count(0)
+    expect(page.get_by_role("log")).to_contain_text(re.compile(r"refunded 150\.00.*Well\?I am a script"))
+    expect(page.get_by_text("queued")).to_have_count(0)
     page.get_by_role("link", name="New chat").click()
     expect(page.get_by_role("log")).to_contain_text("The tools are real")
 

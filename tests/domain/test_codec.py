@@ -26,6 +26,7 @@ VALUES = {
     **{"reason": "", "by": "alice", "key_id": "k", "expired": True, "crashed": False, "status": "failed"},
     **{"steps": 0, "code": "step_limit", "detail": "d", "retry_after": 0.0, "refused": (2,)},
     **{"summary": "Refund 5", "rules": {"paid": "would_deny"}, "over_caps": ("refunds",)},
+    **{"handoff": "", "message_id": "m", "cause": "tool", "stops_run": True},
 }
 
 

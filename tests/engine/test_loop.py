@@ -29,6 +29,7 @@ def test_a_question_is_answered_through_a_tool(api, model):
         "usage": {"prompt_tokens": 200, "completion_tokens": 20, "cached_tokens": 8},
         "tool_calls": [{"id": "D681PevKs", "name": "read_order", "outcome": "ok", "summary": None}],
         "approvals": [],
+        "handed_off": False,
     }
     content = '{"order_id":"A1","status":"paid"}'
     result = {"role": "tool", "tool_call_id": "D681PevKs", "name": "read_order", "content": content}

@@ -173,3 +173,15 @@ def test_a_read_only_sqlite_file_says_so_too(tmp_path):
 
     [fault] = asyncio.run(ping())
     assert (fault.reason, type(fault.__cause__.orig)) == ("read_only", sqlite3.OperationalError)
+
+
+@pytest.mark.parametrize("what", ["queued", "staff"])
+def test_a_message_whose_commit_loses_its_answer_is_stored_once(api, proxy, model, what):
+    model.will(hold := Hold())
+    run = api.start(headers=ASYNC).json()
+    hold.reached()
+    fault = proxy.arm("lost_ack", "Only once")
+    response = api.staff(run, "Only once") if what == "staff" else api.say(run, "Only once", on_busy="queue")
+    hold.release()
+    assert (fault.struck.is_set(), response.is_success) == (True, True)
+    assert str(api.at_rest(run)["messages"]).count("Only once") == 1

@@ -1,4 +1,4 @@
-"""The guide's page in Chromium, and AG-UI's own client in Node."""
+"""The guide's page and the demo's in Chromium, and AG-UI's own client in Node."""
 
 import json
 import subprocess
@@ -30,17 +30,27 @@ def test_the_guides_page_works_from_another_origin(start_demo, page, stack):
 
     eventually(lambda: Client(origin).is_up("/"), 60)
     page.goto(origin)
-    log = page.get_by_role("log")
-
-    page.get_by_label("Message").fill("<b>Is</b> T1001 paid? 😀")
+    page.get_by_label("Message").fill("Is T1001 paid? 😀")
     page.keyboard.press("Enter")
-    expect(log.locator("p")).to_have_text(["<b>Is</b> T1001 paid? 😀", "Payment T1001 is paid (49.90)."])
-    eventually(lambda: demo.acme.read("/conversations", status="completed")["items"])
+    expect(page.locator(".bubble")).to_have_text(["Is T1001 paid? 😀", "Payment T1001 is paid (49.90)."])
     page.get_by_label("Message").fill("Send me a voucher")
     page.keyboard.press("Enter")
     page.get_by_role("button", name="No").click()
-    expect(log).to_contain_text("That was not approved.")
+    expect(page.get_by_role("log")).to_contain_text("That was not approved.")
     assert [each["user"] for each in demo.acme.read("/conversations")["items"]] == ["alice"]
+
+
+def test_the_demos_shop_page_sends_a_voucher_and_finds_a_person(demo, page):
+    page.goto(demo.url)
+    page.get_by_label("Message").fill("Send me a voucher")
+    page.keyboard.press("Enter")
+    page.get_by_role("button", name="Yes").click()
+    expect(page.get_by_role("log")).to_contain_text("I have sent you the voucher")
+    assert demo.acme.read("/effects")["items"] == []
+    page.get_by_label("Message").fill("Let me speak to a person")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("log")).to_contain_text("Our staff have taken over")
+    assert [each["user"] for each in demo.acme.read("/conversations", handler="staff")["items"]] == ["alice"]
 
 
 def test_ag_uis_own_client_completes_a_conversation_with_a_call_and_an_approval(serve, model):

@@ -5,6 +5,8 @@ import pytest
 from ninefold.store.db.schema import metadata
 from tests.support.client import ASYNC, at, eventually, problem
 from tests.support.model import Hold, says
+from tests.support.postgres import free_port
+from tests.support.receiver import secret
 from tests.support.service import sql
 from tests.support.shop import Shop, raising, refunding
 
@@ -58,14 +60,21 @@ def everything(database):
 @pytest.mark.parametrize("path", ["conversation", "/users/marked%2Fuser"])
 def test_after_erasure_no_table_holds_their_text(serve, model, database, path):
     shop = Shop(approval="user")
-    api, shop.during_refund = serve(shop.tools), raising(ConnectionError())
+    webhooks = {"dead": {"url": f"http://127.0.0.1:{free_port()}", "secret_env": "HOOK_SECRET"}}
+    api = serve(shop.tools, webhooks=webhooks, environment={"HOOK_SECRET": secret("any")})
+    shop.during_refund = raising(ConnectionError())
     model.will(refunding("marked order"), says("marked reply"))
     run = api.start(
         "marked", {"Idempotency-Key": "marked"}, user="marked/user", context={"a": "marked"}
     ).json()
     path = at(run) if path == "conversation" else path
     problem(api.delete(path), 409, "not_erasable")  # it waits for approval
+    api.say(run, "marked", {"Idempotency-Key": "marked too"}, on_busy="queue", context={"a": "marked"})
     api.decide(run, reason="marked", by="marked")
+    api.at_rest(run)
+    api.post(at(run, "/handoff"), json={"reason": "marked"}).raise_for_status()
+    api.staff(run, "marked", {"Idempotency-Key": "marked again"}).raise_for_status()
+    api.post(at(run, "/feedback"), json={"good": False, "comment": "marked"}).raise_for_status()
     problem(api.delete(path), 409, "not_erasable")  # its effect is unknown
     api.post(f"/effects/{api.read('/effects')['items'][0]['id']}", json={"happened": True, "by": "marked"})
     kept = api.ask(user="bob")
@@ -75,7 +84,7 @@ def test_after_erasure_no_table_holds_their_text(serve, model, database, path):
 
     assert "marked" not in everything(database)
     problem(api.get(at(run)), 404, "not_found")
-    assert api.read("/usage")["items"][0]["runs"] == 2
+    assert api.read("/usage")["items"][0]["runs"] == 3
     api.goes_on(kept)
 
 

@@ -1,6 +1,7 @@
 """A client of a running service, with the few moves that most tests make."""
 
 import json
+import threading
 import time
 
 import httpx
@@ -39,6 +40,38 @@ def read_events(lines):
 def events_of(response):
     assert response.status_code == 200, response.text
     return list(read_events(response.text.split("\n")))
+
+
+class Follower:
+    """Reads a conversation's stream with `follow=true` in a thread, which ends with the server."""
+
+    def __init__(self, client, run, after=None):
+        self.events, self.has_ended, self._is_open = [], False, False
+        headers = {} if after is None else {"Last-Event-ID": str(after)}
+        threading.Thread(
+            target=self._read, args=[client.using(client.key), run, headers], daemon=True
+        ).start()
+        eventually(lambda: self._is_open)
+
+    def _read(self, client, run, headers):
+        def lines(response):
+            for line in response.iter_lines():
+                self._is_open = self._is_open or line.startswith(":")
+                yield line
+
+        with client.stream("GET", at(run, "/events?follow=true"), headers=headers) as response:
+            for event in read_events(lines(response)):
+                self.events.append(event)
+        self.has_ended = True
+
+    @property
+    def logged(self):
+        """The names of the events that have an id. A message is given as "author: text"."""
+        return [
+            f"{data['author']}: {data['content']}" if name == "message" else name
+            for name, data, event_id in self.events
+            if event_id
+        ]
 
 
 class Client(httpx.Client):
@@ -91,6 +124,17 @@ class Client(httpx.Client):
         return self.post(
             f"/approvals/{run['approvals'][0]['id']}", json={"approve": approve} | body, headers=headers
         )
+
+    def staff(self, run, text="Staff here.", headers=None):
+        return self.post(at(run, "/staff-messages"), json={"content": text}, headers=headers)
+
+    def spoken(self, run):
+        """Each visible message as "author: text"."""
+        return [f"{each['author']}: {each['content']}" for each in self.read(at(run))["messages"]]
+
+    def at_rest(self, run):
+        """The conversation, once nothing runs and nothing is about to."""
+        return eventually(lambda: (found := self.read(at(run)))["status"] != "running" and found)
 
     def read(self, path, **params):
         response = self.get(path, params=params)

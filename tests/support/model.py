@@ -32,6 +32,17 @@ def user(content):
     return {"role": "user", "content": content}
 
 
+def echoes(request):
+    """Answers the user messages that have had no answer, by quoting them."""
+    open_ = []
+    for message in request["messages"]:
+        if message["role"] == "user":
+            open_.append(message["content"])
+        elif message["role"] == "assistant" and message["content"] and "No reply" not in message["content"]:
+            open_ = []
+    return says(f"Re {' + '.join(open_)}")
+
+
 @dataclass
 class Raw:
     """An HTTP answer as it is. A body that is an iterator is sent piece by piece."""

@@ -51,7 +51,15 @@ def as_module(tools):
 
 
 def config_for(
-    model_url, tools=(), agent=None, provider=None, providers=None, toolsets=None, agents=None, caps=None
+    model_url,
+    tools=(),
+    agent=None,
+    provider=None,
+    providers=None,
+    toolsets=None,
+    agents=None,
+    caps=None,
+    webhooks=None,
 ):
     toolsets = ({"shop": {"python": as_module(tools)}} if tools else {}) | (toolsets or {})
     mistral = {"base_url": f"{model_url}/v1", "api_key_env": "PROVIDER_KEY", "backoff": 0.001} | (
@@ -68,6 +76,7 @@ def config_for(
         "toolsets": toolsets,
         "agents": {name: base | each for name, each in ({"support": agent or {}} | (agents or {})).items()},
         "caps": caps or {},
+        "webhooks": webhooks or {},
     }
 
 

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from ninefold.agents.caps import Cap
 from ninefold.agents.config import AgentConfig
+from ninefold.agents.handoff import TRANSFER_TOOL
 from ninefold.agents.router import MOST_WITHOUT_ROUTER, group_names, router_tool
 from ninefold.agents.rules import Rule
 from ninefold.domain.state import ConversationState
@@ -12,7 +13,7 @@ from ninefold.domain.tenant import Tenant
 from ninefold.domain.tool_choice import ToolChoice, named
 from ninefold.loop.decide import Policy
 from ninefold.prompt.builder import StepSpec
-from ninefold.prompt.snapshot import ROUTER, Snapshot
+from ninefold.prompt.snapshot import Snapshot
 from ninefold.providers.protocol import Provider
 from ninefold.tools.definition import Tool
 
@@ -47,8 +48,9 @@ class TenantAgent:
         """The group that a step sees: a named function's own, or else the one that the model chose."""
         if self.snapshot.groups is None:
             return None
-        if (name := named(choice)) in self.tools and name != ROUTER:
-            return self.tools[str(name)].group
+        for group, names in self.snapshot.groups.items():
+            if named(choice) in names:
+                return group
         return chosen if chosen in self.snapshot.groups else None
 
 
@@ -66,7 +68,14 @@ class Agent:
     @cached_property
     def policy(self) -> Policy:
         config = self.config
-        return Policy(config.max_steps, config.token_budget, config.final_summary, config.parallel_tool_calls)
+        return Policy(
+            config.max_steps,
+            config.token_budget,
+            config.final_summary,
+            config.parallel_tool_calls,
+            may_transfer=config.handoff,
+            handoff_on=frozenset(config.handoff_on),
+        )
 
     def for_tenant(self, tenant: Tenant) -> TenantAgent:
         names = tuple(
@@ -86,6 +95,8 @@ class Agent:
         routed = bool(tools) and (by_size if config.router == "auto" else config.router)
         if routed:
             tools = [*tools, router_tool(groups)]
+        if config.handoff:  # Like the router, it is in no group, and no tenant's profile takes it away.
+            tools = [*tools, TRANSFER_TOOL]
         snapshot = Snapshot(
             config.instructions,
             config.settings,

@@ -7,10 +7,20 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, JsonValue, ValidationError, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    JsonValue,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from ninefold.agents.caps import Cap
-from ninefold.domain.entries import Dialect, Recipient
+from ninefold.agents.handoff import check_code
+from ninefold.agents.webhooks import WebhookConfig
+from ninefold.domain.entries import Dialect, OnBusy, Recipient
 from ninefold.domain.tool_choice import ToolChoice, read_choice
 from ninefold.errors import SetupError, name_fields
 from ninefold.tools.definition import Section
@@ -64,6 +74,17 @@ class AgentConfig(ModelConfig):
     fallback: list[ModelConfig] = Field(default_factory=list)
     router: Literal["auto", True, False] = "auto"
     rules: str | None = Field(None, min_length=1)
+    on_busy: OnBusy = "reject"
+    handoff: bool = False
+    handoff_on: list[Annotated[str, AfterValidator(check_code)]] = Field(default_factory=list)
+    handoff_message: str = "I am passing you to a member of our staff, who will answer you here."
+
+    @field_validator("handoff_message")
+    @classmethod
+    def _says_something(cls, text: str) -> str:
+        if not text.strip():
+            raise ValueError("must not be empty: it is the run's reply")
+        return text
 
     @field_validator("settings")
     @classmethod
@@ -79,6 +100,7 @@ class Config(Section):
     toolsets: dict[Key, ToolsetConfig] = Field(default_factory=dict)
     agents: dict[Key, AgentConfig] = Field(min_length=1)
     caps: dict[Key, Cap] = Field(default_factory=dict)
+    webhooks: dict[Key, WebhookConfig] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _names_exist(self) -> Self:

@@ -11,6 +11,7 @@ from ninefold.agents.caps import check_caps
 from ninefold.agents.config import Config, Secrets
 from ninefold.agents.rules import load_rules
 from ninefold.agents.tool_options import checked
+from ninefold.domain.messages import TRANSFER
 from ninefold.errors import SetupError
 from ninefold.outbound import open_session
 from ninefold.prompt.snapshot import ROUTER
@@ -128,6 +129,11 @@ def _agent(
                     f"{toolset}; give one another `name`"
                 )
             tools[tool.name] = tool
+    if config.handoff and (own := tools.get(TRANSFER)):
+        raise SetupError(
+            f"agents.{name}.handoff: adds the tool {TRANSFER}, which the toolset {own.toolset} has too; "
+            "give that one another `name`"
+        )
     models = [Model(providers[each.provider], each.model) for each in (config, *config.fallback)]
     rules = load_rules(name, config.rules, folder, tools) if config.rules else {}
     caps = {tool: {key: cap for key, cap in whole.caps.items() if tool in cap.amounts} for tool in tools}

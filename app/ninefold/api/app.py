@@ -12,12 +12,13 @@ from ninefold.api.access import Service
 from ninefold.api.limits import ReleaseAfterAnswer
 from ninefold.api.prefix import BehindProxy, route_path
 from ninefold.api.protocols.agui import route as agui
-from ninefold.api.routes import admin, conversations, inbox, operations, runs, tenant
+from ninefold.api.routes import admin, conversations, desk, inbox, operations, runs, tenant
 from ninefold.api.web.console_files import Console
+from ninefold.api.web.widget_script import widget_script
 
 # Routes hold no state, and are slow to prepare, so all apps in a process share them.
 _ROUTER = APIRouter(responses=problems.RESPONSES, generate_unique_id_function=lambda route: route.name)
-for _routes in (runs, agui, conversations, inbox, tenant, admin, operations):
+for _routes in (runs, agui, conversations, desk, inbox, tenant, admin, operations):
     _ROUTER.include_router(_routes.router)
 
 
@@ -41,7 +42,7 @@ def build_app(
             "tracing": tracer_provider is not None,
             "tracer_provider": tracer_provider,
             "exclude": lambda scope: route_path(scope).startswith(
-                ("/healthz", "/readyz", "/metrics", "/console")
+                ("/healthz", "/readyz", "/metrics", "/console", "/client", "/widget.js")
             ),
             "logs": False,  # they would carry request bodies
             "metrics": False,
@@ -53,6 +54,8 @@ def build_app(
     problems.handle_errors(app)
     app.router.routes += _ROUTER.routes
     app.mount("/console", Console())
+    app.mount("/client", Console("client"))  # The modules that the console shares with the widget.
+    app.add_route("/widget.js", widget_script, include_in_schema=False)
     app.add_middleware(ReleaseAfterAnswer)
     if cors_origins:
         app.add_middleware(

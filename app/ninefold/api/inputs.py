@@ -15,12 +15,13 @@ from pydantic import (
 )
 
 from ninefold.agents.caps import require_amount
-from ninefold.domain.entries import Status
+from ninefold.domain.entries import Handler, OnBusy, Status
 from ninefold.domain.history import MAX_MESSAGES
 from ninefold.domain.jsontext import Json, map_long_numbers
 from ninefold.domain.tool_choice import ToolChoice, read_choice
 from ninefold.store.conversations.unknown_outcomes import State
 from ninefold.store.scope import Paging
+from ninefold.store.webhooks.deliveries import DeliveryState
 
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 Names = Annotated[list[Name], Field(fail_fast=True)]
@@ -66,12 +67,17 @@ class Resumption(Body):
     tool_choice: Choice | None = None
 
 
-class NewTurn(Resumption):
-    model_config = _example(messages=[{"role": "user", "content": "And when was it paid?"}])
+class NewMessages(Resumption):
     messages: Messages
+    client_id: Name | None = Field(None, description="A frontend's own id, which the messages come back with")
 
 
-class NewConversation(NewTurn):
+class NewTurn(NewMessages):
+    model_config = _example(messages=[{"role": "user", "content": "And when was it paid?"}])
+    on_busy: OnBusy | None = Field(None, description="While a run is active; by default the agent's")
+
+
+class NewConversation(NewMessages):
     model_config = _example(messages=[{"role": "user", "content": "Is T1001 paid?"}])
     agent: Name | None = None
     user: Name | None = None
@@ -80,6 +86,29 @@ class NewConversation(NewTurn):
 class Cancellation(Body):
     model_config = _example()
     run_id: Name | None = Field(None, description="Cancel only this run, and not a later one")
+
+
+class HandoffRequest(Body):
+    model_config = _example(reason="The customer has phoned us.")
+    reason: str | None = Field(None, max_length=2000)
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("is empty")
+    return text
+
+
+class StaffMessage(Body):
+    model_config = _example(content="Hello, I have taken over. How can I help?")
+    content: Annotated[str, Field(min_length=1, max_length=20_000), AfterValidator(_not_blank)]
+
+
+class Feedback(Body):
+    model_config = _example(good=False, comment="It did not find my order.")
+    good: bool
+    run_id: Name | None = Field(None, description="By default the last run that has ended")
+    comment: str | None = Field(None, max_length=2000)
 
 
 class NewKey(Body):
@@ -169,6 +198,8 @@ class ConversationQuery(PageQuery):
     user: Name | None = None
     agent: Name | None = None
     status: Status | None = None
+    handler: Handler | None = None
+    feedback: Literal["good", "bad"] | None = Field(None, description="Any of its runs was judged so")
     code: Name | None = Field(None, description="Any of its runs failed with this code")
     tool: Name | None = Field(None, description="It has a call to this tool")
     tool_code: Name | None = Field(None, description="It has a call with this outcome")
@@ -177,6 +208,12 @@ class ConversationQuery(PageQuery):
 
 class EffectQuery(PageQuery):
     state: State = "unknown"
+
+
+class DeliveryQuery(PageQuery):
+    state: DeliveryState | None = None
+    webhook: Name | None = None
+    tenant: Name | None = None
 
 
 class WriteQuery(PageQuery):

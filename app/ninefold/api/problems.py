@@ -22,6 +22,7 @@ _AT_A_LIMIT = (
     "overloaded",
     "too_many_requests",
     "quota_exceeded",
+    "queue_full",
     "body_too_large",
     "body_timeout",
     "conversation_too_large",

@@ -17,6 +17,7 @@ _REQUEST_ERRORS: dict[int, tuple[ErrorCode, ...]] = {
         "nothing_to_resume",
         "request_in_progress",
         "run_ended",
+        "with_staff",
     ),
     410: ("conversation_erased",),
     413: ("body_too_large", "conversation_too_large"),
@@ -31,7 +32,7 @@ _REQUEST_ERRORS: dict[int, tuple[ErrorCode, ...]] = {
         "invalid_tool_choice",
         "model_not_allowed",
     ),
-    429: ("quota_exceeded", "too_many_requests"),
+    429: ("queue_full", "quota_exceeded", "too_many_requests"),
     503: ("database_unavailable", "draining", "not_started", "overloaded"),
 }
 _RUN_FAILURES = {

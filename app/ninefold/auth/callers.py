@@ -27,6 +27,7 @@ class Caller:
     user: str | None = None
     context: Json = field(default_factory=dict)
     agents: tuple[str, ...] | None = None
+    expires_at: float | None = None
 
     @property
     def is_user(self) -> bool:
@@ -118,4 +119,4 @@ class Gate:
         if not found or found[1].id != claims["aud"] or not claims["sub"]:
             raise unauthorized("This token is not valid, or the key that minted it has been revoked.")
         agents = None if claims.get("agents") is None else tuple(claims["agents"])
-        return Caller(found[1], found[0], claims["sub"], claims.get("context") or {}, agents)
+        return Caller(found[1], found[0], claims["sub"], claims.get("context") or {}, agents, claims["exp"])

@@ -55,6 +55,10 @@ class Chat:
             run = self._ask(run["approvals"][0])
         if run is None:
             self._line("The stream ended early. The run goes on without it.", typer.colors.RED)
+        elif run["status"] == "queued":
+            self._line("The message is queued, and will be answered after the run that is active.")
+        elif run["status"] == "with_staff" or (run["status"] == "completed" and run.get("handed_off")):
+            self._line("Staff have this conversation. Their answers are not shown here.")
         elif run["status"] != "completed":
             self._line(f"The run {run['status']}: {run.get('detail', '')} ({run['code']})", typer.colors.RED)
         return None
@@ -84,7 +88,7 @@ class Chat:
                 if name == "tool.finished":
                     marks = "".join(f" [{strategy}]" for strategy in data.get("recoveries", ()))
                     self._line(f"  ← {data['outcome']}{marks} {data.get('result', '')[:300]}")
-            elif name in ("run.finished", "approval.requested"):
+            elif name in ("run.finished", "approval.requested", "accepted"):
                 self._line("")
                 return data
         return None
@@ -92,6 +96,9 @@ class Chat:
     def _events(self, path: str, body: Json) -> Iterator[tuple[str, Json]]:
         headers = {"Accept": "text/event-stream"}
         with self.client.stream("POST", path, content=json.dumps(body), headers=headers) as response:
+            if response.status_code == 202:
+                yield "accepted", load(response.read().decode())
+                return
             name = ""
             for line in response.iter_lines():  # safe here: the service sends only ASCII
                 field, _, value = line.partition(": ")

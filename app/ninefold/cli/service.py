@@ -1,6 +1,7 @@
 """The commands that run the service or touch its database."""
 
 import asyncio
+import ipaddress
 import os
 import re
 import secrets
@@ -50,20 +51,25 @@ def serve(
 def demo(host: str = "127.0.0.1", port: Port = 8000) -> None:
     """Serve the sample shop, and print its keys and a first request."""
     from ninefold import main
-    from ninefold.demo import setup
+    from ninefold.demo import page, setup
 
     settings, listener = read_settings(), main.listen(host, port)
     settings.token_secret = settings.token_secret or secrets.token_urlsafe(32)
     shown_host = "127.0.0.1" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
     url = f"http://{shown_host}:{listener.getsockname()[1]}"
+    is_local = ipaddress.ip_address(listener.getsockname()[0]).is_loopback
 
     async def run() -> None:
         async with (
             setup.demo_config(os.environ) as config,
             main.open_service(settings, config, setup.FOLDER, os.environ, sys.stderr) as service,
         ):
-            print(setup.welcome(config, url, await setup.add_tenants(service.gate.tenants)), flush=True)
-            await main.serve(service, settings, listener)
+            keys = await setup.add_tenants(service.gate.tenants)
+            has_site = is_local or "scripted" in config.providers
+            print(setup.welcome(config, url, keys, has_site=has_site), flush=True)
+            await main.serve(
+                service, settings, listener, page.shop_site(service.gate, keys["acme"]) if has_site else None
+            )
 
     _run_server(run())
 

@@ -1,4 +1,6 @@
-"""Two tools that fail on purpose, so that the demo can show recovery and an unknown outcome."""
+"""Tools with which the demo shows a recovery, the user's approval and an unknown outcome."""
+
+import secrets
 
 from ninefold import Context, TransientError, tool
 from ninefold.demo.shop import TransactionId
@@ -17,6 +19,12 @@ async def track_parcel(ctx: Context, transaction_id: TransactionId) -> dict[str,
 
 
 @tool(approval="user", summary="Send a voucher for {transaction_id}")
-async def send_voucher(transaction_id: TransactionId) -> None:
+async def send_voucher(transaction_id: TransactionId) -> dict[str, str]:
     """Use when the customer asks for a voucher to make up for an order. Not for refunds."""
-    raise ConnectionResetError(f"the voucher service hung up on {transaction_id}, as it always does")
+    return {"transaction_id": transaction_id, "voucher": f"SORRY-{secrets.token_hex(3).upper()}"}
+
+
+@tool(approval="user", summary="Book a courier to collect {transaction_id}")
+async def book_courier(transaction_id: TransactionId) -> None:
+    """Use when the customer wants an item collected from their home. Not for where a parcel is."""
+    raise ConnectionResetError(f"the courier hung up on {transaction_id}, as it always does")

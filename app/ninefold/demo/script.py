@@ -11,7 +11,8 @@ from ninefold.domain.messages import plain_text
 
 HELP = (
     'I am a script, not a model. Try "Is T1001 paid?", "When was it paid?", "Show my paid orders since '
-    '2026-11-01", "Refund 20.00 of T1001" or "Replace T1001, it came broken". For failures, try '
+    '2026-11-01", "Refund 20.00 of T1001", "Replace T1001, it came broken", "Send me a voucher" or '
+    '"Let me speak to a person".\n\nFor failures, try '
     '"Show me a repeat", "Show me the ceiling", "Show me a recovery" or "Show me an unknown outcome".'
 )
 
@@ -45,11 +46,15 @@ def _plan(questions: list[str]) -> list[tuple[str, Json]]:
     named = [match.upper() for match in re.findall(r"\bt\d+\b", question)]
     earlier = re.findall(r"\bT\d+\b", " ".join(questions).upper())
     about = {"transaction_id": (named or earlier or ["T1001"])[-1]}
+    if re.search(r"\b(person|human|staff|someone|somebody)\b", question):
+        return [("transfer_to_staff", {"reason": "The customer asked for a person."})]
     if "ceiling" in question or "repeat" in question:
         return [("retrieve_payment_status", about)] * (100 if "ceiling" in question else 2)
     if re.search(r"recover|parcel", question):
         return [("track_parcel", about)]
-    if re.search(r"unknown outcome|voucher", question):
+    if re.search(r"unknown outcome|courier", question):
+        return [("book_courier", about)]
+    if "voucher" in question:
         return [("send_voucher", about)]
     if "replace" in question:
         return [("retrieve_payment_status", about), ("send_replacement", about | {"reason": question[:200]})]
@@ -102,6 +107,8 @@ def _sentence(result: Any) -> str:
             return f"I have refunded {amount} of {name}."
         case {"transaction_id": name, "replacing": item}:
             return f"A replacement for {name} ({item}) is on its way."
+        case {"transaction_id": name, "voucher": voucher}:
+            return f"I have sent you the voucher {voucher} for {name}."
         case {"transaction_id": name, "paid_on": day}:
             return f"Payment {name} was made on {day}." if day else f"Payment {name} has not been made."
         case {"transaction_id": name, "parcel": where}:

@@ -41,14 +41,18 @@ async def add_tenants(tenants: Tenants) -> dict[str, str]:
     return keys
 
 
-def welcome(config: Config, url: str, keys: dict[str, str]) -> str:
+def welcome(config: Config, url: str, keys: dict[str, str], *, has_site: bool = False) -> str:
     model = config.agents["support"].model
     if model == "scripted":
         model = "scripted. It is keyword rules, not a language model. Set MISTRAL_API_KEY to use Mistral."
     headers = f"-H 'Authorization: Bearer {keys['acme']}' -H 'Content-Type: application/json'"
     body = '{"messages": [{"role": "user", "content": "Is T1001 paid?"}]}'
+    site = "Its page is off: on this address, strangers could chat at the cost of your provider's key."
+    if has_site:
+        site = f"Open {url}/ to chat as its customer alice."
     return f"""
 The sample shop is at {url}, with its console at {url}/console/ and its API at {url}/docs
+{site}
 Model: {model}
 
 Tenant keys:

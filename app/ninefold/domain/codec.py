@@ -14,6 +14,9 @@ from ninefold.domain.entries import (
     CallResult,
     CallStarted,
     Entry,
+    HandoffEnded,
+    HandoffNotice,
+    HandoffStarted,
     ImportedReply,
     ImportedResult,
     ImportedSystem,
@@ -22,6 +25,7 @@ from ninefold.domain.entries import (
     RunEnded,
     RunRecovered,
     RunStarted,
+    StaffMessage,
     Step,
     StepRequest,
     Tokens,
@@ -80,7 +84,16 @@ def _write(entry: Entry) -> tuple[str, Json]:
                 "send_again": entry.send_again or None,
             }
         case UserMessage():
-            return USER, {"client_id": entry.client_id}
+            return USER, {
+                "client_id": entry.client_id,
+                "id": entry.message_id,
+                "context": entry.context,
+                "tool_choice": entry.tool_choice,
+            }
+        case StaffMessage():
+            return "staff", {"id": entry.message_id, "key_id": entry.key_id}
+        case HandoffNotice():
+            return "handoff_notice", {}
         case ImportedSystem():
             return "system", {"imported": True}
         case ImportedReply():
@@ -145,6 +158,7 @@ def _write(entry: Entry) -> tuple[str, Json]:
                 "summary": entry.summary,
                 "rules": entry.rules,
                 "over_caps": entry.over_caps or None,
+                "handoff": entry.handoff,
             }
         case ApprovalRequested():
             return APPROVAL_REQUESTED, {
@@ -177,6 +191,16 @@ def _write(entry: Entry) -> tuple[str, Json]:
                 "refused": entry.refused or None,
                 "steps": entry.steps,
             }
+        case HandoffStarted():
+            return "handoff_started", {
+                "cause": entry.cause,
+                "code": entry.code,
+                "reason": entry.reason,
+                "key_id": entry.key_id,
+                "stops_run": entry.stops_run or None,
+            }
+        case HandoffEnded():
+            return "handoff_ended", {"key_id": entry.key_id}
         case _:
             assert_never(entry)
 
@@ -185,7 +209,15 @@ def _read(seq: int, kind: str, at: float, facts: Json, body: str) -> Entry:
     get = facts.get
     match kind:
         case "user":
-            return UserMessage(seq, at, body, client_id=get("client_id"))
+            return UserMessage(
+                seq,
+                at,
+                body,
+                client_id=get("client_id"),
+                message_id=get("id"),
+                context=get("context"),
+                tool_choice=get("tool_choice"),
+            )
         case "assistant" if "imported" in facts:
             return ImportedReply(seq, at, body)
         case "tool" if "imported" in facts:
@@ -246,6 +278,7 @@ def _read(seq: int, kind: str, at: float, facts: Json, body: str) -> Entry:
                 summary=get("summary"),
                 rules=get("rules"),
                 over_caps=tuple(get("over_caps", ())),
+                handoff=get("handoff"),
                 arguments=get("arguments"),
             )
         case "call_started":
@@ -308,4 +341,20 @@ def _read(seq: int, kind: str, at: float, facts: Json, body: str) -> Entry:
             return RunRecovered(seq, at, crashed=facts["crashed"])
         case "system":
             return ImportedSystem(seq, at, body)
+        case "staff":
+            return StaffMessage(seq, at, body, message_id=facts["id"], key_id=facts["key_id"])
+        case "handoff_notice":
+            return HandoffNotice(seq, at, body)
+        case "handoff_started":
+            return HandoffStarted(
+                seq,
+                at,
+                cause=facts["cause"],
+                code=get("code"),
+                reason=get("reason"),
+                key_id=get("key_id"),
+                stops_run=get("stops_run", False),
+            )
+        case "handoff_ended":
+            return HandoffEnded(seq, at, key_id=facts["key_id"])
     raise ValueError(f"entry {seq} is of the kind {kind!r}, which belongs to a newer release")

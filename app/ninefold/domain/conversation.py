@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ninefold.domain.entries import Status
+from ninefold.domain.entries import Handler, Status
 from ninefold.domain.jsontext import Json
 
 
@@ -16,4 +16,6 @@ class Conversation:
     status: Status
     created_at: float
     updated_at: float
+    handler: Handler = "agent"
+    queued: int = 0  # How many entries wait for its run to end.
     loaded_bytes: int = 0  # The size of its entries, if they were loaded for a run.

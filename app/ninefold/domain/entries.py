@@ -22,6 +22,10 @@ Approver = Literal["user", "staff"]
 Dialect = Literal["mistral", "openai"]
 Ran = Literal["yes", "failed", "unknown"]  # `loop/repeats.py` says what each one means.
 RuleVerdict = Literal["allowed", "denied", "asked", "would_deny", "would_ask", "failed"]
+Handler = Literal["agent", "staff"]
+OnBusy = Literal["reject", "queue", "interrupt"]
+# The model asked, a tool raised `Handoff`, a code of `handoff_on` came up, or a person asked.
+HandoffCause = Literal["model", "tool", "code", "user", "staff"]
 
 ACTIVE: tuple[Status, ...] = ("running", "awaiting_approval")
 UNREAD = "{}"
@@ -101,11 +105,31 @@ class UserMessage(Message):
     role = "user"
     _: KW_ONLY
     client_id: str | None = None  # A frontend's own id for the message.
+    # Only a message that started no run of its own has these. The run that takes it up reads the last two.
+    message_id: str | None = None
+    context: Json | None = None
+    tool_choice: ToolChoice | None = None
 
     @property
     def is_unread(self) -> bool:
         """It is large and a provider has refused it, so its text was not loaded."""
         return self.body == UNREAD
+
+
+@dataclass(frozen=True, kw_only=True)
+class StaffMessage(Message):
+    """What a member of staff wrote to the user."""
+
+    role = "assistant"
+    message_id: str
+    key_id: str
+
+
+@dataclass(frozen=True)
+class HandoffNotice(Message):
+    """The agent's `handoff_message`. The service says it, and no model was asked."""
+
+    role = "assistant"
 
 
 @dataclass(frozen=True)
@@ -176,6 +200,7 @@ class CallResult(Message):
     summary: str | None = None  # Only if the call has no start, which would hold it.
     rules: Mapping[str, RuleVerdict] | None = None  # What each of the tool's rules said.
     over_caps: tuple[str, ...] = ()  # The caps that denied it.
+    handoff: str | None = None  # The reason, if the call asked for staff. It may be empty.
     # Only an unknown outcome has these two. Staff look the write up by them.
     idempotency_key: str | None = None
     arguments: Json | None = None
@@ -218,7 +243,58 @@ class RunEnded(_Entry):
     refused: tuple[int, ...] = ()  # The messages that caused the failure, which are not sent again.
 
 
-MessageEntry = UserMessage | ImportedSystem | ImportedReply | ImportedResult | Step | CallResult
-Entry = (
-    MessageEntry | RunStarted | CallStarted | ApprovalRequested | ApprovalDecided | RunRecovered | RunEnded
+@dataclass(frozen=True, kw_only=True)
+class HandoffStarted(_Entry):
+    cause: HandoffCause
+    code: str | None = None  # The one of `handoff_on` that came up.
+    reason: str | None = None
+    key_id: str | None = None
+    stops_run: bool = False  # It cancelled the run before it, which nobody else had done.
+
+
+@dataclass(frozen=True, kw_only=True)
+class HandoffEnded(_Entry):
+    key_id: str
+
+
+MessageEntry = (
+    UserMessage
+    | StaffMessage
+    | HandoffNotice
+    | ImportedSystem
+    | ImportedReply
+    | ImportedResult
+    | Step
+    | CallResult
 )
+Entry = (
+    MessageEntry
+    | RunStarted
+    | CallStarted
+    | ApprovalRequested
+    | ApprovalDecided
+    | RunRecovered
+    | RunEnded
+    | HandoffStarted
+    | HandoffEnded
+)
+# What a user may read.
+Spoken = UserMessage | AssistantMessage | StaffMessage | HandoffNotice
+# What people add to a conversation. During a run it waits in the queue, and has no seq yet.
+Arrival = UserMessage | StaffMessage | HandoffStarted | HandoffEnded
+# What a run may no longer add once staff have the conversation.
+AgentsWord = Step | HandoffNotice | HandoffStarted
+
+
+def approval_id(conversation_id: str, seq: int) -> str:
+    return f"{conversation_id}-{seq}"
+
+
+def message_id(conversation_id: str, entry: Spoken) -> str:
+    """A message that may have to wait for its seq is given an id when it arrives."""
+    own = entry.message_id if isinstance(entry, UserMessage | StaffMessage) else None
+    return own or f"{conversation_id}-m{entry.seq}"
+
+
+def author_of(entry: Spoken) -> Literal["user", "agent", "staff"]:
+    return "user" if entry.role == "user" else "staff" if isinstance(entry, StaffMessage) else "agent"

@@ -7,6 +7,7 @@ from typing import Any
 from ninefold.domain.jsontext import Json, as_object, parse
 
 TOOL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
+TRANSFER = "transfer_to_staff"  # The tool of an agent with `handoff = true`.
 
 # Some servers leave a reasoning model's thoughts in the text, between these tags.
 THINKING_TAGS = {"[THINK]": "[/THINK]", "<think>": "</think>"}

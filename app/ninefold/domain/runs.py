@@ -12,6 +12,7 @@ from ninefold.domain.entries import (
     AssistantMessage,
     CallResult,
     CallStarted,
+    HandoffNotice,
     ImportedResult,
     Message,
     RunEnded,
@@ -22,6 +23,7 @@ from ninefold.domain.entries import (
 )
 from ninefold.domain.jsontext import Json, digest
 from ninefold.domain.messages import Call
+from ninefold.domain.tool_choice import ToolChoice
 
 
 @dataclass(slots=True)
@@ -82,6 +84,8 @@ class RunState:
     seconds_worked: float = 0  # Its age, less the time that it waited for a person or for a new owner.
     messages_left_out: int = 0  # How many stored messages its last step was not shown.
     counted_steps: int = 0  # The tokens of this many steps were added to the usage when it last waited.
+    notice: HandoffNotice | None = None
+    handed_off: bool = False  # It gave the conversation to staff as it ended.
 
     @property
     def id(self) -> str:
@@ -100,6 +104,11 @@ class RunState:
     @property
     def open_calls(self) -> list[Call]:
         return self.steps[-1].open_calls if self.steps else []
+
+    @property
+    def unmet_choice(self) -> ToolChoice:
+        """The `tool_choice` of a run that goes on from this one."""
+        return "auto" if any(not step.reply.fault for step in self.steps) else self.start.tool_choice
 
     @property
     def results(self) -> list[CallResult]:

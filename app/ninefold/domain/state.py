@@ -12,6 +12,9 @@ A run's status changes only as follows. No other entry changes it, and an ended 
     awaiting_approval    CallResult          running; the call was cancelled, so nobody is asked any more
     running              RunEnded            completed, failed or cancelled
 
+A conversation is with staff from a HandoffStarted to the next HandoffEnded. Only then may staff write, and
+no run starts or takes a step meanwhile. A run that hands off does so just before it ends.
+
 `apply` changes the state in place, because a new one for each entry would make a long log slow to load.
 """
 
@@ -26,6 +29,9 @@ from ninefold.domain.entries import (
     CallResult,
     CallStarted,
     Entry,
+    HandoffEnded,
+    HandoffNotice,
+    HandoffStarted,
     ImportedReply,
     ImportedResult,
     ImportedSystem,
@@ -33,6 +39,8 @@ from ninefold.domain.entries import (
     RunEnded,
     RunRecovered,
     RunStarted,
+    Spoken,
+    StaffMessage,
     Step,
     UserMessage,
 )
@@ -59,6 +67,11 @@ class ConversationState:
     trims: dict[tuple[str, str], int] = field(default_factory=dict)  # The last, by provider and model.
     refused: frozenset[int] = frozenset()  # The seqs of the messages that requests leave out.
     remembered: Json = field(default_factory=dict)
+    handoff: HandoffStarted | None = None  # While staff have the conversation.
+    # These three are about what has happened since the last run.
+    unanswered: tuple[UserMessage, ...] = ()  # No run has taken them, and staff have not written since.
+    is_cut_short: bool = False  # A handoff stopped the run before it could answer, and staff have not either.
+    staff_have_answered: bool = False
 
     @property
     def head(self) -> int:
@@ -69,6 +82,16 @@ class ConversationState:
     def run(self) -> RunState:
         """The last run."""
         return self.runs[-1]
+
+    @property
+    def needs_run(self) -> bool:
+        """The agent has the conversation, and owes the user an answer."""
+        return not self.handoff and (bool(self.unanswered) or self.is_cut_short)
+
+    @property
+    def can_resume(self) -> bool:
+        """After staff have answered, a resumed run would do their work again."""
+        return self.run.status in ("failed", "cancelled") and not (self.handoff or self.staff_have_answered)
 
     @property
     def messages(self) -> list[Message]:
@@ -90,6 +113,12 @@ class ConversationState:
     def run_at(self, seq: int) -> RunState:
         """The run that this entry belongs to."""
         return next(run for run in reversed(self.runs) if run.start.seq <= seq)
+
+    def spoken_after(self, run: RunState) -> list[Spoken]:
+        """The messages between this run and the next, but not those that the next one took up."""
+        later = next((each for each in self.runs if each.start.seq > run.start.seq), None)
+        between = self.log[run.ending.seq if run.ending else self.head : later.start.seq if later else None]
+        return [each for each in between if isinstance(each, Spoken) and not (later and each in later.posted)]
 
     def before(self, seq: int) -> "ConversationState":
         """A state of its own, as this one was before that entry."""
@@ -123,14 +152,21 @@ def apply(state: ConversationState, entry: Entry) -> None:
     match entry:
         case UserMessage() | ImportedReply() | ImportedResult() | ImportedSystem():
             _post(state, run, entry)
+        case RunStarted() | Step() | CallStarted() | HandoffNotice() | HandoffStarted() if state.handoff:
+            raise IllegalEntry(entry, "staff have the conversation")
         case RunStarted():
+            _start_run(state, run, entry)
+        case HandoffStarted():
             if run:
-                raise IllegalEntry(entry, f"the last run is {run.status}")
-            state.runs.append(RunState(entry, state.remembered | entry.context))
-            if entry.send_again:
-                state.refused = state.refused.difference(entry.send_again)
+                _running(run, entry).handed_off = True
+            state.handoff = entry
+            state.is_cut_short |= entry.stops_run and state.run.status == "cancelled"
+        case StaffMessage() | HandoffEnded():
+            _add_from_staff(state, run, entry)
         case _ if run is None:
             raise IllegalEntry(entry, "no run is active")
+        case HandoffNotice():
+            _running(run, entry).notice = entry
         case Step():
             _add_step(state, _running(run, entry), entry)
         case CallStarted():
@@ -158,9 +194,30 @@ def apply(state: ConversationState, entry: Entry) -> None:
                 state.refused = state.refused.union(entry.refused)
         case _:
             assert_never(entry)
-    if run and was_working and entry.at > state.log[-1].at:
-        run.seconds_worked += entry.at - state.log[-1].at
+    # A message from the queue is older than its run.
+    if run and was_working and entry.at > (since := max(state.log[-1].at, run.start.at)):
+        run.seconds_worked += entry.at - since
     state.log.append(entry)
+
+
+def _start_run(state: ConversationState, run: RunState | None, start: RunStarted) -> None:
+    if run:
+        raise IllegalEntry(start, f"the last run is {run.status}")
+    state.runs.append(RunState(start, state.remembered | start.context, list(state.unanswered)))
+    state.unanswered, state.is_cut_short, state.staff_have_answered = (), False, False
+    if start.send_again:
+        state.refused = state.refused.difference(start.send_again)
+
+
+def _add_from_staff(
+    state: ConversationState, run: RunState | None, entry: StaffMessage | HandoffEnded
+) -> None:
+    if run or not state.handoff:
+        raise IllegalEntry(entry, "the agent has the conversation")
+    if isinstance(entry, HandoffEnded):
+        state.handoff = None
+    else:
+        state.unanswered, state.is_cut_short, state.staff_have_answered = (), False, True
 
 
 def _post(
@@ -178,6 +235,8 @@ def _post(
         state.turn_start = entry.seq
     if run:
         run.posted.append(entry)
+    elif isinstance(entry, UserMessage):
+        state.unanswered += (entry,)
 
 
 def _add_step(state: ConversationState, run: RunState, step: Step) -> None:

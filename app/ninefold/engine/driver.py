@@ -4,7 +4,8 @@ from functools import partial
 from typing import assert_never
 
 from ninefold.agents.agent import Agent, TenantAgent
-from ninefold.domain.entries import RunEnded, Step
+from ninefold.domain.entries import HandoffNotice, HandoffStarted, RunEnded, Step
+from ninefold.domain.jsontext import dump
 from ninefold.domain.tenant import Tenant
 from ninefold.engine.earlier_calls import EarlierCalls
 from ninefold.engine.feed import StepText
@@ -16,6 +17,7 @@ from ninefold.engine.spans import close_step_span, run_span, step_span
 from ninefold.engine.tool_calls import ToolCalls
 from ninefold.loop.decide import CallModel, RunCalls, SkipCalls, Wait, decide
 from ninefold.loop.endings import End, fail
+from ninefold.loop.handoff import asked_for_staff, went_wrong
 from ninefold.loop.replies import shown_text
 from ninefold.prompt.builder import RequestBuilder
 from ninefold.prompt.snapshot import Snapshot
@@ -39,11 +41,19 @@ class Driver:
         """With an `ending`, nothing more is tried: the run is only closed."""
         with run_span(self._leased) as span:
             try:
-                if ending := ending or await self._work():
-                    await self._end(ending)
-                    mark_failed(span, ending.code)
+                await self._work_and_end(ending)
+                mark_failed(span, self._leased.run.code)
             except Stop:
                 self._leased.logger.warning("lease_lost")
+
+    async def _work_and_end(self, ending: End | None) -> None:
+        try:
+            if ending := ending or await self._work():
+                await self._end(ending)
+        except Stop as stop:
+            if stop.reason != "cancelled":
+                raise
+            await self._end(End("cancelled"))  # Staff took over just before the last commit.
 
     async def _work(self) -> End | None:
         """The run's ending, or None if it waits for approval or has been handed over."""
@@ -125,6 +135,7 @@ class Driver:
         leased = self._leased
         if calls := leased.run.open_calls:
             self._calls().skip(calls, ended_first(cancelled=ending.status == "cancelled"))
+        await self._hand_off_if_due(ending)
         leased.add(
             RunEnded(
                 *leased.stamp(),
@@ -138,6 +149,22 @@ class Driver:
         )
         await leased.commit()
         report_run(leased)
+
+    async def _hand_off_if_due(self, ending: End) -> None:
+        leased, agent = self._leased, self._agent
+        codes = agent.policy.handoff_on if agent else ()
+        grounds = asked_for_staff(leased.run) or went_wrong(leased.run, codes, ending.code)
+        if grounds is None or leased.is_with_staff:
+            return
+        if agent and ending.status == "completed":
+            text = agent.config.handoff_message
+            if leased.streaming:
+                await leased.commit()  # So that the calls' results reach the client before this text.
+                StepText(leased.feed).settle(text)
+            leased.add(HandoffNotice(*leased.stamp(), dump({"role": "assistant", "content": text})))
+        leased.add(
+            HandoffStarted(*leased.stamp(), cause=grounds.cause, reason=grounds.reason, code=grounds.code)
+        )
 
     def _calls(self) -> ToolCalls:
         return ToolCalls(self._leased, Preparation(self._leased, self._tenant_agent, self._earlier))

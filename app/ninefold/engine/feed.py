@@ -20,7 +20,8 @@ class Delta:
 
 
 # "reset": drop this step's deltas. "idle": nothing for a while. "stalled": the database is away.
-Item = Entry | Delta | Literal["reset", "idle", "stalled"]
+# "queued" comes only from the shared poll: the queue has grown.
+Item = Entry | Delta | Literal["reset", "idle", "stalled", "queued"]
 
 
 class Feed:

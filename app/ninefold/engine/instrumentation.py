@@ -7,13 +7,25 @@ from functools import wraps
 from typing import Concatenate, Literal, ParamSpec, get_args
 
 from ninefold.agents.agent import Agent
-from ninefold.domain.entries import ApprovalRequested, CallResult, RuleVerdict, Step, UserMessage
+from ninefold.domain.conversation import Conversation
+from ninefold.domain.entries import (
+    ApprovalRequested,
+    CallResult,
+    Entry,
+    HandoffCause,
+    HandoffEnded,
+    HandoffStarted,
+    RuleVerdict,
+    Step,
+    UserMessage,
+)
 from ninefold.domain.messages import Call
 from ninefold.engine.leased_run import LeasedRun
 from ninefold.loop.endings import CAUSES, FAILURES, ceiling_cause
 from ninefold.prompt.outgoing import REPAIRS
 from ninefold.providers import faults
 from ninefold.store.db.outages import REASONS, Unavailable
+from ninefold.telemetry import Telemetry
 from ninefold.telemetry.logs import Logger
 from ninefold.telemetry.metrics import Metrics
 from ninefold.tools import results
@@ -90,6 +102,12 @@ def start_at_zero(metrics: Metrics, agents: Iterable[Agent]) -> None:
             for strategy in STRATEGIES:
                 metrics.tool_recoveries.labels(agent.name, tool, strategy)
         _start_money_at_zero(metrics, agent)
+        for handoff_cause in get_args(HandoffCause):
+            metrics.handoffs.labels(agent.name, handoff_cause)
+        for status in ("queued", "with_staff"):
+            metrics.waiting_messages.labels(agent.name, status)
+        for verdict in ("good", "bad"):
+            metrics.feedback.labels(agent.name, verdict)
 
 
 def _start_money_at_zero(metrics: Metrics, agent: Agent) -> None:
@@ -157,7 +175,7 @@ def report_result(leased: LeasedRun, call: Call, entry: CallResult, content: str
     metrics.tool_calls.labels(agent, tool).inc()
     if entry.seconds is not None:
         metrics.tool_seconds.labels(agent, tool).observe(entry.seconds)
-    if outcome != "ok":
+    if outcome not in results.NO_ERROR:
         code = outcome if outcome in results.CODES else metrics.own_code(tool, outcome)
         metrics.tool_errors.labels(agent, tool, code).inc()
     if outcome == "repeated_call":
@@ -169,7 +187,9 @@ def report_result(leased: LeasedRun, call: Call, entry: CallResult, content: str
     if entry.ran == "unknown" and not leased.resources.reconciling_tool(agent, tool):
         metrics.unsettled_writes.labels(agent, tool).inc()
     logger = leased.logger
-    write = logger.info if outcome == "ok" else logger.error if entry.idempotency_key else logger.warning
+    write = logger.error if entry.idempotency_key else logger.warning
+    if outcome in results.NO_ERROR:
+        write = logger.info
     write(
         "tool_call_finished",
         tool=tool,
@@ -195,6 +215,8 @@ def report_run(leased: LeasedRun) -> None:
         metrics.ceiling_hits.labels(agent, model).inc()
         metrics.ceiling_causes.labels(agent, cause).inc()
         leased.logger.error("step_ceiling_hit", model=model, cause=cause, steps=len(run.steps))
+    if run.handed_off and leased.state.handoff:
+        report_handler(leased.resources.telemetry, leased.conversation, [leased.state.handoff])
     calls = [{"tool": result.tool, "outcome": result.outcome} for result in run.results]
     posted = [entry.message for entry in run.posted if isinstance(entry, UserMessage)]
     (leased.logger.error if code else leased.logger.info)(
@@ -212,3 +234,18 @@ def report_run(leased: LeasedRun) -> None:
         **run.usage._asdict(),
         content={"messages": posted},
     )
+
+
+def report_handler(telemetry: Telemetry, conversation: Conversation, stored: Iterable[Entry]) -> None:
+    """Reports those of the entries that hand a conversation off or give it back."""
+    agent = conversation.agent
+    logger = telemetry.logger.bind(tenant=conversation.tenant, agent=agent, conversation_id=conversation.id)
+    for entry in stored:
+        if isinstance(entry, HandoffEnded):
+            logger.info("handoff_ended", key_id=entry.key_id)
+        elif isinstance(entry, HandoffStarted):
+            logger.info(
+                "handoff_started", cause=entry.cause, code=entry.code, content={"reason": entry.reason}
+            )
+            with telemetry.metrics.harmless():
+                telemetry.metrics.handoffs.labels(agent, entry.cause).inc()

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Literal, TypeVar
 
 from ninefold.backoff import backoff
-from ninefold.domain.entries import CallStarted, Entry
+from ninefold.domain.entries import AgentsWord, CallStarted, Entry
 from ninefold.domain.runs import RunState
 from ninefold.domain.state import ConversationState, apply
 from ninefold.engine.feed import Feed
@@ -41,6 +41,8 @@ class LeasedRun:
         self.conversation = lease.conversation
         self.state = state  # With the entries that are not committed yet.
         self.streaming = streaming
+        self.is_with_staff = False  # A commit has been refused for that reason.
+        self.leaves_queue = False  # It has ended, and entries wait for the next claim.
         self.feed = Feed()
         self.feed_start = self._committed = state.head
         agent = resources.agents.get(self.conversation.agent)
@@ -137,7 +139,13 @@ class LeasedRun:
             self.logger.error("write_conflict", head=self._committed)
         if verdict in ("lost", "conflict"):
             raise Stop("lost")
+        if verdict == "with_staff":
+            self.is_with_staff = True
+            self.state = self.state.before(next(each.seq for each in added if isinstance(each, AgentsWord)))
+            self.feed.add("reset")
+            raise Stop("cancelled")
         if verdict == "stored":
+            self.leaves_queue = append.leaves_queue
             self._committed = self.state.head
             self.feed.add(*append.added)
         return verdict

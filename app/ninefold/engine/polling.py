@@ -1,38 +1,66 @@
 """One poll for all of a replica's clients that follow runs on other replicas.
 
 Each round asks how long the followed conversations are, in one query. It then reads the new entries of each
-one that has grown, once, however many clients follow it.
+one that has grown, once, however many clients follow it. If any stream stays open across runs, one more query
+asks which of their keys have been revoked.
 """
 
 import asyncio
 import contextlib
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import Entry
 from ninefold.errors import not_found
 from ninefold.store.conversations import Conversations
-from ninefold.store.conversations.queries import heads
+from ninefold.store.conversations.queries import lengths
 from ninefold.store.db.database import Database
 from ninefold.store.db.outages import Unavailable
 from ninefold.store.scope import Scope
+from ninefold.store.tenants import Tenants
 
 
 @dataclass(frozen=True, eq=False)
 class _Waiter:
     tenant: str
     start: int
-    answer: asyncio.Future[list[Entry]]
+    queued: int | None
+    answer: asyncio.Future[list[Entry] | None]
 
 
 class SharedPoll:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._waiters: dict[str, set[_Waiter]] = {}
+        self._followed: Counter[str] = Counter()
+        self._key_of: dict[Callable[[], None], str] = {}
 
-    async def entries(self, conversation: Conversation, start: int, seconds: float) -> list[Entry]:
-        """Waits for the entries from `start` on. Gives none if `seconds` pass first."""
-        waiter = _Waiter(conversation.tenant, start, asyncio.get_running_loop().create_future())
+    @contextlib.contextmanager
+    def following(self, conversation_id: str, key_id: str, on_revoked: Callable[[], None]) -> Iterator[None]:
+        """For a stream that stays open across runs."""
+        self._followed[conversation_id] += 1
+        self._key_of[on_revoked] = key_id
+        try:
+            yield
+        finally:
+            del self._key_of[on_revoked]
+            self._followed[conversation_id] -= 1
+            if not self._followed[conversation_id]:
+                del self._followed[conversation_id]
+
+    def is_followed(self, conversation_id: str) -> bool:
+        return conversation_id in self._followed
+
+    async def entries(
+        self, conversation: Conversation, start: int, seconds: float, queued: int | None = None
+    ) -> list[Entry] | None:
+        """Waits for the entries from `start` on. Gives none if `seconds` pass first.
+
+        It gives None if the log has not grown, but the queue is longer than `queued`.
+        """
+        waiter = _Waiter(conversation.tenant, start, queued, asyncio.get_running_loop().create_future())
         waiters = self._waiters.setdefault(conversation.id, set())
         waiters.add(waiter)
         try:
@@ -52,29 +80,49 @@ class SharedPoll:
                 _answer(waiter, [])
 
     async def poll(self) -> None:
+        try:
+            await self._notice_revoked_keys()
+        finally:
+            await self._serve_all()
+
+    async def _notice_revoked_keys(self) -> None:
+        if asked := dict(self._key_of):
+            live = await Tenants(self._database).live_keys(list(set(asked.values())))
+            for on_revoked, key_id in asked.items():
+                if key_id not in live:
+                    on_revoked()
+
+    async def _serve_all(self) -> None:
         if not (round_ := {each: list(waiters) for each, waiters in self._waiters.items()}):
             return
         try:
-            lengths = await heads(self._database, list(round_))
+            found = await lengths(self._database, list(round_))
             for conversation_id, waiters in round_.items():
-                await self._serve(conversation_id, waiters, lengths.get(conversation_id))
+                await self._serve(conversation_id, waiters, found.get(conversation_id))
         except Unavailable as error:
             for waiter in (waiter for waiters in round_.values() for waiter in waiters):
                 _answer(waiter, Unavailable(error.reason))
             raise
 
-    async def _serve(self, conversation_id: str, waiters: list[_Waiter], length: int | None) -> None:
-        if length is None:  # it has ended and been erased
+    async def _serve(
+        self, conversation_id: str, waiters: list[_Waiter], found: tuple[int, int] | None
+    ) -> None:
+        if found is None:  # it has ended and been erased
             for waiter in waiters:
                 _answer(waiter, not_found("conversation"))
-        elif behind := [each for each in waiters if each.start < length and not each.answer.done()]:
+            return
+        length, queued = found
+        for waiter in waiters:
+            if waiter.queued is not None and waiter.start >= length and queued > waiter.queued:
+                _answer(waiter, None)
+        if behind := [each for each in waiters if each.start < length and not each.answer.done()]:
             store = Conversations(self._database, Scope(behind[0].tenant))
             new = await store.entries(conversation_id, min(each.start for each in behind))
             for waiter in behind:
                 _answer(waiter, [entry for entry in new if entry.seq >= waiter.start])
 
 
-def _answer(waiter: _Waiter, answer: list[Entry] | Exception) -> None:
+def _answer(waiter: _Waiter, answer: list[Entry] | Exception | None) -> None:
     if waiter.answer.done():
         return
     if isinstance(answer, Exception):

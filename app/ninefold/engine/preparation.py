@@ -32,9 +32,9 @@ from ninefold.engine.leased_run import LeasedRun
 from ninefold.engine.likeness import may_be_renamed
 from ninefold.engine.rules import RuleCheck, Ruling, denial
 from ninefold.store.runs.caps import Overruns
-from ninefold.tools.authoring import Context, ToolError
+from ninefold.tools.authoring import Context, Handoff, ToolError
 from ninefold.tools.definition import Arguments, InvalidParams, Tool
-from ninefold.tools.results import Result, ended_first, failure, unknown_outcome
+from ninefold.tools.results import Result, ended_first, failure, handed_off, unknown_outcome
 
 
 @dataclass(frozen=True)
@@ -220,6 +220,8 @@ class Preparation:
         return replace(prepared, result=excess.result, need=need, excess=excess)
 
     def _broken(self, tool: Tool, error: BaseException) -> Result:
+        if isinstance(error, Handoff):
+            return handed_off(error.reason)
         if isinstance(error, ToolError):
             return failure(str(error.code), str(error.message))
         self._leased.logger.error("tool_exception", tool=tool.name, error=error)

@@ -104,7 +104,7 @@ class Reconciler:
             await self._due.put_off(write, wait)
 
     async def _resolve(self, tenant: str, write: UnknownOutcome, happened: bool) -> ReconcileVerdict:
-        store = UnknownOutcomes(self._resources.database, tenant)
+        store = UnknownOutcomes(self._resources.database, tenant, self._resources.outbox)
         try:
             await store.resolve(write.id, happened=happened, by="reconcile")
         except RequestError as error:

@@ -8,8 +8,10 @@ from ninefold.agents.agent import Agent
 from ninefold.store.conversations.snapshots import Snapshots
 from ninefold.store.db.database import Database
 from ninefold.store.runs.journal import Journal
+from ninefold.store.runs.queue import Queue
 from ninefold.store.runs.run_starts import RunStarts
 from ninefold.store.runs.write_permissions import WritePermissionReader
+from ninefold.store.webhooks.outbox import Outbox
 from ninefold.telemetry import Telemetry
 from ninefold.telemetry.secrets import Redactor
 from ninefold.tools.definition import Tool
@@ -28,6 +30,9 @@ class Resources:
     redact: Redactor
     approval_seconds: float
     max_conversation_bytes: int
+    queue: Queue
+    max_queued_messages: int
+    outbox: Outbox
 
     def reconciling_tool(self, agent: str, name: str) -> Tool | None:
         """The agent's tool of that name, if it has a `reconcile` function."""

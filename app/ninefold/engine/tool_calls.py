@@ -7,7 +7,7 @@ from functools import partial
 
 from ninefold.domain.entries import ApprovalRequested, CallResult, CallStarted
 from ninefold.domain.jsontext import Json, dump
-from ninefold.domain.messages import Call, result_message
+from ninefold.domain.messages import TRANSFER, Call, result_message
 from ninefold.engine.approvals import Need
 from ninefold.engine.instrumentation import report_approval, report_recovery, report_result
 from ninefold.engine.leased_run import LeasedRun
@@ -44,6 +44,8 @@ class ToolCalls:
                 self.leased.check()
                 return await self._write(prepared)
             reads.append(prepared)
+            if call.name == TRANSFER:
+                break  # The calls after it are not to run.
             if prepared.result:
                 await asyncio.sleep(0)  # A step of calls that are slow to refuse must not hold up other runs.
         return await self._read(reads)
@@ -96,7 +98,9 @@ class ToolCalls:
             results = {each.call.position: result for each, result in zip(running, done, strict=True)}
         for each in batch:
             result, seconds = (each.result, None) if each.result else results[each.call.position]
-            if self._record(each, result, seconds).remembered:
+            if (recorded := self._record(each, result, seconds)).handoff is not None:
+                return
+            if recorded.remembered:
                 return  # The reads after it did not see what it remembered, so they are taken up again.
 
     def _start(self, prepared: Prepared) -> CallStarted:
@@ -141,7 +145,7 @@ class ToolCalls:
         with call_span(self.leased, tool.name, call) as span:
             began = time.monotonic()
             result = await execution.run()
-            mark_failed(span, result.outcome)
+            mark_failed(span, result.error)
         return result, round(time.monotonic() - began, 3)
 
     def _record(self, prepared: Prepared, result: Result, seconds: float | None = None) -> CallResult:
@@ -167,12 +171,13 @@ class ToolCalls:
             summary=None if call.position in self.leased.run.steps[-1].starts else self._summary(prepared),
             rules={each.rule.name: each.verdict for each in prepared.rulings} or None,
             over_caps=prepared.excess.denying,
+            handoff=result.handoff and self.leased.resources.redact(result.handoff),
         )
         if result.ran == "unknown" and (start := self.preparation.started_write(call)):
             entry = _as_started(entry, start, call, self.preparation.key(call))
         if seconds is None:  # A refusal belongs in the trace too.
             with call_span(self.leased, entry.tool, call) as span:
-                mark_failed(span, result.outcome)
+                mark_failed(span, result.error)
         self.leased.add(entry)
         report_result(self.leased, call, entry, content)
         return entry

@@ -6,6 +6,7 @@ import contextvars
 import math
 import time
 from collections.abc import AsyncIterator, Iterator
+from functools import partial
 
 from ninefold.domain.entries import ApprovalDecided, RunRecovered
 from ninefold.domain.tenant import Tenant
@@ -17,6 +18,7 @@ from ninefold.engine.leased_run import LeasedRun
 from ninefold.engine.polling import SharedPoll
 from ninefold.engine.reconciler import Reconciler
 from ninefold.engine.resources import Resources
+from ninefold.engine.waiting_messages import apply_queue
 from ninefold.errors import RequestError
 from ninefold.loop.endings import End, fail
 from ninefold.shares import Holder, Shares
@@ -103,6 +105,7 @@ class Worker:
                 return leased.feed.close()
             stale.stop("lost")
         self.leased[leased.conversation.id] = leased
+        leased.streaming |= self.poll.is_followed(leased.conversation.id)
         self.poll.wake(leased.conversation.id)
         if self.draining:
             leased.stop("handover")
@@ -146,6 +149,13 @@ class Worker:
         _, state = await Conversations(database, Scope(conversation.tenant)).load_for_run(conversation.id)
         tenant = await Tenants(database).get(conversation.tenant)
         assert tenant
+        if state.run.ending:
+            agent = self.resources.agents.get(conversation.agent)
+            applying = partial(apply_queue, state, conversation, tenant, agent)
+            await self.resources.queue.move_to_log(claim.lease, tenant, state, applying)
+            if not state.run.ending:
+                contextvars.Context().run(self.start, LeasedRun(self.resources, claim.lease, state), tenant)
+            return
         leased = LeasedRun(self.resources, claim.lease, state)
         if not (approval := state.run.open_approval):
             leased.add(RunRecovered(*leased.stamp(), crashed=claim.crashed))
@@ -171,6 +181,9 @@ class Worker:
                 del self.leased[leased.conversation.id]
             leased.feed.close()
             report_active(leased, -1)
+        if leased.leaves_queue:
+            with contextlib.suppress(Unavailable):  # Then it is left to the next round of claims.
+                await self.claim()
 
     async def _renew(self) -> None:
         if held := dict(self.leased):

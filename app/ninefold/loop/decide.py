@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from typing import assert_never
 
-from ninefold.domain.messages import Call
+from ninefold.domain.messages import TRANSFER, Call
 from ninefold.domain.runs import RunState
 from ninefold.domain.state import ConversationState
 from ninefold.domain.tool_choice import ToolChoice
 from ninefold.loop.endings import End, fail
+from ninefold.loop.handoff import asked_for_staff, went_wrong
 
 MAX_CALLS_RUN_IN_A_STEP = 32
 
@@ -18,6 +19,8 @@ class Policy:
     token_budget: int | None = None
     final_summary: bool = False
     parallel_tool_calls: bool = True
+    may_transfer: bool = False
+    handoff_on: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -66,10 +69,14 @@ def _next_move(run: RunState, policy: Policy) -> Move:
     if not steps:
         return CallModel(_forced_choice(run))
     reply, calls = steps[-1].reply, run.open_calls
+    is_aborted = any(result.aborted for result in steps[-1].results.values())
+
+    if asked_for_staff(run) and not is_aborted:
+        return End("completed")
 
     if len(steps) > policy.max_steps or (len(steps) == policy.max_steps and reply.calls):
         if calls:
-            return SkipCalls(calls, "step_limit", "Not run: no steps are left. Say what is known.")
+            return _at_the_ceiling(calls, may_transfer=policy.may_transfer and not reply.fault)
         if policy.final_summary and len(steps) == policy.max_steps:
             return CallModel("none", summary=True)
         return fail("step_limit")
@@ -83,13 +90,24 @@ def _next_move(run: RunState, policy: Policy) -> Move:
     elif not reply.calls:
         return End("completed")
 
-    if any(result.aborted for result in steps[-1].results.values()):
+    if is_aborted:
         return fail("tool_aborted")
+    if policy.handoff_on and went_wrong(run, policy.handoff_on):
+        return End("completed")
     if policy.token_budget is not None and _tokens(run) >= policy.token_budget:
         return fail("token_limit")
     if calls:
         return _take_up(calls, policy, truncated=reply.fault == "truncated_call")
     return CallModel(_forced_choice(run))
+
+
+def _at_the_ceiling(calls: list[Call], *, may_transfer: bool) -> RunCalls | SkipCalls:
+    """A transfer to staff needs no further step, so it is the one call that still runs."""
+    names = [call.name for call in calls]
+    before = names.index(TRANSFER) if may_transfer and TRANSFER in names else len(calls)
+    if not before:
+        return RunCalls(calls[:1])
+    return SkipCalls(calls[:before], "step_limit", "Not run: no steps are left. Say what is known.")
 
 
 def _tokens(run: RunState) -> int:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from ninefold.domain.entries import AssistantMessage, Step, UserMessage
+from ninefold.domain.entries import Spoken, StaffMessage, Step, UserMessage
 from ninefold.domain.jsontext import Json
 from ninefold.domain.messages import calls_of, plain_text, spoken_text
 from ninefold.domain.tool_choice import ToolChoice, named
@@ -42,9 +42,9 @@ def _is_leaked_call(text: str, tools: Collection[str]) -> bool:
     return any(marker in text for marker in CALL_MARKERS) or bool(bare and (bare[1] or bare[2]) in tools)
 
 
-def shown_text(entry: UserMessage | AssistantMessage) -> str:
+def shown_text(entry: Spoken) -> str:
     """What a user may read of a message: no thinking, no filtered text and no leaked call."""
-    if isinstance(entry, UserMessage):
+    if isinstance(entry, UserMessage | StaffMessage):
         return plain_text(entry.message.get("content"))
     if isinstance(entry, Step) and entry.fault in ("filtered_reply", "leaked_tool_call"):
         return ""

@@ -19,13 +19,15 @@ from typing import Any
 from ninefold.domain.entries import (
     AssistantMessage,
     CallResult,
+    HandoffNotice,
     ImportedResult,
     Message,
     MessageEntry,
     Recipient,
+    StaffMessage,
     Step,
 )
-from ninefold.domain.jsontext import Json, as_object, dump
+from ninefold.domain.jsontext import Json, as_object, dump, load
 from ninefold.domain.messages import (
     TOOL_NAME,
     Call,
@@ -37,12 +39,13 @@ from ninefold.domain.messages import (
 from ninefold.domain.state import ConversationState
 
 RULES = 2
-REPAIRS = ("call_id", "call_name", "arguments", "fields", "left_out", "note", "trimmed", "refused")
+REPAIRS = ("call_id", "call_name", "arguments", "fields", "left_out", "note", "trimmed", "refused", "staff")
 
 _NINE = re.compile(r"[a-zA-Z0-9]{9}")
 _ALPHABET = string.ascii_letters + string.digits
 _NOTE = dump({"role": "assistant", "content": "(No reply was given here.)"})
 _REFUSED = "(This was left out, because it was too long or could not be accepted.)"
+_FROM_STAFF = "(A member of our staff wrote this, not the assistant:)"
 _PLACEHOLDER_NAME = "invalid_tool_name"
 _MISTRAL_CHUNKS = ("thinking", "reference")
 
@@ -104,11 +107,25 @@ class OutgoingCopy:
             self._add_assistant(entry)
         elif isinstance(entry, CallResult | ImportedResult):
             self._send("tool", self._text(entry, self._result(entry)))
+        elif isinstance(entry, StaffMessage):
+            self._add_from_staff(entry)
+        elif isinstance(entry, HandoffNotice):
+            self._answers.append(entry.body)
         else:
             if not self._answers and self._last_role in ("user", "tool"):
                 self.repairs["note"] += 1
                 self._answers.append(_NOTE)
             self._send(entry.role, self._text(entry, self._keep(entry.message, "role", "content")))
+
+    def _add_from_staff(self, entry: StaffMessage) -> None:
+        """It goes in the assistant's role, where no user can forge the mark.
+
+        It is joined to the answers before it, since some chat templates demand that roles alternate.
+        """
+        self.repairs["staff"] += 1
+        before = [spoken_text(load(text)) for text in self._answers]
+        content = "\n\n".join([*before, f"{_FROM_STAFF} {entry.message['content']}"])
+        self._answers = [dump({"role": "assistant", "content": content})]
 
     def _add_stand_in(self, entry: MessageEntry, following: Message | None) -> None:
         """Nothing of a refused message is sent. Where the request needs a message there, a note stands in."""

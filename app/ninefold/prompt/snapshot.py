@@ -50,7 +50,13 @@ class Snapshot:
         """The names of the tools that a step sees."""
         if self.groups is None:
             return list(self._tool_texts)
-        return [*self.groups.get(group or "", []), ROUTER]
+        return [*self.groups.get(group or "", []), *self._in_no_group]
+
+    @cached_property
+    def _in_no_group(self) -> list[str]:
+        """The service's own tools, such as the router."""
+        grouped = {name for names in (self.groups or {}).values() for name in names}
+        return [name for name in self._tool_texts if name not in grouped]
 
     def request(
         self,

@@ -8,7 +8,15 @@ with the step whose request was taken. If no cut helps, as with a wrong setting,
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ninefold.domain.entries import CallResult, Entry, ImportedSystem, Message, RunEnded, Step, UserMessage
+from ninefold.domain.entries import (
+    Entry,
+    ImportedReply,
+    ImportedResult,
+    ImportedSystem,
+    Message,
+    RunEnded,
+    UserMessage,
+)
 from ninefold.domain.jsontext import has_half_character
 from ninefold.domain.state import ConversationState
 from ninefold.prompt.refused import (
@@ -24,6 +32,8 @@ _LONG_BYTES = 8_000  # the smallest context windows, of 2,000 tokens, are full a
 _HUGE_BYTES = 100_000
 _TRIED_SINGLY = 6
 _BLOCKS_BEFORE_SEARCH = 3
+
+_Imported = ImportedSystem | ImportedReply | ImportedResult
 
 
 @dataclass(frozen=True)
@@ -79,7 +89,7 @@ def cuts_to_try(state: ConversationState, trim: int, code: str) -> Iterator[Cut]
     yield from trims[:likeliest]
     yield from (Cut(trim, (entry.seq,)) for entry in suspects[:_TRIED_SINGLY])
     # Of an imported history, trimming keeps more.
-    if len(suspects) > 1 and all(isinstance(entry, UserMessage | Step | CallResult) for entry in suspects):
+    if len(suspects) > 1 and not any(isinstance(entry, _Imported) for entry in suspects):
         yield Cut(trim, everything)
     yield from trims[likeliest:]
     if kept := tuple(seq for seq in everything if seq >= turn or isinstance(log[seq], ImportedSystem)):

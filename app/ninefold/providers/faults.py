@@ -1,10 +1,8 @@
 """Sorts a provider's failures into codes, and into those worth another attempt."""
 
-import math
 import re
-import time
-from email.utils import parsedate_to_datetime
 
+from ninefold.backoff import retry_after_seconds
 from ninefold.domain.jsontext import Json, as_object, dump, parse
 
 CODES = (
@@ -97,7 +95,7 @@ def from_status(status: int, body: bytes, retry_after: str | None, request: byte
         code = "provider_error" if status == 200 else "provider_rejected"
     trouble = next((f" {text}" for text, signs in _LOCAL_TROUBLE.items() if signs.search(said)), "")
     fault = ProviderFault(
-        code, f"It sent an error with status {status}.{trouble}", _seconds(retry_after), said=said
+        code, f"It sent an error with status {status}.{trouble}", retry_after_seconds(retry_after), said=said
     )
     fault.may_be_about_messages = (
         code in ("context_overflow", "filtered_reply")
@@ -127,16 +125,3 @@ def _read_error(body: bytes) -> tuple[Json, str]:
         return {}, body[:2000].decode(errors="replace")
     said = found.get("message") or found.get("detail") or found.get("error") or ""
     return found, (said if isinstance(said, str) else dump(said))[:2000]
-
-
-def _seconds(retry_after: str | None) -> float | None:
-    if retry_after is None:
-        return None
-    try:
-        seconds = float(retry_after)
-    except ValueError:
-        try:
-            seconds = parsedate_to_datetime(retry_after).timestamp() - time.time()
-        except ValueError:
-            return None
-    return max(seconds, 0) if math.isfinite(seconds) else None

@@ -1,4 +1,4 @@
-"""What the operator can do with the admin key: manage tenants and their keys."""
+"""What the operator can do with the admin key: manage tenants and their keys, and look after webhooks."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -8,9 +8,10 @@ from ninefold.auth.keys import issue_key
 from ninefold.domain.tenant import Tenant
 from ninefold.errors import RequestError, not_found
 from ninefold.service import answers
-from ninefold.service.views import timestamp
+from ninefold.service.views import delivery_answer, timestamp
 from ninefold.store.scope import Page, Paging
 from ninefold.store.tenants import Tenants
+from ninefold.store.webhooks.deliveries import Deliveries
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,12 @@ class Administration:
     async def revoke_key(self, tenant_id: str, key_id: str) -> None:
         if not await self.tenants.remove_key(tenant_id, key_id):
             raise not_found("key")
+
+    async def deliveries(self, paging: Paging, **wanted: str | None) -> Page[answers.Delivery]:
+        return (await Deliveries(self.tenants.database).page(paging, **wanted)).map(delivery_answer)
+
+    async def retry_delivery(self, delivery_id: str) -> answers.Delivery:
+        return delivery_answer(await Deliveries(self.tenants.database).retry(delivery_id))
 
     async def _find(self, tenant_id: str) -> Tenant:
         if not (tenant := await self.tenants.get(tenant_id)):

@@ -5,10 +5,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import MISSING, WithJsonSchema
 
-from ninefold.domain.entries import Approver, Effect, RuleVerdict, Status
+from ninefold.domain.entries import Approver, Effect, Handler, HandoffCause, RuleVerdict, Status
 from ninefold.domain.jsontext import Json
 from ninefold.loop.endings import Cause
 from ninefold.store.conversations.unknown_outcomes import State
+from ninefold.store.webhooks.deliveries import DeliveryState
 
 Timestamp = Annotated[str, WithJsonSchema({"type": "string", "format": "date-time"})]
 Date = Annotated[str, WithJsonSchema({"type": "string", "format": "date"})]
@@ -52,6 +53,7 @@ class Approval:
     expires_at: Timestamp
     summary: str | None = None
     reason: str = ""  # Why it is needed.
+    queued_messages: int = 0  # How many the user has sent since, which staff should read first.
 
 
 @dataclass(frozen=True)
@@ -95,6 +97,16 @@ class Run:
     usage: Tokens
     tool_calls: list[ToolCall]
     approvals: list[Approval]
+    handed_off: bool = field(default=False, kw_only=True)
+
+
+@dataclass(frozen=True)
+class Accepted:
+    """The answer to messages that are stored, but have started no run."""
+
+    conversation_id: str
+    run_id: None
+    status: Literal["queued", "with_staff"]
 
 
 @dataclass(frozen=True)
@@ -152,6 +164,8 @@ class RunDetail(Run):
     recoveries: int
     input: list[Json]
     step_details: list[StepDetail]
+    # What staff and the user wrote before the next run, and no run was to answer.
+    messages_after: list["VisibleMessage"] = field(default_factory=list)
 
     @property
     def calls(self) -> list[CallDetail]:
@@ -167,6 +181,7 @@ class ConversationSummary:
     status: Status
     created_at: Timestamp
     updated_at: Timestamp
+    handler: Handler = field(default="agent", kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -174,12 +189,36 @@ class VisibleMessage:
     role: Literal["user", "assistant"]
     content: str
     created_at: Timestamp
+    id: str = ""
+    author: Literal["user", "agent", "staff"] = "user"
+    client_id: str | None = None  # What a frontend gave with its own message.
+    queued: bool = False  # It waits for a run to end.
+
+
+@dataclass(frozen=True)
+class Handoff:
+    cause: HandoffCause
+    code: str | None  # A user is shown neither this nor the reason.
+    reason: str | None
+    started_at: Timestamp
+
+
+@dataclass(frozen=True)
+class Feedback:
+    conversation_id: str
+    run_id: str
+    good: bool
+    comment: str | None
+    by: str  # "user", or a key's id.
+    created_at: Timestamp
 
 
 @dataclass(frozen=True)
 class Conversation(ConversationSummary):
     messages: list[VisibleMessage]
     runs: list[Run]
+    handoff: Handoff | None = None
+    feedback: list[Feedback] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -291,6 +330,20 @@ class Tenant:
 class NewKey:
     id: str
     key: str
+
+
+@dataclass(frozen=True)
+class Delivery:
+    id: str
+    webhook: str
+    tenant: str
+    conversation_id: str
+    type: str
+    state: DeliveryState
+    tries: int
+    error: str | None
+    created_at: Timestamp
+    next_try_at: Timestamp | None
 
 
 @dataclass(frozen=True)

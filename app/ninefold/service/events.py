@@ -28,18 +28,49 @@ class RunFinished:
 
 @dataclass(frozen=True)
 class Place:
-    """The step that an event belongs to."""
+    """The step that an event belongs to. Between runs there is none."""
 
     conversation_id: str
-    run_id: str
-    step: int
+    run_id: str | None
+    step: int | None
 
 
 @dataclass(frozen=True)
 class UserSpoke:
     seq: int
+    place: Place
     message: answers.VisibleMessage
     client_id: str | None
+
+
+@dataclass(frozen=True)
+class OtherSpoke:
+    """A message to the user that no run made: it is staff's, or part of an imported history."""
+
+    seq: int
+    place: Place
+    message: answers.VisibleMessage
+
+
+@dataclass(frozen=True)
+class HandoffStarted:
+    seq: int
+    conversation_id: str
+    handoff: answers.Handoff
+
+
+@dataclass(frozen=True)
+class HandoffEnded:
+    seq: int
+    conversation_id: str
+
+
+@dataclass(frozen=True)
+class MessageQueued:
+    """It comes again, with a seq, when it joins the log."""
+
+    conversation_id: str
+    message: answers.VisibleMessage
 
 
 @dataclass(frozen=True)
@@ -87,6 +118,9 @@ class ApprovalRequested:
 class ApprovalDecided:
     seq: int
     run: answers.Run
+    approval_id: str
+    approve: bool
+    expired: bool
 
 
 @dataclass(frozen=True)
@@ -110,18 +144,23 @@ StoredEvent = (
     | RunFinished
     | UserSpoke
     | AgentSpoke
+    | OtherSpoke
+    | HandoffStarted
+    | HandoffEnded
     | ToolStarted
     | ToolFinished
     | ApprovalRequested
     | ApprovalDecided
 )
-Event = StoredEvent | TextDelta | TextReset | KeepAlive
+Event = StoredEvent | MessageQueued | TextDelta | TextReset | KeepAlive
 
 
 def event_of(conversation: Conversation, state: ConversationState, *, for_user: bool) -> StoredEvent | None:
     """The event for the entry that was last applied to `state`."""
     entry, run = state.log[-1], state.run
-    place = Place(conversation.id, run.id, len(run.steps))
+    place = (
+        Place(conversation.id, None, None) if run.ending else Place(conversation.id, run.id, len(run.steps))
+    )
 
     def run_now() -> answers.Run:
         return views.run_answer(conversation, run, for_user=for_user)
@@ -141,11 +180,18 @@ def event_of(conversation: Conversation, state: ConversationState, *, for_user: 
         case entries.RunStarted():
             return RunStarted(entry.seq, run_now())
         case entries.UserMessage():
-            message = views.visible_message(entry)
-            return UserSpoke(entry.seq, message, entry.client_id) if message else None
-        case entries.Step():
-            message = views.visible_message(entry)
+            message = views.visible_message(conversation.id, entry)
+            return UserSpoke(entry.seq, place, message, entry.client_id) if message else None
+        case entries.Step() | entries.HandoffNotice():
+            message = views.visible_message(conversation.id, entry)
             return AgentSpoke(entry.seq, place, message) if message else None
+        case entries.StaffMessage() | entries.ImportedReply():
+            message = views.visible_message(conversation.id, entry)
+            return OtherSpoke(entry.seq, place, message) if message else None
+        case entries.HandoffStarted():
+            return HandoffStarted(entry.seq, conversation.id, views.handoff_answer(entry, for_user=for_user))
+        case entries.HandoffEnded():
+            return HandoffEnded(entry.seq, conversation.id)
         case entries.CallStarted():
             return ToolStarted(entry.seq, call_at(entry.position, is_public=entry.public))
         case entries.CallResult():
@@ -157,15 +203,11 @@ def event_of(conversation: Conversation, state: ConversationState, *, for_user: 
             call = call_at(entry.position, is_public=True, arguments=entry.arguments)
             return ApprovalRequested(entry.seq, run_now(), call)
         case entries.ApprovalDecided():
-            return ApprovalDecided(entry.seq, run_now())
+            approval_id = entries.approval_id(conversation.id, entry.request_seq)
+            return ApprovalDecided(entry.seq, run_now(), approval_id, entry.approve, entry.expired)
         case entries.RunEnded():
             return RunFinished(entry.seq, run_now(), views.failure_text(run, for_user=for_user))
-        case (
-            entries.ImportedSystem()
-            | entries.ImportedReply()
-            | entries.ImportedResult()
-            | entries.RunRecovered()
-        ):
+        case entries.ImportedSystem() | entries.ImportedResult() | entries.RunRecovered():
             return None
         case _:
             assert_never(entry)

@@ -1,10 +1,9 @@
 """Turns what a client posts into the entries that open a run."""
 
-import secrets
 import time
 from dataclasses import dataclass, field
 
-from ninefold.agents.agent import Agent
+from ninefold.agents.agent import Agent, TenantAgent
 from ninefold.auth.callers import Caller, forbidden
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import (
@@ -12,15 +11,18 @@ from ninefold.domain.entries import (
     ImportedReply,
     ImportedResult,
     ImportedSystem,
+    OnBusy,
     RunStarted,
     UserMessage,
 )
 from ninefold.domain.history import pair_results
 from ninefold.domain.jsontext import Json, dump
+from ninefold.domain.messages import Call
 from ninefold.domain.runs import RunState
 from ninefold.domain.state import ConversationState
 from ninefold.domain.tool_choice import ToolChoice
 from ninefold.errors import RequestError
+from ninefold.ids import new_id as new_id
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Post:
     tool_choice: ToolChoice | None = None
     user: str | None = None
     client_id: str | None = None  # a frontend's own id for its one message
+    on_busy: OnBusy | None = None
 
     def check_allowed(self, caller: Caller) -> None:
         if not caller.is_user:
@@ -41,8 +44,17 @@ class Post:
             raise forbidden("A user token can post only user messages.")
 
 
-def new_id(prefix: str) -> str:
-    return f"{prefix}_{secrets.token_hex(10)}"
+def check_post(post: Post, tenant_agent: TenantAgent, *, is_first: bool) -> dict[int, Call]:
+    """Gives the call that each imported result answers, by the message's index."""
+    if post.tool_choice and not tenant_agent.allows(post.tool_choice):
+        raise RequestError(
+            "invalid_tool_choice", "tool_choice asks for a tool that this agent does not offer."
+        )
+    for index, message in enumerate(() if is_first else post.messages):
+        if message.get("role") != "user":
+            detail = f"messages[{index}] is not a user message. Only a new conversation takes a history."
+            raise RequestError("invalid_history", detail, index=index)
+    return pair_results(post.messages) if post.messages else {}
 
 
 def opening_entries(
@@ -50,15 +62,7 @@ def opening_entries(
 ) -> list[Entry]:
     """The start of a run and the posted messages, as the next entries of `state`."""
     tenant_agent, moment = agent.for_tenant(caller.tenant), time.time()
-    if post.tool_choice and not tenant_agent.allows(post.tool_choice):
-        raise RequestError(
-            "invalid_tool_choice", "tool_choice asks for a tool that this agent does not offer."
-        )
-    for index, message in enumerate(post.messages if state.log else ()):
-        if message.get("role") != "user":
-            detail = f"messages[{index}] is not a user message. Only a new conversation takes a history."
-            raise RequestError("invalid_history", detail, index=index)
-    answered = pair_results(post.messages) if post.messages else {}
+    answered = check_post(post, tenant_agent, is_first=not state.log)
     start = RunStarted(
         state.head,
         moment,
@@ -92,5 +96,4 @@ def _default_choice(state: ConversationState, agent: Agent, post: Post) -> ToolC
     """The agent's choice is for a turn's first step. A resumed run inherits one that was never met."""
     if post.messages:
         return agent.config.tool_choice if post.messages[-1]["role"] == "user" else "auto"
-    was_met = any(not step.reply.fault for step in state.run.steps)
-    return "auto" if was_met else state.run.start.tool_choice
+    return state.run.unmet_choice

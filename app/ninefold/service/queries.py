@@ -1,8 +1,10 @@
 """What one caller can read. Every query is limited to the caller's scope."""
 
 import time
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 from ninefold.agents.agent import Agent
 from ninefold.auth.callers import Caller
@@ -11,17 +13,23 @@ from ninefold.domain.entries import Message
 from ninefold.engine.worker import Worker
 from ninefold.errors import RequestError, not_found
 from ninefold.prompt.builder import RequestBuilder
+from ninefold.prompt.snapshot import ROUTER
 from ninefold.prompt.trimming import Cut
 from ninefold.service import answers, views
+from ninefold.service.events import Event
+from ninefold.service.following import Following
 from ninefold.service.stats import agent_stats
 from ninefold.service.subscription import Subscription
 from ninefold.store.conversations import Conversations, Filter
+from ninefold.store.conversations.feedback import Feedback
 from ninefold.store.conversations.unknown_outcomes import State, UnknownOutcomes
 from ninefold.store.conversations.writes import Writes
 from ninefold.store.scope import Page, Paging
 from ninefold.store.tenants.usage import Usage
 
 _WEEK = 7 * 86400
+
+_Kind = TypeVar("_Kind", bound=Subscription)
 
 
 @dataclass
@@ -58,8 +66,9 @@ class Queries:
         return (await self.store.page(wanted, paging)).map(views.conversation_summary)
 
     async def conversation(self, conversation_id: str) -> answers.Conversation:
-        conversation, state = await self.store.load(conversation_id)
-        return views.conversation_answer(conversation, state, for_user=self.caller.is_user)
+        conversation, state, queued = await self.store.load_with_queue(conversation_id)
+        feedback = await Feedback(self.store.database, conversation).all()
+        return views.conversation_answer(conversation, state, queued, feedback, for_user=self.caller.is_user)
 
     async def open_approvals(self, paging: Paging) -> Page[answers.Approval]:
         page = await self.store.waiting(paging)
@@ -67,9 +76,17 @@ class Queries:
 
     async def subscribe(self, conversation_id: str, after: int | None = None) -> Subscription:
         """To the last run from its start; or to the run of the next entry, from that entry."""
+        return await self._subscribe(Subscription, conversation_id, after)
+
+    async def follow(self, conversation_id: str, after: int | None = None) -> AsyncIterator[Event]:
+        """It begins where `subscribe` does, and goes on for as long as the credential lasts."""
+        following = await self._subscribe(Following, conversation_id, after)
+        return following.follow(self.caller, rejoined=after is not None)
+
+    async def _subscribe(self, kind: type[_Kind], conversation_id: str, after: int | None) -> _Kind:
         conversation, state = await self.store.load_for_run(conversation_id)
         first = state.run.start.seq if after is None else after + 1
-        return Subscription(self.worker, conversation, state, first, for_user=self.caller.is_user)
+        return kind(self.worker, conversation, state, first, for_user=self.caller.is_user)
 
 
 class StaffQueries(Queries):
@@ -85,7 +102,9 @@ class StaffQueries(Queries):
         conversation, state = await self.store.load(conversation_id)
         if not (run := state.find_run(run_id)):
             raise not_found("run")
-        return views.run_detail(conversation, run, await self._unknown.by_key(conversation.id))
+        return views.run_detail(
+            conversation, run, await self._unknown.by_key(conversation.id), state.spoken_after(run)
+        )
 
     async def transcript(self, conversation_id: str) -> list[str]:
         """The messages as JSON texts, exactly as they are stored."""
@@ -140,7 +159,7 @@ class StaffQueries(Queries):
                 group=tool.group,
             )
             for tool in agent.for_tenant(self.caller.tenant).tools.values()
-            if tool.name in agent.tools
+            if tool.name != ROUTER
         ]
         config = agent.config
         return answers.Agent(

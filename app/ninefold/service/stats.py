@@ -7,6 +7,7 @@ from ninefold.agents.agent import Agent
 from ninefold.loop.endings import CAUSES
 from ninefold.service import answers
 from ninefold.store.tenants.usage import Tally
+from ninefold.tools.results import NO_ERROR
 
 
 def agent_stats(tally: list[Tally], agents: Mapping[str, Agent]) -> list[answers.AgentStats]:
@@ -36,7 +37,9 @@ def _one(name: str, agent: Agent | None, tally: list[Tally]) -> answers.AgentSta
         failures=dict(failures.most_common()),
         causes=causes,
         tools=[
-            answers.ToolStats(tool, codes.total(), {c: n for c, n in codes.most_common() if c != "ok"})
+            answers.ToolStats(
+                tool, codes.total(), {c: n for c, n in codes.most_common() if c not in NO_ERROR}
+            )
             for tool, codes in sorted(outcomes.items())
         ],
     )

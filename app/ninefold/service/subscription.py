@@ -1,11 +1,11 @@
 """Follows a run from any replica: through its feed if it is driven here, and else by the shared poll."""
 
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from typing import TypeGuard
 
 from ninefold.domain.conversation import Conversation
-from ninefold.domain.entries import Entry, RunRecovered, Status
+from ninefold.domain.entries import Arrival, Entry, RunRecovered, Spoken, Status
 from ninefold.domain.runs import RunState
 from ninefold.domain.state import ConversationState, apply
 from ninefold.engine.feed import IDLE_SECONDS, Delta, Item
@@ -13,14 +13,28 @@ from ninefold.engine.leased_run import LeasedRun
 from ninefold.engine.worker import Worker
 from ninefold.errors import RequestError
 from ninefold.service import answers, views
-from ninefold.service.events import Event, KeepAlive, StoredEvent, TextDelta, TextReset, UserSpoke, event_of
+from ninefold.service.events import (
+    Event,
+    KeepAlive,
+    MessageQueued,
+    StoredEvent,
+    TextDelta,
+    TextReset,
+    UserSpoke,
+    event_of,
+)
+from ninefold.store.conversations import Conversations
 from ninefold.store.db.outages import Unavailable
+from ninefold.store.scope import Scope
 
 # How long a replica that has drained still waits with its clients for another to finish their runs.
 LINGER_SECONDS = 10
 
 
 class Subscription:
+    _queue_length: int | None = None  # Set it to be told "queued" when the queue is longer than that.
+    _linger_seconds = LINGER_SECONDS
+
     def __init__(
         self,
         worker: Worker,
@@ -48,13 +62,22 @@ class Subscription:
     def failure(self) -> str | None:
         return views.failure_text(self.run, for_user=self._for_user)
 
+    @property
+    def is_outdated(self) -> bool:
+        """People have gone on with the conversation since its run ended."""
+        return bool(self.run.ending and self.run.ending.seq + 1 < self.state.head)
+
+    @property
+    def is_with_staff(self) -> bool:
+        return self.state.handoff is not None
+
     def through_last_run(self) -> None:
         """For a client that wants every later event, and not those of one run."""
         self.run = self.state.run
 
     async def settled(self, unsettled: tuple[Status, ...] = ("running",)) -> RunState:
         try:
-            async for item in self._new_items(unsettled, is_live=False):
+            async for item in self._new_items(lambda: self.run.status not in unsettled, is_live=False):
                 if item == "stalled":
                     raise Unavailable
         except RequestError as error:
@@ -79,9 +102,12 @@ class Subscription:
         async for event in self.new_events(rejoined=rejoined):
             yield event
 
-    async def new_events(self, *, rejoined: bool = False) -> AsyncIterator[Event]:
+    async def new_events(
+        self, *, rejoined: bool = False, until: Callable[[], bool] | None = None
+    ) -> AsyncIterator[Event]:
+        """By default, until the run ends or waits."""
         has_text = False
-        async for item in self._new_items(("running",), is_live=True):
+        async for item in self._new_items(until or (lambda: self.run.status != "running"), is_live=True):
             if isinstance(item, Delta):
                 if rejoined:
                     yield TextReset()
@@ -91,11 +117,23 @@ class Subscription:
                 if has_text or rejoined:
                     yield TextReset()
                 rejoined = has_text = False
+            elif item == "queued":
+                for queued in await self.queued_messages():
+                    yield queued
             elif isinstance(item, str):
                 yield KeepAlive()
             elif event := event_of(self.conversation, self.state, for_user=self._for_user):
                 rejoined = has_text = False
                 yield event
+
+    async def queued_messages(self) -> list[MessageQueued]:
+        store = Conversations(self._worker.resources.database, Scope(self.conversation.tenant))
+        queued, conversation_id = await store.queued(self.conversation.id), self.conversation.id
+        if self._queue_length is not None:
+            self._queue_length = len(queued)
+        spoken = (each for each in queued if isinstance(each, Spoken))
+        messages = (views.visible_message(conversation_id, each, queued=True) for each in spoken)
+        return [MessageQueued(conversation_id, message) for message in messages if message]
 
     def _replay(self, first: int, end: int) -> Iterator[StoredEvent]:
         then = self.state.before(first)
@@ -104,21 +142,25 @@ class Subscription:
             if event := event_of(self.conversation, then, for_user=self._for_user):
                 yield event
 
-    async def _new_items(self, unsettled: tuple[Status, ...], *, is_live: bool) -> AsyncIterator[Item]:
-        if self.run.status not in unsettled:
+    async def _new_items(self, is_done: Callable[[], bool], *, is_live: bool) -> AsyncIterator[Item]:
+        if is_done():
             return
         async for item in self._watch(is_live=is_live):
             if _is_entry(item):
                 apply(self.state, item)
+                if self._queue_length and isinstance(item, Arrival):  # The queue moves to the log as a whole.
+                    self._queue_length = 0
             yield item
-            if self.run.status not in unsettled:
+            if is_done():
                 return
 
     async def _watch(self, *, is_live: bool) -> AsyncIterator[Item]:
         worker, quiet_since = self._worker, time.monotonic()
         while True:
             leased, self._leased = self._leased or worker.leased.get(self.conversation.id), None
-            if leased and leased.feed_start <= self.state.head:
+            if leased:
+                for entry in leased.state.log[self.state.head : leased.feed_start]:
+                    yield entry
                 position = leased.feed_start
                 async for item in leased.feed.read(is_live=is_live):
                     if position >= self.state.head:  # This subscription has seen what came before that.
@@ -127,7 +169,12 @@ class Subscription:
                 if self.conversation.id in worker.leased:  # This replica has taken the run up again.
                     continue
             seconds = quiet_since + IDLE_SECONDS - time.monotonic()
-            for entry in await worker.poll.entries(self.conversation, self.state.head, seconds):
+            polled = await worker.poll.entries(
+                self.conversation, self.state.head, seconds, self._queue_length
+            )
+            if polled is None:
+                yield "queued"
+            for entry in polled or ():
                 quiet_since = time.monotonic()
                 yield entry
             self._leave_if_drained()
@@ -137,7 +184,7 @@ class Subscription:
 
     def _leave_if_drained(self) -> None:
         worker = self._worker
-        linger = 0 if worker.resources.database.is_sqlite else LINGER_SECONDS
+        linger = 0 if worker.resources.database.is_sqlite else self._linger_seconds
         if worker.drained_at is not None and time.monotonic() - worker.drained_at >= linger:
             worker.refuse_if_draining()
 

@@ -1,34 +1,42 @@
 """Makes answers from a conversation's state. `for_user` leaves out what a user token may not see."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
 
 from ninefold.domain.conversation import Conversation
-from ninefold.domain.entries import ApprovalRequested, AssistantMessage, UserMessage
+from ninefold.domain.entries import (
+    ApprovalRequested,
+    Arrival,
+    HandoffStarted,
+    Spoken,
+    UserMessage,
+    author_of,
+    message_id,
+)
+from ninefold.domain.entries import approval_id as approval_id
 from ninefold.domain.messages import Call
 from ninefold.domain.runs import Approval, RunState, StepState
 from ninefold.domain.state import ConversationState
 from ninefold.engine.approvals import TOOL_ASKS
+from ninefold.ids import timestamp as timestamp
 from ninefold.loop.endings import FAILURES, ceiling_cause
 from ninefold.loop.replies import shown_text
 from ninefold.service import answers
+from ninefold.store.conversations.feedback import FROM_USER, Verdict
 from ninefold.store.conversations.unknown_outcomes import State, UnknownOutcome
 from ninefold.store.conversations.writes import Write
-
-
-def timestamp(moment: float) -> str:
-    return datetime.fromtimestamp(moment, UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
+from ninefold.store.webhooks.deliveries import Delivery
 
 
 def run_answer(conversation: Conversation, run: RunState, *, for_user: bool) -> answers.Run:
     has_reply = run.ending and run.steps and not run.steps[-1].reply.calls
+    reply = run.notice or (run.steps[-1].reply if has_reply else None)
     waiting = [run.open_approval.request] if run.open_approval else []
     return answers.Run(
         conversation_id=conversation.id,
         run_id=run.id,
         status=run.status,
-        reply=(shown_text(run.steps[-1].reply) or None) if has_reply else None,
+        reply=(shown_text(reply) or None) if reply else None,
         code=run.code,
         cause=ceiling_cause(run),
         steps=len(run.steps),
@@ -41,6 +49,7 @@ def run_answer(conversation: Conversation, run: RunState, *, for_user: bool) -> 
             for call in step.reply.calls
         ],
         approvals=[approval_answer(conversation, request, for_user=for_user) for request in waiting],
+        handed_off=run.handed_off,
     )
 
 
@@ -53,10 +62,6 @@ def failure_text(run: RunState, *, for_user: bool) -> str | None:
         return None
     general = FAILURES[run.ending.code]
     return general if for_user else f"{general} {run.ending.detail or ''}".strip()
-
-
-def approval_id(conversation_id: str, seq: int) -> str:
-    return f"{conversation_id}-{seq}"
 
 
 def is_withheld(request: ApprovalRequested, *, for_user: bool) -> bool:
@@ -80,6 +85,7 @@ def approval_answer(
         summary=request.summary,
         # A cap's figures may count other customers' writes.
         reason="Staff must approve this." if is_hidden else request.reason or TOOL_ASKS,
+        queued_messages=conversation.queued,
     )
 
 
@@ -121,28 +127,90 @@ def conversation_summary(conversation: Conversation) -> answers.ConversationSumm
         status=conversation.status,
         created_at=timestamp(conversation.created_at),
         updated_at=timestamp(conversation.updated_at),
+        handler=conversation.handler,
     )
 
 
-def visible_message(entry: UserMessage | AssistantMessage) -> answers.VisibleMessage | None:
+def visible_message(
+    conversation_id: str, entry: Spoken, *, queued: bool = False
+) -> answers.VisibleMessage | None:
     if not (text := shown_text(entry)):
         return None
-    return answers.VisibleMessage("user" if entry.role == "user" else "assistant", text, timestamp(entry.at))
+    return answers.VisibleMessage(
+        role="user" if entry.role == "user" else "assistant",
+        content=text,
+        created_at=timestamp(entry.at),
+        id=message_id(conversation_id, entry),
+        author=author_of(entry),
+        client_id=entry.client_id if isinstance(entry, UserMessage) else None,
+        queued=queued,
+    )
+
+
+def handoff_answer(entry: HandoffStarted, *, for_user: bool) -> answers.Handoff:
+    code, reason = (None, None) if for_user else (entry.code, entry.reason)
+    return answers.Handoff(entry.cause, code, reason, timestamp(entry.at))
+
+
+def feedback_answer(conversation_id: str, verdict: Verdict) -> answers.Feedback:
+    run_id, by, good, comment, created_at = verdict
+    return answers.Feedback(conversation_id, run_id, good, comment, by, timestamp(created_at))
+
+
+def delivery_answer(delivery: Delivery) -> answers.Delivery:
+    return answers.Delivery(
+        id=delivery.id,
+        webhook=delivery.webhook,
+        tenant=delivery.tenant,
+        conversation_id=delivery.conversation_id,
+        type=delivery.type,
+        state=delivery.state,
+        tries=delivery.tries,
+        error=delivery.error,
+        created_at=timestamp(delivery.created_at),
+        next_try_at=None if delivery.due_at is None else timestamp(delivery.due_at),
+    )
 
 
 def conversation_answer(
-    conversation: Conversation, state: ConversationState, *, for_user: bool
+    conversation: Conversation,
+    state: ConversationState,
+    queued: Sequence[Arrival] = (),
+    feedback: Sequence[Verdict] = (),
+    *,
+    for_user: bool,
 ) -> answers.Conversation:
-    spoken = (entry for entry in state.log if isinstance(entry, UserMessage | AssistantMessage))
+    handoff = next((each for each in queued if isinstance(each, HandoffStarted)), state.handoff)
+    messages = [
+        visible_message(conversation.id, entry, queued=entries is queued)
+        for entries in (state.log, queued)
+        for entry in entries
+        if isinstance(entry, Spoken)
+    ]
+    is_about_to_run = queued and state.run.ending and not handoff
+    summary = replace(
+        conversation_summary(conversation),
+        status="running" if is_about_to_run else state.run.status,
+        handler="staff" if handoff else "agent",
+    )
     return answers.Conversation(
-        **vars(conversation_summary(conversation)) | {"status": state.run.status},
-        messages=list(filter(None, map(visible_message, spoken))),
+        **vars(summary),
+        messages=list(filter(None, messages)),
         runs=[run_answer(conversation, run, for_user=for_user) for run in state.runs],
+        handoff=handoff_answer(handoff, for_user=for_user) if handoff else None,
+        feedback=[
+            feedback_answer(conversation.id, each)
+            for each in feedback
+            if each.given_by == FROM_USER or not for_user
+        ],
     )
 
 
 def run_detail(
-    conversation: Conversation, run: RunState, unknown: Mapping[str, UnknownOutcome]
+    conversation: Conversation,
+    run: RunState,
+    unknown: Mapping[str, UnknownOutcome],
+    after: Sequence[Spoken] = (),
 ) -> answers.RunDetail:
     return answers.RunDetail(
         **vars(run_answer(conversation, run, for_user=False)),
@@ -153,6 +221,7 @@ def run_detail(
         recoveries=run.crashes,
         input=[entry.message for entry in run.posted],
         step_details=[_step_detail(number, step, unknown) for number, step in enumerate(run.steps, 1)],
+        messages_after=[message for each in after if (message := visible_message(conversation.id, each))],
     )
 
 

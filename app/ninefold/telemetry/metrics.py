@@ -60,6 +60,12 @@ class Metrics:
         self.unsettled_writes = counter(
             "unsettled_writes", "Unknown outcomes that staff must resolve.", "agent", "tool"
         )
+        self.handoffs = counter("handoffs", "Conversations given to staff.", "agent", "cause")
+        self.waiting_messages = counter(
+            "waiting_messages", "Users' messages that started no run at once.", "agent", "status"
+        )
+        self.feedback = counter("feedback", "Verdicts on answers.", "agent", "verdict")
+        self.webhook_tries = counter("webhook_deliveries", "Tries to deliver an event.", "webhook", "outcome")
         self.provider_errors = counter("provider_errors", "Failed provider attempts.", "provider", "code")
         self.provider_seconds = seconds("provider_duration", "One provider attempt.", "provider", "model")
         self.tokens = counter("tokens", "Tokens, as the provider reports them.", "agent", "model", "kind")

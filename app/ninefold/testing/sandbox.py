@@ -16,7 +16,7 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource
 
 from ninefold.agents.config import read_config
 from ninefold.api.access import Service
-from ninefold.api.inputs import NewConversation, TenantProfile
+from ninefold.api.inputs import NewConversation, StaffMessage, TenantProfile
 from ninefold.app import open_service
 from ninefold.auth.callers import Caller
 from ninefold.auth.keys import TENANT_ID
@@ -24,8 +24,9 @@ from ninefold.domain.jsontext import Json, load
 from ninefold.domain.tenant import Tenant
 from ninefold.errors import SetupError, not_found
 from ninefold.service.administration import Administration
-from ninefold.service.answers import RunDetail
+from ninefold.service.answers import Accepted, RunDetail
 from ninefold.service.commands import Commands, Decision
+from ninefold.service.desk import Desk
 from ninefold.service.new_runs import Post
 from ninefold.service.queries import StaffQueries
 from ninefold.service.subscription import Subscription
@@ -129,7 +130,7 @@ class Sandbox:
 
     @asynccontextmanager
     async def _open(self, folder: str) -> AsyncIterator[Service]:
-        config = self._config
+        config = self._config.model_copy(update={"webhooks": {}})  # A test must not reach a real receiver.
         async with open_service(
             _DefaultSettings(database_url=f"sqlite:///{folder}/sandbox.db", log_content=True),
             config,
@@ -179,9 +180,9 @@ class Chat:
                 "user": None if last else self._user,
             }
         )
-        post = Post(body.messages, body.context, body.tool_choice, body.user)
+        post = Post(body.messages, body.context, body.tool_choice, body.user, on_busy="reject")
         if last:
-            return self._run(lambda commands: commands.carry_on(last.conversation_id, post))
+            return self._run(lambda commands: _next_turn(commands, last.conversation_id, post))
         return self._run(lambda commands: commands.create(self._agent, post))
 
     def approve(self) -> RunDetail:
@@ -190,6 +191,18 @@ class Chat:
 
     def refuse(self, reason: str | None = None) -> RunDetail:
         return self._decide(Decision(False, reason))
+
+    def answer_as_staff(self, text: str) -> None:
+        """Writes to the user as staff, and gives the conversation back to the agent."""
+        if not (last := self._last):
+            raise AssertionError("Staff cannot answer: nothing has been sent.")
+
+        async def answer(commands: Commands) -> None:
+            desk = Desk(commands.worker, commands.caller)
+            await desk.write_as_staff(last.conversation_id, StaffMessage(content=text).content)
+            await desk.release(last.conversation_id)
+
+        self._as_key(answer)
 
     def _decide(self, decision: Decision) -> RunDetail:
         if not (self._last and (approvals := self._last.approvals)):
@@ -222,6 +235,12 @@ class Chat:
             return await work(Commands(service.worker, Caller(tenant, "sandbox")))
 
         return self._sandbox._call(with_commands)
+
+
+async def _next_turn(commands: Commands, conversation_id: str, post: Post) -> Subscription:
+    if isinstance(outcome := await commands.carry_on(conversation_id, post), Accepted):
+        raise AssertionError("Staff have this conversation, so no run started. Call answer_as_staff first.")
+    return outcome
 
 
 def _staff(commands: Commands) -> StaffQueries:

@@ -77,6 +77,14 @@ class AbortRun(Exception):
     """A fault that no model can route around, such as a missing credential. Fails the run."""
 
 
+class Handoff(Exception):
+    """Gives the conversation to staff, and ends the run. Staff read the reason, and the user does not."""
+
+    def __init__(self, reason: str = "") -> None:
+        super().__init__(reason)
+        self.reason = reason
+
+
 @overload
 def tool(function: _Function, /) -> _Function: ...
 

@@ -15,9 +15,9 @@ from ninefold.backoff import backoff
 from ninefold.domain.jsontext import Json
 from ninefold.telemetry.logs import Logger
 from ninefold.tools import threads
-from ninefold.tools.authoring import AbortRun, Context, ToolError, TransientError
+from ninefold.tools.authoring import AbortRun, Context, Handoff, ToolError, TransientError
 from ninefold.tools.definition import Invoke, Tool
-from ninefold.tools.results import Result, failure, success, unknown_outcome, within_limit
+from ninefold.tools.results import Result, failure, handed_off, success, unknown_outcome, within_limit
 
 STRATEGIES = ("retry", "fallback", "skip", "abort")
 
@@ -130,6 +130,10 @@ class Execution:
             if self.tool.has_clean_errors:
                 return failure("remote_error", str(error), "failed")
             return failure("remote_error", f"{error}\n{advice}", "yes")
+        if isinstance(error, Handoff):
+            # Nothing says that a write raised it before it had done its work.
+            result = handed_off(error.reason, None if is_read else "yes")
+            return replace(unknown_outcome(), handoff=result.handoff) if self.in_doubt else result
         if isinstance(error, ToolError):
             return failure(str(error.code), str(error.message), "failed")
         self.logger.error("tool_exception", error=error)
@@ -158,7 +162,7 @@ class Execution:
 def _is_cut_off(error: BaseException, depth: int = 0) -> bool:
     if isinstance(error, BaseExceptionGroup):
         return any(map(_is_cut_off, error.exceptions))
-    if isinstance(error, ToolError | AbortRun | TransientError | PermissionError | RemoteError):
+    if isinstance(error, ToolError | Handoff | AbortRun | TransientError | PermissionError | RemoteError):
         return False
     # urllib wraps the fault in `reason`, and SQLAlchemy flags it.
     wrapped, cause = getattr(error, "reason", None), error.__cause__ or error.__context__

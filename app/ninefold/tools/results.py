@@ -9,6 +9,9 @@ from ninefold.domain.jsontext import Json, as_object, parse
 from ninefold.tools.encoding import as_text, encode
 
 MAX_RESULT_BYTES = 100_000
+MAX_REASON_CHARACTERS = 2000
+HANDED_OFF = "handed_off"
+NO_ERROR = ("ok", HANDED_OFF)
 NOTHING_FOUND = '{"result":null,"message":"Nothing was found."}'
 
 # The codes that the service itself gives. Any other is a tool's own.
@@ -46,6 +49,11 @@ class Result:
     aborted: bool = False
     recoveries: tuple[str, ...] = ()
     remembered: Json | None = None
+    handoff: str | None = None  # the reason, if the call asked for staff
+
+    @property
+    def error(self) -> str | None:
+        return None if self.outcome in NO_ERROR else self.outcome
 
 
 def failure(code: str, message: str, ran: Ran | None = None, *, aborted: bool = False) -> Result:
@@ -58,6 +66,12 @@ def unknown_outcome() -> Result:
         "The call was cut off and may have taken effect. Do not try again. Say that staff will check it.",
         "unknown",
     )
+
+
+def handed_off(reason: object, ran: Ran | None = None) -> Result:
+    advice = " The call may have taken effect." if ran == "yes" else ""
+    content = encode({"status": HANDED_OFF, "message": f"The conversation was given to staff.{advice}"})
+    return Result(HANDED_OFF, content, ran, handoff=str(reason or "")[:MAX_REASON_CHARACTERS])
 
 
 def ended_first(*, cancelled: bool) -> Result:
@@ -105,4 +119,4 @@ def imported_ran(content: str, *, clean_errors: bool) -> Ran | None:
 
 def _outcome(code: str) -> str:
     """Outcomes reach logs, labels and end users, so a sentence given as a code is not passed on."""
-    return code if _CODE.fullmatch(code) and code != "ok" else "tool_error"
+    return code if _CODE.fullmatch(code) and code not in NO_ERROR else "tool_error"

@@ -11,8 +11,10 @@ from ninefold.service import events
 from ninefold.service.answers import as_json
 
 
-def stream_response(stream: AsyncIterator[events.Event]) -> Response:
-    return event_stream(_frame(event) async for event in stream if not isinstance(event, events.UserSpoke))
+def stream_response(stream: AsyncIterator[events.Event], *, every_message: bool = False) -> Response:
+    """Clients that do not ask for `every_message` take each `message` event for the agent's."""
+    left_out = () if every_message else (events.UserSpoke, events.OtherSpoke)
+    return event_stream(_frame(event) async for event in stream if not isinstance(event, left_out))
 
 
 def _frame(event: events.Event) -> Frame | None:
@@ -23,8 +25,16 @@ def _frame(event: events.Event) -> Frame | None:
             return Frame("text.reset", {})
         case events.RunStarted():
             return Frame("run.started", as_json(event.run), event.seq)
-        case events.AgentSpoke():
+        case events.AgentSpoke() | events.UserSpoke() | events.OtherSpoke():
             return Frame("message", vars(event.place) | vars(event.message), event.seq)
+        case events.MessageQueued():
+            return Frame("message.queued", {"conversation_id": event.conversation_id} | vars(event.message))
+        case events.HandoffStarted():
+            return Frame(
+                "handoff.started", {"conversation_id": event.conversation_id} | vars(event.handoff), event.seq
+            )
+        case events.HandoffEnded():
+            return Frame("handoff.ended", {"conversation_id": event.conversation_id}, event.seq)
         case events.ToolStarted():
             return Frame("tool.started", _call(event.call), event.seq)
         case events.ToolFinished():
@@ -34,10 +44,11 @@ def _frame(event: events.Event) -> Frame | None:
         case events.ApprovalRequested():
             return Frame("approval.requested", as_json(event.run), event.seq)
         case events.ApprovalDecided():
-            return Frame("approval.decided", as_json(event.run), event.seq)
+            decision = {"approval_id": event.approval_id, "approve": event.approve, "expired": event.expired}
+            return Frame("approval.decided", as_json(event.run) | decision, event.seq)
         case events.RunFinished():
             return Frame("run.finished", as_json(event.run) | _without_nulls(detail=event.detail), event.seq)
-        case events.KeepAlive() | events.UserSpoke():
+        case events.KeepAlive():
             return None
         case _:
             assert_never(event)

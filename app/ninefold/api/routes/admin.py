@@ -1,4 +1,4 @@
-"""The operator's routes: tenants and their keys."""
+"""The operator's routes: tenants, their keys, and the deliveries of webhooks."""
 
 from typing import Annotated
 
@@ -45,3 +45,15 @@ async def add_key(tenant_id: str, admin: Admin, body: inputs.NewKey | None = Non
 async def revoke_key(tenant_id: str, key_id: str, admin: Admin) -> None:
     """Ends the key, and every token that it minted, at once."""
     await admin.revoke_key(tenant_id, key_id)
+
+
+@router.get("/deliveries", response_model=Page[answers.Delivery])
+async def list_deliveries(admin: Admin, query: Annotated[inputs.DeliveryQuery, Query()]) -> Response:
+    """The events for webhooks, newest first. One is `failed` from its first failed try until it arrives."""
+    return JsonResponse(await admin.deliveries(query.paging, **query.model_dump(exclude={"limit", "cursor"})))
+
+
+@router.post("/deliveries/{delivery_id}/retry", response_model=answers.Delivery)
+async def retry_delivery(delivery_id: str, admin: Admin) -> Response:
+    """Send it again now, under the same `webhook-id`."""
+    return JsonResponse(await admin.retry_delivery(delivery_id))

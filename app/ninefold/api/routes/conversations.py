@@ -57,9 +57,17 @@ async def read_run(conversation_id: str, run_id: str, queries: KeyQueries) -> Re
     "/conversations/{conversation_id}/events", response_class=Response, responses={200: sse.DOCUMENTED}
 )
 async def follow_events(
-    conversation_id: str, queries: CallerQueries, last_event_id: Annotated[int | None, Header(ge=0)] = None
+    conversation_id: str,
+    queries: CallerQueries,
+    last_event_id: Annotated[int | None, Header(ge=0)] = None,
+    follow: bool = False,
 ) -> Response:
-    """The last run's events, or all those after `Last-Event-ID`. Ends when the run ends or waits."""
+    """The last run's events, or all those after `Last-Event-ID`. It ends when the run ends or waits; or, with
+    `follow=true`, when the credential does."""
+    if follow:
+        return native.stream_response(
+            await queries.follow(conversation_id, last_event_id), every_message=True
+        )
     subscription = await queries.subscribe(conversation_id, last_event_id)
     subscription.through_last_run()
     return native.stream_response(subscription.events(rejoined=last_event_id is not None))

@@ -5,39 +5,34 @@ from typing import Any
 
 from fastapi import Request, Response
 
-from ninefold.api import inputs
+from ninefold.api import idempotency, inputs
 from ninefold.api.access import (
     CallerCommands,
     wants_stream,
 )
 from ninefold.api.json_body import JsonResponse, new_router
-from ninefold.api.prefix import prefix_of, route_path
+from ninefold.api.prefix import prefix_of
 from ninefold.api.problems import run_failure
 from ninefold.api.protocols import native, sse
-from ninefold.domain.jsontext import digest
 from ninefold.service import answers
 from ninefold.service.commands import Commands, Decision
 from ninefold.service.new_runs import Post
 from ninefold.service.subscription import Subscription
-from ninefold.store.runs.run_starts import IdempotencyRecord
 
 router = new_router("Runs")
 
 _HEADERS = {
-    "Idempotency-Key": "For 24 hours, a duplicate gets the first request's answer and starts nothing.",
+    "Idempotency-Key": idempotency.DESCRIPTION,
     "Prefer": "`respond-async` answers 202 at once, with the run as it stands.",
 }
 
 
-def _starts_run(status: int) -> dict[str, Any]:
-    parameters = [
-        {"name": name, "in": "header", "description": text, "schema": {"type": "string"}}
-        for name, text in _HEADERS.items()
-    ]
+def _starts_run(status: int, accepted: object = answers.Run) -> dict[str, Any]:
+    parameters = [idempotency.header(name, text) for name, text in _HEADERS.items()]
     return {
         "status_code": status,
         "response_model": answers.Run,
-        "responses": {202: {"model": answers.Run}, 200: sse.DOCUMENTED},
+        "responses": {202: {"model": accepted}, 200: sse.DOCUMENTED},
         "openapi_extra": {"parameters": parameters},
     }
 
@@ -47,17 +42,18 @@ async def create_conversation(
     body: inputs.NewConversation, commands: CallerCommands, request: Request
 ) -> Response:
     """Start a conversation. With a key, `messages` may be a whole history from another provider."""
-    post = Post(body.messages, body.context, body.tool_choice, body.user)
+    post = Post(body.messages, body.context, body.tool_choice, body.user, body.client_id)
     subscription = await _as_asked(commands, request, body).create(body.agent, post)
     return await _answer(subscription, request, 201)
 
 
-@router.post("/conversations/{conversation_id}/messages", **_starts_run(200))
+@router.post("/conversations/{conversation_id}/messages", **_starts_run(200, answers.Run | answers.Accepted))
 async def add_messages(
     conversation_id: str, body: inputs.NewTurn, commands: CallerCommands, request: Request
 ) -> Response:
-    """Start the next turn. Send only the new user messages."""
-    post = Post(body.messages, body.context, body.tool_choice)
+    """Start the next turn. Send only the new user messages. If they are queued, or staff have the
+    conversation, the answer is 202 with no run."""
+    post = Post(body.messages, body.context, body.tool_choice, client_id=body.client_id, on_busy=body.on_busy)
     subscription = await _as_asked(commands, request, body).carry_on(conversation_id, post)
     return await _answer(subscription, request)
 
@@ -93,15 +89,15 @@ async def cancel(
 
 
 def _as_asked(commands: Commands, request: Request, body: inputs.Body) -> Commands:
-    caller, record = commands.caller, None
-    if key := request.headers.get("idempotency-key", "").strip().strip('"'):
-        record = IdempotencyRecord(
-            digest(caller.tenant.id, caller.user, key), digest(route_path(request.scope), vars(body))
-        )
+    record = idempotency.record_of(request, commands.caller, body)
     return replace(commands, record=record, streaming=wants_stream(request))
 
 
-async def _answer(subscription: Subscription, request: Request, status: int = 200) -> Response:
+async def _answer(
+    subscription: Subscription | answers.Accepted, request: Request, status: int = 200
+) -> Response:
+    if isinstance(subscription, answers.Accepted):
+        return JsonResponse(subscription, 202)
     if wants_stream(request):
         return native.stream_response(subscription.events())
     is_async = "respond-async" in ",".join(request.headers.getlist("prefer")).lower()

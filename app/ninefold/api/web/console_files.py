@@ -15,8 +15,8 @@ _HEADERS = {
 
 
 class Console(StaticFiles):
-    def __init__(self) -> None:
-        super().__init__(directory=Path(__file__).with_name("console"), html=True)
+    def __init__(self, folder: str = "console") -> None:
+        super().__init__(directory=Path(__file__).with_name(folder), html=True)
 
     def file_response(self, *arguments: Any, **options: Any) -> Response:
         response = super().file_response(*arguments, **options)

@@ -4,17 +4,18 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import cast
 
-from sqlalchemy import ColumnElement, case, delete, exists, func, select, update
+from sqlalchemy import ColumnElement, case, delete, exists, func, literal, select, update
 
 from ninefold.domain import codec
 from ninefold.domain.conversation import Conversation
-from ninefold.domain.entries import ACTIVE, UNREAD, ApprovalRequested, Entry, UserMessage
+from ninefold.domain.entries import ACTIVE, UNREAD, ApprovalRequested, Arrival, Entry, UserMessage
 from ninefold.domain.state import ConversationState, fold
 from ninefold.errors import RequestError, not_found
-from ninefold.store.conversations.rows import CONVERSATION, ENTRY, read_conversation
+from ninefold.store.conversations.feedback import FROM_USER
+from ninefold.store.conversations.rows import CONVERSATION, ENTRY, QUEUED_ENTRY, read_conversation
 from ninefold.store.db.database import Database
 from ninefold.store.db.dialects import byte_length
-from ninefold.store.db.schema import conversations, effects, entries
+from ninefold.store.db.schema import conversations, effects, entries, feedback, queued_entries
 from ninefold.store.scope import Page, Paging, Scope, newest_first, not_before
 
 _ITS_ENTRY = entries.c.conversation == conversations.c.number
@@ -35,18 +36,28 @@ class Filter:
     tool: str | None = None
     tool_code: str | None = None
     since: float | None = None
+    handler: str | None = None
+    feedback: str | None = None
 
     @property
     def may_scan(self) -> bool:
         """No index narrows these filters, so a page may cost a look at all of a tenant's conversations."""
-        return not self.user and any((self.agent, self.code, self.tool, self.tool_code, self.since))
+        return not self.user and any(
+            (self.agent, self.code, self.tool, self.tool_code, self.since, self.feedback)
+        )
 
-    def conditions(self) -> list[ColumnElement[bool]]:
+    def conditions(self, *, for_user: bool = False) -> list[ColumnElement[bool]]:
         exact = {"user_id": self.user, "agent": self.agent, "status": self.status}
         found = [conversations.c[name] == value for name, value in exact.items() if value]
         has_entry = exists().where(_ITS_ENTRY)
         if self.since is not None:
             found.append(not_before(conversations.c.updated_at, self.since))
+        if self.handler:  # As a literal, or a prepared statement could not use the index of those with staff.
+            found.append(conversations.c.handler == literal(self.handler, literal_execute=True))
+        if self.feedback:
+            is_its = feedback.c.conversation_id == conversations.c.id
+            given = exists().where(is_its, feedback.c.good == (self.feedback == "good"))
+            found.append(given.where(feedback.c.given_by == FROM_USER) if for_user else given)
         if self.code:
             found.append(has_entry.where(entries.c.kind == codec.RUN_ENDED, entries.c.code == self.code))
         if self.tool or self.tool_code:
@@ -82,6 +93,17 @@ class Conversations:
         conversation, log = await self.read_log(conversation_id)
         return conversation, fold(log)
 
+    async def load_with_queue(
+        self, conversation_id: str
+    ) -> tuple[Conversation, ConversationState, list[Arrival]]:
+        """The queue may move to the log while the two are read. Each entry is given once all the same."""
+        conversation = await self.get(conversation_id)
+        queued = await self.queued(conversation_id) if conversation.queued else []
+        if not (log := await self.entries(conversation_id)):
+            raise not_found("conversation")
+        has_moved = queued and any((type(each), each.at) == (type(queued[0]), queued[0].at) for each in log)
+        return conversation, fold(log), [] if has_moved else queued
+
     async def load_for_run(self, conversation_id: str) -> tuple[Conversation, ConversationState]:
         """Like `load`, but a large user message that a provider has refused is not read: it is left empty."""
         conversation = await self.get(conversation_id)
@@ -107,8 +129,15 @@ class Conversations:
         query = select(*ENTRY).join(conversations).where(self._is(conversation_id), entries.c.seq >= start)
         return codec.decode(await self.database.read(query.order_by(entries.c.seq)))
 
+    async def queued(self, conversation_id: str) -> list[Arrival]:
+        query = select(*QUEUED_ENTRY).join(conversations).where(self._is(conversation_id))
+        rows = await self.database.read(query.order_by(queued_entries.c.seq))
+        return cast("list[Arrival]", codec.decode(rows))
+
     async def page(self, wanted: Filter, paging: Paging) -> Page[Conversation]:
-        query = select(*CONVERSATION).where(self.scope.conversations, *wanted.conditions())
+        query = select(*CONVERSATION).where(
+            self.scope.conversations, *wanted.conditions(for_user=self.scope.user is not None)
+        )
         is_report = wanted.may_scan and self.scope.user is None
         read = partial(self.database.report, self.scope.tenant) if is_report else self.database.read
         page = await newest_first(read, query, paging)
@@ -172,7 +201,8 @@ class Conversations:
         return self.scope.conversations & (conversations.c.id == conversation_id)
 
 
-async def heads(database: Database, conversation_ids: list[str]) -> dict[str, int]:
-    """How many entries each conversation has. It reaches across tenants, and so gives nothing else."""
-    query = select(conversations.c.id, conversations.c.head).where(conversations.c.id.in_(conversation_ids))
-    return {row.id: row.head for row in await database.read(query)}
+async def lengths(database: Database, conversation_ids: list[str]) -> dict[str, tuple[int, int]]:
+    """The length of each one's log and queue. It reaches across tenants, and so gives nothing else."""
+    row = conversations.c
+    query = select(row.id, row.head, row.queued).where(row.id.in_(conversation_ids))
+    return {each.id: (each.head, each.queued) for each in await database.read(query)}

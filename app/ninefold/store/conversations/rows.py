@@ -6,13 +6,25 @@ from ninefold.domain.codec import encode
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import Entry
 from ninefold.store.db.database import AnyRow
-from ninefold.store.db.schema import conversations, entries, escape_name
+from ninefold.store.db.schema import conversations, entries, escape_name, queued_entries
 
 CONVERSATION = [
     conversations.c[name]
-    for name in ("id", "tenant", "agent", "user_id", "context", "status", "created_at", "updated_at")
+    for name in (
+        "id",
+        "tenant",
+        "agent",
+        "user_id",
+        "context",
+        "status",
+        "created_at",
+        "updated_at",
+        "handler",
+        "queued",
+    )
 ]
 ENTRY = [entries.c.seq, entries.c.kind, entries.c.at, entries.c.facts, entries.c.body]
+QUEUED_ENTRY = [queued_entries.c[column.name] for column in ENTRY]
 
 _INTO = "INSERT INTO entries (conversation, seq, kind, at, facts, body, tool, code, steps)"
 _INSERT = {

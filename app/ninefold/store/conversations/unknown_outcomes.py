@@ -18,12 +18,15 @@ from sqlalchemy import and_, false, func, or_, select, update
 
 from ninefold.domain.jsontext import Json
 from ninefold.errors import RequestError, not_found
+from ninefold.store.conversations.rows import CONVERSATION, read_conversation
 from ninefold.store.db.database import Database
 from ninefold.store.db.dialects import now
 from ninefold.store.db.schema import conversations, effects
 from ninefold.store.runs.caps import give_back
 from ninefold.store.runs.due_work import DueWork
 from ninefold.store.scope import Page, Paging, newest_first
+from ninefold.store.webhooks.events import Event
+from ninefold.store.webhooks.outbox import NO_WEBHOOKS, Outbox
 
 State = Literal["unknown", "happened", "not_happened"]
 
@@ -48,6 +51,7 @@ _ROWS = select(*(effects.c[name] for name in UnknownOutcome._fields))
 class UnknownOutcomes:
     database: Database
     tenant: str
+    outbox: Outbox = NO_WEBHOOKS  # Resolving needs the real one.
 
     async def page(self, state: State, paging: Paging) -> Page[UnknownOutcome]:
         query = _ROWS.where(effects.c.tenant == self.tenant, effects.c.state == state)
@@ -68,13 +72,17 @@ class UnknownOutcomes:
         state = "happened" if happened else "not_happened"
         this = and_(effects.c.tenant == self.tenant, effects.c.id == effect_id)
         async with self.database.transaction() as connection:
-            resolved = await connection.execute(
-                update(effects)
-                .where(this, effects.c.state == "unknown")
-                .values(state=state, resolved_at=time.time(), resolved_by=by)
-            )
-            if resolved.rowcount and not happened:
-                await give_back(connection, [effect_id])
+            resolving = update(effects).where(this, effects.c.state == "unknown")
+            resolving = resolving.values(state=state, resolved_at=time.time(), resolved_by=by)
+            if resolved := (await connection.execute(resolving.returning(effects))).first():
+                its = select(*CONVERSATION).where(conversations.c.id == resolved.conversation_id)
+                about = read_conversation((await connection.execute(its)).one())
+                data = {"effect_id": effect_id, "tool": resolved.tool, "state": state}
+                await self.outbox.add(
+                    connection, [Event(about, "effect.resolved", resolved.resolved_at, data)]
+                )
+                if not happened:
+                    await give_back(connection, [effect_id])
         rows = await self.database.read(_ROWS.where(this))
         if not rows:
             raise not_found("effect")

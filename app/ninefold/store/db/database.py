@@ -8,7 +8,7 @@ locks for ever, so every replica looks for such backends, and ends them.
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable, Hashable, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
@@ -25,6 +25,7 @@ from ninefold.store.db.report_queue import ReportQueue
 from ninefold.store.db.schema import conversations
 
 AnyRow = Row[*tuple[Any, ...]]
+Execute = Callable[[Executable], Awaitable[Iterable[AnyRow]]]  # `Database.read`, or a connection's `execute`
 
 _WRITE_NOTHING = update(conversations).where(false()).values(cancel=False)
 _END_ORPHANS = text("""

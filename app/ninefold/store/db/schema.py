@@ -103,6 +103,9 @@ conversations = Table(
     _required("cancel", Boolean),
     _required("created_at", Double),
     _required("updated_at", Double),
+    Column("handler", Text, nullable=False, server_default="agent"),
+    Column("queued", Integer, nullable=False, server_default="0"),  # its rows in `queued_entries`
+    Index("conversations_with_staff", "tenant", "created_at", **_only_where("handler = 'staff'")),
     Index("conversations_by_tenant", "tenant", "created_at"),
     Index("conversations_by_user", "tenant", "user_id", "created_at"),
     Index("conversations_by_status", "status", "tenant", "created_at"),
@@ -125,6 +128,51 @@ entries = Table(
     Column("code", Name),
     Column("steps", Integer),
     Index("entries_by_code", "code", **_only_where("code IS NOT NULL")),
+)
+
+# Entries that wait for a run to end. They are stored like those of the log, but `seq` counts from 0.
+queued_entries = Table(
+    "queued_entries",
+    metadata,
+    Column(
+        "conversation", BigInteger, ForeignKey("conversations.number", ondelete="CASCADE"), primary_key=True
+    ),
+    Column("seq", Integer, primary_key=True),
+    _required("kind", Text),
+    _required("at", Double),
+    _required("facts", Text),
+    Column("body", Text),
+)
+
+feedback = Table(
+    "feedback",
+    metadata,
+    Column("conversation_id", Name, ForeignKey("conversations.id", ondelete="CASCADE"), primary_key=True),
+    Column("run_id", Name, primary_key=True),
+    Column("given_by", Name, primary_key=True),  # "user", or a key's id
+    _required("good", Boolean),
+    Column("comment", Name),
+    _required("created_at", Double),
+)
+
+# The outbox: one row for each event and each webhook that wants it.
+deliveries = Table(
+    "deliveries",
+    metadata,
+    Column("id", Name, primary_key=True),  # the `webhook-id`
+    _required("webhook", Name),
+    _required("tenant", Name),
+    _required("conversation_id", Name, ForeignKey("conversations.id", ondelete="CASCADE")),
+    _required("type", Text),
+    _required("body", Text),
+    _required("state", Text),
+    _required("created_at", Double),
+    Column("due_at", Double),  # of the next try, if there is to be one
+    _required("tries", Integer),
+    Column("error", Text),  # of the last try
+    Index("deliveries_by_due", "webhook", "due_at", **_only_where("due_at IS NOT NULL")),
+    Index("deliveries_by_state", "state", "created_at"),
+    Index("deliveries_by_conversation", "conversation_id"),
 )
 
 effects = Table(
@@ -179,6 +227,7 @@ receipts = Table(
     Column("conversation_id", Name, ForeignKey("conversations.id", ondelete="SET NULL")),
     _required("seq", Integer),  # the first entry that the request added
     _required("created_at", Double),
+    Column("answer", Text),  # JSON without any text, for a request that started no run
     Index("receipts_by_conversation", "conversation_id"),
     Index("receipts_by_age", "created_at"),
 )

@@ -11,6 +11,8 @@ has not seen. The one exception is a commit whose acknowledgement was lost: the 
 rows with the append, and accepts them if they are the very same entries.
 
 An append that starts a write carries the write's charges, and is stored only if they fit (see `caps.py`).
+Once staff have the conversation, an append in which the agent speaks is refused. A run that ends with entries
+in the queue leaves its row due, so that the next claim takes them up (see `queue.py`).
 """
 
 import asyncio
@@ -18,13 +20,14 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Literal
 
 from sqlalchemy import bindparam, insert, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from ninefold.backoff import backoff
-from ninefold.domain.entries import CallResult, Entry
+from ninefold.domain.entries import AgentsWord, CallResult, Entry
 from ninefold.domain.jsontext import Json
 from ninefold.domain.runs import RunState
 from ninefold.store.conversations.rows import ENTRY, add_entries, is_stored_as
@@ -36,14 +39,16 @@ from ninefold.store.db.schema import conversations, effects, entries
 from ninefold.store.runs.caps import Caps, Charge, Overruns, give_back
 from ninefold.store.runs.leases import Lease
 from ninefold.store.tenants.usage import adding_usage, usage_row
+from ninefold.store.webhooks.events import events_of
+from ninefold.store.webhooks.outbox import NO_WEBHOOKS, Outbox
 
 # After "conflict" nothing is stored, and the lease has ended, so that the run is recovered from the store.
-# After overruns nothing is stored either, and the run goes on.
-Verdict = Literal["stored", "lost", "cancelled", "conflict"] | Overruns
+# After "with_staff" or overruns nothing is stored either, and the run keeps its lease.
+Verdict = Literal["stored", "lost", "cancelled", "conflict", "with_staff"] | Overruns
 
 _row = conversations.c
 _LOCK = (
-    select(_row.id, _row.number, _row.epoch, _row.head, _row.cancel)
+    select(_row.id, _row.number, _row.epoch, _row.head, _row.cancel, _row.handler, _row.queued)
     .where(_row.id.in_(bindparam("ids", expanding=True)), _row.owner == bindparam("me"))
     .with_for_update(skip_locked=True)
 )
@@ -64,6 +69,7 @@ class Append:
     hand_over: bool = False
     charges: Sequence[Charge] = ()  # Those of the write that its last entry starts.
     without_effect: str | None = None  # The key of a write whose charges are given back.
+    leaves_queue: bool = False  # The journal sets it, if the run ends with entries in the queue.
 
     @property
     def keeps_lease(self) -> bool:
@@ -71,8 +77,11 @@ class Append:
 
 
 class Journal:
-    def __init__(self, database: Database, owner: str, lease_seconds: float) -> None:
+    def __init__(
+        self, database: Database, owner: str, lease_seconds: float, outbox: Outbox = NO_WEBHOOKS
+    ) -> None:
         self.database = database
+        self._outbox = outbox
         self.owner = owner
         self.lease_seconds = lease_seconds
         self._add_usage = adding_usage(database)
@@ -97,7 +106,7 @@ class Journal:
         ids = [append.lease.conversation.id for append in batch]
         rows = {row.id: row for row in await connection.execute(_LOCK, {"ids": ids, "me": self.owner})}
         verdicts = await self._judge_all(connection, batch, rows)
-        advances, conflicts, added, unknown, freed = [], [], [], [], []
+        advances, conflicts, added, unknown, freed, events = [], [], [], [], [], []
         used: defaultdict[str, Counter[str]] = defaultdict(Counter)
         for append, verdict in zip(batch, verdicts, strict=True):
             conversation = append.lease.conversation
@@ -106,7 +115,9 @@ class Journal:
             if verdict != "stored" or not (row := _own_row(append, rows)):
                 continue
             new = append.added[row.head - append.head :]
-            advances.append(self._advance(append))
+            append.leaves_queue = bool(row.queued and append.run.ending)
+            advances.append(self._advance(append, row))
+            events.append(events_of(conversation, new, append.run.id))
             added += [(row.number, entry) for entry in new]
             unknown += [
                 _unknown_outcome_row(append.lease, entry)
@@ -131,6 +142,7 @@ class Journal:
                 await connection.execute(statement, values)
         if freed:
             await give_back(connection, freed)
+        await self._outbox.add(connection, chain.from_iterable(events))
         return verdicts
 
     async def _judge_all(
@@ -163,11 +175,12 @@ class Journal:
         # An append that gives the lease up may have been stored already, with its acknowledgement lost.
         return "stored" if await _are_stored(connection, row.number, append.added) else "lost"
 
-    def _advance(self, append: Append) -> Json:
+    def _advance(self, append: Append, row: AnyRow) -> Json:
         waiting, keeps = append.run.open_approval, append.keeps_lease
         return {
             "which": append.lease.conversation.id,
-            "status": append.run.status,
+            "status": "running" if append.leaves_queue else append.run.status,
+            "handler": "staff" if append.run.handed_off else row.handler,
             "head": append.head + len(append.added),
             "owner": self.owner if keeps else None,
             "lease": self.lease_seconds if keeps else -1,
@@ -189,6 +202,8 @@ async def _judge(connection: AsyncConnection, append: Append, row: AnyRow) -> Ve
             return "conflict"
         if ahead == len(append.added):
             return "stored"
+    if row.handler == "staff" and any(isinstance(entry, AgentsWord) for entry in append.added):
+        return "with_staff"
     return "cancelled" if row.cancel and append.unless_cancelled else "stored"
 
 

@@ -5,7 +5,7 @@ owner renews all of its leases in one statement, several times in each lease. If
 expires, and any replica may claim the run. A claim adds one to the epoch. Every append checks the epoch, so
 an old owner that wakes up can store nothing, and a write never starts before an append has been stored. All
 times are by the database's clock. A run that waits for approval has no owner: its row has a `wake_at`, and
-it is claimed at that time, or at once if it is cancelled.
+it is claimed at that time, or at once if it is cancelled. A conversation whose queue is due is claimed too.
 """
 
 from collections.abc import Collection

@@ -4,15 +4,13 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext
-from dataclasses import dataclass
 from weakref import WeakValueDictionary
 
 from sqlalchemy import select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from ninefold.backoff import backoff
 from ninefold.domain.conversation import Conversation
-from ninefold.domain.entries import Entry, RunStarted
+from ninefold.domain.entries import ApprovalDecided, Entry, RunStarted
 from ninefold.domain.tenant import Tenant
 from ninefold.errors import RequestError
 from ninefold.store.conversations.rows import ENTRY, add_entries, is_stored_as
@@ -21,33 +19,23 @@ from ninefold.store.db.database import Database
 from ninefold.store.db.dialects import now
 from ninefold.store.db.engines import QUEUE_SECONDS
 from ninefold.store.db.outages import Unavailable, outages
-from ninefold.store.db.schema import conversations, entries, receipts
+from ninefold.store.db.schema import conversations, entries
+from ninefold.store.runs.idempotency import IDEMPOTENCY_SECONDS as IDEMPOTENCY_SECONDS
+from ninefold.store.runs.idempotency import IdempotencyRecord, WriteConflict, keep_record, retry_commit
 from ninefold.store.runs.leases import Lease
 from ninefold.store.tenants import quotas
-
-IDEMPOTENCY_SECONDS = 24 * 3600
-
-_ATTEMPTS = 5
-
-
-class WriteConflict(Exception):
-    """Another request got there first, and nothing was stored. Look again."""
-
-
-@dataclass(frozen=True)
-class IdempotencyRecord:
-    """An Idempotency-Key and the request that it came with, both hashed."""
-
-    id: str
-    request: str
-
+from ninefold.store.webhooks.events import events_of
+from ninefold.store.webhooks.outbox import NO_WEBHOOKS, Outbox
 
 _NewConversation = tuple[Conversation, list[Entry]]
 
 
 class RunStarts:
-    def __init__(self, database: Database, owner: str, lease_seconds: float) -> None:
+    def __init__(
+        self, database: Database, owner: str, lease_seconds: float, outbox: Outbox = NO_WEBHOOKS
+    ) -> None:
         self.database = database
+        self._outbox = outbox
         self._owner = owner
         self._lease_seconds = lease_seconds
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
@@ -74,18 +62,12 @@ class RunStarts:
         A commit can be applied although its acknowledgement is lost. The next attempt then finds its own
         entries in the way, and takes the run up. None means that another owner has taken it up already.
         """
-        in_doubt, attempt, began = False, 0, time.monotonic()
-        while True:
-            try:
-                store = self._try_again if in_doubt else self._try
-                return await store(tenant, conversation, added, record)
-            except Unavailable as error:
-                in_doubt, attempt = in_doubt or error.in_doubt, attempt + 1
-                if attempt == _ATTEMPTS or time.monotonic() - began > 2 * self.database.deadlines.work:
-                    given_up = Unavailable(error.reason)  # the error itself may be a whole batch's
-                    given_up.in_doubt = in_doubt
-                    raise given_up from error
-                await asyncio.sleep(backoff(0.1, attempt, longest=0.5))
+        return await retry_commit(
+            self.database,
+            lambda in_doubt: (self._try_again if in_doubt else self._try)(
+                tenant, conversation, added, record
+            ),
+        )
 
     async def _try_again(
         self, tenant: Tenant, conversation: Conversation, added: list[Entry], record: IdempotencyRecord | None
@@ -135,8 +117,8 @@ class RunStarts:
                 [lease] = await self._create(connection, [(conversation, added)])
             else:
                 lease = await self._continue(connection, conversation, added)
-            if record and not await self._keep(connection, record, conversation, added):
-                raise WriteConflict
+            if record:
+                await keep_record(self.database, connection, record, conversation.id, added[0].seq)
         return lease
 
     @asynccontextmanager
@@ -147,13 +129,6 @@ class RunStarts:
             async with asyncio.timeout(QUEUE_SECONDS) as waiting, turn:
                 waiting.reschedule(None)
                 yield
-
-    async def earlier(self, record: IdempotencyRecord) -> tuple[str, str | None, int] | None:
-        """The request that used this key, its conversation, and the first entry that it added."""
-        query = select(receipts.c.request, receipts.c.conversation_id, receipts.c.seq).where(
-            receipts.c.id == record.id, receipts.c.created_at > now() - IDEMPOTENCY_SECONDS
-        )
-        return next((tuple(row) for row in await self.database.read(query)), None)
 
     async def _create_together(self, batch: list[_NewConversation]) -> list[Lease]:
         async with self.database.transaction() as connection:
@@ -177,6 +152,7 @@ class RunStarts:
         if len(numbers) < len(batch):
             raise WriteConflict
         await add_entries(connection, [(numbers[new.id], entry) for new, added in batch for entry in added])
+        await self._add_events(connection, batch)
         return [Lease(new, 1) for new, _ in batch]
 
     async def _continue(self, connection: AsyncConnection, old: Conversation, added: list[Entry]) -> Lease:
@@ -185,10 +161,10 @@ class RunStarts:
         taking = update(conversations).where(
             row.id == old.id, row.tenant == old.tenant, row.head == added[0].seq, row.status != "running"
         )
-        if isinstance(added[0], RunStarted):
-            taking = taking.values(crashes=0, cancel=False)
-        else:
+        if isinstance(added[0], ApprovalDecided):
             taking = taking.where(row.wake_at > now())
+        else:
+            taking = taking.values(crashes=0, cancel=False, handler="agent")
         taking = taking.values(
             status="running",
             head=added[-1].seq + 1,
@@ -201,26 +177,8 @@ class RunStarts:
         if not (taken := (await connection.execute(taking.returning(row.number, row.epoch))).first()):
             raise WriteConflict
         await add_entries(connection, [(taken.number, entry) for entry in added])
+        await self._add_events(connection, [(old, added)])
         return Lease(old, taken.epoch)
 
-    async def _keep(
-        self,
-        connection: AsyncConnection,
-        record: IdempotencyRecord,
-        conversation: Conversation,
-        added: list[Entry],
-    ) -> bool:
-        values = {
-            "request": record.request,
-            "conversation_id": conversation.id,
-            "seq": added[0].seq,
-            "created_at": now(),
-        }
-        keeping = (
-            self.database.insert(receipts)
-            .values(id=record.id, **values)
-            .on_conflict_do_update(
-                index_elements=["id"], set_=values, where=receipts.c.created_at <= now() - IDEMPOTENCY_SECONDS
-            )
-        )
-        return await connection.scalar(keeping.returning(receipts.c.id)) is not None
+    async def _add_events(self, connection: AsyncConnection, batch: list[_NewConversation]) -> None:
+        await self._outbox.add(connection, (each for pair in batch for each in events_of(*pair)))

@@ -55,6 +55,9 @@ class Tenants:
         query = select(keys.c.tenant, keys.c.id, keys.c.created_at).where(keys.c.tenant.in_(tenant_ids))
         return [tuple(row) for row in await self.database.read(query.order_by(keys.c.created_at))]
 
+    async def live_keys(self, key_ids: list[str]) -> set[str]:
+        return {row.id for row in await self.database.read(select(keys.c.id).where(keys.c.id.in_(key_ids)))}
+
     async def _by_keys(self, wanted: list[str]) -> list[tuple[str, Tenant] | None]:
         """For each key's hash or id: the key's id, and its tenant."""
         found = {}

@@ -1,19 +1,16 @@
 """A tenant's limits. They are counted in the database, so they hold across replicas."""
 
 import time
-from collections.abc import Awaitable, Callable, Iterable
 
 from sqlalchemy import Executable, delete, func, insert, literal, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from ninefold.domain.tenant import Tenant
 from ninefold.errors import RequestError
-from ninefold.store.db.database import AnyRow
+from ninefold.store.db.database import Execute
 from ninefold.store.db.dialects import now
 from ninefold.store.db.schema import conversations, starts, tenants, usage
 from ninefold.store.tenants.usage import day_of
-
-Execute = Callable[[Executable], Awaitable[Iterable[AnyRow]]]
 
 _DAY = 86400
 
@@ -22,6 +19,10 @@ async def admit(connection: AsyncConnection, tenant: Tenant) -> None:
     """Counts one start, or refuses it. The tenant's row stays locked until the start is committed."""
     await connection.execute(select(tenants.c.id).where(tenants.c.id == tenant.id).with_for_update())
     await check(connection.execute, tenant)
+    await count_start(connection, tenant)
+
+
+async def count_start(connection: AsyncConnection, tenant: Tenant) -> None:
     if "runs_per_minute" in tenant.limits:
         await connection.execute(
             delete(starts).where(starts.c.tenant == tenant.id, starts.c.at <= now() - 60)
@@ -29,8 +30,10 @@ async def admit(connection: AsyncConnection, tenant: Tenant) -> None:
         await connection.execute(insert(starts).values(tenant=tenant.id, at=now()))
 
 
-async def check(execute: Execute, tenant: Tenant) -> None:
+async def check(execute: Execute, tenant: Tenant, *, but: str | None = None) -> None:
     for name, limit in tenant.limits.items():
+        if name == but:
+            continue
         [(used, wait)] = await execute(_USED_AND_WAIT[name](tenant.id))
         if (used or 0) >= limit:
             detail = f"The tenant has reached its limit of {limit} {name.replace('_', ' ')}."

@@ -1,6 +1,7 @@
 """From a client's input, takes only its newest user message and its answers to interrupts."""
 
 from dataclasses import replace
+from functools import partial
 
 from ag_ui import core
 from fastapi import Depends, Response
@@ -14,11 +15,12 @@ from ninefold.domain.entries import UserMessage
 from ninefold.domain.jsontext import as_object, digest
 from ninefold.domain.state import ConversationState
 from ninefold.errors import RequestError, not_found
+from ninefold.service.answers import Accepted
 from ninefold.service.commands import Commands, Decision
 from ninefold.service.new_runs import Post
 from ninefold.service.subscription import Subscription
 from ninefold.service.views import approval_id, is_withheld
-from ninefold.store.runs.run_starts import IdempotencyRecord
+from ninefold.store.runs.idempotency import IdempotencyRecord
 
 router = new_router("Runs")
 
@@ -34,13 +36,27 @@ async def run_ag_ui(agent: str, body: RunAgentInput, commands: CallerCommands) -
     thread = digest(
         commands.caller.tenant.id, commands.caller.user, commands.queries.agent(agent).name, body.thread_id
     )
-    subscription = await _carry_out(replace(commands, streaming=True), agent, f"conv_{thread[:20]}", body)
-    return sse.event_stream(run_frames(subscription, body))
+    outcome = await _carry_out(replace(commands, streaming=True), agent, f"conv_{thread[:20]}", body)
+    if isinstance(outcome, Subscription):
+        return sse.event_stream(run_frames(outcome, body))
+    subscription = await commands.queries.subscribe(outcome.conversation_id)
+    interrupts = outcome.status == "with_staff" or commands.queries.agent(agent).config.on_busy == "interrupt"
+    is_its_turn = partial(
+        _has_left_the_queue, subscription.state, body.messages[-1].id, interrupts=interrupts
+    )
+    return sse.event_stream(run_frames(subscription, body, is_its_turn))
+
+
+def _has_left_the_queue(state: ConversationState, client_id: str, *, interrupts: bool) -> bool:
+    """Or it is behind an approval, which the client must be told of."""
+    if (approval := state.run.open_approval) and (approval.request.approver == "staff" or not interrupts):
+        return True
+    return any(isinstance(each, UserMessage) and each.client_id == client_id for each in reversed(state.log))
 
 
 async def _carry_out(
     commands: Commands, agent: str, conversation_id: str, body: RunAgentInput
-) -> Subscription:
+) -> Subscription | Accepted:
     last = body.messages[-1] if body.messages else None
     post = _post(last) if isinstance(last, core.UserMessage) else None
     state = await _thread_state(commands, conversation_id, post)
@@ -61,7 +77,7 @@ async def _carry_out(
         )
     if not state.log:
         raise RequestError("invalid_history", "A new thread's last message must be a user message.")
-    if post and not body.resume and state.run.status in ("failed", "cancelled"):
+    if post and not body.resume and state.can_resume:
         return await commands.carry_on(conversation_id, Post())  # the frontend's "try again"
     return await commands.queries.subscribe(conversation_id)
 

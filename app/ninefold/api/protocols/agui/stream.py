@@ -1,6 +1,6 @@
 """A run as AG-UI events. The protocol cannot take text back, so a reset sends the whole thread again."""
 
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from dataclasses import dataclass
 from typing import assert_never
 
@@ -10,7 +10,7 @@ from ninefold.api.protocols.agui.thread import Thread
 from ninefold.api.protocols.sse import Frame
 from ninefold.errors import RequestError
 from ninefold.service import events
-from ninefold.service.answers import as_json
+from ninefold.service.answers import Accepted, as_json
 from ninefold.service.subscription import Subscription
 
 _ANSWER = {
@@ -20,25 +20,41 @@ _ANSWER = {
 }
 
 
-async def run_frames(subscription: Subscription, given: core.RunAgentInput) -> AsyncIterator[Frame | None]:
+async def run_frames(
+    subscription: Subscription, given: core.RunAgentInput, is_its_turn: Callable[[], bool] | None = None
+) -> AsyncIterator[Frame | None]:
+    """If the client's message was queued, the stream waits until `is_its_turn`, and has the run then."""
+    yield _frame(core.RunStartedEvent(thread_id=given.thread_id, run_id=given.run_id))
+    try:
+        if is_its_turn:
+            async for _ in subscription.new_events(until=is_its_turn):
+                yield None
+            subscription.through_last_run()
+        async for frame in _frames_of_run(subscription, given):
+            yield frame
+    except RequestError as error:
+        yield _frame(core.RunErrorEvent(message=error.detail, code=error.code))
+
+
+async def _frames_of_run(
+    subscription: Subscription, given: core.RunAgentInput
+) -> AsyncIterator[Frame | None]:
     thread = Thread(subscription.conversation.id)
     translation = _Translation(thread)
-    yield _frame(core.RunStartedEvent(thread_id=given.thread_id, run_id=given.run_id))
     for stored in subscription.history():
         list(translation.of(stored))  # This only builds the thread. The client gets that as a snapshot.
+    if subscription.conversation.queued and subscription.run.status != "running":
+        for queued in await subscription.queued_messages():
+            thread.add_message(queued.message)
     held = {each.id: each.content for each in given.messages}
     if any(each.id not in held or (held[each.id] or None) != each.content for each in thread.messages):
         yield _frame(core.MessagesSnapshotEvent(messages=thread.messages))
-    try:
-        async for event in subscription.new_events():
-            if isinstance(event, events.KeepAlive):
-                yield None
-            for translated in translation.of(event):
-                yield _frame(translated)
-    except RequestError as error:
-        yield _frame(core.RunErrorEvent(message=error.detail, code=error.code))
-    else:
-        yield _frame(_ending(subscription, thread, given))
+    async for event in subscription.new_events():
+        if isinstance(event, events.KeepAlive):
+            yield None
+        for translated in translation.of(event):
+            yield _frame(translated)
+    yield _frame(_ending(subscription, thread, given))
 
 
 @dataclass
@@ -57,8 +73,10 @@ class _Translation:
                 if not self._open:  # It was streamed on another replica, or not at all.
                     yield from self._text(event.seq, event.message.content)
                 yield from self._close()
-            case events.UserSpoke():
-                self.thread.add_user_message(event)
+            case events.UserSpoke() | events.OtherSpoke():
+                self.thread.add_message(event.message)
+            case events.HandoffStarted():
+                yield core.CustomEvent(name="handoff.started", value=as_json(event.handoff))
             case events.ToolStarted():
                 yield from self._call(event.call)
             case events.ApprovalRequested():
@@ -77,7 +95,13 @@ class _Translation:
                 if self._open:
                     yield from self._close()
                     yield core.MessagesSnapshotEvent(messages=self.thread.messages)
-            case events.RunStarted() | events.ApprovalDecided() | events.KeepAlive():
+            case (
+                events.RunStarted()
+                | events.ApprovalDecided()
+                | events.HandoffEnded()
+                | events.MessageQueued()
+                | events.KeepAlive()
+            ):
                 pass
             case _:
                 assert_never(event)
@@ -105,10 +129,13 @@ class _Translation:
 
 def _ending(subscription: Subscription, thread: Thread, given: core.RunAgentInput) -> core.BaseEvent:
     run = subscription.answer
-    if failure := subscription.failure:
-        return core.RunErrorEvent(message=failure, code=run.code)
     outcome: core.RunFinishedOutcome = core.RunFinishedSuccessOutcome()
-    if run.status == "cancelled":
+    result: object = run
+    if subscription.is_outdated:  # How that run ended is no news.
+        result = Accepted(run.conversation_id, None, "with_staff") if subscription.is_with_staff else run
+    elif failure := subscription.failure:
+        return core.RunErrorEvent(message=failure, code=run.code)
+    elif run.status == "cancelled":
         outcome = core.RunFinishedCancelledOutcome()
     elif run.status == "awaiting_approval":
         [approval] = run.approvals
@@ -124,7 +151,7 @@ def _ending(subscription: Subscription, thread: Thread, given: core.RunAgentInpu
         )
         outcome = core.RunFinishedInterruptOutcome(interrupts=[interrupt])
     return core.RunFinishedEvent(
-        thread_id=given.thread_id, run_id=given.run_id, outcome=outcome, result=as_json(run)
+        thread_id=given.thread_id, run_id=given.run_id, outcome=outcome, result=as_json(result)
     )
 
 

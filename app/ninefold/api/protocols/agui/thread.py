@@ -7,6 +7,7 @@ from ag_ui import core
 from ninefold.domain.jsontext import dump
 from ninefold.domain.messages import is_usable_id
 from ninefold.service import events
+from ninefold.service.answers import VisibleMessage
 
 
 @dataclass
@@ -21,9 +22,17 @@ class Thread:
     def message_id(self, seq: int) -> str:
         return f"{self.conversation_id}-m{seq}"
 
-    def add_user_message(self, event: events.UserSpoke) -> None:
-        given_id = self.message_id(event.seq) if event.client_id is None else event.client_id
-        self.messages.append(core.UserMessage(id=given_id, content=event.message.content))
+    def add_message(self, message: VisibleMessage) -> None:
+        """One that no step made, or that is still queued."""
+        if message.author == "user":
+            self.messages.append(
+                core.UserMessage(
+                    id=message.id if message.client_id is None else message.client_id, content=message.content
+                )
+            )
+        else:
+            name = "staff" if message.author == "staff" else None
+            self.messages.append(core.AssistantMessage(id=message.id, content=message.content, name=name))
 
     def reply(self, seq: int) -> core.AssistantMessage:
         if seq not in self._replies:

@@ -1,18 +1,14 @@
-// Builds elements. Strings only ever become text nodes, so nothing from the API is read as HTML.
+// The console's small elements.
 
-export function h(tagAndClasses, ...children) {
-  const [tag, ...classes] = tagAndClasses.split(".");
-  const element = document.createElement(tag);
-  element.className = classes.join(" ");
-  if (children[0]?.constructor === Object) Object.assign(element, children.shift());
-  element.append(...children.flat(Infinity).filter((child) => child || child === 0));
-  return element;
-}
+import { h } from "../client/elements.js";
+
+export { h };
 
 const TONES = {
   good: ["ok", "completed", "same"],
-  muted: ["running", "cancelled", "both_answered", "not_recorded", "waiting"],
-  warn: ["awaiting_approval", "degraded", "recovered", "retry", "fallback", "skip", "asked", "would_ask", "would_deny"],
+  muted: ["running", "cancelled", "both_answered", "not_recorded", "waiting", "queued"],
+  warn: ["awaiting_approval", "degraded", "recovered", "retry", "fallback", "skip", "asked", "would_ask", "would_deny",
+    "handed_off", "with_staff"],
 };
 
 export function badge(word, text = word) {
@@ -40,6 +36,11 @@ export const folded = (title, ...children) => h("details", h("summary", title), 
 export const failure = (error) => h("p.bad", { role: "alert" }, error.message);
 export const field = (title, control) => h("label", title, control);
 export const submit = (title, value = "") => h("button.primary", { name: "action", value }, title);
+
+export function messageCard({ author, content, queued }) {
+  const marks = [author === "staff" && h("h3", "Staff"), queued && badge("queued")];
+  return h(`div.card.${author}`, marks, h("div.text", content));
+}
 
 export function select(name, options, chosen) {
   const option = ([value, title = value]) => h("option", { value, selected: value === chosen }, title);

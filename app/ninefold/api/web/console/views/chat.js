@@ -1,81 +1,89 @@
-import { agents, events, get } from "../api.js";
-import { badge, code, field, form, h, link, select, submit } from "../dom.js";
+import { Chat } from "../../client/chat.js";
+import { listIn } from "../../client/elements.js";
+import { agents, connection, get, session } from "../api.js";
+import { badge, code, failure, field, form, h, link, messageCard, select, submit } from "../dom.js";
 import { approvalCard } from "./inbox.js";
 
-export async function chat({ query }) {
+export async function chat({ query, signal }) {
   const names = (await agents()).map(({ name }) => name);
   if (!names.length) return [h("h1", "Chat"), h("p.empty", "This tenant has no agents.")];
-  const [agent, user] = [select("agent", names), h("input", { placeholder: "optional" })];
+  const stored = query.id && (await get(`/conversations/${encodeURIComponent(query.id)}`));
+  const agent = select("agent", names, stored?.agent);
+  const user = h("input", { placeholder: "optional", value: stored?.user ?? "" });
   const message = h("input", { name: "content", required: true, autofocus: true, autocomplete: "off" });
-  const log = h(
-    "div",
-    { role: "log" },
-    h("p.empty", "The tools are real: what you ask for here is carried out."),
-  );
-  const links = h("span.end.row");
-  const composer = form(send, field("Message", message), submit("Send"));
-  let id;
+  const [log, draft, waiting, links] = [h("div"), h("p.card.text"), h("div"), h("span.end.row")];
+  const empty = h("p.empty", "The tools are real: what you ask for here is carried out.");
+  const status = h("p.muted", { role: "status" });
+  const [showLog, showWaiting] = [log, waiting].map((list) => listIn(list, (item) => draw(item, client)));
+  let shownId = null;
 
-  function add(element) {
-    log.querySelector(".empty")?.remove();
-    log.append(element);
-    message.scrollIntoView({ block: "nearest" });
-    return element;
-  }
+  const client = new Chat(connection, {
+    find: () => (shownId ? null : stored?.id) ?? null,
+    opening: () => ({ agent: agent.value, user: user.value.trim() || null }),
+    storageName: (id) => `ninefold-console ${session.key?.slice(-6)} ${id}`,
+    onChange: update,
+    signal,
+  });
 
-  function begin(conversationId) {
-    id = conversationId;
-    if (log.isConnected) history.replaceState(null, "", link("/chat", { id }).hash);
-    agent.disabled = user.disabled = true;
-    links.replaceChildren(link(`/conversations/${id}`, {}, "Timeline"), link("/chat", {}, "New chat"));
-  }
-
-  function restore(stored) {
-    begin(stored.id);
-    [agent.value, user.value] = [stored.agent, stored.user];
-    for (const { role, content } of stored.messages)
-      add(h(role === "user" ? "p.card.user.text" : "p.card.text", content));
-    for (const approval of stored.runs.at(-1).approvals) add(approvalCard(approval, follow));
-  }
-
-  async function follow(path, body, onAccepted) {
-    let reply;
-    composer.querySelector("[role=alert]")?.remove();
-    for await (const [name, data] of events(path, body)) {
-      if (name === "run.started") onAccepted(data);
-      if (name === "text.delta") (reply ??= add(h("p.card.text"))).append(data.text);
-      if (name === "text.reset" || name === "message") reply = reply?.remove();
-      if (name === "message") add(h("p.card.text", data.content));
-      if (name === "tool.finished") add(callBlock(data));
-      if (name === "approval.requested") return void add(approvalCard(data.approvals[0], follow));
-      if (name === "run.finished")
-        return void (
-          data.status !== "completed" && add(h("p", badge(data.code ?? data.status), " ", data.detail))
-        );
+  function update() {
+    const { id, timeline, trouble } = client;
+    if (id !== shownId) {
+      shownId = id;
+      history.replaceState(null, "", link("/chat", id ? { id } : {}).hash);
+      agent.disabled = user.disabled = Boolean(id);
+      const shown = id ? [link(`/conversations/${id}`, {}, "Timeline"), link("/chat", {}, "New chat")] : [];
+      links.replaceChildren(...shown);
     }
-    throw new Error("The stream ended early. The run goes on: see its timeline.");
+    const isAtEnd = message.getBoundingClientRect().top < innerHeight;
+    showLog(timeline.items);
+    showWaiting(client.waiting);
+    [draft.textContent, draft.hidden] = [timeline.draft, !timeline.draft];
+    if (client.items.length) empty.remove();
+    status.textContent = trouble ? `${trouble.message} Trying again…` : timeline.isRunning ? "Running…" : "";
+    if (isAtEnd) message.scrollIntoView({ block: "nearest" });
   }
 
   function send({ content }) {
-    const opening = id ? {} : { agent: agent.value, user: user.value.trim() || null };
-    return follow(
-      id ? `/conversations/${id}/messages` : "/conversations",
-      { ...opening, messages: [{ role: "user", content }] },
-      (run) => {
-        begin(run.conversation_id);
-        add(h("p.card.user.text", content));
-        message.value = "";
-      },
-    );
+    if (content.trim()) client.send(content);
+    message.value = "";
   }
 
-  if (query.id) restore(await get(`/conversations/${encodeURIComponent(query.id)}`));
+  draft.hidden = true;
   return [
     h("div.row", h("h1", "Chat"), links),
     h("div.row", field("Agent", agent), field("As user", user)),
-    log,
-    composer,
+    h("div", { role: "log" }, empty, log, draft, waiting),
+    status,
+    form(send, field("Message", message), submit("Send")),
   ];
+}
+
+function draw(item, client) {
+  switch (item.kind) {
+    case "message":
+      return drawMessage(item, client);
+    case "call":
+      return callBlock(item);
+    case "approval":
+      if (item.state !== "open") return h("p.muted", h("code", item.approval.tool), `: ${item.state}.`);
+      return approvalCard(item.approval, (_, body) => client.decide(item.approval.id, body).then(() => {}));
+    case "ending":
+      return h("p", badge(item.code ?? item.status), " ", item.detail);
+    case "handler":
+      if (item.handler === "agent") return h("p.muted", "Staff gave the conversation back.");
+      return h("p", badge("with_staff"), " ", item.reason ?? item.code);
+  }
+}
+
+function drawMessage(item, client) {
+  const card = messageCard(item);
+  if (item.error) card.append(failure(item.error));
+  if (item.state === "retrying") card.append(h("p.muted", "Trying again…"));
+  if (item.state === "failed") {
+    const again = h("button", { onclick: () => client.send(item.content) }, "Send again");
+    card.append(h("div.row", again, h("button", { onclick: () => client.discard(item) }, "Discard")));
+  }
+  return card;
 }
 
 function callBlock({ name, outcome, recoveries, result, arguments: given }) {

@@ -1,24 +1,27 @@
 import { agents, decide, get, post } from "../api.js";
-import { badge, code, count, dotted, duration, folded, form, h, link, time, tokens } from "../dom.js";
+import { badge, code, count, dotted, duration, folded, form, h, link, messageCard, time, tokens } from "../dom.js";
 import { approvalCard } from "./inbox.js";
 
 const RUNS_AT_FIRST = 20;
 
 export async function conversation({ id, query, refresh }) {
   const path = `/conversations/${id}`;
-  const [{ agent, user, status, runs, created_at }, known] = await Promise.all([get(path), agents()]);
+  const [stored, known] = await Promise.all([get(path), agents()]);
+  const { agent, user, status, runs, created_at, handoff, messages } = stored;
   const hidden = query.all ? 0 : Math.max(runs.length - RUNS_AT_FIRST, 0);
   const details = await Promise.all(runs.slice(hidden).map((run) => get(`${path}/runs/${run.run_id}`)));
   const tools = known.find(({ name }) => name === agent)?.tools ?? [];
   const cancel = () => post(`${path}/cancel`, { run_id: runs.at(-1).run_id }).then(refresh);
   return [
-    h("div.row", h("h1", "Conversation"), badge(status), h("span.end", link(`${path}/replay`, {}, "Replay"))),
+    h("div.row", h("h1", "Conversation"), badge(status), handoff && badge("with_staff"), h("span.end", link(`${path}/replay`, {}, "Replay"))),
     h(
       "p.muted",
       dotted(h("code", id), agent, user && link("/conversations", { user }, user), time(created_at)),
     ),
+    handoff && h("p", dotted(`Handed off by ${handoff.cause}`, handoff.reason ?? handoff.code, time(handoff.started_at))),
     hidden > 0 && h("p", link(path, { all: 1 }, `Show ${count(hidden, "earlier run")}`)),
     details.map((run, index) => runSection(run, hidden + index + 1, tools, refresh)),
+    messages.filter((each) => each.queued).map(messageCard),
     ["running", "awaiting_approval"].includes(status) &&
       form(
         cancel,
@@ -52,6 +55,8 @@ function runSection(run, number, tools, refresh) {
     run.input.map(inputCard),
     run.step_details.map((step) => stepCard(step, tools)),
     run.approvals.map((approval) => approvalCard(approval, (path, body) => decide(path, body).then(refresh))),
+    run.handed_off && h("p", badge("handed_off"), " ", run.reply),
+    run.messages_after.map(messageCard),
   );
 }
 

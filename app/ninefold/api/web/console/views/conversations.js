@@ -28,6 +28,7 @@ export async function conversations({ query, refresh }) {
     form(
       apply,
       field("Status", select("status", [["", "Any"], ...STATUSES], query.status)),
+      field("With", select("handler", [["", "Anyone"], "agent", "staff"], query.handler)),
       field("Agent", select("agent", [["", "Any"], ...known.map((agent) => agent.name)], query.agent)),
       Object.entries(TYPED).map(([name, title]) =>
         field(title, h("input", { name, value: query[name] ?? "" })),
@@ -45,10 +46,10 @@ export async function conversations({ query, refresh }) {
   ];
 }
 
-function row({ id, status, agent, user, created_at }) {
+function row({ id, status, handler, agent, user, created_at }) {
   return cells(
     link(`/conversations/${id}`, {}, h("code", id)),
-    badge(status),
+    [badge(status), handler === "staff" && badge("with_staff")],
     agent,
     user ?? "—",
     time(created_at),

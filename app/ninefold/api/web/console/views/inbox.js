@@ -41,7 +41,11 @@ export function approvalCard(approval, send) {
   return card(
     approval,
     badge("awaiting_approval", `needs ${approval.approver} approval`),
-    h("p", approval.reason, " ", h("small", "Expires ", time(approval.expires_at))),
+    h(
+      "div",
+      h("p", approval.reason, " ", h("small", "Expires ", time(approval.expires_at))),
+      approval.queued_messages > 0 && h("p.warn", "The customer has written since. Read the conversation first."),
+    ),
     act,
     field(
       "Reason, which the model reads if you refuse",

@@ -1,0 +1,232 @@
+// One conversation in a browser, for the widget and for the console's chat.
+//
+// All that is shown comes from one stream, `follow=true`, which is read from the first event and resumed by
+// `Last-Event-ID`. So a reload, a second tab and a lost connection all take the same path. A request that
+// starts a run is read only for the text that is being written. Every request can be repeated safely.
+
+import { mayPass, pause } from "./connection.js";
+import { Outbox, PATIENCE_MS } from "./outbox.js";
+import { Timeline } from "./timeline.js";
+
+const ATTEMPTS = 5; // For a decision, after which the choice is offered again.
+
+export class Chat {
+  id = null;
+  timeline = new Timeline();
+  outbox = new Outbox();
+  isLoaded = false; // It has caught up with the conversation.
+  trouble = null; // Why it is not connected.
+  #connection;
+  #options;
+  #following = new AbortController();
+  #opened;
+  #drawing;
+  #isSending = false;
+
+  /**
+   * `find()` gives the id of the conversation to go on with, if any. `opening()` gives the fields of a new
+   * one. `storageName(id)` names the place for unsent messages. The `signal` closes the chat.
+   */
+  constructor(connection, { find, opening, storageName, onBusy, onChange, signal }) {
+    this.#connection = connection;
+    this.#options = { find, opening, storageName, onBusy, onChange, signal };
+    signal.addEventListener("abort", () => this.#following.abort());
+    // A browser opens only six connections to a host, so a hidden tab gives its own up.
+    document.addEventListener("visibilitychange", () => this.#follow(), { signal });
+    this.#opened = this.#open();
+  }
+
+  /** In the order in which they are shown. */
+  get items() {
+    return [...this.timeline.items, ...this.waiting];
+  }
+
+  get waiting() {
+    return [...this.timeline.queued, ...this.outbox.items];
+  }
+
+  send(content) {
+    this.outbox.add(content);
+    this.#changed();
+    this.#sendAll();
+  }
+
+  discard(message) {
+    this.outbox.remove(({ client_id }) => client_id === message.client_id);
+    this.#changed();
+  }
+
+  /** The next message starts a conversation. */
+  startNew() {
+    this.#options.find = () => null;
+    this.outbox.remove(({ state }) => state === "stored");
+    this.#show(null);
+  }
+
+  /** The same decision twice is harmless. If it comes too late, the stream says what became of the approval. */
+  decide(approvalId, body) {
+    return this.#act(`/approvals/${approvalId}`, body);
+  }
+
+  resume() {
+    return this.#act(`/conversations/${this.id}/resume`, {}, `resume-${this.timeline.run.run_id}`);
+  }
+
+  giveFeedback(run_id, good) {
+    return this.#connection.request(`/conversations/${this.id}/feedback`, { body: { run_id, good } });
+  }
+
+  async #open() {
+    const { signal, storageName } = this.#options;
+    for (let attempt = 0; !signal.aborted; attempt++) {
+      try {
+        const id = await this.#options.find();
+        this.outbox.restore(storageName(id));
+        this.#show(id);
+        return void this.#sendAll();
+      } catch (error) {
+        this.#setTrouble(error);
+        await pause(attempt, error);
+      }
+    }
+  }
+
+  #show(id) {
+    Object.assign(this, { id, timeline: new Timeline(), isLoaded: !id, trouble: null });
+    this.outbox.keepAs(this.#options.storageName(id));
+    this.#changed();
+    this.#follow();
+  }
+
+  async #follow() {
+    this.#following.abort();
+    if (!this.id || document.hidden || this.#options.signal.aborted) return;
+    const [{ signal }, { timeline }] = [(this.#following = new AbortController()), this];
+    for (let attempt = 0; !signal.aborted; attempt++) {
+      const [headers, stream] = [{ "Last-Event-ID": timeline.lastId }, Symbol()];
+      try {
+        const path = `/conversations/${encodeURIComponent(this.id)}/events?follow=true`;
+        for await (const event of this.#connection.events(path, { headers, signal })) {
+          if (signal.aborted) return;
+          if (!event.name) [this.isLoaded, this.trouble, attempt] = [true, null, 0]; // A keep-alive.
+          timeline.addText(stream, timeline.lastId, event);
+          timeline.add(event);
+          this.outbox.remove(({ client_id }) => timeline.has(client_id));
+          this.#changed();
+        }
+      } catch (error) {
+        if (signal.aborted) return;
+        if (error.problem?.code === "not_found") return this.#show(null); // It has been erased.
+        this.#setTrouble(error);
+      } finally {
+        timeline.addText(stream, 0, { name: "text.reset" });
+      }
+      await pause(attempt, this.trouble ?? {});
+    }
+  }
+
+  async #sendAll() {
+    if (this.#isSending) return;
+    this.#isSending = true;
+    await this.#opened;
+    for (let message, attempt = 0; (message = this.outbox.next) && !this.#options.signal.aborted; ) {
+      try {
+        await this.#deliver(message);
+        attempt = 0;
+      } catch (error) {
+        const goesOn = mayPass(error) && Date.now() - message.since < PATIENCE_MS;
+        const said = { message: error.message, code: error.problem?.code, isFinal: !mayPass(error) };
+        if (message.state !== "retrying" || !goesOn) {
+          this.outbox.change(message, { state: goesOn ? "retrying" : "failed", error: said });
+        }
+        this.#changed();
+        if (goesOn) await pause(attempt++, error);
+      }
+      this.#changed();
+    }
+    this.#isSending = false;
+  }
+
+  /** Makes one attempt, or changes the request so that the next may work. */
+  async #deliver(message) {
+    const { client_id, content, request } = message;
+    if (!request) {
+      const id = this.id ?? (await this.#options.find()); // Another tab may have begun one meanwhile.
+      const body = { messages: [{ role: "user", content }], client_id };
+      const [path, more] = id
+        ? [`/conversations/${encodeURIComponent(id)}/messages`, { on_busy: this.#options.onBusy }]
+        : ["/conversations", this.#options.opening()];
+      return this.outbox.change(message, { request: { path, body: { ...body, ...more } } });
+    }
+    let id;
+    try {
+      id = await this.#post(request.path, request.body, client_id);
+    } catch (error) {
+      const { code, conversation_id } = error.problem ?? {};
+      if (code === "conversation_busy" && !request.body.on_busy) {
+        return this.outbox.change(message, { request: { ...request, body: { ...request.body, on_busy: "queue" } } });
+      }
+      // Under this key, only an earlier form of this very request can have been stored.
+      if (code === "idempotency_key_reused") id = this.id;
+      else if (code === "request_in_progress") id = conversation_id;
+      else {
+        // It was not stored, so a later attempt may go to another conversation.
+        if (["not_found", "conversation_too_large"].includes(code)) {
+          this.outbox.change(message, { request: null });
+        }
+        throw error;
+      }
+    }
+    this.outbox.change(message, { state: "stored", error: null });
+    if (id !== this.id) this.#show(id);
+  }
+
+  async #act(path, body, key) {
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await this.#post(path, body, key);
+      } catch (error) {
+        if (error.status === 409 && error.problem.code !== "conversation_busy") return;
+        if (!mayPass(error) || attempt === ATTEMPTS) throw error;
+        await pause(attempt - 1, error);
+      }
+    }
+  }
+
+  /** Gives the conversation's id as soon as the request is stored, and reads its text in the background. */
+  async #post(path, body, key) {
+    const headers = key && { "Idempotency-Key": key };
+    const events = this.#connection.events(path, { body, headers, signal: this.#options.signal });
+    const { value: first } = await events.next();
+    if (!first?.data) throw new Error("The answer was cut off.");
+    this.#readText(events, first);
+    return first.data.conversation_id;
+  }
+
+  async #readText(events, first) {
+    const stream = Symbol();
+    const add = (after, event) => {
+      if (this.id === first.data.conversation_id) this.timeline.addText(stream, after, event);
+      this.#changed();
+    };
+    let after = first.id;
+    try {
+      for await (const event of events) add((after = event.id ?? after), event);
+    } catch {
+      add(after, { name: "text.reset" }); // The whole message comes by the other stream.
+    }
+  }
+
+  #setTrouble(error) {
+    this.trouble = error;
+    this.#changed();
+  }
+
+  /** A burst of events is drawn once. */
+  #changed() {
+    this.#drawing ??= setTimeout(() => {
+      this.#drawing = null;
+      if (!this.#options.signal.aborted) this.#options.onChange();
+    });
+  }
+}

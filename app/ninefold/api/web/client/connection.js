@@ -1,0 +1,131 @@
+// Requests to the service: the credential, its renewal, refusals, and reading a stream of events.
+
+const SILENCE_MS = 25_000; // A stream says something every ten seconds.
+
+/** Keeps the digits of a number that JavaScript would round. JSON.stringify writes them out again. */
+function keepDigits(_, value, { source } = {}) {
+  if (typeof value !== "number") return value;
+  if (!source) return String(value).length > 15 ? `${value} (this browser may have rounded it)` : value;
+  return source.length > 15 && source !== String(value) ? JSON.rawJSON(source) : value;
+}
+const parse = (text) => JSON.parse(text, keepDigits);
+export const read = async (response) => parse(await (await response).text());
+
+/** The service refused a request. An error of any other class means that no answer came. */
+export class Refusal extends Error {
+  constructor(status, problem = {}, retryAfter = 0) {
+    super(problem.detail ?? `The service answered ${status}.`);
+    Object.assign(this, { status, problem, retryAfter });
+  }
+}
+
+export const mayPass = ({ status = 503 }) => status === 408 || status === 429 || status >= 500;
+
+export class Connection {
+  /** `credential(refused)` gives a key or a token. It is told of the one that the service has just refused. */
+  constructor(url, credential) {
+    this.url = url.replace(/\/+$/, "");
+    this.credential = credential;
+  }
+
+  async request(path, { body, headers, signal } = {}) {
+    const send = (credential) =>
+      fetch(this.url + path, {
+        method: body ? "POST" : "GET",
+        headers: { Authorization: `Bearer ${credential}`, ...headers },
+        body: body && JSON.stringify(body),
+        cache: "no-store", // Or Chromium makes a second tab's stream wait for the first's.
+        signal,
+      }).catch(() => {
+        throw new Error("The service cannot be reached.");
+      });
+    const first = await this.credential();
+    let response = await send(first);
+    if (response.status === 401) {
+      const renewed = await this.credential(first);
+      if (renewed && renewed !== first) response = await send(renewed);
+    }
+    if (response.ok) return response;
+    const problem = await read(response).catch(() => ({}));
+    throw new Refusal(response.status, problem, Number(response.headers.get("Retry-After")) || 0);
+  }
+
+  /**
+   * Yields `{name, data, id}` for each event, and `{}` for a keep-alive. A plain JSON answer is one event.
+   * It throws if the stream goes silent. EventSource can send neither a body nor a header.
+   */
+  async *events(path, { body, headers, signal }) {
+    const ending = new AbortController();
+    const end = () => ending.abort();
+    signal.throwIfAborted();
+    signal.addEventListener("abort", end);
+    let timer = setTimeout(end, SILENCE_MS);
+    try {
+      headers = { Accept: "text/event-stream", ...headers };
+      const response = await this.request(path, { body, headers, signal: ending.signal });
+      if (response.status === 202) return yield { data: await read(response) };
+      const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+      for (let piece, rest = ""; !(piece = await reader.read()).done; ) {
+        clearTimeout(timer);
+        timer = setTimeout(end, SILENCE_MS);
+        const frames = (rest + piece.value).split("\n\n");
+        rest = frames.pop();
+        for (const frame of frames) {
+          const [name, data, id] = [/^event: (.*)/m, /^data: (.*)/m, /^id: (.*)/m].map((line) => frame.match(line)?.[1]);
+          yield name ? { name, data: parse(data), id: id && Number(id) } : {};
+        }
+      }
+    } finally {
+      clearTimeout(timer);
+      signal.removeEventListener("abort", end);
+      end();
+    }
+  }
+}
+
+function claimsOf(token) {
+  return JSON.parse(atob(token.split(".")[1].replaceAll("-", "+").replaceAll("_", "/")));
+}
+
+/** Who a token is for. */
+export function ownerOf(token) {
+  const { aud, sub } = claimsOf(token);
+  return JSON.stringify([aud, sub]);
+}
+
+/**
+ * A credential for `Connection`, from your backend's `tokenUrl`, renewed when it ends.
+ * If somebody else has signed in meanwhile, it calls `onOtherUser`, and sends nothing more in the first one's name.
+ */
+export function tokensFrom(tokenUrl, onOtherUser) {
+  let token, fetching;
+  async function fetchToken() {
+    const response = await fetch(tokenUrl, { method: "POST", signal: AbortSignal.timeout(SILENCE_MS) });
+    if (!response.ok) throw new Refusal(response.status, { detail: `${tokenUrl} answered ${response.status}.` });
+    const fresh = (await response.json()).token;
+    if (typeof fresh !== "string") throw new Error(`${tokenUrl} must answer a POST with {"token": "…"}.`);
+    if (token && ownerOf(fresh) !== ownerOf(token)) {
+      onOtherUser();
+      throw new Refusal(401, { detail: "Another user has signed in." });
+    }
+    return (token = fresh);
+  }
+  return async (refused) => {
+    if (token && token !== refused && claimsOf(token).exp * 1000 > Date.now()) return token;
+    return (fetching ??= fetchToken().finally(() => (fetching = null)));
+  };
+}
+
+/** Waits longer after each failed attempt, and less if the network comes back. */
+export function pause(attempt, error = {}) {
+  const seconds = Math.max(Math.min(0.25 * 2 ** attempt, 8), Math.min(error.retryAfter ?? 0, 30));
+  return new Promise((resolve) => {
+    const done = () => {
+      clearTimeout(timer);
+      removeEventListener("online", done);
+      resolve();
+    };
+    const timer = setTimeout(done, seconds * (1000 + 250 * Math.random()));
+    addEventListener("online", done);
+  });
+}

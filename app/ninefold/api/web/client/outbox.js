@@ -1,0 +1,65 @@
+// The user's messages, from when they are typed until the conversation shows them. A reload keeps them.
+//
+// Each has a `state`: sending, retrying, failed or stored. Its `client_id` is also its Idempotency-Key, so it
+// can be sent any number of times. One that changes is replaced.
+
+export const PATIENCE_MS = 120_000; // After that, a message is sent again only if the user says so.
+
+const newId = () => [...crypto.getRandomValues(new Uint32Array(4))].map((n) => n.toString(36)).join("-");
+
+export class Outbox {
+  items = [];
+  #name;
+
+  /** Takes up what an earlier page left under this name. */
+  restore(name) {
+    const left = JSON.parse(this.#storage((storage) => storage.getItem(name)) ?? "[]");
+    const isStale = (item) => Date.now() - item.since > PATIENCE_MS;
+    this.items.unshift(...left.map((item) => (isStale(item) ? { ...item, state: "failed" } : item)));
+    this.keepAs(name);
+  }
+
+  keepAs(name) {
+    this.#storage((storage) => storage.removeItem(this.#name));
+    this.#name = name;
+    this.#save();
+  }
+
+  /** Typing a message again that may not have arrived sends that one again, and not a second one. */
+  add(content) {
+    const same = this.items.find((item) => item.content === content && item.state !== "stored");
+    const fresh = { state: "sending", since: Date.now(), error: null };
+    if (same) return this.change(same, fresh);
+    this.items.push({ kind: "message", author: "user", content, client_id: newId(), ...fresh });
+    this.#save();
+  }
+
+  get next() {
+    return this.items.find(({ state }) => state === "sending" || state === "retrying");
+  }
+
+  change({ client_id }, changes) {
+    this.items = this.items.map((item) => (item.client_id === client_id ? { ...item, ...changes } : item));
+    this.#save();
+  }
+
+  remove(isGone) {
+    if (!this.items.some(isGone)) return;
+    this.items = this.items.filter((item) => !isGone(item));
+    this.#save();
+  }
+
+  #save() {
+    const unsent = JSON.stringify(this.items.filter(({ state }) => state !== "stored"));
+    if (!this.#name) return;
+    this.#storage((storage) => (unsent === "[]" ? storage.removeItem(this.#name) : storage.setItem(this.#name, unsent)));
+  }
+
+  #storage(use) {
+    try {
+      return use(sessionStorage);
+    } catch {
+      return null; // It is blocked or full. Messages are then kept only until a reload.
+    }
+  }
+}

@@ -1,0 +1,72 @@
+// What a conversation's events amount to. It makes no request and draws nothing.
+//
+// Each of `items` has a `kind`: message, call, approval, ending or handler. One that changes is replaced.
+
+export class Timeline {
+  items = [];
+  queued = []; // Messages that the service holds until the run has ended.
+  lastId = 0; // Event 0 is only the start of the first run.
+  run = null; // The last one, as it last stood.
+  isRunning = false;
+  handler = "agent";
+  #messageIds = new Set();
+  #lastAgentId = 0;
+  #drafts = new Map(); // By stream: the text of the open step, and the id of the event before it.
+
+  /** The answer that is being written. Two streams may carry it, and either may be ahead. */
+  get draft() {
+    const live = [...this.#drafts.values()].filter(({ after }) => after >= this.#lastAgentId);
+    return live.reduce((longest, { text }) => (text.length > longest.length ? text : longest), "");
+  }
+
+  has(clientId) {
+    return [...this.items, ...this.queued].some((item) => item.client_id === clientId);
+  }
+
+  addText(stream, after, { name, data }) {
+    const draft = this.#drafts.get(stream);
+    if (name === "text.reset") this.#drafts.delete(stream);
+    if (name !== "text.delta") return;
+    this.#drafts.set(stream, { after, text: (draft?.after === after ? draft.text : "") + data.text });
+  }
+
+  add({ name, data, id }) {
+    if (name === "message.queued" && !this.#messageIds.has(data.id)) {
+      this.#messageIds.add(data.id);
+      this.queued.push({ kind: "message", ...data });
+    }
+    if (!(id > this.lastId)) return;
+    this.lastId = id;
+    if (name !== "run.started" && data.author !== "user") this.#lastAgentId = id;
+    if (data.tool_calls) this.run = data;
+    if (data.run_id) this.isRunning = (data.status ?? "running") === "running";
+    switch (name) {
+      case "message":
+        this.#messageIds.add(data.id);
+        this.queued = this.queued.filter((each) => each.id !== data.id);
+        return this.items.push({ kind: "message", ...data });
+      case "tool.finished":
+        this.#closeApproval("withdrawn");
+        return this.items.push({ kind: "call", ...data });
+      case "approval.requested":
+        return this.items.push({ kind: "approval", approval: data.approvals[0], state: "open" });
+      case "approval.decided":
+        return this.#closeApproval(data.expired ? "expired" : data.approve ? "approved" : "refused");
+      case "run.finished":
+        return data.status !== "completed" && this.items.push({ kind: "ending", ...data });
+      case "handoff.started":
+      case "handoff.ended":
+        this.handler = name === "handoff.started" ? "staff" : "agent";
+        return this.items.push({ kind: "handler", handler: this.handler, ...data });
+    }
+  }
+
+  get openApproval() {
+    return this.items.findLast((item) => item.state === "open");
+  }
+
+  #closeApproval(state) {
+    const open = this.openApproval;
+    if (open) this.items[this.items.indexOf(open)] = { ...open, state };
+  }
+}

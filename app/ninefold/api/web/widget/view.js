@@ -1,0 +1,112 @@
+// The widget's parts, and keeping them in step with the chat.
+
+import { h, listIn } from "../client/elements.js";
+import { bubble, button, drawItem } from "./items.js";
+
+export class View {
+  #parts = {};
+  #lists;
+  #draft = "";
+  #staysAtEnd = true;
+
+  /** `field` is the textarea. It outlives a view, so that what was typed is never lost. */
+  constructor(chat, words, field) {
+    Object.assign(this, { chat, words, field });
+    const { title, conversation, message, placeholder } = words;
+    const parts = Object.assign(this.#parts, {
+      greeting: h("p.notice", { part: "greeting" }, words.greeting),
+      log: h("div.list", { role: "log", ariaLabel: conversation }),
+      actions: h("div.list"),
+      draft: h("div.list", { ariaHidden: "true" }), // A screen reader gets the whole message, and not each word.
+      waiting: h("div.list", { ariaLive: "polite" }),
+      status: h("p.status", { role: "status", part: "status" }),
+      restart: button(words.newConversation, () => (chat.startNew(), this.focus()), ".quiet"),
+    });
+    const onscroll = ({ target }) => {
+      this.#staysAtEnd = target.scrollHeight - target.scrollTop - target.clientHeight < 60;
+    };
+    parts.scroller = h("div.scroller", { tabIndex: 0, role: "group", ariaLabel: conversation, onscroll });
+    parts.scroller.append(parts.greeting, parts.log, parts.actions, parts.draft, parts.waiting);
+    Object.assign(field, { ariaLabel: message, placeholder, onkeydown: (event) => this.#onKey(event) });
+    const onsubmit = (event) => (event.preventDefault(), this.#send());
+    this.element = h(
+      "section.frame",
+      { part: "frame", ariaLabel: title },
+      h("header", { part: "header" }, h("h2", title), parts.restart),
+      parts.scroller,
+      parts.status,
+      h("form", { part: "composer", onsubmit }, field, h("button.primary", { part: "button send" }, words.send)),
+    );
+    this.#lists = {
+      log: listIn(parts.log, (item) => drawItem(item, this)),
+      waiting: listIn(parts.waiting, (item) => drawItem(item, this)),
+      actions: listIn(parts.actions, (run) => this.#actionsFor(run)),
+    };
+  }
+
+  focus = () => this.field.focus({ preventScroll: true });
+
+  edit = (text) => {
+    this.field.value = [text, this.field.value].filter(Boolean).join("\n");
+    this.focus();
+  };
+
+  update() {
+    const [{ chat, words }, parts, { timeline }] = [this, this.#parts, this.chat];
+    this.#lists.log(timeline.items);
+    // It goes live only after the history has been drawn, which must not be read out.
+    if (!chat.isLoaded && !chat.outbox.items.length && !timeline.lastId) parts.log.ariaLive = "off";
+    else if (chat.isLoaded && parts.log.ariaLive === "off") setTimeout(() => (parts.log.ariaLive = "polite"), 100);
+    this.#lists.waiting(chat.waiting);
+    const isAtRest = timeline.run && !timeline.isRunning && timeline.handler === "agent" && !chat.waiting.length;
+    const isLastWord = timeline.items.at(-1)?.run_id === timeline.run?.run_id;
+    this.#lists.actions(isAtRest && isLastWord ? [timeline.run] : []);
+    if (this.#draft !== timeline.draft) {
+      this.#draft = timeline.draft;
+      parts.draft.replaceChildren(...(this.#draft.trim() ? [bubble("agent", this.#draft, words)] : []));
+    }
+    parts.greeting.hidden = !chat.isLoaded || chat.items.length > 0;
+    parts.restart.hidden = !chat.id;
+    const status = this.#status();
+    if (parts.status.textContent !== status) parts.status.textContent = status;
+    if (this.#staysAtEnd) parts.scroller.scrollTop = parts.scroller.scrollHeight;
+  }
+
+  #status() {
+    const [{ chat, words }, { timeline }] = [this, this.chat];
+    if (chat.trouble) return words.offline;
+    if (!chat.isLoaded && !chat.items.length) return words.connecting;
+    if (timeline.queued.length && timeline.openApproval?.approval.approver === "user") return words.chooseFirst;
+    return timeline.isRunning ? words.working : "";
+  }
+
+  #actionsFor({ run_id, status }) {
+    const { chat, words } = this;
+    if (status === "failed") {
+      const resume = () => (this.focus(), chat.resume().catch(() => {})); // If it fails, the button is still there.
+      return h("div.actions.centred", button(words.tryAgain, resume));
+    }
+    const give = (good) => async () => {
+      const isStored = await chat.giveFeedback(run_id, good).then(Boolean, () => false);
+      if (isStored) choices.forEach((each, index) => (each.ariaPressed = String(good === (index === 0))));
+    };
+    const choices = [button(words.good, give(true), ".quiet"), button(words.bad, give(false), ".quiet")];
+    for (const each of choices) each.ariaPressed = "false";
+    return status === "completed" && h("div.actions.feedback", { part: "feedback", role: "group", ariaLabel: words.feedback }, choices);
+  }
+
+  #onKey(event) {
+    // Enter also confirms a character in an input method, where Safari tells only by the key code.
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing || event.keyCode === 229) return;
+    event.preventDefault();
+    this.#send();
+  }
+
+  #send() {
+    const text = this.field.value.trim();
+    if (text) this.chat.send(text.toWellFormed?.() ?? text);
+    this.field.value = "";
+    this.#staysAtEnd = true;
+    this.focus();
+  }
+}

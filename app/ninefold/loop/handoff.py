@@ -1,0 +1,28 @@
+"""Whether a run gives its conversation to staff."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from ninefold.domain.entries import HandoffCause
+from ninefold.domain.messages import TRANSFER
+from ninefold.domain.runs import RunState
+
+
+class Grounds(NamedTuple):
+    cause: HandoffCause
+    reason: str | None = None
+    code: str | None = None
+
+
+def asked_for_staff(run: RunState) -> Grounds | None:
+    """A run ends at the step that hands off, so only its last step can have asked."""
+    for result in run.steps[-1].results.values() if run.steps else ():
+        if result.handoff is not None:
+            return Grounds("model" if result.tool == TRANSFER else "tool", result.handoff or None)
+    return None
+
+
+def went_wrong(run: RunState, handoff_on: Collection[str], failure: str | None = None) -> Grounds | None:
+    """`failure` is the code that the run is about to fail with."""
+    outcomes = [result.outcome for step in run.steps[-1:] for result in step.results.values()]
+    return next((Grounds("code", code=code) for code in (failure, *outcomes) if code in handoff_on), None)

@@ -1,0 +1,126 @@
+"""What the commands share: starting a run, and carrying a request out once for each Idempotency-Key."""
+
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from ninefold.auth.callers import Caller
+from ninefold.domain.conversation import Conversation
+from ninefold.domain.entries import Entry
+from ninefold.domain.runs import RunState
+from ninefold.domain.state import ConversationState, apply
+from ninefold.engine.leased_run import LeasedRun
+from ninefold.engine.worker import Worker
+from ninefold.errors import ErrorCode, RequestError
+from ninefold.service.queries import Queries
+from ninefold.service.subscription import Subscription
+from ninefold.store.db.outages import Unavailable
+from ninefold.store.runs.idempotency import EarlierRequest, IdempotencyRecord, WriteConflict, earlier_request
+from ninefold.store.runs.queue import Addition, Situation
+
+_Answer = TypeVar("_Answer")
+
+
+@dataclass
+class CommandBase:
+    worker: Worker
+    caller: Caller
+    record: IdempotencyRecord | None = None
+    streaming: bool = False
+
+    def __post_init__(self) -> None:
+        self.queries = Queries(self.worker, self.caller)
+        self._resources = self.worker.resources
+
+    async def _start(
+        self, conversation: Conversation, state: ConversationState, added: list[Entry]
+    ) -> Subscription:
+        """Stores the entries that set a run going. The run and its subscription each need a state."""
+        caller, followed, leased = self.caller, state.copy(), None
+        for entry in added:
+            apply(state, entry)
+            apply(followed, entry)
+        with self.worker.reserve_slot(replace(caller.holder, user=conversation.user)):
+            try:
+                lease = await self._resources.run_starts.start(
+                    caller.tenant, conversation, added, self.record
+                )
+            except Unavailable as error:
+                if error.in_doubt:
+                    error.detail += " The request may have been stored. If so, its run will go on: follow it."
+                    error.extra = {"conversation_id": conversation.id, "run_id": state.run.id}
+                raise
+            if lease:
+                leased = LeasedRun(self._resources, lease, state, streaming=self.streaming)
+                self.worker.start(leased, caller.tenant)
+        return Subscription(
+            self.worker, conversation, followed, added[0].seq, for_user=caller.is_user, leased=leased
+        )
+
+    async def _add(self, conversation: Conversation, choose: Callable[[Situation], Addition]) -> Addition:
+        """Stores entries that start no run, in the log or in the queue."""
+        try:
+            return await self._resources.queue.add(conversation, choose, self.record)
+        except Unavailable as error:
+            if error.in_doubt:
+                error.detail += " The request may have been stored: look at the conversation."
+                error.extra = {"conversation_id": conversation.id}
+            raise
+
+    async def _act_now(self) -> None:
+        """Spares a stored cancel or queue the wait for the next poll. After a fault, that poll does it."""
+        with contextlib.suppress(Unavailable):
+            await self.worker.notice_cancels()
+            await self.worker.claim()
+
+    async def _once(
+        self,
+        attempt: Callable[[], Awaitable[_Answer]],
+        again: Callable[[str, EarlierRequest], Awaitable[_Answer]],
+    ) -> _Answer:
+        """Carries a request out unless its Idempotency-Key shows that it has been, on any replica.
+
+        `again` answers such a repeat, given the conversation's id.
+        """
+        for wait in (0, 0.05, 0.25, 1):
+            if wait:
+                await asyncio.sleep(wait)
+            if earlier := await self._earlier():
+                return await again(*earlier)
+            try:
+                return await attempt()
+            except WriteConflict:
+                await self.worker.claim()  # an approval may have expired, with nobody the wiser yet
+            except Unavailable:
+                raise
+            except RequestError:
+                if earlier := await self._earlier():  # the duplicate itself may be the cause
+                    return await again(*earlier)
+                raise
+        raise RequestError(
+            "conversation_busy", "Other requests keep changing this conversation.", retry_after=1
+        )
+
+    async def _earlier(self) -> tuple[str, EarlierRequest] | None:
+        if not self.record or not (
+            earlier := await earlier_request(self._resources.database.read, self.record)
+        ):
+            return None
+        if earlier.request != self.record.request:
+            raise RequestError("idempotency_key_reused", "This Idempotency-Key was used for another request.")
+        if earlier.conversation_id is None:
+            raise RequestError("conversation_erased", "This request was carried out, and then erased.")
+        return earlier.conversation_id, earlier
+
+    async def _earlier_run(self, conversation_id: str, earlier: EarlierRequest) -> Subscription:
+        subscription = await self.queries.subscribe(conversation_id, earlier.seq - 1)
+        if subscription.run.status == "running":
+            detail = "The first request with this Idempotency-Key is still running."
+            raise conflict("request_in_progress", detail, subscription.conversation, subscription.run)
+        return subscription
+
+
+def conflict(code: ErrorCode, detail: str, conversation: Conversation, run: RunState) -> RequestError:
+    return RequestError(code, detail, conversation_id=conversation.id, run_id=run.id)

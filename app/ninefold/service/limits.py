@@ -1,0 +1,39 @@
+"""How large a conversation and its queue may grow."""
+
+from collections.abc import Sequence
+
+from ninefold.domain.conversation import Conversation
+from ninefold.domain.entries import Entry, Message, UserMessage
+from ninefold.domain.state import ConversationState
+from ninefold.errors import RequestError
+from ninefold.store.conversations import Conversations
+
+_WITH_REFUSED_MESSAGES = 4
+
+
+async def bytes_left(
+    store: Conversations, conversation: Conversation, state: ConversationState, limit: int
+) -> int:
+    """Refused messages that no run loads do not count. With them, it may be a few times as large."""
+    left, refused = limit - conversation.loaded_bytes, (state.log[seq] for seq in state.refused)
+    if any(isinstance(entry, UserMessage) and entry.is_unread for entry in refused):
+        return min(left, limit * _WITH_REFUSED_MESSAGES - await store.stored_bytes(conversation.id))
+    return left
+
+
+def require_bytes(added: Sequence[Entry], left: int, limit: int) -> None:
+    if sum(len(entry.body) for entry in added if isinstance(entry, Message)) > left:
+        detail = (
+            f"With this message, the conversation would be over its limit of {limit:,} bytes. "
+            "The message was not stored. Send less, or start a new conversation."
+        )
+        raise RequestError("conversation_too_large", detail)
+
+
+def require_room_in_queue(conversation_id: str, length: int, limit: int) -> None:
+    if length > limit:
+        detail = (
+            f"The queue would be over its limit of {limit} messages. "
+            "The message was not stored. Send it again when the run has ended."
+        )
+        raise RequestError("queue_full", detail, retry_after=5, conversation_id=conversation_id)

@@ -1,0 +1,45 @@
+"""What users and staff thought of answers. Each has one verdict on a run, and a later one replaces it."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sqlalchemy import select
+
+from ninefold.domain.conversation import Conversation
+from ninefold.errors import not_found
+from ninefold.store.db.database import Database
+from ninefold.store.db.schema import conversations, feedback
+
+FROM_USER = "user"
+
+
+class Verdict(NamedTuple):
+    run_id: str
+    given_by: str  # FROM_USER, or a key's id.
+    good: bool
+    comment: str | None
+    created_at: float
+
+
+@dataclass(frozen=True)
+class Feedback:
+    """It takes a conversation that the caller has loaded, and so may see."""
+
+    database: Database
+    conversation: Conversation
+
+    async def put(self, verdict: Verdict) -> None:
+        values = verdict._asdict() | {"conversation_id": self.conversation.id}
+        adding = self.database.insert(feedback).values(values)
+        async with self.database.transaction() as connection:
+            kept = select(conversations.c.id).filter_by(id=self.conversation.id)
+            if not await connection.scalar(kept.with_for_update(read=True, key_share=True)):
+                raise not_found("conversation")
+            await connection.execute(
+                adding.on_conflict_do_update(index_elements=feedback.primary_key, set_=values)
+            )
+
+    async def all(self) -> list[Verdict]:
+        query = select(*(feedback.c[name] for name in Verdict._fields))
+        query = query.filter_by(conversation_id=self.conversation.id).order_by(feedback.c.created_at)
+        return [Verdict(*row) for row in await self.database.read(query)]

@@ -1,0 +1,191 @@
+"""What people add to a conversation outside a run: a second message, a handoff, and what staff write.
+
+Only a run's owner appends to the log while that run is active. Whatever arrives meanwhile is committed to a
+table of its own, the queue, under the lock on the conversation's row. The commit that ends the run holds the
+same lock, and so it sees whether anything is queued. If so, it leaves the row as "running" with no owner.
+Any replica then claims it like a run that was handed over, and `move_to_log` empties the queue and starts the
+next run in one commit. So a row that is not active has an empty queue, no message can overtake a queued one,
+and no crash can lose a message or give it to two runs.
+
+A handoff marks the row at once, and cancels the run. From then on the journal stores no step of that run, and
+no start of a write. The run keeps its epoch, so that a write under way is recorded with its real result.
+"""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, cast
+
+from sqlalchemy import delete, func, insert, select, update
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from ninefold.domain import codec
+from ninefold.domain.conversation import Conversation
+from ninefold.domain.entries import (
+    ACTIVE,
+    ApprovalRequested,
+    Approver,
+    Arrival,
+    Handler,
+    HandoffEnded,
+    HandoffStarted,
+    UserMessage,
+)
+from ninefold.domain.jsontext import Json
+from ninefold.domain.state import ConversationState
+from ninefold.domain.tenant import Tenant
+from ninefold.errors import not_found
+from ninefold.ids import new_id
+from ninefold.store.conversations.rows import ENTRY, QUEUED_ENTRY, add_entries
+from ninefold.store.db.database import AnyRow, Database
+from ninefold.store.db.dialects import byte_length, now
+from ninefold.store.db.schema import conversations, entries, queued_entries
+from ninefold.store.runs.idempotency import (
+    IdempotencyRecord,
+    WriteConflict,
+    earlier_request,
+    keep_record,
+    retry_commit,
+)
+from ninefold.store.runs.leases import Lease
+from ninefold.store.tenants import quotas
+from ninefold.store.webhooks.events import events_of
+from ninefold.store.webhooks.outbox import Outbox
+
+_row = conversations.c
+
+
+class Situation(NamedTuple):
+    """How a conversation stands, under its row's lock."""
+
+    handler: Handler
+    head: int
+    is_active: bool
+    is_cancelled: bool
+    waits_for: Approver | None
+    queued: int
+    queued_bytes: int
+
+
+class Addition(NamedTuple):
+    entries: Sequence[Arrival]  # They are given their seqs here.
+    answer: Json  # What a repeat of the request is told. It outlives erasure, so it holds no text.
+    stops_run: bool = False
+
+
+@dataclass(frozen=True)
+class Queue:
+    database: Database
+    outbox: Outbox
+
+    async def add(
+        self,
+        conversation: Conversation,
+        choose: Callable[[Situation], Addition],
+        record: IdempotencyRecord | None = None,
+    ) -> Addition:
+        """If `choose` raises, nothing is stored. What was stored before comes back with no entries."""
+        kept = record or IdempotencyRecord(
+            new_id("own"), ""
+        )  # It shows a retry that the first try was stored.
+        return await retry_commit(self.database, lambda _: self._add(conversation, choose, kept))
+
+    async def _add(
+        self, conversation: Conversation, choose: Callable[[Situation], Addition], record: IdempotencyRecord
+    ) -> Addition:
+        this = (_row.id == conversation.id) & (_row.tenant == conversation.tenant)
+        async with self.database.transaction() as connection:
+            if not (
+                row := (await connection.execute(select(conversations).where(this).with_for_update())).first()
+            ):
+                raise not_found("conversation")
+            if earlier := await earlier_request(connection.execute, record):
+                if earlier.request != record.request or earlier.answer is None:
+                    raise WriteConflict
+                return Addition([], earlier.answer)
+            addition = choose(await _situation(connection, row))
+            if addition.entries:
+                changes = await self._store(connection, conversation, row, addition)
+                await connection.execute(update(conversations).where(this).values(changes))
+                await keep_record(
+                    self.database, connection, record, conversation.id, row.head, addition.answer
+                )
+        return addition
+
+    async def _store(
+        self, connection: AsyncConnection, conversation: Conversation, row: AnyRow, addition: Addition
+    ) -> Json:
+        """Gives the changes to the conversation's row."""
+        handler, is_active = row.handler, row.status in ACTIVE
+        for entry in addition.entries:
+            if isinstance(entry, HandoffStarted | HandoffEnded):
+                handler = "staff" if isinstance(entry, HandoffStarted) else "agent"
+        changes: Json = {"handler": handler, "updated_at": time.time()}
+        needs_run = handler == "agent" and isinstance(addition.entries[-1], UserMessage)
+        first = row.queued if is_active or needs_run else row.head
+        added = [replace(entry, seq=seq) for seq, entry in enumerate(addition.entries, first)]
+        await self.outbox.add(connection, events_of(conversation, added))
+        if not (is_active or needs_run):
+            await add_entries(connection, [(row.number, entry) for entry in added])
+            return changes | {"head": first + len(added)}
+        names = [column.name for column in QUEUED_ENTRY]
+        await connection.execute(
+            insert(queued_entries).values(conversation=row.number),
+            [dict(zip(names, codec.encode(entry), strict=False)) for entry in added],
+        )
+        changes["queued"] = first + len(added)
+        if not is_active:  # The run that it was to wait for has just ended.
+            return changes | {"status": "running", "owner": None, "expires_at": 0}
+        if addition.stops_run:
+            return changes | {"cancel": True, "wake_at": 0 if row.status == "awaiting_approval" else None}
+        return changes
+
+    async def move_to_log(
+        self,
+        lease: Lease,
+        tenant: Tenant,
+        state: ConversationState,
+        append: Callable[[list[Arrival]], None],
+    ) -> None:
+        """For a claimed conversation whose last run has ended. `append` applies the queue to `state`.
+
+        The lease is kept if that has started a run.
+        """
+        head = state.head
+        ours = (_row.id == lease.conversation.id) & (_row.epoch == lease.epoch) & (_row.head == head)
+        async with self.database.transaction() as connection:
+            if (number := await connection.scalar(select(_row.number).where(ours).with_for_update())) is None:
+                raise WriteConflict
+            taking = delete(queued_entries).where(queued_entries.c.conversation == number)
+            rows = sorted(await connection.execute(taking.returning(*QUEUED_ENTRY)))
+            append(cast("list[Arrival]", codec.decode(rows)))
+            await add_entries(connection, [(number, entry) for entry in state.log[head:]])
+            moved = (
+                update(conversations)
+                .where(ours)
+                .values(
+                    status=state.run.status,
+                    head=state.head,
+                    queued=0,
+                    crashes=0,
+                    cancel=False,
+                    updated_at=time.time(),
+                )
+            )
+            if state.run.ending:
+                moved = moved.values(owner=None, expires_at=now())
+            else:
+                await quotas.count_start(connection, tenant)
+            await connection.execute(moved)
+
+
+async def _situation(connection: AsyncConnection, row: AnyRow) -> Situation:
+    waits_for, size = None, 0
+    if row.status == "awaiting_approval":
+        last = select(*ENTRY).where(entries.c.conversation == row.number, entries.c.seq == row.head - 1)
+        [request] = codec.decode((await connection.execute(last)).all())
+        waits_for = cast("ApprovalRequested", request).approver
+    if row.queued:
+        sizes = select(func.sum(byte_length(queued_entries.c.body)))
+        size = await connection.scalar(sizes.where(queued_entries.c.conversation == row.number)) or 0
+    return Situation(row.handler, row.head, row.status in ACTIVE, row.cancel, waits_for, row.queued, size)

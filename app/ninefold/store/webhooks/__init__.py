@@ -1,0 +1,1 @@
+"""The outbox of webhooks: which events there are, storing them, and the state of their deliveries."""

@@ -1,0 +1,1 @@
+"""Sends the outbox to the configured receivers. It knows nothing of runs."""

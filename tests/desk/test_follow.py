@@ -1,0 +1,88 @@
+import pytest
+
+from tests.support.client import ADMIN_KEY, ASYNC, Follower, at, events_of, eventually
+from tests.support.model import Hold, chunk, echoes, says, stream, user
+from tests.support.service import on_one_database
+from tests.support.shop import Shop, refunding
+
+WHOLE = [
+    *("run.started", "user: one", "approval.requested", "approval.decided", "tool.started", "tool.finished"),
+    *("agent: Re one", "run.finished", "run.started", "user: two", "agent: Re two", "run.finished"),
+    *("handoff.started", "staff: Staff here.", "user: three", "handoff.ended", "run.started"),
+    *("agent: Re three", "run.finished"),
+]
+
+
+def test_a_follower_on_any_replica_gets_each_event_once_and_can_resume_anywhere(serve, model):
+    model.otherwise, tools = echoes, Shop(approval="staff").tools
+    api, other = serve(tools), serve(tools)
+    model.will(refunding("a secret order"))
+    run = api.ask("one", user="alice")
+    followers = [Follower(each.as_user("alice"), run) for each in (api, other)]
+
+    api.say(run, "two", on_busy="queue", client_id="mine")
+    followers.append(Follower(other, run))
+    for follower in followers:
+        [queued] = eventually(
+            lambda f=follower: [data for name, data, _ in f.events if name == "message.queued"]
+        )
+        assert (queued["content"], queued["client_id"]) == ("two", "mine")
+    api.decide(run)
+    api.at_rest(run)
+    other.staff(run), api.say(run, "three"), other.post(at(run, "/release"))
+
+    for follower in followers:
+        eventually(lambda f=follower: len(f.logged) >= len(WHOLE))
+        assert (follower.logged, follower.has_ended) == (WHOLE, False)
+    assert "a secret order" not in str(followers[0].events)
+    ids = [data["id"] for name, data, _ in followers[1].events if name == "message"]
+    assert ids == [each["id"] for each in api.read(at(run))["messages"]] and queued["id"] in ids
+    for index, after in enumerate(event_id for _, _, event_id in followers[0].events if event_id):
+        assert Follower(other, run, after).logged == WHOLE[index + 1 :]
+    plain = events_of(api.get(at(run, "/events"), headers={"Last-Event-ID": "0"}))
+    assert {data["author"] for name, data, _ in plain if name == "message"} == {"agent"}
+
+
+@on_one_database
+def test_a_run_from_the_queue_streams_to_its_followers(api, model):
+    pieces = stream([chunk({"content": "In "}), chunk({"content": "pieces"}, "stop"), b"data: [DONE]\n\n"])
+    model.will(hold := Hold(), pieces)
+    run = api.start(headers=ASYNC).json()
+    hold.reached()
+    follower = Follower(api, run)
+    api.say(run, on_busy="queue")
+    hold.release()
+    eventually(lambda: "agent: In pieces" in follower.logged)
+    assert "".join(data["text"] for name, data, _ in follower.events if name == "text.delta") == "In pieces"
+
+
+@pytest.mark.parametrize("end", ["expiry", "revoked", "erased", "shutdown"])
+def test_a_stream_ends_with_its_credential_its_conversation_or_its_replica(api, end):
+    minter, run = api.tenant("acme"), api.ask(user="alice")
+    lasting, follower = (
+        Follower(api, run),
+        Follower(minter.as_user("alice", ttl=3 if end == "expiry" else 900), run),
+    )
+    assert not follower.has_ended
+    if end == "revoked":
+        api.using(ADMIN_KEY).delete(f"/tenants/acme/keys/{minter.key_id}")
+    if end == "erased":
+        api.delete(at(run))
+    if end == "shutdown":
+        api.server.stop()
+    eventually(lambda: follower.has_ended)
+    if end in ("expiry", "revoked"):
+        api.say(run, "Not for them")
+        eventually(lambda: "user: Not for them" in lasting.logged)
+
+
+@on_one_database
+def test_an_imported_history_is_part_of_what_is_followed(api):
+    run = api.post("/conversations", json={"messages": [user("Hi"), says("Earlier"), user("Now")]}).json()
+    assert Follower(api, run, 0).logged == [
+        "user: Hi",
+        "agent: Earlier",
+        "user: Now",
+        "agent: Done.",
+        "run.finished",
+    ]

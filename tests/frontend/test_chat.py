@@ -1,0 +1,323 @@
+"""The browser client in Chromium. A test that takes `chat` runs on the widget and on the console's chat."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.client import at, eventually
+from tests.support.model import Hold, call, calls, chunk, echoes, error, says, stream
+from tests.support.shop import Shop, read, refunding
+
+YES = re.compile("^(Yes|Approve)$")
+HTML = "<img id=injected src=x onerror=alert(1)></script>" + "w" * 120
+
+
+def say(page, text):
+    page.get_by_label("Message", exact=True).fill(text)
+    page.keyboard.press("Enter")
+
+
+def shows(page, *texts):
+    expect(page.get_by_role("log")).to_contain_text(re.compile(".*".join(map(re.escape, texts)), re.DOTALL))
+
+
+def only_run(api):
+    [conversation] = eventually(lambda: api.read("/conversations")["items"])
+    return api.settled({"conversation_id": conversation["id"]})
+
+
+def is_post(route):
+    return route.request.method == "POST" or route.fallback()
+
+
+def test_the_answer_appears_when_staff_approve_elsewhere_and_a_message_sent_meanwhile_is_answered(
+    chat, page, model
+):
+    api = chat(Shop(approval="staff").tools)
+    model.will(refunding(), says("Refunded."), says("You are welcome."))
+    say(page, "Refund it")
+    shows(page, "Refund it", "staff")
+    say(page, "Thank you")
+    run = only_run(api)
+    eventually(lambda: "user: Thank you" in api.spoken(run))
+    page.reload()
+    expect(page.get_by_text("Thank you")).to_have_count(1)
+    api.decide(run)
+    shows(page, "Refunded.", "Thank you", "You are welcome.")
+    expect(page.get_by_text("Thank you")).to_have_count(1)
+
+
+def test_after_a_reload_it_is_the_same_conversation_and_nothing_is_paid_again(chat, page, model, shop):
+    api = chat()
+    model.will(refunding(), says("Refunded."), refunding(), says("That is done already."))
+    say(page, "Refund it")
+    shows(page, "Refunded.")
+    page.reload()
+    say(page, "Once more")
+    shows(page, "Refund it", "Refunded.", "Once more", "That is done already.")
+    assert (len(api.read(at(only_run(api)))["runs"]), shop.refunds) == (2, ["A1"])
+
+
+@pytest.mark.parametrize("then", ["sends again", "reloads"])
+def test_a_send_whose_answer_is_lost_makes_one_run(chat, page, model, shop, then):
+    api, sent = chat(), []
+    model.will(refunding(), says("Refunded."), refunding())
+
+    def lose_the_answer(route):
+        if is_post(route):
+            sent.append(route.fetch().status)
+            route.abort()
+
+    page.route("**/conversations", lose_the_answer)
+    say(page, "Refund it")
+    expect(page.get_by_text("Trying again")).to_be_visible()
+    say(page, "Refund it") if then == "sends again" else page.reload()
+    page.unroute_all(behavior="ignoreErrors")
+    shows(page, "Refunded.")
+    say(page, "Bye")  # Messages go in order, so no copy is left behind this one.
+    eventually(lambda: page.wait_for_timeout(20) or "user: Bye" in api.spoken(only_run(api)))
+    expect(page.get_by_text("Refund it", exact=True)).to_have_count(1)
+    assert (sent[0], api.spoken(only_run(api)).count("user: Refund it"), shop.refunds) == (200, 1, ["A1"])
+
+
+def test_a_reload_rejoins_a_run_and_still_shows_its_failure(chat, page, model, request):
+    chat()
+    is_console = "console" in request.node.name
+    model.will(calls(read()), hold := Hold(error(400)))
+    say(page, "Look it up")
+    shows(page, "Look it up")
+    hold.reached()
+    page.reload()
+    shows(page, "Look it up")
+    hold.release()
+    failure = ("read_order", "provider_rejected") if is_console else ("something went wrong",)
+    shows(page, *failure)
+    page.reload()
+    shows(page, *failure)
+    if not is_console:
+        expect(page.get_by_role("log")).not_to_contain_text("provider")
+        page.get_by_role("button", name="Try again").click()
+        shows(page, "Done.")
+
+
+@pytest.mark.parametrize("outage", ["short", "long", "only the answer"])
+def test_the_network_drops_as_the_customer_presses_yes(chat, page, model, outage):
+    shop, tries = Shop(approval="user"), []
+    chat(shop.tools)
+    model.will(refunding(), says("Refunded."))
+
+    def drop(route):
+        if is_post(route):
+            tries.append(outage == "only the answer" and route.fetch())
+            route.abort() if outage == "long" or len(tries) == 1 else route.fallback()
+
+    page.route("**/approvals/*", drop)
+    say(page, "Refund it")
+    page.get_by_role("button", name=YES).click()
+    if outage == "long":
+        expect(page.get_by_role("alert").filter(has_text=re.compile("reach"))).to_be_visible()
+        page.unroute_all()
+        page.get_by_role("button", name=YES).click()
+    shows(page, "Refunded.")
+    expect(page.get_by_role("button", name=YES)).to_have_count(0)
+    page.unroute_all(behavior="ignoreErrors")
+    assert shop.refunds == ["A1"]
+
+
+def test_a_message_that_cannot_be_taken_just_then_is_kept_and_delivered(chat, page):
+    api = chat()
+    api.server.service.worker.draining = True
+    say(page, "Anybody there?")
+    expect(page.get_by_text("Trying again")).to_be_visible()
+    api.server.service.worker.draining = False
+    shows(page, "Anybody there?", "Done.")
+    assert api.spoken(only_run(api)) == ["user: Anybody there?", "agent: Done."]
+
+
+def test_a_message_that_is_refused_is_offered_again_in_plain_words(widget, page):
+    widget(settings={"max_body_bytes": 500})
+    say(page, "x" * 600)
+    expect(page.get_by_role("alert")).to_have_text("This message is too long to send.")
+    page.get_by_role("button", name="Edit").click()
+    expect(page.get_by_label("Message", exact=True)).to_have_value("x" * 600)
+    say(page, "Shorter")
+    expect(page.locator(".bubble")).to_have_text(["Shorter", "Done."])
+
+
+def test_messages_typed_quickly_are_each_answered_in_one_conversation(chat, page, model):
+    api, model.otherwise = chat(), echoes
+    model.will(hold := Hold(echoes))
+    for text in ("one", "two", "three"):
+        say(page, text)
+    eventually(lambda: page.wait_for_timeout(20) or api.metric("agent_waiting_messages_total") == 2)
+    hold.release()
+    shows(page, "one", "Re one", "two", "three", "Re two + three")
+
+
+def test_text_shows_as_it_arrives_and_text_that_is_taken_back_goes(chat, page, model):
+    chat()
+    first, second = Hold(), Hold()
+
+    def breaks_off():
+        yield chunk({"content": "A false start"})
+        first()
+
+    def goes_on():
+        yield chunk({"content": "Half"})
+        second()
+        yield chunk({"content": " and whole"}, "stop") + b"data: [DONE]\n\n"
+
+    model.will(stream(breaks_off()), stream(goes_on()))
+    say(page, "Hi")
+    expect(page.get_by_text("A false start", exact=True)).to_be_visible()
+    first.release()
+    expect(page.get_by_text("Half", exact=True)).to_be_visible()
+    second.release()
+    shows(page, "Half and whole")
+    expect(page.get_by_text(re.compile("Half|false start"))).to_have_count(1)
+
+
+def test_html_from_a_user_a_model_and_staff_stays_text_and_fits_a_phone(chat, page, model):
+    page.set_viewport_size({"width": 320, "height": 640})
+    api = chat(Shop(approval="user", summary="Refund {order_id}").tools)
+    model.will(refunding(HTML[:49]), says(f"model {HTML}"))
+    say(page, f"user {HTML}")
+    shows(page, HTML[:49], HTML[:49])
+    page.get_by_role("button", name=YES).click()
+    shows(page, f"model {HTML}")
+    api.staff(only_run(api), f"person {HTML}")
+    shows(page, f"user {HTML}", f"model {HTML}", f"Staffperson {HTML}")
+    assert page.locator("#injected").count() == 0
+    assert page.get_by_role("log").evaluate("log => log.scrollWidth") <= 320
+    assert page.evaluate("() => document.documentElement.scrollWidth") <= 320
+
+
+@pytest.mark.parametrize(
+    ("options", "sentence"),
+    [
+        ({"summary": "Refund order {order_id}"}, "Refund order A1"),
+        ({}, "Refund (order id: A1, cents: 1234567890123456789)."),
+    ],
+)
+def test_consent_is_asked_in_a_sentence_and_given_by_keyboard(widget, page, model, options, sentence):
+    widget(Shop(approval="user", **options).tools)
+    model.will(calls(call("refund", {"order_id": "A1", "cents": 1234567890123456789})))
+    for _ in range(2):  # the conversation, and the field
+        page.keyboard.press("Tab")
+    page.keyboard.type("Refund")
+    page.keyboard.press("Shift+Enter")
+    page.keyboard.type("it\n")
+    question = page.get_by_role("log").get_by_role("group", name="Shall we go ahead with this?")
+    expect(question.locator(".summary")).to_have_text(sentence)
+    for key in ("Shift+Tab", "Shift+Tab", "Enter"):
+        page.keyboard.press(key)
+    shows(page, sentence, "Approved.", "Done.")
+    expect(page.get_by_label("Message", exact=True)).to_be_focused()
+    assert model.sent[0]["content"] == "Refund\nit"
+
+
+def test_on_a_phone_a_reply_has_paragraphs_and_every_control_can_be_tapped(widget, page, model):
+    page.set_viewport_size({"width": 360, "height": 700})
+    widget(Shop(approval="user").tools)
+    model.will(says("One\nTwo\n\nThree"), refunding())
+
+    def smallest_side():
+        boxes = [each.bounding_box() for each in page.locator("button:visible, textarea").all()]
+        return len(boxes), min(min(box["width"], box["height"]) for box in boxes)
+
+    say(page, "Hi")
+    expect(page.get_by_role("button", name="Unhelpful")).to_be_visible()
+    two_lines, one_line = (each.bounding_box()["height"] for each in page.locator(".agent p").all())
+    assert (two_lines, smallest_side()) == (pytest.approx(2 * one_line, abs=1), (5, 44))
+    say(page, "Refund")
+    expect(page.get_by_role("button", name=YES)).to_be_in_viewport()
+    assert smallest_side() == (5, 44)
+    say(page, "Yes, please")
+    expect(page.get_by_role("status")).to_contain_text("Please choose first")
+
+
+def test_a_screen_reader_hears_whole_new_messages_with_their_authors(widget, page):
+    api = widget()
+    say(page, "Hi")
+    shows(page, "Done.")
+    page.reload()
+    expect(page.get_by_role("log")).to_have_attribute("aria-live", "polite")
+    shown = page.locator(".message.agent").element_handle()
+    api.staff(only_run(api), "I am Kim.")
+    expect(page.get_by_role("log", name="Conversation")).to_match_aria_snapshot("""
+        - log:
+          - text: You
+          - paragraph: Hi
+          - text: Assistant
+          - paragraph: Done.
+          - paragraph: Our staff have taken over.
+          - text: Staff
+          - paragraph: I am Kim.
+    """)
+    assert shown.evaluate("element => element.isConnected")  # Drawn again, it would be read again.
+
+
+def test_the_token_is_renewed_while_it_waits_and_never_used_for_the_next_user(widget, site, page):
+    site.ttl = 2
+    api = widget()
+    say(page, "Mine")
+    shows(page, "Done.")
+    eventually(lambda: page.wait_for_timeout(20) or site.tokens >= 3)
+    api.staff(only_run(api), "Still there?")
+    shows(page, "Still there?")
+
+    site.user = "bob"
+    expect(page.get_by_text("How can we help?")).to_be_visible()
+    say(page, "Bob here")
+    expect(page.locator(".bubble")).to_have_text(["Bob here", "Done."])
+    assert [each["user"] for each in api.read("/conversations")["items"]] == ["bob", "alice"]
+
+
+def test_it_catches_up_after_the_stream_was_cut(widget, site, page):
+    site.ttl = 2  # Each stream then ends soon.
+    api = widget()
+    say(page, "Hi")
+    shows(page, "Done.")
+    page.route("**/events*", lambda route: route.abort())
+    expect(page.get_by_role("status")).to_have_text("No connection. Trying again…")
+    api.staff(only_run(api), "While you were away")
+    page.unroute_all(behavior="ignoreErrors")
+    expect(page.locator(".bubble")).to_have_text(["Hi", "Done.", "While you were away"])
+    expect(page.get_by_role("status")).to_have_text("")
+
+
+def test_feedback_a_new_conversation_and_an_erased_one(widget, page):
+    api = widget()
+    say(page, "First")
+    page.get_by_role("button", name="Unhelpful").click()
+    expect(page.get_by_role("button", name="Unhelpful")).to_have_attribute("aria-pressed", "true")
+    assert len(api.read("/conversations", feedback="bad")["items"]) == 1
+    page.get_by_role("button", name="New conversation").click()
+    say(page, "Second")
+    expect(page.locator(".bubble")).to_have_text(["Second", "Done."])
+    assert len(api.read("/conversations", status="completed")["items"]) == 2
+    api.delete("/users/alice")
+    expect(page.locator(".bubble")).to_have_count(0)
+    say(page, "Third")
+    expect(page.locator(".bubble")).to_have_text(["Third", "Done."])
+
+
+def test_it_is_themed_and_translated_and_may_interrupt(widget, site, page, model, stack):
+    site.script_attributes = 'type="module"'
+    site.attributes = """on-busy="interrupt" words='{"send": "Senden", "agent": "Assistentin"}'"""
+    widget()
+    model.will(hold := Hold())
+    stack.callback(hold.release)
+    element = page.locator("ninefold-chat")
+    element.evaluate("element => element.style.setProperty('--ninefold-accent', 'rgb(1, 2, 3)')")
+    expect(page.get_by_role("button", name="Senden")).to_have_css("background-color", "rgb(1, 2, 3)")
+    say(page, "Erstatten")
+    shows(page, "Erstatten")
+    hold.reached()
+    say(page, "Halt")
+    shows(page, "Halt", "AssistentinDone.")
+    page.get_by_label("Message", exact=True).fill("Half typed")
+    element.evaluate("element => { element.words = { message: 'Nachricht' }; }")
+    expect(page.get_by_label("Nachricht")).to_have_value("Half typed")
+    shows(page, "Halt", "AssistentinDone.")
