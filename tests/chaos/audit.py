@@ -7,13 +7,14 @@ from collections import Counter
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from tests.chaos import money
+from tests.chaos import desk, money
 from tests.chaos.storm import LEASE, Storm, reply_to
 from tests.support.client import at, eventually
 from tests.support.judge import judge_mistral
 from tests.support.model import Model
 from tests.support.postgres import Cluster, query
 from tests.support.proxy import Proxy
+from tests.support.receiver import Receiver
 from tests.support.service import Process, write_config
 
 FAULTS = {
@@ -33,10 +34,12 @@ def chaos(folder, *, conversations, seed, fresh=True, **strikes):
         stack.callback(model.close)
         stack.callback((proxy := Proxy(cluster.url)).close)
         model.otherwise = reply_to
-        _write_agent(folder, model.url)
+        stack.callback((receiver := Receiver()).close)
+        receiver.answer = desk.refuses_some_once()
+        _write_agent(folder, model.url, receiver.url)
         replicas, settings = [], {"NINEFOLD_DATABASE_URL": proxy.url, "NINEFOLD_LEASE_SECONDS": LEASE}
         for _ in range(3):
-            replicas.append(Process(folder, fresh=fresh, **settings))
+            replicas.append(Process(folder, fresh=fresh, HOOK_SECRET=receiver.secret, **settings))
             stack.callback(replicas[-1].kill)
         storm = Storm([each.ready() for each in replicas], cluster, proxy, folder, seed)
         storm.run(conversations, list(Counter(strikes).elements()))
@@ -59,6 +62,8 @@ def chaos(folder, *, conversations, seed, fresh=True, **strikes):
         more, faults = _audit_money(storm)
         happened |= more
         faults = _audit(storm, unknown) | faults
+        more, desk_faults = desk.audit(storm.desk_clients[0], storm.desk_conversations, cluster.url, receiver)
+        happened, faults = happened | more, faults | desk_faults
         faults["requests that Mistral would refuse"] = len(model.refused)
         faults["faults of the service's own"] = sum(
             each.output.count('"internal_error"') for each in replicas
@@ -66,12 +71,14 @@ def chaos(folder, *, conversations, seed, fresh=True, **strikes):
         return happened, faults
 
 
-def _write_agent(folder, model_url):
+def _write_agent(folder, model_url, receiver_url):
     here = Path(__file__).parent
     command = json.dumps([sys.executable, str(here / "payouts.py")])
     payouts = f'[toolsets.payouts]\nmcp = {command}\noperations = ["pay_out"]\nshared = true\n'
-    write_config(folder, model_url, (here / "tools.py").read_text(), toolsets=payouts + money.CONFIG)
-    shutil.copy(here / "money_tools.py", folder)
+    toolsets = payouts + money.CONFIG + desk.CONFIG.format(url=receiver_url)
+    write_config(folder, model_url, (here / "tools.py").read_text(), toolsets=toolsets)
+    for name in ("money_tools.py", "desk_tools.py"):
+        shutil.copy(here / name, folder)
     (folder / "money").mkdir()
 
 

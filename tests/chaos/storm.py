@@ -13,7 +13,7 @@ from pathlib import Path
 import httpx
 import psutil
 
-from tests.chaos import money
+from tests.chaos import desk, money
 from tests.support.client import Client, at, eventually, outcomes
 from tests.support.model import call, calls, says, user
 from tests.support.postgres import set_read_only
@@ -25,6 +25,8 @@ def reply_to(request):
     """Reads and reserves, refunds, and answers. In the next turn it tries the same again."""
     if request["messages"][1]["content"].startswith("Credit"):
         return money.reply_to(request)
+    if request["messages"][1]["content"].startswith("Desk"):
+        return desk.reply_to(request)
     time.sleep(0.05)
     order = {"order_id": request["messages"][1]["content"].split()[-1]}
     last = request["messages"][-1]
@@ -47,6 +49,7 @@ class Storm:
     connection_faults: list = field(default_factory=list)
     duplicates: int = 0
     tab_outcomes: list = field(default_factory=list)
+    desk_conversations: list = field(default_factory=list)
     version: int = 0
 
     def __post_init__(self):
@@ -54,6 +57,8 @@ class Storm:
         self.clients = [Client(each.url, key) for each in self.replicas]
         key = self.clients[0].tenant("globex").key  # The customers with several tabs are this tenant's.
         self.tab_clients = [Client(each.url, key) for each in self.replicas]
+        key = self.clients[0].tenant("initech").key  # And those who meet staff are this one's.
+        self.desk_clients = [Client(each.url, key) for each in self.replicas]
 
     @property
     def ledger(self):
@@ -71,6 +76,7 @@ class Storm:
                 started += [customers.submit(self._converse, f"A{each}") for each in share]
                 with_tabs = range(2 * number, 2 * number + 2)  # The two share a pool.
                 started += [customers.submit(self._open_tabs, each) for each in with_tabs]
+                started += [customers.submit(self._meet_staff, 4 * number + each) for each in range(4)]
                 refunds = eventually(
                     lambda n=written: [e for e in self.ledger[n:] if e["tool"] == "refund"], 120
                 )
@@ -151,12 +157,20 @@ class Storm:
         with ThreadPoolExecutor(money.TABS) as tabs:
             self.tab_outcomes += [each for found in tabs.map(ask, range(money.TABS)) for each in found]
 
-    def _post(self, dice, path, body, key, clients=None):
-        """Sends a request until it is answered with a run, a third of the time to two replicas at once."""
+    def _meet_staff(self, customer):
+        dice = random.Random(f"{self.seed} desk {customer}")
+
+        def post(path, body, key, headers):
+            return self._post(dice, path, body, key, self.desk_clients, headers)
+
+        self.desk_conversations.append(desk.converse(post, customer, dice))
+
+    def _post(self, dice, path, body, key, clients=None, headers=None):
+        """Sends a request until it is carried out, a third of the time to two replicas at once."""
 
         def send(client):
             try:
-                return client.post(path, json=body, headers={"Idempotency-Key": key}).json()
+                return client.post(path, json=body, headers={"Idempotency-Key": key} | (headers or {})).json()
             except httpx.TransportError:
                 return {"code": "no_connection"}
 
@@ -164,8 +178,10 @@ class Storm:
             chosen = dice.sample(clients or self.clients, dice.choice([1, 1, 2]))
             self.duplicates += len(chosen) - 1
             for answer in list(self._senders.map(send, chosen)):
-                if "tool_calls" in answer:
+                if "tool_calls" in answer or "code" not in answer:
                     return answer
+                if answer["code"] == "conversation_busy" and path.endswith("/release"):
+                    continue
                 assert answer["code"] in (
                     "no_connection",
                     "database_unavailable",
