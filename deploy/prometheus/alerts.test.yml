@@ -44,6 +44,22 @@ tests:
           - { labels: '{alertname="RuleFailed", rule="broken"}', value: 1 }
           - { labels: '{alertname="CapDenials", cap="full"}', value: 1 }
 
+  - name: a dead receiver is noticed on a quiet day too, and one that stumbles is not
+    interval: 1m
+    input_series:
+      - { series: 'agent_webhook_deliveries_total{webhook="dead", outcome="failed"}', values: "0 3 4x4 5x5" }
+      - { series: 'agent_webhook_deliveries_total{webhook="dead", outcome="delivered"}', values: "0x12" }
+      - { series: 'agent_webhook_deliveries_total{webhook="stumbles", outcome="failed"}', values: "0 1x11" }
+      - { series: 'agent_webhook_deliveries_total{webhook="stumbles", outcome="delivered"}', values: "0 1x11" }
+      - { series: 'agent_webhook_deliveries_total{webhook="picky", outcome="given_up"}', values: "0x7 1x4" }
+      - { series: 'agent_webhook_deliveries_total{webhook="picky", outcome="delivered"}', values: "0+9x12" }
+    promql_expr_test:
+      - expr: count by (alertname, webhook) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples:
+          - { labels: '{alertname="WebhookFailing", webhook="dead"}', value: 1 }
+          - { labels: '{alertname="WebhookGivenUp", webhook="picky"}', value: 1 }
+
   - name: a ceiling hit names its cause, and says what to do about it
     interval: 1m
     input_series:

@@ -129,6 +129,27 @@ groups:
           summary: "Over a tenth of the attempts at {{ $labels.provider }} fail"
           runbook_url: docs/runbook.md#providerfaults
 
+      - alert: WebhookFailing
+        expr: |
+          sum by (webhook) (increase(agent_webhook_deliveries_total{outcome!="delivered"}[15m]))
+            > sum by (webhook) (increase(agent_webhook_deliveries_total{outcome="delivered"}[15m]))
+        for: 5m
+        labels: { severity: page }
+        annotations:
+          summary: "The receiver of {{ $labels.webhook }} is failing, so staff may not hear that they are needed"
+          runbook_url: docs/runbook.md#webhookfailing
+
+      - alert: WebhookGivenUp
+        expr: |
+          sum by (webhook) (
+            increase(agent_webhook_deliveries_total{outcome="given_up"}[10m]) > 0
+            or agent_webhook_deliveries_total{outcome="given_up"} > 0 and on (job, instance) time() - process_start_time_seconds < 600
+          )
+        labels: { severity: ticket }
+        annotations:
+          summary: "An event for {{ $labels.webhook }} was given up"
+          runbook_url: docs/runbook.md#webhookgivenup
+
       - alert: DatabaseUnavailable
         expr: sum by (reason) (increase(agent_database_errors_total[1m])) >= 5
         for: 2m

@@ -9,7 +9,8 @@ import pytest
 
 from tests.support.client import Client, eventually
 from tests.support.postgres import free_port
-from tests.support.service import ROOT, needs
+from tests.support.receiver import secret
+from tests.support.service import ROOT, needs, on_one_database
 
 FOLDER = ROOT / "deploy/prometheus"
 
@@ -34,9 +35,13 @@ def test_each_rule_is_unit_tested_and_has_its_runbook_entry():
         assert f'alertname="{name}"' in (FOLDER / "alerts.test.yml").read_text()
 
 
-def test_a_real_prometheus_pages_on_the_first_hit_and_runs_the_dashboard(demo, tmp_path, stack):
+@on_one_database
+def test_a_real_prometheus_pages_on_the_first_hit_and_runs_the_dashboard(demo, serve, tmp_path, stack):
+    webhooks = {"backend": {"url": f"http://127.0.0.1:{free_port()}", "secret_env": "HOOK_SECRET"}}
+    hooked = serve(webhooks=webhooks, environment={"HOOK_SECRET": secret("any")})  # The demo has no webhook.
+    targets = f"127.0.0.1:{demo.port}, {hooked.url.removeprefix('http://')}"
     shutil.copy(FOLDER / "alerts.yml", tmp_path)
-    config = (FOLDER / "prometheus.yml").read_text().replace("ninefold:8000", f"127.0.0.1:{demo.port}")
+    config = (FOLDER / "prometheus.yml").read_text().replace('"ninefold:8000"', targets)
     (tmp_path / "prometheus.yml").write_text(config.replace("5s", "500ms"))
     address = f"127.0.0.1:{free_port()}"
     command = [
@@ -69,4 +74,4 @@ def test_a_real_prometheus_pages_on_the_first_hit_and_runs_the_dashboard(demo, t
     metrics = demo.acme.get("/metrics").text
     promtool("check", "metrics", stdin=metrics)
     for name in re.findall(r"\b(?:agent|process)_\w+", (FOLDER / "alerts.yml").read_text()):
-        assert f"\n{name}" in metrics
+        assert f"\n{name}" in metrics + hooked.get("/metrics").text

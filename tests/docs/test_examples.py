@@ -4,19 +4,22 @@ import re
 import subprocess
 import sys
 import tomllib
+from itertools import dropwhile
 
 import pytest
 
 from ninefold import testing
 from ninefold.agents.caps import Cap
 from ninefold.agents.config import AgentConfig, Config, ProviderConfig
+from ninefold.agents.webhooks import WebhookConfig
 from ninefold.loop.endings import FAILURES
 from ninefold.settings import Settings
 from ninefold.tools.definition import Options
 from ninefold.tools.results import CODES
 from ninefold.tools.toolsets import ToolsetConfig
-from tests.support.client import Client, outcomes
+from tests.support.client import Client, eventually, outcomes
 from tests.support.model import Loopback, Raw, call, calls
+from tests.support.receiver import secret
 from tests.support.service import ROOT, clean_environment, needs, ninefold, on_one_database
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -87,6 +90,18 @@ def test_the_sign_in_of_the_manual_works(sandbox, monkeypatch, stack, tmp_path):
     assert (outcomes(run), run.context) == (["wrong_code", "ok"], {"customer_id": "C7"})
 
 
+@on_one_database
+def test_the_receiver_of_the_manual_verifies_a_delivery(serve, spawn, tmp_path):
+    (tmp_path / "receiver.py").write_text(blocks("docs/webhooks.md", "python")[0])
+    receiver = spawn("receiver:app", module="uvicorn", HOOK_SECRET=secret("shared"))
+    eventually(lambda: Client(receiver.url).is_up("/docs"), 60)
+    [webhook] = tomllib.loads(blocks("docs/webhooks.md", "toml")[0])["webhooks"].values()
+    webhook["url"] = webhook["url"].replace("https://example.com", receiver.url)
+    api = serve(webhooks={"backend": webhook}, environment={"HOOK_SECRET": secret("shared")})
+    api.staff(run := api.ask())
+    eventually(lambda: f"handoff.started {run['conversation_id']}" in receiver.output)
+
+
 def test_each_file_that_the_architecture_names_exists():
     named = re.findall(r"`([a-z_]+/[a-z_/.]*)`", text("docs/architecture.md"))
     assert len(named) > 20
@@ -110,7 +125,7 @@ def test_the_tool_in_the_manual_works(serve, model, tmp_path):
 )
 def test_the_curl_examples_print_what_their_comments_say(page, demo):
     needs("curl", "jq")
-    script = "".join(block for block in blocks(page, "sh") if "curl -s" in block)
+    script = "".join(dropwhile(lambda block: "curl -s" not in block, blocks(page, "sh")))
     done = subprocess.run(
         ["bash", "-eo", "pipefail", "-c", script.replace("http://127.0.0.1:8000", demo.url)],
         env=clean_environment(KEY=demo.acme.key),
@@ -128,7 +143,9 @@ def test_every_toml_example_is_valid():
     """The guide to money builds one file up from fragments, and has a test of its own."""
     base = tomllib.loads(blocks("README.md", "toml")[0])
     for block in (block for page in PAGES if page.name != "money.md" for block in blocks(page, "toml")):
-        Config.model_validate({key: base[key] | tomllib.loads(block).get(key, {}) for key in base})
+        Config.model_validate(
+            {key: base.get(key, {}) | tomllib.loads(block).get(key, {}) for key in (*base, "webhooks")}
+        )
 
 
 @on_one_database
@@ -139,7 +156,7 @@ def test_every_key_variable_code_route_and_metric_is_in_the_manual(api):
         *CODES,
         *(
             name
-            for section in (ProviderConfig, AgentConfig, ToolsetConfig, Cap, Options)
+            for section in (ProviderConfig, AgentConfig, ToolsetConfig, Cap, Options, WebhookConfig)
             for name in section.model_fields
         ),
         *(f"NINEFOLD_{name.upper()}" for name in Settings.model_fields),
