@@ -11,6 +11,9 @@ def upgrade() -> None:
     with_staff, is_due = sa.text("handler = 'staff'"), sa.text("due_at IS NOT NULL")
     op.add_column("conversations", sa.Column("handler", sa.Text(), nullable=False, server_default="agent"))
     op.add_column("conversations", sa.Column("queued", sa.Integer(), nullable=False, server_default="0"))
+    op.add_column(
+        "conversations", sa.Column("interrupted", sa.Boolean(), nullable=False, server_default=sa.false())
+    )
     op.create_index(
         "conversations_with_staff",
         "conversations",

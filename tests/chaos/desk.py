@@ -101,6 +101,7 @@ def audit(api, conversations, database_url, receiver):
     return happened, {
         "messages lost or answered twice": sum(_mishandled(found, texts) for found, texts in stored),
         "agent messages or writes started after a handoff": _after_handoffs(database_url),
+        "runs cancelled that nobody had stopped": _cancelled_for_nothing(database_url),
         "events undelivered": (expected - received()).total(),
         "events without a cause": (received() - expected).total(),
         "desk conversations not verified": sum(not api.replay(run)["ok"] for run, _ in conversations),
@@ -138,6 +139,17 @@ def _after_handoffs(database_url):
                 with_staff = kind == "handoff_started"
             else:
                 count += with_staff
+    return count
+
+
+def _cancelled_for_nothing(database_url):
+    """What stopped a run was queued before its end, and so follows it in the log with an earlier time."""
+    [(count,)] = query(
+        database_url,
+        """SELECT count(*) FROM entries ending WHERE kind = 'run_ended' AND facts LIKE '%"cancelled"%'
+        AND NOT EXISTS (SELECT FROM entries WHERE conversation = ending.conversation AND seq > ending.seq
+            AND at < ending.at AND kind IN ('user', 'handoff_started'))""",
+    )
     return count
 
 

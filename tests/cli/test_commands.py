@@ -139,3 +139,18 @@ def test_a_tool_that_hangs_in_its_thread_does_not_keep_the_process_alive(spawn, 
     assert outcomes(Client(server.url).tenant("acme").ask()) == ["outcome_unknown"]
     server.process.terminate()
     assert server.process.wait(30) == 0
+
+
+def test_chat_says_when_staff_have_the_conversation(demo, tmp_path):
+    typed = "Let me speak to a person\nHello?\n"
+    done = ninefold("chat", "--url", demo.url, "--key", demo.acme.key, cwd=tmp_path, stdin=typed)
+    assert (done.returncode, done.stdout.count("Staff have this conversation")) == (0, 2)
+    assert "agent> I am passing you" in done.stdout
+
+
+def test_the_demos_script_answers_questions_that_come_together_unless_told_to_wait(demo):
+    def reply(*texts):
+        return demo.acme.ask(messages=[{"role": "user", "content": text} for text in texts])["reply"]
+
+    assert re.fullmatch(r"Payment T1001 .* Payment T1002 .*", reply("Is T1001 paid?", "And T1002?"))
+    assert reply("Refund 5 of T1001", "Wait! Is T1001 paid?") == "Payment T1001 is paid (49.90)."

@@ -51,6 +51,7 @@ def test_a_run_from_the_queue_streams_to_its_followers(api, model):
     hold.reached()
     follower = Follower(api, run)
     api.say(run, on_busy="queue")
+    eventually(lambda: follower.events[-1][0] == "message.queued")
     hold.release()
     eventually(lambda: "agent: In pieces" in follower.logged)
     assert "".join(data["text"] for name, data, _ in follower.events if name == "text.delta") == "In pieces"

@@ -41,6 +41,7 @@ def test_a_whole_exchange_with_staff(serve, model, shop):
     ]
     assert [each.status_code for each in written] == [201] * 3
     assert written[1].json() == written[2].json() == api.read(at(run))["messages"][-1]
+    problem(alice.post(at(run, "/messages"), json={"messages": [user("Hi")] * 21}), 429, "queue_full")
     alice.say(run, "And my parcel?")
     assert len(model.requests) == 2
 
@@ -102,7 +103,7 @@ def test_the_agent_neither_speaks_nor_writes_after_staff_though_its_replica_has_
     run = owner.start(headers=ASYNC).json()
     hold.reached()
 
-    assert other.staff(run).status_code == 201
+    assert other.staff(run).json()["queued"]
     assert (other.read(at(run))["handler"], other.say(run).json()["status"]) == ("staff", "with_staff")
     problem(other.post(at(run, "/release")), 409, "conversation_busy")
     hold.release()

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from ninefold import TransientError
+from ninefold.store.runs.leases import Leases
 from ninefold.store.runs.queue import Queue
 from tests.support.client import ASYNC, STREAM, Client, at, eventually, outcomes, problem
 from tests.support.model import Hold, calls, echoes, error, says, user
@@ -96,9 +97,7 @@ def test_many_senders_on_two_replicas_are_each_answered_once(serve, model):
 
 def test_an_interrupt_stops_a_write_before_its_replica_has_heard_of_it(serve, busy, shop, model, monkeypatch):
     owner, other = serve(), serve()
-    monkeypatch.setattr(
-        type(owner.server.service.worker._leases), "cancelled", lambda _: asyncio.sleep(0, set())
-    )
+    monkeypatch.setattr(Leases, "cancelled", lambda _: asyncio.sleep(0, set()))
     run = busy(owner, refunding())
 
     assert other.say(run, "Wait, don't refund it", on_busy="interrupt").status_code == 202
@@ -232,3 +231,62 @@ def test_a_queued_message_and_its_key_outlive_kill_9(spawn, model, busy, databas
     assert (again.status_code, again.json()) == (202, first.json())
     problem(api.say(run, "three", {"Idempotency-Key": "k"}), 422, "idempotency_key_reused")
     assert api.spoken(run) == ["user: one", "agent: Re one", "user: two", "agent: Re two"]
+
+
+def test_the_run_from_the_queue_is_not_stopped_by_its_forerunners_cancel(api, busy, model, monkeypatch):
+    move, cancelled, stale, answering = Queue.move_to_log, Leases.cancelled, [], Hold()
+
+    async def slow_to_answer(leases):
+        found = await cancelled(leases)
+        if any(epoch == 2 for _, epoch in found):  # It is claimed, but its queue has not moved yet.
+            stale.append("read")
+            await asyncio.to_thread(answering.reached)
+            stale.append("answered")
+        return found
+
+    async def after_that_read(*arguments):
+        await asyncio.to_thread(eventually, lambda: stale)
+        await move(*arguments)
+
+    monkeypatch.setattr(Leases, "cancelled", slow_to_answer)
+    monkeypatch.setattr(Queue, "move_to_log", after_that_read)
+    busy(api)  # A replica asks for cancels only while it has a run.
+    run = busy(api)
+    model.will(answering)
+    api.say(run, on_busy="interrupt")
+    eventually(lambda: "answered" in stale)
+    answering.release()
+    assert [each["status"] for each in api.at_rest(run)["runs"]] == ["cancelled", "completed"]
+
+
+@pytest.mark.parametrize("approve", [True, False])
+@pytest.mark.parametrize("later", ["free", "user"])
+def test_after_an_interrupt_behind_staff_only_what_they_approve_is_written(serve, model, approve, later):
+    shop = Shop(approval=lambda order_id: None if order_id == "free" else order_id)
+    api = serve(shop.tools)
+    model.will(calls(refund("staff"), refund(later)), refunding("free"))
+    run = api.ask()
+    api.say(run, "Stop", on_busy="interrupt")
+    stopped = api.decide(run, approve).json()
+    assert (stopped["status"], outcomes(stopped)) == (
+        "cancelled",
+        ["ok" if approve else "denied", "cancelled"],
+    )
+    assert outcomes(api.at_rest(run)["runs"][1]) == ["ok"]  # The next run has read the message, and is free.
+    assert shop.refunds == ["staff"] * approve + ["free"]
+
+
+def test_runs_from_the_queue_keep_to_their_users_share(serve, model, stack):
+    api = serve(Shop(approval="user").tools, settings={"max_runs_per_user": 2})
+    alice, model.otherwise = api.as_user("alice"), refunding()
+    waiting = [alice.ask() for _ in range(5)]
+    model.otherwise = hold = Hold()
+    stack.callback(hold.release)
+    for run in waiting:
+        assert alice.say(run, on_busy="interrupt").status_code == 202
+    eventually(lambda: len(model.requests) >= 7 and len(api.server.logs("run_finished")) == 5)
+    assert api.start(headers=ASYNC, user="bob").status_code == 202
+    eventually(lambda: len(model.requests) >= 8)
+    assert api.metric("agent_runs_active") == 3
+    hold.release()
+    assert [api.at_rest(run)["runs"][1]["reply"] for run in waiting] == ["Done."] * 5

@@ -13,10 +13,13 @@ from tests.support.entries import (
     call_started,
     decided,
     ended,
+    handed_off,
     log,
     recovered,
+    released,
     result,
     said,
+    staff_said,
     started,
     state_of,
     step,
@@ -69,6 +72,12 @@ def test_the_status_after_each_log(entries, status):
         (WAITING, decided(2), "not open"),
         ((*WAITING, decided(3)), decided(3), "not open"),
         (CALLING, ImportedResult(0, 0, "{}", position=0), "no imported reply"),
+        ((*DONE, handed_off()), started(), "staff have"),
+        ((*DONE, handed_off()), handed_off(), "staff have"),
+        ((*TURN, handed_off()), step(), "staff have"),
+        ((*CALLING, handed_off()), call_started(), "staff have"),
+        (DONE, staff_said(), "the agent has"),
+        ((*DONE, handed_off(), released()), released(), "the agent has"),
     ],
 )
 def test_an_entry_that_cannot_follow_is_refused(before, entry, reason):
@@ -80,6 +89,23 @@ def test_an_entry_that_cannot_follow_is_refused(before, entry, reason):
 def test_an_entry_must_have_the_next_seq(seq):
     with pytest.raises(IllegalEntry, match="the log has 2 entries"):
         apply(state_of(*TURN), replace(step(), seq=seq))
+
+
+@pytest.mark.parametrize(
+    ("entries", "needs_run"),
+    [
+        ((*DONE, handed_off()), False),
+        ((*DONE, handed_off(), said()), True),
+        ((*DONE, handed_off(), said(), staff_said()), False),
+        ((*DONE, handed_off(), staff_said(), said()), True),
+        ((*DONE, handed_off(stops_run=True)), False),  # It had just completed.
+        ((*TURN, ended("cancelled"), handed_off(stops_run=True)), True),
+        ((*TURN, ended("cancelled"), handed_off(stops_run=True), staff_said()), False),
+        ((*TURN, handed_off(), ended("failed")), False),
+    ],
+)
+def test_whether_a_release_leaves_the_agent_something_to_answer(entries, needs_run):
+    assert (state_of(*entries).needs_run, state_of(*entries, released()).needs_run) == (False, needs_run)
 
 
 def test_an_entry_cannot_be_changed():
@@ -113,6 +139,7 @@ def test_tokens_are_counted_once_though_a_run_waits_in_between():
 
 KINDS = [started(), said(), step(), step(2), call_started(), result(0, remembered={"id": 7}), result(1)]
 KINDS += [asked(), "decision", recovered(), ended(), ended("failed", refused=(1,)), ImportedReply(0, 0, "{}")]
+KINDS += [handed_off(), staff_said(), released(), released()]
 
 
 @settings(max_examples=200)

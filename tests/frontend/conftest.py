@@ -15,6 +15,8 @@ class Site(Loopback):
     def _answer(self, request):
         if request.path == "/token":
             self.tokens += 1
+            if not self.user:
+                return Raw(401)
             return Raw(200, {"token": self.api.as_user(self.user, ttl=self.ttl).key})
         html = (
             '<!doctype html><meta charset="utf-8"><meta name="viewport" content="width=device-width">'

@@ -251,7 +251,7 @@ def test_a_screen_reader_hears_whole_new_messages_with_their_authors(widget, pag
           - paragraph: Hi
           - text: Assistant
           - paragraph: Done.
-          - paragraph: Our staff have taken over.
+          - paragraph: You are now with our staff.
           - text: Staff
           - paragraph: I am Kim.
     """)
@@ -321,3 +321,54 @@ def test_it_is_themed_and_translated_and_may_interrupt(widget, site, page, model
     element.evaluate("element => { element.words = { message: 'Nachricht' }; }")
     expect(page.get_by_label("Nachricht")).to_have_value("Half typed")
     shows(page, "Halt", "AssistentinDone.")
+
+
+def test_a_conversation_that_staff_still_owe_an_answer_is_not_lost(widget, site, page, browser, stack):
+    api = widget()
+    say(page, "First")
+    shows(page, "Done.")
+    api.post(at(first := only_run(api), "/handoff"))
+    api.ask("The backend's own", user="alice")
+    stack.callback((other_device := browser.new_page()).close)
+    other_device.goto(site.url)
+    shows(other_device, "First", "You are now with our staff")
+
+    page.get_by_role("button", name="New conversation").click()
+    page.reload()
+    expect(page.get_by_text("How can we help?")).to_be_visible()
+    say(page, "Second")
+    shows(page, "Second", "Done.")
+    page.reload()
+    expect(page.locator(".bubble")).to_have_text(["Second", "Done."])
+    api.staff(first, "At last")
+    page.get_by_role("button", name="Other conversation").click()
+    shows(page, "First", "At last")
+
+
+def test_a_message_typed_before_the_service_has_ever_answered_outlives_a_reload(widget, page):
+    widget()
+    page.route("**/conversations*", lambda route: route.abort())
+    page.reload()
+    expect(page.get_by_role("status")).to_contain_text("No connection")
+    say(page, "Early")
+    page.reload()
+    page.unroute_all(behavior="ignoreErrors")
+    shows(page, "Early", "Done.")
+
+
+def test_after_signing_out_nothing_of_the_user_is_left_on_the_page(widget, site, page):
+    site.ttl = 2
+    widget()
+    say(page, "Mine")
+    shows(page, "Done.")
+    site.user = None
+    expect(page.get_by_role("status")).to_have_text("Please sign in to chat.")
+    expect(page.locator(".bubble")).to_have_count(0)
+
+
+def test_a_failure_that_hands_off_ends_on_the_handoff(widget, page, model):
+    widget(agent={"handoff_on": ["provider_rejected"]})
+    model.will(error(400))
+    say(page, "Hi")
+    shows(page, "something went wrong", "You are now with our staff")
+    expect(page.get_by_role("button", name="Try again")).to_have_count(0)

@@ -49,7 +49,7 @@ def test_the_demos_shop_page_sends_a_voucher_and_finds_a_person(demo, page):
     assert demo.acme.read("/effects")["items"] == []
     page.get_by_label("Message").fill("Let me speak to a person")
     page.keyboard.press("Enter")
-    expect(page.get_by_role("log")).to_contain_text("Our staff have taken over")
+    expect(page.get_by_role("log")).to_contain_text("You are now with our staff")
     assert [each["user"] for each in demo.acme.read("/conversations", handler="staff")["items"]] == ["alice"]
 
 

@@ -1,6 +1,7 @@
 """What a release stored opens with today's code, and what it offered to programs is still there."""
 
 import json
+import time
 from importlib import import_module
 
 import pytest
@@ -28,6 +29,7 @@ def opened(request, database, spawn, model, tmp_path):
     """A client of today's server on a frozen store, and what was kept beside that store."""
     path = HERE / request.param / kind_of(database)
     restore(database, path.with_suffix(".sql").read_text())
+    sql(database, f"UPDATE receipts SET created_at = {time.time()}")  # Or they would have expired.
     write_agents(tmp_path, model.url)
     server = spawn(NINEFOLD_DATABASE_URL=database, LEDGER=tmp_path / "ledger").ready()
     kept = json.loads(path.with_suffix(".json").read_text())
@@ -101,3 +103,13 @@ def test_an_old_path_gives_the_very_thing_that_has_moved():
     assert import_module("ninefold.runs.replica").Replica is import_module("ninefold.engine.worker").Worker
     with pytest.raises(ModuleNotFoundError):
         import_module("ninefold.runs.nothing")
+
+
+def test_a_released_idempotency_key_still_knows_its_request(opened):
+    api, kept = opened
+    run = {"conversation_id": kept["conversations"]["done"]}
+    stored = api.read(at(run))
+    again = api.start(
+        "Hello", {"Idempotency-Key": "done"}, agent="support", user="done", context={"rate": 0.25}
+    )
+    assert again.json()["run_id"] == stored["runs"][0]["run_id"]

@@ -61,4 +61,16 @@ def ended(status="completed", **fields):
     return entries.RunEnded(0, 0, status=status, steps=1, **fields)
 
 
+def handed_off(**fields):
+    return entries.HandoffStarted(0, 0, cause="staff", **fields)
+
+
+def staff_said():
+    return entries.StaffMessage(0, 0, json.dumps(says("Hello")), message_id="m", key_id="k")
+
+
+def released():
+    return entries.HandoffEnded(0, 0, key_id="k")
+
+
 TURN = (started(), said())

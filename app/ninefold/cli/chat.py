@@ -42,17 +42,17 @@ class Chat:
 
     def say(self, text: str) -> None:
         body: Json = {"messages": [{"role": "user", "content": text}]}
-        if self.conversation_id is None:
-            run = self._show("/conversations", body | self.opening)
-        else:
-            try:
+        try:
+            if self.conversation_id is None:
+                run = self._show("/conversations", body | self.opening)
+            else:
                 run = self._show(f"/conversations/{quote(self.conversation_id, safe='')}/messages", body)
-            except ServiceError as error:
-                if error.status not in (409, 429, 503):
-                    raise
-                return self._line(str(error), typer.colors.RED)
-        while run and run["status"] == "awaiting_approval":
-            run = self._ask(run["approvals"][0])
+            while run and run["status"] == "awaiting_approval":
+                run = self._ask(run["approvals"][0])
+        except ServiceError as error:
+            if self.conversation_id is None or error.status not in (409, 429, 503):
+                raise
+            return self._line(str(error), typer.colors.RED)
         if run is None:
             self._line("The stream ended early. The run goes on without it.", typer.colors.RED)
         elif run["status"] == "queued":

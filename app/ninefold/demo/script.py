@@ -8,6 +8,7 @@ from typing import Any
 
 from ninefold.domain.jsontext import Json
 from ninefold.domain.messages import plain_text
+from ninefold.prompt.outgoing import NO_REPLY
 
 HELP = (
     'I am a script, not a model. Try "Is T1001 paid?", "When was it paid?", "Show my paid orders since '
@@ -22,7 +23,7 @@ def reply_to(request: Json) -> Json:
     last_user = max(index for index, message in enumerate(messages) if message["role"] == "user")
     questions = [plain_text(message["content"]) for message in messages if message["role"] == "user"]
     results = [_parse(message["content"]) for message in messages[last_user:] if message["role"] == "tool"]
-    plan = _plan(questions)
+    plan = [each for count in _unanswered(messages[: last_user + 1]) for each in _plan(questions[:count])]
     offered = {tool["function"]["name"] for tool in request.get("tools", [])}
     choice = request.get("tool_choice")
     if not results and choice not in ("auto", "none", None):
@@ -38,6 +39,15 @@ def reply_to(request: Json) -> Json:
         "I cannot look that up here." if plan else HELP
     )
     return {"role": "assistant", "tool_calls": None, "content": text}
+
+
+def _unanswered(messages: list[Json]) -> range:
+    """The numbers of the last questions, which came together. "Wait" takes back those before it."""
+    last = first = sum(message["role"] == "user" for message in messages)
+    if not re.search(r"\b(wait|stop|don't)\b", plain_text(messages[-1]["content"]).lower()):
+        while len(messages) > 2 and messages[-3]["role"] == "user" and messages[-2]["content"] == NO_REPLY:
+            first, messages = first - 1, messages[:-2]
+    return range(first, last + 1)
 
 
 def _plan(questions: list[str]) -> list[tuple[str, Json]]:

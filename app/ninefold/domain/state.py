@@ -69,7 +69,7 @@ class ConversationState:
     remembered: Json = field(default_factory=dict)
     handoff: HandoffStarted | None = None  # While staff have the conversation.
     # These three are about what has happened since the last run.
-    unanswered: tuple[UserMessage, ...] = ()  # No run has taken them, and staff have not written since.
+    unanswered: list[UserMessage] = field(default_factory=list)  # Neither a run nor staff have answered them.
     is_cut_short: bool = False  # A handoff stopped the run before it could answer, and staff have not either.
     staff_have_answered: bool = False
 
@@ -118,7 +118,8 @@ class ConversationState:
         """The messages between this run and the next, but not those that the next one took up."""
         later = next((each for each in self.runs if each.start.seq > run.start.seq), None)
         between = self.log[run.ending.seq if run.ending else self.head : later.start.seq if later else None]
-        return [each for each in between if isinstance(each, Spoken) and not (later and each in later.posted)]
+        taken = {each.seq for each in later.posted} if later else set()
+        return [each for each in between if isinstance(each, Spoken) and each.seq not in taken]
 
     def before(self, seq: int) -> "ConversationState":
         """A state of its own, as this one was before that entry."""
@@ -134,6 +135,7 @@ class ConversationState:
             runs=self.runs.copy(),
             finished_calls=self.finished_calls.copy(),
             trims=self.trims.copy(),
+            unanswered=self.unanswered.copy(),
         )
 
 
@@ -159,8 +161,8 @@ def apply(state: ConversationState, entry: Entry) -> None:
         case HandoffStarted():
             if run:
                 _running(run, entry).handed_off = True
-            state.handoff = entry
             state.is_cut_short |= entry.stops_run and state.run.status == "cancelled"
+            state.handoff = entry
         case StaffMessage() | HandoffEnded():
             _add_from_staff(state, run, entry)
         case _ if run is None:
@@ -204,7 +206,7 @@ def _start_run(state: ConversationState, run: RunState | None, start: RunStarted
     if run:
         raise IllegalEntry(start, f"the last run is {run.status}")
     state.runs.append(RunState(start, state.remembered | start.context, list(state.unanswered)))
-    state.unanswered, state.is_cut_short, state.staff_have_answered = (), False, False
+    state.unanswered, state.is_cut_short, state.staff_have_answered = [], False, False
     if start.send_again:
         state.refused = state.refused.difference(start.send_again)
 
@@ -217,7 +219,7 @@ def _add_from_staff(
     if isinstance(entry, HandoffEnded):
         state.handoff = None
     else:
-        state.unanswered, state.is_cut_short, state.staff_have_answered = (), False, True
+        state.unanswered, state.is_cut_short, state.staff_have_answered = [], False, True
 
 
 def _post(
@@ -236,7 +238,7 @@ def _post(
     if run:
         run.posted.append(entry)
     elif isinstance(entry, UserMessage):
-        state.unanswered += (entry,)
+        state.unanswered.append(entry)
 
 
 def _add_step(state: ConversationState, run: RunState, step: Step) -> None:

@@ -20,7 +20,7 @@ class Delta:
 
 
 # "reset": drop this step's deltas. "idle": nothing for a while. "stalled": the database is away.
-# "queued" comes only from the shared poll: the queue has grown.
+# "queued": the shared poll has seen the queue grow.
 Item = Entry | Delta | Literal["reset", "idle", "stalled", "queued"]
 
 
@@ -29,6 +29,7 @@ class Feed:
         self._items: list[Item] = []
         self._changed = asyncio.Event()
         self._closed_or_stalled = asyncio.Event()
+        self._queued = 0
         self.closed = False
         self.stalled = False
 
@@ -36,6 +37,11 @@ class Feed:
         self._items += items
         self._changed.set()
         self._changed.clear()
+
+    def note_queue(self, length: int) -> None:
+        if length > self._queued and not self.closed:
+            self._queued = length
+            self.add("queued")
 
     def close(self) -> None:
         self.closed = True

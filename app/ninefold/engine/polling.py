@@ -8,11 +8,12 @@ asks which of their keys have been revoked.
 import asyncio
 import contextlib
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import Entry
+from ninefold.engine.feed import Feed
 from ninefold.errors import not_found
 from ninefold.store.conversations import Conversations
 from ninefold.store.conversations.queries import lengths
@@ -79,11 +80,12 @@ class SharedPoll:
             for waiter in self._waiters.get(each, ()):
                 _answer(waiter, [])
 
-    async def poll(self) -> None:
+    async def poll(self, feeds: Mapping[str, Feed]) -> None:
+        """`feeds` are those of this replica's followed runs. They lack only the news of the queue."""
         try:
             await self._notice_revoked_keys()
         finally:
-            await self._serve_all()
+            await self._serve_all(feeds)
 
     async def _notice_revoked_keys(self) -> None:
         if asked := dict(self._key_of):
@@ -92,11 +94,14 @@ class SharedPoll:
                 if key_id not in live:
                     on_revoked()
 
-    async def _serve_all(self) -> None:
-        if not (round_ := {each: list(waiters) for each, waiters in self._waiters.items()}):
+    async def _serve_all(self, feeds: Mapping[str, Feed]) -> None:
+        round_ = {each: list(waiters) for each, waiters in self._waiters.items()}
+        if not (round_ or feeds):
             return
         try:
-            found = await lengths(self._database, list(round_))
+            found = await lengths(self._database, [*round_, *feeds])
+            for conversation_id in feeds.keys() & found.keys():
+                feeds[conversation_id].note_queue(found[conversation_id][1])
             for conversation_id, waiters in round_.items():
                 await self._serve(conversation_id, waiters, found.get(conversation_id))
         except Unavailable as error:

@@ -36,7 +36,7 @@ def apply_queue(
 ) -> None:
     """With staff, the entries only join the log. Otherwise they are all users' messages, and open a run."""
     added: list[Entry] = list(queued)
-    messages = tuple(each for each in queued if isinstance(each, UserMessage))
+    messages = [each for each in queued if isinstance(each, UserMessage)]
     if messages and len(messages) == len(queued) and not state.handoff:
         added.insert(0, start_for_waiting(replace(state, unanswered=messages), conversation, tenant, agent))
     for entry in added:

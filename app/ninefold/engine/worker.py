@@ -5,13 +5,14 @@ import contextlib
 import contextvars
 import math
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Coroutine, Iterator
 from functools import partial
 
 from ninefold.domain.entries import ApprovalDecided, RunRecovered
+from ninefold.domain.state import ConversationState
 from ninefold.domain.tenant import Tenant
 from ninefold.engine.charges import configured_windows
-from ninefold.engine.chores import every
+from ninefold.engine.chores import every, one_round
 from ninefold.engine.driver import Driver
 from ninefold.engine.instrumentation import report_active, report_takeover
 from ninefold.engine.leased_run import LeasedRun
@@ -25,7 +26,7 @@ from ninefold.shares import Holder, Shares
 from ninefold.store.conversations import Conversations
 from ninefold.store.conversations.retention import delete_expired
 from ninefold.store.db.outages import Unavailable
-from ninefold.store.runs.leases import Claim, Leases
+from ninefold.store.runs.leases import Claim, Lease, Leases
 from ninefold.store.scope import Scope
 from ninefold.store.tenants import Tenants
 
@@ -109,13 +110,22 @@ class Worker:
         self.poll.wake(leased.conversation.id)
         if self.draining:
             leased.stop("handover")
-        task = asyncio.create_task(self._drive(leased, tenant, ending), name=leased.conversation.id)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+        task = self._spawn(self._drive(leased, tenant, ending), leased.conversation.id)
         holder = Holder(leased.conversation.tenant, leased.conversation.user)
         self.runs.add(holder, 1)
-        task.add_done_callback(lambda _: self.runs.add(holder, -1))
+
+        def free_slot(_: object) -> None:
+            self.runs.add(holder, -1)
+            if leased.leaves_queue and not task.cancelled():
+                self._spawn(one_round(self.claim, self._chore_failed), "claim")
+
+        task.add_done_callback(free_slot)
         return None
+
+    def _spawn(self, work: Coroutine[object, None, None], name: str) -> asyncio.Task[None]:
+        self._tasks.add(task := asyncio.create_task(work, name=name))
+        task.add_done_callback(self._tasks.discard)
+        return task
 
     def tasks_of(self, conversation_id: str) -> list[asyncio.Task[None]]:
         return [task for task in self._tasks if task.get_name() == conversation_id]
@@ -150,12 +160,7 @@ class Worker:
         tenant = await Tenants(database).get(conversation.tenant)
         assert tenant
         if state.run.ending:
-            agent = self.resources.agents.get(conversation.agent)
-            applying = partial(apply_queue, state, conversation, tenant, agent)
-            await self.resources.queue.move_to_log(claim.lease, tenant, state, applying)
-            if not state.run.ending:
-                contextvars.Context().run(self.start, LeasedRun(self.resources, claim.lease, state), tenant)
-            return
+            return await self._take_queue(claim.lease, state, tenant)
         leased = LeasedRun(self.resources, claim.lease, state)
         if not (approval := state.run.open_approval):
             leased.add(RunRecovered(*leased.stamp(), crashed=claim.crashed))
@@ -169,6 +174,23 @@ class Worker:
         ending = fail("crash_loop") if claim.crashes > MAX_RECOVERIES else None
         # In an empty context: whichever request set this claim off, the run is no part of its trace.
         contextvars.Context().run(self.start, leased, tenant, End("cancelled") if claim.cancel else ending)
+        return None
+
+    async def _take_queue(self, lease: Lease, state: ConversationState, tenant: Tenant) -> None:
+        """A user who is at their share of runs waits, since their messages can no longer be refused."""
+        conversation = lease.conversation
+        holder = Holder(tenant.id, conversation.user, has_token=conversation.user is not None)
+        needs_slot = conversation.handler == "agent"
+        if needs_slot and self.runs.refusal(holder):
+            return await self._leases.put_off(lease, 1)
+        applying = partial(
+            apply_queue, state, conversation, tenant, self.resources.agents.get(conversation.agent)
+        )
+        with self.runs.hold(holder) if needs_slot else contextlib.nullcontext():
+            await self.resources.queue.move_to_log(lease, tenant, state, applying)
+        if not state.run.ending:
+            contextvars.Context().run(self.start, LeasedRun(self.resources, lease, state), tenant)
+        return None
 
     async def _drive(self, leased: LeasedRun, tenant: Tenant, ending: End | None) -> None:
         report_active(leased, 1)
@@ -181,9 +203,6 @@ class Worker:
                 del self.leased[leased.conversation.id]
             leased.feed.close()
             report_active(leased, -1)
-        if leased.leaves_queue:
-            with contextlib.suppress(Unavailable):  # Then it is left to the next round of claims.
-                await self.claim()
 
     async def _renew(self) -> None:
         if held := dict(self.leased):
@@ -193,8 +212,10 @@ class Worker:
                     leased.stop("lost")
 
     async def notice_cancels(self) -> None:
-        for conversation_id, epoch in await self._leases.cancelled() if self.leased else ():
-            if (leased := self.leased.get(conversation_id)) and leased.lease.epoch == epoch:
+        # A run from the queue may start during the read, under the epoch that was read as cancelled.
+        held = dict(self.leased)
+        for conversation_id, epoch in await self._leases.cancelled() if held else ():
+            if (leased := held.get(conversation_id)) and leased.lease.epoch == epoch:
                 leased.stop("cancelled")
 
     async def _reconcile(self) -> None:
@@ -208,7 +229,9 @@ class Worker:
 
     async def _poll(self) -> None:
         try:
-            await self.poll.poll()
+            await self.poll.poll(
+                {each: leased.feed for each, leased in self.leased.items() if self.poll.is_followed(each)}
+            )
         finally:
             if self.drained_at is not None:  # so that each follower sees when it is time to leave
                 self.poll.wake()

@@ -39,11 +39,12 @@ from ninefold.domain.messages import (
 from ninefold.domain.state import ConversationState
 
 RULES = 2
+NO_REPLY = "(No reply was given here.)"
 REPAIRS = ("call_id", "call_name", "arguments", "fields", "left_out", "note", "trimmed", "refused", "staff")
 
 _NINE = re.compile(r"[a-zA-Z0-9]{9}")
 _ALPHABET = string.ascii_letters + string.digits
-_NOTE = dump({"role": "assistant", "content": "(No reply was given here.)"})
+_NOTE = dump({"role": "assistant", "content": NO_REPLY})
 _REFUSED = "(This was left out, because it was too long or could not be accepted.)"
 _FROM_STAFF = "(A member of our staff wrote this, not the assistant:)"
 _PLACEHOLDER_NAME = "invalid_tool_name"

@@ -112,8 +112,9 @@ class Commands(CommandBase):
         """Stores messages for staff or the next run. Nothing may refuse them later, so limits apply now."""
         resources, limit = self._resources, self._resources.max_conversation_bytes
         left = await bytes_left(self.queries.store, conversation, state, limit)
-        if conversation.handler == "agent":  # Their run will take the place of the one that is running.
-            await quotas.check(resources.database.read, self.caller.tenant, but="concurrent_runs")
+        if conversation.handler == "agent":  # Their run takes the place of one that is running.
+            replaces = None if conversation.status == "awaiting_approval" else "concurrent_runs"
+            await quotas.check(resources.database.read, self.caller.tenant, but=replaces)
         context = self.caller.context | (post.context or {})
 
         def choose(now: Situation) -> Addition:
@@ -133,9 +134,9 @@ class Commands(CommandBase):
                 for message in post.messages
             ]
             require_bytes(added, left - now.queued_bytes, limit)
-            if now.is_active or status == "queued":
-                require_room_in_queue(conversation.id, now.queued + len(added), resources.max_queued_messages)
-            return Addition(added, {"status": status}, on_busy == "interrupt" and now.waits_for != "staff")
+            require_room_in_queue(conversation.id, now.queued + len(added), resources.max_queued_messages)
+            interrupts = on_busy == "interrupt"
+            return Addition(added, {"status": status}, interrupts and now.waits_for != "staff", interrupts)
 
         addition = await self._add(conversation, choose)
         status = addition.answer["status"]

@@ -31,6 +31,7 @@ class Desk(CommandBase):
         if self.caller.is_user and not self.queries.agent_of(conversation).config.handoff:
             raise forbidden("This agent does not let users ask for staff.")
         await self._take_over(conversation, reason)
+        await self._until_stopped(conversation_id)
         return await self.queries.conversation(conversation_id)
 
     async def write_as_staff(self, conversation_id: str, content: str) -> answers.VisibleMessage:
@@ -44,7 +45,10 @@ class Desk(CommandBase):
             return earlier.answer or {}
 
         stored = await self._once(attempt, again)
-        return answers.VisibleMessage("assistant", content, timestamp(stored["at"]), stored["id"], "staff")
+        is_queued = not await self._until_stopped(conversation_id)
+        return answers.VisibleMessage(
+            "assistant", content, timestamp(stored["at"]), stored["id"], "staff", queued=is_queued
+        )
 
     async def _take_over(
         self, conversation: Conversation, reason: str | None, content: str | None = None
@@ -67,19 +71,20 @@ class Desk(CommandBase):
 
         addition = await self._add(conversation, choose)
         report_handler(self._resources.telemetry, conversation, addition.entries)
-        await self._until_stopped(conversation.id)
         return addition.answer
 
-    async def _until_stopped(self, conversation_id: str) -> None:
+    async def _until_stopped(self, conversation_id: str) -> bool:
         """The handoff holds whether or not the run has ended. Waiting only lets the caller see it ended."""
         with contextlib.suppress(TimeoutError, Unavailable):
             async with asyncio.timeout(STOP_WAIT_SECONDS):
                 pause = 0.01
-                while (row := await self.queries.store.get(conversation_id)).handler == "staff":
-                    if row.status not in ACTIVE:
-                        return
+                while True:
+                    row = await self.queries.store.get(conversation_id)
+                    if row.handler == "agent" or row.status not in ACTIVE:
+                        return True
                     await asyncio.shield(self._act_now())
                     await asyncio.sleep(pause := min(pause * 2, 0.25))
+        return False
 
     async def release(self, conversation_id: str) -> answers.Conversation:
         self.caller.require_key()

@@ -33,7 +33,7 @@ def require_bytes(added: Sequence[Entry], left: int, limit: int) -> None:
 def require_room_in_queue(conversation_id: str, length: int, limit: int) -> None:
     if length > limit:
         detail = (
-            f"The queue would be over its limit of {limit} messages. "
-            "The message was not stored. Send it again when the run has ended."
+            f"That would be over the limit of {limit} messages that wait at once. "
+            "Nothing was stored. Send fewer, or send again when the run has ended."
         )
         raise RequestError("queue_full", detail, retry_after=5, conversation_id=conversation_id)

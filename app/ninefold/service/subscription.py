@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
+from dataclasses import replace
 from typing import TypeGuard
 
 from ninefold.domain.conversation import Conversation
@@ -118,7 +119,7 @@ class Subscription:
                     yield TextReset()
                 rejoined = has_text = False
             elif item == "queued":
-                for queued in await self.queued_messages():
+                for queued in () if self._queue_length is None else await self.queued_messages():
                     yield queued
             elif isinstance(item, str):
                 yield KeepAlive()
@@ -131,6 +132,7 @@ class Subscription:
         queued, conversation_id = await store.queued(self.conversation.id), self.conversation.id
         if self._queue_length is not None:
             self._queue_length = len(queued)
+        self.conversation = replace(self.conversation, queued=len(queued))
         spoken = (each for each in queued if isinstance(each, Spoken))
         messages = (views.visible_message(conversation_id, each, queued=True) for each in spoken)
         return [MessageQueued(conversation_id, message) for message in messages if message]
@@ -149,7 +151,7 @@ class Subscription:
             if _is_entry(item):
                 apply(self.state, item)
                 if self._queue_length and isinstance(item, Arrival):  # The queue moves to the log as a whole.
-                    self._queue_length = 0
+                    self._queue_length, self.conversation = 0, replace(self.conversation, queued=0)
             yield item
             if is_done():
                 return

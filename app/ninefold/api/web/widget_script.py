@@ -14,7 +14,7 @@ from fastapi import Request, Response
 
 _MODULES = (
     *("client/elements", "client/connection", "client/outbox", "client/timeline", "client/chat"),
-    *("widget/words", "widget/items", "widget/view", "widget/element"),
+    *("widget/words", "widget/choice", "widget/items", "widget/view", "widget/element"),
 )
 
 

@@ -15,6 +15,7 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    false,
     text,
 )
 
@@ -105,6 +106,8 @@ conversations = Table(
     _required("updated_at", Double),
     Column("handler", Text, nullable=False, server_default="agent"),
     Column("queued", Integer, nullable=False, server_default="0"),  # its rows in `queued_entries`
+    # An interrupt came while the run waited for staff, so it may start only the write that they approve.
+    Column("interrupted", Boolean, nullable=False, server_default=false()),
     Index("conversations_with_staff", "tenant", "created_at", **_only_where("handler = 'staff'")),
     Index("conversations_by_tenant", "tenant", "created_at"),
     Index("conversations_by_user", "tenant", "user_id", "created_at"),

@@ -27,7 +27,7 @@ from sqlalchemy import bindparam, insert, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from ninefold.backoff import backoff
-from ninefold.domain.entries import AgentsWord, CallResult, Entry
+from ninefold.domain.entries import AgentsWord, CallResult, CallStarted, Entry
 from ninefold.domain.jsontext import Json
 from ninefold.domain.runs import RunState
 from ninefold.store.conversations.rows import ENTRY, add_entries, is_stored_as
@@ -48,7 +48,9 @@ Verdict = Literal["stored", "lost", "cancelled", "conflict", "with_staff"] | Ove
 
 _row = conversations.c
 _LOCK = (
-    select(_row.id, _row.number, _row.epoch, _row.head, _row.cancel, _row.handler, _row.queued)
+    select(
+        _row.id, _row.number, _row.epoch, _row.head, _row.cancel, _row.handler, _row.queued, _row.interrupted
+    )
     .where(_row.id.in_(bindparam("ids", expanding=True)), _row.owner == bindparam("me"))
     .with_for_update(skip_locked=True)
 )
@@ -204,7 +206,17 @@ async def _judge(connection: AsyncConnection, append: Append, row: AnyRow) -> Ve
             return "stored"
     if row.handler == "staff" and any(isinstance(entry, AgentsWord) for entry in append.added):
         return "with_staff"
-    return "cancelled" if row.cancel and append.unless_cancelled else "stored"
+    is_stopped = row.cancel or (row.interrupted and not _is_approved_by_staff(append))
+    return "cancelled" if is_stopped and append.unless_cancelled else "stored"
+
+
+def _is_approved_by_staff(append: Append) -> bool:
+    """Is it about the write that the run was waiting for: its start, or a check before its retry?"""
+    if not append.added:
+        return True
+    start = append.added[-1]
+    approvals = append.run.steps[-1].approvals_of(start.position) if isinstance(start, CallStarted) else []
+    return any(each.request.approver == "staff" for each in approvals)
 
 
 async def _are_stored(connection: AsyncConnection, conversation: int, ours: list[Entry]) -> bool:

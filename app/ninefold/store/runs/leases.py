@@ -65,6 +65,13 @@ class Leases:
         )
         return {tuple(row) for row in await self.database.read(query)}
 
+    async def put_off(self, lease: Lease, seconds: float) -> None:
+        """Gives a claim back, for any replica to take after so many seconds."""
+        is_ours = (_row.id == lease.conversation.id) & (_row.epoch == lease.epoch)
+        await self.database.write(
+            update(conversations).where(is_ours).values(owner=None, expires_at=now() + seconds)
+        )
+
     async def claim(self, most: int, but_tenants: Collection[str] = ()) -> list[Claim]:
         wanted = _DUE & _row.tenant.not_in(but_tenants) if but_tenants else _DUE
         if not await self.database.read(select(_row.id).where(wanted).limit(1)):

@@ -71,6 +71,7 @@ class Addition(NamedTuple):
     entries: Sequence[Arrival]  # They are given their seqs here.
     answer: Json  # What a repeat of the request is told. It outlives erasure, so it holds no text.
     stops_run: bool = False
+    stops_later_writes: bool = False  # The run goes on, until it wants a write that staff have not approved.
 
 
 @dataclass(frozen=True)
@@ -138,7 +139,7 @@ class Queue:
             return changes | {"status": "running", "owner": None, "expires_at": 0}
         if addition.stops_run:
             return changes | {"cancel": True, "wake_at": 0 if row.status == "awaiting_approval" else None}
-        return changes
+        return changes | {"interrupted": row.interrupted or addition.stops_later_writes}
 
     async def move_to_log(
         self,
@@ -169,6 +170,7 @@ class Queue:
                     queued=0,
                     crashes=0,
                     cancel=False,
+                    interrupted=False,
                     updated_at=time.time(),
                 )
             )

@@ -24,12 +24,13 @@ export class Chat {
   #isSending = false;
 
   /**
-   * `find()` gives the id of the conversation to go on with, if any. `opening()` gives the fields of a new
-   * one. `storageName(id)` names the place for unsent messages. The `signal` closes the chat.
+   * Without an `id`, `find()` gives the conversation to go on with, if any. `opening()` gives the fields of a new
+   * one. `storageName(id)` names the place for unsent messages, once there is a credential. `onBusy` is sent
+   * with each message. `onChange()` is told of every change, and the `signal` closes the chat.
    */
-  constructor(connection, { find, opening, storageName, onBusy, onChange, signal }) {
+  constructor(connection, options) {
     this.#connection = connection;
-    this.#options = { find, opening, storageName, onBusy, onChange, signal };
+    const { signal } = (this.#options = options);
     signal.addEventListener("abort", () => this.#following.abort());
     // A browser opens only six connections to a host, so a hidden tab gives its own up.
     document.addEventListener("visibilitychange", () => this.#follow(), { signal });
@@ -56,11 +57,10 @@ export class Chat {
     this.#changed();
   }
 
-  /** The next message starts a conversation. */
-  startNew() {
-    this.#options.find = () => null;
+  /** Without an id, the next message starts a conversation. */
+  switchTo(id) {
     this.outbox.remove(({ state }) => state === "stored");
-    this.#show(null);
+    this.#show(id);
   }
 
   /** The same decision twice is harmless. If it comes too late, the stream says what became of the approval. */
@@ -78,11 +78,12 @@ export class Chat {
 
   async #open() {
     const { signal, storageName } = this.#options;
-    for (let attempt = 0; !signal.aborted; attempt++) {
+    for (let attempt = 0, isRestored = false; !signal.aborted; attempt++) {
       try {
-        const id = await this.#options.find();
-        this.outbox.restore(storageName(id));
-        this.#show(id);
+        await this.#connection.credential();
+        if (!isRestored) this.outbox.restore(storageName(this.#options.id ?? null));
+        isRestored = true;
+        this.#show(this.#options.id ?? (await this.#options.find()));
         return void this.#sendAll();
       } catch (error) {
         this.#setTrouble(error);

@@ -95,13 +95,18 @@ export function ownerOf(token) {
 
 /**
  * A credential for `Connection`, from your backend's `tokenUrl`, renewed when it ends.
- * If somebody else has signed in meanwhile, it calls `onOtherUser`, and sends nothing more in the first one's name.
+ * If the user has signed out or changed, it calls `onOtherUser`, and sends nothing more in the first one's name.
  */
 export function tokensFrom(tokenUrl, onOtherUser) {
   let token, fetching;
   async function fetchToken() {
     const response = await fetch(tokenUrl, { method: "POST", signal: AbortSignal.timeout(SILENCE_MS) });
-    if (!response.ok) throw new Refusal(response.status, { detail: `${tokenUrl} answered ${response.status}.` });
+    if (!response.ok) {
+      const isSignedOut = [401, 403].includes(response.status);
+      if (isSignedOut && token) onOtherUser();
+      const detail = `${tokenUrl} answered ${response.status}.`;
+      throw new Refusal(response.status, { detail, code: isSignedOut && "signed_out" });
+    }
     const fresh = (await response.json()).token;
     if (typeof fresh !== "string") throw new Error(`${tokenUrl} must answer a POST with {"token": "…"}.`);
     if (token && ownerOf(fresh) !== ownerOf(token)) {

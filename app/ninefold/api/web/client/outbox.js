@@ -7,20 +7,36 @@ export const PATIENCE_MS = 120_000; // After that, a message is sent again only 
 
 const newId = () => [...crypto.getRandomValues(new Uint32Array(4))].map((n) => n.toString(36)).join("-");
 
+// Storage may be blocked or full. Things are then kept only until a reload.
+export function keptInTab(name) {
+  try {
+    return JSON.parse(sessionStorage.getItem(name));
+  } catch {
+    return null;
+  }
+}
+
+export function keepInTab(name, value) {
+  try {
+    if (value === null) sessionStorage.removeItem(name);
+    else sessionStorage.setItem(name, JSON.stringify(value));
+  } catch {}
+}
+
 export class Outbox {
   items = [];
   #name;
 
   /** Takes up what an earlier page left under this name. */
   restore(name) {
-    const left = JSON.parse(this.#storage((storage) => storage.getItem(name)) ?? "[]");
+    const left = keptInTab(name) ?? [];
     const isStale = (item) => Date.now() - item.since > PATIENCE_MS;
     this.items.unshift(...left.map((item) => (isStale(item) ? { ...item, state: "failed" } : item)));
     this.keepAs(name);
   }
 
   keepAs(name) {
-    this.#storage((storage) => storage.removeItem(this.#name));
+    if (this.#name) keepInTab(this.#name, null);
     this.#name = name;
     this.#save();
   }
@@ -50,16 +66,7 @@ export class Outbox {
   }
 
   #save() {
-    const unsent = JSON.stringify(this.items.filter(({ state }) => state !== "stored"));
-    if (!this.#name) return;
-    this.#storage((storage) => (unsent === "[]" ? storage.removeItem(this.#name) : storage.setItem(this.#name, unsent)));
-  }
-
-  #storage(use) {
-    try {
-      return use(sessionStorage);
-    } catch {
-      return null; // It is blocked or full. Messages are then kept only until a reload.
-    }
+    const unsent = this.items.filter(({ state }) => state !== "stored");
+    if (this.#name) keepInTab(this.#name, unsent.length ? unsent : null);
   }
 }

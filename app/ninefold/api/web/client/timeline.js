@@ -53,7 +53,9 @@ export class Timeline {
       case "approval.decided":
         return this.#closeApproval(data.expired ? "expired" : data.approve ? "approved" : "refused");
       case "run.finished":
-        return data.status !== "completed" && this.items.push({ kind: "ending", ...data });
+        if (data.status === "completed") return;
+        // If the failure led to a handoff, that is the last word.
+        return this.items.splice(this.items.length - data.handed_off, 0, { kind: "ending", ...data });
       case "handoff.started":
       case "handoff.ended":
         this.handler = name === "handoff.started" ? "staff" : "agent";

@@ -1,8 +1,9 @@
-// <ninefold-chat url="…" token-url="/token" agent="…">. It goes on with its user's newest conversation.
+// <ninefold-chat url="…" token-url="/token" agent="…">.
 
 import { Chat } from "../client/chat.js";
-import { Connection, ownerOf, read, tokensFrom } from "../client/connection.js";
+import { Connection, ownerOf, tokensFrom } from "../client/connection.js";
 import { h } from "../client/elements.js";
+import { Choice } from "./choice.js";
 import STYLE from "./style.css";
 import { View } from "./view.js";
 import { WORDS } from "./words.js";
@@ -38,7 +39,7 @@ class NinefoldChat extends HTMLElement {
 
   set words(words) {
     this.#words = typeof words === "string" ? JSON.parse(words) : words;
-    if (this.#view) this.#draw(this.#view.chat);
+    if (this.#view) this.#draw(this.#view);
   }
 
   connectedCallback() {
@@ -51,7 +52,7 @@ class NinefoldChat extends HTMLElement {
 
   attributeChangedCallback(name, before, after) {
     if (!this.#view || before === after) return;
-    if (name === "words") this.#draw(this.#view.chat);
+    if (name === "words") this.#draw(this.#view);
     else if (this.isConnected) this.#restart();
   }
 
@@ -59,36 +60,38 @@ class NinefoldChat extends HTMLElement {
     this.#closing?.abort();
     const { signal } = (this.#closing = new AbortController());
     const [url, agent] = [this.getAttribute("url") ?? SERVED_FROM, this.getAttribute("agent") || undefined];
-    const credential = tokensFrom(this.getAttribute("token-url") ?? "/token", () => {
+    const tokens = tokensFrom(this.getAttribute("token-url") ?? "/token", () => {
       this.#field.value = "";
       if (!signal.aborted) this.#restart();
     });
-    const connection = new Connection(url, credential);
     let owner, reported;
+    const connection = new Connection(url, async (refused) => {
+      const token = await tokens(refused);
+      owner = ownerOf(token);
+      return token;
+    });
+    const name = () => `ninefold-chat ${url} ${agent} ${owner}`;
+    const choice = new Choice(connection, agent, name);
     const chat = new Chat(connection, {
-      async find() {
-        owner = ownerOf(await credential());
-        const query = new URLSearchParams({ limit: 1, ...(agent && { agent }) });
-        const newest = connection.request(`/conversations?${query}`, { signal: AbortSignal.timeout(25_000) });
-        return (await read(newest)).items[0]?.id ?? null;
-      },
+      find: () => choice.find(),
       opening: () => ({ agent }),
-      storageName: () => `ninefold-chat ${url} ${agent} ${owner}`,
+      storageName: () => `${name()} unsent`,
       onBusy: this.getAttribute("on-busy") || undefined,
       onChange: () => {
         // The customer is told in plain words. The cause is for whoever set the page up.
         const cause = (chat.trouble ?? chat.outbox.items.findLast((each) => each.error)?.error)?.message;
         if (cause && cause !== reported) console.warn(`ninefold-chat: ${cause}`);
         reported = cause;
+        choice.note(chat);
         this.#view.update();
       },
       signal,
     });
-    this.#draw(chat);
+    this.#draw({ chat, choice });
   }
 
-  #draw(chat) {
-    this.#view = new View(chat, this.words, this.#field);
+  #draw({ chat, choice }) {
+    this.#view = new View(chat, choice, this.words, this.#field);
     this.shadowRoot.replaceChildren(this.#view.element);
     this.#view.update();
   }

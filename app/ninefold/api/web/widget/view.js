@@ -10,8 +10,8 @@ export class View {
   #staysAtEnd = true;
 
   /** `field` is the textarea. It outlives a view, so that what was typed is never lost. */
-  constructor(chat, words, field) {
-    Object.assign(this, { chat, words, field });
+  constructor(chat, choice, words, field) {
+    Object.assign(this, { chat, choice, words, field });
     const { title, conversation, message, placeholder } = words;
     const parts = Object.assign(this.#parts, {
       greeting: h("p.notice", { part: "greeting" }, words.greeting),
@@ -20,7 +20,8 @@ export class View {
       draft: h("div.list", { ariaHidden: "true" }), // A screen reader gets the whole message, and not each word.
       waiting: h("div.list", { ariaLive: "polite" }),
       status: h("p.status", { role: "status", part: "status" }),
-      restart: button(words.newConversation, () => (chat.startNew(), this.focus()), ".quiet"),
+      restart: button(words.newConversation, () => (choice.startNew(chat), this.focus()), ".quiet"),
+      back: button(words.otherConversation, () => (choice.goBack(chat), this.focus()), ".quiet"),
     });
     const onscroll = ({ target }) => {
       this.#staysAtEnd = target.scrollHeight - target.scrollTop - target.clientHeight < 60;
@@ -32,7 +33,7 @@ export class View {
     this.element = h(
       "section.frame",
       { part: "frame", ariaLabel: title },
-      h("header", { part: "header" }, h("h2", title), parts.restart),
+      h("header", { part: "header" }, h("h2", title), parts.back, parts.restart),
       parts.scroller,
       parts.status,
       h("form", { part: "composer", onsubmit }, field, h("button.primary", { part: "button send" }, words.send)),
@@ -66,7 +67,9 @@ export class View {
       parts.draft.replaceChildren(...(this.#draft.trim() ? [bubble("agent", this.#draft, words)] : []));
     }
     parts.greeting.hidden = !chat.isLoaded || chat.items.length > 0;
-    parts.restart.hidden = !chat.id;
+    // A message that is on its way belongs to the conversation that it was typed in.
+    parts.restart.disabled = parts.back.disabled = Boolean(chat.outbox.next);
+    [parts.restart.hidden, parts.back.hidden] = [!chat.id, !this.choice.previous];
     const status = this.#status();
     if (parts.status.textContent !== status) parts.status.textContent = status;
     if (this.#staysAtEnd) parts.scroller.scrollTop = parts.scroller.scrollHeight;
@@ -74,7 +77,7 @@ export class View {
 
   #status() {
     const [{ chat, words }, { timeline }] = [this, this.chat];
-    if (chat.trouble) return words.offline;
+    if (chat.trouble) return chat.trouble.problem?.code === "signed_out" ? words.signedOut : words.offline;
     if (!chat.isLoaded && !chat.items.length) return words.connecting;
     if (timeline.queued.length && timeline.openApproval?.approval.approver === "user") return words.chooseFirst;
     return timeline.isRunning ? words.working : "";

@@ -18,7 +18,8 @@ export async function chat({ query, signal }) {
   let shownId = null;
 
   const client = new Chat(connection, {
-    find: () => (shownId ? null : stored?.id) ?? null,
+    id: stored?.id,
+    find: () => null,
     opening: () => ({ agent: agent.value, user: user.value.trim() || null }),
     storageName: (id) => `ninefold-console ${session.key?.slice(-6)} ${id}`,
     onChange: update,
@@ -66,7 +67,8 @@ function draw(item, client) {
       return callBlock(item);
     case "approval":
       if (item.state !== "open") return h("p.muted", h("code", item.approval.tool), `: ${item.state}.`);
-      return approvalCard(item.approval, (_, body) => client.decide(item.approval.id, body).then(() => {}));
+      // It needs no warning of queued messages, since they are shown right below it.
+      return approvalCard({ ...item.approval, queued_messages: 0 }, (_, body) => client.decide(item.approval.id, body).then(() => {}));
     case "ending":
       return h("p", badge(item.code ?? item.status), " ", item.detail);
     case "handler":
