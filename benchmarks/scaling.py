@@ -8,7 +8,6 @@ from statistics import median
 from benchmarks.load import Refused, drive, reading, timed, token_delays, turns
 from benchmarks.report import Report
 from benchmarks.stage import Server, Stage
-from ninefold.store.db.schema import metadata
 from tests.support.client import Client
 from tests.support.postgres import query
 
@@ -105,7 +104,10 @@ def copy_conversation(server: Server, conversation_id: str, count: int) -> list[
     ids = [f"conv_{secrets.token_hex(10)}" for _ in range(count)]
 
     def columns(table: str, **changes: str) -> str:
-        return ", ".join(changes.get(each.name, each.name) for each in metadata.tables[table].c)
+        """As that server has them, since it may be of another commit."""
+        names = "SELECT column_name FROM information_schema.columns WHERE table_name = $1"
+        rows = query(server.database, f"{names} ORDER BY ordinal_position", table)
+        return ", ".join(changes.get(name, name) for (name,) in rows)
 
     own = {"number": "nextval('conversations_number_seq')", "user_id": "'user' || n % 5000"}
     own |= {"id": "copy", "created_at": "created_at - n"}
