@@ -95,7 +95,8 @@ export class View {
     };
     const choices = [button(words.good, give(true), ".quiet"), button(words.bad, give(false), ".quiet")];
     for (const each of choices) each.ariaPressed = "false";
-    return status === "completed" && h("div.actions.feedback", { part: "feedback", role: "group", ariaLabel: words.feedback }, choices);
+    const group = { part: "feedback", role: "group", ariaLabel: words.feedback };
+    return status === "completed" && h("div.actions.feedback", group, choices);
   }
 
   #onKey(event) {
