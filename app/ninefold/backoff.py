@@ -8,7 +8,11 @@ from email.utils import parsedate_to_datetime
 
 def backoff(first: float, attempt: int, *, longest: float = 30.0) -> float:
     """Seconds to wait after `attempt`, counted from 1: doubling, plus up to a quarter of jitter."""
-    return min(first * 2.0 ** min(attempt - 1, 32), longest) * random.uniform(1, 1.25)
+    return jitter(min(first * 2.0 ** min(attempt - 1, 32), longest))
+
+
+def jitter(seconds: float) -> float:
+    return seconds * random.uniform(1, 1.25)
 
 
 def retry_after_seconds(header: str | None) -> float | None:

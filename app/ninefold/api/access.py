@@ -18,7 +18,7 @@ from ninefold.errors import RequestError
 from ninefold.replay.replays import Replays
 from ninefold.service.administration import Administration
 from ninefold.service.commands import Commands, StaffCommands
-from ninefold.service.desk import Desk
+from ninefold.service.desk import Desk, StaffDesk
 from ninefold.service.queries import Queries, StaffQueries
 from ninefold.shares import Holder
 from ninefold.telemetry import Telemetry
@@ -80,11 +80,6 @@ class _ForCaller(Generic[_Handed]):
         return self.make(service.worker, request.scope[_CALLER])
 
 
-def _staff_desk(worker: Worker, caller: Caller) -> Desk:
-    caller.require_key()
-    return Desk(worker, caller)
-
-
 async def _administration(request: Request, bearer: Bearer) -> Administration:
     service = service_of(request)
     if service.gate.admin_key is None:
@@ -119,7 +114,7 @@ CallerCommands = Annotated[Commands, Depends(_ForCaller(Commands))]
 CallerQueries = Annotated[Queries, Depends(_ForCaller(Queries))]
 CallerDesk = Annotated[Desk, Depends(_ForCaller(Desk))]
 # These refuse a user token.
-KeyDesk = Annotated[Desk, Depends(_ForCaller(_staff_desk))]
+KeyDesk = Annotated[StaffDesk, Depends(_ForCaller(StaffDesk))]
 KeyCommands = Annotated[StaffCommands, Depends(_ForCaller(StaffCommands))]
 KeyQueries = Annotated[StaffQueries, Depends(_ForCaller(StaffQueries))]
 KeyReplays = Annotated[Replays, Depends(_ForCaller(Replays))]

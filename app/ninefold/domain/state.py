@@ -23,6 +23,7 @@ from dataclasses import dataclass, field, replace
 from typing import assert_never
 
 from ninefold.domain.entries import (
+    AgentsWord,
     ApprovalDecided,
     ApprovalRequested,
     AssistantMessage,
@@ -151,11 +152,11 @@ def apply(state: ConversationState, entry: Entry) -> None:
         raise IllegalEntry(entry, f"the log has {state.head} entries")
     run = state.runs[-1] if state.runs and not state.runs[-1].ending else None
     was_working = run is not None and run.open_approval is None
+    if state.handoff and isinstance(entry, RunStarted | CallStarted | AgentsWord):
+        raise IllegalEntry(entry, "staff have the conversation")
     match entry:
         case UserMessage() | ImportedReply() | ImportedResult() | ImportedSystem():
             _post(state, run, entry)
-        case RunStarted() | Step() | CallStarted() | HandoffNotice() | HandoffStarted() if state.handoff:
-            raise IllegalEntry(entry, "staff have the conversation")
         case RunStarted():
             _start_run(state, run, entry)
         case HandoffStarted():
@@ -167,8 +168,6 @@ def apply(state: ConversationState, entry: Entry) -> None:
             _add_from_staff(state, run, entry)
         case _ if run is None:
             raise IllegalEntry(entry, "no run is active")
-        case HandoffNotice():
-            _running(run, entry).notice = entry
         case Step():
             _add_step(state, _running(run, entry), entry)
         case CallStarted():
@@ -194,6 +193,8 @@ def apply(state: ConversationState, entry: Entry) -> None:
             _running(run, entry).ending = entry
             if entry.refused:
                 state.refused = state.refused.union(entry.refused)
+        case HandoffNotice():
+            _running(run, entry).notice = entry
         case _:
             assert_never(entry)
     # A message from the queue is older than its run.

@@ -1,9 +1,24 @@
 """A replica's background work. No fault ends it, and one round that hangs does not hold back the next."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection, Coroutine
 
 _ROUNDS_AT_ONCE = 3
+
+
+def spawn(
+    tasks: set[asyncio.Task[None]], work: Coroutine[object, None, None], name: str | None = None
+) -> asyncio.Task[None]:
+    """The task is among `tasks` for as long as it runs."""
+    tasks.add(task := asyncio.create_task(work, name=name))
+    task.add_done_callback(tasks.discard)
+    return task
+
+
+async def cancel_all(tasks: Collection[asyncio.Task[None]]) -> None:
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)
 
 
 async def one_round(chore: Callable[[], Awaitable[None]], on_error: Callable[[Exception], None]) -> None:
@@ -21,10 +36,7 @@ async def every(
     try:
         while True:
             if len(rounds) < _ROUNDS_AT_ONCE:
-                rounds.add(started := asyncio.create_task(one_round(chore, on_error)))
-                started.add_done_callback(rounds.discard)
+                spawn(rounds, one_round(chore, on_error))
             await asyncio.sleep(seconds)
     finally:
-        for each in rounds:
-            each.cancel()
-        await asyncio.gather(*rounds, return_exceptions=True)
+        await cancel_all(rounds)

@@ -7,7 +7,6 @@ asks which of their keys have been revoked.
 
 import asyncio
 import contextlib
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
@@ -35,24 +34,23 @@ class SharedPoll:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._waiters: dict[str, set[_Waiter]] = {}
-        self._followed: Counter[str] = Counter()
-        self._key_of: dict[Callable[[], None], str] = {}
+        # By conversation: what ends each stream, and the id of its key.
+        self._followers: dict[str, dict[Callable[[], None], str]] = {}
 
     @contextlib.contextmanager
     def following(self, conversation_id: str, key_id: str, on_revoked: Callable[[], None]) -> Iterator[None]:
         """For a stream that stays open across runs."""
-        self._followed[conversation_id] += 1
-        self._key_of[on_revoked] = key_id
+        followers = self._followers.setdefault(conversation_id, {})
+        followers[on_revoked] = key_id
         try:
             yield
         finally:
-            del self._key_of[on_revoked]
-            self._followed[conversation_id] -= 1
-            if not self._followed[conversation_id]:
-                del self._followed[conversation_id]
+            del followers[on_revoked]
+            if not followers:
+                del self._followers[conversation_id]
 
     def is_followed(self, conversation_id: str) -> bool:
-        return conversation_id in self._followed
+        return conversation_id in self._followers
 
     async def entries(
         self, conversation: Conversation, start: int, seconds: float, queued: int | None = None
@@ -88,7 +86,7 @@ class SharedPoll:
             await self._serve_all(feeds)
 
     async def _notice_revoked_keys(self) -> None:
-        if asked := dict(self._key_of):
+        if asked := {end: key_id for each in self._followers.values() for end, key_id in each.items()}:
             live = await Tenants(self._database).live_keys(list(set(asked.values())))
             for on_revoked, key_id in asked.items():
                 if key_id not in live:

@@ -12,6 +12,7 @@ import time
 from ninefold.backoff import backoff
 from ninefold.domain.entries import CallResult
 from ninefold.domain.runs import FinishedCall
+from ninefold.engine.chores import cancel_all, spawn
 from ninefold.engine.instrumentation import ReconcileVerdict
 from ninefold.engine.resources import Resources
 from ninefold.errors import RequestError
@@ -44,9 +45,7 @@ class Reconciler:
 
     async def close(self) -> None:
         """A try that is cut off here comes due again, on any replica."""
-        for each in self._tries:
-            each.cancel()
-        await asyncio.gather(*self._tries, return_exceptions=True)
+        await cancel_all(self._tries)
 
     async def claim(self) -> None:
         """Starts a try for each write that is due. One that is slow holds up no other."""
@@ -55,8 +54,7 @@ class Reconciler:
         for tenant, write in await self._due.claim(
             most, self._longest_try + self._resources.journal.lease_seconds
         ):
-            self._tries.add(task := asyncio.create_task(self._try(tenant, write)))
-            task.add_done_callback(self._tries.discard)
+            spawn(self._tries, self._try(tenant, write))
 
     async def _try(self, tenant: str, write: UnknownOutcome) -> None:
         try:

@@ -5,14 +5,14 @@ import contextlib
 import contextvars
 import math
 import time
-from collections.abc import AsyncIterator, Coroutine, Iterator
+from collections.abc import AsyncIterator, Iterator
 from functools import partial
 
 from ninefold.domain.entries import ApprovalDecided, RunRecovered
 from ninefold.domain.state import ConversationState
 from ninefold.domain.tenant import Tenant
 from ninefold.engine.charges import configured_windows
-from ninefold.engine.chores import every, one_round
+from ninefold.engine.chores import cancel_all, every, one_round, spawn
 from ninefold.engine.driver import Driver
 from ninefold.engine.instrumentation import report_active, report_takeover
 from ninefold.engine.leased_run import LeasedRun
@@ -70,10 +70,7 @@ class Worker:
         try:
             yield
         finally:
-            tasks = [*chores, *self._tasks]
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
+            await cancel_all([*chores, *self._tasks])
             await self._reconciler.close()
 
     @contextlib.contextmanager
@@ -110,22 +107,17 @@ class Worker:
         self.poll.wake(leased.conversation.id)
         if self.draining:
             leased.stop("handover")
-        task = self._spawn(self._drive(leased, tenant, ending), leased.conversation.id)
+        task = spawn(self._tasks, self._drive(leased, tenant, ending), leased.conversation.id)
         holder = Holder(leased.conversation.tenant, leased.conversation.user)
         self.runs.add(holder, 1)
 
         def free_slot(_: object) -> None:
             self.runs.add(holder, -1)
             if leased.leaves_queue and not task.cancelled():
-                self._spawn(one_round(self.claim, self._chore_failed), "claim")
+                spawn(self._tasks, one_round(self.claim, self._chore_failed))
 
         task.add_done_callback(free_slot)
         return None
-
-    def _spawn(self, work: Coroutine[object, None, None], name: str) -> asyncio.Task[None]:
-        self._tasks.add(task := asyncio.create_task(work, name=name))
-        task.add_done_callback(self._tasks.discard)
-        return task
 
     def tasks_of(self, conversation_id: str) -> list[asyncio.Task[None]]:
         return [task for task in self._tasks if task.get_name() == conversation_id]

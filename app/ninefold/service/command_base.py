@@ -84,21 +84,29 @@ class CommandBase:
 
         `again` answers such a repeat, given the conversation's id.
         """
-        for wait in (0, 0.05, 0.25, 1):
-            if wait:
-                await asyncio.sleep(wait)
+
+        async def unless_carried_out() -> _Answer:
             if earlier := await self._earlier():
                 return await again(*earlier)
             try:
                 return await attempt()
-            except WriteConflict:
-                await self.worker.claim()  # an approval may have expired, with nobody the wiser yet
             except Unavailable:
                 raise
             except RequestError:
                 if earlier := await self._earlier():  # the duplicate itself may be the cause
                     return await again(*earlier)
                 raise
+
+        return await self._retry_conflicts(unless_carried_out)
+
+    async def _retry_conflicts(self, attempt: Callable[[], Awaitable[_Answer]]) -> _Answer:
+        for wait in (0, 0.05, 0.25, 1):
+            if wait:
+                await asyncio.sleep(wait)
+            try:
+                return await attempt()
+            except WriteConflict:
+                await self.worker.claim()  # an approval may have expired, with nobody the wiser yet
         raise RequestError(
             "conversation_busy", "Other requests keep changing this conversation.", retry_after=1
         )

@@ -5,6 +5,7 @@ import contextlib
 import re
 import time
 from dataclasses import dataclass
+from functools import partial
 
 from ninefold.auth.callers import Caller, forbidden
 from ninefold.domain.conversation import Conversation
@@ -67,37 +68,35 @@ class Commands(CommandBase):
         """A new turn; or, with no messages, a new run after a failed or cancelled one."""
         post.check_allowed(self.caller)
 
-        async def attempt() -> Subscription | answers.Accepted:
-            if not post.messages:
-                return await self._resume(conversation_id, post)
-            conversation, state = await self.queries.store.load_for_run(conversation_id)
-            agent, last = self.queries.agent_of(conversation), state.run
-            on_busy = post.on_busy or agent.config.on_busy
-            if not (state.handoff or conversation.handler == "staff"):
-                if last.status not in ACTIVE and not conversation.queued:
-                    added = opening_entries(state, self.caller, agent, conversation, post)
-                    await self._refuse_if_too_large(conversation, state, added)
-                    try:
-                        return await self._start(conversation, state, added)
-                    except WriteConflict:  # Another run has begun, so it is busy after all.
-                        if on_busy == "reject":
-                            raise
-                elif on_busy == "reject":
-                    detail = "Messages are queued." if last.ending else f"Run {last.id} is {last.status}."
-                    raise conflict("conversation_busy", detail, conversation, last)
-            check_post(post, agent.for_tenant(self.caller.tenant), is_first=False)
-            return await self._keep_for_later(conversation, state, post, on_busy)
-
         async def again(its_id: str, earlier: EarlierRequest) -> Subscription | answers.Accepted:
             if earlier.answer:
                 return answers.Accepted(its_id, None, earlier.answer["status"])
             return await self._earlier_run(its_id, earlier)
 
-        return await self._once(attempt, again)
+        attempt = self._add_turn if post.messages else self._resume
+        return await self._once(partial(attempt, conversation_id, post), again)
+
+    async def _add_turn(self, conversation_id: str, post: Post) -> Subscription | answers.Accepted:
+        conversation, state = await self.queries.store.load_for_run(conversation_id)
+        agent, last = self.queries.agent_of(conversation), state.run
+        on_busy, is_with_staff = post.on_busy or agent.config.on_busy, _is_with_staff(conversation, state)
+        if not (is_with_staff or last.status in ACTIVE or conversation.queued):
+            added = opening_entries(state, self.caller, agent, conversation, post)
+            await self._refuse_if_too_large(conversation, state, added)
+            try:
+                return await self._start(conversation, state, added)
+            except WriteConflict:  # Another run has begun, so it is busy after all.
+                if on_busy == "reject":
+                    raise
+        elif on_busy == "reject" and not is_with_staff:
+            detail = "Messages are queued." if last.ending else f"Run {last.id} is {last.status}."
+            raise conflict("conversation_busy", detail, conversation, last)
+        check_post(post, agent.for_tenant(self.caller.tenant), is_first=False)
+        return await self._keep_for_later(conversation, state, post, on_busy)
 
     async def _resume(self, conversation_id: str, post: Post) -> Subscription:
         conversation, state = await self.queries.store.load(conversation_id)  # It may send more than a turn.
-        if state.handoff or conversation.handler == "staff":
+        if _is_with_staff(conversation, state):
             raise conflict("with_staff", "Staff have this conversation.", conversation, state.run)
         if not state.can_resume:
             why = "Staff have answered since." if state.staff_have_answered else ""
@@ -227,3 +226,8 @@ class StaffCommands:
 
     async def erase_user(self, user: str) -> None:
         await self._store.erase_user(user)
+
+
+def _is_with_staff(conversation: Conversation, state: ConversationState) -> bool:
+    """The row knows of a handoff that is still queued, and the log of one made since the row was read."""
+    return conversation.handler == "staff" or state.handoff is not None

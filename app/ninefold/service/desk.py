@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import time
-from dataclasses import replace
 
 from ninefold.auth.callers import forbidden
 from ninefold.domain.conversation import Conversation
@@ -34,22 +33,6 @@ class Desk(CommandBase):
         await self._until_stopped(conversation_id)
         return await self.queries.conversation(conversation_id)
 
-    async def write_as_staff(self, conversation_id: str, content: str) -> answers.VisibleMessage:
-        self.caller.require_key()
-
-        async def attempt() -> Json:
-            conversation = await self.queries.store.get(conversation_id)
-            return await self._take_over(conversation, None, content)
-
-        async def again(_: str, earlier: EarlierRequest) -> Json:
-            return earlier.answer or {}
-
-        stored = await self._once(attempt, again)
-        is_queued = not await self._until_stopped(conversation_id)
-        return answers.VisibleMessage(
-            "assistant", content, timestamp(stored["at"]), stored["id"], "staff", queued=is_queued
-        )
-
     async def _take_over(
         self, conversation: Conversation, reason: str | None, content: str | None = None
     ) -> Json:
@@ -60,10 +43,14 @@ class Desk(CommandBase):
             moment, message_id = time.time(), new_id("msg")
             if now.handler == "agent":
                 handoff = HandoffStarted(
-                    0, moment, cause="user" if caller.is_user else "staff", reason=reason
+                    0,
+                    moment,
+                    cause="user" if caller.is_user else "staff",
+                    reason=reason,
+                    key_id=caller.key_id,
+                    stops_run=now.is_active and not now.is_cancelled,
                 )
-                stops_run = now.is_active and not now.is_cancelled
-                added.append(replace(handoff, key_id=caller.key_id, stops_run=stops_run))
+                added.append(handoff)
             if content is not None:
                 body = dump({"role": "assistant", "name": "staff", "content": content})
                 added.append(StaffMessage(0, moment, body, message_id=message_id, key_id=caller.key_id))
@@ -86,8 +73,45 @@ class Desk(CommandBase):
                     await asyncio.sleep(pause := min(pause * 2, 0.25))
         return False
 
-    async def release(self, conversation_id: str) -> answers.Conversation:
+    async def give_feedback(
+        self, conversation_id: str, *, good: bool, run_id: str | None, comment: str | None
+    ) -> answers.Feedback:
+        """Without a `run_id`, it is about the last run that has ended."""
+        conversation, state = await self.queries.store.load_for_run(conversation_id)
+        ended = next((run for run in reversed(state.runs) if run.ending), state.run)
+        if not (run := ended if run_id is None else state.find_run(run_id)):
+            raise not_found("run")
+        by = FROM_USER if self.caller.is_user else self.caller.key_id
+        verdict = Verdict(run.id, by, good, comment, time.time())
+        await Feedback(self._resources.database, conversation).put(verdict)
+        with (metrics := self._resources.telemetry.metrics).harmless():
+            metrics.feedback.labels(conversation.agent, "good" if good else "bad").inc()
+        return views.feedback_answer(conversation.id, verdict)
+
+
+class StaffDesk(Desk):
+    """What only a tenant's key may do."""
+
+    def __post_init__(self) -> None:
         self.caller.require_key()
+        super().__post_init__()
+
+    async def write_as_staff(self, conversation_id: str, content: str) -> answers.VisibleMessage:
+
+        async def attempt() -> Json:
+            conversation = await self.queries.store.get(conversation_id)
+            return await self._take_over(conversation, None, content)
+
+        async def again(_: str, earlier: EarlierRequest) -> Json:
+            return earlier.answer or {}
+
+        stored = await self._once(attempt, again)
+        is_queued = not await self._until_stopped(conversation_id)
+        return answers.VisibleMessage(
+            "assistant", content, timestamp(stored["at"]), stored["id"], "staff", queued=is_queued
+        )
+
+    async def release(self, conversation_id: str) -> answers.Conversation:
         await self._until_stopped(conversation_id)
 
         async def attempt() -> None:
@@ -115,23 +139,5 @@ class Desk(CommandBase):
                 await self._add(conversation, choose)
             report_handler(self._resources.telemetry, conversation, [ended])
 
-        async def again(*_: object) -> None:
-            pass
-
-        await self._once(attempt, again)
+        await self._retry_conflicts(attempt)
         return await self.queries.conversation(conversation_id)
-
-    async def give_feedback(
-        self, conversation_id: str, *, good: bool, run_id: str | None, comment: str | None
-    ) -> answers.Feedback:
-        """Without a `run_id`, it is about the last run that has ended."""
-        conversation, state = await self.queries.store.load_for_run(conversation_id)
-        ended = next((run for run in reversed(state.runs) if run.ending), state.run)
-        if not (run := ended if run_id is None else state.find_run(run_id)):
-            raise not_found("run")
-        by = FROM_USER if self.caller.is_user else self.caller.key_id
-        verdict = Verdict(run.id, by, good, comment, time.time())
-        await Feedback(self._resources.database, conversation).put(verdict)
-        with (metrics := self._resources.telemetry.metrics).harmless():
-            metrics.feedback.labels(conversation.agent, "good" if good else "bad").inc()
-        return views.feedback_answer(conversation.id, verdict)

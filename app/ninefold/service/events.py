@@ -36,20 +36,22 @@ class Place:
 
 
 @dataclass(frozen=True)
-class UserSpoke:
+class _Spoke:
     seq: int
     place: Place
     message: answers.VisibleMessage
-    client_id: str | None
 
 
-@dataclass(frozen=True)
-class OtherSpoke:
+class UserSpoke(_Spoke):
+    """A message from the user."""
+
+
+class AgentSpoke(_Spoke):
+    """A message that a run made."""
+
+
+class OtherSpoke(_Spoke):
     """A message to the user that no run made: it is staff's, or part of an imported history."""
-
-    seq: int
-    place: Place
-    message: answers.VisibleMessage
 
 
 @dataclass(frozen=True)
@@ -70,13 +72,6 @@ class MessageQueued:
     """It comes again, with a seq, when it joins the log."""
 
     conversation_id: str
-    message: answers.VisibleMessage
-
-
-@dataclass(frozen=True)
-class AgentSpoke:
-    seq: int
-    place: Place
     message: answers.VisibleMessage
 
 
@@ -181,7 +176,7 @@ def event_of(conversation: Conversation, state: ConversationState, *, for_user: 
             return RunStarted(entry.seq, run_now())
         case entries.UserMessage():
             message = views.visible_message(conversation.id, entry)
-            return UserSpoke(entry.seq, place, message, entry.client_id) if message else None
+            return UserSpoke(entry.seq, place, message) if message else None
         case entries.Step() | entries.HandoffNotice():
             message = views.visible_message(conversation.id, entry)
             return AgentSpoke(entry.seq, place, message) if message else None

@@ -26,7 +26,7 @@ from ninefold.errors import SetupError, not_found
 from ninefold.service.administration import Administration
 from ninefold.service.answers import Accepted, RunDetail
 from ninefold.service.commands import Commands, Decision
-from ninefold.service.desk import Desk
+from ninefold.service.desk import StaffDesk
 from ninefold.service.new_runs import Post
 from ninefold.service.queries import StaffQueries
 from ninefold.service.subscription import Subscription
@@ -198,7 +198,7 @@ class Chat:
             raise AssertionError("Staff cannot answer: nothing has been sent.")
 
         async def answer(commands: Commands) -> None:
-            desk = Desk(commands.worker, commands.caller)
+            desk = StaffDesk(commands.worker, commands.caller)
             await desk.write_as_staff(last.conversation_id, StaffMessage(content=text).content)
             await desk.release(last.conversation_id)
 

@@ -7,12 +7,13 @@ due again, and so a receiver may get an event twice, always under the same id.
 
 import asyncio
 import contextlib
-import random
 from collections.abc import AsyncIterator, Sequence
+from functools import partial
 
 import aiohttp
 
-from ninefold.engine.chores import every
+from ninefold.backoff import jitter
+from ninefold.engine.chores import cancel_all, every, one_round, spawn
 from ninefold.outbound import open_session
 from ninefold.store.db.database import Database
 from ninefold.store.db.outages import Unavailable
@@ -41,13 +42,11 @@ async def sending(
     async with open_session(reuse_connections=False) as session:
         for receiver in receivers:
             sender = _Sender(receiver, deliveries, session, telemetry, tasks, database.deadlines.work)
-            tasks.add(asyncio.create_task(every(_POLL_SECONDS, sender.claim, sender.failed)))
+            spawn(tasks, every(_POLL_SECONDS, sender.claim, sender.failed))
         try:
             yield
         finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
+            await cancel_all(tasks)
 
 
 class _Sender:
@@ -82,8 +81,7 @@ class _Sender:
             self._room += most - len(claimed)
         self._has_backlog = len(claimed) == most
         for delivery in claimed:
-            self._tasks.add(task := asyncio.create_task(self._try(delivery)))
-            task.add_done_callback(self._tasks.discard)
+            spawn(self._tasks, one_round(partial(self._try, delivery), self.failed))
 
     def failed(self, error: Exception) -> None:
         if not isinstance(error, Unavailable):  # That is reported already, and the work comes due again.
@@ -91,25 +89,23 @@ class _Sender:
 
     async def _try(self, delivery: Delivery) -> None:
         try:
-            try:
-                failure = await self._receiver.send(self._session, delivery.id, delivery.body)
-            finally:
-                self._room += 1
-            if failure:
-                return await self._put_off(delivery, failure)
-            self._count("delivered")
-            await self._deliveries.mark_delivered(delivery.id)
-            # Only a success claims more at once, so a dead receiver's backlog costs little.
-            if self._has_backlog and self._room >= _TRIES_AT_ONCE // 2:
-                await self.claim()
-        except Exception as error:
-            self.failed(error)
+            failure = await self._receiver.send(self._session, delivery.id, delivery.body)
+        finally:
+            self._room += 1
+        if failure:
+            await self._put_off(delivery, failure)
+            return
+        self._count("delivered")
+        await self._deliveries.mark_delivered(delivery.id)
+        # Only a success claims more at once, so a dead receiver's backlog costs little.
+        if self._has_backlog and self._room >= _TRIES_AT_ONCE // 2:
+            await self.claim()
 
     async def _put_off(self, delivery: Delivery, failure: Failure) -> None:
         wait = None
         if delivery.tries <= len(RETRY_SECONDS):
             asked = min(failure.retry_after or 0, RETRY_SECONDS[-1])
-            wait = max(RETRY_SECONDS[delivery.tries - 1] * random.uniform(1, 1.25), asked)
+            wait = max(jitter(RETRY_SECONDS[delivery.tries - 1]), asked)
         self._count("failed" if wait else "given_up")
         (self._logger.warning if wait else self._logger.error)(
             "webhook_failed" if wait else "webhook_given_up",

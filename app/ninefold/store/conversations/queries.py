@@ -84,10 +84,12 @@ class Conversations:
         return read_conversation(rows[0])
 
     async def read_log(self, conversation_id: str) -> tuple[Conversation, list[Entry]]:
-        conversation = await self.get(conversation_id)
+        return await self.get(conversation_id), await self._whole_log(conversation_id)
+
+    async def _whole_log(self, conversation_id: str) -> list[Entry]:
         if not (log := await self.entries(conversation_id)):
             raise not_found("conversation")  # It was erased just now.
-        return conversation, log
+        return log
 
     async def load(self, conversation_id: str) -> tuple[Conversation, ConversationState]:
         conversation, log = await self.read_log(conversation_id)
@@ -99,8 +101,7 @@ class Conversations:
         """The queue may move to the log while the two are read. Each entry is given once all the same."""
         conversation = await self.get(conversation_id)
         queued = await self.queued(conversation_id) if conversation.queued else []
-        if not (log := await self.entries(conversation_id)):
-            raise not_found("conversation")
+        log = await self._whole_log(conversation_id)
         has_moved = queued and any((type(each), each.at) == (type(queued[0]), queued[0].at) for each in log)
         return conversation, fold(log), [] if has_moved else queued
 

@@ -1,6 +1,6 @@
 // Requests to the service: the credential, its renewal, refusals, and reading a stream of events.
 
-const SILENCE_MS = 25_000; // A stream says something every ten seconds.
+export const SILENCE_MS = 25_000; // A stream says something every ten seconds.
 
 /** Keeps the digits of a number that JavaScript would round. JSON.stringify writes them out again. */
 function keepDigits(_, value, { source } = {}) {

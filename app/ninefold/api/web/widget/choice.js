@@ -1,6 +1,6 @@
 // Which of its user's conversations the widget shows.
 
-import { read } from "../client/connection.js";
+import { read, SILENCE_MS } from "../client/connection.js";
 import { keepInTab, keptInTab } from "../client/outbox.js";
 
 const isUnsettled = ({ handler, status }) => handler === "staff" || ["running", "awaiting_approval"].includes(status);
@@ -17,7 +17,7 @@ export class Choice {
     const kept = keptInTab(this.name());
     if (kept) return kept.id;
     const query = new URLSearchParams({ limit: 20, ...(this.agent && { agent: this.agent }) });
-    const listing = this.connection.request(`/conversations?${query}`, { signal: AbortSignal.timeout(25_000) });
+    const listing = this.connection.request(`/conversations?${query}`, { signal: AbortSignal.timeout(SILENCE_MS) });
     const latestFirst = (await read(listing)).items.sort((a, b) => (a.updated_at < b.updated_at ? 1 : -1));
     return (latestFirst.find(isUnsettled) ?? latestFirst[0])?.id ?? null;
   }
