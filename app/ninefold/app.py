@@ -20,6 +20,7 @@ from ninefold.api.app import build_app
 from ninefold.api.limits import Limits
 from ninefold.api.problems import start_refusals_at_zero
 from ninefold.auth.callers import Gate
+from ninefold.auth.provider_keys import KeyCipher
 from ninefold.engine.instrumentation import DatabaseFaults, start_at_zero
 from ninefold.engine.resources import Resources
 from ninefold.engine.worker import Worker
@@ -152,6 +153,7 @@ async def open_service(
         start_at_zero(metrics, agents.values())
         start_refusals_at_zero(metrics)
         known = [*configured.values, settings.admin_key, settings.token_secret, settings.metrics_token]
+        known += settings.encryption_keys
         # Logs lose what only looks secret too. Results do not: a guess could garble a real answer.
         suspected = [url.password, *named_like_secrets(environment)]
         output = stack.enter_context(contextlib.closing(Output(log_stream, partial(metrics.lost, "log"))))
@@ -159,7 +161,7 @@ async def open_service(
         logger = open_logger(output, redact, log_content=settings.log_content)
 
         for finding in lint(config, agents):
-            if finding.rule in (*ABOUT_IDENTITY, "unused_rule"):
+            if finding.rule in (*ABOUT_IDENTITY, "unused_rule", "canary_without_tenant_instructions"):
                 logger.warning(finding.rule, place=finding.place, detail=finding.problem)
 
         if tracer_provider := tracer_provider or new_tracer_provider(environment):
@@ -197,6 +199,7 @@ async def open_service(
             queue=Queue(database, outbox),
             max_queued_messages=settings.max_queued_messages,
             outbox=outbox,
+            cipher=KeyCipher(settings.encryption_keys),
         )
         retention = settings.retention_days and settings.retention_days * 86400
         runs = Shares("runs", settings.max_runs, settings.tenant_share, settings.max_runs_per_user)

@@ -61,7 +61,7 @@ _MODULES = {
     "store.schema": "store.db.schema",
     "store.snapshots": "store.conversations.snapshots",
     "store.standing": "store.runs.write_permissions",
-    "store.usage": "store.tenants.usage",
+    "store.usage": "store.tenants.tallies store.tenants.usage",
     "transcript": "domain",
     "transcript.entries": "domain.entries",
     "transcript.history": "domain.history",

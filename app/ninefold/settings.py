@@ -23,6 +23,7 @@ class Settings(BaseSettings):
     admin_key: str | None = Field(None, repr=False)
     token_secret: str | None = Field(None, min_length=32, repr=False)
     metrics_token: str | None = Field(None, repr=False)
+    encryption_keys: Annotated[list[str], NoDecode] = Field([], repr=False)
     cors_origins: Annotated[list[str], NoDecode] = []
     root_path: str = ""
     log_content: bool = False
@@ -47,6 +48,16 @@ class Settings(BaseSettings):
     max_message_parts: PositiveInt = 1000
     max_conversation_bytes: PositiveInt = 16 * _MIB
     max_queued_messages: PositiveInt = 20
+
+    @field_validator("encryption_keys", mode="before")
+    @classmethod
+    def _split_keys(cls, value: str | list[str]) -> list[str]:
+        listed = value.split(",") if isinstance(value, str) else value
+        keys = [key.strip() for key in listed if key.strip()]
+        for number, key in enumerate(keys, 1):
+            if len(key) < 32:
+                raise ValueError(f"each key needs 32 characters or more, and key {number} has {len(key)}")
+        return keys
 
     @field_validator("cors_origins", mode="before")
     @classmethod

@@ -1,6 +1,7 @@
 """An agent, and the part of it that one tenant is offered."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ninefold.agents.caps import Cap
@@ -8,12 +9,16 @@ from ninefold.agents.config import AgentConfig
 from ninefold.agents.handoff import TRANSFER_TOOL
 from ninefold.agents.router import MOST_WITHOUT_ROUTER, group_names, router_tool
 from ninefold.agents.rules import Rule
+from ninefold.domain.conversation import Conversation
+from ninefold.domain.entries import Prices
+from ninefold.domain.jsontext import digest
 from ninefold.domain.state import ConversationState
 from ninefold.domain.tenant import Tenant
 from ninefold.domain.tool_choice import ToolChoice, named
 from ninefold.loop.decide import Policy
 from ninefold.prompt.builder import StepSpec
 from ninefold.prompt.snapshot import Snapshot
+from ninefold.prompt.template import TENANT_INSTRUCTIONS, Values, placeholders
 from ninefold.providers.protocol import Provider
 from ninefold.tools.definition import Tool
 
@@ -23,6 +28,8 @@ class Model:
     provider: Provider
     name: str
     label: str | None = None  # for metrics, where the name is a caller's and not the configuration's
+    prices: Mapping[str, Prices] = field(default_factory=dict)  # of all its provider's models, by name
+    own_key: bool = False  # its provider is asked under a tenant's own key
 
     @property
     def key(self) -> tuple[str, str]:
@@ -36,13 +43,20 @@ class TenantAgent:
     rules: dict[str, list[Rule]] = field(default_factory=dict)  # as in `Agent`
     caps: dict[str, dict[str, Cap]] = field(default_factory=dict)
 
+    def with_instructions(self, instructions: str, *, is_template: bool) -> "TenantAgent":
+        return replace(
+            self, snapshot=replace(self.snapshot, instructions=instructions, is_template=is_template)
+        )
+
     def allows(self, choice: ToolChoice) -> bool:
         return bool(self.tools) if choice == "required" else named(choice) in (None, *self.tools)
 
-    def step_spec(self, wanted: ToolChoice, state: ConversationState) -> StepSpec:
+    def step_spec(
+        self, wanted: ToolChoice, state: ConversationState, values: Values | None = None
+    ) -> StepSpec:
         """What the next step is asked. A choice that these tools cannot meet becomes "auto"."""
         choice = wanted if self.allows(wanted) else "auto"
-        return StepSpec(self.snapshot, choice, self._group_for(choice, state.group))
+        return StepSpec(self.snapshot, choice, self._group_for(choice, state.group), values=values)
 
     def _group_for(self, choice: ToolChoice, chosen: str | None) -> str | None:
         """The group that a step sees: a named function's own, or else the one that the model chose."""
@@ -64,6 +78,36 @@ class Agent:
     _by_tools: dict[tuple[str, ...], TenantAgent] = field(default_factory=dict)
     rules: dict[str, list[Rule]] = field(default_factory=dict)  # by tool
     caps: dict[str, dict[str, Cap]] = field(default_factory=dict)  # by tool, and then by their own names
+    template: str | None = None  # the text of its `instructions_file`
+    canary: "Agent | None" = None
+
+    @property
+    def definitions(self) -> list["Agent"]:
+        """Those that serve users under its name."""
+        return [self, self.canary] if self.canary else [self]
+
+    def serving(self, conversation: Conversation) -> "Agent":
+        """The definition for the conversation's next run.
+
+        Each user has a fixed place between 0 and 1, so a share that grows only adds users to the canary.
+        """
+        if not (self.canary and self.config.canary):
+            return self
+        whose = [conversation.id] if conversation.user is None else conversation.user
+        place = int(digest("canary", conversation.tenant, self.name, whose)[:12], 16) / 16**12
+        return self.canary if place < self.config.canary.share else self
+
+    def masks_cards(self, conversation: Conversation) -> bool:
+        """A canary can add a mask, but cannot take the agent's own away."""
+        return "card" in self.config.mask or "card" in self.serving(conversation).config.mask
+
+    @cached_property
+    def takes_tenant_instructions(self) -> bool:
+        return TENANT_INSTRUCTIONS in placeholders(self.template or "")
+
+    @property
+    def is_editable(self) -> bool:
+        return any(each.takes_tenant_instructions for each in self.definitions)
 
     @cached_property
     def policy(self) -> Policy:
@@ -77,11 +121,12 @@ class Agent:
             handoff_on=frozenset(config.handoff_on),
         )
 
-    def for_tenant(self, tenant: Tenant) -> TenantAgent:
+    def for_tenant(self, tenant: Tenant, serves_as: str | None = None) -> TenantAgent:
+        """A canary `serves_as` another agent, and the tenant needs only that one."""
         names = tuple(
             name
             for name, tool in self.tools.items()
-            if tenant.has_agent(self.name)
+            if tenant.has_agent(serves_as or self.name)
             and tenant.has_tool(name)
             and (tool.tenants is None or tenant.id in tool.tenants)
         )
@@ -98,10 +143,11 @@ class Agent:
         if config.handoff:  # Like the router, it is in no group, and no tenant's profile takes it away.
             tools = [*tools, TRANSFER_TOOL]
         snapshot = Snapshot(
-            config.instructions,
+            self.template or config.instructions,
             config.settings,
             config.parallel_tool_calls,
             [tool.definition for tool in tools],
             groups if routed else None,
+            is_template=self.template is not None,
         )
         return TenantAgent({tool.name: tool for tool in tools}, snapshot, self.rules, self.caps)

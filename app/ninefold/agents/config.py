@@ -17,10 +17,11 @@ from pydantic import (
     model_validator,
 )
 
-from ninefold.agents.caps import Cap
+from ninefold.agents.caps import Cap, require_amount
 from ninefold.agents.handoff import check_code
 from ninefold.agents.webhooks import WebhookConfig
-from ninefold.domain.entries import Dialect, OnBusy, Recipient
+from ninefold.domain.entries import Dialect, OnBusy, Prices, Recipient
+from ninefold.domain.jsontext import Json, as_object
 from ninefold.domain.tool_choice import ToolChoice, read_choice
 from ninefold.errors import SetupError, name_fields
 from ninefold.tools.definition import Section
@@ -37,6 +38,15 @@ _SET_BY_THE_LOOP = (
 )
 
 Key = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,64}$")]
+Price = Annotated[Decimal, BeforeValidator(require_amount)]
+
+
+class PriceConfig(Section):
+    """For a million tokens."""
+
+    input: Price
+    cached: Price | None = None
+    output: Price
 
 
 class ProviderConfig(Section):
@@ -48,6 +58,7 @@ class ProviderConfig(Section):
     backoff: float = Field(1.0, ge=0)
     nine_char_ids: bool = False
     models: list[str] | None = None
+    prices: dict[str, PriceConfig] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _has_address(self) -> Self:
@@ -55,14 +66,31 @@ class ProviderConfig(Section):
             raise ValueError('kind = "openai" needs a base_url, such as "http://127.0.0.1:11434/v1"')
         return self
 
+    @property
+    def price_list(self) -> dict[str, Prices]:
+        return {
+            model: Prices(
+                f"{each.input:f}",
+                f"{each.input if each.cached is None else each.cached:f}",
+                f"{each.output:f}",
+            )
+            for model, each in self.prices.items()
+        }
+
 
 class ModelConfig(Section):
     provider: str
     model: str = Field(min_length=1)
 
 
+class CanaryConfig(Section):
+    agent: str
+    share: float = Field(ge=0, le=1)
+
+
 class AgentConfig(ModelConfig):
     instructions: str = ""
+    instructions_file: str | None = Field(None, min_length=1)
     toolsets: list[str] = Field(default_factory=list)
     settings: dict[str, JsonValue] = Field(default_factory=dict)
     max_steps: int = Field(6, ge=1)
@@ -78,6 +106,14 @@ class AgentConfig(ModelConfig):
     handoff: bool = False
     handoff_on: list[Annotated[str, AfterValidator(check_code)]] = Field(default_factory=list)
     handoff_message: str = "I am passing you to a member of our staff, who will answer you here."
+    canary: CanaryConfig | None = None
+    mask: list[Literal["card"]] = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _has_one_text(self) -> Self:
+        if self.instructions and self.instructions_file:
+            raise ValueError("has both instructions and instructions_file; keep one")
+        return self
 
     @field_validator("handoff_message")
     @classmethod
@@ -108,6 +144,10 @@ class Config(Section):
             _require(f"agents.{name}.provider", [agent.provider], self.providers)
             _require(f"agents.{name}.fallback", [each.provider for each in agent.fallback], self.providers)
             _require(f"agents.{name}.toolsets", agent.toolsets, self.toolsets)
+            if canary := agent.canary:
+                _require(f"agents.{name}.canary.agent", [canary.agent], self.agents)
+                if self.agents[canary.agent].canary:
+                    raise ValueError(f"agents.{name}.canary.agent: must be another agent, with no canary")
         return self
 
     def recipient(self, provider: str) -> Recipient:
@@ -127,8 +167,7 @@ def is_alias(model: str) -> bool:
 def read_config(path: Path) -> Config:
     try:
         text = path.read_text(encoding="utf-8-sig")
-        exact_caps = tomllib.loads(text, parse_float=Decimal).get("caps", {})
-        return Config.model_validate(tomllib.loads(text) | {"caps": exact_caps})
+        return Config.model_validate(_with_exact_money(text))
     except OSError as error:
         raise SetupError(
             f"{path}: {error.strerror}. Name the file with --config or NINEFOLD_CONFIG."
@@ -139,6 +178,15 @@ def read_config(path: Path) -> Config:
         raise SetupError(f"{path}: is not valid TOML: {error}") from None
     except ValidationError as error:
         raise SetupError("\n".join(f"{path}: {line}" for line in name_fields(error.errors()))) from None
+
+
+def _with_exact_money(text: str) -> Json:
+    """Caps and prices keep every digit. Other numbers are floats."""
+    parsed, exact = tomllib.loads(text), tomllib.loads(text, parse_float=Decimal)
+    for name, provider in as_object(exact.get("providers")).items():
+        if "prices" in as_object(provider):
+            parsed["providers"][name]["prices"] = provider["prices"]
+    return parsed | {"caps": exact.get("caps", {})}
 
 
 class Secrets:

@@ -11,6 +11,7 @@ from ninefold.agents.agent import Agent
 from ninefold.agents.config import Config, is_alias
 from ninefold.agents.router import MOST_WITHOUT_ROUTER, group_names
 from ninefold.domain.jsontext import Json, as_object
+from ninefold.prompt.template import placeholders
 from ninefold.tools.authoring import RULE_ATTRIBUTE
 from ninefold.tools.definition import Tool
 
@@ -48,6 +49,9 @@ def lint(config: Config, agents: Mapping[str, Agent]) -> list[Finding]:
     for agent in agents.values():
         findings += _of_agent(agent)
         findings += _unused_rules(agent, agents)
+        findings += _of_instructions(agent)
+        if any(provider.prices for provider in config.providers.values()):
+            findings += _unpriced_models(agent)
         for tool in agent.tools.values():
             findings += _of_tool(tool, is_python=bool(config.toolsets[tool.toolset].python))
     return sorted(dict.fromkeys(findings), key=lambda finding: finding.level)
@@ -72,6 +76,25 @@ def _of_agent(agent: Agent) -> Iterator[Finding]:
             problem = f"Its description is nearly that of {other.name}."
             fix = f'Merge them, or say what sets this one apart: "Not for …; use {other.name} for that."'
             yield Finding("warning", "similar_tools", _place(one), problem, fix)
+
+
+def _of_instructions(agent: Agent) -> Iterator[Finding]:
+    place = f"agents.{agent.name}"
+    if names := placeholders(agent.config.instructions):
+        problem = f"`instructions` is sent as it is, so {{{{ {names[0]} }}}} will not be filled in."
+        fix = 'Move the text to a file, and name that: instructions_file = "support.md".'
+        yield Finding("warning", "unfilled_placeholder", place, problem, fix)
+    if agent.takes_tenant_instructions and agent.canary and not agent.canary.takes_tenant_instructions:
+        problem = f"The users of its canary, {agent.canary.name}, will not get the tenant's own instructions."
+        fix = "Put {{ tenant_instructions }} in the canary's instructions_file too."
+        yield Finding("warning", "canary_without_tenant_instructions", place, problem, fix)
+
+
+def _unpriced_models(agent: Agent) -> Iterator[Finding]:
+    for provider, name in (model.key for model in agent.models if model.name not in model.prices):
+        problem = f"{name} has no prices, so the cost of every run and day that uses it is unknown."
+        fix = f'Give it `input` and `output` in [providers.{provider}.prices."{name}"]. They may be 0.'
+        yield Finding("warning", "unpriced_model", f"agents.{agent.name}", problem, fix)
 
 
 def _unused_rules(agent: Agent, agents: Mapping[str, Agent]) -> Iterator[Finding]:

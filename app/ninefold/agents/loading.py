@@ -9,6 +9,7 @@ from pathlib import Path
 from ninefold.agents.agent import Agent, Model
 from ninefold.agents.caps import check_caps
 from ninefold.agents.config import Config, Secrets
+from ninefold.agents.instructions import read_template
 from ninefold.agents.rules import load_rules
 from ninefold.agents.tool_options import checked
 from ninefold.domain.messages import TRANSFER
@@ -62,7 +63,11 @@ async def open_agents(
         tools = [tool for toolset in toolsets.values() for tool in toolset]
         check_caps(config.caps, tools)
         _require_one_window_for_each_name(tools)
-        yield {name: _agent(name, config, folder, providers, toolsets) for name in config.agents}
+        agents = {name: _agent(name, config, folder, providers, toolsets) for name in config.agents}
+        for name, agent in config.agents.items():
+            if agent.canary:
+                agents[name] = replace(agents[name], canary=agents[agent.canary.agent])
+        yield agents
 
 
 def _open_toolset(
@@ -134,11 +139,22 @@ def _agent(
             f"agents.{name}.handoff: adds the tool {TRANSFER}, which the toolset {own.toolset} has too; "
             "give that one another `name`"
         )
-    models = [Model(providers[each.provider], each.model) for each in (config, *config.fallback)]
+    models = [
+        Model(providers[each.provider], each.model, prices=whole.providers[each.provider].price_list)
+        for each in (config, *config.fallback)
+    ]
+    template = read_template(name, folder / config.instructions_file) if config.instructions_file else None
     rules = load_rules(name, config.rules, folder, tools) if config.rules else {}
     caps = {tool: {key: cap for key, cap in whole.caps.items() if tool in cap.amounts} for tool in tools}
     agent = Agent(
-        name, config, models, tools, whole.providers[config.provider].models, rules=rules, caps=caps
+        name,
+        config,
+        models,
+        tools,
+        whole.providers[config.provider].models,
+        rules=rules,
+        caps=caps,
+        template=template,
     )
     in_full = agent.with_tools(list(tools.values()))
     if not in_full.allows(config.tool_choice):

@@ -13,12 +13,14 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from ninefold.api.limits import Limits, hold
 from ninefold.auth.callers import Caller, Gate, unauthorized
+from ninefold.domain.tenant import Role
 from ninefold.engine.worker import Worker
 from ninefold.errors import RequestError
 from ninefold.replay.replays import Replays
 from ninefold.service.administration import Administration
 from ninefold.service.commands import Commands, StaffCommands
 from ninefold.service.desk import Desk, StaffDesk
+from ninefold.service.instructions import TenantInstructions
 from ninefold.service.queries import Queries, StaffQueries
 from ninefold.shares import Holder
 from ninefold.telemetry import Telemetry
@@ -69,6 +71,7 @@ def wants_stream(request: Request) -> bool:
 @dataclass(frozen=True)
 class _ForCaller(Generic[_Handed]):
     make: Callable[[Worker, Caller], _Handed]
+    role: Role  # The least that a key needs.
 
     async def __call__(self, request: Request, bearer: Bearer) -> _Handed:
         service = service_of(request)
@@ -77,6 +80,7 @@ class _ForCaller(Generic[_Handed]):
             is_stream = wants_stream(request) or request.scope["path"].endswith(("/events", "/ag-ui"))
             hold(request, service.limits.streams if is_stream else service.limits.requests, caller.holder)
             request.scope[_CALLER] = caller
+        request.scope[_CALLER].require_role(self.role)
         return self.make(service.worker, request.scope[_CALLER])
 
 
@@ -85,7 +89,9 @@ async def _administration(request: Request, bearer: Bearer) -> Administration:
     if service.gate.admin_key is None:
         raise RequestError("admin_off", "Admin routes are off. Set NINEFOLD_ADMIN_KEY to turn them on.")
     await service.gate.require_admin(credential(bearer))
-    return Administration(service.gate.tenants, service.worker.resources.agents)
+    return Administration(
+        service.gate.tenants, service.worker.resources.agents, service.worker.resources.cipher
+    )
 
 
 async def _gate(request: Request) -> Gate:
@@ -109,15 +115,20 @@ async def admit(request: Request, route: APIRoute) -> Holder:
     return caller.holder if caller else Holder(tenant="")
 
 
-# These take a key or a user token.
-CallerCommands = Annotated[Commands, Depends(_ForCaller(Commands))]
-CallerQueries = Annotated[Queries, Depends(_ForCaller(Queries))]
-CallerDesk = Annotated[Desk, Depends(_ForCaller(Desk))]
+# These take a user token, or a key with at least that role.
+CallerQueries = Annotated[Queries, Depends(_ForCaller(Queries, "viewer"))]
+CallerDesk = Annotated[Desk, Depends(_ForCaller(Desk, "staff"))]
+CallerDecisions = Annotated[Commands, Depends(_ForCaller(Commands, "staff"))]
+CallerCommands = Annotated[Commands, Depends(_ForCaller(Commands, "owner"))]
 # These refuse a user token.
-KeyDesk = Annotated[StaffDesk, Depends(_ForCaller(StaffDesk))]
-KeyCommands = Annotated[StaffCommands, Depends(_ForCaller(StaffCommands))]
-KeyQueries = Annotated[StaffQueries, Depends(_ForCaller(StaffQueries))]
-KeyReplays = Annotated[Replays, Depends(_ForCaller(Replays))]
+KeyQueries = Annotated[StaffQueries, Depends(_ForCaller(StaffQueries, "viewer"))]
+KeyInstructions = Annotated[TenantInstructions, Depends(_ForCaller(TenantInstructions, "viewer"))]
+KeyDesk = Annotated[StaffDesk, Depends(_ForCaller(StaffDesk, "staff"))]
+KeyCommands = Annotated[StaffCommands, Depends(_ForCaller(StaffCommands, "staff"))]
+KeyReplays = Annotated[Replays, Depends(_ForCaller(Replays, "staff"))]
+OwnerQueries = Annotated[StaffQueries, Depends(_ForCaller(StaffQueries, "owner"))]
+OwnerInstructions = Annotated[TenantInstructions, Depends(_ForCaller(TenantInstructions, "owner"))]
+OwnerCommands = Annotated[StaffCommands, Depends(_ForCaller(StaffCommands, "owner"))]
 Admin = Annotated[Administration, Depends(_administration)]
 # These check no credential.
 TheGate = Annotated[Gate, Depends(_gate)]

@@ -4,8 +4,10 @@ from fastapi import Request
 
 from ninefold.api.inputs import Body
 from ninefold.api.prefix import route_path
-from ninefold.auth.callers import Caller
 from ninefold.domain.jsontext import digest
+from ninefold.domain.masking import CardMask
+from ninefold.service.command_base import CommandBase
+from ninefold.service.new_runs import masked_messages
 from ninefold.store.runs.idempotency import IdempotencyRecord
 
 DESCRIPTION = "For 24 hours, a duplicate gets the first request's answer and does nothing."
@@ -14,12 +16,19 @@ DESCRIPTION = "For 24 hours, a duplicate gets the first request's answer and doe
 _ALWAYS_COUNTED = ("messages", "context", "tool_choice", "agent", "user", "approve", "reason", "by")
 
 
-def record_of(request: Request, caller: Caller, body: Body) -> IdempotencyRecord | None:
+def record_of(request: Request, commands: CommandBase, body: Body) -> IdempotencyRecord | None:
     if not (key := request.headers.get("idempotency-key", "").strip().strip('"')):
         return None
     fields = {
         name: value for name, value in vars(body).items() if value is not None or name in _ALWAYS_COUNTED
     }
+    if commands.worker.resources.any_agent_masks_cards:
+        # The rest of the body is stored, so its hash would give a card's few hidden digits away.
+        if fields.get("messages"):
+            fields["messages"] = masked_messages(fields["messages"])
+        if fields.get("reason"):
+            fields["reason"] = CardMask().text(fields["reason"])
+    caller = commands.caller
     return IdempotencyRecord(
         digest(caller.tenant.id, caller.user, key), digest(route_path(request.scope), fields)
     )

@@ -2,7 +2,7 @@
 
 import re
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -18,7 +18,10 @@ from ninefold.agents.caps import require_amount
 from ninefold.domain.entries import Handler, OnBusy, Status
 from ninefold.domain.history import MAX_MESSAGES
 from ninefold.domain.jsontext import Json, map_long_numbers
+from ninefold.domain.tenant import Role
 from ninefold.domain.tool_choice import ToolChoice, read_choice
+from ninefold.prompt.template import check_template
+from ninefold.service.usage import By, Period
 from ninefold.store.conversations.unknown_outcomes import State
 from ninefold.store.scope import Paging
 from ninefold.store.webhooks.deliveries import DeliveryState
@@ -41,6 +44,18 @@ Limit = Annotated[int, Field(ge=0, le=2**53)]
 Amount = Annotated[str, BeforeValidator(lambda value: f"{require_amount(value):f}")]
 
 _MOST_FIELDS = 50
+
+
+def _unspaced(value: object) -> object:
+    """An offset's `+`, typed into a URL as it is, arrives as a space."""
+    return re.sub(r"(:\d\d(?:\.\d+)?) (\d\d:?\d\d)$", r"\1+\2", value) if isinstance(value, str) else value
+
+
+Moment = Annotated[
+    datetime,
+    BeforeValidator(_unspaced),
+    AfterValidator(lambda moment: moment if moment.tzinfo else moment.replace(tzinfo=UTC)),
+]
 
 
 def _example(**fields: Any) -> ConfigDict:
@@ -111,8 +126,39 @@ class Feedback(Body):
     comment: str | None = Field(None, max_length=2000)
 
 
+def _lies_ahead(moment: datetime) -> datetime:
+    if not datetime.now(UTC) < moment <= datetime(9999, 12, 31, 23, 59, 59, tzinfo=UTC):
+        raise ValueError("must be in the future, and before the year 10000")
+    return moment
+
+
 class NewKey(Body):
-    model_config = _example()
+    model_config = _example(name="Night shift", role="staff")
+    name: Annotated[Name, AfterValidator(_not_blank), AfterValidator(str.strip)] | None = None
+    role: Role | None = Field(None, description="By default `owner`")
+    expires_at: Annotated[Moment, Field(strict=False), AfterValidator(_lies_ahead)] | None = Field(
+        None, description="UTC unless an offset is given"
+    )
+
+
+def _as_header_token(text: str) -> str:
+    if not re.fullmatch(r"[!-~]+", text := text.strip()):
+        raise ValueError('must be the key alone, in ASCII, with no spaces and no "Bearer"')
+    return text
+
+
+class ProviderKey(Body):
+    model_config = _example(api_key="the-tenants-own-key")
+    api_key: Annotated[str, Field(max_length=4096, repr=False), AfterValidator(_as_header_token)]
+
+
+TenantText = Annotated[str, Field(max_length=20_000)]
+
+
+class NewInstructions(Body):
+    model_config = _example(text="Returns are free for 30 days.", note="The new returns policy")
+    text: TenantText
+    note: str | None = Field(None, max_length=2000)
 
 
 class ApprovalDecision(Body):
@@ -128,12 +174,27 @@ class Resolution(Body):
     by: Name | None = None
 
 
+def _as_template(text: str) -> str:
+    check_template(text)
+    return text
+
+
 class ReplayRequest(Body):
     model_config = _example(mode="verify")
     mode: Literal["verify", "rerun", "rules"] = "verify"
     agent: Name | None = None
     model: Name | None = None
-    instructions: str | None = None
+    instructions: str | None = Field(None, description="Sent as they are")
+    instructions_template: Annotated[str, AfterValidator(_as_template)] | None = None
+    tenant_instructions: TenantText | None = Field(
+        None, description="A draft, in place of the newest version"
+    )
+
+    @model_validator(mode="after")
+    def _has_one_text(self) -> Self:
+        if None not in (self.instructions, self.instructions_template):
+            raise ValueError("give instructions or instructions_template, not both")
+        return self
 
 
 class NewToken(Body):
@@ -161,18 +222,6 @@ class TenantProfile(Body):
     )
 
 
-def _unspaced(value: object) -> object:
-    """An offset's `+`, typed into a URL as it is, arrives as a space."""
-    return re.sub(r"(:\d\d(?:\.\d+)?) (\d\d:?\d\d)$", r"\1+\2", value) if isinstance(value, str) else value
-
-
-Moment = Annotated[
-    datetime,
-    BeforeValidator(_unspaced),
-    AfterValidator(lambda moment: moment if moment.tzinfo else moment.replace(tzinfo=UTC)),
-]
-
-
 class Query(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
@@ -183,6 +232,7 @@ class TranscriptQuery(Query):
 
 class StatsQuery(Query):
     since: Moment | None = None
+    variant: Name | None = Field(None, description="Count only what this agent's definition served")
 
 
 class PageQuery(Query):
@@ -194,12 +244,18 @@ class PageQuery(Query):
         return Paging(self.limit, self.cursor)
 
 
+class UsageQuery(PageQuery):
+    by: By | None = None
+    period: Period = "day"
+
+
 class ConversationQuery(PageQuery):
     user: Name | None = None
     agent: Name | None = None
     status: Status | None = None
     handler: Handler | None = None
     feedback: Literal["good", "bad"] | None = Field(None, description="Any of its runs was judged so")
+    variant: Name | None = Field(None, description="Any of its runs was served by this agent's definition")
     code: Name | None = Field(None, description="Any of its runs failed with this code")
     tool: Name | None = Field(None, description="It has a call to this tool")
     tool_code: Name | None = Field(None, description="It has a call with this outcome")

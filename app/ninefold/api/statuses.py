@@ -5,7 +5,7 @@ from ninefold.errors import ErrorCode
 _REQUEST_ERRORS: dict[int, tuple[ErrorCode, ...]] = {
     401: ("unauthorized",),
     403: ("forbidden", "agent_not_allowed"),
-    404: ("not_found", "unknown_agent", "admin_off", "tokens_off"),
+    404: ("not_found", "unknown_agent", "admin_off", "tokens_off", "encryption_off"),
     408: ("body_timeout",),
     409: (
         "already_decided",
@@ -13,6 +13,7 @@ _REQUEST_ERRORS: dict[int, tuple[ErrorCode, ...]] = {
         "approval_expired",
         "approval_withdrawn",
         "conversation_busy",
+        "not_editable",
         "not_erasable",
         "nothing_to_resume",
         "request_in_progress",
@@ -30,13 +31,14 @@ _REQUEST_ERRORS: dict[int, tuple[ErrorCode, ...]] = {
         "invalid_json",
         "invalid_request",
         "invalid_tool_choice",
+        "missing_context",
         "model_not_allowed",
     ),
     429: ("queue_full", "quota_exceeded", "too_many_requests"),
     503: ("database_unavailable", "draining", "not_started", "overloaded"),
 }
 _RUN_FAILURES = {
-    422: ("context_overflow",),
+    422: ("context_overflow", "missing_context"),
     500: ("agent_removed", "crash_loop", "internal_error", "step_limit", "token_limit", "tool_aborted"),
     502: (
         "empty_reply",

@@ -1,1 +1,1 @@
-"""Who is calling: keys and user tokens. Knows nothing of agents or of HTTP frameworks."""
+"""Keys, user tokens and tenants' provider keys. Knows nothing of agents or of HTTP frameworks."""

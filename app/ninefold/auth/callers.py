@@ -1,5 +1,6 @@
 """From a credential to a caller. The tenant and the user come from nowhere else."""
 
+import math
 import time
 from dataclasses import dataclass, field
 
@@ -7,7 +8,7 @@ import jwt
 
 from ninefold.auth.keys import PREFIX, hash_key, is_same_secret
 from ninefold.domain.jsontext import Json
-from ninefold.domain.tenant import Tenant
+from ninefold.domain.tenant import ROLES, Key, Role, Tenant
 from ninefold.errors import RequestError
 from ninefold.shares import Holder
 from ninefold.store.scope import Scope
@@ -28,6 +29,8 @@ class Caller:
     context: Json = field(default_factory=dict)
     agents: tuple[str, ...] | None = None
     expires_at: float | None = None
+    role: Role = "owner"  # Only an owner mints tokens. What they may not do is decided by `is_user`.
+    key_name: str | None = None  # A token has none: its user is not whoever holds that key.
 
     @property
     def is_user(self) -> bool:
@@ -44,6 +47,11 @@ class Caller:
     def require_key(self) -> None:
         if self.is_user:
             raise forbidden("This route needs a tenant's key, not a user token.")
+
+    def require_role(self, least: Role) -> None:
+        if ROLES.index(self.role) < ROLES.index(least):
+            enough = " or ".join(ROLES[ROLES.index(least) :])
+            raise forbidden(f"This needs a key with the role {enough}. This key's role is {self.role}.")
 
     def has_agent(self, name: str) -> bool:
         return self.tenant.has_agent(name) and (self.agents is None or name in self.agents)
@@ -71,7 +79,9 @@ class Gate:
             return await self._user(credential)
         if not (found := await self.tenants.by_key(hash_key(credential))):
             raise unauthorized("This key is unknown or has been revoked.")
-        return Caller(found[1], found[0])
+        key, tenant = found
+        _require_unexpired(key, "This key has expired.")
+        return Caller(tenant, key.id, expires_at=key.expires_at, role=key.role, key_name=key.name)
 
     async def require_admin(self, credential: str) -> None:
         if not is_same_secret(credential, self.admin_key):
@@ -81,12 +91,12 @@ class Gate:
     def mint(
         self, minter: Caller, user: str, context: Json, agents: list[str] | None, ttl: int
     ) -> tuple[str, int]:
-        """A user token, and when it expires."""
+        """A user token, and when it expires. It does not outlive the key that mints it."""
         if self.token_secret is None:
             raise RequestError(
                 "tokens_off", "User tokens are off. Set NINEFOLD_TOKEN_SECRET to turn them on."
             )
-        expires_at = int(time.time()) + ttl
+        expires_at = int(min(time.time() + ttl, minter.expires_at or math.inf))
         claims = {
             "iss": _ISSUER,
             "aud": minter.tenant.id,
@@ -118,5 +128,14 @@ class Gate:
         found = await self.tenants.by_key(str(claims["key"]))
         if not found or found[1].id != claims["aud"] or not claims["sub"]:
             raise unauthorized("This token is not valid, or the key that minted it has been revoked.")
+        key, tenant = found
+        _require_unexpired(key, "The key that minted this token has expired.")
         agents = None if claims.get("agents") is None else tuple(claims["agents"])
-        return Caller(found[1], found[0], claims["sub"], claims.get("context") or {}, agents, claims["exp"])
+        return Caller(
+            tenant, key.id, claims["sub"], claims.get("context") or {}, agents, claims["exp"], key.role
+        )
+
+
+def _require_unexpired(key: Key, detail: str) -> None:
+    if key.expires_at is not None and key.expires_at <= time.time():
+        raise unauthorized(detail)

@@ -3,7 +3,9 @@
 import hashlib
 import hmac
 import secrets
+import time
 
+from ninefold.domain.tenant import Key, Role
 from ninefold.store.tenants import Tenants
 
 PREFIX = "nfk_"
@@ -19,8 +21,15 @@ def is_same_secret(given: str, expected: str | None) -> bool:
     return expected is not None and hmac.compare_digest(hash_key(given), hash_key(expected))
 
 
-async def issue_key(tenants: Tenants, tenant_id: str) -> tuple[str, str]:
+async def issue_key(
+    tenants: Tenants,
+    tenant_id: str,
+    *,
+    name: str | None = None,
+    role: Role = "owner",
+    expires_at: float | None = None,
+) -> tuple[str, str]:
     """The new key's id, and the key."""
     key_id, key = f"key_{secrets.token_hex(8)}", PREFIX + secrets.token_urlsafe(32)
-    await tenants.add_key(tenant_id, key_id, hash_key(key))
+    await tenants.add_key(tenant_id, Key(key_id, time.time(), name, role, expires_at), hash_key(key))
     return key_id, key

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from ninefold.cli import chat, check, doctor, replay, service
+from ninefold.cli import chat, check, doctor, replay, service, tenant
 from ninefold.cli.client import ServiceError
 from ninefold.errors import RequestError, SetupError
 
@@ -14,9 +14,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # they can print local variables, and so secrets
 )
-tenant = typer.Typer(help="Manage tenants.", no_args_is_help=True)
-tenant.command("create")(service.create_tenant)
-app.add_typer(tenant, name="tenant")
+app.add_typer(tenant.app, name="tenant")
 for command in (
     service.serve,
     service.demo,

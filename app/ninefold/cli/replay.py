@@ -28,6 +28,9 @@ def replay(
     url: Url = DEFAULT_URL,
     model: Annotated[str | None, typer.Option(help="Another model of the agent's provider.")] = None,
     instructions: Annotated[str | None, typer.Option(help="Other instructions, as text.")] = None,
+    tenant_instructions: Annotated[
+        str | None, typer.Option(help="A draft of the tenant's own instructions, as text.")
+    ] = None,
     as_agent: Annotated[
         str | None, typer.Option(help="Another agent's model, instructions and tools.")
     ] = None,
@@ -46,6 +49,7 @@ def replay(
     code: Annotated[str | None, _filter("With a run that failed with this code.")] = None,
     tool: Annotated[str | None, _filter("With a call to this tool.")] = None,
     tool_code: Annotated[str | None, _filter("With a call that had this outcome.")] = None,
+    variant: Annotated[str | None, _filter("With a run that this agent's definition served.")] = None,
     since: Annotated[str | None, _filter("Changed since this day or time.")] = None,
     limit: Annotated[int, _filter("At most this many, up to 1,000.")] = 50,
 ) -> None:
@@ -59,6 +63,7 @@ def replay(
         "code": code,
         "tool": tool,
         "tool_code": tool_code,
+        "variant": variant,
         "since": since,
     }
     wanted = {name: value for name, value in wanted.items() if value is not None}
@@ -72,6 +77,8 @@ def replay(
         "model": model,
         "instructions": instructions,
     }
+    if tenant_instructions is not None:  # An older service would refuse even a null.
+        body["tenant_instructions"] = tenant_instructions
     with connect(url, key) as client:
         listed = client.get("/conversations", params=wanted | {"limit": limit}).json()  # also proves the key
         if not (chosen := list(dict.fromkeys(ids or [each["id"] for each in listed["items"]]))):

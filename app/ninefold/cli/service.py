@@ -1,9 +1,8 @@
-"""The commands that run the service or touch its database."""
+"""The commands that run the service or migrate its database."""
 
 import asyncio
 import ipaddress
 import os
-import re
 import secrets
 import sys
 import threading
@@ -14,7 +13,6 @@ from typing import Annotated, Any
 import typer
 from uvicorn.loops.auto import auto_loop_factory
 
-from ninefold.errors import SetupError
 from ninefold.settings import read_settings
 
 ConfigOption = Annotated[Path | None, typer.Option(help="By default NINEFOLD_CONFIG, or else ninefold.toml.")]
@@ -81,33 +79,6 @@ def migrate() -> None:
 
     asyncio.run(migrate.migrate(parse_url(read_settings().database_url)))
     print("The database is up to date.")
-
-
-def create_tenant(tenant_id: Annotated[str, typer.Argument(metavar="ID")]) -> None:
-    """Create a tenant that may use every agent and tool, and print its first key."""
-    from ninefold.auth.keys import TENANT_ID, issue_key
-    from ninefold.domain.tenant import Tenant
-    from ninefold.store.db.database import Database, parse_url
-    from ninefold.store.migrate import migrate
-    from ninefold.store.tenants import Tenants
-
-    if not re.fullmatch(TENANT_ID, tenant_id):
-        raise SetupError("A tenant's id is up to 64 letters, digits, dots, dashes and underscores.")
-    url = parse_url(read_settings().database_url)
-
-    async def create() -> str:
-        await migrate(url)
-        database = Database(url)
-        try:
-            if not await Tenants(database).add(Tenant(tenant_id, ["*"], ["*"])):
-                raise SetupError(
-                    f"Tenant {tenant_id} exists. POST /tenants/{tenant_id}/keys makes another key."
-                )
-            return (await issue_key(Tenants(database), tenant_id))[1]
-        finally:
-            await database.close()
-
-    print(f"Created tenant {tenant_id}. Its key is shown only this once:\n{asyncio.run(create())}")
 
 
 def _run_server(server: Coroutine[Any, Any, None]) -> None:

@@ -21,6 +21,7 @@ from ninefold.domain.entries import (
     ImportedResult,
     ImportedSystem,
     Message,
+    Prices,
     Recipient,
     RunEnded,
     RunRecovered,
@@ -82,6 +83,8 @@ def _write(entry: Entry) -> tuple[str, Json]:
                 "context": entry.context or None,
                 "tool_choice": None if entry.tool_choice == "auto" else entry.tool_choice,
                 "send_again": entry.send_again or None,
+                "variant": entry.variant,
+                "instructions_version": entry.instructions_version,
             }
         case UserMessage():
             return USER, {
@@ -91,7 +94,7 @@ def _write(entry: Entry) -> tuple[str, Json]:
                 "tool_choice": entry.tool_choice,
             }
         case StaffMessage():
-            return "staff", {"id": entry.message_id, "key_id": entry.key_id}
+            return "staff", {"id": entry.message_id, "key_id": entry.key_id, "key_name": entry.key_name}
         case HandoffNotice():
             return "handoff_notice", {}
         case ImportedSystem():
@@ -128,6 +131,8 @@ def _write(entry: Entry) -> tuple[str, Json]:
                 "request_id": entry.request_id,
                 "fault": entry.fault,
                 "fallback": entry.fallback or None,
+                "prices": entry.prices,
+                "own_key": entry.own_key or None,
             }
         case CallStarted():
             return CALL_STARTED, {
@@ -178,6 +183,7 @@ def _write(entry: Entry) -> tuple[str, Json]:
                 "reason": entry.reason,
                 "by": entry.by,
                 "key_id": entry.key_id,
+                "key_name": entry.key_name,
                 "expired": entry.expired or None,
             }
         case RunRecovered():
@@ -256,6 +262,8 @@ def _read(seq: int, kind: str, at: float, facts: Json, body: str) -> Entry:
                 fault=get("fault"),
                 fallback=get("fallback", False),
                 request_id=get("request_id"),
+                prices=Prices(*facts["prices"]) if "prices" in facts else None,
+                own_key=get("own_key", False),
             )
         case "tool":
             return CallResult(
@@ -301,6 +309,8 @@ def _read(seq: int, kind: str, at: float, facts: Json, body: str) -> Entry:
                 context=get("context", {}),
                 tool_choice=get("tool_choice", "auto"),
                 send_again=tuple(get("send_again", ())),
+                variant=get("variant"),
+                instructions_version=get("instructions_version"),
             )
         case "run_ended":
             return RunEnded(
@@ -335,6 +345,7 @@ def _read(seq: int, kind: str, at: float, facts: Json, body: str) -> Entry:
                 reason=get("reason"),
                 by=get("by"),
                 key_id=get("key_id"),
+                key_name=get("key_name"),
                 expired=get("expired", False),
             )
         case "run_recovered":
@@ -342,7 +353,9 @@ def _read(seq: int, kind: str, at: float, facts: Json, body: str) -> Entry:
         case "system":
             return ImportedSystem(seq, at, body)
         case "staff":
-            return StaffMessage(seq, at, body, message_id=facts["id"], key_id=facts["key_id"])
+            return StaffMessage(
+                seq, at, body, message_id=facts["id"], key_id=facts["key_id"], key_name=get("key_name")
+            )
         case "handoff_notice":
             return HandoffNotice(seq, at, body)
         case "handoff_started":

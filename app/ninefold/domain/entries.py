@@ -37,6 +37,14 @@ class Tokens(NamedTuple):
     cached_tokens: int = 0
 
 
+class Prices(NamedTuple):
+    """For a million tokens, as decimal strings."""
+
+    input: str
+    cached: str
+    output: str
+
+
 class Recipient(NamedTuple):
     """All that a request needs to know about the provider that it is for."""
 
@@ -98,6 +106,8 @@ class RunStarted(_Entry):
     context: Json = field(default_factory=dict)
     tool_choice: ToolChoice = "auto"
     send_again: tuple[int, ...] = ()  # Refused messages that a resumed run offers once more.
+    variant: str | None = None  # The canary that serves it. None stands for the conversation's own agent.
+    instructions_version: int | None = None  # Of the tenant's own instructions, if it has any.
 
 
 @dataclass(frozen=True)
@@ -123,6 +133,7 @@ class StaffMessage(Message):
     role = "assistant"
     message_id: str
     key_id: str
+    key_name: str | None = None
 
 
 @dataclass(frozen=True)
@@ -168,6 +179,8 @@ class Step(AssistantMessage):
     fault: str | None = None  # What is wrong with a reply that came with HTTP 200.
     fallback: bool = False  # It came from another model than the agent's own.
     request_id: str | None = None
+    prices: Prices | None = None  # Those of its time. None if its cost is unknown.
+    own_key: bool = False  # It was asked under the tenant's own provider key.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -225,6 +238,7 @@ class ApprovalDecided(_Entry):
     reason: str | None = None
     by: str | None = None
     key_id: str | None = None
+    key_name: str | None = None
     expired: bool = False
 
 

@@ -6,6 +6,7 @@ Only `apply`, in `state.py`, changes them. Everything else reads them.
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ninefold.domain.cost import cost_of_steps
 from ninefold.domain.entries import (
     ApprovalDecided,
     ApprovalRequested,
@@ -77,6 +78,7 @@ class RunState:
     start: RunStarted
     context: Json  # What its next call is given.
     posted: list[Message] = field(default_factory=list)
+    first_context: Json = field(default_factory=dict)  # As it was at the start. It fills the instructions.
     steps: list[StepState] = field(default_factory=list)
     open_approval: Approval | None = None
     ending: RunEnded | None = None
@@ -119,8 +121,12 @@ class RunState:
         return total_tokens([step.reply.usage for step in self.steps])
 
     @property
-    def uncounted_usage(self) -> Tokens:
-        return total_tokens([step.reply.usage for step in self.steps[self.counted_steps :]])
+    def cost(self) -> str | None:
+        return cost_of_steps([step.reply for step in self.steps])
+
+    @property
+    def uncounted_steps(self) -> list[Step]:
+        return [step.reply for step in self.steps[self.counted_steps :]]
 
     @property
     def is_degraded(self) -> bool:

@@ -206,7 +206,8 @@ def apply(state: ConversationState, entry: Entry) -> None:
 def _start_run(state: ConversationState, run: RunState | None, start: RunStarted) -> None:
     if run:
         raise IllegalEntry(start, f"the last run is {run.status}")
-    state.runs.append(RunState(start, state.remembered | start.context, list(state.unanswered)))
+    context = state.remembered | start.context
+    state.runs.append(RunState(start, context, list(state.unanswered), first_context=context))
     state.unanswered, state.is_cut_short, state.staff_have_answered = [], False, False
     if start.send_again:
         state.refused = state.refused.difference(start.send_again)

@@ -1,8 +1,22 @@
-"""A tenant, and what it may use."""
+"""A tenant, what it may use, and its keys."""
 
 from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, get_args
 
 from ninefold.domain.jsontext import Json
+
+Role = Literal["viewer", "staff", "owner"]  # Each may do all that those before it may.
+ROLES: tuple[Role, ...] = get_args(Role)
+
+
+class Key(NamedTuple):
+    """All that is known of a tenant's key, but for the secret."""
+
+    id: str
+    created_at: float
+    name: str | None
+    role: Role
+    expires_at: float | None
 
 
 @dataclass(frozen=True)
@@ -13,6 +27,9 @@ class Tenant:
     context: Json = field(default_factory=dict)
     limits: dict[str, int] = field(default_factory=dict)
     caps: dict[str, str] = field(default_factory=dict)  # Its own maxima, as decimal strings.
+    # These two are no part of the profile, so replacing that leaves them alone.
+    instruction_versions: dict[str, int] = field(default_factory=dict)  # The newest, by agent.
+    provider_keys: dict[str, str] = field(default_factory=dict, repr=False)  # Encrypted, by provider.
 
     def has_agent(self, name: str) -> bool:
         return "*" in self.agents or name in self.agents

@@ -1,9 +1,9 @@
 """The one driver: decide, act, append, until the run ends, waits or changes hands."""
 
-from functools import partial
 from typing import assert_never
 
 from ninefold.agents.agent import Agent, TenantAgent
+from ninefold.agents.instructions import require_context, values_of
 from ninefold.domain.entries import HandoffNotice, HandoffStarted, RunEnded, Step
 from ninefold.domain.jsontext import dump
 from ninefold.domain.tenant import Tenant
@@ -15,14 +15,17 @@ from ninefold.engine.model_call import ModelCall
 from ninefold.engine.preparation import Preparation
 from ninefold.engine.spans import close_step_span, run_span, step_span
 from ninefold.engine.tool_calls import ToolCalls
+from ninefold.errors import RequestError
 from ninefold.loop.decide import CallModel, RunCalls, SkipCalls, Wait, decide
 from ninefold.loop.endings import End, fail
 from ninefold.loop.handoff import asked_for_staff, went_wrong
 from ninefold.loop.replies import shown_text
 from ninefold.prompt.builder import RequestBuilder
 from ninefold.prompt.snapshot import Snapshot
+from ninefold.prompt.template import Values
 from ninefold.prompt.trimming import known_causes
 from ninefold.providers.faults import ProviderFault
+from ninefold.store.tenants.instructions import Instructions
 from ninefold.telemetry.traces import mark_failed
 from ninefold.tools.results import ended_first, failure
 
@@ -32,8 +35,10 @@ _REMOVED_AGENT = TenantAgent({}, Snapshot("", {}, True, []))
 class Driver:
     def __init__(self, leased: LeasedRun, tenant: Tenant) -> None:
         self._leased = leased
-        self._agent = agent = leased.resources.agents.get(leased.conversation.agent)
-        self._tenant_agent = agent.for_tenant(tenant) if agent else _REMOVED_AGENT
+        self._agent = agent = leased.agent
+        self._tenant_agent = agent.for_tenant(tenant, leased.conversation.agent) if agent else _REMOVED_AGENT
+        self._models = [leased.resources.for_tenant(model, tenant) for model in agent.models] if agent else []
+        self._values: Values | None = None
         self._builder = RequestBuilder(leased.conversation.id)
         self._earlier = EarlierCalls(agent.tools if agent else {}, self._tenant_agent.snapshot.id)
 
@@ -75,14 +80,17 @@ class Driver:
 
     async def _loop(self, agent: Agent) -> End | None:
         leased = self._leased
-        keeping = partial(leased.resources.snapshots.keep, self._tenant_agent.snapshot)
-        await leased.retry_while_database_is_down(keeping)
+        await leased.retry_while_database_is_down(self._settle_instructions)
+        try:  # Its request was checked too, but the profile or the template may have changed since.
+            require_context(self._tenant_agent.snapshot, leased.run.first_context)
+        except RequestError as error:
+            return End("failed", error.code, error.detail)
         while True:
             match move := decide(leased.state, agent.policy):
                 case CallModel():
                     await leased.commit()
                     with step_span(leased, agent) as span:
-                        outcome = await self._step(agent, move)
+                        outcome = await self._step(move)
                         close_step_span(span, outcome)
                     if isinstance(outcome, End):
                         return outcome
@@ -97,11 +105,29 @@ class Driver:
                 case _:
                     assert_never(move)
 
-    async def _step(self, agent: Agent, move: CallModel) -> Step | End:
+    async def _settle_instructions(self) -> None:
+        """A run keeps the text of its earlier steps, even if a deploy has changed the template since."""
+        resources, conversation, run = self._leased.resources, self._leased.conversation, self._leased.run
+        todays = self._tenant_agent.snapshot
+        if run.steps and (used := run.steps[-1].reply.request.snapshot) != todays.id:
+            then = (await resources.snapshots.get([used])).get(used, todays)
+            if then.is_template or todays.is_template:
+                self._tenant_agent = self._tenant_agent.with_instructions(
+                    then.instructions, is_template=then.is_template
+                )
+        if self._tenant_agent.snapshot.is_template:
+            versions = Instructions(resources.database, conversation.tenant, conversation.agent)
+            self._values = values_of(conversation, run, await versions.text(run.start.instructions_version))
+        await resources.snapshots.keep(self._tenant_agent.snapshot)
+
+    async def _step(self, move: CallModel) -> Step | End:
         leased, state = self._leased, self._leased.state
-        spec, text = self._tenant_agent.step_spec(move.tool_choice, state), StepText(leased.feed)
+        spec, text = (
+            self._tenant_agent.step_spec(move.tool_choice, state, self._values),
+            StepText(leased.feed),
+        )
         sink = text if leased.streaming else None
-        call = ModelCall(self._builder, state, spec, agent.models, leased.logger, sink)
+        call = ModelCall(self._builder, state, spec, self._models, leased.logger, sink, leased.unused)
         # A run stays with the model that last answered, and does not wait for a dead one at each step.
         last_model = state.run.steps[-1].reply.request.model_key if state.run.steps else None
         try:

@@ -8,6 +8,7 @@ from typing import Concatenate, Literal, ParamSpec, get_args
 
 from ninefold.agents.agent import Agent
 from ninefold.domain.conversation import Conversation
+from ninefold.domain.cost import cost_of_steps
 from ninefold.domain.entries import (
     ApprovalRequested,
     CallResult,
@@ -21,7 +22,8 @@ from ninefold.domain.entries import (
 )
 from ninefold.domain.messages import Call
 from ninefold.engine.leased_run import LeasedRun
-from ninefold.loop.endings import CAUSES, FAILURES, ceiling_cause
+from ninefold.engine.variant_metrics import count_run, start_variants_at_zero
+from ninefold.loop.endings import CAUSES, ENDINGS, ceiling_cause
 from ninefold.prompt.outgoing import REPAIRS
 from ninefold.providers import faults
 from ninefold.store.db.outages import REASONS, Unavailable
@@ -80,28 +82,12 @@ def start_at_zero(metrics: Metrics, agents: Iterable[Agent]) -> None:
         metrics.step_ceiling.labels(agent.name).set(agent.config.max_steps)
         for metric in (metrics.run_steps, metrics.run_seconds, metrics.runs_active, metrics.runs_recovered):
             metric.labels(agent.name)
-        for status, code in (("completed", ""), ("cancelled", ""), *(("failed", code) for code in FAILURES)):
+        for status, code in ENDINGS:
             metrics.runs.labels(agent.name, status, code)
-        for model in agent.models:
-            metrics.steps.labels(agent.name, model.name)
-            metrics.ceiling_hits.labels(agent.name, model.name)
-            metrics.provider_seconds.labels(model.provider.recipient.provider, model.name)
-            for kind in _TOKEN_KINDS:
-                metrics.tokens.labels(agent.name, model.name, kind)
-            for code in faults.CODES:
-                metrics.provider_errors.labels(model.provider.recipient.provider, code)
-            for repair in REPAIRS:
-                metrics.repairs.labels(model.provider.recipient.provider, repair)
-        metrics.tool_calls.labels(agent.name, UNKNOWN)
-        metrics.tool_errors.labels(agent.name, UNKNOWN, "unknown_tool")
-        for tool in agent.tools:
-            metrics.tool_calls.labels(agent.name, tool)
-            metrics.repeated_calls.labels(agent.name, tool)
-            for code in results.CODES:
-                metrics.tool_errors.labels(agent.name, tool, code)
-            for strategy in STRATEGIES:
-                metrics.tool_recoveries.labels(agent.name, tool, strategy)
-        _start_money_at_zero(metrics, agent)
+        for definition in agent.definitions:
+            _start_work_at_zero(metrics, agent.name, definition)
+            _start_money_at_zero(metrics, agent.name, definition)
+        start_variants_at_zero(metrics, agent)
         for handoff_cause in get_args(HandoffCause):
             metrics.handoffs.labels(agent.name, handoff_cause)
         for status in ("queued", "with_staff"):
@@ -110,17 +96,41 @@ def start_at_zero(metrics: Metrics, agents: Iterable[Agent]) -> None:
             metrics.feedback.labels(agent.name, verdict)
 
 
-def _start_money_at_zero(metrics: Metrics, agent: Agent) -> None:
-    for name, tool in agent.tools.items():
+def _start_work_at_zero(metrics: Metrics, name: str, definition: Agent) -> None:
+    for model in definition.models:
+        metrics.steps.labels(name, model.name)
+        metrics.ceiling_hits.labels(name, model.name)
+        metrics.provider_seconds.labels(model.provider.recipient.provider, model.name)
+        if model.name in model.prices:
+            metrics.cost.labels(name, definition.name, model.name)
+        for kind in _TOKEN_KINDS:
+            metrics.tokens.labels(name, model.name, kind)
+        for code in faults.CODES:
+            metrics.provider_errors.labels(model.provider.recipient.provider, code)
+        for repair in REPAIRS:
+            metrics.repairs.labels(model.provider.recipient.provider, repair)
+    metrics.tool_calls.labels(name, UNKNOWN)
+    metrics.tool_errors.labels(name, UNKNOWN, "unknown_tool")
+    for tool in definition.tools:
+        metrics.tool_calls.labels(name, tool)
+        metrics.repeated_calls.labels(name, tool)
+        for code in results.CODES:
+            metrics.tool_errors.labels(name, tool, code)
+        for strategy in STRATEGIES:
+            metrics.tool_recoveries.labels(name, tool, strategy)
+
+
+def _start_money_at_zero(metrics: Metrics, name: str, definition: Agent) -> None:
+    for tool in definition.tools.values():
         if not tool.is_read:
-            metrics.unsettled_writes.labels(agent.name, name)
+            metrics.unsettled_writes.labels(name, tool.name)
         for verdict in get_args(ReconcileVerdict) if tool.reconcile else ():
-            metrics.reconcile_tries.labels(agent.name, name, verdict)
-        for cap_name, cap in agent.caps.get(name, {}).items():
-            metrics.cap_hits.labels(agent.name, cap_name, "denied" if cap.over == "deny" else "asked")
-        for rule in agent.rules.get(name, ()):
+            metrics.reconcile_tries.labels(name, tool.name, verdict)
+        for cap_name, cap in definition.caps.get(tool.name, {}).items():
+            metrics.cap_hits.labels(name, cap_name, "denied" if cap.over == "deny" else "asked")
+        for rule in definition.rules.get(tool.name, ()):
             for verdict in get_args(RuleVerdict):
-                metrics.rule_verdicts.labels(agent.name, rule.name, verdict)
+                metrics.rule_verdicts.labels(name, rule.name, verdict)
 
 
 @_harmless
@@ -141,6 +151,8 @@ def report_step(leased: LeasedRun, step: Step) -> None:
     for kind, count in zip(_TOKEN_KINDS, step.usage, strict=True):
         if count:
             metrics.tokens.labels(agent, request.model, kind).inc(count)
+    if step.prices and (cost := cost_of_steps([step])):
+        metrics.cost.labels(agent, leased.variant, request.model).inc(float(cost))
     for repair, count in request.repairs.items():
         metrics.repairs.labels(request.recipient.provider, repair).inc(count)
     leased.logger.info(
@@ -184,7 +196,7 @@ def report_result(leased: LeasedRun, call: Call, entry: CallResult, content: str
         metrics.cap_hits.labels(agent, cap, "denied").inc()
     for rule, verdict in (entry.rules or {}).items():
         metrics.rule_verdicts.labels(agent, rule, verdict).inc()
-    if entry.ran == "unknown" and not leased.resources.reconciling_tool(agent, tool):
+    if entry.ran == "unknown" and not leased.resources.reconciling_tool(leased.variant, tool):
         metrics.unsettled_writes.labels(agent, tool).inc()
     logger = leased.logger
     write = logger.error if entry.idempotency_key else logger.warning
@@ -210,6 +222,7 @@ def report_run(leased: LeasedRun) -> None:
     metrics.runs.labels(agent, run.status, code or "").inc()
     metrics.run_steps.labels(agent).observe(len(run.steps))
     metrics.run_seconds.labels(agent).observe(seconds)
+    count_run(metrics, leased.resources.agents, agent, run)
     if code == "step_limit":
         model = run.steps[-1].reply.request.model
         metrics.ceiling_hits.labels(agent, model).inc()
@@ -232,6 +245,8 @@ def report_run(leased: LeasedRun) -> None:
         degraded=run.is_degraded,
         seconds=round(seconds, 3),
         **run.usage._asdict(),
+        cost=run.cost,
+        instructions_version=run.start.instructions_version,
         content={"messages": posted},
     )
 

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Literal, TypeVar
 
 from ninefold.backoff import backoff
-from ninefold.domain.entries import AgentsWord, CallStarted, Entry
+from ninefold.domain.entries import AgentsWord, CallStarted, Entry, Step
 from ninefold.domain.runs import RunState
 from ninefold.domain.state import ConversationState, apply
 from ninefold.engine.feed import Feed
@@ -45,13 +45,18 @@ class LeasedRun:
         self.leaves_queue = False  # It has ended, and entries wait for the next claim.
         self.feed = Feed()
         self.feed_start = self._committed = state.head
-        agent = resources.agents.get(self.conversation.agent)
+        self.unused: list[Step] = []  # Replies that will not be stored. The next commit counts their tokens.
+        # A run keeps the definition that it began with, whatever has become of the canary since.
+        self.variant = state.run.start.variant or self.conversation.agent
+        is_served = self.conversation.agent in resources.agents
+        self.agent = agent = resources.agents.get(self.variant) if is_served else None
         self._deadline = time.monotonic() - state.run.seconds_worked + (agent.config.deadline if agent else 0)
         self._stop: Reason | None = None
         self._interruption: asyncio.Timeout | None = None
         self.logger = resources.telemetry.logger.bind(
             tenant=self.conversation.tenant,
             agent=self.conversation.agent,
+            variant=state.run.start.variant,
             conversation_id=self.conversation.id,
             run_id=state.run.id,
         )
@@ -132,7 +137,15 @@ class LeasedRun:
     ) -> Verdict:
         added = self.state.log[self._committed :]
         append = Append(
-            self.lease, self._committed, added, self.run, unless_cancelled, hand_over, charges, without_effect
+            self.lease,
+            self._committed,
+            added,
+            self.run,
+            unless_cancelled,
+            hand_over,
+            charges,
+            without_effect,
+            self.unused,
         )
         verdict = await self.retry_while_database_is_down(partial(self.resources.journal.append, append))
         if verdict == "conflict":
@@ -141,12 +154,14 @@ class LeasedRun:
             raise Stop("lost")
         if verdict == "with_staff":
             self.is_with_staff = True
+            self.unused += [each for each in added if isinstance(each, Step)]
             self.state = self.state.before(next(each.seq for each in added if isinstance(each, AgentsWord)))
             self.feed.add("reset")
             raise Stop("cancelled")
         if verdict == "stored":
             self.leaves_queue = append.leaves_queue
             self._committed = self.state.head
+            self.unused = [] if added else self.unused
             self.feed.add(*append.added)
         return verdict
 

@@ -2,9 +2,10 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ninefold.agents.agent import Model
+from ninefold.domain.cost import can_be_priced
 from ninefold.domain.entries import Step
 from ninefold.domain.jsontext import dump
 from ninefold.domain.state import ConversationState
@@ -24,6 +25,7 @@ class ModelCall:
     models: list[Model]  # The agent's own, and then its fallbacks.
     logger: Logger
     sink: TextSink | None = None
+    unused: list[Step] = field(default_factory=list)  # It gets the replies that are paid for and not used.
 
     async def make(self, start_with: tuple[str, str] | None = None) -> Step:
         """The state's next entry, not yet applied. If every model fails, raises the first one's fault."""
@@ -63,9 +65,7 @@ class ModelCall:
                     raise
                 cut = shorter
                 continue
-            if cut.is_probe:
-                raise blocked("It blocked the last message, and took the request without it.")
-            return Step(
+            step = Step(
                 state.head,
                 time.time(),
                 dump(reply.message),
@@ -76,4 +76,10 @@ class ModelCall:
                 fault=find_fault(reply.message, reply.finish, spec.tool_choice, spec.snapshot.tool_names),
                 fallback=model.key != self.models[0].key,
                 request_id=reply.request_id,
+                prices=model.prices.get(model.name) if can_be_priced(reply.usage) else None,
+                own_key=model.own_key,
             )
+            if cut.is_probe:
+                self.unused.append(step)
+                raise blocked("It blocked the last message, and took the request without it.")
+            return step

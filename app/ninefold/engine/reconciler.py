@@ -68,7 +68,7 @@ class Reconciler:
         resources, metrics = self._resources, self._resources.telemetry.metrics
         store = Conversations(resources.database, Scope(tenant))
         conversation, state = await store.load_for_run(write.conversation_id)
-        tool = resources.reconciling_tool(conversation.agent, write.tool)
+        tool = resources.reconciling_tool(write.variant or conversation.agent, write.tool)
         assert tool
         [call] = (
             each

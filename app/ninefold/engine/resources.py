@@ -1,10 +1,13 @@
 """What every run on one replica shares."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
-from ninefold.agents.agent import Agent
+from ninefold.agents.agent import Agent, Model
+from ninefold.auth.provider_keys import KeyCipher
+from ninefold.domain.tenant import Tenant
 from ninefold.store.conversations.snapshots import Snapshots
 from ninefold.store.db.database import Database
 from ninefold.store.runs.journal import Journal
@@ -33,6 +36,19 @@ class Resources:
     queue: Queue
     max_queued_messages: int
     outbox: Outbox
+    cipher: KeyCipher
+
+    @cached_property
+    def any_agent_masks_cards(self) -> bool:
+        return any("card" in agent.config.mask for agent in self.agents.values())
+
+    def for_tenant(self, model: Model, tenant: Tenant) -> Model:
+        """If the tenant has a key for the model's provider, the operator's is never used in its place."""
+        provider = model.provider.recipient.provider
+        if (stored := tenant.provider_keys.get(provider)) is None:
+            return model
+        api_key = self.cipher.decrypt(tenant.id, provider, stored)
+        return replace(model, provider=model.provider.with_key(api_key), own_key=True)
 
     def reconciling_tool(self, agent: str, name: str) -> Tool | None:
         """The agent's tool of that name, if it has a `reconcile` function."""

@@ -1,6 +1,5 @@
 """The run that answers messages which have waited, in the queue or while staff had the conversation."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,7 +8,7 @@ from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import Arrival, Entry, RunStarted, UserMessage
 from ninefold.domain.state import ConversationState, apply
 from ninefold.domain.tenant import Tenant
-from ninefold.ids import new_id
+from ninefold.engine.new_starts import new_start
 
 
 def start_for_waiting(
@@ -22,9 +21,7 @@ def start_for_waiting(
         choice = choice if state.unanswered else state.run.unmet_choice
     for message in state.unanswered:
         context, choice = context | (message.context or {}), message.tool_choice or choice
-    return RunStarted(
-        state.head, time.time(), run_id=new_id("run"), context=context | tenant.context, tool_choice=choice
-    )
+    return new_start(state.head, conversation, tenant, agent, context, choice)
 
 
 def apply_queue(

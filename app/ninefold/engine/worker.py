@@ -175,9 +175,8 @@ class Worker:
         needs_slot = conversation.handler == "agent"
         if needs_slot and self.runs.refusal(holder):
             return await self._leases.put_off(lease, 1)
-        applying = partial(
-            apply_queue, state, conversation, tenant, self.resources.agents.get(conversation.agent)
-        )
+        agent = self.resources.agents.get(conversation.agent)
+        applying = partial(apply_queue, state, conversation, tenant, agent and agent.serving(conversation))
         with self.runs.hold(holder) if needs_slot else contextlib.nullcontext():
             await self.resources.queue.move_to_log(lease, tenant, state, applying)
         if not state.run.ending:

@@ -10,6 +10,7 @@ from ninefold.domain.runs import RunState
 # The code of each failure, and what happened.
 FAILURES = {
     "context_overflow": "The current turn alone does not fit in the model's context.",
+    "missing_context": "The agent's instructions need a context key that the run does not have.",
     "step_limit": "The model was still calling tools at the step ceiling.",
     "token_limit": "The run used up its token budget.",
     "tool_aborted": "A tool met a fault that no model can route around.",
@@ -28,6 +29,7 @@ FAILURES = {
     "provider_rate_limited": "The provider is limiting requests.",
     "deadline_exceeded": "The run passed its deadline.",
 }
+ENDINGS = (("completed", ""), ("cancelled", ""), *(("failed", code) for code in FAILURES))  # status and code
 Cause = Literal["looping", "progressing"]
 CAUSES: tuple[Cause, ...] = get_args(Cause)
 
@@ -46,7 +48,7 @@ def fail(code: str) -> End:
 
 
 def ceiling_cause(run: RunState) -> Cause | None:
-    """Why a run hit its step ceiling, if it did. `store/tenants/usage.py` counts by the same rule."""
+    """Why a run hit its step ceiling, if it did. `store/tenants/tallies.py` counts by the same rule."""
     if run.code != "step_limit":
         return None
     errors = Counter(

@@ -7,6 +7,7 @@ from ninefold.domain.state import ConversationState
 from ninefold.domain.tool_choice import ToolChoice
 from ninefold.prompt.outgoing import RULES, OutgoingCopy
 from ninefold.prompt.snapshot import Snapshot, request_hash
+from ninefold.prompt.template import Values
 from ninefold.prompt.trimming import Cut
 
 
@@ -18,6 +19,7 @@ class StepSpec:
     tool_choice: ToolChoice
     group: str | None
     refused: tuple[int, ...] = ()  # In replay, the messages that the stored step had to leave out.
+    values: Values | None = None  # They fill the instructions, if those are a template.
 
 
 @dataclass
@@ -48,6 +50,7 @@ class RequestBuilder:
             model=model,
             tool_choice=spec.tool_choice,
             group=spec.group,
+            values=spec.values,
         )
         return body, StepRequest(
             recipient,
@@ -63,8 +66,13 @@ class RequestBuilder:
             unseen=copy.unseen,
         )
 
-    def rebuild(self, state: ConversationState, step: Step, snapshot: Snapshot) -> StepRequest:
+    def rebuild(
+        self, state: ConversationState, step: Step, snapshot: Snapshot, values: Values | None = None
+    ) -> StepRequest:
         """Builds what a stored step was asked, from the state before it."""
         sent = step.request
-        spec, cut = StepSpec(snapshot, sent.tool_choice, sent.group), Cut(sent.trim, sent.refused)
+        spec, cut = (
+            StepSpec(snapshot, sent.tool_choice, sent.group, values=values),
+            Cut(sent.trim, sent.refused),
+        )
         return self.build(state, spec, sent.recipient, sent.model, cut, sent.rules)[1]

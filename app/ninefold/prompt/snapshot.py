@@ -9,6 +9,7 @@ from functools import cached_property
 from ninefold.domain.entries import Dialect
 from ninefold.domain.jsontext import Json, digest, dump
 from ninefold.domain.tool_choice import ToolChoice
+from ninefold.prompt.template import TENANT_INSTRUCTIONS, Values, fill, placeholders
 
 ROUTER = "select_tool_group"
 
@@ -22,10 +23,14 @@ class Snapshot:
     parallel_tool_calls: bool
     tools: list[Json]
     groups: dict[str, list[str]] | None = None  # tool names by group, when the router is on
+    is_template: bool = False  # the instructions have placeholders, which each run fills
 
     @cached_property
     def text(self) -> str:
-        return dump(asdict(self))
+        fields = asdict(self)
+        if not self.is_template:  # It then has the id that older releases gave it, and they can read it.
+            del fields["is_template"]
+        return dump(fields)
 
     @cached_property
     def id(self) -> str:
@@ -34,6 +39,10 @@ class Snapshot:
     @classmethod
     def from_text(cls, text: str) -> "Snapshot":
         return cls(**json.loads(text))
+
+    @property
+    def takes_tenant_instructions(self) -> bool:
+        return self.is_template and TENANT_INSTRUCTIONS in placeholders(self.instructions)
 
     @cached_property
     def _tool_texts(self) -> dict[str, str]:
@@ -67,6 +76,7 @@ class Snapshot:
         model: str,
         tool_choice: ToolChoice,
         group: str | None,
+        values: Values | None = None,
     ) -> bytes:
         head: Json = {"model": model}
         if dialect == "mistral":
@@ -76,7 +86,11 @@ class Snapshot:
         if offered := self.offered(group):
             head |= {"tool_choice": tool_choice, "parallel_tool_calls": self.parallel_tool_calls}
             tools = f'"tools":[{",".join(self._tool_texts[name] for name in offered)}],'
-        system = [dump({"role": "system", "content": self.instructions})] if self.instructions else []
+        text = self.instructions
+        if self.is_template:
+            assert values
+            text = fill(text, values)
+        system = [dump({"role": "system", "content": text})] if text else []
         return f'{dump(head)[:-1]},{tools}"messages":[{",".join(system + messages)}]}}'.encode()
 
 

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 
 import aiohttp
 
@@ -12,6 +12,7 @@ from ninefold.domain.entries import Recipient
 from ninefold.outbound import NETWORK_FAULTS
 from ninefold.providers.faults import ProviderFault, from_status, unusable
 from ninefold.providers.protocol import TextSink
+from ninefold.providers.quoted_keys import CleanSink, clean_fault, clean_reply
 from ninefold.providers.reply import Reply, first_choice, read_object, read_reply
 from ninefold.providers.stream import read_stream
 from ninefold.telemetry.logs import Logger
@@ -44,6 +45,10 @@ class HttpProvider:
     @property
     def name(self) -> str:
         return self.recipient.provider
+
+    def with_key(self, api_key: str | None) -> "HttpProvider":
+        same = {each.name: getattr(self, each.name) for each in fields(self) if each.name != "api_key"}
+        return _UnderTenantsKey(api_key=api_key, **same)
 
     async def complete(self, body: bytes, model: str, logger: Logger, sink: TextSink | None = None) -> Reply:
         """Streams if there is a sink. Raises the last attempt's fault."""
@@ -99,6 +104,21 @@ class HttpProvider:
         finally:
             with self.metrics.harmless():
                 self.metrics.provider_seconds.labels(self.name, model).observe(time.monotonic() - began)
+
+
+class _UnderTenantsKey(HttpProvider):
+    async def _attempt(self, body: bytes, model: str, sink: TextSink | None) -> Reply:
+        if not (key := self.api_key):
+            detail = (
+                "Nothing was sent: the tenant's own key cannot be decrypted with NINEFOLD_ENCRYPTION_KEYS."
+            )
+            raise ProviderFault("provider_auth", detail)
+        try:
+            return clean_reply(await super()._attempt(body, model, sink and CleanSink(sink, key)), key)
+        except ProviderFault as fault:
+            clean_fault(fault, key)
+            fault.detail += " The request had the tenant's own key."
+            raise
 
 
 async def _read(response: aiohttp.ClientResponse, request: bytes, sink: TextSink | None) -> Reply:

@@ -18,6 +18,9 @@ class Provider(Protocol):
     @property
     def recipient(self) -> Recipient: ...
 
+    def with_key(self, api_key: str | None) -> "Provider":
+        """The same provider under a tenant's own key. None stands for one that cannot be decrypted."""
+
     async def complete(self, body: bytes, model: str, logger: Logger, sink: TextSink | None = None) -> Reply:
         """Answers a finished request, or raises ProviderFault. `model` only labels metrics.
 

@@ -3,8 +3,11 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
-from ninefold.agents.agent import Agent, Model
-from ninefold.domain.entries import AssistantMessage, Entry, Step, Tokens
+from ninefold.agents.agent import Agent, Model, TenantAgent
+from ninefold.agents.instructions import require_context, values_of
+from ninefold.domain.conversation import Conversation
+from ninefold.domain.cost import cost_of_steps
+from ninefold.domain.entries import AssistantMessage, Entry, Step
 from ninefold.domain.runs import total_tokens
 from ninefold.domain.state import ConversationState, apply
 from ninefold.domain.tenant import Tenant
@@ -24,23 +27,21 @@ class Rerun:
         self,
         resources: Resources,
         tenant: Tenant,
-        agent: Agent,
-        conversation_id: str,
-        model: str | None = None,
-        instructions: str | None = None,
+        conversation: Conversation,
+        agent: TenantAgent,
+        model: Model,
+        tenant_instructions: str,
     ) -> None:
         self._resources = resources
         self._tenant = tenant
-        self._model = _chosen_model(agent, model)
-        self._agent = agent.for_tenant(tenant)
-        if instructions is not None:
-            self._agent = replace(
-                self._agent, snapshot=replace(self._agent.snapshot, instructions=instructions)
-            )
-        self._builder = RequestBuilder(conversation_id)
-        self._logger = resources.telemetry.logger.bind(conversation_id=conversation_id, replay=True)
+        self._conversation = conversation
+        self._agent = agent
+        self._model = model
+        self._tenant_instructions = tenant_instructions
+        self._builder = RequestBuilder(conversation.id)
+        self._logger = resources.telemetry.logger.bind(conversation_id=conversation.id, replay=True)
         self._steps: list[answers.ReplayedStep] = []
-        self._used: list[Tokens] = []
+        self._used: list[Step] = []
 
     async def run(self, log: list[Entry], has_hung_up: Callable[[], Awaitable[bool]]) -> answers.Replay:
         """Stops before the next step if the tenant's tokens are spent, or if nobody waits for the answer."""
@@ -54,6 +55,7 @@ class Rerun:
                     return self._report(is_whole=False)
                 try:
                     await quotas.check(self._resources.database.read, replace(self._tenant, limits=daily))
+                    require_context(self._agent.snapshot, state.run.first_context)
                 except RequestError as error:
                     error.extra |= vars(self._report(is_whole=False))  # These steps have been paid for.
                     raise
@@ -63,32 +65,39 @@ class Rerun:
 
     def _report(self, *, is_whole: bool) -> answers.Replay:
         is_ok = is_whole and bool(self._steps) and all(step.verdict in UNCHANGED for step in self._steps)
-        return answers.Replay("rerun", is_ok, self._steps, answers.Tokens(*total_tokens(self._used)))
+        tokens = answers.Tokens(*total_tokens([step.usage for step in self._used]))
+        return answers.Replay("rerun", is_ok, self._steps, tokens, cost_of_steps(self._used))
 
     async def _step(
         self, number: int, state: ConversationState, stored: AssistantMessage
     ) -> answers.ReplayedStep:
         own = stored if isinstance(stored, Step) else None
-        spec = self._agent.step_spec(own.request.tool_choice if own else "auto", state)
+        values = values_of(self._conversation, state.run, self._tenant_instructions)
+        spec = self._agent.step_spec(own.request.tool_choice if own else "auto", state, values)
         spec, recorded = replace(spec, refused=own.request.refused if own else ()), decision(stored.message)
+        # It has no fallback: a verdict about another model would pass for one about this model.
+        call = ModelCall(self._builder, state, spec, [self._model], self._logger)
         try:
-            # It has no fallback: a verdict about another model would pass for one about this model.
-            step = await ModelCall(self._builder, state, spec, [self._model], self._logger).make()
+            step = await call.make()
         except ProviderFault as fault:
+            await self._count(call.unused)
             detail = self._resources.redact(fault.explanation)
             return answers.ReplayedStep(number, "error", recorded, None, fault.code, detail)
-        self._used.append(step.usage)
-        await Usage(self._resources.database, self._tenant.id).add(step.usage)
+        await self._count([*call.unused, step])
         is_new_fault = step.fault not in (None, own.fault if own else None)
         verdict = "error" if is_new_fault else compare(stored.message, step.message, self._agent.tools)
         return answers.ReplayedStep(number, verdict, recorded, decision(step.message), step.fault)
 
+    async def _count(self, steps: list[Step]) -> None:
+        self._used += steps
+        await Usage(self._resources.database, self._tenant.id).add(self._conversation.agent, steps)
 
-def _chosen_model(agent: Agent, name: str | None) -> Model:
+
+def chosen_model(agent: Agent, name: str | None) -> Model:
     own = agent.models[0]
     if not name or name == own.name:
         return own
     if agent.rerun_models is not None and name not in agent.rerun_models:
         choices = ", ".join(dict.fromkeys([own.name, *agent.rerun_models]))
         raise RequestError("model_not_allowed", f"A rerun on this provider may name only: {choices}.")
-    return Model(own.provider, name, label="other")
+    return replace(own, name=name, label="other")

@@ -3,17 +3,22 @@
 import asyncio
 import contextlib
 
-from ninefold.domain.entries import Entry, ImportedReply, Step
+from ninefold.agents.instructions import values_of
+from ninefold.domain.conversation import Conversation
+from ninefold.domain.entries import Entry, ImportedReply, RunStarted, Step
 from ninefold.domain.state import ConversationState, IllegalEntry, apply
 from ninefold.prompt.builder import RequestBuilder
 from ninefold.service import answers
 from ninefold.store.conversations.snapshots import Snapshots
+from ninefold.store.tenants.instructions import Instructions
 
 
-async def verify(conversation_id: str, log: list[Entry], store: Snapshots) -> answers.Replay:
+async def verify(conversation: Conversation, log: list[Entry], store: Snapshots) -> answers.Replay:
     """It takes the entries and not a state, since a damaged log may have none."""
     snapshots = await store.get({entry.request.snapshot for entry in log if isinstance(entry, Step)})
-    builder, state = RequestBuilder(conversation_id), ConversationState()
+    versions = {entry.instructions_version for entry in log if isinstance(entry, RunStarted)}
+    texts = await Instructions(store.database, conversation.tenant, conversation.agent).texts(versions)
+    builder, state = RequestBuilder(conversation.id), ConversationState()
     steps: list[answers.ReplayedStep] = []
     for entry in log:
         if isinstance(entry, ImportedReply):
@@ -22,7 +27,8 @@ async def verify(conversation_id: str, log: list[Entry], store: Snapshots) -> an
             recorded, rebuilt = entry.request.hash, None
             with contextlib.suppress(LookupError, ValueError):  # No request follows from a damaged store.
                 if entry.seq == state.head:
-                    rebuilt = builder.rebuild(state, entry, snapshots[entry.request.snapshot]).hash
+                    values = values_of(conversation, state.run, texts[state.run.start.instructions_version])
+                    rebuilt = builder.rebuild(state, entry, snapshots[entry.request.snapshot], values).hash
             verdict = "same" if rebuilt == recorded else "mismatch"
             steps.append(answers.ReplayedStep(len(steps) + 1, verdict, recorded, rebuilt))
             await asyncio.sleep(0)  # A long conversation must not hold up this replica's runs.

@@ -1,16 +1,20 @@
-"""What the operator can do with the admin key: manage tenants and their keys, and look after webhooks."""
+"""What the operator can do: manage tenants and their keys, read their usage, and look after webhooks."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 
 from ninefold.agents.agent import Agent
 from ninefold.auth.keys import issue_key
-from ninefold.domain.tenant import Tenant
+from ninefold.auth.provider_keys import KeyCipher
+from ninefold.domain.tenant import Role, Tenant
 from ninefold.errors import RequestError, not_found
 from ninefold.service import answers
+from ninefold.service.usage import By, Period, usage_page
 from ninefold.service.views import delivery_answer, timestamp
 from ninefold.store.scope import Page, Paging
 from ninefold.store.tenants import Tenants
+from ninefold.store.tenants.usage import Usage
 from ninefold.store.webhooks.deliveries import Deliveries
 
 
@@ -18,6 +22,7 @@ from ninefold.store.webhooks.deliveries import Deliveries
 class Administration:
     tenants: Tenants
     agents: Mapping[str, Agent]
+    cipher: KeyCipher = field(default_factory=KeyCipher)
 
     async def put_tenant(self, tenant: Tenant) -> answers.Tenant:
         _require_known("agents", tenant.agents, self.agents)
@@ -38,19 +43,64 @@ class Administration:
         page = paging.cut(await self.tenants.after(after, paging.limit + 1), lambda tenant: [tenant.id])
         return Page(await self._with_keys(page.items), page.next)
 
-    async def add_key(self, tenant_id: str) -> answers.NewKey:
+    async def add_key(
+        self, tenant_id: str, name: str | None = None, role: Role = "owner", expires_at: float | None = None
+    ) -> answers.NewKey:
         await self._find(tenant_id)
-        return answers.NewKey(*await issue_key(self.tenants, tenant_id))
+        key_id, key = await issue_key(self.tenants, tenant_id, name=name, role=role, expires_at=expires_at)
+        return answers.NewKey(key_id, key, name, role, _shown(expires_at))
 
     async def revoke_key(self, tenant_id: str, key_id: str) -> None:
         if not await self.tenants.remove_key(tenant_id, key_id):
             raise not_found("key")
+
+    async def put_provider_key(self, tenant_id: str, provider: str, api_key: str) -> None:
+        await self._find(tenant_id)
+        self._require_provider(provider)
+        added = {provider: self.cipher.encrypt(tenant_id, provider, api_key)}
+        await self.tenants.change_provider_keys(tenant_id, lambda held: held | added)
+
+    async def remove_provider_key(self, tenant_id: str, provider: str) -> None:
+        """A key can be removed even if its provider has left the configuration."""
+        if provider not in (await self._find(tenant_id)).provider_keys:
+            self._require_provider(provider)
+        await self.tenants.change_provider_keys(
+            tenant_id, lambda held: {name: key for name, key in held.items() if name != provider}
+        )
+
+    async def reencrypt(self) -> tuple[int, list[tuple[str, str]]]:
+        """Gives the number of keys encrypted again, and the tenant and provider of each unreadable one."""
+        count, unreadable, after = 0, [], ""
+
+        def again(tenant_id: str, held: dict[str, str]) -> dict[str, str]:
+            nonlocal count
+            for provider, stored in held.items():
+                if (api_key := self.cipher.decrypt(tenant_id, provider, stored)) is None:
+                    unreadable.append((tenant_id, provider))
+                else:
+                    held[provider], count = self.cipher.encrypt(tenant_id, provider, api_key), count + 1
+            return held
+
+        while page := await self.tenants.after(after, 100):
+            for tenant in (each for each in page if each.provider_keys):
+                await self.tenants.change_provider_keys(tenant.id, partial(again, tenant.id))
+            after = page[-1].id
+        return count, unreadable
+
+    async def usage(self, tenant_id: str, paging: Paging, by: By | None, period: Period) -> Page[answers.Day]:
+        await self._find(tenant_id)
+        return await usage_page(Usage(self.tenants.database, tenant_id), paging, by, period)
 
     async def deliveries(self, paging: Paging, **wanted: str | None) -> Page[answers.Delivery]:
         return (await Deliveries(self.tenants.database).page(paging, **wanted)).map(delivery_answer)
 
     async def retry_delivery(self, delivery_id: str) -> answers.Delivery:
         return delivery_answer(await Deliveries(self.tenants.database).retry(delivery_id))
+
+    def _require_provider(self, name: str) -> None:
+        used = {model.key[0] for agent in self.agents.values() for model in agent.models}
+        if name not in used:
+            raise RequestError("not_found", f"No such provider. The agents use: {', '.join(sorted(used))}.")
 
     async def _find(self, tenant_id: str) -> Tenant:
         if not (tenant := await self.tenants.get(tenant_id)):
@@ -59,14 +109,29 @@ class Administration:
 
     async def _with_keys(self, shown: list[Tenant]) -> list[answers.Tenant]:
         keys: dict[str, list[answers.KeyRecord]] = {tenant.id: [] for tenant in shown}
-        for tenant_id, key_id, created_at in await self.tenants.keys_of(list(keys)):
-            keys[tenant_id].append(answers.KeyRecord(key_id, timestamp(created_at)))
+        for tenant_id, key in await self.tenants.keys_of(list(keys)):
+            keys[tenant_id].append(
+                answers.KeyRecord(
+                    key.id, timestamp(key.created_at), key.name, key.role, _shown(key.expires_at)
+                )
+            )
         return [
             answers.Tenant(
-                each.id, each.agents, each.tools, each.context, each.limits, keys[each.id], each.caps
+                each.id,
+                each.agents,
+                each.tools,
+                each.context,
+                each.limits,
+                keys[each.id],
+                each.caps,
+                sorted(each.provider_keys),
             )
             for each in shown
         ]
+
+
+def _shown(expires_at: float | None) -> str | None:
+    return None if expires_at is None else timestamp(expires_at)
 
 
 def _require_known(field: str, names: list[str], known: Collection[str], wildcard: str | None = "*") -> None:

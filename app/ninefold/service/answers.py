@@ -7,6 +7,7 @@ from pydantic import MISSING, WithJsonSchema
 
 from ninefold.domain.entries import Approver, Effect, Handler, HandoffCause, RuleVerdict, Status
 from ninefold.domain.jsontext import Json
+from ninefold.domain.tenant import Role
 from ninefold.loop.endings import Cause
 from ninefold.store.conversations.unknown_outcomes import State
 from ninefold.store.webhooks.deliveries import DeliveryState
@@ -69,6 +70,8 @@ class UnknownOutcome:
     resolved_at: Timestamp | None
     resolved_by: str | None
     reconcile_tries: int = 0
+    key_id: str | None = None  # Of the key that resolved it.
+    key_name: str | None = None
 
 
 @dataclass(frozen=True)
@@ -98,6 +101,9 @@ class Run:
     tool_calls: list[ToolCall]
     approvals: list[Approval]
     handed_off: bool = field(default=False, kw_only=True)
+    variant: str = field(default="", kw_only=True)  # The agent whose definition served it.
+    instructions_version: int | None = field(default=None, kw_only=True)
+    cost: str | None = field(default=None, kw_only=True)  # None if it is unknown, and for a user.
 
 
 @dataclass(frozen=True)
@@ -122,6 +128,7 @@ class Decision:
     expired: bool = False
     decided_at: Timestamp | None = None
     asked_because: str = ""
+    key_name: str | None = None
 
 
 @dataclass(frozen=True)
@@ -153,6 +160,7 @@ class StepDetail:
     text: str
     message: Json
     calls: list[CallDetail]
+    cost: str | None = None
 
 
 @dataclass(frozen=True)
@@ -193,6 +201,7 @@ class VisibleMessage:
     author: Literal["user", "agent", "staff"] = "user"
     client_id: str | None = None  # What a frontend gave with its own message.
     queued: bool = False  # It waits for a run to end.
+    key_name: str | None = None  # Of the key with which staff wrote it. A user is not shown it.
 
 
 @dataclass(frozen=True)
@@ -250,6 +259,7 @@ class Replay:
     ok: bool
     steps: list[ReplayedStep]
     usage: Tokens | None = _LEFT_OUT
+    cost: str | None = _LEFT_OUT
 
 
 @dataclass(frozen=True)
@@ -264,6 +274,22 @@ class Tool:
 
 
 @dataclass(frozen=True)
+class Canary:
+    agent: str
+    share: float
+
+
+@dataclass(frozen=True)
+class InstructionsVersion:
+    version: int
+    text: str
+    note: str | None
+    by: str  # The key's name, or else its id.
+    key_id: str
+    created_at: Timestamp
+
+
+@dataclass(frozen=True)
 class Agent:
     name: str
     provider: str
@@ -271,12 +297,20 @@ class Agent:
     instructions: str
     max_steps: int
     tools: list[Tool]
+    is_template: bool = False  # `instructions` is the text of its `instructions_file`.
+    editable: bool = False  # It takes the tenant's own instructions.
+    canary: Canary | None = None
 
 
 @dataclass(frozen=True)
 class Day(Tokens):
-    day: Date
+    day: Date  # For a month, its first day.
     runs: int
+    cost: str | None = None  # None if any part of it is unknown.
+    own_key_cost: str | None = None  # The part of it that the tenant's own provider keys paid for.
+    agent: str | None = _LEFT_OUT
+    provider: str | None = _LEFT_OUT
+    model: str | None = _LEFT_OUT
 
 
 @dataclass(frozen=True)
@@ -289,6 +323,19 @@ class ToolStats:
 @dataclass(frozen=True)
 class AgentStats:
     agent: str
+    max_steps: int | None
+    runs: int
+    steps: dict[str, int]
+    failures: dict[str, int]
+    causes: dict[str, int]
+    tools: list[ToolStats]
+    # The same for each definition, if a canary serves the agent or has done.
+    variants: list["VariantStats"] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class VariantStats:
+    variant: str
     max_steps: int | None
     runs: int
     steps: dict[str, int]
@@ -313,6 +360,17 @@ class Token:
 class KeyRecord:
     id: str
     created_at: Timestamp
+    name: str | None = None
+    role: Role = "owner"
+    expires_at: Timestamp | None = None
+
+
+@dataclass(frozen=True)
+class Me:
+    tenant: str
+    key_id: str
+    name: str | None
+    role: Role
 
 
 @dataclass(frozen=True)
@@ -324,12 +382,16 @@ class Tenant:
     limits: dict[str, int]
     keys: list[KeyRecord]
     caps: dict[str, str] = field(default_factory=dict)
+    providers: list[str] = field(default_factory=list)  # Those for which it has a key of its own.
 
 
 @dataclass(frozen=True)
 class NewKey:
     id: str
     key: str
+    name: str | None = None
+    role: Role = "owner"
+    expires_at: Timestamp | None = None
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,13 @@ from typing import TypeVar
 from ninefold.auth.callers import Caller
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import Entry
+from ninefold.domain.masking import CardMask
 from ninefold.domain.runs import RunState
 from ninefold.domain.state import ConversationState, apply
 from ninefold.engine.leased_run import LeasedRun
 from ninefold.engine.worker import Worker
 from ninefold.errors import ErrorCode, RequestError
+from ninefold.service.new_runs import Post
 from ninefold.service.queries import Queries
 from ninefold.service.subscription import Subscription
 from ninefold.store.db.outages import Unavailable
@@ -33,6 +35,17 @@ class CommandBase:
     def __post_init__(self) -> None:
         self.queries = Queries(self.worker, self.caller)
         self._resources = self.worker.resources
+
+    def _masks_cards(self, conversation: Conversation) -> bool:
+        agent = self._resources.agents.get(conversation.agent)
+        return agent.masks_cards(conversation) if agent else self._resources.any_agent_masks_cards
+
+    def _masked_post(self, conversation: Conversation, post: Post) -> Post:
+        return post.masked() if self._masks_cards(conversation) else post
+
+    def _masked_text(self, conversation: Conversation, text: str | None) -> str | None:
+        """For what else a user can type: a reason, or a comment."""
+        return CardMask().text(text) if text and self._masks_cards(conversation) else text
 
     async def _start(
         self, conversation: Conversation, state: ConversationState, added: list[Entry]

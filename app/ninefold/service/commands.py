@@ -7,6 +7,7 @@ import time
 from dataclasses import dataclass
 from functools import partial
 
+from ninefold.agents.instructions import require_context
 from ninefold.auth.callers import Caller, forbidden
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import ACTIVE, ApprovalDecided, Entry, OnBusy, UserMessage
@@ -58,7 +59,13 @@ class Commands(CommandBase):
                 updated_at=moment,
             )
             state = ConversationState()
-            added = opening_entries(state, caller, agent, conversation, post)
+            added = opening_entries(
+                state,
+                caller,
+                agent.serving(conversation),
+                conversation,
+                self._masked_post(conversation, post),
+            )
             await self._refuse_if_too_large(conversation, state, added)
             return await self._start(conversation, state, added)
 
@@ -78,7 +85,8 @@ class Commands(CommandBase):
 
     async def _add_turn(self, conversation_id: str, post: Post) -> Subscription | answers.Accepted:
         conversation, state = await self.queries.store.load_for_run(conversation_id)
-        agent, last = self.queries.agent_of(conversation), state.run
+        agent, last = self.queries.serving(conversation), state.run
+        post = self._masked_post(conversation, post)
         on_busy, is_with_staff = post.on_busy or agent.config.on_busy, _is_with_staff(conversation, state)
         if not (is_with_staff or last.status in ACTIVE or conversation.queued):
             added = opening_entries(state, self.caller, agent, conversation, post)
@@ -91,7 +99,11 @@ class Commands(CommandBase):
         elif on_busy == "reject" and not is_with_staff:
             detail = "Messages are queued." if last.ending else f"Run {last.id} is {last.status}."
             raise conflict("conversation_busy", detail, conversation, last)
-        check_post(post, agent.for_tenant(self.caller.tenant), is_first=False)
+        tenant_agent = agent.for_tenant(self.caller.tenant, conversation.agent)
+        check_post(post, tenant_agent, is_first=False)
+        if not is_with_staff:  # Staff can read a message whatever the instructions need.
+            context = conversation.context | self.caller.context | (post.context or {})
+            require_context(tenant_agent.snapshot, state.remembered | context | self.caller.tenant.context)
         return await self._keep_for_later(conversation, state, post, on_busy)
 
     async def _resume(self, conversation_id: str, post: Post) -> Subscription:
@@ -102,7 +114,7 @@ class Commands(CommandBase):
             why = "Staff have answered since." if state.staff_have_answered else ""
             detail = f"The last run is {state.run.status}. {why}".strip()
             raise conflict("nothing_to_resume", detail, conversation, state.run)
-        added = opening_entries(state, self.caller, self.queries.agent_of(conversation), conversation, post)
+        added = opening_entries(state, self.caller, self.queries.serving(conversation), conversation, post)
         return await self._start(conversation, state, added)
 
     async def _keep_for_later(
@@ -165,9 +177,10 @@ class Commands(CommandBase):
                 time.time(),
                 request_seq=seq,
                 approve=decision.approve,
-                reason=decision.reason,
-                by=self.caller.user or decision.by,
+                reason=self._masked_text(conversation, decision.reason),
+                by=self.caller.user or decision.by or self.caller.key_name,
                 key_id=self.caller.key_id,
+                key_name=self.caller.key_name,
             )
             return await self._start(conversation, state, [decided])
 
@@ -212,14 +225,16 @@ class StaffCommands:
 
     def __init__(self, worker: Worker, caller: Caller) -> None:
         caller.require_key()
-        self._key_id = caller.key_id
+        self._caller = caller
         self._store = Conversations(worker.resources.database, caller.scope)
         self._unknown = UnknownOutcomes(worker.resources.database, caller.tenant.id, worker.resources.outbox)
 
     async def resolve(self, key: str, *, happened: bool, by: str | None) -> answers.UnknownOutcome:
-        return views.unknown_outcome_answer(
-            await self._unknown.resolve(key, happened=happened, by=by or self._key_id)
+        key_id, key_name = self._caller.key_id, self._caller.key_name
+        resolving = self._unknown.resolve(
+            key, happened=happened, by=by or key_name or key_id, key_id=key_id, key_name=key_name
         )
+        return views.unknown_outcome_answer(await resolving)
 
     async def erase(self, conversation_id: str) -> None:
         await self._store.erase(conversation_id)

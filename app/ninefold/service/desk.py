@@ -10,6 +10,7 @@ from ninefold.domain.entries import ACTIVE, Arrival, HandoffEnded, HandoffStarte
 from ninefold.domain.jsontext import Json, dump
 from ninefold.domain.state import apply
 from ninefold.engine.instrumentation import report_handler
+from ninefold.engine.variant_metrics import count_feedback
 from ninefold.engine.waiting_messages import start_for_waiting
 from ninefold.errors import RequestError, not_found
 from ninefold.ids import new_id, timestamp
@@ -27,9 +28,9 @@ STOP_WAIT_SECONDS = 5
 class Desk(CommandBase):
     async def hand_off(self, conversation_id: str, reason: str | None) -> answers.Conversation:
         conversation = await self.queries.store.get(conversation_id)
-        if self.caller.is_user and not self.queries.agent_of(conversation).config.handoff:
+        if self.caller.is_user and not self.queries.serving(conversation).config.handoff:
             raise forbidden("This agent does not let users ask for staff.")
-        await self._take_over(conversation, reason)
+        await self._take_over(conversation, self._masked_text(conversation, reason))
         await self._until_stopped(conversation_id)
         return await self.queries.conversation(conversation_id)
 
@@ -53,7 +54,11 @@ class Desk(CommandBase):
                 added.append(handoff)
             if content is not None:
                 body = dump({"role": "assistant", "name": "staff", "content": content})
-                added.append(StaffMessage(0, moment, body, message_id=message_id, key_id=caller.key_id))
+                added.append(
+                    StaffMessage(
+                        0, moment, body, message_id=message_id, key_id=caller.key_id, key_name=caller.key_name
+                    )
+                )
             return Addition(added, {"id": message_id, "at": moment}, stops_run=True)
 
         addition = await self._add(conversation, choose)
@@ -82,10 +87,12 @@ class Desk(CommandBase):
         if not (run := ended if run_id is None else state.find_run(run_id)):
             raise not_found("run")
         by = FROM_USER if self.caller.is_user else self.caller.key_id
-        verdict = Verdict(run.id, by, good, comment, time.time())
+        verdict = Verdict(run.id, by, good, self._masked_text(conversation, comment), time.time())
         await Feedback(self._resources.database, conversation).put(verdict)
         with (metrics := self._resources.telemetry.metrics).harmless():
-            metrics.feedback.labels(conversation.agent, "good" if good else "bad").inc()
+            label = "good" if good else "bad"
+            metrics.feedback.labels(conversation.agent, label).inc()
+            count_feedback(metrics, self._resources.agents, conversation.agent, run, label)
         return views.feedback_answer(conversation.id, verdict)
 
 
@@ -108,7 +115,13 @@ class StaffDesk(Desk):
         stored = await self._once(attempt, again)
         is_queued = not await self._until_stopped(conversation_id)
         return answers.VisibleMessage(
-            "assistant", content, timestamp(stored["at"]), stored["id"], "staff", queued=is_queued
+            "assistant",
+            content,
+            timestamp(stored["at"]),
+            stored["id"],
+            "staff",
+            queued=is_queued,
+            key_name=self.caller.key_name,
         )
 
     async def release(self, conversation_id: str) -> answers.Conversation:
@@ -132,7 +145,7 @@ class StaffDesk(Desk):
                 return Addition([ended], {})
 
             if after.needs_run:
-                agent = self.queries.agent_of(conversation)
+                agent = self.queries.serving(conversation)
                 start = start_for_waiting(after, conversation, self.caller.tenant, agent)
                 await self._start(conversation, state, [ended, start])
             else:

@@ -181,7 +181,7 @@ def event_of(conversation: Conversation, state: ConversationState, *, for_user: 
             message = views.visible_message(conversation.id, entry)
             return AgentSpoke(entry.seq, place, message) if message else None
         case entries.StaffMessage() | entries.ImportedReply():
-            message = views.visible_message(conversation.id, entry)
+            message = views.visible_message(conversation.id, entry, for_user=for_user)
             return OtherSpoke(entry.seq, place, message) if message else None
         case entries.HandoffStarted():
             return HandoffStarted(entry.seq, conversation.id, views.handoff_answer(entry, for_user=for_user))

@@ -1,9 +1,9 @@
 """Turns what a client posts into the entries that open a run."""
 
-import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ninefold.agents.agent import Agent, TenantAgent
+from ninefold.agents.instructions import require_context
 from ninefold.auth.callers import Caller, forbidden
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import (
@@ -12,15 +12,16 @@ from ninefold.domain.entries import (
     ImportedResult,
     ImportedSystem,
     OnBusy,
-    RunStarted,
     UserMessage,
 )
 from ninefold.domain.history import pair_results
 from ninefold.domain.jsontext import Json, dump
+from ninefold.domain.masking import CardMask
 from ninefold.domain.messages import Call
 from ninefold.domain.runs import RunState
 from ninefold.domain.state import ConversationState
 from ninefold.domain.tool_choice import ToolChoice
+from ninefold.engine.new_starts import new_start
 from ninefold.errors import RequestError
 from ninefold.ids import new_id as new_id
 
@@ -43,6 +44,21 @@ class Post:
         if any(message.get("role") != "user" for message in self.messages):
             raise forbidden("A user token can post only user messages.")
 
+    def masked(self) -> "Post":
+        return replace(self, messages=masked_messages(self.messages))
+
+
+def masked_messages(messages: list[Json]) -> list[Json]:
+    """An imported reply may repeat a card, so its text is masked too. Calls and results are left alone."""
+    mask, masked = CardMask(), []
+    for message in messages:
+        if message.get("role") == "user":
+            message = mask.value(message)
+        elif message.get("role") != "tool" and "content" in message:
+            message = message | {"content": mask.value(message["content"])}
+        masked.append(message)
+    return masked
+
 
 def check_post(post: Post, tenant_agent: TenantAgent, *, is_first: bool) -> dict[int, Call]:
     """Gives the call that each imported result answers, by the message's index."""
@@ -60,18 +76,20 @@ def check_post(post: Post, tenant_agent: TenantAgent, *, is_first: bool) -> dict
 def opening_entries(
     state: ConversationState, caller: Caller, agent: Agent, conversation: Conversation, post: Post
 ) -> list[Entry]:
-    """The start of a run and the posted messages, as the next entries of `state`."""
-    tenant_agent, moment = agent.for_tenant(caller.tenant), time.time()
+    """The start of a run and the posted messages, as the next entries of `state`. `agent` is to serve it."""
+    tenant_agent = agent.for_tenant(caller.tenant, conversation.agent)
     answered = check_post(post, tenant_agent, is_first=not state.log)
-    start = RunStarted(
+    start = new_start(
         state.head,
-        moment,
-        run_id=new_id("run"),
-        context=conversation.context | caller.context | (post.context or {}) | caller.tenant.context,
+        conversation,
+        caller.tenant,
+        agent,
+        context=conversation.context | caller.context | (post.context or {}),
         tool_choice=post.tool_choice or _default_choice(state, agent, post),
         send_again=() if post.messages else _worth_sending_again(state.run),
     )
-    added: list[Entry] = [start]
+    require_context(tenant_agent.snapshot, state.remembered | start.context)
+    moment, added = start.at, list[Entry]([start])
     for index, message in enumerate(post.messages):
         seq, body = start.seq + 1 + index, dump(message)
         if call := answered.get(index):

@@ -7,9 +7,12 @@ from functools import cached_property
 from typing import TypeVar
 
 from ninefold.agents.agent import Agent
+from ninefold.agents.instructions import require_context, values_of
 from ninefold.auth.callers import Caller
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import Message
+from ninefold.domain.runs import RunState
+from ninefold.engine.new_starts import new_start
 from ninefold.engine.worker import Worker
 from ninefold.errors import RequestError, not_found
 from ninefold.prompt.builder import RequestBuilder
@@ -20,11 +23,15 @@ from ninefold.service.events import Event
 from ninefold.service.following import Following
 from ninefold.service.stats import agent_stats
 from ninefold.service.subscription import Subscription
+from ninefold.service.usage import By, Period, usage_page
 from ninefold.store.conversations import Conversations, Filter
+from ninefold.store.conversations.export import Export
 from ninefold.store.conversations.feedback import Feedback
 from ninefold.store.conversations.unknown_outcomes import State, UnknownOutcomes
 from ninefold.store.conversations.writes import Writes
 from ninefold.store.scope import Page, Paging
+from ninefold.store.tenants.instructions import Instructions
+from ninefold.store.tenants.tallies import tally
 from ninefold.store.tenants.usage import Usage
 
 _WEEK = 7 * 86400
@@ -47,9 +54,12 @@ class Queries:
         return {name: each for name, each in agents.items() if self.caller.has_agent(name)}
 
     def agent(self, name: str | None) -> Agent:
+        """The name may be left out if there is one agent. Giving it a canary does not change that."""
         agents = self.agents
-        if name is None and len(agents) == 1:
-            return next(iter(agents.values()))
+        if name is None:
+            canaries = {each.canary.name for each in agents.values() if each.canary}
+            if len(others := agents.keys() - canaries) == 1:
+                return agents[others.pop()]
         choices = f"Yours are: {', '.join(agents) or 'none'}."
         if name is None:
             raise RequestError("agent_required", f"Name an agent. {choices}")
@@ -61,6 +71,10 @@ class Queries:
         if conversation.agent not in self.agents:
             raise RequestError("agent_not_allowed", "This conversation's agent is no longer available.")
         return self.agents[conversation.agent]
+
+    def serving(self, conversation: Conversation) -> Agent:
+        """The definition for its next run: its agent's own, or the canary's."""
+        return self.agent_of(conversation).serving(conversation)
 
     async def conversations(self, wanted: Filter, paging: Paging) -> Page[answers.ConversationSummary]:
         return (await self.store.page(wanted, paging)).map(views.conversation_summary)
@@ -114,8 +128,18 @@ class StaffQueries(Queries):
     async def next_request(self, conversation_id: str) -> bytes:
         """What the agent's model would be sent now. A reply whose calls are still open is left out."""
         conversation, state = await self.store.load(conversation_id)
-        agent = self.agent_of(conversation)
-        model, spec = agent.models[0], agent.for_tenant(self.caller.tenant).step_spec("auto", state)
+        tenant, agent, run = self.caller.tenant, self.serving(conversation), state.run
+        if run.ending:
+            start = new_start(state.head, conversation, tenant, agent, run.start.context)
+            run = RunState(start, {}, first_context=state.remembered | start.context)
+        else:
+            agent = self.worker.resources.agents.get(run.start.variant or conversation.agent, agent)
+        offered = agent.for_tenant(tenant, conversation.agent)
+        require_context(offered.snapshot, run.first_context)
+        text = await Instructions(self.store.database, tenant.id, conversation.agent).text(
+            run.start.instructions_version
+        )
+        model, spec = agent.models[0], offered.step_spec("auto", state, values_of(conversation, run, text))
         cut = Cut(state.trims.get(model.key, 0), tuple(state.refused))
         if state.run.open_calls:
             state = state.before(state.run.steps[-1].reply.seq)
@@ -139,15 +163,22 @@ class StaffQueries(Queries):
     def agent_list(self, paging: Paging) -> Page[answers.Agent]:
         return paging.by_name(list(self.agents.values()), lambda agent: agent.name).map(self._describe)
 
-    async def usage(self, paging: Paging) -> Page[answers.Day]:
-        page = await self._usage.days(paging)
-        return page.map(lambda each: answers.Day(*each.tokens, day=each.day, runs=each.runs))
+    def me(self) -> answers.Me:
+        return answers.Me(self.caller.tenant.id, self.caller.key_id, self.caller.key_name, self.caller.role)
 
-    async def stats(self, since: float | None) -> answers.Stats:
+    def export(self, user: str) -> AsyncIterator[str]:
+        return Export(self.store.database, self.caller.tenant.id, user).pieces()
+
+    async def usage(self, paging: Paging, by: By | None = None, period: Period = "day") -> Page[answers.Day]:
+        return await usage_page(self._usage, paging, by, period)
+
+    async def stats(self, since: float | None, variant: str | None = None) -> answers.Stats:
         # The default is to the minute, so that requests that wait together can share an answer.
         start = (time.time() - _WEEK) // 60 * 60 if since is None else max(since, 0)
-        tally = await self._usage.tally(start)
-        return answers.Stats(views.timestamp(min(start, time.time())), agent_stats(tally, self.agents))
+        counts = await tally(self.store.database, self.caller.tenant.id, start)
+        return answers.Stats(
+            views.timestamp(min(start, time.time())), agent_stats(counts, self.agents, variant)
+        )
 
     def _describe(self, agent: Agent) -> answers.Agent:
         tools = [
@@ -163,5 +194,13 @@ class StaffQueries(Queries):
         ]
         config = agent.config
         return answers.Agent(
-            agent.name, config.provider, config.model, config.instructions, config.max_steps, tools
+            agent.name,
+            config.provider,
+            config.model,
+            agent.template or config.instructions,
+            config.max_steps,
+            tools,
+            is_template=agent.template is not None,
+            editable=agent.is_editable,
+            canary=answers.Canary(config.canary.agent, config.canary.share) if config.canary else None,
         )

@@ -2,20 +2,47 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from ninefold.agents.agent import Agent
 from ninefold.loop.endings import CAUSES
 from ninefold.service import answers
-from ninefold.store.tenants.usage import Tally
+from ninefold.store.tenants.tallies import Tally
 from ninefold.tools.results import NO_ERROR
 
 
-def agent_stats(tally: list[Tally], agents: Mapping[str, Agent]) -> list[answers.AgentStats]:
-    names = sorted({*agents, *(row.agent for row in tally)})
-    return [_one(name, agents.get(name), [row for row in tally if row.agent == name]) for name in names]
+def agent_stats(
+    tally: list[Tally], agents: Mapping[str, Agent], variant: str | None = None
+) -> list[answers.AgentStats]:
+    """With a `variant`, only what that definition served is counted."""
+    tally = [row for row in tally if variant in (None, row.variant)]
+    found = []
+    for name in sorted({*agents, *(row.agent for row in tally)}):
+        rows = [row for row in tally if row.agent == name]
+        definitions = {each.name: each for each in agents[name].definitions} if name in agents else {}
+        names = {*definitions, *(row.variant for row in rows)}
+        variants = [
+            answers.VariantStats(
+                each, *_figures(definitions.get(each), [row for row in rows if row.variant == each])
+            )
+            for each in sorted(names, key=lambda each: (each != name, each))
+            if names != {name} and variant in (None, each)
+        ]
+        shown = definitions.get(variant or name, agents.get(name))
+        found.append(answers.AgentStats(name, *_figures(shown, rows), variants))
+    return found
 
 
-def _one(name: str, agent: Agent | None, tally: list[Tally]) -> answers.AgentStats:
+class _Figures(NamedTuple):
+    max_steps: int | None
+    runs: int
+    steps: dict[str, int]
+    failures: dict[str, int]
+    causes: dict[str, int]
+    tools: list[answers.ToolStats]
+
+
+def _figures(agent: Agent | None, tally: list[Tally]) -> _Figures:
     steps: Counter[int] = Counter()
     failures: Counter[str] = Counter()
     causes: dict[str, int] = dict.fromkeys(CAUSES, 0)
@@ -29,8 +56,7 @@ def _one(name: str, agent: Agent | None, tally: list[Tally]) -> answers.AgentSta
             failures[row.code] += row.number
         if row.cause:
             causes[row.cause] += row.number
-    return answers.AgentStats(
-        agent=name,
+    return _Figures(
         max_steps=agent.config.max_steps if agent else None,
         runs=steps.total(),
         steps={str(count): steps[count] for count in sorted(steps)},

@@ -134,7 +134,10 @@ class Subscription:
             self._queue_length = len(queued)
         self.conversation = replace(self.conversation, queued=len(queued))
         spoken = (each for each in queued if isinstance(each, Spoken))
-        messages = (views.visible_message(conversation_id, each, queued=True) for each in spoken)
+        messages = (
+            views.visible_message(conversation_id, each, for_user=self._for_user, queued=True)
+            for each in spoken
+        )
         return [MessageQueued(conversation_id, message) for message in messages if message]
 
     def _replay(self, first: int, end: int) -> Iterator[StoredEvent]:

@@ -4,11 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ninefold.domain.conversation import Conversation
+from ninefold.domain.cost import cost_of_steps
 from ninefold.domain.entries import (
     ApprovalRequested,
     Arrival,
     HandoffStarted,
     Spoken,
+    StaffMessage,
     UserMessage,
     author_of,
     message_id,
@@ -50,6 +52,9 @@ def run_answer(conversation: Conversation, run: RunState, *, for_user: bool) -> 
         ],
         approvals=[approval_answer(conversation, request, for_user=for_user) for request in waiting],
         handed_off=run.handed_off,
+        variant=run.start.variant or conversation.agent,
+        instructions_version=run.start.instructions_version,
+        cost=None if for_user else run.cost,
     )
 
 
@@ -102,6 +107,8 @@ def unknown_outcome_answer(write: UnknownOutcome) -> answers.UnknownOutcome:
         resolved_at=None if write.resolved_at is None else timestamp(write.resolved_at),
         resolved_by=write.resolved_by,
         reconcile_tries=write.tries,
+        key_id=write.key_id,
+        key_name=write.key_name,
     )
 
 
@@ -132,7 +139,7 @@ def conversation_summary(conversation: Conversation) -> answers.ConversationSumm
 
 
 def visible_message(
-    conversation_id: str, entry: Spoken, *, queued: bool = False
+    conversation_id: str, entry: Spoken, *, for_user: bool = True, queued: bool = False
 ) -> answers.VisibleMessage | None:
     if not (text := shown_text(entry)):
         return None
@@ -144,6 +151,7 @@ def visible_message(
         author=author_of(entry),
         client_id=entry.client_id if isinstance(entry, UserMessage) else None,
         queued=queued,
+        key_name=entry.key_name if isinstance(entry, StaffMessage) and not for_user else None,
     )
 
 
@@ -182,7 +190,7 @@ def conversation_answer(
 ) -> answers.Conversation:
     handoff = next((each for each in queued if isinstance(each, HandoffStarted)), state.handoff)
     messages = [
-        visible_message(conversation.id, entry, queued=entries is queued)
+        visible_message(conversation.id, entry, for_user=for_user, queued=entries is queued)
         for entries in (state.log, queued)
         for entry in entries
         if isinstance(entry, Spoken)
@@ -221,7 +229,9 @@ def run_detail(
         recoveries=run.crashes,
         input=[entry.message for entry in run.posted],
         step_details=[_step_detail(number, step, unknown) for number, step in enumerate(run.steps, 1)],
-        messages_after=[message for each in after if (message := visible_message(conversation.id, each))],
+        messages_after=[
+            message for each in after if (message := visible_message(conversation.id, each, for_user=False))
+        ],
     )
 
 
@@ -241,6 +251,7 @@ def _step_detail(number: int, step: StepState, unknown: Mapping[str, UnknownOutc
         text=shown_text(reply),
         message=reply.message,
         calls=[_call_detail(step, call, unknown) for call in reply.calls],
+        cost=cost_of_steps([reply]),
     )
 
 
@@ -277,6 +288,7 @@ def _decision(approval: Approval) -> answers.Decision:
         reason=decision.reason,
         by=decision.by,
         key_id=decision.key_id,
+        key_name=decision.key_name,
         expired=decision.expired,
         decided_at=timestamp(decision.at),
     )

@@ -65,10 +65,21 @@ class Metrics:
             "waiting_messages", "Users' messages that started no run at once.", "agent", "status"
         )
         self.feedback = counter("feedback", "Verdicts on answers.", "agent", "verdict")
+        # Only an agent with a canary has these. They split some of the counts above by definition.
+        sides = ("agent", "variant")
+        self.variant_runs = counter("variant_runs", "Runs that ended.", *sides, "status", "code")
+        self.variant_steps = counter("variant_steps", "Steps of the runs that ended.", *sides)
+        self.variant_seconds = seconds("variant_run_duration", "Work in a run.", *sides)
+        self.variant_calls = counter("variant_tool_calls", "Their calls.", *sides, "failed")
+        self.variant_handoffs = counter("variant_handoffs", "Runs that ended in a handoff.", *sides)
+        self.variant_feedback = counter("variant_feedback", "Verdicts on answers.", *sides, "verdict")
         self.webhook_tries = counter("webhook_deliveries", "Tries to deliver an event.", "webhook", "outcome")
         self.provider_errors = counter("provider_errors", "Failed provider attempts.", "provider", "code")
         self.provider_seconds = seconds("provider_duration", "One provider attempt.", "provider", "model")
         self.tokens = counter("tokens", "Tokens, as the provider reports them.", "agent", "model", "kind")
+        self.cost = counter(
+            "cost", "What runs' steps cost, where that is known.", "agent", "variant", "model"
+        )
         self.repairs = counter(
             "transcript_repairs", "Repairs in requests that were sent.", "provider", "kind"
         )

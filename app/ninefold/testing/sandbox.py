@@ -16,7 +16,7 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource
 
 from ninefold.agents.config import read_config
 from ninefold.api.access import Service
-from ninefold.api.inputs import NewConversation, StaffMessage, TenantProfile
+from ninefold.api.inputs import NewConversation, NewInstructions, StaffMessage, TenantProfile
 from ninefold.app import open_service
 from ninefold.auth.callers import Caller
 from ninefold.auth.keys import TENANT_ID
@@ -27,6 +27,7 @@ from ninefold.service.administration import Administration
 from ninefold.service.answers import Accepted, RunDetail
 from ninefold.service.commands import Commands, Decision
 from ninefold.service.desk import StaffDesk
+from ninefold.service.instructions import TenantInstructions
 from ninefold.service.new_runs import Post
 from ninefold.service.queries import StaffQueries
 from ninefold.service.subscription import Subscription
@@ -109,6 +110,14 @@ class Sandbox:
             return Administration(service.gate.tenants, service.worker.resources.agents).put_tenant(tenant)
 
         self._call(put)
+
+    def instructions(self, tenant: str, text: str, *, agent: str | None = None) -> None:
+        """Adds a version of the tenant's own instructions, which fills `{{ tenant_instructions }}`."""
+        self.chat(tenant)._as_key(
+            lambda commands: TenantInstructions(commands.worker, commands.caller).put(
+                commands.queries.agent(agent).name, NewInstructions(text=text).text
+            )
+        )
 
     def chat(
         self,

@@ -106,5 +106,8 @@ class ScriptedProvider:
     recipient: Recipient
     script: ScriptedModel
 
+    def with_key(self, api_key: str | None) -> "ScriptedProvider":
+        return self
+
     async def complete(self, body: bytes, model: str, logger: Logger, sink: TextSink | None = None) -> Reply:
         return self.script.answer(load(body.decode()))

@@ -1,4 +1,4 @@
-"""The operator's routes: tenants, their keys, and the deliveries of webhooks."""
+"""The operator's routes: tenants, their keys and usage, and the deliveries of webhooks."""
 
 from typing import Annotated
 
@@ -38,13 +38,36 @@ async def read_tenant(tenant_id: str, admin: Admin) -> Response:
 @router.post("/tenants/{tenant_id}/keys", status_code=201, response_model=answers.NewKey)
 async def add_key(tenant_id: str, admin: Admin, body: inputs.NewKey | None = None) -> Response:
     """The key is shown only this once."""
-    return JsonResponse(await admin.add_key(tenant_id), 201, {"Cache-Control": "no-store"})
+    body = body or inputs.NewKey()
+    expires_at = body.expires_at.timestamp() if body.expires_at else None
+    made = await admin.add_key(tenant_id, body.name, body.role or "owner", expires_at)
+    return JsonResponse(made, 201, {"Cache-Control": "no-store"})
 
 
 @router.delete("/tenants/{tenant_id}/keys/{key_id}", status_code=204)
 async def revoke_key(tenant_id: str, key_id: str, admin: Admin) -> None:
     """Ends the key, and every token that it minted, at once."""
     await admin.revoke_key(tenant_id, key_id)
+
+
+@router.put("/tenants/{tenant_id}/providers/{provider}", status_code=204)
+async def put_provider_key(tenant_id: str, provider: str, body: inputs.ProviderKey, admin: Admin) -> None:
+    """The tenant's own key for that provider. It is stored encrypted, and never shown again."""
+    await admin.put_provider_key(tenant_id, provider, body.api_key)
+
+
+@router.delete("/tenants/{tenant_id}/providers/{provider}", status_code=204)
+async def remove_provider_key(tenant_id: str, provider: str, admin: Admin) -> None:
+    """From its next run on, the tenant uses the operator's key again."""
+    await admin.remove_provider_key(tenant_id, provider)
+
+
+@router.get("/tenants/{tenant_id}/usage", response_model=Page[answers.Day])
+async def read_tenants_usage(
+    tenant_id: str, admin: Admin, query: Annotated[inputs.UsageQuery, Query()]
+) -> Response:
+    """What `GET /usage` shows that tenant."""
+    return JsonResponse(await admin.usage(tenant_id, query.paging, query.by, query.period))
 
 
 @router.get("/deliveries", response_model=Page[answers.Delivery])

@@ -1,16 +1,19 @@
-"""Reading, following, replaying and erasing conversations."""
+"""Reading, following, replaying, exporting and erasing conversations."""
 
+from collections.abc import AsyncIterator
 from typing import Annotated
 
 from fastapi import Header, Query, Request, Response
+from fastapi.responses import StreamingResponse
 from starlette.convertors import PathConvertor, register_url_convertor
 
 from ninefold.api import inputs
 from ninefold.api.access import (
     CallerQueries,
-    KeyCommands,
     KeyQueries,
     KeyReplays,
+    OwnerCommands,
+    OwnerQueries,
 )
 from ninefold.api.json_body import JsonResponse, new_router
 from ninefold.api.protocols import native, sse
@@ -92,30 +95,36 @@ async def replay(
     """`verify` checks the store against what was sent, `rerun` asks a model again, and `rules` tries
     today's rules on the stored calls. None of them runs a tool."""
     body = body or inputs.ReplayRequest()
+    changes = body.model_dump(exclude={"mode"}, exclude_none=True)
     if body.mode == "rerun":
-        rerun = replays.rerun(
-            conversation_id,
-            request.is_disconnected,
-            agent=body.agent,
-            model=body.model,
-            instructions=body.instructions,
-        )
-        return JsonResponse(await rerun)
+        return JsonResponse(await replays.rerun(conversation_id, request.is_disconnected, **changes))
+    if unused := [name for name in changes if (body.mode, name) != ("rules", "agent")]:
+        raise RequestError("invalid_request", f'{", ".join(unused)}: need "mode": "rerun".')
     if body.mode == "rules":
-        if body.model or body.instructions is not None:
-            raise RequestError("invalid_request", 'model and instructions need "mode": "rerun".')
         return JsonResponse(await replays.rules(conversation_id, request.is_disconnected, agent=body.agent))
-    if body.agent or body.model or body.instructions is not None:
-        raise RequestError("invalid_request", 'agent, model and instructions need "mode": "rerun".')
     return JsonResponse(await replays.verify(conversation_id))
 
 
 @router.delete("/conversations/{conversation_id}", status_code=204)
-async def erase_conversation(conversation_id: str, commands: KeyCommands) -> None:
+async def erase_conversation(conversation_id: str, commands: OwnerCommands) -> None:
     await commands.erase(conversation_id)
 
 
+@router.get("/users/{user:ninefold_text}/export", response_model=dict[str, object])
+async def export_user(user: str, queries: OwnerQueries) -> Response:
+    """All that erasing this user would delete. If the database fails midway, the connection is cut."""
+    pieces = queries.export(user)
+    first = await anext(pieces)
+
+    async def whole() -> AsyncIterator[str]:
+        yield first
+        async for piece in pieces:
+            yield piece
+
+    return StreamingResponse(whole(), media_type="application/json", headers={"Cache-Control": "no-store"})
+
+
 @router.delete("/users/{user:ninefold_text}", status_code=204)
-async def erase_user(user: str, commands: KeyCommands) -> None:
+async def erase_user(user: str, commands: OwnerCommands) -> None:
     """Erase all of this user's conversations, or none of them."""
     await commands.erase_user(user)

@@ -30,7 +30,7 @@ async def add_staff_message(
     conversation_id: str, body: inputs.StaffMessage, desk: KeyDesk, request: Request
 ) -> Response:
     """Write to the user as staff. If the agent has the conversation, this hands it off."""
-    desk = replace(desk, record=idempotency.record_of(request, desk.caller, body))
+    desk = replace(desk, record=idempotency.record_of(request, desk, body))
     return JsonResponse(await desk.write_as_staff(conversation_id, body.content), 201)
 
 

@@ -8,6 +8,7 @@ from fastapi import Request, Response
 from ninefold.api import idempotency, inputs
 from ninefold.api.access import (
     CallerCommands,
+    CallerDecisions,
     wants_stream,
 )
 from ninefold.api.json_body import JsonResponse, new_router
@@ -71,7 +72,7 @@ async def resume(
 
 @router.post("/approvals/{approval_id}", **_starts_run(200))
 async def decide(
-    approval_id: str, body: inputs.ApprovalDecision, commands: CallerCommands, request: Request
+    approval_id: str, body: inputs.ApprovalDecision, commands: CallerDecisions, request: Request
 ) -> Response:
     """Approve or refuse a waiting call. The run goes on either way."""
     decision = Decision(body.approve, body.reason, body.by)
@@ -81,7 +82,7 @@ async def decide(
 
 @router.post("/conversations/{conversation_id}/cancel", response_model=answers.Run)
 async def cancel(
-    conversation_id: str, commands: CallerCommands, body: inputs.Cancellation | None = None
+    conversation_id: str, commands: CallerDecisions, body: inputs.Cancellation | None = None
 ) -> Response:
     """Stop the run, on whichever replica it is. A write under way finishes and is recorded."""
     subscription = await commands.cancel(conversation_id, body.run_id if body else None)
@@ -89,7 +90,7 @@ async def cancel(
 
 
 def _as_asked(commands: Commands, request: Request, body: inputs.Body) -> Commands:
-    record = idempotency.record_of(request, commands.caller, body)
+    record = idempotency.record_of(request, commands, body)
     return replace(commands, record=record, streaming=wants_stream(request))
 
 

@@ -12,7 +12,7 @@ from ninefold.domain.entries import ACTIVE, UNREAD, ApprovalRequested, Arrival, 
 from ninefold.domain.state import ConversationState, fold
 from ninefold.errors import RequestError, not_found
 from ninefold.store.conversations.feedback import FROM_USER
-from ninefold.store.conversations.rows import CONVERSATION, ENTRY, QUEUED_ENTRY, read_conversation
+from ninefold.store.conversations.rows import CONVERSATION, ENTRY, QUEUED_ENTRY, VARIANT, read_conversation
 from ninefold.store.db.database import Database
 from ninefold.store.db.dialects import byte_length
 from ninefold.store.db.schema import conversations, effects, entries, feedback, queued_entries
@@ -38,12 +38,13 @@ class Filter:
     since: float | None = None
     handler: str | None = None
     feedback: str | None = None
+    variant: str | None = None
 
     @property
     def may_scan(self) -> bool:
         """No index narrows these filters, so a page may cost a look at all of a tenant's conversations."""
         return not self.user and any(
-            (self.agent, self.code, self.tool, self.tool_code, self.since, self.feedback)
+            (self.agent, self.code, self.tool, self.tool_code, self.since, self.feedback, self.variant)
         )
 
     def conditions(self, *, for_user: bool = False) -> list[ColumnElement[bool]]:
@@ -58,6 +59,8 @@ class Filter:
             is_its = feedback.c.conversation_id == conversations.c.id
             given = exists().where(is_its, feedback.c.good == (self.feedback == "good"))
             found.append(given.where(feedback.c.given_by == FROM_USER) if for_user else given)
+        if self.variant:
+            found.append(has_entry.where(entries.c.kind == codec.RUN_STARTED, VARIANT.in_([self.variant])))
         if self.code:
             found.append(has_entry.where(entries.c.kind == codec.RUN_ENDED, entries.c.code == self.code))
         if self.tool or self.tool_code:
@@ -196,7 +199,8 @@ class Conversations:
                     conversation_id=held,
                 )
             await connection.execute(delete(conversations).where(self.scope.conversations, which, ~UNSETTLED))
-            return bool(locked)
+        await self.database.clear_write_ahead_log()
+        return bool(locked)
 
     def _is(self, conversation_id: str) -> ColumnElement[bool]:
         return self.scope.conversations & (conversations.c.id == conversation_id)

@@ -27,7 +27,9 @@ async def delete_expired(database: Database, retention_seconds: float | None) ->
     idle = select(conversations.c.id).where(
         conversations.c.updated_at < now() - retention_seconds, ~UNSETTLED
     )
-    return await _delete_all(database, conversations, idle)
+    if erased := await _delete_all(database, conversations, idle):
+        await database.clear_write_ahead_log()
+    return erased
 
 
 async def _delete_all(database: Database, table: Table, ids: Select[*tuple[Any, ...]]) -> int:

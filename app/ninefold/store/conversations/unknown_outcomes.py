@@ -42,6 +42,9 @@ class UnknownOutcome(NamedTuple):
     resolved_at: float | None
     resolved_by: str | None
     tries: int = 0  # Of the tool's `reconcile`.
+    variant: str | None = None  # The canary whose tool it was.
+    key_id: str | None = None  # Of the key that resolved it.
+    key_name: str | None = None
 
 
 _ROWS = select(*(effects.c[name] for name in UnknownOutcome._fields))
@@ -68,12 +71,22 @@ class UnknownOutcomes:
         )
         return {row.id: row.state for row in await self.database.read(query)}
 
-    async def resolve(self, effect_id: str, *, happened: bool, by: str) -> UnknownOutcome:
+    async def resolve(
+        self,
+        effect_id: str,
+        *,
+        happened: bool,
+        by: str,
+        key_id: str | None = None,
+        key_name: str | None = None,
+    ) -> UnknownOutcome:
         state = "happened" if happened else "not_happened"
         this = and_(effects.c.tenant == self.tenant, effects.c.id == effect_id)
         async with self.database.transaction() as connection:
             resolving = update(effects).where(this, effects.c.state == "unknown")
-            resolving = resolving.values(state=state, resolved_at=time.time(), resolved_by=by)
+            resolving = resolving.values(
+                state=state, resolved_at=time.time(), resolved_by=by, key_id=key_id, key_name=key_name
+            )
             if resolved := (await connection.execute(resolving.returning(effects))).first():
                 its = select(*CONVERSATION).where(conversations.c.id == resolved.conversation_id)
                 about = read_conversation((await connection.execute(its)).one())
@@ -99,7 +112,7 @@ class DueOutcomes:
         self._work, row = DueWork(database, effects), effects.c
         is_due = [
             and_(
-                conversations.c.agent == agent,
+                func.coalesce(row.variant, conversations.c.agent) == agent,
                 row.tool == tool,
                 func.coalesce(row.due_at, row.created_at + delay) <= now(),
             )

@@ -136,6 +136,16 @@ class Database:
         """Raises unless the database takes writes."""
         await self.write(_WRITE_NOTHING)
 
+    async def clear_write_ahead_log(self) -> None:
+        """SQLite's log file keeps old copies of erased pages. A long read may hold them for now."""
+        if self.is_sqlite:
+            async with self._sqlite_turn(), self._connection(self._engine, self.deadlines.work) as connection:
+                await connection.exec_driver_sql("PRAGMA busy_timeout = 250")  # Writers wait meanwhile.
+                try:
+                    await connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+                finally:
+                    await connection.exec_driver_sql(f"PRAGMA busy_timeout = {QUEUE_SECONDS * 1000}")
+
     async def end_orphans(self) -> int:
         """Ends this service's backends that have waited too long for the rest of a request."""
         return (

@@ -65,6 +65,23 @@ tenants = Table(
     metadata,
     Column("id", Name, primary_key=True),
     _required("profile", JsonText),  # agents, tools, context, limits and caps
+    # Every request reads this row, so a run learns these two without a query of its own.
+    Column("instruction_versions", JsonText),  # the newest, by agent
+    Column("provider_keys", JsonText),  # encrypted, by provider
+)
+
+# Every version of a tenant's own instructions. Runs point to them, so none is ever changed or deleted.
+instructions = Table(
+    "instructions",
+    metadata,
+    Column("tenant", Name, ForeignKey("tenants.id"), primary_key=True),
+    Column("agent", Name, primary_key=True),
+    Column("version", Integer, primary_key=True),
+    _required("text", Name),
+    Column("note", Name),
+    _required("key_id", Name),
+    Column("key_name", Name),
+    _required("created_at", Double),
 )
 
 keys = Table(
@@ -74,6 +91,9 @@ keys = Table(
     _required("tenant", Name, ForeignKey("tenants.id")),
     Column("hash", Text, nullable=False, unique=True),
     _required("created_at", Double),
+    Column("name", Name),
+    Column("role", Text, nullable=False, server_default="owner"),
+    Column("expires_at", Double),
 )
 
 snapshots = Table(
@@ -130,6 +150,7 @@ entries = Table(
     Column("tool", Name),
     Column("code", Name),
     Column("steps", Integer),
+    Column("variant", Name),  # on a run's start and on what the run adds, if a canary serves it
     Index("entries_by_code", "code", **_only_where("code IS NOT NULL")),
 )
 
@@ -193,6 +214,9 @@ effects = Table(
     Column("resolved_by", Name),
     Column("due_at", Double),  # of the next try of the tool's `reconcile`, once there has been one
     Column("tries", Integer, nullable=False, server_default="0"),
+    Column("variant", Name),  # the canary whose tool it was
+    Column("key_id", Name),  # of the key that resolved it
+    Column("key_name", Name),
     Index("effects_by_age", "created_at"),
     Index("effects_by_state", "tenant", "state", "created_at"),
     Index("effects_by_conversation", "conversation_id"),
@@ -245,6 +269,25 @@ starts = Table(
 )
 
 # Open transactions add to different shards of a tenant's day, so that none waits for another's row.
+# SQLite has no exact numbers, so a row holds no cost. It holds whole tokens, and the prices that they had.
+usage_by_model = Table(
+    "usage_by_model",
+    metadata,
+    Column("tenant", Name, primary_key=True),
+    Column("day", Text, primary_key=True),
+    Column("agent", Name, primary_key=True),
+    Column("provider", Name, primary_key=True),  # this and the model are empty for runs without a step
+    Column("model", Name, primary_key=True),
+    Column("prices", Text, primary_key=True),  # empty if they are unknown
+    Column("own_key", Boolean, primary_key=True),
+    Column("shard", Integer, primary_key=True),
+    _required("runs", BigInteger),
+    _required("prompt_tokens", BigInteger),
+    _required("completion_tokens", BigInteger),
+    _required("cached_tokens", BigInteger),
+)
+
+# Only older releases write here, as they may during a deploy. What they counted is read with the table above.
 usage = Table(
     "usage",
     metadata,

@@ -17,7 +17,6 @@ in the queue leaves its row due, so that the next claim takes them up (see `queu
 
 import asyncio
 import time
-from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -27,7 +26,7 @@ from sqlalchemy import bindparam, insert, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from ninefold.backoff import backoff
-from ninefold.domain.entries import AgentsWord, CallResult, CallStarted, Entry
+from ninefold.domain.entries import AgentsWord, CallResult, CallStarted, Entry, Step
 from ninefold.domain.jsontext import Json
 from ninefold.domain.runs import RunState
 from ninefold.store.conversations.rows import ENTRY, add_entries, is_stored_as
@@ -38,7 +37,7 @@ from ninefold.store.db.outages import Unavailable
 from ninefold.store.db.schema import conversations, effects, entries
 from ninefold.store.runs.caps import Caps, Charge, Overruns, give_back
 from ninefold.store.runs.leases import Lease
-from ninefold.store.tenants.usage import adding_usage, usage_row
+from ninefold.store.tenants.usage import NewUsage, adding_usage
 from ninefold.store.webhooks.events import events_of
 from ninefold.store.webhooks.outbox import NO_WEBHOOKS, Outbox
 
@@ -71,6 +70,7 @@ class Append:
     hand_over: bool = False
     charges: Sequence[Charge] = ()  # Those of the write that its last entry starts.
     without_effect: str | None = None  # The key of a write whose charges are given back.
+    unused: Sequence[Step] = ()  # Replies that were paid for and are not stored. They count as usage.
     leaves_queue: bool = False  # The journal sets it, if the run ends with entries in the queue.
 
     @property
@@ -109,7 +109,7 @@ class Journal:
         rows = {row.id: row for row in await connection.execute(_LOCK, {"ids": ids, "me": self.owner})}
         verdicts = await self._judge_all(connection, batch, rows)
         advances, conflicts, added, unknown, freed, events = [], [], [], [], [], []
-        used: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        used, variants = NewUsage(), {}
         for append, verdict in zip(batch, verdicts, strict=True):
             conversation = append.lease.conversation
             if verdict == "conflict":
@@ -121,24 +121,22 @@ class Journal:
             advances.append(self._advance(append, row))
             events.append(events_of(conversation, new, append.run.id))
             added += [(row.number, entry) for entry in new]
+            variants[row.number] = append.run.start.variant
             unknown += [
-                _unknown_outcome_row(append.lease, entry)
+                _unknown_outcome_row(append, entry)
                 for entry in new
                 if isinstance(entry, CallResult) and entry.ran == "unknown"
             ]
             if append.without_effect:
                 freed.append(append.without_effect)
-            if new and append.run.status != "running":
-                used[conversation.tenant].update(
-                    append.run.uncounted_usage._asdict(), runs=bool(append.run.ending)
-                )
-        usage = [usage_row(tenant, used[tenant]) for tenant in sorted(used)]
-        await add_entries(connection, added)
+            if new:
+                _count(used, append)
+        await add_entries(connection, added, variants)
         for statement, values in (
             (_ADVANCE, advances),
             (_EXPIRE, conflicts),
             (_ADD_UNKNOWN, unknown),
-            (self._add_usage, usage),
+            (self._add_usage, used.rows),
         ):
             if values:
                 await connection.execute(statement, values)
@@ -226,7 +224,18 @@ async def _are_stored(connection: AsyncConnection, conversation: int, ours: list
     return len(rows) == len(ours) and all(map(is_stored_as, ours, rows))
 
 
-def _unknown_outcome_row(lease: Lease, result: CallResult) -> Json:
+def _count(used: NewUsage, append: Append) -> None:
+    """A run's steps count when it ends or waits."""
+    run, tenant, agent = append.run, append.lease.conversation.tenant, append.lease.conversation.agent
+    used.add_steps(tenant, agent, append.unused)
+    if run.status != "running":
+        used.add_steps(tenant, agent, run.uncounted_steps)
+    if run.ending:
+        used.add_run(tenant, agent, run.steps[-1].reply if run.steps else None)
+
+
+def _unknown_outcome_row(append: Append, result: CallResult) -> Json:
+    lease = append.lease
     return {
         "id": result.idempotency_key,
         "conversation_id": lease.conversation.id,
@@ -236,4 +245,5 @@ def _unknown_outcome_row(lease: Lease, result: CallResult) -> Json:
         "arguments": result.arguments,
         "state": "unknown",
         "created_at": result.at,
+        "variant": append.run.start.variant,
     }

@@ -1,4 +1,4 @@
-"""Tenants: their profiles, keys, quotas and usage."""
+"""Tenants: their profiles, keys, instructions, quotas, usage and statistics."""
 
 from ninefold.domain.tenant import Tenant
 from ninefold.store.tenants.profiles import Tenants

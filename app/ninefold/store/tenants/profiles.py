@@ -1,19 +1,18 @@
 """Tenants and their keys. A key is stored only as its hash."""
 
-import time
+from collections.abc import Callable
 
-from sqlalchemy import BindParameter, bindparam, delete, insert, select
+from sqlalchemy import BindParameter, bindparam, delete, insert, select, update
 
-from ninefold.domain.tenant import Tenant
+from ninefold.domain.tenant import Key, Tenant
 from ninefold.store.db.batches import Batches
-from ninefold.store.db.database import Database
+from ninefold.store.db.database import AnyRow, Database
 from ninefold.store.db.schema import Name, keys, tenants
 
 _WANTED: BindParameter[str] = bindparam("wanted", type_=Name, expanding=True)
+_KEY = [keys.c[name].label(f"key_{name}") for name in Key._fields]
 _BY_KEY = (
-    select(keys.c.id.label("key_id"), keys.c.hash, tenants)
-    .join(tenants)
-    .where(keys.c.hash.in_(_WANTED) | keys.c.id.in_(_WANTED))
+    select(*_KEY, keys.c.hash, tenants).join(tenants).where(keys.c.hash.in_(_WANTED) | keys.c.id.in_(_WANTED))
 )
 
 
@@ -35,32 +34,48 @@ class Tenants:
 
     async def get(self, tenant_id: str) -> Tenant | None:
         rows = await self.database.read(select(tenants).where(tenants.c.id == tenant_id))
-        return Tenant(tenant_id, **rows[0].profile) if rows else None
+        return _read(rows[0]) if rows else None
 
     async def after(self, tenant_id: str, limit: int) -> list[Tenant]:
         query = select(tenants).where(tenants.c.id > tenant_id).order_by(tenants.c.id).limit(limit)
-        return [Tenant(row.id, **row.profile) for row in await self.database.read(query)]
+        return [_read(row) for row in await self.database.read(query)]
 
-    async def add_key(self, tenant_id: str, key_id: str, key_hash: str) -> None:
-        await self.database.write(
-            insert(keys).values(id=key_id, tenant=tenant_id, hash=key_hash, created_at=time.time())
-        )
+    async def change_provider_keys(
+        self, tenant_id: str, change: Callable[[dict[str, str]], dict[str, str]]
+    ) -> None:
+        """`change` is given the encrypted keys under the row's lock, so it undoes no other change."""
+        this = tenants.c.id == tenant_id
+        async with self.database.transaction() as connection:
+            held = await connection.scalar(select(tenants.c.provider_keys).where(this).with_for_update())
+            await connection.execute(update(tenants).where(this).values(provider_keys=change(held or {})))
+
+    async def add_key(self, tenant_id: str, key: Key, key_hash: str) -> None:
+        await self.database.write(insert(keys).values(tenant=tenant_id, hash=key_hash, **key._asdict()))
 
     async def remove_key(self, tenant_id: str, key_id: str) -> bool:
         removing = delete(keys).where(keys.c.tenant == tenant_id, keys.c.id == key_id)
         return bool(await self.database.write(removing.returning(keys.c.id)))
 
-    async def keys_of(self, tenant_ids: list[str]) -> list[tuple[str, str, float]]:
-        """Each key's tenant, id and time of making."""
-        query = select(keys.c.tenant, keys.c.id, keys.c.created_at).where(keys.c.tenant.in_(tenant_ids))
-        return [tuple(row) for row in await self.database.read(query.order_by(keys.c.created_at))]
+    async def keys_of(self, tenant_ids: list[str]) -> list[tuple[str, Key]]:
+        """Each key with its tenant's id, oldest first."""
+        query = select(keys.c.tenant, *_KEY).where(keys.c.tenant.in_(tenant_ids)).order_by(keys.c.created_at)
+        return [(tenant_id, Key(*key)) for tenant_id, *key in await self.database.read(query)]
 
     async def live_keys(self, key_ids: list[str]) -> set[str]:
         return {row.id for row in await self.database.read(select(keys.c.id).where(keys.c.id.in_(key_ids)))}
 
-    async def _by_keys(self, wanted: list[str]) -> list[tuple[str, Tenant] | None]:
-        """For each key's hash or id: the key's id, and its tenant."""
+    async def _by_keys(self, wanted: list[str]) -> list[tuple[Key, Tenant] | None]:
+        """For each key's hash or id: the key, and its tenant."""
         found = {}
         for row in await self.database.read(_BY_KEY, {"wanted": list(set(wanted))}):
-            found[row.key_id] = found[row.hash] = (row.key_id, Tenant(row.id, **row.profile))
+            found[row.key_id] = found[row.hash] = (Key(*row[: len(_KEY)]), _read(row))
         return [found.get(each) for each in wanted]
+
+
+def _read(row: AnyRow) -> Tenant:
+    return Tenant(
+        row.id,
+        **row.profile,
+        instruction_versions=row.instruction_versions or {},
+        provider_keys=row.provider_keys or {},
+    )

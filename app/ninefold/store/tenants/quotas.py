@@ -7,10 +7,11 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from ninefold.domain.tenant import Tenant
 from ninefold.errors import RequestError
+from ninefold.ids import day_of
 from ninefold.store.db.database import Execute
 from ninefold.store.db.dialects import now
-from ninefold.store.db.schema import conversations, starts, tenants, usage
-from ninefold.store.tenants.usage import day_of
+from ninefold.store.db.schema import conversations, starts, tenants
+from ninefold.store.tenants.usage import ALL_USAGE
 
 _DAY = 86400
 
@@ -53,10 +54,10 @@ def _running(tenant: str) -> Executable:
 
 
 def _tokens(tenant: str) -> Executable:
-    moment = time.time()
-    return select(
-        func.sum(usage.c.prompt_tokens + usage.c.completion_tokens), literal(_DAY - moment % _DAY)
-    ).where(usage.c.tenant == tenant, usage.c.day == day_of(moment))
+    moment, used = time.time(), ALL_USAGE.c
+    return select(func.sum(used.prompt_tokens + used.completion_tokens), literal(_DAY - moment % _DAY)).where(
+        used.tenant == tenant, used.day == day_of(moment)
+    )
 
 
 _USED_AND_WAIT = {"runs_per_minute": _starts, "concurrent_runs": _running, "tokens_per_day": _tokens}

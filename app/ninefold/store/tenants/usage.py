@@ -1,74 +1,81 @@
-"""What a tenant has used, and how its runs have gone. Usage holds no text, and outlives erasure."""
+"""What a tenant has used, and at which prices. Usage holds no text and no user, and outlives erasure."""
 
 import time
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Executable, case, exists, func, select
+from sqlalchemy import Executable, false, func, literal, select, union_all
 
-from ninefold.domain import codec
-from ninefold.domain.entries import Tokens
+from ninefold.domain.entries import Prices, Step, Tokens
 from ninefold.domain.jsontext import Json
+from ninefold.ids import day_of as day_of
 from ninefold.store.db.database import Database
 from ninefold.store.db.dialects import free_shard
-from ninefold.store.db.schema import conversations, entries, usage
-from ninefold.store.scope import Page, Paging, not_before
+from ninefold.store.db.schema import usage, usage_by_model
 
 COUNTS = ("runs", *Tokens._fields)
+_KIND = ("agent", "provider", "model", "prices", "own_key")
+_KEY = ("tenant", "day", *_KIND)
 
-
-def day_of(moment: float) -> str:
-    return datetime.fromtimestamp(moment, UTC).date().isoformat()
+_row, _old = usage_by_model.c, usage.c
+ALL_USAGE = union_all(
+    select(*(_row[name] for name in (*_KEY, *COUNTS))),
+    select(_old.tenant, _old.day, *[literal("")] * 4, false(), *(_old[name] for name in COUNTS)),
+).subquery()
 
 
 def adding_usage(database: Database) -> Executable:
-    adding = database.insert(usage).values(shard=free_shard())
-    sums = {name: usage.c[name] + adding.excluded[name] for name in COUNTS}
-    return adding.on_conflict_do_update(index_elements=["tenant", "day", "shard"], set_=sums)
+    adding = database.insert(usage_by_model).values(shard=free_shard())
+    sums = {name: _row[name] + adding.excluded[name] for name in COUNTS}
+    return adding.on_conflict_do_update(index_elements=[*_KEY, "shard"], set_=sums)
 
 
-def usage_row(tenant: str, counts: Mapping[str, int]) -> Json:
-    today = {"tenant": tenant, "day": day_of(time.time())}
-    return today | {name: counts.get(name, 0) for name in COUNTS}
+class NewUsage:
+    """What one commit adds."""
+
+    def __init__(self) -> None:
+        self._counts: defaultdict[tuple[object, ...], list[int]] = defaultdict(lambda: [0] * len(COUNTS))
+
+    def add_steps(self, tenant: str, agent: str, steps: Sequence[Step]) -> None:
+        for step in steps:
+            counts = self._counts[tenant, agent, *_kind_of(step)]
+            for place, number in enumerate(step.usage, 1):
+                counts[place] += number
+
+    def add_run(self, tenant: str, agent: str, last_step: Step | None) -> None:
+        """A run counts under the model of its last step."""
+        self._counts[tenant, agent, *(_kind_of(last_step) if last_step else ("", "", "", False))][0] += 1
+
+    @property
+    def rows(self) -> list[Json]:
+        today = day_of(time.time()) if self._counts else ""
+        return [
+            dict(zip((*_KEY, *COUNTS), (tenant, today, *kind, *counts), strict=True))
+            for (tenant, *kind), counts in sorted(self._counts.items())
+        ]
 
 
-def _ceiling_cause() -> ColumnElement[str]:
-    """`ceiling_cause` of `loop/endings.py`, in SQL, for an entry that ends a run."""
-    start, result = entries.alias(), entries.alias()
-    run_start = select(func.max(start.c.seq)).where(
-        start.c.conversation == entries.c.conversation,
-        start.c.seq < entries.c.seq,
-        start.c.kind == codec.RUN_STARTED,
-    )
-    repeats = (
-        select(result.c.code)
-        .where(result.c.conversation == entries.c.conversation, result.c.code != "step_limit")
-        .where(result.c.seq.between(run_start.correlate(entries).scalar_subquery(), entries.c.seq))
-        .group_by(result.c.tool, result.c.code)
-        .having((func.count() > 1) | (result.c.code == "repeated_call"))
-    )
-    is_ceiling = (entries.c.kind == codec.RUN_ENDED) & (entries.c.code == "step_limit")
-    return case((is_ceiling, case((exists(repeats.correlate(entries)), "looping"), else_="progressing")))
+def _kind_of(step: Step) -> tuple[str, str, str, bool]:
+    return *step.request.model_key, " ".join(step.prices or ()), step.own_key
 
 
-@dataclass(frozen=True)
-class Tally:
-    """How many results (with a tool) or endings (with steps) were alike."""
+class UsageLine(NamedTuple):
+    """What was used on one day in one way. An older release recorded no agent, provider or model."""
 
-    agent: str
-    tool: str | None
-    code: str | None
-    steps: int | None
-    cause: str | None  # of an ending at the step ceiling
-    number: int
-
-
-class DayUsage(NamedTuple):
     day: str
+    agent: str | None
+    provider: str | None
+    model: str | None
+    prices: Prices | None
+    own_key: bool
     runs: int
     tokens: Tokens
+
+    @property
+    def has_steps(self) -> bool:
+        return bool(self.model) or any(self.tokens)
 
 
 @dataclass(frozen=True)
@@ -76,33 +83,30 @@ class Usage:
     database: Database
     tenant: str
 
-    async def add(self, tokens: Tokens) -> None:
-        async with self.database.transaction() as connection:
-            await connection.execute(adding_usage(self.database), usage_row(self.tenant, tokens._asdict()))
+    async def add(self, agent: str, steps: Sequence[Step]) -> None:
+        """For steps that belong to no run."""
+        new = NewUsage()
+        new.add_steps(self.tenant, agent, steps)
+        if rows := new.rows:
+            async with self.database.transaction() as connection:
+                await connection.execute(adding_usage(self.database), rows)
 
-    async def days(self, paging: Paging) -> Page[DayUsage]:
-        query = select(usage.c.day, *(func.sum(usage.c[name]) for name in COUNTS))
+    async def lines(self) -> list[UsageLine]:
+        alike = [ALL_USAGE.c[name] for name in ("day", *_KIND)]
+        query = select(*alike, *(func.sum(ALL_USAGE.c[name]) for name in COUNTS)).group_by(*alike)
         rows = await self.database.report(
-            self.tenant, query.where(usage.c.tenant == self.tenant).group_by(usage.c.day), "days"
+            self.tenant, query.where(ALL_USAGE.c.tenant == self.tenant), "usage"
         )
-        [before] = paging.position(str) or ["9"]
-        days = [
-            DayUsage(day, int(runs), Tokens(*map(int, tokens)))
-            for day, runs, *tokens in sorted(rows, reverse=True)
-            if day < before
-        ]
-        return paging.cut(days, lambda each: [each.day])
-
-    async def tally(self, since: float) -> list[Tally]:
-        alike = (conversations.c.agent, entries.c.tool, entries.c.code, entries.c.steps)
-        rows = (
-            select(*alike, _ceiling_cause().label("cause"))
-            .join_from(conversations, entries)
-            .where(conversations.c.tenant == self.tenant, not_before(conversations.c.updated_at, since))
-            .where(
-                not_before(entries.c.at, since), entries.c.tool.is_not(None) | entries.c.steps.is_not(None)
+        return [
+            UsageLine(
+                day,
+                agent or None,
+                provider or None,
+                model or None,
+                Prices(*prices.split()) if prices else None,
+                bool(own_key),
+                int(runs),
+                Tokens(*map(int, tokens)),
             )
-            .subquery()
-        )
-        query = select(rows, func.count()).group_by(*rows.c)
-        return [Tally(*row) for row in await self.database.report(self.tenant, query, ("tally", since))]
+            for day, agent, provider, model, prices, own_key, runs, *tokens in rows
+        ]

@@ -40,7 +40,8 @@ async def run_ag_ui(agent: str, body: RunAgentInput, commands: CallerCommands) -
     if isinstance(outcome, Subscription):
         return sse.event_stream(run_frames(outcome, body))
     subscription = await commands.queries.subscribe(outcome.conversation_id)
-    interrupts = outcome.status == "with_staff" or commands.queries.agent(agent).config.on_busy == "interrupt"
+    on_busy = commands.queries.serving(subscription.conversation).config.on_busy
+    interrupts = outcome.status == "with_staff" or on_busy == "interrupt"
     is_its_turn = partial(
         _has_left_the_queue, subscription.state, body.messages[-1].id, interrupts=interrupts
     )
@@ -60,7 +61,10 @@ async def _carry_out(
     last = body.messages[-1] if body.messages else None
     post = _post(last) if isinstance(last, core.UserMessage) else None
     state = await _thread_state(commands, conversation_id, post)
-    is_new = post is not None and all([each.message] != post.messages for each in _with_its_id(state, post))
+    # The message may have been stored masked. Nor may a card go into a hash, which would give it away.
+    masked = post.masked() if post and commands.worker.resources.any_agent_masks_cards else post
+    forms = [each.messages for each in (post, masked) if each]
+    is_new = post is not None and all([each.message] not in forms for each in _with_its_id(state, post))
     for answer in body.resume or ():
         if subscription := await _answer(commands, conversation_id, state, answer, moving_on=is_new):
             if not is_new:
@@ -70,7 +74,7 @@ async def _carry_out(
         # Two copies of this request may be on their way at once.
         once = replace(
             commands,
-            record=IdempotencyRecord(digest(conversation_id, post.client_id, post.messages), "ag-ui"),
+            record=IdempotencyRecord(digest(conversation_id, post.client_id, forms[-1]), "ag-ui"),
         )
         return await (
             once.carry_on(conversation_id, post) if state.log else once.create(agent, post, conversation_id)

@@ -103,8 +103,9 @@ function resolution({ state, resolved_by, resolved_at }) {
   return h("p.muted", dotted(`Resolved: ${verdict}`, resolved_by, time(resolved_at)));
 }
 
-function decision({ approve, by, key_id, reason, decided_at }) {
-  return h("p.muted", dotted(approve ? "Approved" : "Refused", by, key_id, reason, time(decided_at)));
+function decision({ approve, by, key_id, key_name, reason, decided_at }) {
+  const key = key_name === by ? key_id : (key_name ?? key_id);
+  return h("p.muted", dotted(approve ? "Approved" : "Refused", by, key, reason, time(decided_at)));
 }
 
 function callBlock(call, tool) {

@@ -19,7 +19,9 @@ export async function replay({ id }) {
   };
   agent.onchange();
   const results = h("div", { ariaLive: "polite" }, h("p.empty", "Nothing has been replayed yet."));
-  const run = async ({ action: mode, ...changes }) => {
+  const run = async ({ action: mode, instructions: text, ...changes }) => {
+    const isTemplate = known.find(({ name }) => name === changes.agent)?.is_template;
+    changes[isTemplate ? "instructions_template" : "instructions"] = text;
     results.replaceChildren(h("p.empty", { role: "status" }, "Replaying…"));
     const body = mode === "verify" ? { mode } : { mode, ...changes, model: changes.model.trim() };
     const report = await post(`${path}/replay`, body).finally(() => results.replaceChildren());

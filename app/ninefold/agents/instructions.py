@@ -1,0 +1,44 @@
+"""Reads an agent's `instructions_file`, and gathers the values that fill it in a run."""
+
+from pathlib import Path
+
+from ninefold.domain.conversation import Conversation
+from ninefold.domain.jsontext import Json
+from ninefold.domain.runs import RunState
+from ninefold.errors import RequestError, SetupError
+from ninefold.ids import day_of
+from ninefold.prompt.snapshot import Snapshot
+from ninefold.prompt.template import Values, check_template, missing_keys
+
+
+def read_template(agent: str, path: Path) -> str:
+    place = f"agents.{agent}.instructions_file: {path}"
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        if "\0" in text:  # UTF-16 without a byte order mark can pass for UTF-8.
+            raise UnicodeError
+        check_template(text)
+    except OSError as error:
+        raise SetupError(f"{place}: {error.strerror}") from None
+    except UnicodeError:
+        raise SetupError(f"{place}: is not UTF-8. Save it again with that encoding.") from None
+    except ValueError as error:
+        raise SetupError(f"{place}: {error}") from None
+    if not text.strip():
+        raise SetupError(f"{place}: is empty")
+    return text.strip()
+
+
+def values_of(conversation: Conversation, run: RunState, tenant_instructions: str) -> Values:
+    """They are those of the run's start, so that all of its steps get the same text."""
+    day = day_of(run.start.at)
+    return Values(conversation.tenant, conversation.user, day, run.first_context, tenant_instructions)
+
+
+def require_context(snapshot: Snapshot, context: Json) -> None:
+    if snapshot.is_template and (missing := missing_keys(snapshot.instructions, context)):
+        detail = (
+            f"The context lacks {', '.join(missing)}, which the agent's instructions need. "
+            "Set it in the request, in the token or in the tenant's profile."
+        )
+        raise RequestError("missing_context", detail, keys=missing)

@@ -1,0 +1,33 @@
+"""What tokens cost, in exact decimals. None stands for a cost that is unknown, which is never taken for 0."""
+
+from collections.abc import Iterable
+from decimal import Context, Decimal, localcontext
+
+from ninefold.domain.entries import Prices, Step, Tokens
+
+_EXACT = Context(prec=120)  # It holds any sum at the prices that the configuration accepts.
+
+
+def can_be_priced(tokens: Tokens) -> bool:
+    """Some servers report no usage. Cached tokens must be a part of the prompt's."""
+    return tokens.prompt_tokens > 0 and tokens.cached_tokens <= tokens.prompt_tokens
+
+
+def total_cost(items: Iterable[tuple[Tokens, Prices | None]]) -> str | None:
+    """A decimal string without an exponent. One unknown item makes the sum unknown."""
+    total = Decimal(0)
+    for (prompt, completion, cached), prices in items:
+        if prices is None:
+            return None
+        with localcontext(_EXACT):
+            total += (
+                (prompt - cached) * Decimal(prices.input)
+                + cached * Decimal(prices.cached)
+                + completion * Decimal(prices.output)
+            )
+    return f"{total.scaleb(-6, _EXACT).normalize(_EXACT):f}"
+
+
+def cost_of_steps(steps: list[Step]) -> str | None:
+    """Without a step, nothing says whether its model has prices."""
+    return total_cost((step.usage, step.prices) for step in steps) if steps and steps[0].prices else None

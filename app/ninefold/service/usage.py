@@ -1,0 +1,45 @@
+"""Adds a tenant's usage up, by day or by month, and by agent or by model."""
+
+from collections import defaultdict
+from typing import Literal
+
+from ninefold.domain.cost import total_cost
+from ninefold.domain.runs import total_tokens
+from ninefold.service import answers
+from ninefold.store.scope import Page, Paging
+from ninefold.store.tenants.usage import Usage, UsageLine
+
+By = Literal["agent", "model"]
+Period = Literal["day", "month"]
+
+_FIELDS: dict[By | None, tuple[str, ...]] = {None: (), "agent": ("agent",), "model": ("provider", "model")}
+
+
+async def usage_page(
+    usage: Usage, paging: Paging, by: By | None = None, period: Period = "day"
+) -> Page[answers.Day]:
+    """The newest period comes first. Inside a period, the order is by name."""
+    fields = _FIELDS[by]
+    after = paging.position(*[str] * (1 + len(fields)))
+    groups: defaultdict[tuple[str, ...], list[UsageLine]] = defaultdict(list)
+    for line in await usage.lines():
+        if line.has_steps or by != "model":
+            day = line.day if period == "day" else f"{line.day[:7]}-01"
+            groups[day, *(getattr(line, name) or "" for name in fields)].append(line)
+    keys = sorted(sorted(groups), key=lambda key: key[0], reverse=True)
+    if after:
+        keys = [key for key in keys if key[0] < after[0] or (key[0] == after[0] and list(key) > after)]
+    return paging.cut(keys, list).map(lambda key: _item(key[0], groups[key], fields))
+
+
+def _item(day: str, lines: list[UsageLine], fields: tuple[str, ...]) -> answers.Day:
+    charged = [line for line in lines if line.has_steps]
+    cost = total_cost((line.tokens, line.prices) for line in charged)
+    return answers.Day(
+        *total_tokens([line.tokens for line in lines]),
+        day=day,
+        runs=sum(line.runs for line in lines),
+        cost=cost,
+        own_key_cost=cost and total_cost((line.tokens, line.prices) for line in charged if line.own_key),
+        **{name: getattr(lines[0], name) for name in fields},
+    )

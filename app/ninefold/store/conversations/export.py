@@ -1,0 +1,82 @@
+"""All that erasing a user would delete, as one JSON document. It is read and sent a few rows at a time."""
+
+import time
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Column, ColumnElement, Table, literal, select, tuple_
+
+from ninefold.domain.jsontext import Json, dump, load
+from ninefold.ids import timestamp
+from ninefold.store.db.database import AnyRow, Database
+from ninefold.store.db.schema import conversations, deliveries, effects, entries, feedback, queued_entries
+from ninefold.store.scope import Scope
+
+_ROWS_AT_ONCE = 20
+
+_OF_CONVERSATION = ("id", "agent", "context", "status", "handler", "created_at", "updated_at")
+# The queue is read before the log. An entry that moves meanwhile is then given twice, and is not missed.
+TABLES = {
+    "queued_entries": queued_entries,
+    "entries": entries,
+    "effects": effects,
+    "feedback": feedback,
+    "deliveries": deliveries,
+}
+
+
+@dataclass(frozen=True)
+class Export:
+    database: Database
+    tenant: str
+    user: str
+
+    async def pieces(self) -> AsyncIterator[str]:
+        """The first piece comes after the first read, so that an outage can still be given its status."""
+        head = dump({"tenant": self.tenant, "user": self.user, "exported_at": timestamp(time.time())})
+        opening, gap = f'{head[:-1]},"conversations":[', ""
+        order = [conversations.c.created_at, conversations.c.id]
+        async for page in self._pages(conversations, Scope(self.tenant, self.user).conversations, order):
+            for row in page:
+                yield opening + gap + dump(_fields(row, _OF_CONVERSATION))[:-1]
+                for name, table in TABLES.items():
+                    async for piece in self._list(name, table, row):
+                        yield piece
+                yield "}"
+                opening, gap = "", ","
+        yield opening + "]}"
+
+    async def _list(self, name: str, table: Table, conversation: AnyRow) -> AsyncIterator[str]:
+        [link] = table.foreign_keys
+        is_its = link.parent == conversation._mapping[link.column]
+        opening, gap = f',"{name}":[', ""
+        order = [column for column in table.primary_key if column is not link.parent]
+        async for page in self._pages(table, is_its, order):
+            for row in page:
+                yield opening + gap + (_entry(row) if "facts" in table.c else dump(_fields(row, row._fields)))
+                opening, gap = "", ","
+        yield opening + "]"
+
+    async def _pages(
+        self, table: Table, wanted: ColumnElement[bool], order: list[Column[Any]]
+    ) -> AsyncIterator[list[AnyRow]]:
+        query = first = select(table).where(wanted).order_by(*order).limit(_ROWS_AT_ONCE)
+        while rows := await self.database.read(query):
+            yield rows
+            if len(rows) < _ROWS_AT_ONCE:
+                return
+            last = [literal(rows[-1]._mapping[column], column.type) for column in order]
+            query = first.where(tuple_(*order) > tuple_(*last))
+
+
+def _fields(row: AnyRow, names: Sequence[str]) -> Json:
+    values = {name: row._mapping[name] for name in names}
+    return values | {name: timestamp(each) for name, each in values.items() if name.endswith("_at") and each}
+
+
+def _entry(row: AnyRow) -> str:
+    head = dump(
+        {"seq": row.seq, "kind": row.kind, "created_at": timestamp(row.at), "details": load(row.facts)}
+    )
+    return f'{head[:-1]},"message":{row.body or "null"}}}'

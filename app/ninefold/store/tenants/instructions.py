@@ -1,0 +1,66 @@
+"""The versions of a tenant's own instructions for one agent."""
+
+import time
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, insert, select, update
+
+from ninefold.store.db.database import Database
+from ninefold.store.db.schema import instructions, tenants
+from ninefold.store.scope import Page, Paging
+
+_row = instructions.c
+
+
+class Version(NamedTuple):
+    version: int
+    text: str
+    note: str | None
+    key_id: str
+    key_name: str | None
+    created_at: float
+
+
+@dataclass(frozen=True)
+class Instructions:
+    database: Database
+    tenant: str
+    agent: str
+
+    async def add(self, text: str, note: str | None, key_id: str, key_name: str | None) -> Version:
+        """The lock on the tenant's row gives two edits at once a number each."""
+        this, column = tenants.c.id == self.tenant, tenants.c.instruction_versions
+        async with self.database.transaction() as connection:
+            newest = await connection.scalar(select(column).where(this).with_for_update()) or {}
+            added = Version(newest.get(self.agent, 0) + 1, text, note, key_id, key_name, time.time())
+            await connection.execute(
+                insert(instructions).values(tenant=self.tenant, agent=self.agent, **added._asdict())
+            )
+            await connection.execute(
+                update(tenants).where(this).values(instruction_versions=newest | {self.agent: added.version})
+            )
+        return added
+
+    async def text(self, version: int | None) -> str:
+        return (await self.texts([version]))[version]
+
+    async def texts(self, versions: Collection[int | None]) -> dict[int | None, str]:
+        """None stands for the time before the first version, when the text is empty."""
+        found: dict[int | None, str] = {None: ""}
+        if wanted := set(filter(None, versions)):
+            query = select(_row.version, _row.text).where(self._are_ours, _row.version.in_(wanted))
+            found |= {row.version: row.text for row in await self.database.read(query)}
+        return found
+
+    async def page(self, paging: Paging) -> Page[Version]:
+        query = select(*(_row[name] for name in Version._fields)).where(self._are_ours)
+        if before := paging.position(int):
+            query = query.where(_row.version < min(max(before[0], 0), 2**31 - 1))
+        rows = await self.database.read(query.order_by(_row.version.desc()).limit(paging.limit + 1))
+        return paging.cut([Version(*row) for row in rows], lambda each: [each.version])
+
+    @property
+    def _are_ours(self) -> ColumnElement[bool]:
+        return (_row.tenant == self.tenant) & (_row.agent == self.agent)
