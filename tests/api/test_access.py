@@ -5,23 +5,30 @@ from fastapi.routing import iter_route_contexts
 from ninefold.api.app import build_app
 from tests.support.client import ADMIN_KEY, at
 from tests.support.model import error, user
+from tests.support.service import sql
 from tests.support.shop import Shop, raising, refunding
 
-CALLERS = ("nobody", "revoked key", "admin", "other tenant", "other user", "token", "key")
+STRANGERS = ("nobody", "revoked key", "expired key", "admin", "other tenant", "other user")
+CALLERS = (*STRANGERS, "viewer", "staff", "token", "owner")
 TURN = {"messages": [user("Hello")]}
 THREAD = {"threadId": "1", "runId": "1", "messages": [user("Hello") | {"id": "1"}]}
 
-# Statuses in the order of CALLERS.
-OPEN = (200, 200, 200, 200, 200, 200, 200)
-ANY_LIST = (401, 401, 403, 200, 200, 200, 200)
-KEYS_LIST = (401, 401, 403, 200, 403, 403, 200)
-OWNERS = (401, 401, 403, 404, 404, 200, 200)
-OWNERS_KEY = (401, 401, 403, 404, 403, 403, 200)
-ADMIN = (401, 401, 200, 403, 403, 403, 403)
+# Statuses in the order of CALLERS. A key of any role gets them, unless `needing` says otherwise.
+OPEN = (200, 200, 200, 200, 200, 200, 200, 200, 200, 200)
+ANY_LIST = (401, 401, 401, 403, 200, 200, 200, 200, 200, 200)
+KEYS_LIST = (401, 401, 401, 403, 200, 403, 200, 200, 403, 200)
+THEIRS = (401, 401, 401, 403, 404, 404, 200, 200, 200, 200)
+THEIR_KEYS = (401, 401, 401, 403, 404, 403, 200, 200, 403, 200)
+ADMIN = (401, 401, 401, 200, 403, 403, 403, 403, 403, 403)
 
 
 def giving(status, statuses):
     return tuple(status if each == 200 else each for each in statuses)
+
+
+def needing(role, statuses):
+    refused = {"staff": ["viewer"], "owner": ["viewer", "staff"]}[role]
+    return tuple(403 if caller in refused else each for caller, each in zip(CALLERS, statuses, strict=True))
 
 
 ROUTES = {
@@ -38,32 +45,41 @@ ROUTES = {
     "GET /effects": (KEYS_LIST, None),
     "GET /writes": (KEYS_LIST, None),
     "GET /agents": (KEYS_LIST, None),
+    "GET /me": (KEYS_LIST, None),
+    "PUT /agents/{agent}/instructions": (needing("owner", KEYS_LIST), {"text": "Be kind."}),
+    "GET /agents/{agent}/instructions": (KEYS_LIST, None),
     "GET /usage": (KEYS_LIST, None),
     "GET /stats": (KEYS_LIST, None),
-    "GET /conversations/{conversation_id}": (OWNERS, None),
-    "GET /conversations/{conversation_id}/events": (OWNERS, None),
-    "GET /conversations/{conversation_id}/runs/{run_id}": (OWNERS_KEY, None),
-    "GET /conversations/{conversation_id}/transcript": (OWNERS_KEY, None),
-    "POST /conversations/{conversation_id}/replay": (OWNERS_KEY, {}),
-    "POST /conversations/{conversation_id}/cancel": (OWNERS, None),
-    "POST /conversations/{conversation_id}/resume": ((*OWNERS[:-1], 409), None),  # the token has resumed it
-    "POST /conversations/{conversation_id}/messages": (OWNERS, TURN),
-    "POST /conversations/{conversation_id}/feedback": (giving(201, OWNERS), {"good": True}),
-    "POST /conversations/{conversation_id}/handoff": (OWNERS, None),
-    "POST /conversations/{conversation_id}/staff-messages": (giving(201, OWNERS_KEY), {"content": "Hello"}),
-    "POST /conversations/{conversation_id}/release": (OWNERS_KEY, None),
+    "GET /conversations/{conversation_id}": (THEIRS, None),
+    "GET /conversations/{conversation_id}/events": (THEIRS, None),
+    "GET /conversations/{conversation_id}/runs/{run_id}": (THEIR_KEYS, None),
+    "GET /conversations/{conversation_id}/transcript": (THEIR_KEYS, None),
+    "POST /conversations/{conversation_id}/replay": (needing("staff", THEIR_KEYS), {}),
+    "POST /conversations/{conversation_id}/cancel": (needing("staff", THEIRS), None),
+    # The token has resumed it by the time that the owner asks.
+    "POST /conversations/{conversation_id}/resume": (needing("owner", (*THEIRS[:-1], 409)), None),
+    "POST /conversations/{conversation_id}/messages": (needing("owner", THEIRS), TURN),
+    "POST /conversations/{conversation_id}/feedback": (needing("staff", giving(201, THEIRS)), {"good": True}),
+    "POST /conversations/{conversation_id}/handoff": (needing("staff", THEIRS), None),
+    "POST /conversations/{conversation_id}/staff-messages": (
+        needing("staff", giving(201, THEIR_KEYS)),
+        {"content": "Hello"},
+    ),
+    "POST /conversations/{conversation_id}/release": (needing("staff", THEIR_KEYS), None),
     "GET /deliveries": (ADMIN, None),
     "POST /deliveries/{delivery_id}/retry": (giving(404, ADMIN), None),
-    "POST /conversations": (giving(201, ANY_LIST), TURN),
-    "POST /agents/{agent}/ag-ui": (ANY_LIST, THREAD),
-    "POST /approvals/{approval_id}": (OWNERS, {"approve": False}),
-    "POST /effects/{effect_id}": (OWNERS_KEY, {"happened": True}),
-    "POST /tokens": (giving(201, KEYS_LIST), {"user": "alice"}),
-    "DELETE /conversations/{conversation_id}": (giving(204, OWNERS_KEY), None),
-    "DELETE /users/{user:ninefold_text}": (
-        giving(204, KEYS_LIST),
-        None,
-    ),  # each tenant has an alice of its own
+    "POST /conversations": (needing("owner", giving(201, ANY_LIST)), TURN),
+    "POST /agents/{agent}/ag-ui": (needing("owner", ANY_LIST), THREAD),
+    "POST /approvals/{approval_id}": (needing("staff", THEIRS), {"approve": False}),
+    "POST /effects/{effect_id}": (needing("staff", THEIR_KEYS), {"happened": True}),
+    "POST /tokens": (needing("owner", giving(201, KEYS_LIST)), {"user": "alice"}),
+    "DELETE /conversations/{conversation_id}": (needing("owner", giving(204, THEIR_KEYS)), None),
+    # Each tenant has an alice of its own.
+    "GET /users/{user:ninefold_text}/export": (needing("owner", KEYS_LIST), None),
+    "DELETE /users/{user:ninefold_text}": (needing("owner", giving(204, KEYS_LIST)), None),
+    "GET /tenants/{tenant_id}/usage": (ADMIN, None),
+    "PUT /tenants/{tenant_id}/providers/{provider}": (giving(204, ADMIN), {"api_key": "its-own-key"}),
+    "DELETE /tenants/{tenant_id}/providers/{provider}": (giving(204, ADMIN), None),
     "GET /tenants": (ADMIN, None),
     "GET /tenants/{tenant_id}": (ADMIN, None),
     "PUT /tenants/{tenant_id}": (ADMIN, {"agents": ["*"], "tools": ["*"]}),
@@ -72,9 +88,12 @@ ROUTES = {
 }
 
 
-def test_each_caller_gets_only_what_is_theirs_on_every_route(serve, model):
+def test_each_caller_gets_only_what_is_theirs_on_every_route(serve, model, database, tmp_path):
     shop = Shop(approval="user")
-    api = serve(shop.tools, agent={"handoff": True})
+    (tmp_path / "support.md").write_text("{{ tenant_instructions }}")
+    agent = {"handoff": True, "instructions": "", "instructions_file": "support.md"}
+    api = serve(shop.tools, agent=agent, settings={"encryption_keys": ["s" * 32]})
+    api.put("/agents/support/instructions", json={"text": "A secret"}).raise_for_status()
     served = {
         f"{method} {route.path}"
         for route in iter_route_contexts(build_app(api.server.service, []).routes)
@@ -84,8 +103,10 @@ def test_each_caller_gets_only_what_is_theirs_on_every_route(serve, model):
 
     revoked, spare, globex = api.tenant("acme"), api.tenant("acme"), api.tenant("globex")
     api.using(ADMIN_KEY).delete(f"/tenants/acme/keys/{revoked.key_id}")
-    strangers = [api.using(None), revoked, api.using(ADMIN_KEY), globex, api.as_user("bob")]
-    callers = dict(zip(CALLERS, [*strangers, api.as_user("alice"), api], strict=True))
+    expired, roles = api.with_new_key(), [api.with_new_key(role=role) for role in ("viewer", "staff")]
+    sql(database, f"UPDATE keys SET expires_at = 1 WHERE id = '{expired.key_id}'")
+    strangers = [api.using(None), revoked, expired, api.using(ADMIN_KEY), globex, api.as_user("bob")]
+    callers = dict(zip(CALLERS, [*strangers, *roles, api.as_user("alice"), api], strict=True))
     model.will(refunding(), refunding("A2"), error(400))
     waiting, failed = api.ask("A secret", user="alice"), api.ask("A secret", user="alice")
     shop.during_refund = raising(ConnectionError())
@@ -99,6 +120,7 @@ def test_each_caller_gets_only_what_is_theirs_on_every_route(serve, model):
         "{agent}": "support",
         "{delivery_id}": "none",
         "{tenant_id}": "acme",
+        "{provider}": "mistral",
         "{key_id}": spare.key_id,
     }
 
@@ -107,7 +129,7 @@ def test_each_caller_gets_only_what_is_theirs_on_every_route(serve, model):
         for name, value in names.items():
             path = path.replace(name, value)
         for (caller, client), status in zip(callers.items(), statuses, strict=True):
-            if caller == "key" and path == "/users/alice":
+            if caller == "owner" and path == "/users/alice":
                 api.read(at(waiting))  # nobody else's request has erased it
             response = client.request(method, path, json=body)
             assert response.status_code == status, f"{route} as {caller}: {response.text}"

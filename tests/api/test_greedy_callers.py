@@ -220,7 +220,7 @@ def test_reports_leave_the_connections_to_runs(capped, database):
     same += ", created_at, updated_at"
     copies = f"SELECT n + 100, 'copy' || n, {same} FROM conversations, numbers"
     sql(database, f"{numbers} INSERT INTO conversations (number, id, {same}) {copies}")
-    same = "at, seq, kind, '{}', NULL, tool, code, steps"
+    same = "at, seq, kind, '{}', NULL, tool, code, steps, variant"
     sql(database, f"INSERT INTO entries SELECT number, {same} FROM entries, conversations WHERE number > 100")
     sql(database, "ANALYZE")
     globex = api.tenant("globex")

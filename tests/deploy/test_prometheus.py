@@ -38,7 +38,13 @@ def test_each_rule_is_unit_tested_and_has_its_runbook_entry():
 @on_one_database
 def test_a_real_prometheus_pages_on_the_first_hit_and_runs_the_dashboard(demo, serve, tmp_path, stack):
     webhooks = {"backend": {"url": f"http://127.0.0.1:{free_port()}", "secret_env": "HOOK_SECRET"}}
-    hooked = serve(webhooks=webhooks, environment={"HOOK_SECRET": secret("any")})  # The demo has no webhook.
+    hooked = serve(  # The demo has no webhook, no canary and no prices.
+        webhooks=webhooks,
+        environment={"HOOK_SECRET": secret("any")},
+        agent={"canary": {"agent": "next", "share": 0.1}},
+        agents={"next": {}},
+        provider={"prices": {"small-2603": {"input": 1, "output": 1}}},
+    )
     targets = f"127.0.0.1:{demo.port}, {hooked.url.removeprefix('http://')}"
     shutil.copy(FOLDER / "alerts.yml", tmp_path)
     config = (FOLDER / "prometheus.yml").read_text().replace('"ninefold:8000"', targets)

@@ -17,7 +17,7 @@ from ninefold.settings import Settings
 from ninefold.tools.definition import Options
 from ninefold.tools.results import CODES
 from ninefold.tools.toolsets import ToolsetConfig
-from tests.support.client import Client, eventually, outcomes
+from tests.support.client import ADMIN_KEY, Client, eventually, outcomes
 from tests.support.model import Loopback, Raw, call, calls
 from tests.support.receiver import secret
 from tests.support.service import ROOT, clean_environment, needs, ninefold, on_one_database
@@ -121,14 +121,36 @@ def test_the_tool_in_the_manual_works(serve, model, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if "curl -s" in "".join(blocks(page, "sh"))], ids=str
+    "page",
+    [page for page in PAGES if "curl -s" in "".join(blocks(page, "sh")) and page.name != "tenants.md"],
+    ids=str,
 )
 def test_the_curl_examples_print_what_their_comments_say(page, demo):
+    follow_commands(page, demo.url, KEY=demo.acme.key)
+
+
+def test_the_guide_to_tenants_works_when_it_is_followed(spawn, model, tmp_path):
+    page, variables = "docs/tenants.md", {"MISTRAL_API_KEY": "ours", "NINEFOLD_ENCRYPTION_KEYS": "s" * 32}
+    config, rollout = blocks(page, "toml")
+    config = config.replace("[providers.mistral]", f'[providers.mistral]\nbase_url = "{model.url}/v1"')
+    (tmp_path / "ninefold.toml").write_text(config)
+    for name in ("support.md", "support_next.md"):
+        (tmp_path / name).write_text(blocks(page, "markdown")[0])
+    follow_commands(
+        page, spawn(**variables).ready().url, NINEFOLD_ADMIN_KEY=ADMIN_KEY, ACME_MISTRAL_KEY="theirs"
+    )
+    assert "The shop is Acme Kettles. These are its own rules:\nReturns are free" in model.instructions
+    assert [each["authorization"] for each in model.headers] == ["Bearer ours"] * 2 + ["Bearer theirs"]
+    (tmp_path / "ninefold.toml").write_text(config.partition("[agents.support]")[0] + rollout)
+    assert ninefold("check", "--strict", cwd=tmp_path).stdout == "Nothing found.\n"
+
+
+def follow_commands(page, url, **variables):
     needs("curl", "jq")
     script = "".join(dropwhile(lambda block: "curl -s" not in block, blocks(page, "sh")))
     done = subprocess.run(
-        ["bash", "-eo", "pipefail", "-c", script.replace("http://127.0.0.1:8000", demo.url)],
-        env=clean_environment(KEY=demo.acme.key),
+        ["bash", "-eo", "pipefail", "-c", script.replace("http://127.0.0.1:8000", url)],
+        env=clean_environment(**variables),
         capture_output=True,
         text=True,
     )

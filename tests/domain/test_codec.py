@@ -27,6 +27,8 @@ VALUES = {
     **{"steps": 0, "code": "step_limit", "detail": "d", "retry_after": 0.0, "refused": (2,)},
     **{"summary": "Refund 5", "rules": {"paid": "would_deny"}, "over_caps": ("refunds",)},
     **{"handoff": "", "message_id": "m", "cause": "tool", "stops_run": True},
+    **{"variant": "next", "instructions_version": 3, "key_name": "Night shift", "own_key": True},
+    "prices": entries.Prices("0.15", "0.015", "0.6"),
 }
 
 

@@ -134,7 +134,7 @@ def test_time_spent_waiting_for_a_person_or_an_owner_is_not_work():
 
 def test_tokens_are_counted_once_though_a_run_waits_in_between():
     run = state_of(*TURN, step(1, tokens=10), asked(), decided(3), result(), step(tokens=5)).run
-    assert (run.usage.prompt_tokens, run.uncounted_usage.prompt_tokens) == (15, 5)
+    assert (run.usage.prompt_tokens, [each.usage.prompt_tokens for each in run.uncounted_steps]) == (15, [5])
 
 
 KINDS = [started(), said(), step(), step(2), call_started(), result(0, remembered={"id": 7}), result(1)]

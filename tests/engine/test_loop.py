@@ -30,6 +30,9 @@ def test_a_question_is_answered_through_a_tool(api, model):
         "tool_calls": [{"id": "D681PevKs", "name": "read_order", "outcome": "ok", "summary": None}],
         "approvals": [],
         "handed_off": False,
+        "variant": "support",
+        "instructions_version": None,
+        "cost": None,
     }
     content = '{"order_id":"A1","status":"paid"}'
     result = {"role": "tool", "tool_call_id": "D681PevKs", "name": "read_order", "content": content}

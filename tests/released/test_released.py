@@ -48,6 +48,9 @@ def test_a_frozen_store_gives_the_same_answers_verifies_and_goes_on(opened, mode
         if path.endswith("/transcript"):
             assert json.dumps(today) == json.dumps(kept[path])  # in the same order too
 
+    assert api.read("/me")["role"] == "owner"
+    assert {day["cost"] for day in api.read("/usage")["items"]} == {None}
+
     verdicts = [step["verdict"] for run in runs.values() for step in api.replay(run)["steps"]]
     hashes = sql(database, "SELECT count(*) FROM entries WHERE facts LIKE '%\"hash\":%'")[0][0]
     assert sorted(verdicts) == ["not_recorded", *["same"] * (hashes - kept["recovered"]["steps"])]

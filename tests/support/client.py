@@ -92,7 +92,15 @@ class Client(httpx.Client):
         """Puts a tenant, and gives a client with a new key of its own."""
         with self.using(ADMIN_KEY) as admin:
             admin.put(f"/tenants/{name}", json={"agents": ["*"], "tools": ["*"]} | profile).raise_for_status()
-            made = admin.post(f"/tenants/{name}/keys").json()
+        return self.with_new_key(name)
+
+    @property
+    def admin(self):
+        return self.using(ADMIN_KEY)
+
+    def with_new_key(self, tenant="acme", **body):
+        with self.admin as admin:
+            made = admin.post(f"/tenants/{tenant}/keys", json=body or None).raise_for_status().json()
         client = self.using(made["key"])
         client.key_id = made["id"]
         return client

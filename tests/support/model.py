@@ -163,6 +163,11 @@ class Model(Loopback):
         """The last request's messages, without the agent's instructions."""
         return self.requests[-1]["messages"][1:]
 
+    @property
+    def instructions(self):
+        """Those of the last request."""
+        return self.requests[-1]["messages"][0]["content"]
+
     def _answer(self, request):
         if request.path == "/v1/models":
             return Raw(200, {"object": "list", "data": self.cards})

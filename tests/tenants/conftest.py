@@ -1,0 +1,30 @@
+import subprocess
+
+import pytest
+
+from ninefold.store.db.schema import metadata
+from tests.support.service import sql
+
+
+@pytest.fixture
+def templated(tmp_path):
+    """Writes a template, and gives the keys of an agent that uses it."""
+
+    def write(text, name="support.md"):
+        (tmp_path / name).write_text(text)
+        return {"instructions": "", "instructions_file": name}
+
+    return write
+
+
+@pytest.fixture
+def kept(database, tmp_path):
+    """All that the replicas have kept, as one text: every table, SQLite's files, the logs and the metrics."""
+
+    def read(*clients):
+        # In another process: closing the file in this one would drop the replicas' locks on it.
+        files = [subprocess.check_output(["cat", path]) for path in tmp_path.glob("test.db*")]
+        tables = [sql(database, f"SELECT * FROM {table}") for table in metadata.tables]
+        return str([files, tables, [(each.server.logs(), each.get("/metrics").text) for each in clients]])
+
+    return read

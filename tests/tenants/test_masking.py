@@ -1,0 +1,136 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ninefold.domain.masking import MOST_GROUPS, CardMask
+from tests.api.test_agui import run as through_ag_ui
+from tests.support.client import ASYNC, STREAM, at, problem
+from tests.support.model import Hold, calls, says, user
+from tests.support.service import on_one_database
+from tests.support.shop import Shop, read, refunding
+
+CARD, MASKED = "4012 8888 8888 1881", "**** **** **** 1881"
+MASK = {"mask": ["card"]}
+
+
+@pytest.mark.parametrize(
+    ("typed", "stored"),
+    [
+        ("4012888888881881", "************1881"),
+        ("Mine is 4012-8888-8888-1881.", "Mine is ****-****-****-1881."),
+        ("card4012888888881881please", "card************1881please"),
+        ("4012\u00a08888\u202f8888\u20131881", "****\u00a0****\u202f****\u20131881"),
+        ("4012 - 8888  8888\r\n1881", "**** - ****  ****\r\n1881"),
+        ("4012.8888.8888.1881", "****.****.****.1881"),
+        ("4012 888888881881", "**** ********1881"),
+        ("40 12 88 88 88 88 18 81", "** ** ** ** ** ** 18 81"),
+        ("3782 822463 10005", "**** ****** *0005"),
+        ("3782 8224 6310 005", "**** **** ***0 005"),
+        ("4222222222222", "*********2222"),
+        ("6205 5000 0000 0000 004", "**** **** **** ***0 004"),
+        (f"{CARD} 12/27 123", f"{MASKED} 12/27 123"),
+        (f"{CARD} 1227 123", f"{MASKED} 1227 123"),
+        (f"Order 77 {CARD}", f"Order 77 {MASKED}"),
+        (f"+{CARD}", f"+{MASKED}"),
+        ("4012888888881881 5555555555554444", "************1881 ************4444"),
+        (
+            "".join(chr(0xFF10 + int(each)) for each in "4012888888881881"),
+            "*" * 12 + "\uff11\uff18\uff18\uff11",
+        ),
+    ],
+)
+def test_a_card_as_people_type_it_keeps_its_last_four_digits(typed, stored):
+    assert CardMask().text(typed) == stored
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Order 4012 8888 8888 1882",
+        "Parcel 00340434161094042557",
+        "Parcel 9400111899223197428490",
+        "Order 401288888886",  # It passes the checksum, and is too short.
+        # All of these pass it too.
+        "From 2026-12-01 2026-12-03",
+        "Call +49 151 2345 6787",
+        "Pay it to DE84 4012 8888 8888 1881 00",
+    ],
+)
+def test_other_numbers_are_left_alone(text):
+    assert CardMask().text(text) == text
+
+
+@given(
+    st.text("0123456789", min_size=14, max_size=14), st.sampled_from(["", " ", "-"]), st.sampled_from("23456")
+)
+def test_exactly_one_check_digit_makes_a_card(middle, gap, first):
+    def typed(number):
+        return gap.join(number[start : start + 4] for start in range(0, 16, 4))
+
+    masked = [CardMask().text(typed(f"{first}{middle}{digit}")) for digit in range(10)]
+    [digit] = [digit for digit, text in enumerate(masked) if "*" in text]
+    doubled = [0, 2, 4, 6, 8, 1, 3, 5, 7, 9]
+    assert (
+        sum(int(each) if place % 2 else doubled[int(each)] for place, each in enumerate(first + middle)) % 10
+        == -digit % 10
+    )
+    assert masked[digit] == typed(f"{'*' * 12}{middle[-3:]}{digit}")
+
+
+def test_by_no_way_in_is_a_card_stored_logged_or_sent(serve, model, kept):
+    api = serve(Shop(approval="user").tools, agent=MASK | {"handoff": True}, settings={"log_content": True})
+    alice, text = api.as_user("alice"), f"It is {CARD}"
+    model.will(hold := Hold(refunding()))
+    run = alice.start(text, ASYNC | {"Idempotency-Key": "1"}).json()
+    hold.reached()
+    answers = [alice.say(run, text, on_busy="queue")]
+    hold.release()
+    answers += [alice.decide(alice.settled(run), False, reason=text)]
+    api.at_rest(run)
+    parts = [{"type": "text", "text": each} for each in (text[:12], text[12:])]
+    answers += [alice.say(run, parts, STREAM), alice.post(at(run, "/handoff"), json={"reason": text})]
+    answers += [alice.say(run, text), alice.post(at(run, "/feedback"), json={"good": False, "comment": text})]
+    history = [user(text) | {"name": CARD}, says(text), user("Yes")]
+    answers += [api.post(at(run, "/release")), api.post("/conversations", json={"messages": history})]
+    through_ag_ui(alice, user(text) | {"id": "1"})
+    assert all(each.is_success for each in answers)
+
+    assert api.at_rest(run) and api.spoken(run).count(f"user: It is {MASKED}") == 4
+    everything = kept(api) + json.dumps(model.requests) + "".join(each.text for each in answers)
+    assert "8888 8888" not in everything and "4012 8" not in everything
+    assert api.replay(run)["ok"]
+
+
+@on_one_database
+def test_a_duplicate_is_known_by_its_masked_text_so_no_hash_gives_the_card_away(serve, model):
+    api, other_card = serve(agent=MASK), "5500 0000 0006 1881"
+    assert CardMask().text(other_card) == MASKED
+    first, second = (api.start(card, {"Idempotency-Key": "1"}).json() for card in (CARD, other_card))
+    assert first["run_id"] == second["run_id"]
+    for _ in range(2):
+        through_ag_ui(api, user(CARD) | {"id": "1"})
+    assert len(model.requests) == 2
+
+
+@on_one_database
+def test_it_is_off_unless_asked_for_and_leaves_calls_alone_and_a_canary_cannot_drop_it(serve, model):
+    agents = {"plain": {}, "next": {}}
+    api = serve(agent=MASK | {"canary": {"agent": "next", "share": 1}}, agents=agents)
+    api.ask(CARD, agent="plain")
+    assert model.sent == [user(CARD)]
+    asked = read("4012888888881881")
+    result = {"role": "tool", "tool_call_id": asked["id"], "content": "4012888888881881"}
+    run = api.post(
+        "/conversations", json={"agent": "support", "messages": [user(CARD), calls(asked), result]}
+    )
+    assert api.transcript(run.json())[:3] == [user(MASKED), calls(asked), result]
+
+
+@on_one_database
+def test_a_flood_of_digits_is_refused_and_not_stored(serve):
+    api = serve(agent=MASK)
+    assert "20,000 groups" in problem(api.start("4111 " * 400_000), 422, "invalid_request")["detail"]
+    assert api.read("/conversations")["items"] == []
+    api.ask("4111 " * MOST_GROUPS)
