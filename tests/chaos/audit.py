@@ -7,7 +7,7 @@ from collections import Counter
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from tests.chaos import desk, money
+from tests.chaos import desk, money, tenants
 from tests.chaos.storm import LEASE, Storm, reply_to
 from tests.support.client import at, eventually
 from tests.support.judge import judge_mistral
@@ -64,6 +64,10 @@ def chaos(folder, *, conversations, seed, fresh=True, **strikes):
         faults = _audit(storm, unknown) | faults
         more, desk_faults = desk.audit(storm.desk_clients[0], storm.desk_conversations, cluster.url, receiver)
         happened, faults = happened | more, faults | desk_faults
+        api = storm.clients[0]
+        stored = [api.read(f"/conversations/{each['id']}") for each in _all(api, "/conversations")]
+        more, tenant_faults = tenants.audit(api, stored, model.requests)
+        happened, faults = happened | more, faults | tenant_faults
         faults["requests that Mistral would refuse"] = len(model.refused)
         faults["faults of the service's own"] = sum(
             each.output.count('"internal_error"') for each in replicas
@@ -76,7 +80,10 @@ def _write_agent(folder, model_url, receiver_url):
     command = json.dumps([sys.executable, str(here / "payouts.py")])
     payouts = f'[toolsets.payouts]\nmcp = {command}\noperations = ["pay_out"]\nshared = true\n'
     toolsets = payouts + money.CONFIG + desk.CONFIG.format(url=receiver_url)
-    write_config(folder, model_url, (here / "tools.py").read_text(), toolsets=toolsets)
+    write_config(
+        folder, model_url, (here / "tools.py").read_text(), provider=tenants.PRICES, toolsets=toolsets
+    )
+    tenants.add_templates_and_canary(folder)
     for name in ("money_tools.py", "desk_tools.py"):
         shutil.copy(here / name, folder)
     (folder / "money").mkdir()

@@ -7,6 +7,7 @@ import re
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -80,6 +81,8 @@ class Storm:
                 refunds = eventually(
                     lambda n=written: [e for e in self.ledger[n:] if e["tool"] == "refund"], 120
                 )
+                with suppress(httpx.TransportError):  # Runs are under way, and must keep their text.
+                    self.clients[0].put("/agents/support/instructions", json={"text": f"Version {number}"})
                 writers = [each for each in self.replicas if each.process.pid == refunds[-1]["pid"]]
                 getattr(self, fault)((writers or self.replicas)[0])
             for each in started:

@@ -15,12 +15,12 @@ def read_template(agent: str, path: Path) -> str:
     place = f"agents.{agent}.instructions_file: {path}"
     try:
         text = path.read_text(encoding="utf-8-sig")
-        if "\0" in text:  # UTF-16 without a byte order mark can pass for UTF-8.
-            raise UnicodeError
+        if "\0" in text:
+            raise ValueError("holds a NUL character, as a file does that is not UTF-8 but UTF-16")
         check_template(text)
     except OSError as error:
         raise SetupError(f"{place}: {error.strerror}") from None
-    except UnicodeError:
+    except UnicodeDecodeError:
         raise SetupError(f"{place}: is not UTF-8. Save it again with that encoding.") from None
     except ValueError as error:
         raise SetupError(f"{place}: {error}") from None
