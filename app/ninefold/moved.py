@@ -20,7 +20,7 @@ _MODULES = {
     "api.conversations": "api.routes.conversations",
     "api.inbox": "api.routes.inbox",
     "api.operations": "api.routes.operations",
-    "api.outputs": "service.answers",
+    "api.outputs": "service.answers service.tenant_answers",
     "api.runs": "api.routes.runs",
     "api.sse": "api.protocols.sse",
     "api.static": "api.web.console_files",

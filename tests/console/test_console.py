@@ -157,6 +157,23 @@ def test_html_from_a_user_a_model_and_a_tool_stays_text_and_fits_a_phone(api, mo
     is_text(console("/health"))
 
 
+def test_a_template_is_rerun_as_one_and_the_chat_does_not_start_on_a_canary(serve, model, page, tmp_path):
+    (tmp_path / "support.md").write_text("You help {{ user }}.")
+    agent = {"instructions": "", "instructions_file": "support.md", "canary": {"agent": "next", "share": 0}}
+    api = serve(agent=agent, agents={"next": {}})
+    page.goto(f"{api.url}/console/#{at(api.ask(user='alice'), '/replay')}")
+    page.get_by_label("Tenant key").fill(api.key)
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("Instructions")).to_have_value("You help {{ user }}.")
+    page.get_by_label("Instructions").fill("Be kind to {{ user }}.")
+    page.get_by_role("button", name="Rerun").click()
+    expect(page.locator("main")).to_contain_text("No decision changed")
+    assert model.instructions == "Be kind to alice."
+    page.goto(f"{api.url}/console/#/chat")
+    expect(page.get_by_label("As user")).to_be_visible()
+    expect(page.get_by_label("Agent")).to_have_value("support")
+
+
 def test_filters_are_in_the_address_and_lists_page(api, model, console, page):
     model.will(error(400))
     api.start(user="a&b")

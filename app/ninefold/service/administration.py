@@ -9,7 +9,7 @@ from ninefold.auth.keys import issue_key
 from ninefold.auth.provider_keys import KeyCipher
 from ninefold.domain.tenant import Role, Tenant
 from ninefold.errors import RequestError, not_found
-from ninefold.service import answers
+from ninefold.service import tenant_answers
 from ninefold.service.usage import By, Period, usage_page
 from ninefold.service.views import delivery_answer, timestamp
 from ninefold.store.scope import Page, Paging
@@ -24,7 +24,7 @@ class Administration:
     agents: Mapping[str, Agent]
     cipher: KeyCipher = field(default_factory=KeyCipher)
 
-    async def put_tenant(self, tenant: Tenant) -> answers.Tenant:
+    async def put_tenant(self, tenant: Tenant) -> tenant_answers.Tenant:
         _require_known("agents", tenant.agents, self.agents)
         _require_known(
             "tools", tenant.tools, {name for agent in self.agents.values() for name in agent.tools}
@@ -34,21 +34,21 @@ class Administration:
         await self.tenants.put(tenant)
         return await self.tenant(tenant.id)
 
-    async def tenant(self, tenant_id: str) -> answers.Tenant:
+    async def tenant(self, tenant_id: str) -> tenant_answers.Tenant:
         [answer] = await self._with_keys([await self._find(tenant_id)])
         return answer
 
-    async def page(self, paging: Paging) -> Page[answers.Tenant]:
+    async def page(self, paging: Paging) -> Page[tenant_answers.Tenant]:
         [after] = paging.position(str) or [""]
         page = paging.cut(await self.tenants.after(after, paging.limit + 1), lambda tenant: [tenant.id])
         return Page(await self._with_keys(page.items), page.next)
 
     async def add_key(
         self, tenant_id: str, name: str | None = None, role: Role = "owner", expires_at: float | None = None
-    ) -> answers.NewKey:
+    ) -> tenant_answers.NewKey:
         await self._find(tenant_id)
         key_id, key = await issue_key(self.tenants, tenant_id, name=name, role=role, expires_at=expires_at)
-        return answers.NewKey(key_id, key, name, role, _shown(expires_at))
+        return tenant_answers.NewKey(key_id, key, name, role, _shown(expires_at))
 
     async def revoke_key(self, tenant_id: str, key_id: str) -> None:
         if not await self.tenants.remove_key(tenant_id, key_id):
@@ -87,14 +87,16 @@ class Administration:
             after = page[-1].id
         return count, unreadable
 
-    async def usage(self, tenant_id: str, paging: Paging, by: By | None, period: Period) -> Page[answers.Day]:
+    async def usage(
+        self, tenant_id: str, paging: Paging, by: By | None, period: Period
+    ) -> Page[tenant_answers.Day]:
         await self._find(tenant_id)
         return await usage_page(Usage(self.tenants.database, tenant_id), paging, by, period)
 
-    async def deliveries(self, paging: Paging, **wanted: str | None) -> Page[answers.Delivery]:
+    async def deliveries(self, paging: Paging, **wanted: str | None) -> Page[tenant_answers.Delivery]:
         return (await Deliveries(self.tenants.database).page(paging, **wanted)).map(delivery_answer)
 
-    async def retry_delivery(self, delivery_id: str) -> answers.Delivery:
+    async def retry_delivery(self, delivery_id: str) -> tenant_answers.Delivery:
         return delivery_answer(await Deliveries(self.tenants.database).retry(delivery_id))
 
     def _require_provider(self, name: str) -> None:
@@ -107,16 +109,16 @@ class Administration:
             raise not_found("tenant")
         return tenant
 
-    async def _with_keys(self, shown: list[Tenant]) -> list[answers.Tenant]:
-        keys: dict[str, list[answers.KeyRecord]] = {tenant.id: [] for tenant in shown}
+    async def _with_keys(self, shown: list[Tenant]) -> list[tenant_answers.Tenant]:
+        keys: dict[str, list[tenant_answers.KeyRecord]] = {tenant.id: [] for tenant in shown}
         for tenant_id, key in await self.tenants.keys_of(list(keys)):
             keys[tenant_id].append(
-                answers.KeyRecord(
+                tenant_answers.KeyRecord(
                     key.id, timestamp(key.created_at), key.name, key.role, _shown(key.expires_at)
                 )
             )
         return [
-            answers.Tenant(
+            tenant_answers.Tenant(
                 each.id,
                 each.agents,
                 each.tools,

@@ -1,21 +1,18 @@
-"""The one model of each answer. The API sends and documents these, and `ninefold.testing` returns them."""
+"""The one model of each answer about conversations. The API sends these, and `ninefold.testing` too."""
 
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
 from pydantic import MISSING, WithJsonSchema
 
-from ninefold.domain.entries import Approver, Effect, Handler, HandoffCause, RuleVerdict, Status
+from ninefold.domain.entries import Approver, Handler, HandoffCause, RuleVerdict, Status
 from ninefold.domain.jsontext import Json
-from ninefold.domain.tenant import Role
 from ninefold.loop.endings import Cause
 from ninefold.store.conversations.unknown_outcomes import State
-from ninefold.store.webhooks.deliveries import DeliveryState
 
 Timestamp = Annotated[str, WithJsonSchema({"type": "string", "format": "date-time"})]
-Date = Annotated[str, WithJsonSchema({"type": "string", "format": "date"})]
 
-_LEFT_OUT: Any = MISSING  # A field with this value is not sent.
+LEFT_OUT: Any = MISSING  # A field with this value is not sent.
 
 
 def as_json(answer: Any) -> Any:
@@ -23,7 +20,7 @@ def as_json(answer: Any) -> Any:
     if isinstance(answer, list):
         return [as_json(each) for each in answer]
     if hasattr(answer, "__dataclass_fields__"):
-        return {name: as_json(each) for name, each in vars(answer).items() if each is not _LEFT_OUT}
+        return {name: as_json(each) for name, each in vars(answer).items() if each is not LEFT_OUT}
     return answer
 
 
@@ -240,17 +237,17 @@ class ReplayedStep:
     step: int
     verdict: str
     # These are hashes of the request when verifying, and the model's decisions in a rerun.
-    recorded: Json | str | None = _LEFT_OUT
-    replayed: Json | str | None = _LEFT_OUT
-    code: str | None = _LEFT_OUT
-    detail: str | None = _LEFT_OUT
+    recorded: Json | str | None = LEFT_OUT
+    replayed: Json | str | None = LEFT_OUT
+    code: str | None = LEFT_OUT
+    detail: str | None = LEFT_OUT
     # In a backtest of rules, each call that has a rule is a step.
-    rule: str | None = _LEFT_OUT  # The one that decided.
-    rules: dict[str, str] = _LEFT_OUT  # Each one's own verdict.
-    call_id: str | None = _LEFT_OUT
-    tool: str = _LEFT_OUT
-    arguments: Any = _LEFT_OUT
-    outcome: str | None = _LEFT_OUT  # What became of it at the time. None if it is open or imported.
+    rule: str | None = LEFT_OUT  # The one that decided.
+    rules: dict[str, str] = LEFT_OUT  # Each one's own verdict.
+    call_id: str | None = LEFT_OUT
+    tool: str = LEFT_OUT
+    arguments: Any = LEFT_OUT
+    outcome: str | None = LEFT_OUT  # What became of it at the time. None if it is open or imported.
 
 
 @dataclass(frozen=True)
@@ -258,156 +255,5 @@ class Replay:
     mode: Literal["verify", "rerun", "rules"]
     ok: bool
     steps: list[ReplayedStep]
-    usage: Tokens | None = _LEFT_OUT
-    cost: str | None = _LEFT_OUT
-
-
-@dataclass(frozen=True)
-class Tool:
-    name: str
-    description: str
-    parameters: Json
-    effect: Effect
-    approval: Literal["user", "staff", "rule"] | None
-    public: bool
-    group: str
-
-
-@dataclass(frozen=True)
-class Canary:
-    agent: str
-    share: float
-
-
-@dataclass(frozen=True)
-class InstructionsVersion:
-    version: int
-    text: str
-    note: str | None
-    by: str  # The key's name, or else its id.
-    key_id: str
-    created_at: Timestamp
-
-
-@dataclass(frozen=True)
-class Agent:
-    name: str
-    provider: str
-    model: str
-    instructions: str
-    max_steps: int
-    tools: list[Tool]
-    is_template: bool = False  # `instructions` is the text of its `instructions_file`.
-    editable: bool = False  # It takes the tenant's own instructions.
-    canary: Canary | None = None
-
-
-@dataclass(frozen=True)
-class Day(Tokens):
-    day: Date  # For a month, its first day.
-    runs: int
-    cost: str | None = None  # None if any part of it is unknown.
-    own_key_cost: str | None = None  # The part of it that the tenant's own provider keys paid for.
-    agent: str | None = _LEFT_OUT
-    provider: str | None = _LEFT_OUT
-    model: str | None = _LEFT_OUT
-
-
-@dataclass(frozen=True)
-class ToolStats:
-    tool: str
-    calls: int
-    errors: dict[str, int]
-
-
-@dataclass(frozen=True)
-class AgentStats:
-    agent: str
-    max_steps: int | None
-    runs: int
-    steps: dict[str, int]
-    failures: dict[str, int]
-    causes: dict[str, int]
-    tools: list[ToolStats]
-    # The same for each definition, if a canary serves the agent or has done.
-    variants: list["VariantStats"] = field(default_factory=list)
-
-
-@dataclass(frozen=True)
-class VariantStats:
-    variant: str
-    max_steps: int | None
-    runs: int
-    steps: dict[str, int]
-    failures: dict[str, int]
-    causes: dict[str, int]
-    tools: list[ToolStats]
-
-
-@dataclass(frozen=True)
-class Stats:
-    since: Timestamp
-    agents: list[AgentStats]
-
-
-@dataclass(frozen=True)
-class Token:
-    token: str
-    expires_at: Timestamp
-
-
-@dataclass(frozen=True)
-class KeyRecord:
-    id: str
-    created_at: Timestamp
-    name: str | None = None
-    role: Role = "owner"
-    expires_at: Timestamp | None = None
-
-
-@dataclass(frozen=True)
-class Me:
-    tenant: str
-    key_id: str
-    name: str | None
-    role: Role
-
-
-@dataclass(frozen=True)
-class Tenant:
-    id: str
-    agents: list[str]
-    tools: list[str]
-    context: Json
-    limits: dict[str, int]
-    keys: list[KeyRecord]
-    caps: dict[str, str] = field(default_factory=dict)
-    providers: list[str] = field(default_factory=list)  # Those for which it has a key of its own.
-
-
-@dataclass(frozen=True)
-class NewKey:
-    id: str
-    key: str
-    name: str | None = None
-    role: Role = "owner"
-    expires_at: Timestamp | None = None
-
-
-@dataclass(frozen=True)
-class Delivery:
-    id: str
-    webhook: str
-    tenant: str
-    conversation_id: str
-    type: str
-    state: DeliveryState
-    tries: int
-    error: str | None
-    created_at: Timestamp
-    next_try_at: Timestamp | None
-
-
-@dataclass(frozen=True)
-class Health:
-    status: Literal["ok"]
+    usage: Tokens | None = LEFT_OUT
+    cost: str | None = LEFT_OUT

@@ -5,7 +5,7 @@ from ninefold.auth.callers import Caller
 from ninefold.engine.worker import Worker
 from ninefold.errors import RequestError
 from ninefold.ids import timestamp
-from ninefold.service import answers
+from ninefold.service import tenant_answers
 from ninefold.service.queries import StaffQueries
 from ninefold.store.scope import Page, Paging
 from ninefold.store.tenants.instructions import Instructions, Version
@@ -17,13 +17,15 @@ class TenantInstructions:
         self._caller = caller
         self._database = worker.resources.database
 
-    async def put(self, agent_name: str, text: str, note: str | None = None) -> answers.InstructionsVersion:
+    async def put(
+        self, agent_name: str, text: str, note: str | None = None
+    ) -> tenant_answers.InstructionsVersion:
         agent, caller = self._queries.agent(agent_name), self._caller
         if not agent.is_editable:
             raise not_editable(agent)
         return _answer(await self._of(agent).add(text, note, caller.key_id, caller.key_name))
 
-    async def versions(self, agent_name: str, paging: Paging) -> Page[answers.InstructionsVersion]:
+    async def versions(self, agent_name: str, paging: Paging) -> Page[tenant_answers.InstructionsVersion]:
         return (await self._of(self._queries.agent(agent_name)).page(paging)).map(_answer)
 
     def _of(self, agent: Agent) -> Instructions:
@@ -35,8 +37,8 @@ def not_editable(agent: Agent) -> RequestError:
     return RequestError("not_editable", detail)
 
 
-def _answer(each: Version) -> answers.InstructionsVersion:
+def _answer(each: Version) -> tenant_answers.InstructionsVersion:
     by = each.key_name or each.key_id
-    return answers.InstructionsVersion(
+    return tenant_answers.InstructionsVersion(
         each.version, each.text, each.note, by, each.key_id, timestamp(each.created_at)
     )

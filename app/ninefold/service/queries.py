@@ -18,7 +18,7 @@ from ninefold.errors import RequestError, not_found
 from ninefold.prompt.builder import RequestBuilder
 from ninefold.prompt.snapshot import ROUTER
 from ninefold.prompt.trimming import Cut
-from ninefold.service import answers, views
+from ninefold.service import answers, tenant_answers, views
 from ninefold.service.events import Event
 from ninefold.service.following import Following
 from ninefold.service.stats import agent_stats
@@ -160,29 +160,33 @@ class StaffQueries(Queries):
         states = await self._unknown.states(keys) if keys else {}
         return page.map(lambda write: views.write_answer(write, states))
 
-    def agent_list(self, paging: Paging) -> Page[answers.Agent]:
+    def agent_list(self, paging: Paging) -> Page[tenant_answers.Agent]:
         return paging.by_name(list(self.agents.values()), lambda agent: agent.name).map(self._describe)
 
-    def me(self) -> answers.Me:
-        return answers.Me(self.caller.tenant.id, self.caller.key_id, self.caller.key_name, self.caller.role)
+    def me(self) -> tenant_answers.Me:
+        return tenant_answers.Me(
+            self.caller.tenant.id, self.caller.key_id, self.caller.key_name, self.caller.role
+        )
 
     def export(self, user: str) -> AsyncIterator[str]:
         return Export(self.store.database, self.caller.tenant.id, user).pieces()
 
-    async def usage(self, paging: Paging, by: By | None = None, period: Period = "day") -> Page[answers.Day]:
+    async def usage(
+        self, paging: Paging, by: By | None = None, period: Period = "day"
+    ) -> Page[tenant_answers.Day]:
         return await usage_page(self._usage, paging, by, period)
 
-    async def stats(self, since: float | None, variant: str | None = None) -> answers.Stats:
+    async def stats(self, since: float | None, variant: str | None = None) -> tenant_answers.Stats:
         # The default is to the minute, so that requests that wait together can share an answer.
         start = (time.time() - _WEEK) // 60 * 60 if since is None else max(since, 0)
         counts = await tally(self.store.database, self.caller.tenant.id, start)
-        return answers.Stats(
+        return tenant_answers.Stats(
             views.timestamp(min(start, time.time())), agent_stats(counts, self.agents, variant)
         )
 
-    def _describe(self, agent: Agent) -> answers.Agent:
+    def _describe(self, agent: Agent) -> tenant_answers.Agent:
         tools = [
-            answers.Tool(
+            tenant_answers.Tool(
                 **tool.definition["function"],
                 effect=tool.options.effect,
                 approval="rule" if tool.approval_rule else tool.options.approval,
@@ -193,7 +197,7 @@ class StaffQueries(Queries):
             if tool.name != ROUTER
         ]
         config = agent.config
-        return answers.Agent(
+        return tenant_answers.Agent(
             agent.name,
             config.provider,
             config.model,
@@ -202,5 +206,5 @@ class StaffQueries(Queries):
             tools,
             is_template=agent.template is not None,
             editable=agent.is_editable,
-            canary=answers.Canary(config.canary.agent, config.canary.share) if config.canary else None,
+            canary=tenant_answers.Canary(config.canary.agent, config.canary.share) if config.canary else None,
         )

@@ -2,18 +2,17 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from ninefold.agents.agent import Agent
 from ninefold.loop.endings import CAUSES
-from ninefold.service import answers
+from ninefold.service import tenant_answers
 from ninefold.store.tenants.tallies import Tally
 from ninefold.tools.results import NO_ERROR
 
 
 def agent_stats(
     tally: list[Tally], agents: Mapping[str, Agent], variant: str | None = None
-) -> list[answers.AgentStats]:
+) -> list[tenant_answers.AgentStats]:
     """With a `variant`, only what that definition served is counted."""
     tally = [row for row in tally if variant in (None, row.variant)]
     found = []
@@ -21,28 +20,17 @@ def agent_stats(
         rows = [row for row in tally if row.agent == name]
         definitions = {each.name: each for each in agents[name].definitions} if name in agents else {}
         names = {*definitions, *(row.variant for row in rows)}
-        variants = [
-            answers.VariantStats(
-                each, *_figures(definitions.get(each), [row for row in rows if row.variant == each])
-            )
-            for each in sorted(names, key=lambda each: (each != name, each))
-            if names != {name} and variant in (None, each)
-        ]
-        shown = definitions.get(variant or name, agents.get(name))
-        found.append(answers.AgentStats(name, *_figures(shown, rows), variants))
+        variants = []
+        for each in sorted(names, key=lambda each: (each != name, each)):
+            if names != {name} and variant in (None, each):
+                figures = _figures(definitions.get(each), [row for row in rows if row.variant == each])
+                variants.append(tenant_answers.VariantStats(**vars(figures), variant=each))
+        figures = _figures(definitions.get(variant or name, agents.get(name)), rows)
+        found.append(tenant_answers.AgentStats(**vars(figures), agent=name, variants=variants))
     return found
 
 
-class _Figures(NamedTuple):
-    max_steps: int | None
-    runs: int
-    steps: dict[str, int]
-    failures: dict[str, int]
-    causes: dict[str, int]
-    tools: list[answers.ToolStats]
-
-
-def _figures(agent: Agent | None, tally: list[Tally]) -> _Figures:
+def _figures(agent: Agent | None, tally: list[Tally]) -> tenant_answers.RunStats:
     steps: Counter[int] = Counter()
     failures: Counter[str] = Counter()
     causes: dict[str, int] = dict.fromkeys(CAUSES, 0)
@@ -56,14 +44,14 @@ def _figures(agent: Agent | None, tally: list[Tally]) -> _Figures:
             failures[row.code] += row.number
         if row.cause:
             causes[row.cause] += row.number
-    return _Figures(
+    return tenant_answers.RunStats(
         max_steps=agent.config.max_steps if agent else None,
         runs=steps.total(),
         steps={str(count): steps[count] for count in sorted(steps)},
         failures=dict(failures.most_common()),
         causes=causes,
         tools=[
-            answers.ToolStats(
+            tenant_answers.ToolStats(
                 tool, codes.total(), {c: n for c, n in codes.most_common() if c not in NO_ERROR}
             )
             for tool, codes in sorted(outcomes.items())

@@ -5,7 +5,7 @@ from typing import Literal
 
 from ninefold.domain.cost import total_cost
 from ninefold.domain.runs import total_tokens
-from ninefold.service import answers
+from ninefold.service import tenant_answers
 from ninefold.store.scope import Page, Paging
 from ninefold.store.tenants.usage import Usage, UsageLine
 
@@ -17,7 +17,7 @@ _FIELDS: dict[By | None, tuple[str, ...]] = {None: (), "agent": ("agent",), "mod
 
 async def usage_page(
     usage: Usage, paging: Paging, by: By | None = None, period: Period = "day"
-) -> Page[answers.Day]:
+) -> Page[tenant_answers.Day]:
     """The newest period comes first. Inside a period, the order is by name."""
     fields = _FIELDS[by]
     after = paging.position(*[str] * (1 + len(fields)))
@@ -32,10 +32,10 @@ async def usage_page(
     return paging.cut(keys, list).map(lambda key: _item(key[0], groups[key], fields))
 
 
-def _item(day: str, lines: list[UsageLine], fields: tuple[str, ...]) -> answers.Day:
+def _item(day: str, lines: list[UsageLine], fields: tuple[str, ...]) -> tenant_answers.Day:
     charged = [line for line in lines if line.has_steps]
     cost = total_cost((line.tokens, line.prices) for line in charged)
-    return answers.Day(
+    return tenant_answers.Day(
         *total_tokens([line.tokens for line in lines]),
         day=day,
         runs=sum(line.runs for line in lines),

@@ -23,7 +23,7 @@ from ninefold.engine.approvals import TOOL_ASKS
 from ninefold.ids import timestamp as timestamp
 from ninefold.loop.endings import FAILURES, ceiling_cause
 from ninefold.loop.replies import shown_text
-from ninefold.service import answers
+from ninefold.service import answers, tenant_answers
 from ninefold.store.conversations.feedback import FROM_USER, Verdict
 from ninefold.store.conversations.unknown_outcomes import State, UnknownOutcome
 from ninefold.store.conversations.writes import Write
@@ -165,8 +165,8 @@ def feedback_answer(conversation_id: str, verdict: Verdict) -> answers.Feedback:
     return answers.Feedback(conversation_id, run_id, good, comment, by, timestamp(created_at))
 
 
-def delivery_answer(delivery: Delivery) -> answers.Delivery:
-    return answers.Delivery(
+def delivery_answer(delivery: Delivery) -> tenant_answers.Delivery:
+    return tenant_answers.Delivery(
         id=delivery.id,
         webhook=delivery.webhook,
         tenant=delivery.tenant,

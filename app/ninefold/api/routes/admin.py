@@ -9,13 +9,13 @@ from ninefold.api.access import Admin
 from ninefold.api.json_body import JsonResponse, new_router
 from ninefold.auth.keys import TENANT_ID
 from ninefold.domain.tenant import Tenant
-from ninefold.service import answers
+from ninefold.service import tenant_answers
 from ninefold.store.scope import Page
 
 router = new_router("Admin")
 
 
-@router.put("/tenants/{tenant_id}", response_model=answers.Tenant)
+@router.put("/tenants/{tenant_id}", response_model=tenant_answers.Tenant)
 async def put_tenant(
     tenant_id: Annotated[str, Path(pattern=TENANT_ID)], body: inputs.TenantProfile, admin: Admin
 ) -> Response:
@@ -25,17 +25,17 @@ async def put_tenant(
     return JsonResponse(await admin.put_tenant(tenant))
 
 
-@router.get("/tenants", response_model=Page[answers.Tenant])
+@router.get("/tenants", response_model=Page[tenant_answers.Tenant])
 async def list_tenants(admin: Admin, query: Annotated[inputs.PageQuery, Query()]) -> Response:
     return JsonResponse(await admin.page(query.paging))
 
 
-@router.get("/tenants/{tenant_id}", response_model=answers.Tenant)
+@router.get("/tenants/{tenant_id}", response_model=tenant_answers.Tenant)
 async def read_tenant(tenant_id: str, admin: Admin) -> Response:
     return JsonResponse(await admin.tenant(tenant_id))
 
 
-@router.post("/tenants/{tenant_id}/keys", status_code=201, response_model=answers.NewKey)
+@router.post("/tenants/{tenant_id}/keys", status_code=201, response_model=tenant_answers.NewKey)
 async def add_key(tenant_id: str, admin: Admin, body: inputs.NewKey | None = None) -> Response:
     """The key is shown only this once."""
     body = body or inputs.NewKey()
@@ -62,7 +62,7 @@ async def remove_provider_key(tenant_id: str, provider: str, admin: Admin) -> No
     await admin.remove_provider_key(tenant_id, provider)
 
 
-@router.get("/tenants/{tenant_id}/usage", response_model=Page[answers.Day])
+@router.get("/tenants/{tenant_id}/usage", response_model=Page[tenant_answers.Day])
 async def read_tenants_usage(
     tenant_id: str, admin: Admin, query: Annotated[inputs.UsageQuery, Query()]
 ) -> Response:
@@ -70,13 +70,13 @@ async def read_tenants_usage(
     return JsonResponse(await admin.usage(tenant_id, query.paging, query.by, query.period))
 
 
-@router.get("/deliveries", response_model=Page[answers.Delivery])
+@router.get("/deliveries", response_model=Page[tenant_answers.Delivery])
 async def list_deliveries(admin: Admin, query: Annotated[inputs.DeliveryQuery, Query()]) -> Response:
     """The events for webhooks, newest first. One is `failed` from its first failed try until it arrives."""
     return JsonResponse(await admin.deliveries(query.paging, **query.model_dump(exclude={"limit", "cursor"})))
 
 
-@router.post("/deliveries/{delivery_id}/retry", response_model=answers.Delivery)
+@router.post("/deliveries/{delivery_id}/retry", response_model=tenant_answers.Delivery)
 async def retry_delivery(delivery_id: str, admin: Admin) -> Response:
     """Send it again now, under the same `webhook-id`."""
     return JsonResponse(await admin.retry_delivery(delivery_id))

@@ -14,22 +14,22 @@ from ninefold.api.access import (
 from ninefold.api.json_body import JsonResponse, new_router
 from ninefold.auth.callers import unauthorized
 from ninefold.auth.keys import is_same_secret
-from ninefold.service import answers
+from ninefold.service import tenant_answers
 
 router = new_router("Operations")
 
 
-@router.get("/healthz", response_model=answers.Health)
+@router.get("/healthz", response_model=tenant_answers.Health)
 async def health() -> Response:
     """The process is alive. Says nothing about the database."""
-    return JsonResponse(answers.Health("ok"))
+    return JsonResponse(tenant_answers.Health("ok"))
 
 
-@router.get("/readyz", response_model=answers.Health)
+@router.get("/readyz", response_model=tenant_answers.Health)
 async def readiness(worker: TheWorker) -> Response:
     """The database takes writes, and this replica is not shutting down."""
     await worker.require_ready()
-    return JsonResponse(answers.Health("ok"))
+    return JsonResponse(tenant_answers.Health("ok"))
 
 
 @router.get("/metrics", response_class=PlainTextResponse, openapi_extra={"security": [{}]})

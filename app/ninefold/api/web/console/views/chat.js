@@ -5,10 +5,12 @@ import { badge, code, failure, field, form, h, link, messageCard, select, submit
 import { approvalCard } from "./inbox.js";
 
 export async function chat({ query, signal }) {
-  const names = (await agents()).map(({ name }) => name);
+  const known = await agents();
+  const names = known.map(({ name }) => name);
+  const usual = names.find((name) => !known.some(({ canary }) => canary?.agent === name));
   if (!names.length) return [h("h1", "Chat"), h("p.empty", "This tenant has no agents.")];
   const stored = query.id && (await get(`/conversations/${encodeURIComponent(query.id)}`));
-  const agent = select("agent", names, stored?.agent);
+  const agent = select("agent", names, stored?.agent ?? usual);
   const user = h("input", { placeholder: "optional", value: stored?.user ?? "" });
   const message = h("input", { name: "content", required: true, autofocus: true, autocomplete: "off" });
   const [log, draft, waiting, links] = [h("div"), h("p.card.text"), h("div"), h("span.end.row")];
