@@ -48,6 +48,7 @@ def test_a_canary_serves_under_the_agents_name_with_the_tenants_tools_and_instru
     assert api.read(at(run, "/transcript"), view="request")["model"] == "medium-2608"
     assert api.replay(run, mode="rerun")["steps"] and model.instructions == "New: Be kind."
     assert api.replay(run, mode="rerun", agent="support")["steps"] and model.instructions == "Be brief."
+    assert api.replay(run, mode="rerun", agent="next")["steps"] and model.instructions == "New: Be kind."
     problem(api.start(agent="next"), 404, "unknown_agent")
     api.goes_on(run)
     assert everyone.read(at(everyone.ask()))["agent"] == "support"  # A client still need not name it.

@@ -73,6 +73,11 @@ def test_what_has_no_price_or_no_usage_is_unknown_and_never_zero(serve, model):
     model.will(calls(read()), silent)
     assert api.ask(agent="support")["cost"] is None
     assert costs(api, "model")["small-2603"] is None
+    known = {each["model"]: each["known_cost"] for each in api.read("/usage", by="model")["items"]}
+    assert known == {"small-2603": "0.00004092", "local-1": "0", "large-2608": None}
+    model.will(error(400))
+    (failing := api.tenant("failing")).start(agent="other")
+    assert costs(failing) == {1: None}
 
 
 def test_months_pages_and_what_an_older_release_counted(serve, model, database):

@@ -240,6 +240,18 @@ def test_a_rerun_tries_a_draft_and_the_next_request_shows_todays(serve, model, t
     assert (agent["instructions"], agent["is_template"], agent["editable"]) == (EVERYTHING, True, True)
 
 
+@on_one_database
+def test_a_rerun_fills_a_newer_template_from_the_profile_and_another_agent_with_its_own_text(
+    serve, model, templated
+):
+    run = serve().ask()
+    agent = templated("{{ context.shop }}: {{ tenant_instructions }}")
+    api = serve(agent=agent, agents={"sales": agent}).tenant("acme", context={"shop": "Acme"})
+    put(api, "For support")
+    assert api.replay(run, mode="rerun")["ok"] and model.instructions == "Acme: For support"
+    assert api.replay(run, mode="rerun", agent="sales")["ok"] and model.instructions == "Acme: "
+
+
 def test_a_sandbox_takes_a_tenants_instructions(tmp_path):
     (tmp_path / "a.md").write_text("{{ tenant }}: {{ tenant_instructions }}")
     (tmp_path / "ninefold.toml").write_text(

@@ -28,6 +28,13 @@ MASK = {"mask": ["card"]}
         ("40 12 88 88 88 88 18 81", "** ** ** ** ** ** 18 81"),
         ("3782 822463 10005", "**** ****** *0005"),
         ("3782 8224 6310 005", "**** **** ***0 005"),
+        ("3782 8224 6310 005 12/28", "**** **** ***0 005 12/28"),
+        ("3056 9309 0259 04 12/28", "**** **** **59 04 12/28"),
+        ("40128888 88881881 12/28", "******** ****1881 12/28"),
+        ("4012/8888/8888/1881, 4012,8888,8888,1881", "****/****/****/1881, ****,****,****,1881"),
+        (f"Order 1234 {CARD} 09/28", f"Order 1234 {MASKED} 09/28"),
+        (f"{CARD} 5555 5555 5555 4444 123", f"{MASKED} **** **** **** 4444 123"),
+        (f"Order 1234 {CARD} 456", f"Order 1234 {MASKED} 456"),
         ("4222222222222", "*********2222"),
         ("6205 5000 0000 0000 004", "**** **** **** ***0 004"),
         (f"{CARD} 12/27 123", f"{MASKED} 12/27 123"),
@@ -52,7 +59,8 @@ def test_a_card_as_people_type_it_keeps_its_last_four_digits(typed, stored):
         "Parcel 00340434161094042557",
         "Parcel 9400111899223197428490",
         "Order 401288888886",  # It passes the checksum, and is too short.
-        # All of these pass it too.
+        # Each of these passes it too, or holds 16 digits that do.
+        f"Parcel 9400 {CARD} 20",
         "From 2026-12-01 2026-12-03",
         "Call +49 151 2345 6787",
         "Pay it to DE84 4012 8888 8888 1881 00",
@@ -120,6 +128,9 @@ def test_it_is_off_unless_asked_for_and_leaves_calls_alone_and_a_canary_cannot_d
     api = serve(agent=MASK | {"canary": {"agent": "next", "share": 1}}, agents=agents)
     api.ask(CARD, agent="plain")
     assert model.sent == [user(CARD)]
+    api.ask(CARD, agent="next")
+    assert model.sent == [user(MASKED)]
+    assert api.start("12 " * 6000, {"Idempotency-Key": "1"}, agent="plain").status_code == 201
     asked = read("4012888888881881")
     result = {"role": "tool", "tool_call_id": asked["id"], "content": "4012888888881881"}
     run = api.post(
@@ -131,6 +142,6 @@ def test_it_is_off_unless_asked_for_and_leaves_calls_alone_and_a_canary_cannot_d
 @on_one_database
 def test_a_flood_of_digits_is_refused_and_not_stored(serve):
     api = serve(agent=MASK)
-    assert "20,000 groups" in problem(api.start("4111 " * 400_000), 422, "invalid_request")["detail"]
+    assert "5,000 groups" in problem(api.start("4111 " * 400_000), 422, "invalid_request")["detail"]
     assert api.read("/conversations")["items"] == []
     api.ask("4111 " * MOST_GROUPS)

@@ -61,6 +61,8 @@ def test_a_refused_key_is_kept_nowhere_and_troubles_nobody_else(serve, model, ke
     assert set(keys_sent(model)) == {KEY}
     assert not has_a_part_of_the_key(kept(api) + "".join(each.text for each in answers))
     assert "[redacted]" in kept(api)
+    counts = [api.metric(f"agent_{name}_errors_total") for name in ("tenant_key", "provider")]
+    assert counts == ([0, len(model.requests)] if refusal.status == 200 else [len(model.requests), 0])
     api.tenant("globex").ask()
 
 
@@ -68,8 +70,8 @@ def test_a_refused_key_is_kept_nowhere_and_troubles_nobody_else(serve, model, ke
 def test_a_key_in_a_reply_or_split_over_a_stream_is_taken_out(serve, model, kept):
     api = serve(settings=ON | {"log_content": True})
     give(api)
-    pieces = [chunk({"content": each}) for each in ("Bad key ", KEY[:12], KEY[12:], ". Ask us")]
-    model.will(stream([*pieces, chunk({}, "stop")]), says(f"Bad key {KEY}"))
+    pieces = [chunk({"content": each}) for each in ("Bad key ", KEY[:12], KEY[12:-3], ". Ask us")]
+    model.will(stream([*pieces, chunk({}, "stop")]), says(f"Bad key {KEY[:-4]}"))
     events = events_of(api.start(headers=STREAM))
     assert (
         "".join(data["text"] for name, data, _ in events if name == "text.delta")

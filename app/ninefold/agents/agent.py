@@ -97,9 +97,9 @@ class Agent:
         place = int(digest("canary", conversation.tenant, self.name, whose)[:12], 16) / 16**12
         return self.canary if place < self.config.canary.share else self
 
-    def masks_cards(self, conversation: Conversation) -> bool:
-        """A canary can add a mask, but cannot take the agent's own away."""
-        return "card" in self.config.mask or "card" in self.serving(conversation).config.mask
+    @property
+    def masks_cards(self) -> bool:
+        return "card" in self.config.mask
 
     @cached_property
     def takes_tenant_instructions(self) -> bool:

@@ -64,10 +64,17 @@ async def open_agents(
         check_caps(config.caps, tools)
         _require_one_window_for_each_name(tools)
         agents = {name: _agent(name, config, folder, providers, toolsets) for name in config.agents}
-        for name, agent in config.agents.items():
-            if agent.canary:
-                agents[name] = replace(agents[name], canary=agents[agent.canary.agent])
-        yield agents
+        yield _with_canaries(agents)
+
+
+def _with_canaries(agents: dict[str, Agent]) -> dict[str, Agent]:
+    """A canary can add a mask, but cannot take its agent's away, even when it is called by its own name."""
+    canaries = {name: each.config.canary.agent for name, each in agents.items() if each.config.canary}
+    for name, canary in canaries.items():
+        own = agents[canary].config
+        masked = own.model_copy(update={"mask": sorted({*own.mask, *agents[name].config.mask})})
+        agents[canary] = replace(agents[canary], config=masked)
+    return agents | {name: replace(agents[name], canary=agents[canary]) for name, canary in canaries.items()}
 
 
 def _open_toolset(

@@ -5,9 +5,7 @@ from fastapi import Request
 from ninefold.api.inputs import Body
 from ninefold.api.prefix import route_path
 from ninefold.domain.jsontext import digest
-from ninefold.domain.masking import CardMask
 from ninefold.service.command_base import CommandBase
-from ninefold.service.new_runs import masked_messages
 from ninefold.store.runs.idempotency import IdempotencyRecord
 
 DESCRIPTION = "For 24 hours, a duplicate gets the first request's answer and does nothing."
@@ -22,12 +20,10 @@ def record_of(request: Request, commands: CommandBase, body: Body) -> Idempotenc
     fields = {
         name: value for name, value in vars(body).items() if value is not None or name in _ALWAYS_COUNTED
     }
-    if commands.worker.resources.any_agent_masks_cards:
-        # The rest of the body is stored, so its hash would give a card's few hidden digits away.
-        if fields.get("messages"):
-            fields["messages"] = masked_messages(fields["messages"])
-        if fields.get("reason"):
-            fields["reason"] = CardMask().text(fields["reason"])
+    if fields.get("messages"):
+        fields["messages"] = commands.for_hashing(fields["messages"])
+    if fields.get("reason"):
+        fields["reason"] = commands.for_hashing([{"content": fields["reason"]}])[0]["content"]
     caller = commands.caller
     return IdempotencyRecord(
         digest(caller.tenant.id, caller.user, key), digest(route_path(request.scope), fields)

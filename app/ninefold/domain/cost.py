@@ -13,12 +13,10 @@ def can_be_priced(tokens: Tokens) -> bool:
     return tokens.prompt_tokens > 0 and tokens.cached_tokens <= tokens.prompt_tokens
 
 
-def total_cost(items: Iterable[tuple[Tokens, Prices | None]]) -> str | None:
-    """A decimal string without an exponent. One unknown item makes the sum unknown."""
+def total_cost(items: Iterable[tuple[Tokens, Prices]]) -> str:
+    """A decimal string without an exponent."""
     total = Decimal(0)
     for (prompt, completion, cached), prices in items:
-        if prices is None:
-            return None
         with localcontext(_EXACT):
             total += (
                 (prompt - cached) * Decimal(prices.input)
@@ -29,5 +27,6 @@ def total_cost(items: Iterable[tuple[Tokens, Prices | None]]) -> str | None:
 
 
 def cost_of_steps(steps: list[Step]) -> str | None:
-    """Without a step, nothing says whether its model has prices."""
-    return total_cost((step.usage, step.prices) for step in steps) if steps and steps[0].prices else None
+    """One unknown step makes the sum unknown. Without a step, nothing says whether its model has prices."""
+    priced = [(step.usage, step.prices) for step in steps if step.prices]
+    return total_cost(priced) if priced and len(priced) == len(steps) else None

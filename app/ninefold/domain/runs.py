@@ -93,6 +93,10 @@ class RunState:
     def id(self) -> str:
         return self.start.run_id
 
+    def variant(self, agent: str) -> str:
+        """The name of the definition that serves it, given the conversation's agent."""
+        return self.start.variant or agent
+
     @property
     def status(self) -> Status:
         if self.ending:

@@ -37,7 +37,9 @@ class Driver:
         self._leased = leased
         self._agent = agent = leased.agent
         self._tenant_agent = agent.for_tenant(tenant, leased.conversation.agent) if agent else _REMOVED_AGENT
-        self._models = [leased.resources.for_tenant(model, tenant) for model in agent.models] if agent else []
+        self._models = (
+            [leased.resources.under_tenants_key(model, tenant) for model in agent.models] if agent else []
+        )
         self._values: Values | None = None
         self._builder = RequestBuilder(leased.conversation.id)
         self._earlier = EarlierCalls(agent.tools if agent else {}, self._tenant_agent.snapshot.id)

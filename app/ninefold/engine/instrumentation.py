@@ -107,6 +107,8 @@ def _start_work_at_zero(metrics: Metrics, name: str, definition: Agent) -> None:
             metrics.tokens.labels(name, model.name, kind)
         for code in faults.CODES:
             metrics.provider_errors.labels(model.provider.recipient.provider, code)
+        for code in faults.KEY_CODES:
+            metrics.tenant_key_errors.labels(model.provider.recipient.provider, code)
         for repair in REPAIRS:
             metrics.repairs.labels(model.provider.recipient.provider, repair)
     metrics.tool_calls.labels(name, UNKNOWN)
@@ -151,7 +153,7 @@ def report_step(leased: LeasedRun, step: Step) -> None:
     for kind, count in zip(_TOKEN_KINDS, step.usage, strict=True):
         if count:
             metrics.tokens.labels(agent, request.model, kind).inc(count)
-    if step.prices and (cost := cost_of_steps([step])):
+    if cost := cost_of_steps([step]):
         metrics.cost.labels(agent, leased.variant, request.model).inc(float(cost))
     for repair, count in request.repairs.items():
         metrics.repairs.labels(request.recipient.provider, repair).inc(count)

@@ -47,7 +47,7 @@ class LeasedRun:
         self.feed_start = self._committed = state.head
         self.unused: list[Step] = []  # Replies that will not be stored. The next commit counts their tokens.
         # A run keeps the definition that it began with, whatever has become of the canary since.
-        self.variant = state.run.start.variant or self.conversation.agent
+        self.variant = state.run.variant(self.conversation.agent)
         is_served = self.conversation.agent in resources.agents
         self.agent = agent = resources.agents.get(self.variant) if is_served else None
         self._deadline = time.monotonic() - state.run.seconds_worked + (agent.config.deadline if agent else 0)

@@ -40,9 +40,9 @@ class Resources:
 
     @cached_property
     def any_agent_masks_cards(self) -> bool:
-        return any("card" in agent.config.mask for agent in self.agents.values())
+        return any(agent.masks_cards for agent in self.agents.values())
 
-    def for_tenant(self, model: Model, tenant: Tenant) -> Model:
+    def under_tenants_key(self, model: Model, tenant: Tenant) -> Model:
         """If the tenant has a key for the model's provider, the operator's is never used in its place."""
         provider = model.provider.recipient.provider
         if (stored := tenant.provider_keys.get(provider)) is None:

@@ -41,5 +41,5 @@ def count_feedback(
 
 def _sides(agents: Mapping[str, Agent], agent: str, run: RunState) -> tuple[str, str] | None:
     if run.start.variant or (agent in agents and agents[agent].canary):
-        return agent, run.start.variant or agent
+        return agent, run.variant(agent)
     return None

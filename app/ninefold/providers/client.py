@@ -10,7 +10,7 @@ import aiohttp
 from ninefold.backoff import backoff
 from ninefold.domain.entries import Recipient
 from ninefold.outbound import NETWORK_FAULTS
-from ninefold.providers.faults import ProviderFault, from_status, unusable
+from ninefold.providers.faults import KEY_CODES, ProviderFault, from_status, unusable
 from ninefold.providers.protocol import TextSink
 from ninefold.providers.quoted_keys import CleanSink, clean_fault, clean_reply
 from ninefold.providers.reply import Reply, first_choice, read_object, read_reply
@@ -64,7 +64,7 @@ class HttpProvider:
                 if sink:
                     sink.reset()
                 with self.metrics.harmless():
-                    self.metrics.provider_errors.labels(self.name, fault.code).inc()
+                    self._count(fault.code)
                 logger.warning(
                     "provider_fault",
                     provider=self.name,
@@ -79,6 +79,9 @@ class HttpProvider:
                 wait = backoff(self.backoff, attempt) if fault.retry_after is None else fault.retry_after
             await asyncio.sleep(wait)
             attempt += 1
+
+    def _count(self, code: str) -> None:
+        self.metrics.provider_errors.labels(self.name, code).inc()
 
     async def _attempt(self, body: bytes, model: str, sink: TextSink | None) -> Reply:
         began = time.monotonic()
@@ -107,6 +110,11 @@ class HttpProvider:
 
 
 class _UnderTenantsKey(HttpProvider):
+    def _count(self, code: str) -> None:
+        """One tenant's bad key must not look like an outage, and page the operator."""
+        counter = self.metrics.tenant_key_errors if code in KEY_CODES else self.metrics.provider_errors
+        counter.labels(self.name, code).inc()
+
     async def _attempt(self, body: bytes, model: str, sink: TextSink | None) -> Reply:
         if not (key := self.api_key):
             detail = (

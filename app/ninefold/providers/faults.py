@@ -14,6 +14,7 @@ CODES = (
     "context_overflow",
     "filtered_reply",
 )
+KEY_CODES = ("provider_auth", "provider_rate_limited")  # They are about the key, and not the provider.
 LONGEST_WAIT = 30.0
 
 _OVERFLOW = re.compile(

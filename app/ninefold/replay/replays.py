@@ -38,24 +38,19 @@ class Replays:
     ) -> answers.Replay:
         self._caller.require_role("owner")
         conversation, log = await self._queries.store.read_log(conversation_id)
-        tenant, resources, chosen = (
-            self._caller.tenant,
-            self._worker.resources,
-            self._chosen(conversation, agent),
-        )
-        offered = chosen.for_tenant(tenant, conversation.agent if agent is None else None)
+        tenant, resources = self._caller.tenant, self._worker.resources
+        name, chosen = self._chosen(conversation, agent)
+        offered = chosen.for_tenant(tenant, name)
         if instructions is not None:
             offered = offered.with_instructions(instructions, is_template=False)
         if instructions_template is not None:
             offered = offered.with_instructions(instructions_template.strip(), is_template=True)
         if tenant_instructions is None:
-            # An agent that is tried as a canary is given what it would then be given.
-            name = agent if agent in tenant.instruction_versions else conversation.agent
             versions = Instructions(resources.database, tenant.id, name)
             tenant_instructions = await versions.text(tenant.instruction_versions.get(name))
         elif not offered.snapshot.takes_tenant_instructions:
             raise not_editable(chosen)
-        asked = resources.for_tenant(chosen_model(chosen, model), tenant)
+        asked = resources.under_tenants_key(chosen_model(chosen, model), tenant)
         rerun = Rerun(resources, tenant, conversation, offered, asked, tenant_instructions)
         with self._worker.runs.hold(self._caller.holder):
             return await rerun.run(log, has_hung_up)
@@ -65,9 +60,16 @@ class Replays:
     ) -> answers.Replay:
         self._caller.require_role("owner")
         conversation, log = await self._queries.store.read_log(conversation_id)
-        chosen, resources = self._chosen(conversation, agent), self._worker.resources
+        _, chosen = self._chosen(conversation, agent)
+        resources = self._worker.resources
         logger = resources.telemetry.logger.bind(conversation_id=conversation_id, replay=True)
         return await Backtest(chosen, conversation, logger, resources.redact).run(log, has_hung_up)
 
-    def _chosen(self, conversation: Conversation, agent: str | None) -> Agent:
-        return self._queries.agent(agent) if agent else self._queries.serving(conversation)
+    def _chosen(self, conversation: Conversation, agent: str | None) -> tuple[str, Agent]:
+        """The definition to try, after the name that it serves under."""
+        if agent is None:
+            return conversation.agent, self._queries.serving(conversation)
+        own = self._queries.agents.get(conversation.agent)
+        if own and own.canary and own.canary.name == agent:
+            return own.name, own.canary
+        return agent, self._queries.agent(agent)

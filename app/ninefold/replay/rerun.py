@@ -15,6 +15,7 @@ from ninefold.engine.model_call import ModelCall
 from ninefold.engine.resources import Resources
 from ninefold.errors import RequestError
 from ninefold.prompt.builder import RequestBuilder
+from ninefold.prompt.template import Values
 from ninefold.providers.faults import ProviderFault
 from ninefold.replay.compare import UNCHANGED, compare, decision
 from ninefold.service import answers
@@ -55,13 +56,18 @@ class Rerun:
                     return self._report(is_whole=False)
                 try:
                     await quotas.check(self._resources.database.read, replace(self._tenant, limits=daily))
-                    require_context(self._agent.snapshot, state.run.first_context)
+                    require_context(self._agent.snapshot, self._values(state).context)
                 except RequestError as error:
                     error.extra |= vars(self._report(is_whole=False))  # These steps have been paid for.
                     raise
                 self._steps.append(await self._step(number, state, entry))
             apply(state, entry)
         return self._report(is_whole=True)
+
+    def _values(self, state: ConversationState) -> Values:
+        """Those of the stored run. Today's profile gives the keys that a newer template needs."""
+        values = values_of(self._conversation, state.run, self._tenant_instructions)
+        return replace(values, context=self._tenant.context | values.context)
 
     def _report(self, *, is_whole: bool) -> answers.Replay:
         is_ok = is_whole and bool(self._steps) and all(step.verdict in UNCHANGED for step in self._steps)
@@ -72,8 +78,7 @@ class Rerun:
         self, number: int, state: ConversationState, stored: AssistantMessage
     ) -> answers.ReplayedStep:
         own = stored if isinstance(stored, Step) else None
-        values = values_of(self._conversation, state.run, self._tenant_instructions)
-        spec = self._agent.step_spec(own.request.tool_choice if own else "auto", state, values)
+        spec = self._agent.step_spec(own.request.tool_choice if own else "auto", state, self._values(state))
         spec, recorded = replace(spec, refused=own.request.refused if own else ()), decision(stored.message)
         # It has no fallback: a verdict about another model would pass for one about this model.
         call = ModelCall(self._builder, state, spec, [self._model], self._logger)

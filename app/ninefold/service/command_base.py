@@ -9,13 +9,14 @@ from typing import TypeVar
 from ninefold.auth.callers import Caller
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import Entry
+from ninefold.domain.jsontext import Json
 from ninefold.domain.masking import CardMask
 from ninefold.domain.runs import RunState
 from ninefold.domain.state import ConversationState, apply
 from ninefold.engine.leased_run import LeasedRun
 from ninefold.engine.worker import Worker
 from ninefold.errors import ErrorCode, RequestError
-from ninefold.service.new_runs import Post
+from ninefold.service.new_runs import Post, masked_messages
 from ninefold.service.queries import Queries
 from ninefold.service.subscription import Subscription
 from ninefold.store.db.outages import Unavailable
@@ -36,9 +37,19 @@ class CommandBase:
         self.queries = Queries(self.worker, self.caller)
         self._resources = self.worker.resources
 
+    def for_hashing(self, messages: list[Json]) -> list[Json]:
+        """The rest of a message is stored, so a hash of it would give a card's few hidden digits away.
+
+        The agent is not known yet, so it is enough that any agent masks.
+        """
+        if self._resources.any_agent_masks_cards:
+            with contextlib.suppress(RequestError):  # An agent that masks will refuse it, and store no hash.
+                return masked_messages(messages)
+        return messages
+
     def _masks_cards(self, conversation: Conversation) -> bool:
         agent = self._resources.agents.get(conversation.agent)
-        return agent.masks_cards(conversation) if agent else self._resources.any_agent_masks_cards
+        return agent.serving(conversation).masks_cards if agent else self._resources.any_agent_masks_cards
 
     def _masked_post(self, conversation: Conversation, post: Post) -> Post:
         return post.masked() if self._masks_cards(conversation) else post

@@ -133,7 +133,7 @@ class StaffQueries(Queries):
             start = new_start(state.head, conversation, tenant, agent, run.start.context)
             run = RunState(start, {}, first_context=state.remembered | start.context)
         else:
-            agent = self.worker.resources.agents.get(run.start.variant or conversation.agent, agent)
+            agent = self.worker.resources.agents.get(run.variant(conversation.agent), agent)
         offered = agent.for_tenant(tenant, conversation.agent)
         require_context(offered.snapshot, run.first_context)
         text = await Instructions(self.store.database, tenant.id, conversation.agent).text(

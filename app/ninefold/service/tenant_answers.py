@@ -59,7 +59,8 @@ class Day(Tokens):
     day: Date  # For a month, its first day.
     runs: int
     cost: str | None = None  # None if any part of it is unknown.
-    own_key_cost: str | None = None  # The part of it that the tenant's own provider keys paid for.
+    known_cost: str | None = None  # The part that is known, if any is.
+    own_key_cost: str | None = None  # What the tenant's own provider keys paid of the known part.
     agent: str | None = LEFT_OUT
     provider: str | None = LEFT_OUT
     model: str | None = LEFT_OUT

@@ -33,13 +33,14 @@ async def usage_page(
 
 
 def _item(day: str, lines: list[UsageLine], fields: tuple[str, ...]) -> tenant_answers.Day:
-    charged = [line for line in lines if line.has_steps]
-    cost = total_cost((line.tokens, line.prices) for line in charged)
+    priced = [(line.tokens, line.prices, line.own_key) for line in lines if line.prices]
+    known = total_cost((tokens, prices) for tokens, prices, _ in priced) if priced else None
     return tenant_answers.Day(
         *total_tokens([line.tokens for line in lines]),
         day=day,
         runs=sum(line.runs for line in lines),
-        cost=cost,
-        own_key_cost=cost and total_cost((line.tokens, line.prices) for line in charged if line.own_key),
+        cost=known if all(line.prices for line in lines if line.has_steps) else None,
+        known_cost=known,
+        own_key_cost=known and total_cost((tokens, prices) for tokens, prices, is_own in priced if is_own),
         **{name: getattr(lines[0], name) for name in fields},
     )

@@ -52,7 +52,7 @@ def run_answer(conversation: Conversation, run: RunState, *, for_user: bool) -> 
         ],
         approvals=[approval_answer(conversation, request, for_user=for_user) for request in waiting],
         handed_off=run.handed_off,
-        variant=run.start.variant or conversation.agent,
+        variant=run.variant(conversation.agent),
         instructions_version=run.start.instructions_version,
         cost=None if for_user else run.cost,
     )

@@ -75,6 +75,9 @@ class Metrics:
         self.variant_feedback = counter("variant_feedback", "Verdicts on answers.", *sides, "verdict")
         self.webhook_tries = counter("webhook_deliveries", "Tries to deliver an event.", "webhook", "outcome")
         self.provider_errors = counter("provider_errors", "Failed provider attempts.", "provider", "code")
+        self.tenant_key_errors = counter(
+            "tenant_key_errors", "Attempts that failed for a tenant's own key.", "provider", "code"
+        )
         self.provider_seconds = seconds("provider_duration", "One provider attempt.", "provider", "model")
         self.tokens = counter("tokens", "Tokens, as the provider reports them.", "agent", "model", "kind")
         self.cost = counter(

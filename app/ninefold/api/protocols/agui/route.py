@@ -61,9 +61,7 @@ async def _carry_out(
     last = body.messages[-1] if body.messages else None
     post = _post(last) if isinstance(last, core.UserMessage) else None
     state = await _thread_state(commands, conversation_id, post)
-    # The message may have been stored masked. Nor may a card go into a hash, which would give it away.
-    masked = post.masked() if post and commands.worker.resources.any_agent_masks_cards else post
-    forms = [each.messages for each in (post, masked) if each]
+    forms = [post.messages, commands.for_hashing(post.messages)] if post else []  # It may be stored masked.
     is_new = post is not None and all([each.message] not in forms for each in _with_its_id(state, post))
     for answer in body.resume or ():
         if subscription := await _answer(commands, conversation_id, state, answer, moving_on=is_new):

@@ -11,7 +11,7 @@ export async function replay({ id }) {
   const agent = select(
     "agent",
     known.map(({ name }) => name),
-    conversation.agent,
+    known.find(({ name }) => name === conversation.runs.at(-1).variant)?.name ?? conversation.agent,
   );
   agent.onchange = () => {
     const chosen = known.find(({ name }) => name === agent.value);
