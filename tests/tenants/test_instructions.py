@@ -231,6 +231,10 @@ def test_a_rerun_tries_a_draft_and_the_next_request_shows_todays(serve, model, t
     for body, code in [
         ({"mode": "rerun", "instructions_template": "{{ context.plan }}"}, "missing_context"),
         ({"mode": "rerun", "instructions_template": "{{ usr }}"}, "invalid_request"),
+        (
+            {"mode": "rerun", "instructions_template": EVERYTHING * 900, "tenant_instructions": "x" * 20_000},
+            "invalid_request",
+        ),
         ({"mode": "verify", "tenant_instructions": "Draft"}, "invalid_request"),
     ]:
         problem(api.post(at(run, "/replay"), json=body), 422, code)

@@ -7,6 +7,7 @@ come from what is stored anyway: the conversation, the run's start and the tenan
 
 import json
 import re
+from collections import Counter
 from dataclasses import dataclass
 from difflib import get_close_matches
 
@@ -54,12 +55,19 @@ def missing_keys(template: str, context: Json) -> list[str]:
 
 def fill(template: str, values: Values) -> str:
     """One pass, so that a value is never expanded again."""
-
-    def text_of(found: re.Match[str]) -> str:
-        if (name := found[1]) in _NAMES:
-            return getattr(values, name) or ""
-        value = values.context[name.removeprefix("context.")]
-        return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=float)
-
+    text = _PLACEHOLDER.sub(lambda found: _text_of(found[1], values), template)
     # Half an emoji becomes a question mark. A provider could refuse it, and so every turn.
-    return _PLACEHOLDER.sub(text_of, template).encode(errors="replace").decode()
+    return text.encode(errors="replace").decode()
+
+
+def filled_length(template: str, values: Values) -> int:
+    """At most this many characters. It is found without building the text."""
+    uses = Counter(_PLACEHOLDER.findall(template))
+    return len(template) + sum(count * len(_text_of(name, values)) for name, count in uses.items())
+
+
+def _text_of(name: str, values: Values) -> str:
+    if name in _NAMES:
+        return getattr(values, name) or ""
+    value = values.context[name.removeprefix("context.")]
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=float)

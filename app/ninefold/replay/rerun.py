@@ -15,7 +15,7 @@ from ninefold.engine.model_call import ModelCall
 from ninefold.engine.resources import Resources
 from ninefold.errors import RequestError
 from ninefold.prompt.builder import RequestBuilder
-from ninefold.prompt.template import Values
+from ninefold.prompt.template import Values, filled_length
 from ninefold.providers.faults import ProviderFault
 from ninefold.replay.compare import UNCHANGED, compare, decision
 from ninefold.service import answers
@@ -56,7 +56,7 @@ class Rerun:
                     return self._report(is_whole=False)
                 try:
                     await quotas.check(self._resources.database.read, replace(self._tenant, limits=daily))
-                    require_context(self._agent.snapshot, self._values(state).context)
+                    self._require_fillable(self._values(state))
                 except RequestError as error:
                     error.extra |= vars(self._report(is_whole=False))  # These steps have been paid for.
                     raise
@@ -68,6 +68,14 @@ class Rerun:
         """Those of the stored run. Today's profile gives the keys that a newer template needs."""
         values = values_of(self._conversation, state.run, self._tenant_instructions)
         return replace(values, context=self._tenant.context | values.context)
+
+    def _require_fillable(self, values: Values) -> None:
+        """A caller's own template could repeat a large value until it fills the replica's memory."""
+        snapshot, limit = self._agent.snapshot, self._resources.max_conversation_bytes
+        require_context(snapshot, values.context)
+        if snapshot.is_template and filled_length(snapshot.instructions, values) > limit:
+            detail = f"Filled in, the instructions would be over the limit of {limit:,} characters."
+            raise RequestError("invalid_request", detail)
 
     def _report(self, *, is_whole: bool) -> answers.Replay:
         is_ok = is_whole and bool(self._steps) and all(step.verdict in UNCHANGED for step in self._steps)
