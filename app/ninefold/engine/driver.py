@@ -124,10 +124,8 @@ class Driver:
 
     async def _step(self, move: CallModel) -> Step | End:
         leased, state = self._leased, self._leased.state
-        spec, text = (
-            self._tenant_agent.step_spec(move.tool_choice, state, self._values),
-            StepText(leased.feed),
-        )
+        spec = self._tenant_agent.step_spec(move.tool_choice, state, self._values)
+        text = StepText(leased.feed)
         sink = text if leased.streaming else None
         call = ModelCall(self._builder, state, spec, self._models, leased.logger, sink, leased.unused)
         # A run stays with the model that last answered, and does not wait for a dead one at each step.

@@ -71,8 +71,6 @@ class RequestBuilder:
     ) -> StepRequest:
         """Builds what a stored step was asked, from the state before it."""
         sent = step.request
-        spec, cut = (
-            StepSpec(snapshot, sent.tool_choice, sent.group, values=values),
-            Cut(sent.trim, sent.refused),
-        )
+        spec = StepSpec(snapshot, sent.tool_choice, sent.group, values=values)
+        cut = Cut(sent.trim, sent.refused)
         return self.build(state, spec, sent.recipient, sent.model, cut, sent.rules)[1]
