@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from ninefold.tools.definition import InvalidParams
+from ninefold.tools.patterns import time_limit
 from ninefold.tools.remote.schemas import Translation
 from ninefold.tools.schemas import remote_validator
 from tests.support.service import needs
@@ -74,7 +75,8 @@ TEXTS += ["\u2028", "\ufeff", "\x1c", "\xa0", "\U0001f600", "&", "[:", ",", "-",
 def accepts(schema, value):
     translation = Translation({})
     try:
-        return bool(remote_validator(translation.whole(translation.of(schema)))(value))
+        with time_limit(5):  # Each call has a limit of its own. Without one, all tests would use up the same.
+            return bool(remote_validator(translation.whole(translation.of(schema)))(value))
     except InvalidParams:
         return False
 

@@ -6,7 +6,7 @@ import pytest
 
 from ninefold.errors import SetupError
 from ninefold.webhooks import sender
-from tests.support.client import ADMIN_KEY, Client, at, eventually
+from tests.support.client import Client, at, eventually
 from tests.support.model import Hold, Raw, says
 from tests.support.receiver import Receiver, secret
 from tests.support.service import on_one_database, sql, write_config
@@ -25,9 +25,7 @@ def receiver(stack):
 def hooked(serve, receiver):
     def start(tools=None, secrets=receiver.secret, others=None, **options):
         webhooks = {"backend": receiver.config | options} | (others or {})
-        api = serve(tools, webhooks=webhooks, environment={"HOOK_SECRET": secrets})
-        api.admin = api.using(ADMIN_KEY)
-        return api
+        return serve(tools, webhooks=webhooks, environment={"HOOK_SECRET": secrets})
 
     return start
 
