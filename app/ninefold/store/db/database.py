@@ -144,7 +144,8 @@ class Database:
                 try:
                     await connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
                 finally:
-                    await connection.exec_driver_sql(f"PRAGMA busy_timeout = {QUEUE_SECONDS * 1000}")
+                    if not connection.invalidated:  # A cancel discards the connection.
+                        await connection.exec_driver_sql(f"PRAGMA busy_timeout = {QUEUE_SECONDS * 1000}")
 
     async def end_orphans(self) -> int:
         """Ends this service's backends that have waited too long for the rest of a request."""
