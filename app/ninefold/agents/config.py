@@ -108,6 +108,8 @@ class AgentConfig(ModelConfig):
     handoff_message: str = "I am passing you to a member of our staff, who will answer you here."
     canary: CanaryConfig | None = None
     mask: list[Literal["card"]] = Field(default_factory=list)
+    output_schema: str | None = Field(None, min_length=1)
+    waive: dict[str, str] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _has_one_text(self) -> Self:
