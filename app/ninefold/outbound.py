@@ -9,6 +9,18 @@ from httpx_aiohttp import AiohttpTransport
 NETWORK_FAULTS = (httpx.RequestError, aiohttp.ClientError, HttpProcessingError, OSError)
 
 
+def join_url(base: str, path: str) -> str:
+    """Appends a path to an address. The address's query is kept as written, before any that the path has."""
+    (address, _, query), (path, _, own_query) = base.partition("?"), path.partition("?")
+    query = "&".join(filter(None, (query, own_query)))
+    return f"{address.rstrip('/')}/{path.removeprefix('/')}" + (f"?{query}" if query else "")
+
+
+def without_query(url: str) -> str:
+    """An address as logs, errors and models may see it. Its query may hold a secret."""
+    return url.partition("?")[0]
+
+
 def open_session(*, reuse_connections: bool = True) -> aiohttp.ClientSession:
     """It keeps no cookies, which must not pass between tenants. Each caller sets its own deadline."""
     session = aiohttp.ClientSession(

@@ -9,11 +9,12 @@ from ninefold.tools.definition import Options, Section
 
 
 def http_url(text: str) -> str:
+    """It may have a query, so add a path to it with `join_url`, and show it with `without_query`."""
     parts = urlsplit(text.strip())
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
         raise ValueError("must be a URL that begins with http:// or https://")
-    if parts.username or parts.query or parts.fragment:
-        raise ValueError("must hold no credentials, query or fragment")
+    if parts.username or parts.password or parts.fragment:
+        raise ValueError("must hold no credentials or fragment")
     return parts.geturl()
 
 

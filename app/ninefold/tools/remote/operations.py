@@ -7,6 +7,7 @@ from urllib.parse import quote, urlencode
 import httpx
 
 from ninefold.domain.jsontext import Json, dump
+from ninefold.outbound import join_url
 from ninefold.tools.authoring import Context
 from ninefold.tools.definition import InvalidParams
 from ninefold.tools.remote.identity import Endpoint, Identity, bound_value, take_bound
@@ -129,7 +130,7 @@ class Operation:
                 query += parameter.pairs(value)
         headers.update(endpoint.headers)
         path = _PLACEHOLDER.sub(lambda found: segments[found[1]], self.path)
-        url = endpoint.url.rstrip("/") + path + (f"?{urlencode(query, quote_via=quote)}" if query else "")
+        url = join_url(endpoint.url, f"{path}?{urlencode(query, quote_via=quote)}")
         if (content := self._content(context, given)) is not None:
             headers["content-type"] = str(self._media_type)
         return httpx.Request(self.method, url, headers=headers, content=content)
