@@ -9,10 +9,10 @@ from ninefold.agents.agent import Model
 from ninefold.agents.config import AgentConfig, is_alias
 from ninefold.domain.entries import CallResult, RunStarted, Step, UserMessage
 from ninefold.domain.jsontext import dump
-from ninefold.domain.messages import result_message, spoken_text
+from ninefold.domain.messages import began_by_thinking, result_message, spoken_text
 from ninefold.domain.state import apply, fold
 from ninefold.domain.tool_choice import ToolChoice
-from ninefold.engine.model_call import ModelCall
+from ninefold.engine.model_call import SET_THINKS_FIRST, ModelCall
 from ninefold.loop.endings import FAILURES
 from ninefold.prompt.builder import RequestBuilder, StepSpec
 from ninefold.prompt.snapshot import Snapshot
@@ -45,15 +45,16 @@ class _Failed(Exception):
 
 
 async def examine(
-    provider: HttpProvider, name: str, agent: AgentConfig, logger: Logger
+    provider: HttpProvider, name: str, agent: AgentConfig, logger: Logger, model: Model | None = None
 ) -> AsyncIterator[Observation]:
-    is_mistral = provider.recipient.dialect == "mistral"
+    """`model` is the same model with its own options, if it has any."""
+    model, is_mistral = model or Model(provider, name), sdk.can_reach(provider)
     if is_alias(name):
         yield Observation("warning", "This name is an alias, so the model can change under you. Pin one.")
     for warning in await sdk.card_warnings(provider, name) if is_mistral else ():
         yield Observation("warning", warning)
     try:
-        async for observation in _exchange(Model(provider, name), agent, logger):
+        async for observation in _exchange(model, agent, logger):
             yield observation
     except _Failed as failure:
         yield Observation("failed", str(failure))
@@ -94,5 +95,7 @@ async def _exchange(model: Model, agent: AgentConfig, logger: Logger) -> AsyncIt
         raise _Failed("Step 2: it took the result, but called again instead of answering.")
     which = "a stand-in for that id" if "call_id" in second.request.repairs else "that id"
     yield Observation("ok", f"Step 2: it took the result under {which}, and answered.")
+    if not model.thinks_first and any(began_by_thinking(each.message) for each in (first, second)):
+        yield Observation("warning", SET_THINKS_FIRST)
     if code not in spoken_text(second.message):
         yield Observation("warning", "Its answer did not quote the tool's result.")

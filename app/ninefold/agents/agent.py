@@ -11,7 +11,7 @@ from ninefold.agents.router import MOST_WITHOUT_ROUTER, group_names, router_tool
 from ninefold.agents.rules import Rule
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import Prices
-from ninefold.domain.jsontext import digest
+from ninefold.domain.jsontext import Json, digest
 from ninefold.domain.state import ConversationState
 from ninefold.domain.tenant import Tenant
 from ninefold.domain.tool_choice import ToolChoice, named
@@ -30,6 +30,8 @@ class Model:
     label: str | None = None  # for metrics, where the name is a caller's and not the configuration's
     prices: Mapping[str, Prices] = field(default_factory=dict)  # of all its provider's models, by name
     own_key: bool = False  # its provider is asked under a tenant's own key
+    settings: Json | None = None  # a fallback's, if they differ from the agent's
+    thinks_first: bool = False
 
     @property
     def key(self) -> tuple[str, str]:

@@ -57,8 +57,17 @@ class ProviderConfig(Section):
     attempts: int = Field(3, ge=1)
     backoff: float = Field(1.0, ge=0)
     nine_char_ids: bool = False
+    omit: list[str] = Field(default_factory=list)
     models: list[str] | None = None
     prices: dict[str, PriceConfig] = Field(default_factory=dict)
+
+    @field_validator("omit")
+    @classmethod
+    def _leaves_a_request(cls, names: list[str]) -> list[str]:
+        for name in ("model", "messages", "tools", "stream"):
+            if name in names:
+                raise ValueError(f"{name} cannot be omitted: the loop needs it")
+        return names
 
     @model_validator(mode="after")
     def _has_address(self) -> Self:
@@ -81,6 +90,16 @@ class ProviderConfig(Section):
 class ModelConfig(Section):
     provider: str
     model: str = Field(min_length=1)
+    settings: dict[str, JsonValue] = Field(default_factory=dict)
+    thinks_first: bool = False
+
+    @field_validator("settings")
+    @classmethod
+    def _leaves_the_loop_alone(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        for name in ("n", *_SET_BY_THE_LOOP):
+            if name in settings:
+                raise ValueError(f"{name} cannot be a setting: the loop decides it")
+        return settings
 
 
 class CanaryConfig(Section):
@@ -92,7 +111,6 @@ class AgentConfig(ModelConfig):
     instructions: str = ""
     instructions_file: str | None = Field(None, min_length=1)
     toolsets: list[str] = Field(default_factory=list)
-    settings: dict[str, JsonValue] = Field(default_factory=dict)
     max_steps: int = Field(6, ge=1)
     deadline: float = Field(300, gt=0)
     token_budget: int | None = Field(None, ge=1)
@@ -124,14 +142,6 @@ class AgentConfig(ModelConfig):
             raise ValueError("must not be empty: it is the run's reply")
         return text
 
-    @field_validator("settings")
-    @classmethod
-    def _leaves_the_loop_alone(cls, settings: dict[str, Any]) -> dict[str, Any]:
-        for name in ("n", *_SET_BY_THE_LOOP):
-            if name in settings:
-                raise ValueError(f"{name} cannot be a setting: the loop decides it")
-        return settings
-
 
 class Config(Section):
     providers: dict[Key, ProviderConfig] = Field(min_length=1)
@@ -153,7 +163,8 @@ class Config(Section):
         return self
 
     def recipient(self, provider: str) -> Recipient:
-        return Recipient(provider, self.providers[provider].kind, self.providers[provider].nine_char_ids)
+        config = self.providers[provider]
+        return Recipient(provider, config.kind, config.nine_char_ids, tuple(config.omit))
 
 
 def _require(key: str, names: list[str], defined: Mapping[str, object]) -> None:

@@ -6,10 +6,11 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontext
 from dataclasses import replace
 from pathlib import Path
 
-from ninefold.agents.agent import Agent, Model
+from ninefold.agents.agent import Agent
 from ninefold.agents.caps import check_caps
 from ninefold.agents.config import Config, Secrets
 from ninefold.agents.instructions import read_template
+from ninefold.agents.models import mistrals_objections, models_of
 from ninefold.agents.rules import load_rules
 from ninefold.agents.tool_options import checked
 from ninefold.domain.messages import TRANSFER
@@ -17,6 +18,7 @@ from ninefold.errors import SetupError
 from ninefold.outbound import open_session
 from ninefold.prompt.snapshot import ROUTER
 from ninefold.providers.client import HttpProvider
+from ninefold.providers.pauses import Pauses
 from ninefold.providers.protocol import Provider
 from ninefold.telemetry.metrics import Metrics
 from ninefold.tools.definition import UNKNOWN, Tool
@@ -29,17 +31,19 @@ from ninefold.tools.toolsets import ToolsetConfig
 async def open_providers(
     config: Config, secrets: Secrets, metrics: Metrics
 ) -> AsyncIterator[dict[str, HttpProvider]]:
+    pauses = Pauses()
     async with open_session() as session:
         yield {
             name: HttpProvider(
                 config.recipient(name),
-                each.base_url.rstrip("/"),
+                each.base_url if "?" in each.base_url else each.base_url.rstrip("/"),
                 secrets(f"providers.{name}.api_key_env", each.api_key_env) if each.api_key_env else None,
                 each.timeout,
                 each.attempts,
                 each.backoff,
                 session,
                 metrics,
+                pauses,
             )
             for name, each in config.providers.items()
         }
@@ -146,10 +150,7 @@ def _agent(
             f"agents.{name}.handoff: adds the tool {TRANSFER}, which the toolset {own.toolset} has too; "
             "give that one another `name`"
         )
-    models = [
-        Model(providers[each.provider], each.model, prices=whole.providers[each.provider].price_list)
-        for each in (config, *config.fallback)
-    ]
+    models = models_of(config, whole, providers)
     template = read_template(name, folder / config.instructions_file) if config.instructions_file else None
     rules = load_rules(name, config.rules, folder, tools) if config.rules else {}
     caps = {tool: {key: cap for key, cap in whole.caps.items() if tool in cap.amounts} for tool in tools}
@@ -166,13 +167,10 @@ def _agent(
     in_full = agent.with_tools(list(tools.values()))
     if not in_full.allows(config.tool_choice):
         raise SetupError(f"agents.{name}.tool_choice: asks for a tool that the agent does not have")
-    if any(model.provider.recipient.dialect == "mistral" for model in models):
-        from ninefold.providers.sdk import request_faults  # the SDK takes a second to import
-
-        snapshot = in_full.snapshot
-        most = max(len(snapshot.offered(group)) for group in snapshot.groups or [""])
-        if faults := request_faults(config.settings, snapshot.tools, most):
-            raise SetupError("\n".join(f"agents.{name}.{fault}" for fault in faults))
+    snapshot = in_full.snapshot
+    most = max(len(snapshot.offered(group)) for group in snapshot.groups or [""])
+    if faults := mistrals_objections(config, models, snapshot.tools, most):
+        raise SetupError("\n".join(f"agents.{name}.{fault}" for fault in faults))
     return agent
 
 

@@ -17,6 +17,7 @@ def doctor(config: ConfigOption = None) -> None:
     """Prove each agent's models, fallbacks too, with a two-step tool exchange. Runs none of your tools."""
     from ninefold.agents.config import Secrets, read_config
     from ninefold.agents.loading import open_providers
+    from ninefold.agents.models import models_of
     from ninefold.doctor import examine
     from ninefold.telemetry.logs import open_logger
     from ninefold.telemetry.metrics import Metrics
@@ -31,9 +32,10 @@ def doctor(config: ConfigOption = None) -> None:
             redact = Redactor(secrets.values)
             unread = open_logger(Output(io.StringIO(), lambda: None), redact, log_content=False)
             for name, agent in loaded.agents.items():
-                for each in (agent, *agent.fallback):
-                    print(f"{name}: {each.model} at {each.provider}", flush=True)
-                    async for seen in examine(providers[each.provider], each.model, agent, unread):
+                for model in models_of(agent, loaded, providers):
+                    provider, _ = model.key
+                    print(f"{name}: {model.name} at {provider}", flush=True)
+                    async for seen in examine(providers[provider], model.name, agent, unread, model):
                         level = typer.style(f"{seen.level:8}", fg=_COLOURS[seen.level])
                         typer.echo(f"  {level}{printable(redact(seen.text))}")
                         count += seen.level == "failed"

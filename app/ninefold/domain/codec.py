@@ -115,7 +115,9 @@ def _write(entry: Entry) -> tuple[str, Json]:
                 "provider": request.recipient.provider,
                 "dialect": None if request.recipient.dialect == "mistral" else request.recipient.dialect,
                 "nine_char_ids": request.recipient.nine_char_ids or None,
+                "omit": request.recipient.omit or None,
                 "model": request.model,
+                "settings": request.settings,
                 "snapshot": request.snapshot,
                 "group": request.group,
                 "tool_choice": None if request.tool_choice == "auto" else request.tool_choice,
@@ -133,6 +135,7 @@ def _write(entry: Entry) -> tuple[str, Json]:
                 "fallback": entry.fallback or None,
                 "prices": entry.prices,
                 "own_key": entry.own_key or None,
+                "all_thinking": entry.is_all_thinking or None,
             }
         case CallStarted():
             return CALL_STARTED, {
@@ -239,7 +242,12 @@ def _read(seq: int, kind: str, at: float, facts: Json, body: str) -> Entry:
             )
         case "assistant":
             request = StepRequest(
-                Recipient(facts["provider"], get("dialect", "mistral"), get("nine_char_ids", False)),
+                Recipient(
+                    facts["provider"],
+                    get("dialect", "mistral"),
+                    get("nine_char_ids", False),
+                    tuple(get("omit", ())),
+                ),
                 model=facts["model"],
                 snapshot=facts["snapshot"],
                 group=get("group"),
@@ -250,6 +258,7 @@ def _read(seq: int, kind: str, at: float, facts: Json, body: str) -> Entry:
                 hash=facts["hash"],
                 repairs=get("repairs", {}),
                 unseen=get("unseen", 0),
+                settings=get("settings"),
             )
             return Step(
                 seq,
@@ -264,6 +273,7 @@ def _read(seq: int, kind: str, at: float, facts: Json, body: str) -> Entry:
                 request_id=get("request_id"),
                 prices=Prices(*facts["prices"]) if "prices" in facts else None,
                 own_key=get("own_key", False),
+                is_all_thinking=get("all_thinking", False),
             )
         case "tool":
             return CallResult(

@@ -51,6 +51,7 @@ class Recipient(NamedTuple):
     provider: str
     dialect: Dialect
     nine_char_ids: bool = False
+    omit: tuple[str, ...] = ()  # The fields and the types of part that it refuses.
 
 
 class StepRequest(NamedTuple):
@@ -67,6 +68,7 @@ class StepRequest(NamedTuple):
     hash: str
     repairs: Mapping[str, int]
     unseen: int  # How many stored messages the model was not shown.
+    settings: Json | None = None  # A fallback's, if they differ from the snapshot's.
 
     @property
     def model_key(self) -> tuple[str, str]:
@@ -181,6 +183,7 @@ class Step(AssistantMessage):
     request_id: str | None = None
     prices: Prices | None = None  # Those of its time. None if its cost is unknown.
     own_key: bool = False  # It was asked under the tenant's own provider key.
+    is_all_thinking: bool = False  # Its model thinks first, and never closed its thinking.
 
 
 @dataclass(frozen=True, kw_only=True)

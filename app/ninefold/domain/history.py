@@ -6,6 +6,7 @@ from ninefold.errors import RequestError
 
 MAX_MESSAGES = 2000
 MAX_CALLS_IN_A_MESSAGE = 128  # Pairing is quadratic, and no provider sends more.
+SYSTEM_ROLES = ("system", "developer")  # The second is OpenAI's newer name for the first.
 
 
 def pair_results(messages: list[Json]) -> dict[int, Call]:
@@ -15,7 +16,8 @@ def pair_results(messages: list[Json]) -> dict[int, Call]:
     asked_at = 0
     for index, message in enumerate(messages):
         role = message.get("role")
-        if fault := _shape_fault(message, index):
+        may_be_system = not index or messages[index - 1]["role"] in SYSTEM_ROLES
+        if fault := _shape_fault(message, may_be_system=may_be_system):
             raise _invalid(index, fault)
         if role == "tool":
             call = _answered(waiting, message.get("tool_call_id"))
@@ -42,19 +44,19 @@ def _answered(waiting: list[Call], call_id: object) -> Call | None:
     return next((call for call in waiting if not is_usable_id(call.id)), None)
 
 
-def _shape_fault(message: Json, index: int) -> str | None:
+def _shape_fault(message: Json, *, may_be_system: bool) -> str | None:
     role, content = message.get("role"), message.get("content")
-    if role not in ("system", "user", "assistant", "tool"):
-        return "needs a role of system, user, assistant or tool"
-    if role == "system" and index:
-        return "is a system message, which only the first may be"
+    if role not in (*SYSTEM_ROLES, "user", "assistant", "tool"):
+        return "needs a role of system, developer, user, assistant or tool"
+    if role in SYSTEM_ROLES and not may_be_system:
+        return f"is a {role} message, which must come before all others"
     if role == "assistant":
         return _assistant_fault(message)
     if role == "tool" and content is None:
         return None
     # Only text: a chunk that the provider refuses would be sent again with every later turn.
     chunks = content if isinstance(content, list) else [{"type": "text", "text": content}]
-    if not all(is_text_chunk(chunk) and len(chunk) == 2 for chunk in chunks):
+    if not all(map(is_text_chunk, chunks)):
         return 'needs text as its content: a string, or a list of {"type": "text", "text": ...}'
     if role != "tool" and not plain_text(content).strip():
         return "is empty"

@@ -15,6 +15,8 @@ _THINKING = re.compile(
     "|".join(rf"{re.escape(start)}.*?(?:{re.escape(end)}\s*|\Z)" for start, end in THINKING_TAGS.items()),
     re.DOTALL,
 )
+# A chat template may open the thinking itself. Only the closing tag then arrives.
+THINKING_END = re.compile("|".join(rf"{re.escape(end)}\s*" for end in THINKING_TAGS.values()))
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,28 @@ def plain_text(content: object) -> str:
 
 def spoken_text(message: Json) -> str:
     """What an assistant message says to the user: its text without its thinking."""
+    return str(THINKING_END.split(outside_thinking_tags(message))[-1])
+
+
+def outside_thinking_tags(message: Json) -> str:
     return _THINKING.sub("", plain_text(message.get("content")))
+
+
+def began_by_thinking(message: Json) -> bool:
+    """Does its text close thinking that it never opened?"""
+    return bool(THINKING_END.search(outside_thinking_tags(message)))
+
+
+def has_ended_thinking(message: Json) -> bool:
+    """It has a closing tag, or the server has taken the thinking out of the text."""
+    content = message.get("content")
+    chunks = content if isinstance(content, list) else []
+    return bool(
+        THINKING_END.search(plain_text(content))
+        or message.get("reasoning")
+        or message.get("reasoning_content")
+        or any(as_object(chunk).get("type") == "thinking" for chunk in chunks)
+    )
 
 
 def result_message(call: Call, content: str) -> Json:

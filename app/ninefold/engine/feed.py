@@ -79,16 +79,30 @@ class StepText:
 
     def __init__(self, feed: Feed) -> None:
         self._feed = feed
+        self._thinks_first = False
         self._visible = VisibleText()
         self._sent: list[str] = []
 
+    def begin(self, *, thinks_first: bool) -> None:
+        """A model is about to be asked."""
+        self._thinks_first = thinks_first
+        self.reset()
+
     def add(self, text: str) -> None:
-        self._send(self._visible.add(text))
+        shown = self._visible.add(text)
+        if self._visible.is_void:
+            self._visible.is_void = False
+            self._take_back()
+        self._send(shown)
 
     def reset(self) -> None:
+        self._take_back()
+        self._visible = VisibleText(thinks_first=self._thinks_first)
+
+    def _take_back(self) -> None:
         if self._sent:
             self._feed.add("reset")
-        self._visible, self._sent = VisibleText(), []
+        self._sent = []
 
     def settle(self, text: str) -> None:
         """Makes the deltas add up to the step's final text."""

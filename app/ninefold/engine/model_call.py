@@ -6,15 +6,21 @@ from dataclasses import dataclass, field
 
 from ninefold.agents.agent import Model
 from ninefold.domain.cost import can_be_priced
-from ninefold.domain.entries import Step
+from ninefold.domain.entries import Step, StepRequest
 from ninefold.domain.jsontext import dump
+from ninefold.domain.messages import began_by_thinking
 from ninefold.domain.state import ConversationState
-from ninefold.loop.replies import find_fault
+from ninefold.engine.feed import StepText
+from ninefold.loop.replies import find_fault, is_all_thinking
 from ninefold.prompt.builder import RequestBuilder, StepSpec
 from ninefold.prompt.trimming import Cut, cuts_to_try
 from ninefold.providers.faults import ProviderFault, blocked
-from ninefold.providers.protocol import TextSink
+from ninefold.providers.reply import Reply
 from ninefold.telemetry.logs import Logger
+
+SET_THINKS_FIRST = (
+    "It thinks with no opening tag. Set thinks_first = true, or streams show its thinking to users."
+)
 
 
 @dataclass
@@ -24,17 +30,19 @@ class ModelCall:
     spec: StepSpec
     models: list[Model]  # The agent's own, and then its fallbacks.
     logger: Logger
-    sink: TextSink | None = None
+    sink: StepText | None = None
     unused: list[Step] = field(default_factory=list)  # It gets the replies that are paid for and not used.
 
     async def make(self, start_with: tuple[str, str] | None = None) -> Step:
         """The state's next entry, not yet applied. If every model fails, raises the first one's fault."""
         own, faults = self.models[0], list[ProviderFault]()
-        for model in sorted(self.models, key=lambda each: each.key != start_with):
+        models = sorted(self.models, key=lambda each: each.key != start_with)
+        for model in models:
             if faults:
-                self.logger.warning("provider_fallback", provider=model.key[0], model=model.name)
+                code = faults[0].code
+                self.logger.warning("provider_fallback", provider=model.key[0], model=model.name, code=code)
             try:
-                return await self._ask(model)
+                return await self._ask(model, is_last=model is models[-1])
             except ProviderFault as fault:
                 if fault.code == "filtered_reply":
                     raise  # Asking another model would get round the guardrail.
@@ -45,15 +53,16 @@ class ModelCall:
             faults[0].detail += f" Its fallbacks ended in {', '.join(each.code for each in faults[1:])}."
         raise faults.pop(0)  # Left in the list, its traceback would keep the request in memory.
 
-    async def _ask(self, model: Model) -> Step:
-        state, spec, cut = self.state, self.spec, Cut(self.state.trims.get(model.key, 0))
+    async def _ask(self, model: Model, *, is_last: bool) -> Step:
+        state, cut = self.state, Cut(self.state.trims.get(model.key, 0))
         cuts: Iterator[Cut] = iter(())
         first_code, began = None, time.monotonic()
+        if self.sink:
+            has_shown_it = state.last_step is not None and began_by_thinking(state.last_step.message)
+            self.sink.begin(thinks_first=model.thinks_first or has_shown_it)
         while True:
-            body, request = self.builder.build(state, spec, model.provider.recipient, model.name, cut)
             try:
-                sink = None if cut.is_probe else self.sink
-                reply = await model.provider.complete(body, model.label or model.name, self.logger, sink)
+                request, reply = await self._send(model, cut, is_last=is_last)
             except ProviderFault as fault:
                 if first_code is None:
                     first_code, cuts = fault.code, cuts_to_try(state, cut.trim, fault.code)
@@ -65,21 +74,36 @@ class ModelCall:
                     raise
                 cut = shorter
                 continue
-            step = Step(
-                state.head,
-                time.time(),
-                dump(reply.message),
-                request=request,
-                usage=reply.usage,
-                seconds=round(time.monotonic() - began, 3),
-                finish=reply.finish,
-                fault=find_fault(reply.message, reply.finish, spec.tool_choice, spec.snapshot.tool_names),
-                fallback=model.key != self.models[0].key,
-                request_id=reply.request_id,
-                prices=model.prices.get(model.name) if can_be_priced(reply.usage) else None,
-                own_key=model.own_key,
-            )
+            step = self._step(model, request, reply, time.monotonic() - began)
             if cut.is_probe:
                 self.unused.append(step)
                 raise blocked("It blocked the last message, and took the request without it.")
+            if self.sink and not model.thinks_first and began_by_thinking(reply.message):
+                self.logger.warning("thinking_not_announced", model=model.name, detail=SET_THINKS_FIRST)
             return step
+
+    async def _send(self, model: Model, cut: Cut, *, is_last: bool) -> tuple[StepRequest, Reply]:
+        provider, sink = model.provider, None if cut.is_probe else self.sink
+        body, request = self.builder.build(
+            self.state, self.spec, provider.recipient, model.name, cut, settings=model.settings
+        )
+        label = model.label or model.name
+        return request, await provider.complete(body, label, self.logger, sink, is_patient=is_last)
+
+    def _step(self, model: Model, request: StepRequest, reply: Reply, seconds: float) -> Step:
+        spec = self.spec
+        return Step(
+            self.state.head,
+            time.time(),
+            dump(reply.message),
+            request=request,
+            usage=reply.usage,
+            seconds=round(seconds, 3),
+            finish=reply.finish,
+            fault=find_fault(reply.message, reply.finish, spec.tool_choice, spec.snapshot.tool_names),
+            fallback=model.key != self.models[0].key,
+            request_id=reply.request_id,
+            prices=model.prices.get(model.name) if can_be_priced(reply.usage) else None,
+            own_key=model.own_key,
+            is_all_thinking=model.thinks_first and is_all_thinking(reply.message, reply.finish),
+        )

@@ -5,11 +5,13 @@ from collections.abc import Collection
 
 from ninefold.domain.entries import Spoken, StaffMessage, Step, UserMessage
 from ninefold.domain.jsontext import Json
-from ninefold.domain.messages import calls_of, plain_text, spoken_text
+from ninefold.domain.messages import calls_of, has_ended_thinking, plain_text, spoken_text
 from ninefold.domain.tool_choice import ToolChoice, named
 
 # How chat templates mark a call. In the text, they mean that the server failed to parse one.
 CALL_MARKERS = ("[TOOL_CALLS]", "[ARGS]{", "<tool_call>", "<function=", "<|python_tag|>")
+_CUT_OFF = ("length", "model_length")
+_NEVER_SHOWN = ("filtered_reply", "leaked_tool_call")
 
 BARE_CALL = re.compile(
     r"""(?:```\w*\s*)?(?:\[\s*)?
@@ -28,13 +30,18 @@ def find_fault(message: Json, finish: str | None, choice: ToolChoice, tools: Col
         return "tool_choice_ignored"
     if not calls and _is_leaked_call(text, tools):
         return "leaked_tool_call"
-    if finish in ("length", "model_length"):
+    if finish in _CUT_OFF:
         return "truncated_call" if calls else "truncated_reply"
     if calls:
         return None
     if not text:
         return "empty_reply"
     return None if choice in ("auto", "none") else "tool_choice_ignored"
+
+
+def is_all_thinking(message: Json, finish: str | None) -> bool:
+    """For a model that thinks first. A whole answer with no tag is one that it gave without thinking."""
+    return not has_ended_thinking(message) and (finish in _CUT_OFF or bool(calls_of(message)))
 
 
 def _is_leaked_call(text: str, tools: Collection[str]) -> bool:
@@ -46,7 +53,7 @@ def shown_text(entry: Spoken) -> str:
     """What a user may read of a message: no thinking, no filtered text and no leaked call."""
     if isinstance(entry, UserMessage | StaffMessage):
         return plain_text(entry.message.get("content"))
-    if isinstance(entry, Step) and entry.fault in ("filtered_reply", "leaked_tool_call"):
+    if isinstance(entry, Step) and (entry.is_all_thinking or entry.fault in _NEVER_SHOWN):
         return ""
     text = spoken_text(entry.message)
     return text if text.strip() and not any(marker in text for marker in CALL_MARKERS) else ""

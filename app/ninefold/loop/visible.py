@@ -2,10 +2,10 @@
 
 import re
 
-from ninefold.domain.messages import THINKING_TAGS
+from ninefold.domain.messages import THINKING_END, THINKING_TAGS
 from ninefold.loop.replies import BARE_CALL, CALL_MARKERS
 
-_SIGNS = (*THINKING_TAGS, *CALL_MARKERS)
+_SIGNS = (*THINKING_TAGS, *THINKING_TAGS.values(), *CALL_MARKERS)
 _SIGN = re.compile("|".join(map(re.escape, _SIGNS)))
 _BEGINNINGS = {sign[:length] for sign in _SIGNS for length in range(1, len(sign))}
 _LONGEST = max(map(len, _SIGNS))
@@ -14,10 +14,11 @@ _LONGEST = max(map(len, _SIGNS))
 class VisibleText:
     """Drops thinking, and everything from a leaked call on. Holds back what may be half a tag."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, thinks_first: bool = False) -> None:
+        self.is_void = False  # What it gave so far turned out to be thinking. The caller clears this.
         self._held = ""
         self._opening = ""
-        self._thinking_until: str | None = None
+        self._thinking_until: re.Pattern[str] | None = THINKING_END if thinks_first else None
         self._after_thinking = False
         self._muted = False
 
@@ -27,8 +28,12 @@ class VisibleText:
         while self._held and not self._muted and self._skip_thinking():
             if sign := _SIGN.search(self._held):
                 shown, self._held = shown + self._held[: sign.start()], self._held[sign.end() :]
-                self._thinking_until = THINKING_TAGS.get(sign[0])
-                self._muted = self._thinking_until is None
+                if sign[0] in THINKING_TAGS:
+                    self._thinking_until = re.compile(re.escape(THINKING_TAGS[sign[0]]))
+                elif sign[0] in CALL_MARKERS:
+                    self._muted = True
+                else:
+                    shown, self._opening, self._after_thinking, self.is_void = "", "", True, True
                 continue
             unsure = next((n for n in range(_LONGEST, 0, -1) if self._held[-n:] in _BEGINNINGS), 0)
             cut = max(len(self._held) - unsure, 0)
@@ -44,11 +49,10 @@ class VisibleText:
     def _skip_thinking(self) -> bool:
         """False while the thinking has not ended."""
         if self._thinking_until:
-            _, found, rest = self._held.partition(self._thinking_until)
-            if not found:
+            if not (found := self._thinking_until.search(self._held)):
                 self._held = self._held[-_LONGEST:]
                 return False
-            self._held, self._thinking_until, self._after_thinking = rest, None, True
+            self._held, self._thinking_until, self._after_thinking = self._held[found.end() :], None, True
         if self._after_thinking:
             self._held = self._held.lstrip()
             self._after_thinking = not self._held

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from ninefold.domain.entries import Recipient, Step, StepRequest
+from ninefold.domain.jsontext import Json
 from ninefold.domain.state import ConversationState
 from ninefold.domain.tool_choice import ToolChoice
 from ninefold.prompt.outgoing import RULES, OutgoingCopy
@@ -37,6 +38,7 @@ class RequestBuilder:
         model: str,
         cut: Cut,
         rules: int = RULES,
+        settings: Json | None = None,
     ) -> tuple[bytes, StepRequest]:
         """The request's body, and the record from which `rebuild` makes that body again."""
         refused = state.refused.union(spec.refused, cut.refused)
@@ -47,10 +49,12 @@ class RequestBuilder:
             copy.messages(state),
             conversation_id=self.conversation_id,
             dialect=recipient.dialect,
+            omit=recipient.omit,
             model=model,
             tool_choice=spec.tool_choice,
             group=spec.group,
             values=spec.values,
+            settings=settings,
         )
         return body, StepRequest(
             recipient,
@@ -64,6 +68,7 @@ class RequestBuilder:
             hash=request_hash(body),
             repairs=dict(copy.repairs),
             unseen=copy.unseen,
+            settings=settings,
         )
 
     def rebuild(
@@ -73,4 +78,4 @@ class RequestBuilder:
         sent = step.request
         spec = StepSpec(snapshot, sent.tool_choice, sent.group, values=values)
         cut = Cut(sent.trim, sent.refused)
-        return self.build(state, spec, sent.recipient, sent.model, cut, sent.rules)[1]
+        return self.build(state, spec, sent.recipient, sent.model, cut, sent.rules, sent.settings)[1]

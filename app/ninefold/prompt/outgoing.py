@@ -33,8 +33,8 @@ from ninefold.domain.messages import (
     Call,
     is_text_chunk,
     is_usable_id,
+    outside_thinking_tags,
     plain_text,
-    spoken_text,
 )
 from ninefold.domain.state import ConversationState
 
@@ -116,7 +116,14 @@ class OutgoingCopy:
             if not self._answers and self._last_role in ("user", "tool"):
                 self.repairs["note"] += 1
                 self._answers.append(_NOTE)
-            self._send(entry.role, self._text(entry, self._keep(entry.message, "role", "content")))
+            self._send(entry.role, self._text(entry, self._user_or_system(entry)))
+
+    def _user_or_system(self, entry: Message) -> Json:
+        message = self._keep(entry.message, "role", "content")
+        self._put(message, "role", entry.role, "fields")
+        if isinstance(parts := message.get("content"), list):
+            message["content"] = [self._keep(part, "type", "text") for part in parts]
+        return message
 
     def _add_from_staff(self, entry: StaffMessage) -> None:
         """It goes in the assistant's role, where no user can forge the mark.
@@ -124,7 +131,7 @@ class OutgoingCopy:
         It is joined to the answers before it, since some chat templates demand that roles alternate.
         """
         self.repairs["staff"] += 1
-        before = [spoken_text(load(text)) for text in self._answers]
+        before = [outside_thinking_tags(load(text)) for text in self._answers]
         content = "\n\n".join([*before, f"{_FROM_STAFF} {entry.message['content']}"])
         self._answers = [dump({"role": "assistant", "content": content})]
 
@@ -153,7 +160,7 @@ class OutgoingCopy:
             self._answers.clear()
         if entry.calls:
             self._send("assistant", self._text(entry, self._assistant(entry)))
-        elif (isinstance(entry, Step) and entry.fault) or not spoken_text(entry.message).strip():
+        elif (isinstance(entry, Step) and entry.fault) or not outside_thinking_tags(entry.message).strip():
             self.repairs["left_out"] += 1
         else:
             self._answers.append(self._text(entry, self._assistant(entry)))

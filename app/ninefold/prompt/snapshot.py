@@ -77,15 +77,19 @@ class Snapshot:
         tool_choice: ToolChoice,
         group: str | None,
         values: Values | None = None,
+        settings: Json | None = None,
+        omit: Collection[str] = (),
     ) -> bytes:
         head: Json = {"model": model}
         if dialect == "mistral":
             head["prompt_cache_key"] = conversation_id
-        head |= self.settings
+        head |= self.settings if settings is None else settings
         tools = ""
         if offered := self.offered(group):
             head |= {"tool_choice": tool_choice, "parallel_tool_calls": self.parallel_tool_calls}
             tools = f'"tools":[{",".join(self._tool_texts[name] for name in offered)}],'
+        for name in omit:
+            head.pop(name, None)
         text = self.instructions
         if self.is_template:
             assert values

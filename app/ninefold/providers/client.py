@@ -4,21 +4,26 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field, fields, replace
+from urllib.parse import parse_qsl, urlsplit
 
 import aiohttp
 
 from ninefold.backoff import backoff
 from ninefold.domain.entries import Recipient
-from ninefold.outbound import NETWORK_FAULTS
-from ninefold.providers.faults import KEY_CODES, ProviderFault, from_status, unusable
+from ninefold.outbound import NETWORK_FAULTS, join_url, without_query
+from ninefold.providers.faults import KEY_CODES, ProviderFault, from_status, no_reply, unusable
+from ninefold.providers.pauses import Pauses, share_of_a_minute
 from ninefold.providers.protocol import TextSink
 from ninefold.providers.quoted_keys import CleanSink, clean_fault, clean_reply
 from ninefold.providers.reply import Reply, first_choice, read_object, read_reply
 from ninefold.providers.stream import read_stream
 from ninefold.telemetry.logs import Logger
 from ninefold.telemetry.metrics import Metrics
+from ninefold.telemetry.secrets import Redactor
 
 MAX_REPLY_BYTES = 8 * 1024 * 1024
+
+_PATH = "/chat/completions"
 
 
 @dataclass
@@ -31,9 +36,12 @@ class HttpProvider:
     backoff: float
     session: aiohttp.ClientSession
     metrics: Metrics
+    pauses: Pauses = field(default_factory=Pauses)
 
     def __post_init__(self) -> None:
-        self._url = f"{self.base_url}/chat/completions"
+        is_whole = without_query(self.base_url).endswith(_PATH)  # A vendor's portal may show it so.
+        self._url = self.base_url if is_whole else join_url(self.base_url, _PATH)
+        self.address = without_query(self._url)
         self._headers = {
             "content-type": "application/json",
             "user-agent": "ninefold",
@@ -50,17 +58,28 @@ class HttpProvider:
         same = {each.name: getattr(self, each.name) for each in fields(self) if each.name != "api_key"}
         return _UnderTenantsKey(api_key=api_key, **same)
 
-    async def complete(self, body: bytes, model: str, logger: Logger, sink: TextSink | None = None) -> Reply:
+    async def complete(
+        self,
+        body: bytes,
+        model: str,
+        logger: Logger,
+        sink: TextSink | None = None,
+        *,
+        is_patient: bool = True,
+    ) -> Reply:
         """Streams if there is a sink. Raises the last attempt's fault."""
         if sink:
             # Mistral reports usage unasked, and refuses the option.
-            usage = b',"stream_options":{"include_usage":true}' if self.recipient.dialect == "openai" else b""
-            body = body[:-1] + b',"stream":true' + usage + b"}"
-        attempt = 1
+            must_ask = self.recipient.dialect == "openai" and "stream_options" not in self.recipient.omit
+            usage = b',"stream_options":{"include_usage":true}' if must_ask else b""
+            body = b"".join([memoryview(body)[:-1], b',"stream":true', usage, b"}"])
+        attempt, limit = 1, (self.address, self.api_key, model)
         while True:
+            await self.pauses.wait(limit, is_patient=is_patient)
             try:
-                return await self._attempt(body, model, sink)
+                reply = await self._attempt(body, model, sink)
             except ProviderFault as fault:
+                self._name_the_address(fault)
                 if sink:
                     sink.reset()
                 with self.metrics.harmless():
@@ -74,11 +93,31 @@ class HttpProvider:
                     provider_request_id=fault.request_id,
                     content={"said": fault.said},
                 )
-                if attempt >= self.attempts or not fault.may_pass:
-                    raise
                 wait = backoff(self.backoff, attempt) if fault.retry_after is None else fault.retry_after
+                if fault.is_by_the_minute:
+                    wait = share_of_a_minute(self.attempts)
+                if fault.is_our_limit and fault.may_pass:
+                    self.pauses.begin(limit, wait)
+                if (
+                    attempt >= self.attempts
+                    or not fault.may_pass
+                    or (fault.is_by_the_minute and not is_patient)
+                ):
+                    raise
+            else:
+                self.pauses.note_success(limit)
+                return reply
             await asyncio.sleep(wait)
             attempt += 1
+
+    def _name_the_address(self, fault: ProviderFault) -> None:
+        """Where it may be at fault. Its query may hold a secret, which an error page may quote."""
+        query = parse_qsl(urlsplit(self._url).query)
+        fault.said = Redactor(value for name, value in query if name != "api-version")(fault.said)
+        if fault.may_be_about_address:
+            fault.detail += f" The address was {self.address}."
+            if "/v1" not in self.address:
+                fault.detail += " Most servers need a base_url that ends in /v1."
 
     def _count(self, code: str) -> None:
         self.metrics.provider_errors.labels(self.name, code).inc()
@@ -135,9 +174,12 @@ async def _read(response: aiohttp.ClientResponse, request: bytes, sink: TextSink
         return await read_stream(_limited(response), sink.add)
     body = b"".join([chunk async for chunk in _limited(response)])
     if not is_success:
-        raise from_status(response.status, body, response.headers.get("retry-after"), request)
+        raise from_status(
+            response.status, body, response.headers.get("retry-after"), request, response.headers
+        )
     whole = read_object(body)
-    choice = first_choice(whole)
+    if not (choice := first_choice(whole)):
+        raise no_reply("no message", body)
     return read_reply(choice.get("message"), choice.get("finish_reason"), whole.get("usage"))
 
 

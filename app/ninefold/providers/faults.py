@@ -1,6 +1,7 @@
 """Sorts a provider's failures into codes, and into those worth another attempt."""
 
 import re
+from collections.abc import Mapping
 
 from ninefold.backoff import retry_after_seconds
 from ninefold.domain.jsontext import Json, as_object, dump, parse
@@ -30,9 +31,13 @@ _TOO_LONG = re.compile(
     re.I,
 )
 _NO_SUCH_MODEL = re.compile(
-    r"(invalid|unknown|unsupported|no such)[ _]model|model(_|(\S*+\s++){1,3})(not[ _]found|does not exist)",
+    r"(invalid|unknown|unsupported|unavailable|no such)[ _]model|not a valid model"
+    r"|model(_|(\S*+\s++){1,4})(not[ _]found|does not exist|decommissioned|deprecated|retired|no longer)",
     re.I,
 )
+_NO_CREDIT = re.compile(r"credit balance|insufficient[ _](quota|credits?|balance|funds)", re.I)
+# What is left of a limit by the minute. OpenAI's headers name no period, and mean that one.
+_REMAINING = re.compile(r"x-ratelimit-remaining-(tokens|req|requests)(-minute)?")
 _REPLY_LIMIT = re.compile(r"max_(completion_|new_)?tokens")
 _LOCAL_TROUBLE = {
     "The model server is out of memory.": re.compile(
@@ -55,6 +60,10 @@ class ProviderFault(Exception):
         self.said = said  # the provider's own words, which may quote the conversation
         self.retry_after = retry_after
         self.request_id: str | None = None
+        self.is_about_the_model = False  # it is gone or not paid for, whatever the request
+        self.is_our_limit = False  # a 429 for this key, and not for the provider's lack of capacity
+        self.is_by_the_minute = False
+        self.may_be_about_address = False
         self.may_be_about_messages = False  # a request with fewer of them might be taken
         self.may_be_about_settings = False  # so that no message is blamed before that has been tried
 
@@ -65,15 +74,18 @@ class ProviderFault(Exception):
     @property
     def may_pass(self) -> bool:
         passing = self.code in ("provider_error", "provider_unavailable", "provider_rate_limited")
-        return passing and (self.retry_after or 0) <= LONGEST_WAIT
+        return passing and (self.is_by_the_minute or (self.retry_after or 0) <= LONGEST_WAIT)
 
     @property
     def is_rejection(self) -> bool:
         """The fault is in the request, so another model is no cure."""
-        return self.code in ("provider_rejected", "context_overflow", "filtered_reply")
+        rejections = ("provider_rejected", "context_overflow", "filtered_reply")
+        return self.code in rejections and not self.is_about_the_model
 
 
-def from_status(status: int, body: bytes, retry_after: str | None, request: bytes = b"") -> ProviderFault:
+def from_status(
+    status: int, body: bytes, retry_after: str | None, request: bytes = b"", headers: Mapping[str, str] = {}
+) -> ProviderFault:
     found, said = _read_error(body)
 
     def says(signs: re.Pattern[str]) -> bool:
@@ -95,17 +107,35 @@ def from_status(status: int, body: bytes, retry_after: str | None, request: byte
     else:
         code = "provider_error" if status == 200 else "provider_rejected"
     trouble = next((f" {text}" for text, signs in _LOCAL_TROUBLE.items() if signs.search(said)), "")
-    fault = ProviderFault(
-        code, f"It sent an error with status {status}.{trouble}", retry_after_seconds(retry_after), said=said
+    wait = retry_after_seconds(retry_after)
+    fault = ProviderFault(code, f"It sent an error with status {status}.{trouble}", wait, said=said)
+    fault.may_be_about_address = status in (404, 405) or 300 <= status < 400
+    fault.is_about_the_model = code == "provider_rejected" and (
+        not is_refusal
+        or says(_NO_SUCH_MODEL)
+        or says(_NO_CREDIT)
+        or bool(_NO_SUCH_MODEL.search(f"{found.get('type')}, {found.get('code')}"))
     )
+    fault.is_our_limit = code == "provider_rate_limited" and str(found.get("code")) != "3505"
+    if fault.is_our_limit and wait is None and _has_spent_the_minute(headers):
+        fault.is_by_the_minute, fault.retry_after = True, 60
     fault.may_be_about_messages = (
         code in ("context_overflow", "filtered_reply")
-        or (is_refusal and not says(_NO_SUCH_MODEL))
+        or (is_refusal and not fault.is_about_the_model)
         or status in (200, 500)  # a tokenizer may have crashed on one of them
         or (status == 403 and not found)  # a firewall's page, which some texts set off
     )
     fault.may_be_about_settings = code == "provider_rejected" or bool(_REPLY_LIMIT.search(said))
     return fault
+
+
+def _has_spent_the_minute(headers: Mapping[str, str]) -> bool:
+    counts = {name.lower(): int(value) for name, value in headers.items() if re.fullmatch(r"\d{1,18}", value)}
+    needed = {"tokens": max(counts.get("x-ratelimit-tokens-query-cost", 1), 1)}
+    return any(
+        (limit := _REMAINING.fullmatch(name)) and left < needed.get(limit[1], 1)
+        for name, left in counts.items()
+    )
 
 
 def blocked(detail: str) -> ProviderFault:
@@ -118,11 +148,24 @@ def unusable(reason: str) -> ProviderFault:
     return ProviderFault("provider_error", f"It sent {reason}.")
 
 
+def no_reply(reason: str, body: bytes) -> ProviderFault:
+    """A 200 that is something else altogether, such as a gateway's page for signing in."""
+    fault = unusable(reason)
+    fault.said, fault.may_be_about_address = _read_error(body)[1], True
+    return fault
+
+
+def unwrapped(body: object) -> object:
+    """Google's servers put an error in a list of one."""
+    return body[0] if isinstance(body, list) and len(body) == 1 else body
+
+
 def _read_error(body: bytes) -> tuple[Json, str]:
     """The body as an object, and its words."""
     try:
-        found = as_object(parse(body))
+        found = as_object(unwrapped(parse(body)))
     except ValueError:
-        return {}, body[:2000].decode(errors="replace")
-    said = found.get("message") or found.get("detail") or found.get("error") or ""
+        found = {}
+    said = found.get("message") or found.get("detail") or found.get("error")
+    said = said or body[:2000].decode(errors="replace")
     return found, (said if isinstance(said, str) else dump(said))[:2000]

@@ -21,8 +21,17 @@ class Provider(Protocol):
     def with_key(self, api_key: str | None) -> "Provider":
         """The same provider under a tenant's own key. None stands for one that cannot be decrypted."""
 
-    async def complete(self, body: bytes, model: str, logger: Logger, sink: TextSink | None = None) -> Reply:
-        """Answers a finished request, or raises ProviderFault. `model` only labels metrics.
+    async def complete(
+        self,
+        body: bytes,
+        model: str,
+        logger: Logger,
+        sink: TextSink | None = None,
+        *,
+        is_patient: bool = True,
+    ) -> Reply:
+        """Answers a finished request, or raises ProviderFault. `model` names it in metrics and rate limits.
 
-        If there is a sink, it may be given the reply's text as that arrives.
+        If there is a sink, it may be given the reply's text as that arrives. A caller that has another model
+        to ask is not patient, and does not wait out a limit by the minute.
         """

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from ninefold.domain.entries import Tokens
 from ninefold.domain.history import MAX_CALLS_IN_A_MESSAGE
 from ninefold.domain.jsontext import Json, as_object, parse
-from ninefold.providers.faults import from_status, unusable
+from ninefold.providers.faults import from_status, no_reply, unusable, unwrapped
 
 
 @dataclass(frozen=True)
@@ -18,9 +18,9 @@ class Reply:
 
 def read_object(text: bytes) -> Json:
     try:
-        body = as_object(parse(text))
+        body = as_object(unwrapped(parse(text)))
     except ValueError:
-        raise unusable("a body that is not readable JSON") from None
+        raise no_reply("a body that is not readable JSON", text) from None
     if body.get("error") or body.get("object") == "error":
         raise from_status(200, text, None)
     return body

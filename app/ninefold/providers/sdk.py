@@ -37,6 +37,11 @@ def request_faults(settings: Json, tools: list[Json], most_offered: int) -> list
     return faults
 
 
+def can_reach(provider: HttpProvider) -> bool:
+    """The SDK knows only the layout of Mistral's own API, which Azure's does not share."""
+    return provider.recipient.dialect == "mistral" and "?" not in provider.base_url
+
+
 async def card_warnings(provider: HttpProvider, model: str) -> list[str]:
     try:
         async with _client(provider) as client:
@@ -74,6 +79,6 @@ async def answers(provider: HttpProvider, model: str, message: Any, function: An
 def _client(provider: HttpProvider) -> Mistral:
     return Mistral(
         api_key=provider.api_key or "none",  # left out, the SDK would send MISTRAL_API_KEY to this server
-        server_url=provider.base_url.removesuffix("/v1"),
+        server_url=provider.address.removesuffix("/chat/completions").removesuffix("/v1"),
         timeout_ms=int(provider.timeout * 1000),
     )

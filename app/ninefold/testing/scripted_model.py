@@ -109,5 +109,13 @@ class ScriptedProvider:
     def with_key(self, api_key: str | None) -> "ScriptedProvider":
         return self
 
-    async def complete(self, body: bytes, model: str, logger: Logger, sink: TextSink | None = None) -> Reply:
+    async def complete(
+        self,
+        body: bytes,
+        model: str,
+        logger: Logger,
+        sink: TextSink | None = None,
+        *,
+        is_patient: bool = True,
+    ) -> Reply:
         return self.script.answer(load(body.decode()))
