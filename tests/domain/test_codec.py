@@ -13,7 +13,7 @@ from tests.released.stores import HERE
 
 REQUEST = entries.StepRequest(
     entries.Recipient("local", "openai", True, ("stop",)),
-    *("m", "s", "g", "none", 3, (1,), 2, "h", {"left_out": 1}, 4, {}),
+    *("m", "s", "g", "none", 3, (1,), 2, "h", {"left_out": 1}, 4, {}, True),
 )
 # A value for every field of every kind, none of which is a default.
 VALUES = {
@@ -29,7 +29,7 @@ VALUES = {
     **{"summary": "Refund 5", "rules": {"paid": "would_deny"}, "over_caps": ("refunds",)},
     **{"handoff": "", "message_id": "m", "cause": "tool", "stops_run": True},
     **{"variant": "next", "instructions_version": 3, "key_name": "Night shift", "own_key": True},
-    "is_all_thinking": True,
+    **{"is_all_thinking": True, "has_output": True},
     "prices": entries.Prices("0.15", "0.015", "0.6"),
 }
 

@@ -33,6 +33,7 @@ def test_a_question_is_answered_through_a_tool(api, model):
         "variant": "support",
         "instructions_version": None,
         "cost": None,
+        "output": None,
     }
     content = '{"order_id":"A1","status":"paid"}'
     result = {"role": "tool", "tool_call_id": "D681PevKs", "name": "read_order", "content": content}

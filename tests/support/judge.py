@@ -18,6 +18,7 @@ VALIDATOR = get_validator(TokenizerVersion.v11, ValidationMode.serving)
 
 
 def judge_mistral(body):
+    assert not ("response_format" in body and "tools" in body), "response_format beside tools"
     _judge_order(body["messages"])
     assert "stream_options" not in body, "Mistral has no stream_options"
     flat = copy.deepcopy(body)

@@ -82,6 +82,7 @@ class Agent:
     caps: dict[str, dict[str, Cap]] = field(default_factory=dict)  # by tool, and then by their own names
     template: str | None = None  # the text of its `instructions_file`
     canary: "Agent | None" = None
+    output_schema: Json | None = None
 
     @property
     def definitions(self) -> list["Agent"]:
@@ -151,5 +152,6 @@ class Agent:
             [tool.definition for tool in tools],
             groups if routed else None,
             is_template=self.template is not None,
+            output_schema=self.output_schema,
         )
         return TenantAgent({tool.name: tool for tool in tools}, snapshot, self.rules, self.caps)

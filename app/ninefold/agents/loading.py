@@ -11,6 +11,7 @@ from ninefold.agents.caps import check_caps
 from ninefold.agents.config import Config, Secrets
 from ninefold.agents.instructions import read_template
 from ninefold.agents.models import mistrals_objections, models_of
+from ninefold.agents.output_schema import read_output_schema
 from ninefold.agents.rules import load_rules
 from ninefold.agents.tool_options import checked
 from ninefold.domain.messages import TRANSFER
@@ -163,6 +164,9 @@ def _agent(
         rules=rules,
         caps=caps,
         template=template,
+        output_schema=read_output_schema(name, folder / config.output_schema)
+        if config.output_schema
+        else None,
     )
     in_full = agent.with_tools(list(tools.values()))
     if not in_full.allows(config.tool_choice):

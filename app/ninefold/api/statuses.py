@@ -43,6 +43,7 @@ _RUN_FAILURES = {
     502: (
         "empty_reply",
         "filtered_reply",
+        "invalid_output",
         "leaked_tool_call",
         "provider_auth",
         "provider_error",

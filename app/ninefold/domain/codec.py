@@ -118,6 +118,7 @@ def _write(entry: Entry) -> tuple[str, Json]:
                 "omit": request.recipient.omit or None,
                 "model": request.model,
                 "settings": request.settings,
+                "asks_for_output": request.asks_for_output or None,
                 "snapshot": request.snapshot,
                 "group": request.group,
                 "tool_choice": None if request.tool_choice == "auto" else request.tool_choice,
@@ -136,6 +137,7 @@ def _write(entry: Entry) -> tuple[str, Json]:
                 "prices": entry.prices,
                 "own_key": entry.own_key or None,
                 "all_thinking": entry.is_all_thinking or None,
+                "has_output": entry.has_output or None,
             }
         case CallStarted():
             return CALL_STARTED, {
@@ -259,6 +261,7 @@ def _read(seq: int, kind: str, at: float, facts: Json, body: str) -> Entry:
                 repairs=get("repairs", {}),
                 unseen=get("unseen", 0),
                 settings=get("settings"),
+                asks_for_output=get("asks_for_output", False),
             )
             return Step(
                 seq,
@@ -274,6 +277,7 @@ def _read(seq: int, kind: str, at: float, facts: Json, body: str) -> Entry:
                 prices=Prices(*facts["prices"]) if "prices" in facts else None,
                 own_key=get("own_key", False),
                 is_all_thinking=get("all_thinking", False),
+                has_output=get("has_output", False),
             )
         case "tool":
             return CallResult(

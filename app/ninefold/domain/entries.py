@@ -69,6 +69,7 @@ class StepRequest(NamedTuple):
     repairs: Mapping[str, int]
     unseen: int  # How many stored messages the model was not shown.
     settings: Json | None = None  # A fallback's, if they differ from the snapshot's.
+    asks_for_output: bool = False  # It had no tools, and the snapshot's schema as its `response_format`.
 
     @property
     def model_key(self) -> tuple[str, str]:
@@ -184,6 +185,7 @@ class Step(AssistantMessage):
     prices: Prices | None = None  # Those of its time. None if its cost is unknown.
     own_key: bool = False  # It was asked under the tenant's own provider key.
     is_all_thinking: bool = False  # Its model thinks first, and never closed its thinking.
+    has_output: bool = False  # Its text is JSON of the agent's `output_schema`.
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -98,5 +98,12 @@ def has_ended_thinking(message: Json) -> bool:
     )
 
 
+def answer_as_json(message: Json) -> Any:
+    """Models often put JSON in a Markdown fence. Raises ValueError if the text holds anything else."""
+    text = spoken_text(message).strip()
+    fenced = re.fullmatch(r"```(?:json)?(.*)```", text, re.DOTALL | re.IGNORECASE)
+    return parse(fenced[1] if fenced else text)
+
+
 def result_message(call: Call, content: str) -> Json:
     return {"role": "tool", "tool_call_id": call.id, "name": call.name, "content": content}

@@ -1,9 +1,11 @@
 """The one driver: decide, act, append, until the run ends, waits or changes hands."""
 
+from dataclasses import replace
 from typing import assert_never
 
 from ninefold.agents.agent import Agent, TenantAgent
 from ninefold.agents.instructions import require_context, values_of
+from ninefold.agents.output_schema import output_fault
 from ninefold.domain.entries import HandoffNotice, HandoffStarted, RunEnded, Step
 from ninefold.domain.jsontext import dump
 from ninefold.domain.tenant import Tenant
@@ -100,6 +102,8 @@ class Driver:
                     await self._calls().take_up(calls)
                 case SkipCalls(calls, code, message):
                     self._calls().skip(calls, failure(code, message))
+                case End(code="invalid_output"):
+                    return replace(move, detail=self._why_output_is_invalid())
                 case End():
                     return move
                 case Wait():
@@ -125,8 +129,11 @@ class Driver:
     async def _step(self, move: CallModel) -> Step | End:
         leased, state = self._leased, self._leased.state
         spec = self._tenant_agent.step_spec(move.tool_choice, state, self._values)
+        if move.asks_for_output:
+            spec = replace(spec, asks_for_output=True)
         text = StepText(leased.feed)
-        sink = text if leased.streaming else None
+        # An answer that must fit a schema is sent whole, once it does.
+        sink = text if leased.streaming and not spec.snapshot.output_schema else None
         call = ModelCall(self._builder, state, spec, self._models, leased.logger, sink, leased.unused)
         # A run stays with the model that last answered, and does not wait for a dead one at each step.
         last_model = state.run.steps[-1].reply.request.model_key if state.run.steps else None
@@ -146,6 +153,11 @@ class Driver:
         leased.logger = leased.logger.bind(provider_request_id=step.request_id)
         report_step(leased, step)
         return step
+
+    def _why_output_is_invalid(self) -> str:
+        step, schema = self._leased.run.steps[-1].reply, self._tenant_agent.snapshot.output_schema
+        why = output_fault(schema, step.message) if schema and step.fault == "invalid_output" else step.fault
+        return self._leased.resources.redact(f"The last try: {why}.")[:500]
 
     def _ending_for(self, fault: ProviderFault) -> End:
         detail, is_sure = self._leased.resources.redact(fault.explanation), not fault.may_be_about_settings

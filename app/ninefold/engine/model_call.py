@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ninefold.agents.agent import Model
+from ninefold.agents.output_schema import output_fault
 from ninefold.domain.cost import can_be_priced
 from ninefold.domain.entries import Step, StepRequest
 from ninefold.domain.jsontext import dump
-from ninefold.domain.messages import began_by_thinking
+from ninefold.domain.messages import began_by_thinking, calls_of
 from ninefold.domain.state import ConversationState
 from ninefold.engine.feed import StepText
 from ninefold.loop.replies import find_fault, is_all_thinking
@@ -91,7 +92,11 @@ class ModelCall:
         return request, await provider.complete(body, label, self.logger, sink, is_patient=is_last)
 
     def _step(self, model: Model, request: StepRequest, reply: Reply, seconds: float) -> Step:
-        spec = self.spec
+        spec, has_output = self.spec, False
+        fault = find_fault(reply.message, reply.finish, spec.tool_choice, spec.snapshot.tool_names)
+        if (schema := spec.snapshot.output_schema) and not fault and not calls_of(reply.message):
+            has_output = output_fault(schema, reply.message) is None
+            fault = None if has_output else "invalid_output"
         return Step(
             self.state.head,
             time.time(),
@@ -100,10 +105,11 @@ class ModelCall:
             usage=reply.usage,
             seconds=round(seconds, 3),
             finish=reply.finish,
-            fault=find_fault(reply.message, reply.finish, spec.tool_choice, spec.snapshot.tool_names),
+            fault=fault,
             fallback=model.key != self.models[0].key,
             request_id=reply.request_id,
             prices=model.prices.get(model.name) if can_be_priced(reply.usage) else None,
             own_key=model.own_key,
             is_all_thinking=model.thinks_first and is_all_thinking(reply.message, reply.finish),
+            has_output=has_output,
         )

@@ -27,6 +27,7 @@ class Policy:
 class CallModel:
     tool_choice: ToolChoice
     summary: bool = False  # It is the extra step after the ceiling, in which the model says what it knows.
+    asks_for_output: bool = False  # It is the extra step after an answer that did not fit `output_schema`.
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,9 @@ def _next_move(run: RunState, policy: Policy) -> Move:
     if asked_for_staff(run) and not is_aborted:
         return End("completed")
 
+    if move := _about_the_output(run, policy):
+        return move
+
     if len(steps) > policy.max_steps or (len(steps) == policy.max_steps and reply.calls):
         if calls:
             return _at_the_ceiling(calls, may_transfer=policy.may_transfer and not reply.fault)
@@ -99,6 +103,20 @@ def _next_move(run: RunState, policy: Policy) -> Move:
     if calls:
         return _take_up(calls, policy, truncated=reply.fault == "truncated_call")
     return CallModel(_forced_choice(run))
+
+
+def _about_the_output(run: RunState, policy: Policy) -> Move | None:
+    """An answer that does not fit the schema gets one more step, even at the ceiling."""
+    faults = [step.reply.fault for step in run.steps[-2:]]
+    if faults[:-1] == ["invalid_output"]:
+        if faults[-1] is None:
+            return End("completed")
+        return fail("filtered_reply" if faults[-1] == "filtered_reply" else "invalid_output")
+    if faults[-1] != "invalid_output" or len(run.steps) > policy.max_steps:
+        return None
+    if policy.token_budget is not None and _tokens(run) >= policy.token_budget:
+        return fail("token_limit")
+    return CallModel("none", asks_for_output=True)
 
 
 def _at_the_ceiling(calls: list[Call], *, may_transfer: bool) -> RunCalls | SkipCalls:

@@ -25,6 +25,7 @@ FAILURES = {
     "filtered_reply": "The provider's content filter blocked the message or stopped the reply.",
     "leaked_tool_call": "The model wrote a tool call as text. Nothing was run.",
     "tool_choice_ignored": "The reply disobeyed tool_choice. Nothing was run.",
+    "invalid_output": "The answer was not JSON of the agent's output_schema, even when asked for again.",
     "provider_unavailable": "The provider is unavailable.",
     "provider_rate_limited": "The provider is limiting requests.",
     "deadline_exceeded": "The run passed its deadline.",

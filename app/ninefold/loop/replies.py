@@ -11,7 +11,7 @@ from ninefold.domain.tool_choice import ToolChoice, named
 # How chat templates mark a call. In the text, they mean that the server failed to parse one.
 CALL_MARKERS = ("[TOOL_CALLS]", "[ARGS]{", "<tool_call>", "<function=", "<|python_tag|>")
 _CUT_OFF = ("length", "model_length")
-_NEVER_SHOWN = ("filtered_reply", "leaked_tool_call")
+_NEVER_SHOWN = ("filtered_reply", "leaked_tool_call", "invalid_output")
 
 BARE_CALL = re.compile(
     r"""(?:```\w*\s*)?(?:\[\s*)?
@@ -50,7 +50,7 @@ def _is_leaked_call(text: str, tools: Collection[str]) -> bool:
 
 
 def shown_text(entry: Spoken) -> str:
-    """What a user may read of a message: no thinking, no filtered text and no leaked call."""
+    """What a user may read of a message: no thinking, filtered text, leaked call or invalid output."""
     if isinstance(entry, UserMessage | StaffMessage):
         return plain_text(entry.message.get("content"))
     if isinstance(entry, Step) and (entry.is_all_thinking or entry.fault in _NEVER_SHOWN):

@@ -21,6 +21,7 @@ class StepSpec:
     group: str | None
     refused: tuple[int, ...] = ()  # In replay, the messages that the stored step had to leave out.
     values: Values | None = None  # They fill the instructions, if those are a template.
+    asks_for_output: bool = False
 
 
 @dataclass
@@ -45,6 +46,7 @@ class RequestBuilder:
         copy = self._copies.get(recipient)
         if copy is None or (copy.trim, copy.refused, copy.rules) != (cut.trim, refused, rules):
             copy = self._copies[recipient] = OutgoingCopy(recipient, cut.trim, refused, rules)
+        asks_for_output = spec.asks_for_output and bool(spec.snapshot.output_schema)
         body = spec.snapshot.request(
             copy.messages(state),
             conversation_id=self.conversation_id,
@@ -55,6 +57,7 @@ class RequestBuilder:
             group=spec.group,
             values=spec.values,
             settings=settings,
+            asks_for_output=asks_for_output,
         )
         return body, StepRequest(
             recipient,
@@ -69,6 +72,7 @@ class RequestBuilder:
             repairs=dict(copy.repairs),
             unseen=copy.unseen,
             settings=settings,
+            asks_for_output=asks_for_output,
         )
 
     def rebuild(
@@ -76,6 +80,8 @@ class RequestBuilder:
     ) -> StepRequest:
         """Builds what a stored step was asked, from the state before it."""
         sent = step.request
-        spec = StepSpec(snapshot, sent.tool_choice, sent.group, values=values)
+        spec = StepSpec(
+            snapshot, sent.tool_choice, sent.group, values=values, asks_for_output=sent.asks_for_output
+        )
         cut = Cut(sent.trim, sent.refused)
         return self.build(state, spec, sent.recipient, sent.model, cut, sent.rules, sent.settings)[1]

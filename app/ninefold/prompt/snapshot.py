@@ -13,6 +13,9 @@ from ninefold.prompt.template import TENANT_INSTRUCTIONS, Values, fill, placehol
 
 ROUTER = "select_tool_group"
 
+# Stored steps are rebuilt with this text, so it must never change.
+_ABOUT_OUTPUT = "Your final answer must be JSON of this schema, with no other text:"
+
 
 @dataclass(frozen=True)
 class Snapshot:
@@ -24,12 +27,14 @@ class Snapshot:
     tools: list[Json]
     groups: dict[str, list[str]] | None = None  # tool names by group, when the router is on
     is_template: bool = False  # the instructions have placeholders, which each run fills
+    output_schema: Json | None = None
 
     @cached_property
     def text(self) -> str:
         fields = asdict(self)
-        if not self.is_template:  # It then has the id that older releases gave it, and they can read it.
-            del fields["is_template"]
+        for name in ("is_template", "output_schema"):
+            if not fields[name]:  # It then has the id that older releases gave it, and they can read it.
+                del fields[name]
         return dump(fields)
 
     @cached_property
@@ -79,13 +84,17 @@ class Snapshot:
         values: Values | None = None,
         settings: Json | None = None,
         omit: Collection[str] = (),
+        asks_for_output: bool = False,
     ) -> bytes:
         head: Json = {"model": model}
         if dialect == "mistral":
             head["prompt_cache_key"] = conversation_id
         head |= self.settings if settings is None else settings
         tools = ""
-        if offered := self.offered(group):
+        if asks_for_output:  # Mistral is reported to refuse `response_format` beside tools.
+            wanted = {"name": "answer", "schema": self.output_schema, "strict": True}
+            head["response_format"] = {"type": "json_schema", "json_schema": wanted}
+        elif offered := self.offered(group):
             head |= {"tool_choice": tool_choice, "parallel_tool_calls": self.parallel_tool_calls}
             tools = f'"tools":[{",".join(self._tool_texts[name] for name in offered)}],'
         for name in omit:
@@ -94,6 +103,8 @@ class Snapshot:
         if self.is_template:
             assert values
             text = fill(text, values)
+        if self.output_schema:
+            text = f"{text}\n\n{_ABOUT_OUTPUT}\n{dump(self.output_schema)}".lstrip()
         system = [dump({"role": "system", "content": text})] if text else []
         return f'{dump(head)[:-1]},{tools}"messages":[{",".join(system + messages)}]}}'.encode()
 

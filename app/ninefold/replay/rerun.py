@@ -88,6 +88,7 @@ class Rerun:
         own = stored if isinstance(stored, Step) else None
         spec = self._agent.step_spec(own.request.tool_choice if own else "auto", state, self._values(state))
         spec, recorded = replace(spec, refused=own.request.refused if own else ()), decision(stored.message)
+        spec = replace(spec, asks_for_output=bool(own and own.request.asks_for_output))
         # It has no fallback: a verdict about another model would pass for one about this model.
         call = ModelCall(self._builder, state, spec, [self._model], self._logger)
         try:

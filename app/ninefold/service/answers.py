@@ -101,6 +101,7 @@ class Run:
     variant: str = field(default="", kw_only=True)  # The agent whose definition served it.
     instructions_version: int | None = field(default=None, kw_only=True)
     cost: str | None = field(default=None, kw_only=True)  # None if it is unknown, and for a user.
+    output: Any = field(default=None, kw_only=True)  # The parsed answer of an agent with `output_schema`.
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,13 @@ from ninefold.domain.entries import (
     HandoffStarted,
     Spoken,
     StaffMessage,
+    Step,
     UserMessage,
     author_of,
     message_id,
 )
 from ninefold.domain.entries import approval_id as approval_id
-from ninefold.domain.messages import Call
+from ninefold.domain.messages import Call, answer_as_json
 from ninefold.domain.runs import Approval, RunState, StepState
 from ninefold.domain.state import ConversationState
 from ninefold.engine.approvals import TOOL_ASKS
@@ -33,6 +34,7 @@ from ninefold.store.webhooks.deliveries import Delivery
 def run_answer(conversation: Conversation, run: RunState, *, for_user: bool) -> answers.Run:
     has_reply = run.ending and run.steps and not run.steps[-1].reply.calls
     reply = run.notice or (run.steps[-1].reply if has_reply else None)
+    has_output = run.status == "completed" and isinstance(reply, Step) and reply.has_output
     waiting = [run.open_approval.request] if run.open_approval else []
     return answers.Run(
         conversation_id=conversation.id,
@@ -55,6 +57,7 @@ def run_answer(conversation: Conversation, run: RunState, *, for_user: bool) -> 
         variant=run.variant(conversation.agent),
         instructions_version=run.start.instructions_version,
         cost=None if for_user else run.cost,
+        output=answer_as_json(reply.message) if reply and has_output else None,
     )
 
 
