@@ -14,6 +14,8 @@ from pathlib import Path
 import asyncpg
 from sqlalchemy import make_url
 
+from ninefold.store.db.database import Database, parse_url
+
 
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -46,8 +48,11 @@ class Cluster:
             self.crash()
         shutil.rmtree(self.folder)
 
-    def start(self):
-        self._run("pg_ctl", "start", "-w", "-l", "log", "-o", self._options)
+    def start(self, options=""):
+        self._run("pg_ctl", "start", "-w", "-l", "log", "-o", f"{self._options} {options}")
+
+    def stop(self):
+        self._run("pg_ctl", "stop", "-w", "-m", "fast")
 
     def crash(self):
         self._run("pg_ctl", "stop", "-w", "-m", "immediate")
@@ -76,6 +81,19 @@ def query(url, sql, *values):
             await connection.close()
 
     return run_aside(fetch())
+
+
+def on_database(url, work, **options):
+    """Awaits `work` with the service's own `Database`."""
+
+    async def run():
+        database = Database(parse_url(url), **options)
+        try:
+            return await work(database)
+        finally:
+            await database.close()
+
+    return asyncio.run(run())
 
 
 @contextmanager

@@ -9,11 +9,12 @@ from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import URL, Connection
+from sqlalchemy import URL, Connection, exc
 
 from ninefold.errors import SetupError
 from ninefold.store.db.engines import open_engine
 from ninefold.store.db.outages import Unavailable, outages
+from ninefold.store.db.urls import place_of
 
 _LOCK = 0x6E696E65  # any number that all replicas agree on
 # Alembic keeps the migration that is under way in globals, and a process may start several services at once.
@@ -34,14 +35,19 @@ async def require_current(url: URL) -> None:
 
 async def on_connection(url: URL, work: Callable[[Connection], None]) -> None:
     engine = open_engine(url, connections=1, silence_seconds=600, statement_seconds=0)
+    has_connected = False
     try:
         with outages():
             async with engine.begin() as connection:
+                has_connected = True
                 await connection.run_sync(work)
-    except Unavailable as error:
-        cause = getattr(error.__cause__, "orig", error.__cause__)
-        place = url.set(query={}).render_as_string()
-        raise SetupError(f"NINEFOLD_DATABASE_URL: cannot use {place}: {str(cause) or 'timed out'}") from None
+    except (Unavailable, exc.DBAPIError) as error:
+        # Until it has connected, an error in SQL is about one of the URL's settings.
+        if has_connected and not isinstance(error, Unavailable):
+            raise
+        cause = error.__cause__ if isinstance(error, Unavailable) else error
+        reason = str(getattr(cause, "orig", cause)) or "timed out"
+        raise SetupError(f"NINEFOLD_DATABASE_URL: cannot use {place_of(url)}: {reason}") from None
     finally:
         await engine.dispose()
 

@@ -18,11 +18,13 @@ from sqlalchemy import URL, Executable, Row, Table, exc, false, text, update
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine
 
+from ninefold.store.db.connector import is_pooled
 from ninefold.store.db.engines import QUEUE_SECONDS, open_engine
-from ninefold.store.db.engines import parse_url as parse_url
+from ninefold.store.db.options import read_options
 from ninefold.store.db.outages import Unavailable, outages
 from ninefold.store.db.report_queue import ReportQueue
 from ninefold.store.db.schema import conversations
+from ninefold.store.db.urls import parse_url as parse_url
 
 AnyRow = Row[*tuple[Any, ...]]
 Execute = Callable[[Executable], Awaitable[Iterable[AnyRow]]]  # `Database.read`, or a connection's `execute`
@@ -58,6 +60,8 @@ class Database:
     ) -> None:
         self.is_sqlite = url.get_backend_name() == "sqlite"
         self.deadlines = deadlines = deadlines or Deadlines()
+        if not self.is_sqlite and (most := read_options(url).most_connections):
+            connections, reports_at_once = min(connections, most), min(reports_at_once, most - 1)
         self._engine = open_engine(
             url, connections=connections, silence_seconds=deadlines.silence, statement_seconds=deadlines.work
         )
@@ -118,7 +122,8 @@ class Database:
     async def write(self, statement: Executable, *, slow: bool = False) -> list[AnyRow]:
         """One statement as its own transaction. Gives the rows of its RETURNING clause.
 
-        On PostgreSQL it commits in the same round trip, so a connection that goes silent leaves no lock.
+        On a direct connection to PostgreSQL it commits in the same round trip, so a connection that goes
+        silent leaves no lock.
         """
         alone = self.is_sqlite or slow
         opening = (
@@ -167,7 +172,12 @@ class Database:
                 deadline = time.monotonic() + seconds
                 timer = asyncio.get_running_loop().call_later(seconds, self._cut, driver)
                 try:
-                    yield connection
+                    if engine is self._autocommit and is_pooled(driver):
+                        await connection.execution_options(isolation_level="READ COMMITTED")
+                        async with connection.begin():
+                            yield connection
+                    else:
+                        yield connection
                 except (exc.DBAPIError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
                     if time.monotonic() >= deadline - 0.01:
                         raise Unavailable("timeout") from error
