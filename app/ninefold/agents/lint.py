@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from itertools import combinations
 from typing import Literal
@@ -10,10 +10,12 @@ from typing import Literal
 from ninefold.agents.agent import Agent
 from ninefold.agents.config import Config, is_alias
 from ninefold.agents.router import MOST_WITHOUT_ROUTER, group_names
+from ninefold.agents.wording import is_english, tokens, word_count
 from ninefold.domain.jsontext import Json, as_object
+from ninefold.errors import SetupError
 from ninefold.prompt.template import placeholders
-from ninefold.tools.authoring import RULE_ATTRIBUTE
 from ninefold.tools.definition import Tool
+from ninefold.tools.waivers import check_agent_waivers
 
 ABOUT_IDENTITY = ("identity_from_model", "unscoped_tool", "user_without_tenant")
 
@@ -42,19 +44,41 @@ class Finding:
     place: str
     problem: str
     fix: str
+    waived: str | None = None  # The reason that the configuration gives.
 
 
 def lint(config: Config, agents: Mapping[str, Agent]) -> list[Finding]:
-    findings: list[Finding] = []
+    """The findings that stand."""
+    return [finding for finding in review(config, agents) if finding.waived is None]
+
+
+def review(config: Config, agents: Mapping[str, Agent]) -> list[Finding]:
+    """All findings, waived or not. One about a tool that agents share stands if it does for any of them."""
+    findings: dict[Finding, Finding] = {}
     for agent in agents.values():
-        findings += _of_agent(agent)
-        findings += _unused_rules(agent, agents)
-        findings += _of_instructions(agent)
-        if any(provider.prices for provider in config.providers.values()):
-            findings += _unpriced_models(agent)
-        for tool in agent.tools.values():
-            findings += _of_tool(tool, is_python=bool(config.toolsets[tool.toolset].python))
-    return sorted(dict.fromkeys(findings), key=lambda finding: finding.level)
+        try:
+            waivers = check_agent_waivers(agent.config.waive)
+        except ValueError as error:
+            raise SetupError(f"agents.{agent.name}.waive: {error}") from None
+        for finding, tools in _find(config, agent, agents):
+            tables = [*(tool.options.waive for tool in tools), waivers]
+            reason = next((table[finding.rule] for table in tables if finding.rule in table), None)
+            if reason is None or finding not in findings:
+                findings[finding] = replace(finding, waived=reason)
+    return sorted(findings.values(), key=lambda finding: finding.level)
+
+
+def _find(config: Config, agent: Agent, agents: Mapping[str, Agent]) -> Iterator[tuple[Finding, list[Tool]]]:
+    """Each finding, with the tools that it is about."""
+    own = [*_of_agent(agent), *_unused_rules(agent, agents), *_of_instructions(agent)]
+    if any(provider.prices for provider in config.providers.values()):
+        own += _unpriced_models(agent)
+    yield from ((finding, []) for finding in own)
+    for one, other in combinations(agent.tools.values(), 2):
+        yield from ((finding, [one, other]) for finding in _of_pair(one, other))
+    for tool in agent.tools.values():
+        is_python = bool(config.toolsets[tool.toolset].python)
+        yield from ((finding, [tool]) for finding in _of_tool(tool, is_python=is_python))
 
 
 def _of_agent(agent: Agent) -> Iterator[Finding]:
@@ -70,12 +94,20 @@ def _of_agent(agent: Agent) -> Iterator[Finding]:
                 f"Group {group} has {len(names)} tools. Models choose badly among over {MOST_WITHOUT_ROUTER}."
             )
             yield Finding("warning", "large_group", place, problem, 'Give some of them another group = "…".')
-    for one, other in combinations(agent.tools.values(), 2):
-        words = [re.findall(r"\w+", each.description.lower()) for each in (one, other)]
-        if all(words) and SequenceMatcher(None, words[0], words[1], autojunk=False).ratio() >= 0.85:
-            problem = f"Its description is nearly that of {other.name}."
-            fix = f'Merge them, or say what sets this one apart: "Not for …; use {other.name} for that."'
-            yield Finding("warning", "similar_tools", _place(one), problem, fix)
+    is_mistral = any(model.provider.recipient.dialect == "mistral" for model in agent.models)
+    is_formatted = agent.config.settings.get("response_format") not in (None, {"type": "text"})
+    if is_mistral and is_formatted and (agent.tools or agent.config.handoff):
+        problem = "Its `response_format` goes with every step, and Mistral may refuse it beside tools."
+        fix = 'Remove it from `settings`, and name the schema in the agent: output_schema = "answer.json".'
+        yield Finding("warning", "response_format_with_tools", place, problem, fix)
+
+
+def _of_pair(one: Tool, other: Tool) -> Iterator[Finding]:
+    words = [tokens(each.description) for each in (one, other)]
+    if all(words) and SequenceMatcher(None, words[0], words[1], autojunk=False).ratio() >= 0.85:
+        problem = f"Its description is nearly that of {other.name}."
+        fix = f'Merge them, or say what sets this one apart: "Not for …; use {other.name} for that."'
+        yield Finding("warning", "similar_tools", _place(one), problem, fix)
 
 
 def _of_instructions(agent: Agent) -> Iterator[Finding]:
@@ -99,12 +131,7 @@ def _unpriced_models(agent: Agent) -> Iterator[Finding]:
 
 def _unused_rules(agent: Agent, agents: Mapping[str, Agent]) -> Iterator[Finding]:
     """They are in one of its toolsets' files; or they are another agent's, and this one has none."""
-    wanted = [
-        (function.__name__, name)
-        for tool in agent.tools.values()
-        for function in tool.rules_beside
-        for name in getattr(function, RULE_ATTRIBUTE)
-    ]
+    wanted = [pair for tool in agent.tools.values() for pair in tool.rules_beside]
     for other in agents.values() if not agent.rules else ():
         wanted += [(rule.name, name) for name, rules in other.rules.items() for rule in rules]
     for rule_name, tool_name in wanted:
@@ -119,10 +146,11 @@ def _unused_rules(agent: Agent, agents: Mapping[str, Agent]) -> Iterator[Finding
 def _of_tool(tool: Tool, *, is_python: bool) -> Iterator[Finding]:
     place, text = _place(tool), " ".join(tool.description.split())
     where = "In its docstring" if is_python else f"As `description` in [{place}]"
-    if len(text.split()) < 2:
+    in_english = is_english(text)
+    if word_count(text) < 2:
         fix = f'{where}: "Use when the customer asks …. Not for …."'
         yield Finding("error", "no_description", place, "Its description is missing, or is one word.", fix)
-    else:
+    elif in_english:
         refusals = [found[0] for found in _WHEN_NOT.finditer(text)]
         if not _WHEN.search(_WHEN_NOT.sub("", text)) and not any(
             each.lower().startswith("only") for each in refusals
@@ -143,10 +171,10 @@ def _of_tool(tool: Tool, *, is_python: bool) -> Iterator[Finding]:
         fix = "Bind one of its parameters, or move it to a toolset with shared = true."
         yield Finding("error", "unscoped_tool", place, problem, fix)
     for path, schema in _fields(tool.parameters, ""):
-        yield from _of_field(f"{place}.{path}", schema, is_python=is_python)
+        yield from _of_field(f"{place}.{path}", schema, is_python=is_python, in_english=in_english)
 
 
-def _of_field(place: str, schema: Json, *, is_python: bool) -> Iterator[Finding]:
+def _of_field(place: str, schema: Json, *, is_python: bool, in_english: bool) -> Iterator[Finding]:
     name, branches = place.rpartition(".")[2], [schema, *map(as_object, schema.get("anyOf", ()))]
     text = " ".join(str(each.get("description", "")) for each in branches).strip()
     if _IDENTITY.fullmatch(re.sub(r"[_-]", "", name.lower())):
@@ -161,11 +189,16 @@ def _of_field(place: str, schema: Json, *, is_python: bool) -> Iterator[Finding]
             else "Give it one in the server's schema."
         )
         yield Finding("warning", "undescribed_parameter", place, "It has no description.", fix)
-    elif any(map(_is_free_text, branches)) and _CLOSED_SET.search(_EXAMPLE.sub("", text)[:300]):
+    elif any(map(_is_free_text, branches)) and _lists_choices(text, in_english=in_english):
         fix = f'{name}: Literal["…", "…"]' if is_python else "Give it an `enum` in the server's schema."
         yield Finding(
             "warning", "closed_set", place, "It takes any text, but its description lists choices.", fix
         )
+
+
+def _lists_choices(text: str, *, in_english: bool) -> bool:
+    """Only in English can it tell a list of choices from a list of examples."""
+    return (in_english or is_english(text)) and bool(_CLOSED_SET.search(_EXAMPLE.sub("", text)[:300]))
 
 
 def _is_free_text(schema: Json) -> bool:

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ninefold.errors import SetupError
-from ninefold.tools.authoring import RULE_ATTRIBUTE, Context, History
+from ninefold.tools.authoring import Context, History
 from ninefold.tools.definition import Tool
+from ninefold.tools.discovery import find_marked
 from ninefold.tools.hooks import Hook
-from ninefold.tools.importing import marked_functions
+from ninefold.tools.marks import RULE
 from ninefold.tools.python import import_source
 
 
@@ -24,16 +25,16 @@ def load_rules(agent: str, source: str, folder: Path, tools: Mapping[str, Tool])
     """Each tool's rules, in the order of the file."""
     key, rules = f"agents.{agent}.rules", dict[str, list[Rule]]()
     with ExitStack() as stack:
-        marked = marked_functions(import_source(key, source, folder, stack), RULE_ATTRIBUTE)
+        marked = find_marked(import_source(key, source, folder, stack), RULE, key)
         if not marked:
             raise SetupError(f"{key}: {source} has no function marked with @rule")
-        for function in marked:
-            name, modes = function.__name__, getattr(function, RULE_ATTRIBUTE)
+        for each in marked:
+            name, modes = each.name, each.mark
             for missing in modes.keys() - tools.keys():
                 known = ", ".join(tools) or "none"
                 raise SetupError(f"{key}: rule {name}: the agent has no tool {missing!r}; there is {known}")
             try:
-                hook = Hook(function, [tools[tool] for tool in modes], (Context, History))
+                hook = Hook(each.function, [tools[tool] for tool in modes], (Context, History))
             except TypeError as error:
                 raise SetupError(f"{key}: rule {name}: {error}") from None
             for tool, mode in modes.items():

@@ -3,6 +3,7 @@
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from ninefold.errors import SetupError
 from ninefold.tools.authoring import Context
@@ -36,7 +37,10 @@ def _with_reconcile(key: str, tool: Tool, folder: Path) -> Tool:
             source, _, name = tool.options.reconcile.rpartition(":")
             if not source:
                 raise SetupError(f'{key}: must name a function, as in "checks.py:was_refunded"')
-            if not callable(function := getattr(import_source(key, source, folder, stack), name, None)):
+            found: Any = import_source(key, source, folder, stack)
+            for part in name.split("."):  # It may be a method, as in "shop.py:shop.was_refunded".
+                found = getattr(found, part, None)
+            if not callable(function := found):
                 raise SetupError(f"{key}: {source} has no function {name!r}")
         assert function
         try:

@@ -6,7 +6,7 @@ import json
 import os
 import sys
 from dataclasses import asdict
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -14,6 +14,9 @@ from ninefold.cli.client import printable
 from ninefold.cli.service import ConfigOption
 from ninefold.errors import SetupError
 from ninefold.settings import read_settings
+
+if TYPE_CHECKING:
+    from ninefold.agents.lint import Finding
 
 
 def check(
@@ -23,7 +26,7 @@ def check(
 ) -> None:
     """Lint the configuration and its tools. Calls no model, and needs no provider's key."""
     from ninefold.agents.config import Secrets, read_config
-    from ninefold.agents.lint import Finding, lint
+    from ninefold.agents.lint import Finding, review
     from ninefold.agents.loading import open_agents
     from ninefold.telemetry.metrics import Metrics
 
@@ -32,7 +35,7 @@ def check(
     async def find() -> list[Finding]:
         loaded = read_config(path)
         async with open_agents(loaded, path.parent, Secrets(os.environ, required=False), Metrics()) as agents:
-            return lint(loaded, agents)
+            return review(loaded, agents)
 
     try:
         with contextlib.redirect_stdout(sys.stderr):  # a toolset may print as it is imported
@@ -40,13 +43,25 @@ def check(
     except SetupError as error:
         fix = "Correct this first: the service would not start."
         findings = [Finding("error", "configuration", str(path), str(error).removeprefix(f"{path}: "), fix)]
+    waived = [finding for finding in findings if finding.waived is not None]
+    findings = [finding for finding in findings if finding.waived is None]
     errors = sum(finding.level == "error" for finding in findings)
     is_ok = not (findings if strict else errors)
     if as_json:
-        print(json.dumps({"ok": is_ok, "findings": [asdict(finding) for finding in findings]}, indent=2))
+        report = {"ok": is_ok, "findings": [*map(_as_json, findings)], "waived": [*map(_as_json, waived)]}
+        print(json.dumps(report, indent=2))
     else:
         for each in findings:
             level = typer.style(each.level, fg="red" if each.level == "error" else "yellow")
             typer.echo(level + printable(f" {each.place} ({each.rule})\n  {each.problem}\n  Fix: {each.fix}"))
-        print(f"Errors: {errors}. Warnings: {len(findings) - errors}." if findings else "Nothing found.")
+        for each in waived:
+            print(printable(f"waived {each.place} ({each.rule})\n  Reason: {each.waived}"))
+        counts = f"Errors: {errors}. Warnings: {len(findings) - errors}."
+        print(f"{counts} Waived: {len(waived)}." if waived else counts if findings else "Nothing found.")
     raise typer.Exit(0 if is_ok else 1)
+
+
+def _as_json(finding: "Finding") -> dict[str, str]:
+    fields = asdict(finding)
+    reason = fields.pop("waived")
+    return fields if reason is None else fields | {"reason": reason}

@@ -3,17 +3,15 @@
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeVar, overload
+from typing import Any, Literal, TypeVar, cast, overload
 
 from pydantic_core import to_jsonable_python
 
 from ninefold.domain.entries import Approver as Approver
 from ninefold.domain.entries import Effect as Effect
 from ninefold.domain.jsontext import dump, parse
+from ninefold.tools import marks
 
-OPTIONS_ATTRIBUTE = "__ninefold_tool__"
-LIFESPAN_ATTRIBUTE = "__ninefold_lifespan__"
-RULE_ATTRIBUTE = "__ninefold_rule__"
 MAX_REMEMBERED_BYTES = 16_000
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -92,6 +90,8 @@ def tool(function: _Function, /) -> _Function: ...
 @overload
 def tool(
     *,
+    name: str | None = None,
+    description: str | None = None,
     effect: Effect = "write",
     timeout: float = 30,
     attempts: int = 3,
@@ -108,20 +108,21 @@ def tool(
     summary: str | None = None,
     reconcile: Callable[..., Any] | None = None,
     reconcile_after: float | None = None,
+    waive: dict[str, str] = ...,
 ) -> Callable[[_Function], _Function]: ...
 
 
 def tool(function: Any = None, /, **options: Any) -> Any:
     """Mark a function as a tool: its signature is the schema, and its docstring the description.
 
-    The function is returned as it is, so tests can call it. Options are checked when the service starts.
+    It may also be a method, a partial or an object that can be called. The function is returned as it is, so
+    tests can call it. Options are checked when the service starts.
     """
 
     def mark(marked: _Function) -> _Function:
-        if not callable(marked):
+        if isinstance(marked, str):
             raise TypeError('@tool takes its options by name, as in @tool(effect="read")')
-        setattr(marked, OPTIONS_ATTRIBUTE, options)
-        return marked
+        return cast(_Function, marks.mark(marked, marks.TOOL, dict(options)))
 
     return mark if function is None else mark(function)
 
@@ -141,8 +142,8 @@ def rule(*tools: str, mode: Literal["enforce", "observe"] = "enforce") -> Callab
         if _replaces_another_rule(marked):
             raise TypeError(f"two rules are named {marked.__name__}, so the first would be lost")
         # It may be marked twice, to enforce for one tool and observe for another.
-        setattr(marked, RULE_ATTRIBUTE, getattr(marked, RULE_ATTRIBUTE, {}) | dict.fromkeys(tools, mode))
-        return marked
+        modes = (marks.mark_of(marked, marks.RULE) or {}) | dict.fromkeys(tools, mode)
+        return cast(_Function, marks.mark(marked, marks.RULE, modes))
 
     return mark
 
@@ -151,7 +152,7 @@ def _replaces_another_rule(function: Any) -> bool:
     earlier = function.__globals__.get(function.__qualname__) if inspect.isfunction(function) else None
     return (
         inspect.isfunction(earlier)
-        and hasattr(earlier, RULE_ATTRIBUTE)
+        and marks.mark_of(earlier, marks.RULE) is not None
         and earlier.__code__.co_firstlineno != function.__code__.co_firstlineno
     )
 
@@ -169,7 +170,4 @@ def lifespan(function: Any = None, /) -> Any:
 
     What it yields is `ctx.deps` in that toolset's tools. The function is returned as it is.
     """
-    if function is None:
-        return lifespan
-    setattr(function, LIFESPAN_ATTRIBUTE, True)
-    return function
+    return lifespan if function is None else marks.mark(function, marks.LIFESPAN, {})

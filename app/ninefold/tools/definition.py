@@ -18,6 +18,7 @@ from ninefold.tools.authoring import Approver, Context, Effect
 from ninefold.tools.paths import field_names, value_at
 from ninefold.tools.patterns import for_providers, time_limit
 from ninefold.tools.summaries import fill_summary, summary_paths
+from ninefold.tools.waivers import check_tool_waivers
 
 UNKNOWN = "unknown"  # stands for any tool name that a model made up
 RECONCILE_SECONDS = 86400  # How long `reconcile` is tried for one write.
@@ -66,6 +67,7 @@ class Options(Section):
     summary: Annotated[str, AfterValidator(_fillable)] | None = Field(None, min_length=1)
     reconcile: str | None = Field(None, min_length=1)  # As "file.py:name".
     reconcile_after: float | None = Field(None, ge=0, lt=RECONCILE_SECONDS)
+    waive: Annotated[dict[str, str], AfterValidator(check_tool_waivers)] = Field(default_factory=dict)
 
 
 class InvalidParams(Exception):
@@ -99,7 +101,7 @@ class Tool:
     loaded_at: float = field(default_factory=time.time, compare=False)
     reconcile: Callable[..., Any] | None = None  # the author's function, which loading wraps in a `Hook`
     python_names: tuple[str, ...] | None = None  # of its parameters, which the model may see under aliases
-    rules_beside: tuple[Callable[..., Any], ...] = ()  # the rules in its toolset's file, used or not
+    rules_beside: tuple[tuple[str, str], ...] = ()  # each rule in its toolset's file, and a tool it names
 
     @property
     def is_read(self) -> bool:

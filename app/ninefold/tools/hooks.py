@@ -1,13 +1,13 @@
 """Calls a rule or a `reconcile` function, which takes any of its tools' parameters, by name."""
 
 import copy
-import inspect
 import typing
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 from ninefold.tools.authoring import Context, History
+from ninefold.tools.callables import bound_keywords, hints_of, signature_of, yields
 from ninefold.tools.definition import Arguments, Tool
 from ninefold.tools.threads import Threads
 
@@ -18,19 +18,24 @@ class Hook:
     """Raises TypeError, with the reason, for a function that these tools' calls cannot be given to."""
 
     def __init__(self, function: Callable[..., Any], tools: Sequence[Tool], gets: Sequence[type]) -> None:
-        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        if yields(function):
             raise TypeError("it must return its answer, not yield it")
         self._function = function
         self._threads = Threads()
         self._takes_any = False
+        self._bound = bound_keywords(function)
         self._required: list[str] = []
         self._optional: list[str] = []
         self._extras: dict[str, type] = {}
         try:
-            hints = typing.get_type_hints(function)
+            parameters = signature_of(function).parameters
+        except ValueError as error:  # A built-in function may have no signature.
+            raise TypeError(str(error)) from None
+        try:
+            hints = hints_of(function)
         except Exception as error:  # Evaluating an annotation can raise anything.
             raise TypeError(f"an annotation cannot be read: {error}") from None
-        for name, parameter in inspect.signature(function).parameters.items():
+        for name, parameter in parameters.items():
             lacking = [tool for tool in tools if name not in tool.parameter_names]
             is_nobodys, has_default = len(lacking) == len(tools), parameter.default is not parameter.empty
             hinted = (hints.get(name), *typing.get_args(hints.get(name)))
@@ -53,7 +58,8 @@ class Hook:
     ) -> Any:
         """Each of `extras` is made only if the function takes it. An argument that was left out is None."""
         values = tool.named_values(arguments)
-        names = values if self._takes_any else [name for name in self._optional if name in values]
+        wanted = values if self._takes_any else self._optional
+        names = [name for name in wanted if name in values and name not in self._bound]
         # A copy, so that the function cannot change what the tool gets.
         given = {name: copy.deepcopy(values.get(name)) for name in (*self._required, *names)}
         given |= {name: extras[kind]() for name, kind in self._extras.items()}

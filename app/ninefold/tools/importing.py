@@ -11,13 +11,12 @@ import pkgutil
 import sys
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 from ninefold.domain.jsontext import digest
 from ninefold.errors import SetupError
@@ -34,13 +33,6 @@ def imported_toolset(source: str, folder: Path) -> Iterator[ModuleType]:
         raise SetupError(f"there is no file {path}")
     with _one_at_a_time, _neighbours_first(path.parent if path else folder.resolve()):
         yield _import_file(path) if path else importlib.import_module(source)
-
-
-def marked_functions(module: ModuleType, attribute: str) -> list[Callable[..., Any]]:
-    """Those that a decorator has given this attribute, each once, though it may have several names."""
-    return list(
-        dict.fromkeys(each for each in vars(module).values() if callable(each) and attribute in dir(each))
-    )
 
 
 @dataclass

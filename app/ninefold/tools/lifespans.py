@@ -8,24 +8,24 @@ from typing import Any
 
 from ninefold.errors import SetupError
 from ninefold.telemetry.logs import Logger
-from ninefold.tools.authoring import LIFESPAN_ATTRIBUTE
+from ninefold.tools.callables import layers_of, signature_of, yields
 from ninefold.tools.definition import Lifespan, Tool
-from ninefold.tools.importing import marked_functions
+from ninefold.tools.discovery import find_marked
+from ninefold.tools.marks import LIFESPAN
 
 
 def find_lifespan(module: ModuleType, toolset: str) -> Lifespan | None:
-    marked = marked_functions(module, LIFESPAN_ATTRIBUTE)
-    names = ", ".join(sorted(getattr(each, "__name__", repr(each)) for each in marked))
+    marked = find_marked(module, LIFESPAN, f"toolsets.{toolset}")
+    names = ", ".join(sorted(each.name for each in marked))
     if len(marked) > 1:
         raise SetupError(f"toolsets.{toolset}: has more than one @lifespan: {names}. Join them into one.")
     if not marked:
         return None
-    [function] = marked
-    generator = inspect.unwrap(function)  # It may have `@asynccontextmanager` too, out of habit.
-    if not (inspect.isasyncgenfunction(generator) or inspect.isgeneratorfunction(generator)):
+    function = marked[0].function
+    if not any(map(yields, layers_of(function))):  # It may have `@asynccontextmanager` too, out of habit.
         raise SetupError(f"toolsets.{toolset}: @lifespan {names}: must `yield` what the tools share")
     try:
-        inspect.signature(function).bind()
+        signature_of(function).bind()
     except TypeError:
         raise SetupError(f"toolsets.{toolset}: @lifespan {names}: must take no arguments") from None
 

@@ -1,6 +1,5 @@
 """Python toolsets: the functions marked with `@tool` in a file or a module."""
 
-import inspect
 import re
 import traceback
 from collections.abc import Callable
@@ -14,21 +13,45 @@ from pydantic import ValidationError
 from pydantic_core import SchemaError
 
 from ninefold.errors import SetupError, name_fields
-from ninefold.tools.authoring import OPTIONS_ATTRIBUTE, RULE_ATTRIBUTE
+from ninefold.tools.callables import description_of, name_of
 from ninefold.tools.definition import Options, Tool
-from ninefold.tools.importing import imported_toolset, marked_functions
+from ninefold.tools.discovery import Marked, find_marked
+from ninefold.tools.importing import imported_toolset
 from ninefold.tools.lifespans import find_lifespan
+from ninefold.tools.marks import RULE, TOOL, mark_of
 from ninefold.tools.signatures import Signature
 
 
 def load_python(toolset: str, source: str, folder: Path) -> list[Tool]:
+    key = f"toolsets.{toolset}"
     with ExitStack() as stack:
-        module = import_source(f"toolsets.{toolset}.python", source, folder, stack)
-        marked = marked_functions(module, OPTIONS_ATTRIBUTE)
-        if not marked:
-            raise SetupError(f"toolsets.{toolset}.python: {source} has no function marked with @tool")
-        lifespan, rules = find_lifespan(module, toolset), tuple(marked_functions(module, RULE_ATTRIBUTE))
-        return [replace(python_tool(each, toolset), lifespan=lifespan, rules_beside=rules) for each in marked]
+        module = import_source(f"{key}.python", source, folder, stack)
+        if not (marked := find_marked(module, TOOL, key)):
+            raise SetupError(f"{key}.python: {source} has no function marked with @tool")
+        _require_distinct_names(marked, key)
+        lifespan = find_lifespan(module, toolset)
+        rules = tuple((rule.name, tool) for rule in find_marked(module, RULE, key) for tool in rule.mark)
+        tools = [python_tool(each.function, toolset, _name(each, key), each.place) for each in marked]
+        return [replace(each, lifespan=lifespan, rules_beside=rules) for each in tools]
+
+
+def _name(marked: Marked, key: str) -> str:
+    """What the configuration calls it. A lambda in a list has no name but the one that it was given."""
+    if marked.name != marked.place or marked.name.isidentifier():
+        return marked.name
+    if not (given := marked.mark.get("name")):
+        raise SetupError(f'{key}: tool {marked.place}: has no name; give it one, as in tool(name="refund")')
+    return str(given)
+
+
+def _require_distinct_names(marked: list[Marked], key: str) -> None:
+    first: dict[str, Marked] = {}
+    for each in marked:
+        if (other := first.setdefault(name := str(each.mark.get("name") or each.name), each)) is not each:
+            raise SetupError(
+                f"{key}: two tools are named {name}: {other.place} and {each.place}. "
+                'Keep one, or mark each with a name of its own, as in tool(name="…")(…)'
+            )
 
 
 def import_source(key: str, source: str, folder: Path, stack: ExitStack) -> ModuleType:
@@ -50,8 +73,8 @@ def import_source(key: str, source: str, folder: Path, stack: ExitStack) -> Modu
         ) from None
 
 
-def python_tool(function: Callable[..., Any], toolset: str) -> Tool:
-    options = dict(getattr(function, OPTIONS_ATTRIBUTE))
+def python_tool(function: Callable[..., Any], toolset: str, name: str = "", place: str = "") -> Tool:
+    name, options = name or name_of(function) or "", dict(mark_of(function, TOOL) or {})
     fallback = options.pop("fallback", None)
     rule = options.pop("approval") if callable(options.get("approval")) else None
     reconcile = options.pop("reconcile") if callable(options.get("reconcile")) else None
@@ -60,8 +83,8 @@ def python_tool(function: Callable[..., Any], toolset: str) -> Tool:
             raise TypeError("fallback must be a function")
         signature = Signature(function)
         return Tool(
-            name=function.__name__,
-            description=inspect.getdoc(function) or "",
+            name=name,
+            description=description_of(function),
             parameters=signature.schema,
             options=Options.model_validate(options),
             toolset=toolset,
@@ -78,4 +101,5 @@ def python_tool(function: Callable[..., Any], toolset: str) -> Tool:
         reason = f"a type or pattern cannot be used: {str(error).splitlines()[-1].strip()}"
     except Exception as error:  # evaluating an annotation can raise anything
         reason = str(error).split(". Set `", 1)[0].partition("\n")[0]
-    raise SetupError(f"toolsets.{toolset}: tool {function.__name__}: {reason}")
+    held = "" if place in ("", name) else f" (the file holds it as {place})"
+    raise SetupError(f"toolsets.{toolset}: tool {name}: {reason}{held}")

@@ -2,7 +2,6 @@
 
 import copy
 import dataclasses
-import inspect
 import time
 import typing
 from collections.abc import Callable, Iterator, Mapping
@@ -17,6 +16,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from ninefold.domain.jsontext import Json, LongNumber, dump, map_long_numbers
 from ninefold.errors import name_fields
 from ninefold.tools.authoring import Context
+from ninefold.tools.callables import bound_keywords, hints_of, name_of, signature_of, yields
 from ninefold.tools.definition import InvalidParams, Invoke
 from ninefold.tools.schemas import Checker, ChoicesAndFormats
 from ninefold.tools.threads import Threads
@@ -26,16 +26,18 @@ class Signature:
     """Raises TypeError, with the reason, for a function that cannot be a tool."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        if yields(function):
             raise TypeError("it must return its result, not yield it")
-        hints = typing.get_type_hints(function, include_extras=True)
+        hints = hints_of(function, include_extras=True)
         fields: dict[str, Any] = {}
         self._names: dict[str, str] = {}
-        for name, parameter in inspect.signature(function).parameters.items():
+        for name, parameter in signature_of(function).parameters.items():
             if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
                 raise TypeError(f"parameter {name!r} must be one that can be passed by its name")
             if _is_context(name, hints):
                 continue
+            if name == "self" and name not in hints:
+                raise TypeError("it is a method, so it must be taken from an object of its class")
             if name not in hints:
                 raise TypeError(f"parameter {name!r} needs a type annotation")
             # Fields go by an alias, since a parameter may be called `schema`, `json` or `copy`.
@@ -94,16 +96,17 @@ class Signature:
 
     def caller(self, function: Callable[..., Any], *, needs_all: bool = True) -> Invoke:
         """Calls the tool itself, its fallback, or its approval rule, which may take fewer parameters."""
-        hints = typing.get_type_hints(function)
-        parameters = inspect.signature(function).parameters
+        hints = hints_of(function)
+        parameters = signature_of(function).parameters
         own = set(self._names.values())
         contexts = [name for name in parameters if name not in own and _is_context(name, hints)]
         takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
         wanted = own if takes_any or needs_all else own & parameters.keys()
+        wanted = wanted - bound_keywords(function) if takes_any else wanted
         try:
-            inspect.signature(function).bind(**dict.fromkeys([*wanted, *contexts]))
+            signature_of(function).bind(**dict.fromkeys([*wanted, *contexts]))
         except TypeError as error:
-            name = getattr(function, "__name__", function)
+            name = name_of(function) or "a lambda"
             raise TypeError(f"{name} must take the tool's own parameters: {error}") from None
         threads = Threads()
 
