@@ -169,3 +169,9 @@ def test_response_format_beside_mistrals_tools_points_to_output_schema(check, so
     assert [(each["level"], each["rule"], "output_schema" in each["fix"]) for each in about] == [
         ("warning", "response_format_with_tools", True)
     ] * warns
+
+
+def test_a_fallbacks_own_response_format_is_found_too(check):
+    own = 'settings.response_format.type = "json_object"'
+    report = check(agent=f'fallback = [{{ provider = "mistral", model = "large-2512", {own} }}]')
+    assert ("response_format_with_tools", "agents.support") in found(report["findings"])

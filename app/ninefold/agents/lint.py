@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from itertools import combinations
 from typing import Literal
 
-from ninefold.agents.agent import Agent
+from ninefold.agents.agent import Agent, Model
 from ninefold.agents.config import Config, is_alias
 from ninefold.agents.router import MOST_WITHOUT_ROUTER, group_names
 from ninefold.agents.wording import is_english, tokens, word_count
@@ -94,12 +94,18 @@ def _of_agent(agent: Agent) -> Iterator[Finding]:
                 f"Group {group} has {len(names)} tools. Models choose badly among over {MOST_WITHOUT_ROUTER}."
             )
             yield Finding("warning", "large_group", place, problem, 'Give some of them another group = "…".')
-    is_mistral = any(model.provider.recipient.dialect == "mistral" for model in agent.models)
-    is_formatted = agent.config.settings.get("response_format") not in (None, {"type": "text"})
-    if is_mistral and is_formatted and (agent.tools or agent.config.handoff):
+    if (agent.tools or agent.config.handoff) and any(_is_formatted(agent, model) for model in agent.models):
         problem = "Its `response_format` goes with every step, and Mistral may refuse it beside tools."
         fix = 'Remove it from `settings`, and name the schema in the agent: output_schema = "answer.json".'
         yield Finding("warning", "response_format_with_tools", place, problem, fix)
+
+
+def _is_formatted(agent: Agent, model: Model) -> bool:
+    """Is it Mistral's, and sent a `response_format` from the settings? A fallback may have its own."""
+    recipient = model.provider.recipient
+    settings = agent.config.settings if model.settings is None else model.settings
+    is_sent = recipient.dialect == "mistral" and "response_format" not in recipient.omit
+    return is_sent and settings.get("response_format") not in (None, {"type": "text"})
 
 
 def _of_pair(one: Tool, other: Tool) -> Iterator[Finding]:
