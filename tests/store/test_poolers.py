@@ -17,7 +17,7 @@ from tests.support.bank import cap, fate, pays
 from tests.support.client import ASYNC, Client, eventually
 from tests.support.model import Hold
 from tests.support.pgbouncer import pooler
-from tests.support.postgres import on_database, query
+from tests.support.postgres import on_database, query, set_read_only
 from tests.support.proxy import Proxy
 from tests.support.service import clean_environment, write_config
 
@@ -154,3 +154,12 @@ def test_the_locks_of_a_replica_that_died_in_a_commit_are_freed(
     dying.kill()
     assert api.settled(run)["status"] == "completed"
     api.goes_on(run)
+
+
+def test_backends_of_a_read_only_spell_do_not_outlast_it(serve, postgres_url):
+    api = serve(settings={"lease_seconds": 2})
+    set_read_only(postgres_url, True)
+    eventually(lambda: api.metric("agent_database_errors_total", reason="read_only"))
+    set_read_only(postgres_url, False)
+    eventually(lambda: all(api.is_up("/readyz") for _ in range(12)))
+    api.goes_on(api.ask())

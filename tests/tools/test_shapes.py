@@ -108,6 +108,7 @@ REFUSED = {
     "overridden without a mark": (SHOP + f"class B(Shop):\n {METHOD}\nshop = B()", r"Shop\.refund"),
     "not kept": (UNMARKED + "tool(Shop().refund)", r"tool refund \(line \d+\): is marked, but"),
     "kept by a function": (f"def make():\n @tool\n def refund(order: str): {BODY}\nmake()", "tool refund "),
+    "deep in data": ("ALL = [*range(1000), tool(partial(pay_back, 'eu'))]", "tool pay_back .*no variable"),
     "defined twice": (f"@tool\ndef refund(order: str): {BODY}\n" * 2, "tool refund .*no other function"),
     "careless decorator above": (f"@careless\n@tool\ndef refund(order: str): {BODY}", "tool refund .*wraps"),
     "careless decorator below": (f"@tool\n@careless\ndef refund(order: str): {BODY}", "holds it as refund"),

@@ -11,6 +11,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 from types import MappingProxyType, MemberDescriptorType, ModuleType, SimpleNamespace
 from typing import Any
 
@@ -19,6 +20,7 @@ from ninefold.tools.callables import layers_of, name_of
 from ninefold.tools.marks import Mark, mark_of, record_of
 
 _DEEPEST = 8
+_MOST_MEMBERS = 1000  # Of one collection. A larger one is data, which would only slow the start.
 _PLAIN = frozenset((str, bytes, int, float, bool, type(None), ModuleType))
 _NO_OBJECT = (
     "is a method, and the file holds no object that has it. Make one at the top level, as in `shop = Shop()`"
@@ -116,11 +118,14 @@ class _Search:
             yield from self._of_class(held)
             return
         if issubclass(kind, dict | MappingProxyType):
-            for key, each in list(value.items() if kind is MappingProxyType else dict.items(value)):
+            items = value.items() if kind is MappingProxyType else dict.items(value)
+            for key, each in list(islice(items, _MOST_MEMBERS)):
                 if type(each) not in _PLAIN:
                     yield held.child(each, f"[{key!r}]", key if type(key) is str else None)
         elif issubclass(kind, list | tuple | deque | set | frozenset):
-            members = [(number, each) for number, each in enumerate(value) if type(each) not in _PLAIN]
+            members = [
+                each for each in enumerate(islice(value, _MOST_MEMBERS)) if type(each[1]) not in _PLAIN
+            ]
             if issubclass(kind, set | frozenset):  # Every replica must offer its tools in the same order.
                 members.sort(key=lambda member: str(getattr(member[1], "__name__", "")))
             yield from (held.child(each, f"[{number}]") for number, each in members)
