@@ -184,6 +184,7 @@ async def open_service(
             [Subscriber(each.name, each.config.events, each.config.tenants) for each in receivers]
         )
         await stack.enter_async_context(sending(receivers, database, telemetry))
+        buffered = settings.max_buffered_bytes
         resources = Resources(
             agents=agents,
             deps=opened,
@@ -200,6 +201,8 @@ async def open_service(
             max_queued_messages=settings.max_queued_messages,
             outbox=outbox,
             cipher=KeyCipher(settings.encryption_keys),
+            max_attachment_bytes=settings.max_attachment_bytes,
+            attachment_bytes=Shares("bytes of attachments", buffered, settings.tenant_share, buffered // 4),
         )
         retention = settings.retention_days and settings.retention_days * 86400
         runs = Shares("runs", settings.max_runs, settings.tenant_share, settings.max_runs_per_user)

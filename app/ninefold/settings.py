@@ -47,6 +47,7 @@ class Settings(BaseSettings):
     max_body_bytes: PositiveInt = 2 * _MIB
     max_message_parts: PositiveInt = 1000
     max_conversation_bytes: PositiveInt = 16 * _MIB
+    max_attachment_bytes: PositiveInt = 100_000_000
     max_queued_messages: PositiveInt = 20
 
     @field_validator("encryption_keys", mode="before")

@@ -4,6 +4,7 @@ from fastapi.routing import iter_route_contexts
 
 from ninefold.api.app import build_app
 from tests.support.client import ADMIN_KEY, at
+from tests.support.files import image, text
 from tests.support.model import error, user
 from tests.support.service import sql
 from tests.support.shop import Shop, raising, refunding
@@ -12,6 +13,7 @@ STRANGERS = ("nobody", "revoked key", "expired key", "admin", "other tenant", "o
 CALLERS = (*STRANGERS, "viewer", "staff", "token", "owner")
 TURN = {"messages": [user("Hello")]}
 THREAD = {"threadId": "1", "runId": "1", "messages": [user("Hello") | {"id": "1"}]}
+CHAT = {"id": "1", "messages": [{"id": "1", "role": "user", "parts": [text("Hello")]}]}
 
 # Statuses in the order of CALLERS. A key of any role gets them, unless `needing` says otherwise.
 OPEN = (200, 200, 200, 200, 200, 200, 200, 200, 200, 200)
@@ -51,6 +53,8 @@ ROUTES = {
     "GET /usage": (KEYS_LIST, None),
     "GET /stats": (KEYS_LIST, None),
     "GET /conversations/{conversation_id}": (THEIRS, None),
+    "GET /conversations/{conversation_id}/attachments/{attachment_id}": (THEIRS, None),
+    "GET /attachment-limits": (ANY_LIST, None),
     "GET /conversations/{conversation_id}/events": (THEIRS, None),
     "GET /conversations/{conversation_id}/runs/{run_id}": (THEIR_KEYS, None),
     "GET /conversations/{conversation_id}/transcript": (THEIR_KEYS, None),
@@ -70,6 +74,9 @@ ROUTES = {
     "POST /deliveries/{delivery_id}/retry": (giving(404, ADMIN), None),
     "POST /conversations": (needing("owner", giving(201, ANY_LIST)), TURN),
     "POST /agents/{agent}/ag-ui": (needing("owner", ANY_LIST), THREAD),
+    "POST /agents/{agent}/ai-sdk": (needing("owner", ANY_LIST), CHAT),
+    "GET /agents/{agent}/ai-sdk/{chat:ninefold_text}/stream": (giving(204, ANY_LIST), None),
+    "GET /agents/{agent}/ai-sdk/{chat:ninefold_text}/messages": (ANY_LIST, None),
     "POST /approvals/{approval_id}": (needing("staff", THEIRS), {"approve": False}),
     "POST /effects/{effect_id}": (needing("staff", THEIR_KEYS), {"happened": True}),
     "POST /tokens": (needing("owner", giving(201, KEYS_LIST)), {"user": "alice"}),
@@ -91,7 +98,7 @@ ROUTES = {
 def test_each_caller_gets_only_what_is_theirs_on_every_route(serve, model, database, tmp_path):
     shop = Shop(approval="user")
     (tmp_path / "support.md").write_text("{{ tenant_instructions }}")
-    agent = {"handoff": True, "instructions": "", "instructions_file": "support.md"}
+    agent = {"handoff": True, "instructions": "", "instructions_file": "support.md", "attachments": ["image"]}
     api = serve(shop.tools, agent=agent, settings={"encryption_keys": ["s" * 32]})
     api.put("/agents/support/instructions", json={"text": "A secret"}).raise_for_status()
     served = {
@@ -108,7 +115,7 @@ def test_each_caller_gets_only_what_is_theirs_on_every_route(serve, model, datab
     strangers = [api.using(None), revoked, expired, api.using(ADMIN_KEY), globex, api.as_user("bob")]
     callers = dict(zip(CALLERS, [*strangers, *roles, api.as_user("alice"), api], strict=True))
     model.will(refunding(), refunding("A2"), error(400))
-    waiting, failed = api.ask("A secret", user="alice"), api.ask("A secret", user="alice")
+    waiting, failed = api.ask("A secret", user="alice"), api.ask([text("A secret"), image()], user="alice")
     shop.during_refund = raising(ConnectionError())
     assert api.decide(failed).status_code == 502
     names = {
@@ -118,6 +125,8 @@ def test_each_caller_gets_only_what_is_theirs_on_every_route(serve, model, datab
         "{effect_id}": api.read("/effects")["items"][0]["id"],
         "{user:ninefold_text}": "alice",
         "{agent}": "support",
+        "{chat:ninefold_text}": "1",
+        "{attachment_id}": api.read(at(failed))["messages"][0]["attachments"][0]["id"],
         "{delivery_id}": "none",
         "{tenant_id}": "acme",
         "{provider}": "mistral",

@@ -1,4 +1,5 @@
 import json
+from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -6,7 +7,10 @@ from ag_ui.core import Event
 from pydantic import TypeAdapter
 
 from tests.support.client import events_of, eventually, outcomes, problem
+from tests.support.files import PDF, document, image, photo, text
+from tests.support.judge import attachments_in
 from tests.support.model import Hold, call, calls, echoes, error, says, user
+from tests.support.service import on_one_database
 from tests.support.shop import Shop, refund, refunding
 
 
@@ -142,3 +146,64 @@ def test_a_message_behind_an_approval_is_in_the_snapshot(serve, model):
     run(api, user("Refund"))
     *_, snapshot, finished = run(api, user("Refund"), user("Well?"))
     assert (snapshot["messages"][-1]["content"], finished["outcome"]["type"]) == ("Well?", "interrupt")
+
+
+def test_a_request_that_forces_a_clients_tool_is_not_a_customers_turn(api, model):
+    tools = [{"name": "copilotkitSuggest", "description": "Suggest replies", "parameters": {}}]
+    for props in (
+        {"toolChoice": {"type": "function", "function": {"name": "copilotkitSuggest"}}},
+        {"toolChoice": "function", "toolChoiceFunctionName": "copilotkitSuggest"},
+    ):
+        started, ended = run(api, user("Refund A1"), user("Suggest"), tools=tools, forwardedProps=props)
+        assert (started["protocolVersion"], ended["code"]) == ("1.0", "invalid_tool_choice")
+    assert (model.requests, api.read("/conversations")["items"]) == ([], [])
+    events = run(api, user("Hello"), tools=tools, forwardedProps={"toolChoice": "auto"})
+    assert (events[0]["protocolVersion"], texts(events)) == ("1.0", "Done.")
+
+
+def with_photo(size, seed=0, media_type="image/png", **part):
+    source = {"type": "data", "mimeType": media_type, "value": b64encode(photo(size, seed)).decode()}
+    return user([text("Look"), part or {"type": "image", "source": source}]) | {"id": f"photo-{seed}"}
+
+
+@on_one_database
+@pytest.mark.parametrize(
+    ("kinds", "refused", "status"),
+    [
+        ([], {"size": 200}, 422),
+        ([], {"size": 3_000_000}, 413),
+        ([], {"size": 200, "type": "binary", "mimeType": "image/png", "id": "7"}, 422),
+        (["image"], {"size": 200, "media_type": "image/heic"}, 422),
+        (["image"], {"size": 14_000_000}, 413),
+    ],
+)
+def test_a_refused_photo_in_the_history_does_not_fail_the_next_message(serve, model, kinds, refused, status):
+    alice, message = serve(agent={"attachments": kinds}).as_user("alice"), with_photo(**refused)
+    assert post(alice, message).status_code == status
+    assert texts(run(alice, message, user("Never mind"))) == "Done."
+    assert model.sent == [user("Never mind")]
+    problem(post(alice, message, user("Hi"), state={"padding": "x" * 18_000_000}), 413, "body_too_large")
+
+
+@on_one_database
+def test_photos_arrive_once_however_often_the_history_is_sent(serve, model):
+    api, history = serve(agent={"attachments": ["image", "document"]}), []
+    for seed in range(3):
+        history.append(with_photo(7_000_000, seed))
+        events = run(api, *history)
+        assert "MESSAGES_SNAPSHOT" not in [each["type"] for each in events]
+        assert attachments_in(model.requests[-1]) == [image(7_000_000, seed)]
+        history.append({"id": events[1]["messageId"], "role": "assistant", "content": "Done."})
+    reloaded = run(api)[1]["messages"]
+    assert reloaded[-2]["metadata"]["attachments"][0]["media_type"] == "image/png"
+    for again in (history[:-1], reloaded[:-1]):
+        run(api, *again)
+    assert len(model.requests) == 3
+    older = {
+        "type": "binary",
+        "mimeType": "application/pdf",
+        "data": b64encode(PDF).decode(),
+        "filename": "a.pdf",
+    }
+    run(api, with_photo(200, seed=9, **older))
+    assert model.sent[-1] == user([text("Look"), document("a.pdf")])

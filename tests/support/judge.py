@@ -27,11 +27,14 @@ def judge_mistral(body):
         for call in message.get("tool_calls") or []:
             assert set(call) <= {"id", "type", "function", "index"}, f"unknown field in {call}"
             assert set(call["function"]) == {"name", "arguments"}, f"wrong fields in {call}"
-        if isinstance(message.get("content"), list):
+        if message["role"] == "user" and isinstance(message["content"], list):
+            message["content"] = [part for part in message["content"] if _is_for_the_validator(part)] or "."
+        elif isinstance(message.get("content"), list):
             # The validator wrongly refuses the thinking and reference chunks that the API itself sends.
             assert {chunk["type"] for chunk in message["content"]} <= {"text", "thinking", "reference"}
             assert all(len(chunk) == 2 for chunk in message["content"] if chunk["type"] == "text")
             message["content"] = _text(message)
+    assert len(attachments_in(body)) <= 8, "too many images"
     assert len(body.get("tools", [])) <= 128
     VALIDATOR.validate_request(ChatCompletionRequest.from_openai(**flat))
 
@@ -42,10 +45,23 @@ def judge_local(body):
     assert body.get("tool_choice") != "any"
     for message in body["messages"]:
         if isinstance(message.get("content"), list):
-            assert {chunk["type"] for chunk in message["content"]} == {"text"}, "only text chunks"
+            for part in message["content"]:
+                is_image = message["role"] == "user" and isinstance(part.get("image_url"), dict)
+                assert part["type"] == "text" or is_image, "only text, and images whose URL is in an object"
         for call in message.get("tool_calls") or []:
             assert call["type"] == "function"
             assert isinstance(call["function"]["arguments"], str)
+
+
+def attachments_in(body):
+    lists = [each["content"] for each in body["messages"] if isinstance(each.get("content"), list)]
+    return [part for parts in lists for part in parts if part["type"].endswith("_url")]
+
+
+def _is_for_the_validator(part):
+    """It knows no documents. `tests/api/test_attachments.py` holds those to Mistral's API description."""
+    assert part.keys() <= {"type", part["type"], *["document_name"] * (part["type"] == "document_url")}
+    return part["type"] != "document_url"
 
 
 def _text(message):

@@ -101,6 +101,11 @@ class Agent:
         return self.canary if place < self.config.canary.share else self
 
     @property
+    def takes_attachments(self) -> bool:
+        """For some of its users, at least."""
+        return any(each.config.attachments for each in self.definitions)
+
+    @property
     def masks_cards(self) -> bool:
         return "card" in self.config.mask
 

@@ -20,6 +20,7 @@ from pydantic import (
 from ninefold.agents.caps import Cap, require_amount
 from ninefold.agents.handoff import check_code
 from ninefold.agents.webhooks import WebhookConfig
+from ninefold.domain.attachments import Kind
 from ninefold.domain.entries import Dialect, OnBusy, Prices, Recipient
 from ninefold.domain.jsontext import Json, as_object
 from ninefold.domain.tool_choice import ToolChoice, read_choice
@@ -127,6 +128,7 @@ class AgentConfig(ModelConfig):
     canary: CanaryConfig | None = None
     mask: list[Literal["card"]] = Field(default_factory=list)
     output_schema: str | None = Field(None, min_length=1)
+    attachments: list[Kind] = Field(default_factory=list)
     waive: dict[str, str] = Field(default_factory=dict)
 
     @model_validator(mode="after")

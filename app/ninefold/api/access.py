@@ -28,6 +28,7 @@ from ninefold.telemetry import Telemetry
 _Handed = TypeVar("_Handed")
 
 _CALLER = "ninefold.caller"
+_STREAMS = ("/events", "/ag-ui", "/ai-sdk", "/stream")
 _BEARER = HTTPBearer(auto_error=False, description="A tenant's key, a user token, or the admin key.")
 Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)]
 
@@ -77,7 +78,7 @@ class _ForCaller(Generic[_Handed]):
         service = service_of(request)
         if _CALLER not in request.scope:  # A route with a body has asked already.
             caller = await service.gate.caller(credential(bearer))
-            is_stream = wants_stream(request) or request.scope["path"].endswith(("/events", "/ag-ui"))
+            is_stream = wants_stream(request) or request.scope["path"].endswith(_STREAMS)
             hold(request, service.limits.streams if is_stream else service.limits.requests, caller.holder)
             request.scope[_CALLER] = caller
         request.scope[_CALLER].require_role(self.role)
@@ -104,6 +105,13 @@ async def _worker(request: Request) -> Worker:
 
 async def _telemetry(request: Request) -> Telemetry:
     return service_of(request).telemetry
+
+
+def takes_attachments(request: Request) -> bool:
+    """For an admitted request: does the agent in its path take any, or else one of the caller's agents?"""
+    agents = Queries(service_of(request).worker, request.scope[_CALLER]).agents
+    named = request.path_params.get("agent")
+    return any(agent.takes_attachments for name, agent in agents.items() if named in (None, name))
 
 
 async def admit(request: Request, route: APIRoute) -> Holder:

@@ -12,13 +12,14 @@ from ninefold.api.access import Service
 from ninefold.api.limits import ReleaseAfterAnswer
 from ninefold.api.prefix import BehindProxy, route_path
 from ninefold.api.protocols.agui import route as agui
+from ninefold.api.protocols.ai_sdk import route as ai_sdk
 from ninefold.api.routes import admin, conversations, desk, inbox, operations, runs, tenant
 from ninefold.api.web.console_files import Console
 from ninefold.api.web.widget_script import widget_script
 
 # Routes hold no state, and are slow to prepare, so all apps in a process share them.
 _ROUTER = APIRouter(responses=problems.RESPONSES, generate_unique_id_function=lambda route: route.name)
-for _routes in (runs, agui, conversations, desk, inbox, tenant, admin, operations):
+for _routes in (runs, agui, ai_sdk, conversations, desk, inbox, tenant, admin, operations):
     _ROUTER.include_router(_routes.router)
 
 
@@ -69,8 +70,9 @@ def build_app(
                 "Prefer",
                 "traceparent",
                 "tracestate",
+                "User-Agent",  # Some releases of the AI SDK set it.
             ],
-            expose_headers=["Retry-After", "Location"],
+            expose_headers=["Retry-After", "Location", "X-Vercel-AI-UI-Message-Stream"],
         )
     if root_path:
         app.add_middleware(BehindProxy, prefix=root_path)

@@ -226,6 +226,10 @@ class Query(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
+class AgentQuery(Query):
+    agent: Name | None = None
+
+
 class TranscriptQuery(Query):
     view: Literal["stored", "request"] = "stored"
 

@@ -21,6 +21,7 @@ class Limits:
         self.body_seconds = settings.body_seconds
         self.header_bytes = settings.max_header_bytes
         self.body_bytes = settings.max_body_bytes
+        self.attachment_bytes = settings.max_attachment_bytes
         self.body_values = settings.max_body_values
         self.message_parts = settings.max_message_parts
 
@@ -28,6 +29,12 @@ class Limits:
 def hold(request: Request, shares: Shares, holder: Holder, amount: int = 1) -> None:
     """Takes it until the whole answer has been sent, or refuses the request."""
     request.scope[_HELD].enter_context(shares.hold(holder, amount))
+
+
+def hold_until_released(request: Request) -> ExitStack:
+    """What is entered on it may be given back before the answer has been sent."""
+    held: ExitStack = request.scope[_HELD]
+    return held.enter_context(ExitStack())
 
 
 @dataclass(frozen=True)

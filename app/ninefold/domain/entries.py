@@ -11,6 +11,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import ClassVar, Literal, NamedTuple
 
+from ninefold.domain.attachments import Attachment, attachments_of
 from ninefold.domain.jsontext import Json, load
 from ninefold.domain.messages import Call, calls_of
 from ninefold.domain.tool_choice import ToolChoice
@@ -93,6 +94,11 @@ class Message(_Entry):
         parsed: Json = load(self.body)
         return parsed
 
+    @property
+    def size(self) -> int:
+        """About what it adds to a request, in bytes."""
+        return len(self.body)
+
 
 @dataclass(frozen=True)
 class AssistantMessage(Message):
@@ -127,6 +133,14 @@ class UserMessage(Message):
     def is_unread(self) -> bool:
         """It is large and a provider has refused it, so its text was not loaded."""
         return self.body == UNREAD
+
+    @property
+    def attachments(self) -> list[Attachment]:
+        return attachments_of(self.message) if '"attachment:' in self.body else []  # Few need parsing.
+
+    @property
+    def size(self) -> int:
+        return len(self.body) + sum(each.size for each in self.attachments)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,5 +1,6 @@
 """Checks the messages that a client posts, which may be a whole history from another provider."""
 
+from ninefold.domain.attachments import kind_of
 from ninefold.domain.jsontext import Json, as_object
 from ninefold.domain.messages import Call, calls_of, is_text_chunk, is_usable_id, plain_text
 from ninefold.errors import RequestError
@@ -54,11 +55,12 @@ def _shape_fault(message: Json, *, may_be_system: bool) -> str | None:
         return _assistant_fault(message)
     if role == "tool" and content is None:
         return None
-    # Only text: a chunk that the provider refuses would be sent again with every later turn.
+    # Only known parts: one that the provider refuses would be sent again with every later turn.
     chunks = content if isinstance(content, list) else [{"type": "text", "text": content}]
-    if not all(map(is_text_chunk, chunks)):
+    texts = [chunk for chunk in chunks if role != "user" or not kind_of(chunk)]
+    if not all(map(is_text_chunk, texts)):
         return 'needs text as its content: a string, or a list of {"type": "text", "text": ...}'
-    if role != "tool" and not plain_text(content).strip():
+    if role != "tool" and len(texts) == len(chunks) and not plain_text(content).strip():
         return "is empty"
     return None
 

@@ -67,6 +67,7 @@ class ConversationState:
     group: str | None = None  # The router's last choice. It holds across turns.
     trims: dict[tuple[str, str], int] = field(default_factory=dict)  # The last, by provider and model.
     refused: frozenset[int] = frozenset()  # The seqs of the messages that requests leave out.
+    attached: tuple[UserMessage, ...] = ()  # The messages that have attachments.
     remembered: Json = field(default_factory=dict)
     handoff: HandoffStarted | None = None  # While staff have the conversation.
     # These three are about what has happened since the last run.
@@ -237,6 +238,8 @@ def _post(
         state.finished_calls.append(FinishedCall(state.last_reply, entry))
     elif isinstance(entry, UserMessage) and not (state.log and isinstance(state.log[-1], UserMessage)):
         state.turn_start = entry.seq
+    if isinstance(entry, UserMessage) and entry.attachments:
+        state.attached += (entry,)
     if run:
         run.posted.append(entry)
     elif isinstance(entry, UserMessage):

@@ -9,6 +9,7 @@ from ninefold.agents.output_schema import output_fault
 from ninefold.domain.entries import HandoffNotice, HandoffStarted, RunEnded, Step
 from ninefold.domain.jsontext import dump
 from ninefold.domain.tenant import Tenant
+from ninefold.engine.attachments import AttachmentLoader
 from ninefold.engine.earlier_calls import EarlierCalls
 from ninefold.engine.feed import StepText
 from ninefold.engine.instrumentation import report_run, report_step
@@ -135,6 +136,10 @@ class Driver:
         # An answer that must fit a schema is sent whole, once it does.
         sink = text if leased.streaming and not spec.snapshot.output_schema else None
         call = ModelCall(self._builder, state, spec, self._models, leased.logger, sink, leased.unused)
+        if state.attached:
+            call.attachments = AttachmentLoader(
+                leased.resources, leased.conversation, leased.retry_while_database_is_down
+            )
         # A run stays with the model that last answered, and does not wait for a dead one at each step.
         last_model = state.run.steps[-1].reply.request.model_key if state.run.steps else None
         try:

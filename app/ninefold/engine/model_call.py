@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 
 from ninefold.agents.agent import Model
@@ -11,6 +12,7 @@ from ninefold.domain.entries import Step, StepRequest
 from ninefold.domain.jsontext import dump
 from ninefold.domain.messages import began_by_thinking, calls_of
 from ninefold.domain.state import ConversationState
+from ninefold.engine.attachments import AttachmentLoader
 from ninefold.engine.feed import StepText
 from ninefold.loop.replies import find_fault, is_all_thinking
 from ninefold.prompt.builder import RequestBuilder, StepSpec
@@ -33,6 +35,7 @@ class ModelCall:
     logger: Logger
     sink: StepText | None = None
     unused: list[Step] = field(default_factory=list)  # It gets the replies that are paid for and not used.
+    attachments: AttachmentLoader | None = None  # It is needed if the conversation has any.
 
     async def make(self, start_with: tuple[str, str] | None = None) -> Step:
         """The state's next entry, not yet applied. If every model fails, raises the first one's fault."""
@@ -88,8 +91,9 @@ class ModelCall:
         body, request = self.builder.build(
             self.state, self.spec, provider.recipient, model.name, cut, settings=model.settings
         )
-        label = model.label or model.name
-        return request, await provider.complete(body, label, self.logger, sink, is_patient=is_last)
+        label, loader = model.label or model.name, self.attachments if self.state.attached else None
+        async with loader.filled(body, self.state) if loader else nullcontext(body) as body:
+            return request, await provider.complete(body, label, self.logger, sink, is_patient=is_last)
 
     def _step(self, model: Model, request: StepRequest, reply: Reply, seconds: float) -> Step:
         spec, has_output = self.spec, False

@@ -8,6 +8,7 @@ from typing import Any
 from ninefold.agents.agent import Agent, Model
 from ninefold.auth.provider_keys import KeyCipher
 from ninefold.domain.tenant import Tenant
+from ninefold.shares import Shares
 from ninefold.store.conversations.snapshots import Snapshots
 from ninefold.store.db.database import Database
 from ninefold.store.runs.journal import Journal
@@ -37,6 +38,8 @@ class Resources:
     max_queued_messages: int
     outbox: Outbox
     cipher: KeyCipher
+    max_attachment_bytes: int  # In one conversation.
+    attachment_bytes: Shares  # Those in the requests to models that are under way.
 
     @cached_property
     def any_agent_masks_cards(self) -> bool:

@@ -57,3 +57,7 @@ def shown_text(entry: Spoken) -> str:
         return ""
     text = spoken_text(entry.message)
     return text if text.strip() and not any(marker in text for marker in CALL_MARKERS) else ""
+
+
+def is_visible(entry: Spoken) -> bool:
+    return bool(shown_text(entry) or (isinstance(entry, UserMessage) and entry.attachments))

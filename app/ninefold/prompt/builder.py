@@ -6,6 +6,7 @@ from ninefold.domain.entries import Recipient, Step, StepRequest
 from ninefold.domain.jsontext import Json
 from ninefold.domain.state import ConversationState
 from ninefold.domain.tool_choice import ToolChoice
+from ninefold.prompt.attachments import shown_attachments
 from ninefold.prompt.outgoing import RULES, OutgoingCopy
 from ninefold.prompt.snapshot import Snapshot, request_hash
 from ninefold.prompt.template import Values
@@ -41,11 +42,16 @@ class RequestBuilder:
         rules: int = RULES,
         settings: Json | None = None,
     ) -> tuple[bytes, StepRequest]:
-        """The request's body, and the record from which `rebuild` makes that body again."""
+        """The request's body, and the record from which `rebuild` makes that body again.
+
+        The body has a slot in place of each attachment. That holds the file's own hash, so the request's
+        hash covers the file although it is not loaded here.
+        """
         refused = state.refused.union(spec.refused, cut.refused)
         copy = self._copies.get(recipient)
-        if copy is None or (copy.trim, copy.refused, copy.rules) != (cut.trim, refused, rules):
-            copy = self._copies[recipient] = OutgoingCopy(recipient, cut.trim, refused, rules)
+        wanted = cut.trim, refused, rules, shown_attachments(state, recipient, cut.trim, refused)
+        if copy is None or (copy.trim, copy.refused, copy.rules, copy.shown) != wanted:
+            copy = self._copies[recipient] = OutgoingCopy(recipient, *wanted)
         asks_for_output = spec.asks_for_output and bool(spec.snapshot.output_schema)
         body = spec.snapshot.request(
             copy.messages(state),

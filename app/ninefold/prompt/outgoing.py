@@ -16,6 +16,7 @@ from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from typing import Any
 
+from ninefold.domain.attachments import Attachment, with_slots
 from ninefold.domain.entries import (
     AssistantMessage,
     CallResult,
@@ -26,6 +27,7 @@ from ninefold.domain.entries import (
     Recipient,
     StaffMessage,
     Step,
+    UserMessage,
 )
 from ninefold.domain.jsontext import Json, as_object, dump, load
 from ninefold.domain.messages import (
@@ -37,10 +39,22 @@ from ninefold.domain.messages import (
     plain_text,
 )
 from ninefold.domain.state import ConversationState
+from ninefold.prompt.attachments import Shown, legal_part, note_for
 
 RULES = 2
 NO_REPLY = "(No reply was given here.)"
-REPAIRS = ("call_id", "call_name", "arguments", "fields", "left_out", "note", "trimmed", "refused", "staff")
+REPAIRS = (
+    "call_id",
+    "call_name",
+    "arguments",
+    "fields",
+    "left_out",
+    "note",
+    "trimmed",
+    "refused",
+    "staff",
+    "attachment",
+)
 
 _NINE = re.compile(r"[a-zA-Z0-9]{9}")
 _ALPHABET = string.ascii_letters + string.digits
@@ -59,6 +73,7 @@ class OutgoingCopy:
     trim: int = 0  # entries before this seq are left out, except a leading system message
     refused: frozenset[int] = frozenset()  # the seqs of messages that must not be sent
     rules: int = RULES
+    shown: Shown = frozenset()  # the attachments that are sent, each as a slot for its URL
     repairs: Counter[str] = field(default_factory=Counter)
     _trimmed: int = 0
     _seen: int = 0
@@ -96,7 +111,9 @@ class OutgoingCopy:
     def _skip_what_needed_no_repair(self, state: ConversationState) -> None:
         """If the last step's request had no repair, all that is before it goes out as stored, unread."""
         step = state.last_step
-        if not step or self.trim or self.refused or step.request.repairs or step.request.rules != self.rules:
+        if not step or step.request.repairs or step.request.rules != self.rules:
+            return
+        if self.trim or self.refused or state.attached:
             return
         before = [entry for entry in state.log[: step.seq] if isinstance(entry, Message)]
         if step.request.recipient == self.recipient and before[-1].role != "assistant":
@@ -116,14 +133,29 @@ class OutgoingCopy:
             if not self._answers and self._last_role in ("user", "tool"):
                 self.repairs["note"] += 1
                 self._answers.append(_NOTE)
-            self._send(entry.role, self._text(entry, self._user_or_system(entry)))
+            self._send(entry.role, self._user_or_system(entry))
 
-    def _user_or_system(self, entry: Message) -> Json:
+    def _user_or_system(self, entry: Message) -> str:
         message = self._keep(entry.message, "role", "content")
         self._put(message, "role", entry.role, "fields")
-        if isinstance(parts := message.get("content"), list):
-            message["content"] = [self._keep(part, "type", "text") for part in parts]
-        return message
+        if not isinstance(parts := message.get("content"), list):
+            return self._text(entry, message)
+        attached = {each.part: each for each in entry.attachments} if isinstance(entry, UserMessage) else {}
+        message["content"] = [
+            self._attachment(entry, part, attached[index])
+            if index in attached
+            else self._keep(part, "type", "text")
+            for index, part in enumerate(parts)
+        ]
+        return with_slots(message) if attached else self._text(entry, message)
+
+    def _attachment(self, entry: Message, part: Json, attachment: Attachment) -> Json:
+        if (entry.seq, attachment.part) not in self.shown:
+            self.repairs["attachment"] += 1
+            return note_for(attachment)
+        if (legal := legal_part(part, attachment, self.recipient)) != part:
+            self.repairs["fields"] += 1
+        return legal
 
     def _add_from_staff(self, entry: StaffMessage) -> None:
         """It goes in the assistant's role, where no user can forge the mark.

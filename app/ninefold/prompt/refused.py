@@ -31,12 +31,12 @@ def unanswered_input(state: ConversationState) -> list[Message]:
 
 def oversized_input(state: ConversationState) -> list[Message]:
     """The messages to blame when the last turn alone does not fit: the largest, until little is left."""
-    rest = sorted(unanswered_input(state), key=lambda entry: len(entry.body))
+    rest = sorted(unanswered_input(state), key=lambda entry: entry.size)
     if rest and isinstance(rest[0], UserMessage):
         # An earlier post's messages were not in the request that failed.
         rest = [entry for entry in rest if entry.seq >= state.turn_start]
-    left, blamed = sum(len(entry.body) for entry in rest), []
+    left, blamed = sum(entry.size for entry in rest), []
     while left > SMALL_BYTES:
         blamed.append(rest.pop())
-        left -= len(blamed[-1].body)
+        left -= blamed[-1].size
     return blamed

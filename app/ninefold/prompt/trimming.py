@@ -47,9 +47,7 @@ def cuts_to_try(state: ConversationState, trim: int, code: str) -> Iterator[Cut]
     """The requests to try after a refusal with this code, those that lose least first."""
     log, turn, earlier = state.log, state.turn_start, _earlier_refusals(state)
     recent = [entry for entry in since_last_step(state) if isinstance(entry, Message)]
-    sizes = [
-        len(each.body) if isinstance(each, Message) and each.seq not in state.refused else 0 for each in log
-    ]
+    sizes = [each.size if isinstance(each, Message) and each.seq not in state.refused else 0 for each in log]
     if code not in _REFUSALS:
         # Some servers crash on half an emoji. A crash may as well be an outage, so nothing else is suspected.
         unanswered = (entry for entry in recent if entry.seq < turn and sizes[entry.seq])
@@ -133,7 +131,7 @@ def known_causes(state: ConversationState, code: str, *, is_sure: bool) -> tuple
             blamed = [entry for entry in blamed if entry.seq >= turn]
     elif code in ("context_overflow", "provider_rejected"):
         blamed = oversized_input(state)
-        if not is_sure and sum(len(entry.body) for entry in blamed) < _HUGE_BYTES:
+        if not is_sure and sum(entry.size for entry in blamed) < _HUGE_BYTES:
             return ()
     else:
         return ()

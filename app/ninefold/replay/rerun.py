@@ -11,6 +11,7 @@ from ninefold.domain.entries import AssistantMessage, Entry, Step
 from ninefold.domain.runs import total_tokens
 from ninefold.domain.state import ConversationState, apply
 from ninefold.domain.tenant import Tenant
+from ninefold.engine.attachments import AttachmentLoader
 from ninefold.engine.model_call import ModelCall
 from ninefold.engine.resources import Resources
 from ninefold.errors import RequestError
@@ -91,6 +92,7 @@ class Rerun:
         spec = replace(spec, asks_for_output=bool(own and own.request.asks_for_output))
         # It has no fallback: a verdict about another model would pass for one about this model.
         call = ModelCall(self._builder, state, spec, [self._model], self._logger)
+        call.attachments = AttachmentLoader(self._resources, self._conversation)
         try:
             step = await call.make()
         except ProviderFault as fault:

@@ -5,11 +5,14 @@ import contextlib
 
 from ninefold.agents.instructions import values_of
 from ninefold.domain.conversation import Conversation
-from ninefold.domain.entries import Entry, ImportedReply, RunStarted, Step
+from ninefold.domain.entries import Entry, ImportedReply, RunStarted, Step, UserMessage
 from ninefold.domain.state import ConversationState, IllegalEntry, apply
+from ninefold.errors import RequestError
 from ninefold.prompt.builder import RequestBuilder
 from ninefold.service import answers
+from ninefold.store.conversations.attachments import Attachments
 from ninefold.store.conversations.snapshots import Snapshots
+from ninefold.store.scope import Scope
 from ninefold.store.tenants.instructions import Instructions
 
 
@@ -20,13 +23,16 @@ async def verify(conversation: Conversation, log: list[Entry], store: Snapshots)
     texts = await Instructions(store.database, conversation.tenant, conversation.agent).texts(versions)
     builder, state = RequestBuilder(conversation.id), ConversationState()
     steps: list[answers.ReplayedStep] = []
+    files, has_its_files = Attachments(store.database, Scope(conversation.tenant), conversation.id), True
     for entry in log:
-        if isinstance(entry, ImportedReply):
+        if isinstance(entry, UserMessage):
+            has_its_files &= await _has_its_files(entry, files)
+        elif isinstance(entry, ImportedReply):
             steps.append(answers.ReplayedStep(len(steps) + 1, "not_recorded"))
         elif isinstance(entry, Step):
             recorded, rebuilt = entry.request.hash, None
             with contextlib.suppress(LookupError, ValueError):  # No request follows from a damaged store.
-                if entry.seq == state.head:
+                if entry.seq == state.head and has_its_files:
                     values = values_of(conversation, state.run, texts[state.run.start.instructions_version])
                     rebuilt = builder.rebuild(state, entry, snapshots[entry.request.snapshot], values).hash
             verdict = "same" if rebuilt == recorded else "mismatch"
@@ -34,5 +40,17 @@ async def verify(conversation: Conversation, log: list[Entry], store: Snapshots)
             await asyncio.sleep(0)  # A long conversation must not hold up this replica's runs.
         with contextlib.suppress(IllegalEntry):
             apply(state, entry)
-    is_ok = state.head == len(log) and all(step.verdict != "mismatch" for step in steps)
+    is_ok = has_its_files and state.head == len(log) and all(step.verdict != "mismatch" for step in steps)
     return answers.Replay("verify", is_ok, steps)
+
+
+async def _has_its_files(entry: UserMessage, files: Attachments) -> bool:
+    """A request's hash covers each attachment's id, and that id is a hash of the file."""
+    try:
+        return all([(await files.get(each.id)).id == each.id for each in entry.attachments])
+    except ValueError:  # The message itself is damaged.
+        return False
+    except RequestError as error:
+        if error.code != "not_found":
+            raise
+        return False

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import MISSING, WithJsonSchema
 
+from ninefold.domain.attachments import Kind
 from ninefold.domain.entries import Approver, Handler, HandoffCause, RuleVerdict, Status
 from ninefold.domain.jsontext import Json
 from ninefold.loop.endings import Cause
@@ -172,6 +173,9 @@ class RunDetail(Run):
     step_details: list[StepDetail]
     # What staff and the user wrote before the next run, and no run was to answer.
     messages_after: list["VisibleMessage"] = field(default_factory=list)
+    input_attachments: list[list["Attachment"]] = (
+        LEFT_OUT  # Those of each message of `input`, if any has one.
+    )
 
     @property
     def calls(self) -> list[CallDetail]:
@@ -191,6 +195,24 @@ class ConversationSummary:
 
 
 @dataclass(frozen=True)
+class Attachment:
+    id: str
+    kind: Kind
+    media_type: str
+    size: int
+    name: str | None
+
+
+@dataclass(frozen=True)
+class AttachmentLimits:
+    """What one message may hold. An agent that takes no attachments has no media types."""
+
+    media_types: list[str]
+    max_files: int
+    max_bytes: int
+
+
+@dataclass(frozen=True)
 class VisibleMessage:
     role: Literal["user", "assistant"]
     content: str
@@ -200,6 +222,7 @@ class VisibleMessage:
     client_id: str | None = None  # What a frontend gave with its own message.
     queued: bool = False  # It waits for a run to end.
     key_name: str | None = None  # Of the key with which staff wrote it. A user is not shown it.
+    attachments: list[Attachment] = LEFT_OUT
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from ninefold.errors import ErrorCode, RequestError
 from ninefold.service.new_runs import Post, masked_messages
 from ninefold.service.queries import Queries
 from ninefold.service.subscription import Subscription
+from ninefold.store.conversations.attachments import Uploads
 from ninefold.store.db.outages import Unavailable
 from ninefold.store.runs.idempotency import EarlierRequest, IdempotencyRecord, WriteConflict, earlier_request
 from ninefold.store.runs.queue import Addition, Situation
@@ -58,8 +59,15 @@ class CommandBase:
         """For what else a user can type: a reason, or a comment."""
         return CardMask().text(text) if text and self._masks_cards(conversation) else text
 
+    def _uploads(self, post: Post | None) -> Uploads | None:
+        return Uploads(post.files, self._resources.max_attachment_bytes) if post and post.files else None
+
     async def _start(
-        self, conversation: Conversation, state: ConversationState, added: list[Entry]
+        self,
+        conversation: Conversation,
+        state: ConversationState,
+        added: list[Entry],
+        post: Post | None = None,
     ) -> Subscription:
         """Stores the entries that set a run going. The run and its subscription each need a state."""
         caller, followed, leased = self.caller, state.copy(), None
@@ -69,7 +77,7 @@ class CommandBase:
         with self.worker.reserve_slot(replace(caller.holder, user=conversation.user)):
             try:
                 lease = await self._resources.run_starts.start(
-                    caller.tenant, conversation, added, self.record
+                    caller.tenant, conversation, added, self.record, self._uploads(post)
                 )
             except Unavailable as error:
                 if error.in_doubt:

@@ -20,7 +20,7 @@ from ninefold.ids import new_id
 from ninefold.service import answers, views
 from ninefold.service.command_base import CommandBase, conflict
 from ninefold.service.limits import bytes_left, require_bytes, require_room_in_queue
-from ninefold.service.new_runs import Post, check_post, opening_entries
+from ninefold.service.new_runs import Post, check_attachments, check_post, opening_entries
 from ninefold.service.subscription import Subscription
 from ninefold.store.conversations import Conversations
 from ninefold.store.conversations.unknown_outcomes import UnknownOutcomes
@@ -67,7 +67,7 @@ class Commands(CommandBase):
                 self._masked_post(conversation, post),
             )
             await self._refuse_if_too_large(conversation, state, added)
-            return await self._start(conversation, state, added)
+            return await self._start(conversation, state, added, post)
 
         return await self._once(attempt, self._earlier_run)
 
@@ -92,7 +92,7 @@ class Commands(CommandBase):
             added = opening_entries(state, self.caller, agent, conversation, post)
             await self._refuse_if_too_large(conversation, state, added)
             try:
-                return await self._start(conversation, state, added)
+                return await self._start(conversation, state, added, post)
             except WriteConflict:  # Another run has begun, so it is busy after all.
                 if on_busy == "reject":
                     raise
@@ -100,6 +100,7 @@ class Commands(CommandBase):
             detail = "Messages are queued." if last.ending else f"Run {last.id} is {last.status}."
             raise conflict("conversation_busy", detail, conversation, last)
         tenant_agent = agent.for_tenant(self.caller.tenant, conversation.agent)
+        check_attachments(post, agent)
         check_post(post, tenant_agent, is_first=False)
         if not is_with_staff:  # Staff can read a message whatever the instructions need.
             context = conversation.context | self.caller.context | (post.context or {})
@@ -147,7 +148,8 @@ class Commands(CommandBase):
             require_bytes(added, left - now.queued_bytes, limit)
             require_room_in_queue(conversation.id, now.queued + len(added), resources.max_queued_messages)
             interrupts = on_busy == "interrupt"
-            return Addition(added, {"status": status}, interrupts and now.waits_for != "staff", interrupts)
+            stops_run = interrupts and now.waits_for != "staff"
+            return Addition(added, {"status": status}, stops_run, interrupts, self._uploads(post))
 
         addition = await self._add(conversation, choose)
         status = addition.answer["status"]

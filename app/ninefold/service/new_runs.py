@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from ninefold.agents.agent import Agent, TenantAgent
 from ninefold.agents.instructions import require_context
 from ninefold.auth.callers import Caller, forbidden
+from ninefold.domain.attachments import File, attachments_of
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import (
     Entry,
@@ -34,6 +35,8 @@ class Post:
     user: str | None = None
     client_id: str | None = None  # a frontend's own id for its one message
     on_busy: OnBusy | None = None
+    files: dict[str, File] = field(default_factory=dict)  # what `take_attachments` took out of the messages
+    too_large: RequestError | None = None  # the refusal of its body, if its agent takes no attachments
 
     def check_allowed(self, caller: Caller) -> None:
         if not caller.is_user:
@@ -60,6 +63,17 @@ def masked_messages(messages: list[Json]) -> list[Json]:
     return masked
 
 
+def check_attachments(post: Post, agent: Agent) -> None:
+    kinds = agent.config.attachments
+    if post.too_large and not kinds:
+        raise post.too_large
+    for index, message in enumerate(post.messages if post.files else ()):
+        for each in attachments_of(message) if message.get("role") == "user" else ():
+            if each.kind not in kinds:
+                detail = f"messages[{index}] has an attachment, and this agent takes no {each.kind}s."
+                raise RequestError("invalid_history", detail, index=index)
+
+
 def check_post(post: Post, tenant_agent: TenantAgent, *, is_first: bool) -> dict[int, Call]:
     """Gives the call that each imported result answers, by the message's index."""
     if post.tool_choice and not tenant_agent.allows(post.tool_choice):
@@ -78,6 +92,7 @@ def opening_entries(
 ) -> list[Entry]:
     """The start of a run and the posted messages, as the next entries of `state`. `agent` is to serve it."""
     tenant_agent = agent.for_tenant(caller.tenant, conversation.agent)
+    check_attachments(post, agent)
     answered = check_post(post, tenant_agent, is_first=not state.log)
     start = new_start(
         state.head,

@@ -9,9 +9,12 @@ from typing import TypeVar
 from ninefold.agents.agent import Agent
 from ninefold.agents.instructions import require_context, values_of
 from ninefold.auth.callers import Caller
+from ninefold.domain.attachments import MEDIA_TYPES, MOST_BYTES, MOST_IN_A_MESSAGE, SLOT, File, with_slots
 from ninefold.domain.conversation import Conversation
-from ninefold.domain.entries import Message
+from ninefold.domain.entries import Message, UserMessage
+from ninefold.domain.jsontext import dump
 from ninefold.domain.runs import RunState
+from ninefold.engine.attachments import AttachmentLoader
 from ninefold.engine.new_starts import new_start
 from ninefold.engine.worker import Worker
 from ninefold.errors import RequestError, not_found
@@ -25,6 +28,7 @@ from ninefold.service.stats import agent_stats
 from ninefold.service.subscription import Subscription
 from ninefold.service.usage import By, Period, usage_page
 from ninefold.store.conversations import Conversations, Filter
+from ninefold.store.conversations.attachments import Attachments
 from ninefold.store.conversations.export import Export
 from ninefold.store.conversations.feedback import Feedback
 from ninefold.store.conversations.unknown_outcomes import State, UnknownOutcomes
@@ -84,6 +88,21 @@ class Queries:
         feedback = await Feedback(self.store.database, conversation).all()
         return views.conversation_answer(conversation, state, queued, feedback, for_user=self.caller.is_user)
 
+    async def attachment(self, conversation_id: str, attachment_id: str) -> File:
+        return await Attachments(self.store.database, self.caller.scope, conversation_id).get(attachment_id)
+
+    def attachment_limits(self, name: str | None) -> answers.AttachmentLimits:
+        """Those of the definition that serves the caller's user, or else the agent's own."""
+        agent, caller = self.agent(name), self.caller
+        if caller.user is not None:
+            agent = agent.serving(
+                Conversation("", caller.tenant.id, agent.name, caller.user, {}, "running", 0, 0)
+            )
+        media_types = [
+            each for kind in MEDIA_TYPES if kind in agent.config.attachments for each in MEDIA_TYPES[kind]
+        ]
+        return answers.AttachmentLimits(media_types, MOST_IN_A_MESSAGE, MOST_BYTES)
+
     async def open_approvals(self, paging: Paging) -> Page[answers.Approval]:
         page = await self.store.waiting(paging)
         return page.map(lambda waiting: views.approval_answer(*waiting, for_user=self.caller.is_user))
@@ -121,9 +140,30 @@ class StaffQueries(Queries):
         )
 
     async def transcript(self, conversation_id: str) -> list[str]:
-        """The messages as JSON texts, exactly as they are stored."""
+        """The messages as JSON texts, exactly as they came."""
+        texts = await self._messages_with_slots(conversation_id)
+        return ["".join([each async for each in self._filled(conversation_id, text)]) for text in texts]
+
+    async def transcript_pieces(self, conversation_id: str) -> AsyncIterator[str]:
+        """The same as one document, which holds one attachment in memory at a time."""
+        texts = await self._messages_with_slots(conversation_id)
+        return self._filled(conversation_id, f'{{"messages":[{",".join(texts)}]}}')
+
+    async def _messages_with_slots(self, conversation_id: str) -> list[str]:
         _, log = await self.store.read_log(conversation_id)
-        return [entry.body for entry in log if isinstance(entry, Message)]
+        return [
+            with_slots(entry.message) if isinstance(entry, UserMessage) and entry.attachments else entry.body
+            for entry in log
+            if isinstance(entry, Message)
+        ]
+
+    async def _filled(self, conversation_id: str, text: str) -> AsyncIterator[str]:
+        for index, piece in enumerate(text.split(SLOT)):
+            yield (
+                dump((await self.attachment(conversation_id, piece)).url.decode())[1:-1]
+                if index % 2
+                else piece
+            )
 
     async def next_request(self, conversation_id: str) -> bytes:
         """What the agent's model would be sent now. A reply whose calls are still open is left out."""
@@ -146,7 +186,8 @@ class StaffQueries(Queries):
         body, _ = RequestBuilder(conversation.id).build(
             state, spec, model.provider.recipient, model.name, cut
         )
-        return body
+        async with AttachmentLoader(self.worker.resources, conversation).filled(body, state) as whole:
+            return whole
 
     async def unknown_outcomes(self, state: State, paging: Paging) -> Page[answers.UnknownOutcome]:
         return (await self._unknown.page(state, paging)).map(views.unknown_outcome_answer)

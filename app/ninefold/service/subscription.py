@@ -1,12 +1,14 @@
 """Follows a run from any replica: through its feed if it is driven here, and else by the shared poll."""
 
+import sys
 import time
+from bisect import bisect_right
 from collections.abc import AsyncIterator, Callable, Iterator
 from dataclasses import replace
 from typing import TypeGuard
 
 from ninefold.domain.conversation import Conversation
-from ninefold.domain.entries import Arrival, Entry, RunRecovered, Spoken, Status
+from ninefold.domain.entries import Arrival, Entry, RunRecovered, Spoken, Status, UserMessage
 from ninefold.domain.runs import RunState
 from ninefold.domain.state import ConversationState, apply
 from ninefold.engine.feed import IDLE_SECONDS, Delta, Item
@@ -71,6 +73,17 @@ class Subscription:
     @property
     def is_with_staff(self) -> bool:
         return self.state.handoff is not None
+
+    def turn_at(self, seq: int) -> range:
+        """The seqs of this entry's turn: some user messages in a row, and all that answers them."""
+        log = self.state.log
+        starts = [
+            each.seq
+            for each in log
+            if isinstance(each, UserMessage) and not isinstance(log[each.seq - 1], UserMessage)
+        ]
+        index = bisect_right(starts, seq)
+        return range(starts[index - 1] if index else 0, starts[index] if index < len(starts) else sys.maxsize)
 
     def through_last_run(self) -> None:
         """For a client that wants every later event, and not those of one run."""

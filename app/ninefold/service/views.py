@@ -9,6 +9,7 @@ from ninefold.domain.entries import (
     ApprovalRequested,
     Arrival,
     HandoffStarted,
+    Message,
     Spoken,
     StaffMessage,
     Step,
@@ -144,7 +145,8 @@ def conversation_summary(conversation: Conversation) -> answers.ConversationSumm
 def visible_message(
     conversation_id: str, entry: Spoken, *, for_user: bool = True, queued: bool = False
 ) -> answers.VisibleMessage | None:
-    if not (text := shown_text(entry)):
+    text, attachments = shown_text(entry), _attachments(entry)
+    if not (text or attachments):
         return None
     return answers.VisibleMessage(
         role="user" if entry.role == "user" else "assistant",
@@ -155,7 +157,15 @@ def visible_message(
         client_id=entry.client_id if isinstance(entry, UserMessage) else None,
         queued=queued,
         key_name=entry.key_name if isinstance(entry, StaffMessage) and not for_user else None,
+        attachments=attachments or answers.LEFT_OUT,
     )
+
+
+def _attachments(entry: Message) -> list[answers.Attachment]:
+    attached = entry.attachments if isinstance(entry, UserMessage) else []
+    return [
+        answers.Attachment(each.id, each.kind, each.media_type, each.size, each.name) for each in attached
+    ]
 
 
 def handoff_answer(entry: HandoffStarted, *, for_user: bool) -> answers.Handoff:
@@ -223,6 +233,7 @@ def run_detail(
     unknown: Mapping[str, UnknownOutcome],
     after: Sequence[Spoken] = (),
 ) -> answers.RunDetail:
+    attachments = list(map(_attachments, run.posted))
     return answers.RunDetail(
         **vars(run_answer(conversation, run, for_user=False)),
         detail=failure_text(run, for_user=False),
@@ -231,6 +242,7 @@ def run_detail(
         seconds=round(run.seconds_worked, 3),
         recoveries=run.crashes,
         input=[entry.message for entry in run.posted],
+        input_attachments=attachments if any(attachments) else answers.LEFT_OUT,
         step_details=[_step_detail(number, step, unknown) for number, step in enumerate(run.steps, 1)],
         messages_after=[
             message for each in after if (message := visible_message(conversation.id, each, for_user=False))

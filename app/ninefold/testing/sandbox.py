@@ -7,6 +7,7 @@ import sys
 import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import ExitStack, asynccontextmanager
+from copy import deepcopy
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -20,6 +21,7 @@ from ninefold.api.inputs import NewConversation, NewInstructions, StaffMessage, 
 from ninefold.app import open_service
 from ninefold.auth.callers import Caller
 from ninefold.auth.keys import TENANT_ID
+from ninefold.domain.attachments import take_attachments
 from ninefold.domain.jsontext import Json, load
 from ninefold.domain.tenant import Tenant
 from ninefold.errors import SetupError, not_found
@@ -177,19 +179,20 @@ class Chat:
         return list(map(load, texts))
 
     def send(
-        self, text: str, *, context: Json | None = None, tool_choice: str | Json | None = None
+        self, text: str | list[Json], *, context: Json | None = None, tool_choice: str | Json | None = None
     ) -> RunDetail:
-        """It is checked as the API would check it."""
+        """It is checked as the API would check it. A list of parts may hold attachments."""
         last = self._last
         body = NewConversation.model_validate(
             {
-                "messages": [{"role": "user", "content": text}],
+                "messages": [{"role": "user", "content": deepcopy(text)}],
                 "context": _json(context if last else (self._context or {}) | (context or {})),
                 "tool_choice": tool_choice,
                 "user": None if last else self._user,
             }
         )
-        post = Post(body.messages, body.context, body.tool_choice, body.user, on_busy="reject")
+        files = take_attachments(body.messages)
+        post = Post(body.messages, body.context, body.tool_choice, body.user, on_busy="reject", files=files)
         if last:
             return self._run(lambda commands: _next_turn(commands, last.conversation_id, post))
         return self._run(lambda commands: commands.create(self._agent, post))

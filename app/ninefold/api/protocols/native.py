@@ -26,9 +26,11 @@ def _frame(event: events.Event) -> Frame | None:
         case events.RunStarted():
             return Frame("run.started", as_json(event.run), event.seq)
         case events.AgentSpoke() | events.UserSpoke() | events.OtherSpoke():
-            return Frame("message", vars(event.place) | vars(event.message), event.seq)
+            return Frame("message", vars(event.place) | as_json(event.message), event.seq)
         case events.MessageQueued():
-            return Frame("message.queued", {"conversation_id": event.conversation_id} | vars(event.message))
+            return Frame(
+                "message.queued", {"conversation_id": event.conversation_id} | as_json(event.message)
+            )
         case events.HandoffStarted():
             return Frame(
                 "handoff.started", {"conversation_id": event.conversation_id} | vars(event.handoff), event.seq

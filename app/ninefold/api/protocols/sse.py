@@ -20,7 +20,7 @@ class Frame(NamedTuple):
     id: int | None = None
 
 
-def event_stream(frames: AsyncIterator[Frame | None]) -> Response:
+def event_stream(frames: AsyncIterator[Frame | None], *, last_data: str | None = None) -> Response:
     """None among the frames is a keep-alive."""
 
     async def encoded() -> AsyncIterator[bytes]:
@@ -32,5 +32,7 @@ def event_stream(frames: AsyncIterator[Frame | None]) -> Response:
                 else:
                     event_id = None if frame.id is None else str(frame.id)
                     yield format_sse_event(data_str=dump(frame.data), event=frame.name, id=event_id)
+        if last_data:
+            yield format_sse_event(data_str=last_data)
 
     return EventSourceResponse(encoded(), headers={"Cache-Control": "no-cache", "X-Accel-Buffering": "no"})

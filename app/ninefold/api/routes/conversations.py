@@ -5,7 +5,6 @@ from typing import Annotated
 
 from fastapi import Header, Query, Request, Response
 from fastapi.responses import StreamingResponse
-from starlette.convertors import PathConvertor, register_url_convertor
 
 from ninefold.api import inputs
 from ninefold.api.access import (
@@ -17,6 +16,7 @@ from ninefold.api.access import (
 )
 from ninefold.api.json_body import JsonResponse, new_router
 from ninefold.api.protocols import native, sse
+from ninefold.domain.attachments import MEDIA_TYPES
 from ninefold.errors import RequestError
 from ninefold.service import answers
 from ninefold.store.conversations import Filter
@@ -24,14 +24,12 @@ from ninefold.store.scope import Page
 
 router = new_router("Conversations")
 
-
-class _AnyText(PathConvertor):
-    """Starlette's own `path` stops at a line break, which a user's id may hold."""
-
-    regex = "(?s:.*)"
-
-
-register_url_convertor("ninefold_text", _AnyText())
+_USERS_FILE = {
+    "Cache-Control": "no-store",
+    "Content-Disposition": "attachment",
+    "Content-Security-Policy": "sandbox",
+    "X-Content-Type-Options": "nosniff",
+}
 
 
 @router.get("/conversations", response_model=Page[answers.ConversationSummary])
@@ -82,10 +80,27 @@ async def read_transcript(
 ) -> Response:
     """The messages verbatim; or, with `view=request`, a body that is ready to post to the provider."""
     if query.view == "request":
-        body = await queries.next_request(conversation_id)
-    else:
-        body = f'{{"messages":[{",".join(await queries.transcript(conversation_id))}]}}'.encode()
-    return Response(body, media_type="application/json")
+        return Response(await queries.next_request(conversation_id), media_type="application/json")
+    return StreamingResponse(await queries.transcript_pieces(conversation_id), media_type="application/json")
+
+
+@router.get(
+    "/conversations/{conversation_id}/attachments/{attachment_id}",
+    response_class=Response,
+    responses={200: {"content": {name: {} for accepted in MEDIA_TYPES.values() for name in accepted}}},
+)
+async def read_attachment(conversation_id: str, attachment_id: str, queries: CallerQueries) -> Response:
+    """The file of a photo or a document in a user's message."""
+    file = await queries.attachment(conversation_id, attachment_id)
+    return Response(file.content, media_type=file.media_type, headers=_USERS_FILE)
+
+
+@router.get("/attachment-limits", response_model=answers.AttachmentLimits)
+async def read_attachment_limits(
+    queries: CallerQueries, query: Annotated[inputs.AgentQuery, Query()]
+) -> Response:
+    """What a frontend may let its user attach."""
+    return JsonResponse(queries.attachment_limits(query.agent))
 
 
 @router.post("/conversations/{conversation_id}/replay", response_model=answers.Replay)

@@ -11,7 +11,7 @@ from ninefold.api.access import (
     CallerDecisions,
     wants_stream,
 )
-from ninefold.api.json_body import JsonResponse, new_router
+from ninefold.api.json_body import JsonResponse, may_hold_attachments, new_router, with_attachments
 from ninefold.api.prefix import prefix_of
 from ninefold.api.problems import run_failure
 from ninefold.api.protocols import native, sse
@@ -39,23 +39,29 @@ def _starts_run(status: int, accepted: object = answers.Run) -> dict[str, Any]:
 
 
 @router.post("/conversations", **_starts_run(201))
+@may_hold_attachments()
 async def create_conversation(
     body: inputs.NewConversation, commands: CallerCommands, request: Request
 ) -> Response:
     """Start a conversation. With a key, `messages` may be a whole history from another provider."""
-    post = Post(body.messages, body.context, body.tool_choice, body.user, body.client_id)
-    subscription = await _as_asked(commands, request, body).create(body.agent, post)
+    given = Post(body.messages, body.context, body.tool_choice, body.user, body.client_id)
+    with with_attachments(request, given) as post:
+        subscription = await _as_asked(commands, request, body).create(body.agent, post)
     return await _answer(subscription, request, 201)
 
 
 @router.post("/conversations/{conversation_id}/messages", **_starts_run(200, answers.Run | answers.Accepted))
+@may_hold_attachments()
 async def add_messages(
     conversation_id: str, body: inputs.NewTurn, commands: CallerCommands, request: Request
 ) -> Response:
     """Start the next turn. Send only the new user messages. If they are queued, or staff have the
     conversation, the answer is 202 with no run."""
-    post = Post(body.messages, body.context, body.tool_choice, client_id=body.client_id, on_busy=body.on_busy)
-    subscription = await _as_asked(commands, request, body).carry_on(conversation_id, post)
+    given = Post(
+        body.messages, body.context, body.tool_choice, client_id=body.client_id, on_busy=body.on_busy
+    )
+    with with_attachments(request, given) as post:
+        subscription = await _as_asked(commands, request, body).carry_on(conversation_id, post)
     return await _answer(subscription, request)
 
 

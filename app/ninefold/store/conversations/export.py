@@ -10,7 +10,15 @@ from sqlalchemy import Column, ColumnElement, Table, literal, select, tuple_
 from ninefold.domain.jsontext import Json, dump, load
 from ninefold.ids import timestamp
 from ninefold.store.db.database import AnyRow, Database
-from ninefold.store.db.schema import conversations, deliveries, effects, entries, feedback, queued_entries
+from ninefold.store.db.schema import (
+    attachments,
+    conversations,
+    deliveries,
+    effects,
+    entries,
+    feedback,
+    queued_entries,
+)
 from ninefold.store.scope import Scope
 
 _ROWS_AT_ONCE = 20
@@ -20,6 +28,7 @@ _OF_CONVERSATION = ("id", "agent", "context", "status", "handler", "created_at",
 TABLES = {
     "queued_entries": queued_entries,
     "entries": entries,
+    "attachments": attachments,
     "effects": effects,
     "feedback": feedback,
     "deliveries": deliveries,
@@ -61,10 +70,11 @@ class Export:
     async def _pages(
         self, table: Table, wanted: ColumnElement[bool], order: list[Column[Any]]
     ) -> AsyncIterator[list[AnyRow]]:
-        query = first = select(table).where(wanted).order_by(*order).limit(_ROWS_AT_ONCE)
+        most = 1 if table is attachments else _ROWS_AT_ONCE
+        query = first = select(table).where(wanted).order_by(*order).limit(most)
         while rows := await self.database.read(query):
             yield rows
-            if len(rows) < _ROWS_AT_ONCE:
+            if len(rows) < most:
                 return
             last = [literal(rows[-1]._mapping[column], column.type) for column in order]
             query = first.where(tuple_(*order) > tuple_(*last))
@@ -72,6 +82,7 @@ class Export:
 
 def _fields(row: AnyRow, names: Sequence[str]) -> Json:
     values = {name: row._mapping[name] for name in names}
+    values |= {name: each.decode() for name, each in values.items() if isinstance(each, bytes)}
     return values | {name: timestamp(each) for name, each in values.items() if name.endswith("_at") and each}
 
 

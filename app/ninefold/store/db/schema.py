@@ -11,6 +11,7 @@ from sqlalchemy import (
     ForeignKey,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     Table,
     Text,
@@ -166,6 +167,17 @@ queued_entries = Table(
     _required("at", Double),
     _required("facts", Text),
     Column("body", Text),
+)
+
+# The `data:` URLs of users' messages, whose entries hold only references to them.
+attachments = Table(
+    "attachments",
+    metadata,
+    Column("conversation_id", Name, ForeignKey("conversations.id", ondelete="CASCADE"), primary_key=True),
+    Column("id", Name, primary_key=True),
+    _required("media_type", Text),
+    _required("size", Integer),
+    _required("url", LargeBinary),  # It comes last, or SQLite would read through it to reach the others.
 )
 
 feedback = Table(

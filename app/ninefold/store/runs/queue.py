@@ -36,6 +36,7 @@ from ninefold.domain.state import ConversationState
 from ninefold.domain.tenant import Tenant
 from ninefold.errors import not_found
 from ninefold.ids import new_id
+from ninefold.store.conversations.attachments import Uploads
 from ninefold.store.conversations.rows import ENTRY, QUEUED_ENTRY, add_entries
 from ninefold.store.db.database import AnyRow, Database
 from ninefold.store.db.dialects import byte_length, now
@@ -72,6 +73,7 @@ class Addition(NamedTuple):
     answer: Json  # What a repeat of the request is told. It outlives erasure, so it holds no text.
     stops_run: bool = False
     stops_later_writes: bool = False  # The run goes on, until it wants a write that staff have not approved.
+    uploads: Uploads | None = None
 
 
 @dataclass(frozen=True)
@@ -108,6 +110,8 @@ class Queue:
             if addition.entries:
                 changes = await self._store(connection, conversation, row, addition)
                 await connection.execute(update(conversations).where(this).values(changes))
+                if addition.uploads:
+                    await addition.uploads.store(self.database, connection, conversation.id)
                 await keep_record(
                     self.database, connection, record, conversation.id, row.head, addition.answer
                 )

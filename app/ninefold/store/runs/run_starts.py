@@ -13,6 +13,7 @@ from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import ApprovalDecided, Entry, RunStarted
 from ninefold.domain.tenant import Tenant
 from ninefold.errors import RequestError
+from ninefold.store.conversations.attachments import Uploads
 from ninefold.store.conversations.rows import ENTRY, add_entries, is_stored_as
 from ninefold.store.db.batches import Batches
 from ninefold.store.db.database import Database
@@ -55,7 +56,12 @@ class RunStarts:
         )
 
     async def start(
-        self, tenant: Tenant, conversation: Conversation, added: list[Entry], record: IdempotencyRecord | None
+        self,
+        tenant: Tenant,
+        conversation: Conversation,
+        added: list[Entry],
+        record: IdempotencyRecord | None,
+        uploads: Uploads | None = None,
     ) -> Lease | None:
         """Stores entries that begin a conversation, begin a run, or decide an approval.
 
@@ -65,16 +71,21 @@ class RunStarts:
         return await retry_commit(
             self.database,
             lambda in_doubt: (self._try_again if in_doubt else self._try)(
-                tenant, conversation, added, record
+                tenant, conversation, added, record, uploads
             ),
         )
 
     async def _try_again(
-        self, tenant: Tenant, conversation: Conversation, added: list[Entry], record: IdempotencyRecord | None
+        self,
+        tenant: Tenant,
+        conversation: Conversation,
+        added: list[Entry],
+        record: IdempotencyRecord | None,
+        uploads: Uploads | None,
     ) -> Lease | None:
         """After a commit that may have been applied, whose own entries may now be what refuses this one."""
         try:
-            return await self._try(tenant, conversation, added, record)
+            return await self._try(tenant, conversation, added, record, uploads)
         except Unavailable:
             raise
         except (WriteConflict, RequestError):
@@ -101,10 +112,17 @@ class RunStarts:
         return Lease(conversation, taken[0].epoch) if taken else None
 
     async def _try(
-        self, tenant: Tenant, conversation: Conversation, added: list[Entry], record: IdempotencyRecord | None
+        self,
+        tenant: Tenant,
+        conversation: Conversation,
+        added: list[Entry],
+        record: IdempotencyRecord | None,
+        uploads: Uploads | None,
     ) -> Lease:
         is_new, is_limited = added[0].seq == 0, bool(tenant.limits) and isinstance(added[0], RunStarted)
-        if is_new and not (is_limited or record):  # nothing can refuse it, so it may share a transaction
+        if is_new and not (
+            is_limited or record or uploads
+        ):  # nothing can refuse it, so it may share a commit
             return await self._creations((conversation, added))
         if is_limited:
             # First without the lock, so that a tenant's refused requests do not queue on connections.
@@ -117,6 +135,8 @@ class RunStarts:
                 [lease] = await self._create(connection, [(conversation, added)])
             else:
                 lease = await self._continue(connection, conversation, added)
+            if uploads:
+                await uploads.store(self.database, connection, conversation.id)
             if record:
                 await keep_record(self.database, connection, record, conversation.id, added[0].seq)
         return lease

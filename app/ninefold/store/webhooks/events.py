@@ -7,7 +7,7 @@ from ninefold.domain import entries
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import Entry, approval_id, author_of, message_id
 from ninefold.domain.jsontext import Json
-from ninefold.loop.replies import shown_text
+from ninefold.loop.replies import is_visible
 
 EventType = Literal[
     "approval.requested",
@@ -45,7 +45,7 @@ def _event_of(conversation_id: str, entry: Entry, run_id: str) -> tuple[EventTyp
     match entry:
         case entries.UserMessage() | entries.Step() | entries.StaffMessage() | entries.HandoffNotice():
             data: Json = {"message_id": message_id(conversation_id, entry), "author": author_of(entry)}
-            return ("message.created", data) if shown_text(entry) else None
+            return ("message.created", data) if is_visible(entry) else None
         case entries.ApprovalRequested():
             asked = {"run_id": run_id, "approval_id": approval_id(conversation_id, entry.seq)}
             return "approval.requested", asked | {"tool": entry.tool, "approver": entry.approver}

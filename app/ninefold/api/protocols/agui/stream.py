@@ -24,7 +24,7 @@ async def run_frames(
     subscription: Subscription, given: core.RunAgentInput, is_its_turn: Callable[[], bool] | None = None
 ) -> AsyncIterator[Frame | None]:
     """If the client's message was queued, the stream waits until `is_its_turn`, and has the run then."""
-    yield _frame(core.RunStartedEvent(thread_id=given.thread_id, run_id=given.run_id))
+    yield _started(given)
     try:
         if is_its_turn:
             async for _ in subscription.new_events(until=is_its_turn):
@@ -34,6 +34,24 @@ async def run_frames(
             yield frame
     except RequestError as error:
         yield _frame(core.RunErrorEvent(message=error.detail, code=error.code))
+
+
+async def refusal_frames(given: core.RunAgentInput, error: RequestError) -> AsyncIterator[Frame | None]:
+    yield _started(given)
+    yield _frame(core.RunErrorEvent(message=error.detail, code=error.code))
+
+
+def _started(given: core.RunAgentInput) -> Frame:
+    version = core.PROTOCOL_VERSION
+    return _frame(
+        core.RunStartedEvent(thread_id=given.thread_id, run_id=given.run_id, protocol_version=version)
+    )
+
+
+def _text_of(message: core.Message) -> object:
+    if isinstance(message.content, list):
+        return "".join(part.text for part in message.content if isinstance(part, core.TextPart)) or None
+    return message.content or None
 
 
 async def _frames_of_run(
@@ -46,8 +64,8 @@ async def _frames_of_run(
     if subscription.conversation.queued and subscription.run.status != "running":
         for queued in await subscription.queued_messages():
             thread.add_message(queued.message)
-    held = {each.id: each.content for each in given.messages}
-    if any(each.id not in held or (held[each.id] or None) != each.content for each in thread.messages):
+    held = {each.id: _text_of(each) for each in given.messages}
+    if any(each.id not in held or held[each.id] != _text_of(each) for each in thread.messages):
         yield _frame(core.MessagesSnapshotEvent(messages=thread.messages))
     async for event in subscription.new_events():
         if isinstance(event, events.KeepAlive):

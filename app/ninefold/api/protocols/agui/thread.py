@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 
 from ag_ui import core
 
+from ninefold.api.protocols.call_ids import CallIds
 from ninefold.domain.jsontext import dump
-from ninefold.domain.messages import is_usable_id
 from ninefold.service import events
-from ninefold.service.answers import VisibleMessage
+from ninefold.service.answers import LEFT_OUT, VisibleMessage, as_json
 
 
 @dataclass
@@ -16,8 +16,7 @@ class Thread:
     messages: list[core.Message] = field(default_factory=list)
     asked_about: str | None = None  # The id of the call that last needed approval.
     _replies: dict[int, core.AssistantMessage] = field(default_factory=dict)
-    _call_ids: dict[tuple[int, int], str] = field(default_factory=dict)
-    _taken_ids: set[str | None] = field(default_factory=set)
+    _call_ids: CallIds = field(default_factory=CallIds)
 
     def message_id(self, seq: int) -> str:
         return f"{self.conversation_id}-m{seq}"
@@ -25,11 +24,9 @@ class Thread:
     def add_message(self, message: VisibleMessage) -> None:
         """One that no step made, or that is still queued."""
         if message.author == "user":
-            self.messages.append(
-                core.UserMessage(
-                    id=message.id if message.client_id is None else message.client_id, content=message.content
-                )
-            )
+            shown_id = message.id if message.client_id is None else message.client_id
+            files = None if message.attachments is LEFT_OUT else {"attachments": as_json(message.attachments)}
+            self.messages.append(core.UserMessage(id=shown_id, content=message.content, metadata=files))
         else:
             name = "staff" if message.author == "staff" else None
             self.messages.append(core.AssistantMessage(id=message.id, content=message.content, name=name))
@@ -41,19 +38,14 @@ class Thread:
         return self._replies[seq]
 
     def call_id(self, call: events.Call) -> str:
-        return self._call_ids[call.reply_seq, call.position]
+        return self._call_ids.of(call)
 
     def add_call(self, call: events.Call) -> core.ToolCall | None:
         """Gives the call if it is new to the thread. Several events may be about one call."""
-        if (call.reply_seq, call.position) in self._call_ids:
+        if call in self._call_ids:
             return None
-        # Ids are unique in a thread, so the provider's is kept only if it is usable and new.
-        is_kept = is_usable_id(call.id) and call.id not in self._taken_ids
-        call_id = str(call.id) if is_kept else f"call-{call.reply_seq}-{call.position}"
-        self._taken_ids.add(call.id)
-        self._call_ids[call.reply_seq, call.position] = call_id
         function = core.FunctionCall(name=call.name, arguments=dump(call.arguments or {}))
-        added, reply = core.ToolCall(id=call_id, function=function), self.reply(call.reply_seq)
+        added, reply = core.ToolCall(id=self.call_id(call), function=function), self.reply(call.reply_seq)
         reply.tool_calls = [*(reply.tool_calls or []), added]
         return added
 

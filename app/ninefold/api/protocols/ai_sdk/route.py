@@ -1,0 +1,122 @@
+"""The three routes that `useChat` needs: to send, to resume a stream, and to load a chat again."""
+
+from typing import Annotated
+
+from fastapi import Query, Request, Response
+
+from ninefold.api.access import CallerCommands, CallerQueries
+from ninefold.api.json_body import JsonResponse, may_hold_attachments, new_router, with_attachments
+from ninefold.api.protocols import sse
+from ninefold.api.protocols.ai_sdk.history import UIMessages, ui_messages
+from ninefold.api.protocols.ai_sdk.inputs import Answer, ChatRequest
+from ninefold.api.protocols.ai_sdk.stream import Chunks, TurnStream, no_answer, stream_response
+from ninefold.api.protocols.threads import ClientThread, IsItsTurn, conversation_id_of, shown_id
+from ninefold.domain.entries import UserMessage, approval_id
+from ninefold.domain.runs import Approval
+from ninefold.errors import RequestError, not_found
+from ninefold.service.answers import Accepted
+from ninefold.service.new_runs import Post
+from ninefold.service.queries import Queries
+from ninefold.service.subscription import Subscription
+
+router = new_router("Runs")
+
+Version = Annotated[int, Query(ge=5, description="Of the `ai` package. From 7 on, text can be taken back")]
+
+
+@router.post("/agents/{agent}/ai-sdk", response_class=Response, responses={200: sse.DOCUMENTED})
+@may_hold_attachments(has_history=True)
+async def run_ai_sdk(
+    agent: str, body: ChatRequest, commands: CallerCommands, request: Request, version: Version = 6
+) -> Response:
+    """The Vercel AI SDK's UI message stream. A chat is one conversation of this tenant, user and agent."""
+    conversation_id = conversation_id_of(commands.queries, agent, "ai-sdk", body.id)
+    with with_attachments(request, body.post) as post:
+        thread = await ClientThread.load(commands, agent, conversation_id, post if post.messages else None)
+        if post.messages:
+            return stream_response(await _answer_message(thread, post, body, version))
+    if not thread.state.log:
+        raise RequestError("invalid_history", "A new chat's last message must be a user message.")
+    if not (answers := body.answers):
+        return stream_response(no_answer())
+    approval, subscription = await _decide(thread, answers[-1])
+    turn = TurnStream(subscription or await thread.subscribe(), version)
+    return stream_response(turn.chunks(approval.request.seq, goes_on=True))
+
+
+@router.get(
+    "/agents/{agent}/ai-sdk/{chat:ninefold_text}/stream",
+    response_class=Response,
+    responses={200: sse.DOCUMENTED, 204: {"description": "Nothing is running."}},
+)
+async def resume_ai_sdk(agent: str, chat: str, queries: CallerQueries, version: Version = 6) -> Response:
+    """The answer that is being made, from its beginning."""
+    subscription = await _subscribe(queries, agent, chat)
+    if not subscription or subscription.run.status != "running":
+        return Response(status_code=204)
+    return stream_response(TurnStream(subscription, version).chunks(subscription.state.head))
+
+
+@router.get("/agents/{agent}/ai-sdk/{chat:ninefold_text}/messages", response_model=UIMessages)
+async def read_ai_sdk_messages(agent: str, chat: str, queries: CallerQueries) -> Response:
+    """The chat as `useChat` takes it in `messages`. A new one is empty."""
+    subscription = await _subscribe(queries, agent, chat)
+    return JsonResponse(await ui_messages(subscription) if subscription else UIMessages([]))
+
+
+async def _subscribe(queries: Queries, agent: str, chat: str) -> Subscription | None:
+    try:
+        return await queries.subscribe(conversation_id_of(queries, agent, "ai-sdk", chat))
+    except RequestError as error:
+        if error.code != "not_found":
+            raise
+        return None
+
+
+async def _answer_message(thread: ClientThread, post: Post, body: ChatRequest, version: int) -> Chunks:
+    """A message that is stored already gets its stored answer, so "regenerate" can repeat no write."""
+    if stored := thread.stored_as(post) or _regenerated(thread, post, body):
+        is_last = stored.seq >= thread.state.turn_start
+        subscription = await (thread.try_again() if is_last else thread.subscribe())
+        return TurnStream(subscription, version).chunks(stored.seq)
+    waiting = thread.state.run.open_approval if thread.state.log else None
+    for answer in body.answers if waiting else ():  # The user has decided, and then typed.
+        if waiting and answer.approval_id == approval_id(thread.conversation_id, waiting.request.seq):
+            await (await thread.commands.decide(*answer)).settled()
+            break
+    return _once_it_is_logged(*await thread.send(post), str(post.client_id), version)
+
+
+def _regenerated(thread: ClientThread, post: Post, body: ChatRequest) -> UserMessage | None:
+    """An app that keeps the history itself may have given the last stored message another id."""
+    last = next((each for each in reversed(thread.state.log) if isinstance(each, UserMessage)), None)
+    if not last or body.trigger != "regenerate-message":
+        return None
+    is_held = any(each.id == shown_id(thread.conversation_id, last) for each in body.messages)
+    return last if not is_held and thread.says_the_same(last, post) else None
+
+
+async def _once_it_is_logged(
+    subscription: Subscription, is_its_turn: IsItsTurn | None, client_id: str, version: int
+) -> Chunks:
+    if is_its_turn:
+        async for _ in subscription.new_events(until=is_its_turn):
+            yield None
+    log = reversed(subscription.state.log)
+    seq = next(
+        (each.seq for each in log if isinstance(each, UserMessage) and each.client_id == client_id), None
+    )
+    queued = Accepted(subscription.conversation.id, None, "queued")
+    async for chunk in no_answer(queued) if seq is None else TurnStream(subscription, version).chunks(seq):
+        yield chunk
+
+
+async def _decide(thread: ClientThread, answer: Answer) -> tuple[Approval, Subscription | None]:
+    """An answer that comes too late decides nothing. The client is shown what did happen."""
+    approvals = {
+        approval_id(thread.conversation_id, seq): each for seq, each in thread.state.approvals.items()
+    }
+    if (approval := approvals.get(answer.approval_id)) is None:
+        raise not_found("approval in this chat")
+    is_open = approval is thread.state.run.open_approval
+    return approval, await thread.commands.decide(*answer) if is_open else None

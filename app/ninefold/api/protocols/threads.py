@@ -1,0 +1,117 @@
+"""A conversation that its client names, and whose whole history that client posts each time.
+
+AG-UI and the AI SDK both work so. Only a message that is new counts, and the stored history is the truth.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+from ninefold.domain.attachments import attachments_of
+from ninefold.domain.entries import UserMessage, message_id
+from ninefold.domain.jsontext import Json, digest
+from ninefold.domain.messages import plain_text
+from ninefold.domain.state import ConversationState
+from ninefold.errors import RequestError
+from ninefold.service.answers import Accepted
+from ninefold.service.commands import Commands
+from ninefold.service.new_runs import Post
+from ninefold.service.queries import Queries
+from ninefold.service.subscription import Subscription
+from ninefold.store.runs.idempotency import IdempotencyRecord
+
+IsItsTurn = Callable[[], bool]
+
+
+def conversation_id_of(queries: Queries, agent: str, *names: str) -> str:
+    """A thread is one conversation of a tenant, a user and an agent."""
+    caller = queries.caller
+    return f"conv_{digest(caller.tenant.id, caller.user, queries.agent(agent).name, *names)[:20]}"
+
+
+@dataclass(frozen=True)
+class ClientThread:
+    commands: Commands
+    agent: str
+    conversation_id: str
+    state: ConversationState  # It is empty for a new thread.
+
+    @classmethod
+    async def load(
+        cls, commands: Commands, agent: str, conversation_id: str, post: Post | None
+    ) -> "ClientThread":
+        try:
+            _, state = await commands.queries.store.load_for_run(conversation_id)
+        except RequestError as error:
+            if error.code != "not_found":
+                raise
+            state = ConversationState()
+        thread = cls(replace(commands, streaming=True), agent, conversation_id, state)
+        if post and any(each.is_unread for each in thread._with_its_id(post)):
+            # Only its text can tell whether it was edited.
+            return replace(thread, state=(await commands.queries.store.load(conversation_id))[1])
+        return thread
+
+    def stored_as(self, post: Post) -> UserMessage | None:
+        """None if the post's message is new, or has been edited."""
+        return next(
+            (each for each in reversed(self._with_its_id(post)) if self.says_the_same(each, post)), None
+        )
+
+    def says_the_same(self, stored: UserMessage, post: Post) -> bool:
+        """It may be stored masked. A client that has reloaded the thread holds it without its files."""
+        [message], [masked] = post.messages, self.commands.for_hashing(post.messages)
+        has_its_files = {each.id for each in attachments_of(message)} <= {
+            each.id for each in stored.attachments
+        }
+        return has_its_files and _text(stored.message) in (_text(message), _text(masked))
+
+    def _with_its_id(self, post: Post) -> list[UserMessage]:
+        users = (each for each in self.state.log if isinstance(each, UserMessage))
+        return [each for each in users if post.client_id == shown_id(self.conversation_id, each)]
+
+    async def send(self, post: Post) -> tuple[Subscription, IsItsTurn | None]:
+        """If the message starts no run at once, the function says when it has nothing more to wait for."""
+        # Two copies of this request may be on their way at once.
+        key = digest(self.conversation_id, post.client_id, self.commands.for_hashing(post.messages))
+        once = replace(self.commands, record=IdempotencyRecord(key, "ag-ui"))
+        outcome: Subscription | Accepted = await (
+            once.carry_on(self.conversation_id, post)
+            if self.state.log
+            else once.create(self.agent, post, self.conversation_id)
+        )
+        if isinstance(outcome, Subscription):
+            return outcome, None
+        subscription = await self.subscribe()
+        on_busy = self.commands.queries.serving(subscription.conversation).config.on_busy
+        interrupts = outcome.status == "with_staff" or on_busy == "interrupt"
+        return subscription, partial(
+            _has_left_the_queue, subscription.state, post.client_id, interrupts=interrupts
+        )
+
+    async def subscribe(self) -> Subscription:
+        return await self.commands.queries.subscribe(self.conversation_id)
+
+    async def try_again(self) -> Subscription:
+        """Resumes a run that failed or was cancelled, which runs no tool again. Any other is only shown."""
+        if self.state.can_resume:
+            resumed = await self.commands.carry_on(self.conversation_id, Post())
+            assert isinstance(resumed, Subscription)
+            return resumed
+        return await self.subscribe()
+
+
+def shown_id(conversation_id: str, entry: UserMessage) -> str:
+    """The id by which a client knows a user's message: its own, if it gave one."""
+    return message_id(conversation_id, entry) if entry.client_id is None else entry.client_id
+
+
+def _text(message: Json) -> str:
+    return plain_text(message.get("content"))
+
+
+def _has_left_the_queue(state: ConversationState, client_id: str | None, *, interrupts: bool) -> bool:
+    """Or it is behind an approval, which the client must be told of."""
+    if (approval := state.run.open_approval) and (approval.request.approver == "staff" or not interrupts):
+        return True
+    return any(isinstance(each, UserMessage) and each.client_id == client_id for each in reversed(state.log))

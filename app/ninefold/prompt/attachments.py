@@ -1,0 +1,48 @@
+"""Which attachments a request shows to the model. A note stands in for each of the others."""
+
+from ninefold.domain.attachments import MOST_BYTES, Attachment
+from ninefold.domain.entries import Recipient
+from ninefold.domain.jsontext import Json, as_object
+from ninefold.domain.state import ConversationState
+
+MOST_IN_A_REQUEST = 8  # Mistral's limit for images, which counts those of earlier turns too.
+
+Shown = frozenset[tuple[int, int]]  # The seq of each one's message, and the index of its part.
+
+
+def shown_attachments(
+    state: ConversationState, recipient: Recipient, trim: int, refused: frozenset[int]
+) -> Shown:
+    """The newest, for as long as they fit. A turn of several messages may fill twice the usual room."""
+    shown, size = set[tuple[int, int]](), 0
+    for entry in reversed(state.attached):
+        if entry.seq < trim or entry.seq in refused:
+            continue
+        room = MOST_BYTES * (2 if entry.seq >= state.turn_start else 1)
+        for each in reversed([each for each in entry.attachments if _takes(recipient, each)]):
+            if len(shown) == MOST_IN_A_REQUEST or (size := size + each.size) > room:
+                return frozenset(shown)
+            shown.add((entry.seq, each.part))
+    return frozenset(shown)
+
+
+def _takes(recipient: Recipient, attachment: Attachment) -> bool:
+    """Only Mistral has a part for documents."""
+    is_known = attachment.kind == "image" or recipient.dialect == "mistral"
+    return is_known and f"{attachment.kind}_url" not in recipient.omit
+
+
+def note_for(attachment: Attachment) -> Json:
+    return {"type": "text", "text": f"(The user's {attachment.kind} is not shown here. Staff can see it.)"}
+
+
+def legal_part(part: Json, attachment: Attachment, recipient: Recipient) -> Json:
+    key = part["type"]
+    given = as_object(part[key])
+    url = given.get("url", part[key])
+    if attachment.kind == "document":
+        return {"type": key, key: url} | ({"document_name": attachment.name} if attachment.name else {})
+    if not given and recipient.dialect == "mistral":
+        return {"type": key, key: url}
+    detail = {"detail": given["detail"]} if given.get("detail") in ("low", "auto", "high") else {}
+    return {"type": key, key: {"url": url} | detail}

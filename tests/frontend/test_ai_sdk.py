@@ -1,0 +1,201 @@
+"""The Vercel AI SDK's own client, in Node, in its two current versions."""
+
+import json
+import subprocess
+import threading
+from pathlib import Path
+
+import pytest
+
+from tests.support.files import document, image, text
+from tests.support.model import Loopback, Raw, call, calls, chunk, error, says, stream, user
+from tests.support.service import needs
+from tests.support.shop import Shop, read, refund, refunding
+
+HERE = Path(__file__).parent
+
+
+@pytest.fixture(params=[6, 7])
+def version(request):
+    return request.param
+
+
+@pytest.fixture
+def in_node(version):
+    """Runs a script, and gives each thing that it has passed to `show`."""
+    needs("node")
+    if not (HERE / "node_modules/ai7").exists():
+        pytest.skip("the ai package is not installed")
+
+    def run(client, script):
+        source = f"""
+            import {{ decide, textOf, until, useChatOf }} from "./use_chat.js";
+            const {{ useChat, stored }} = await useChatOf(...{json.dumps([version, client.url, client.key])});
+            const show = (value) => console.log(JSON.stringify(value ?? null));
+            const chat = useChat();
+            {script}"""
+        command = ["node", "--input-type=module"]
+        done = subprocess.run(command, input=source, cwd=HERE, capture_output=True, text=True, timeout=60)
+        assert (done.returncode, done.stderr) == (0, "")
+        return list(map(json.loads, done.stdout.splitlines()))
+
+    return run
+
+
+def outline(messages):
+    """Each message as its texts, and the state of each call."""
+    shown = ("text", "tool-")
+    return [
+        [part.get("text", part.get("state")) for part in each["parts"] if part["type"].startswith(shown)]
+        for each in messages
+    ]
+
+
+def test_a_conversation_has_a_call_an_approval_and_a_resumed_stream(serve, model, in_node, stack):
+    shop, may_go_on = Shop(approval="user", summary="Refund {order_id}"), threading.Event()
+    stack.callback((signal := Loopback(lambda _: may_go_on.set() or Raw())).close)
+
+    def slowly():
+        yield chunk({"content": "It is on "})
+        may_go_on.wait(30)
+        yield chunk({"content": "its way."}, "stop")
+
+    step = calls(read(id="aB3dE5fG7"), refund(id="aB3dE5fG7"), content="One moment.")
+    model.will(step, says("Refunded."), stream(slowly()))
+
+    asked, approved, resumed, reloaded, idle = in_node(
+        serve(shop.tools).as_user("alice"),
+        f"""
+        await chat.sendMessage({{ text: "Refund A1" }});
+        show(chat.lastMessage);
+        await decide(chat, true);
+        show(chat.messages);
+
+        chat.sendMessage({{ text: "Where is it?" }});
+        await until(() => textOf(chat) === "It is on ");
+        await chat.stop();
+        const again = useChat({{ messages: await stored() }});
+        const resuming = again.resumeStream();
+        await until(() => textOf(again) === "It is on ");
+        const both = Promise.all([resuming, chat.resumeStream()]);
+        await until(() => chat.status === "streaming");
+        await fetch("{signal.url}");
+        await both;
+        show([chat.messages, again.messages]);
+        show(await stored());
+        await again.resumeStream();
+        show([again.status, again.messages.length]);""",
+    )
+
+    assert outline([asked]) == [["One moment.", "output-available", "approval-requested"]]
+    looked_up, card = asked["parts"][2:]
+    assert (looked_up["input"], looked_up["output"]) == ({}, {"outcome": "ok"})
+    assert (card["type"], card["title"], card["input"]["cents"]) == ("tool-refund", "Refund A1", 100)
+    first_turn = [["Refund A1"], ["One moment.", "output-available", "output-available", "Refunded."]]
+    assert (outline(approved), approved[1]["metadata"]["status"]) == (first_turn, "completed")
+    for messages in (*resumed, reloaded):
+        assert outline(messages) == [*first_turn, ["Where is it?"], ["It is on its way."]]
+    assert [each["id"] for each in reloaded] == [each["id"] for each in resumed[0]]
+    assert (idle, shop.refunds, len(model.requests)) == (["ready", 4], ["A1"], 3)
+
+
+def test_regenerate_repeats_no_write_and_resumes_a_failure(serve, model, shop, in_node):
+    model.will(refunding(), error(401), refunding(), says("Refunded."), says("Bye."))
+    failure, *answers = in_node(
+        serve().as_user("alice"),
+        """
+        await chat.sendMessage({ text: "Refund A1" });
+        show(chat.error.message);
+        for (const _ of [1, 2]) {
+          await chat.regenerate();
+          show(chat.messages);
+        }
+        await chat.sendMessage({ text: "Thanks" });
+        await chat.regenerate({ messageId: chat.messages[1].id });
+        show(chat.messages);""",
+    )
+    assert failure == "provider_auth: The provider refused the service's credentials."
+    assert (
+        list(map(outline, answers))
+        == [[["Refund A1"], ["output-available", "output-error", "Refunded."]]] * 3
+    )
+    assert (shop.refunds, len(model.requests)) == (["A1"], 5)
+
+
+def test_a_refusal_and_a_wait_for_staff_end_the_clients_requests(serve, model, in_node):
+    shop = Shop(approval="user")
+    caps = {"refunds": {"amounts": {"refund": "cents"}, "per": ["user"], "max": 1000, "over": "staff"}}
+    api = serve(shop.tools, caps=caps)
+    model.will(refunding(), says("Not refunded."), calls(call("refund", {"order_id": "A2", "cents": 2**60})))
+    refused, card, waiting = in_node(
+        alice := api.as_user("alice"),
+        """
+        await chat.sendMessage({ text: "Refund A1" });
+        await decide(chat, false);
+        show(chat.lastMessage);
+        await chat.sendMessage({ text: "Refund A2" });
+        show(chat.lastMessage.parts.at(-1).input);
+        await decide(chat, true);
+        show(chat.lastMessage);""",
+    )
+    assert (outline([refused, waiting]), shop.refunds) == (
+        [["output-denied", "Not refunded."], ["input-available"]],
+        [],
+    )
+    assert (card["cents"], waiting["metadata"]["approvals"][0]["approver"]) == (str(2**60), "staff")
+    api.decide(waiting["metadata"])
+    api.staff(waiting["metadata"], "I am Kim.")
+    [later] = in_node(
+        alice,
+        """
+        const again = useChat({ messages: await stored() });
+        await again.sendMessage({ text: "Hello, Kim" });
+        show(again.messages);""",
+    )
+    assert outline(later[3:]) == [["output-available", "Done.", "I am Kim."], ["Hello, Kim"]]
+    assert later[3]["parts"][-1]["providerMetadata"] == {"ninefold": {"author": "staff"}}
+
+
+def test_text_of_a_failed_attempt_is_continued_or_taken_back(serve, model, in_node, version):
+    def broken_off():
+        return stream([chunk({"content": "It was "}), chunk({"content": "pa"})])
+
+    in_pieces = stream([chunk({"content": "It "}), chunk({"content": "was paid."}, "stop")])
+    model.will(broken_off(), in_pieces, broken_off(), says("Yes."))
+    continued, changed = in_node(
+        serve(),
+        """
+        for (const text of ["Paid?", "Sure?"]) {
+          await chat.sendMessage({ text });
+          show(chat.lastMessage.parts.filter((part) => part.type === "text"));
+        }""",
+    )
+    assert [part["text"] for part in continued] == ["It was paid."]
+    void = [("It was pa", {"ninefold": {"void": True}})] if version == 6 else []
+    assert [(part["text"], part.get("providerMetadata")) for part in changed] == [*void, ("Yes.", None)]
+
+
+def test_files_arrive_and_a_refused_one_spoils_nothing(serve, model, in_node):
+    api, photo, pdf = serve(agent={"attachments": ["image", "document"]}), image(3_000_000), document()
+    files = [
+        {"type": "file", "mediaType": "image/png", "url": photo["image_url"]},
+        {
+            "type": "file",
+            "mediaType": "application/pdf",
+            "url": pdf["document_url"],
+            "filename": "receipt.pdf",
+        },
+    ]
+    refusal, messages = in_node(
+        api.as_user("alice"),
+        f"""
+        await chat.sendMessage({{ text: "Look", files: {json.dumps(files)} }});
+        const film = {{ type: "file", mediaType: "video/mp4", url: "data:video/mp4;base64,AAAA" }};
+        await chat.sendMessage({{ files: [film] }});
+        show(JSON.parse(chat.error.message).detail);
+        await chat.sendMessage({{ text: "Never mind" }});
+        show(await stored());""",
+    )
+    assert "'video/mp4'" in refusal
+    assert [model.sent[0], model.sent[2]] == [user([photo, pdf, text("Look")]), user("Never mind")]
+    assert [each["kind"] for each in messages[0]["metadata"]["attachments"]] == ["image", "document"]

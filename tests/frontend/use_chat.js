@@ -1,0 +1,42 @@
+// What `useChat` is, without React: the `ai` package's own chat class and transport, on plain state.
+
+export async function useChatOf(version, url, token) {
+  const ai = await import(version === 7 ? "ai7" : "ai");
+  const api = `${url}/agents/support/ai-sdk`;
+  const headers = { Authorization: `Bearer ${token}` };
+
+  function useChat({ id = "chat/1", messages = [], ...options } = {}) {
+    const state = {
+      status: "ready",
+      messages,
+      pushMessage: (message) => (state.messages = [...state.messages, structuredClone(message)]),
+      popMessage: () => (state.messages = state.messages.slice(0, -1)),
+      replaceMessage: (index, message) => (state.messages = state.messages.with(index, structuredClone(message))),
+      snapshot: structuredClone,
+    };
+    const transport = new ai.DefaultChatTransport({ api: version === 7 ? `${api}?version=7` : api, headers });
+    const sendAutomaticallyWhen = ai.lastAssistantMessageIsCompleteWithApprovalResponses;
+    return new (class extends ai.AbstractChat {})({ id, state, transport, sendAutomaticallyWhen, ...options });
+  }
+
+  async function stored(id = "chat/1") {
+    const { messages } = await (await fetch(`${api}/${encodeURIComponent(id)}/messages`, { headers })).json();
+    return messages.length ? ai.validateUIMessages({ messages }) : messages;
+  }
+
+  return { ai, useChat, stored };
+}
+
+export async function until(isSo) {
+  while (!isSo()) await new Promise((resolve) => setTimeout(resolve, 10));
+}
+
+export const textOf = (chat) => chat.lastMessage.parts.map((part) => part.text ?? "").join("");
+
+/** Answers the open approval, and waits for the request that the chat then sends by itself. */
+export async function decide(chat, approved) {
+  const { id } = chat.lastMessage.parts.find((part) => part.state === "approval-requested").approval;
+  await chat.addToolApprovalResponse({ id, approved });
+  const isAnswered = () => chat.lastMessage.parts.every((part) => part.state !== "approval-responded");
+  await until(() => chat.error || (chat.status === "ready" && isAnswered()));
+}
