@@ -3,7 +3,7 @@
 import resource
 import sys
 
-from benchmarks import caps, comparison, scaling
+from benchmarks import attachments, caps, comparison, scaling
 from benchmarks.report import Report
 from benchmarks.stage import Stage
 
@@ -14,6 +14,7 @@ MEASURES = [
     scaling.stored,
     scaling.streaming,
     caps.caps,
+    attachments.attachments,
 ]
 BY_NAME = {measure.__name__: measure for measure in MEASURES}
 

@@ -26,7 +26,7 @@ waiting = {"now": 0, "most": 0}
 
 def text_of(message: dict) -> str:
     content = message["content"]
-    return content if isinstance(content, str) else "".join(chunk["text"] for chunk in content)
+    return content if isinstance(content, str) else "".join(chunk.get("text", "") for chunk in content)
 
 
 def reply_to(verb: str, order_id: str, results: list[str]) -> dict:
@@ -49,18 +49,29 @@ def reply_to(verb: str, order_id: str, results: list[str]) -> dict:
 
 async def complete(request: web.Request) -> web.StreamResponse:
     body = json.loads(await request.read())
-    if body.get("stream"):
-        return await stream_the_time(request)
     messages = body["messages"]
+    if messages[-1]["content"] == "Talk":
+        return await stream_the_time(request)
     asked = next(index for index in reversed(range(len(messages))) if messages[index]["role"] == "user")
     verb, order_id, _, seconds = text_of(messages[asked]).split()
+    if isinstance(parts := messages[asked]["content"], list):  # With photos, it answers only if it has them.
+        assert sum(len(part.get("image_url", "")) for part in parts) > 8e6 or len(parts) == 1
     waiting["now"] += 1
     waiting["most"] = max(waiting.values())
     await asyncio.sleep(float(seconds))
     waiting["now"] -= 1
     message = reply_to(verb, order_id, [text_of(each) for each in messages[asked:] if each["role"] == "tool"])
     finish = "tool_calls" if message["tool_calls"] else "stop"
+    if body.get("stream"):
+        return await as_stream(request, {"delta": message, "finish_reason": finish})
     return web.json_response(HEAD | {"choices": [{"index": 0, "message": message, "finish_reason": finish}]})
+
+
+async def as_stream(request: web.Request, choice: dict) -> web.StreamResponse:
+    response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+    await response.prepare(request)
+    await response.write(f"data: {json.dumps(HEAD | {'choices': [choice]})}\n\n".encode())
+    return response
 
 
 async def stream_the_time(request: web.Request) -> web.StreamResponse:

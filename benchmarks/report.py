@@ -30,7 +30,12 @@ class Report:
 
     def target(self, measure: str, values: list[float], most: float) -> None:
         self._targets.append(
-            [measure, spread(values), f"{most:.3g}", "yes" if median(values) <= most else "no"]
+            [
+                measure,
+                spread(values),
+                f"{most:.3g}" if most < 1000 else f"{most:,.0f}",
+                "yes" if median(values) <= most else "no",
+            ]
         )
 
     def finish(self) -> None:

@@ -1,8 +1,6 @@
 """How Ninefold's costs grow: with runs in flight, with history, and with what is stored."""
 
-import re
 import secrets
-from pathlib import Path
 from statistics import median
 
 from benchmarks.load import Refused, drive, reading, timed, token_delays, turns
@@ -26,9 +24,8 @@ def in_flight(stage: Stage, report: Report) -> None:
     model.get("/healthz")
     ids = drive(server, turn_or_refusal, 2200, 2200)
     assert (model.get("/healthz").json(), ids.count(None)) == (2000, 200)
-    peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())[1]
     report.target(
-        "Peak memory, MB, with 2,000 runs in flight and 200 more refused", [int(peak) * 1024 / 1e6], 500
+        "Peak memory, MB, with 2,000 runs in flight and 200 more refused", [server.peak_megabytes], 500
     )
 
 

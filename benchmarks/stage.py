@@ -1,6 +1,7 @@
 """Starts the contenders, the stand-in model and a durable PostgreSQL, and reads what they have used."""
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -28,6 +29,14 @@ class Server:
     @property
     def cpu(self) -> float:
         return sum(self.process.cpu_times()[:2])
+
+    @property
+    def peak_megabytes(self) -> float:
+        return (
+            int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())[1])
+            * 1024
+            / 1e6
+        )
 
 
 class Stage(ExitStack):

@@ -248,7 +248,12 @@ def page(browser):
     """A tab with a profile of its own. An uncaught error, or a request to another host, fails the test."""
     page, faults = browser.new_page(viewport={"width": 1200, "height": 800}), []
     page.on("pageerror", faults.append)
-    page.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or faults.append(sent.url))
+    page.on(
+        "request",
+        lambda sent: (
+            sent.url.removeprefix("blob:").startswith("http://127.0.0.1:") or faults.append(sent.url)
+        ),
+    )
     yield page
     page.close()
     assert not faults

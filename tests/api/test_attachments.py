@@ -11,7 +11,7 @@ from tests.support.client import ASYNC, STREAM, at, eventually, problem
 from tests.support.files import PDF, data_url, document, image, photo, text
 from tests.support.judge import attachments_in
 from tests.support.model import Hold, calls, error, says, user
-from tests.support.service import on_one_database, sql
+from tests.support.service import ninefold, on_one_database, sql, write_config
 from tests.support.shop import read
 
 BOTH = {"attachments": ["image", "document"]}
@@ -249,6 +249,14 @@ def test_requests_with_photos_wait_for_their_share_of_memory(serve, model, stack
         assert len(model.requests) == 4 + 2 + 1
         hold.release()
     assert [each.result().status_code for each in answers] == [200] * 4
+
+
+def test_check_warns_of_attachments_that_the_model_is_not_shown(tmp_path):
+    for provider, count in [("", 0), ('kind = "openai"', 1), ('kind = "openai"\nomit = ["image_url"]', 2)]:
+        write_config(
+            tmp_path, "http://127.0.0.1:9", agent='attachments = ["image", "document"]', provider=provider
+        )
+        assert ninefold("check", cwd=tmp_path).stdout.count("unseen_attachments") == count
 
 
 def test_the_sandbox_takes_attachments(sandbox):

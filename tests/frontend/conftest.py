@@ -10,7 +10,7 @@ class Site(Loopback):
     def __init__(self):
         super().__init__(self._answer)
         self.api, self.user, self.ttl, self.tokens = None, "alice", 900, 0
-        self.attributes = self.script_attributes = ""
+        self.attributes = self.script_attributes = self.more_policy = ""
 
     def _answer(self, request):
         if request.path == "/token":
@@ -25,6 +25,7 @@ class Site(Loopback):
             "</ninefold-chat>"
         )
         policy = f"default-src 'none'; script-src {self.api.url}; connect-src 'self' {self.api.url}"
+        policy += self.more_policy
         return Raw(200, html, {"content-type": "text/html", "content-security-policy": policy})
 
 

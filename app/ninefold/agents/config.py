@@ -27,6 +27,7 @@ from ninefold.domain.tool_choice import ToolChoice, read_choice
 from ninefold.errors import SetupError, name_fields
 from ninefold.tools.definition import Section
 from ninefold.tools.toolsets import HttpUrl, ToolsetConfig
+from ninefold.tools.waivers import check_agent_waivers
 
 _SET_BY_THE_LOOP = (
     "model",
@@ -129,7 +130,7 @@ class AgentConfig(ModelConfig):
     mask: list[Literal["card"]] = Field(default_factory=list)
     output_schema: str | None = Field(None, min_length=1)
     attachments: list[Kind] = Field(default_factory=list)
-    waive: dict[str, str] = Field(default_factory=dict)
+    waive: Annotated[dict[str, str], AfterValidator(check_agent_waivers)] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _has_one_text(self) -> Self:

@@ -12,10 +12,9 @@ from ninefold.agents.config import Config, is_alias
 from ninefold.agents.router import MOST_WITHOUT_ROUTER, group_names
 from ninefold.agents.wording import is_english, tokens, word_count
 from ninefold.domain.jsontext import Json, as_object
-from ninefold.errors import SetupError
+from ninefold.prompt.attachments import can_be_shown
 from ninefold.prompt.template import placeholders
 from ninefold.tools.definition import Tool
-from ninefold.tools.waivers import check_agent_waivers
 
 ABOUT_IDENTITY = ("identity_from_model", "unscoped_tool", "user_without_tenant")
 
@@ -56,12 +55,8 @@ def review(config: Config, agents: Mapping[str, Agent]) -> list[Finding]:
     """All findings, waived or not. One about a tool that agents share stands if it does for any of them."""
     findings: dict[Finding, Finding] = {}
     for agent in agents.values():
-        try:
-            waivers = check_agent_waivers(agent.config.waive)
-        except ValueError as error:
-            raise SetupError(f"agents.{agent.name}.waive: {error}") from None
         for finding, tools in _find(config, agent, agents):
-            tables = [*(tool.options.waive for tool in tools), waivers]
+            tables = [*(tool.options.waive for tool in tools), agent.config.waive]
             reason = next((table[finding.rule] for table in tables if finding.rule in table), None)
             if reason is None or finding not in findings:
                 findings[finding] = replace(finding, waived=reason)
@@ -94,6 +89,11 @@ def _of_agent(agent: Agent) -> Iterator[Finding]:
                 f"Group {group} has {len(names)} tools. Models choose badly among over {MOST_WITHOUT_ROUTER}."
             )
             yield Finding("warning", "large_group", place, problem, 'Give some of them another group = "…".')
+    for kind in agent.config.attachments:
+        if not can_be_shown(kind, agent.models[0].provider.recipient):
+            problem = f"It takes {kind}s, but its model is only told of them. Staff can still see them."
+            fix = f'Use a model that can read them, or take "{kind}" out of `attachments`.'
+            yield Finding("warning", "unseen_attachments", place, problem, fix)
     if (agent.tools or agent.config.handoff) and any(_is_formatted(agent, model) for model in agent.models):
         problem = "Its `response_format` goes with every step, and Mistral may refuse it beside tools."
         fix = 'Remove it from `settings`, and name the schema in the agent: output_schema = "answer.json".'

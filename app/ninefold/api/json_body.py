@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
@@ -16,7 +16,7 @@ from ninefold.api.access import admit, service_of, takes_attachments
 from ninefold.api.large_bodies import ENCODED_BYTES, REFUSED_BYTES, LargeBody, forget_earlier_files, too_large
 from ninefold.api.limits import hold, hold_until_released
 from ninefold.domain.attachments import take_attachments
-from ninefold.domain.jsontext import TooDeep, TooMany, dump, parse
+from ninefold.domain.jsontext import TooDeep, TooMany, as_object, dump, parse
 from ninefold.errors import RequestError
 from ninefold.service.answers import as_json
 from ninefold.service.new_runs import Post
@@ -58,6 +58,7 @@ def with_attachments(request: Request, post: Post) -> Iterator[Post]:
     """Takes the files out of the post's messages. Store them in the block, for they leave memory after it."""
     post, large = replace(post, files=take_attachments(post.messages)), request.scope.get(_LARGE)
     if large:
+        as_object(cast("_JsonRequest", request)._json).clear()  # The route has read it, and FastAPI keeps it.
         limit = service_of(request).limits.body_bytes
         if len(dump([post.messages, post.context, post.client_id])) > limit:
             raise too_large(limit, ", attachments apart")

@@ -25,7 +25,7 @@ class AttachmentLoader:
     read: Callable[[_Read], Awaitable[File]] = lambda read: read()  # A run's own waits out an outage.
 
     @asynccontextmanager
-    async def filled(self, body: bytes, state: ConversationState) -> AsyncIterator[bytes]:
+    async def filled(self, body: bytes, state: ConversationState) -> AsyncIterator[bytearray]:
         """A short message can make a request of many megabytes, and so it waits for its share of memory."""
         pieces, shares = body.split(SLOT.encode()), self.resources.attachment_bytes
         sizes = {each.id: each.size for entry in state.attached for each in entry.attachments}
@@ -40,9 +40,9 @@ class AttachmentLoader:
         finally:
             shares.add(holder, -amount)
 
-    async def _joined(self, pieces: list[bytes]) -> bytes:
+    async def _joined(self, pieces: list[bytes]) -> bytearray:
         store = Attachments(self.resources.database, Scope(self.conversation.tenant), self.conversation.id)
         whole = pieces[:1]
         for attachment_id, after in zip(pieces[1::2], pieces[2::2], strict=True):
             whole += [(await self.read(partial(store.get, attachment_id.decode()))).clean_url, after]
-        return b"".join(whole)
+        return bytearray().join(whole)

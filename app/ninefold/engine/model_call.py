@@ -92,8 +92,8 @@ class ModelCall:
             self.state, self.spec, provider.recipient, model.name, cut, settings=model.settings
         )
         label, loader = model.label or model.name, self.attachments if self.state.attached else None
-        async with loader.filled(body, self.state) if loader else nullcontext(body) as body:
-            return request, await provider.complete(body, label, self.logger, sink, is_patient=is_last)
+        async with loader.filled(body, self.state) if loader else nullcontext(body) as whole:
+            return request, await provider.complete(whole, label, self.logger, sink, is_patient=is_last)
 
     def _step(self, model: Model, request: StepRequest, reply: Reply, seconds: float) -> Step:
         spec, has_output = self.spec, False

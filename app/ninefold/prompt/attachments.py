@@ -1,6 +1,6 @@
 """Which attachments a request shows to the model. A note stands in for each of the others."""
 
-from ninefold.domain.attachments import MOST_BYTES, Attachment
+from ninefold.domain.attachments import MOST_BYTES, Attachment, Kind
 from ninefold.domain.entries import Recipient
 from ninefold.domain.jsontext import Json, as_object
 from ninefold.domain.state import ConversationState
@@ -19,17 +19,16 @@ def shown_attachments(
         if entry.seq < trim or entry.seq in refused:
             continue
         room = MOST_BYTES * (2 if entry.seq >= state.turn_start else 1)
-        for each in reversed([each for each in entry.attachments if _takes(recipient, each)]):
+        for each in reversed([each for each in entry.attachments if can_be_shown(each.kind, recipient)]):
             if len(shown) == MOST_IN_A_REQUEST or (size := size + each.size) > room:
                 return frozenset(shown)
             shown.add((entry.seq, each.part))
     return frozenset(shown)
 
 
-def _takes(recipient: Recipient, attachment: Attachment) -> bool:
+def can_be_shown(kind: Kind, recipient: Recipient) -> bool:
     """Only Mistral has a part for documents."""
-    is_known = attachment.kind == "image" or recipient.dialect == "mistral"
-    return is_known and f"{attachment.kind}_url" not in recipient.omit
+    return (kind == "image" or recipient.dialect == "mistral") and f"{kind}_url" not in recipient.omit
 
 
 def note_for(attachment: Attachment) -> Json:

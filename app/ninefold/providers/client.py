@@ -13,7 +13,7 @@ from ninefold.domain.entries import Recipient
 from ninefold.outbound import NETWORK_FAULTS, join_url, without_query
 from ninefold.providers.faults import KEY_CODES, ProviderFault, from_status, no_reply, unusable
 from ninefold.providers.pauses import Pauses, share_of_a_minute
-from ninefold.providers.protocol import TextSink
+from ninefold.providers.protocol import Body, TextSink
 from ninefold.providers.quoted_keys import CleanSink, clean_fault, clean_reply
 from ninefold.providers.reply import Reply, first_choice, read_object, read_reply
 from ninefold.providers.stream import read_stream
@@ -60,7 +60,7 @@ class HttpProvider:
 
     async def complete(
         self,
-        body: bytes,
+        body: Body,
         model: str,
         logger: Logger,
         sink: TextSink | None = None,
@@ -72,7 +72,8 @@ class HttpProvider:
             # Mistral reports usage unasked, and refuses the option.
             must_ask = self.recipient.dialect == "openai" and "stream_options" not in self.recipient.omit
             usage = b',"stream_options":{"include_usage":true}' if must_ask else b""
-            body = b"".join([memoryview(body)[:-1], b',"stream":true', usage, b"}"])
+            body = body if isinstance(body, bytearray) else bytearray(body)
+            body[-1:] = b',"stream":true' + usage + b"}"
         attempt, limit = 1, (self.address, self.api_key, model)
         while True:
             await self.pauses.wait(limit, is_patient=is_patient)
@@ -122,7 +123,7 @@ class HttpProvider:
     def _count(self, code: str) -> None:
         self.metrics.provider_errors.labels(self.name, code).inc()
 
-    async def _attempt(self, body: bytes, model: str, sink: TextSink | None) -> Reply:
+    async def _attempt(self, body: Body, model: str, sink: TextSink | None) -> Reply:
         began = time.monotonic()
         try:
             async with (
@@ -154,7 +155,7 @@ class _UnderTenantsKey(HttpProvider):
         counter = self.metrics.tenant_key_errors if code in KEY_CODES else self.metrics.provider_errors
         counter.labels(self.name, code).inc()
 
-    async def _attempt(self, body: bytes, model: str, sink: TextSink | None) -> Reply:
+    async def _attempt(self, body: Body, model: str, sink: TextSink | None) -> Reply:
         if not (key := self.api_key):
             detail = (
                 "Nothing was sent: the tenant's own key cannot be decrypted with NINEFOLD_ENCRYPTION_KEYS."
@@ -168,7 +169,7 @@ class _UnderTenantsKey(HttpProvider):
             raise
 
 
-async def _read(response: aiohttp.ClientResponse, request: bytes, sink: TextSink | None) -> Reply:
+async def _read(response: aiohttp.ClientResponse, request: Body, sink: TextSink | None) -> Reply:
     is_success = 200 <= response.status < 300
     if sink and is_success and "event-stream" in response.headers.get("content-type", ""):
         return await read_stream(_limited(response), sink.add)

@@ -84,7 +84,11 @@ class ProviderFault(Exception):
 
 
 def from_status(
-    status: int, body: bytes, retry_after: str | None, request: bytes = b"", headers: Mapping[str, str] = {}
+    status: int,
+    body: bytes,
+    retry_after: str | None,
+    request: bytes | bytearray = b"",
+    headers: Mapping[str, str] = {},
 ) -> ProviderFault:
     found, said = _read_error(body)
 

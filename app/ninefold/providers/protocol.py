@@ -6,6 +6,8 @@ from ninefold.domain.entries import Recipient
 from ninefold.providers.reply import Reply
 from ninefold.telemetry.logs import Logger
 
+Body = bytes | bytearray  # A provider may change a bytearray, which spares a large request a copy.
+
 
 class TextSink(Protocol):
     def add(self, text: str) -> None: ...
@@ -23,7 +25,7 @@ class Provider(Protocol):
 
     async def complete(
         self,
-        body: bytes,
+        body: Body,
         model: str,
         logger: Logger,
         sink: TextSink | None = None,

@@ -187,7 +187,7 @@ class StaffQueries(Queries):
             state, spec, model.provider.recipient, model.name, cut
         )
         async with AttachmentLoader(self.worker.resources, conversation).filled(body, state) as whole:
-            return whole
+            return bytes(whole)
 
     async def unknown_outcomes(self, state: State, paging: Paging) -> Page[answers.UnknownOutcome]:
         return (await self._unknown.page(state, paging)).map(views.unknown_outcome_answer)

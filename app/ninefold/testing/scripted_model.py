@@ -11,7 +11,7 @@ from pydantic_core import to_jsonable_python
 from ninefold.domain.entries import Recipient, Tokens
 from ninefold.domain.jsontext import Json, LongNumber, dump, load
 from ninefold.providers.faults import ProviderFault
-from ninefold.providers.protocol import TextSink
+from ninefold.providers.protocol import Body, TextSink
 from ninefold.providers.reply import Reply
 from ninefold.telemetry.logs import Logger
 
@@ -111,7 +111,7 @@ class ScriptedProvider:
 
     async def complete(
         self,
-        body: bytes,
+        body: Body,
         model: str,
         logger: Logger,
         sink: TextSink | None = None,

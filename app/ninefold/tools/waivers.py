@@ -21,6 +21,7 @@ ABOUT_AN_AGENT = (
     "unpriced_model",
     "unpinned_model",
     "response_format_with_tools",
+    "unseen_attachments",
 )
 
 

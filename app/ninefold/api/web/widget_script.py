@@ -14,7 +14,8 @@ from fastapi import Request, Response
 
 _MODULES = (
     *("client/elements", "client/connection", "client/outbox", "client/timeline", "client/chat"),
-    *("widget/words", "widget/choice", "widget/items", "widget/view", "widget/element"),
+    *("client/attachments", "widget/words", "widget/choice", "widget/items", "widget/picker"),
+    *("widget/view", "widget/element"),
 )
 
 

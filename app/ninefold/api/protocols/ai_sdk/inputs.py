@@ -52,12 +52,11 @@ class ChatRequest(BaseModel):
             raise ValueError("the last message needs an id of up to 200 characters, and parts")
         return self
 
-    @property
-    def post(self) -> Post:
-        """Its last message, if that is a user's."""
+    def take_post(self) -> Post:
+        """Its last message, if that is a user's. The parts go with it, so that no file is held twice."""
         if (last := self.messages[-1]).role != "user":
             return Post()
-        parts = [stored for part in last.parts if (stored := _as_stored(part))]
+        parts, last.parts = [stored for part in last.parts if (stored := _as_stored(part))], []
         is_plain = len(parts) == 1 and isinstance(parts[0].get("text"), str)
         return Post([{"role": "user", "content": parts[0]["text"] if is_plain else parts}], client_id=last.id)
 

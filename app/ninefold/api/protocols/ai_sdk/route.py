@@ -31,7 +31,7 @@ async def run_ai_sdk(
 ) -> Response:
     """The Vercel AI SDK's UI message stream. A chat is one conversation of this tenant, user and agent."""
     conversation_id = conversation_id_of(commands.queries, agent, "ai-sdk", body.id)
-    with with_attachments(request, body.post) as post:
+    with with_attachments(request, body.take_post()) as post:
         thread = await ClientThread.load(commands, agent, conversation_id, post if post.messages else None)
         if post.messages:
             return stream_response(await _answer_message(thread, post, body, version))

@@ -37,6 +37,10 @@ export class Chat {
     this.#opened = this.#open();
   }
 
+  get connection() {
+    return this.#connection;
+  }
+
   /** In the order in which they are shown. */
   get items() {
     return [...this.timeline.items, ...this.waiting];
@@ -46,8 +50,9 @@ export class Chat {
     return [...this.timeline.queued, ...this.outbox.items];
   }
 
-  send(content) {
-    this.outbox.add(content);
+  /** Each of `files` has a `name`, and the `part` that is posted. */
+  send(content, files) {
+    this.outbox.add(content, files);
     this.#changed();
     this.#sendAll();
   }
@@ -150,9 +155,11 @@ export class Chat {
 
   /** Makes one attempt, or changes the request so that the next may work. */
   async #deliver(message) {
-    const { client_id, content, request } = message;
+    const { client_id, files, request } = message;
     if (!request) {
       const id = this.id ?? (await this.#options.find()); // Another tab may have begun one meanwhile.
+      const texts = message.content ? [{ type: "text", text: message.content }] : [];
+      const content = files ? [...texts, ...files.map(({ part }) => part)] : message.content;
       const body = { messages: [{ role: "user", content }], client_id };
       const [path, more] = id
         ? [`/conversations/${encodeURIComponent(id)}/messages`, { on_busy: this.#options.onBusy }]
@@ -161,7 +168,7 @@ export class Chat {
     }
     let id;
     try {
-      id = await this.#post(request.path, request.body, client_id);
+      id = await this.#post(request.path, request.body, client_id, files && PATIENCE_MS);
     } catch (error) {
       const { code, conversation_id } = error.problem ?? {};
       if (code === "conversation_busy" && !request.body.on_busy) {
@@ -195,9 +202,9 @@ export class Chat {
   }
 
   /** Gives the conversation's id as soon as the request is stored, and reads its text in the background. */
-  async #post(path, body, key) {
+  async #post(path, body, key, uploadMs) {
     const headers = key && { "Idempotency-Key": key };
-    const events = this.#connection.events(path, { body, headers, signal: this.#options.signal });
+    const events = this.#connection.events(path, { body, headers, uploadMs, signal: this.#options.signal });
     const { value: first } = await events.next();
     if (!first?.data) throw new Error("The answer was cut off.");
     this.#readText(events, first);

@@ -54,12 +54,12 @@ export class Connection {
    * Yields `{name, data, id}` for each event, and `{}` for a keep-alive. A plain JSON answer is one event.
    * It throws if the stream goes silent. EventSource can send neither a body nor a header.
    */
-  async *events(path, { body, headers, signal }) {
+  async *events(path, { body, headers, signal, uploadMs = 0 }) {
     const ending = new AbortController();
     const end = () => ending.abort();
     signal.throwIfAborted();
     signal.addEventListener("abort", end);
-    let timer = setTimeout(end, SILENCE_MS);
+    let timer = setTimeout(end, SILENCE_MS + uploadMs);
     try {
       headers = { Accept: "text/event-stream", ...headers };
       const response = await this.request(path, { body, headers, signal: ending.signal });

@@ -23,6 +23,9 @@ export function keepInTab(name, value) {
   } catch {}
 }
 
+/** Files do not fit in a tab's storage. After a reload, the user is asked to attach them again. */
+const withoutFiles = ({ files, ...item }) => (files ? { ...item, request: null, state: "failed", hasLostFiles: true } : item);
+
 export class Outbox {
   items = [];
   #name;
@@ -42,11 +45,12 @@ export class Outbox {
   }
 
   /** Typing a message again that may not have arrived sends that one again, and not a second one. */
-  add(content) {
-    const same = this.items.find((item) => item.content === content && item.state !== "stored");
+  add(content, files) {
+    const isSame = (item) => item.content === content && item.files === files && !item.hasLostFiles;
+    const same = this.items.find((item) => isSame(item) && item.state !== "stored");
     const fresh = { state: "sending", since: Date.now(), error: null };
     if (same) return this.change(same, fresh);
-    this.items.push({ kind: "message", author: "user", content, client_id: newId(), ...fresh });
+    this.items.push({ kind: "message", author: "user", content, files, client_id: newId(), ...fresh });
     this.#save();
   }
 
@@ -66,7 +70,7 @@ export class Outbox {
   }
 
   #save() {
-    const unsent = this.items.filter(({ state }) => state !== "stored");
+    const unsent = this.items.filter(({ state }) => state !== "stored").map(withoutFiles);
     if (this.#name) keepInTab(this.#name, unsent.length ? unsent : null);
   }
 }

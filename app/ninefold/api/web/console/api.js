@@ -1,5 +1,6 @@
 // The public API. The key is kept only for as long as the tab is.
 
+import { attachmentList } from "../client/attachments.js";
 import { Connection, read } from "../client/connection.js";
 import { form, h } from "./dom.js";
 
@@ -25,6 +26,9 @@ export const post = (path, body) => read(connection.request(path, { body }));
 /** A run that fails after a decision is no fault of the decision, so this gives the run either way. */
 export const decide = (path, body) =>
   post(path, body).catch((error) => (error.problem?.tool_calls ? error.problem : Promise.reject(error)));
+
+export const attachmentsOf = (conversationId, attachments) =>
+  attachmentList(connection, conversationId, attachments, { photo: "Photo", document: "Document" });
 
 export const agents = async () => (await get("/agents", { limit: 1000 })).items;
 

@@ -37,9 +37,9 @@ export const failure = (error) => h("p.bad", { role: "alert" }, error.message);
 export const field = (title, control) => h("label", title, control);
 export const submit = (title, value = "") => h("button.primary", { name: "action", value }, title);
 
-export function messageCard({ author, content, queued }) {
+export function messageCard({ author, content, queued }, attachments) {
   const marks = [author === "staff" && h("h3", "Staff"), queued && badge("queued")];
-  return h(`div.card.${author}`, marks, h("div.text", content));
+  return h(`div.card.${author}`, marks, h("div.text", content), attachments);
 }
 
 export function select(name, options, chosen) {

@@ -4,6 +4,7 @@ import { Chat } from "../client/chat.js";
 import { Connection, ownerOf, tokensFrom } from "../client/connection.js";
 import { h } from "../client/elements.js";
 import { Choice } from "./choice.js";
+import { Picker } from "./picker.js";
 import STYLE from "./style.css";
 import { View } from "./view.js";
 import { WORDS } from "./words.js";
@@ -72,6 +73,7 @@ class NinefoldChat extends HTMLElement {
     });
     const name = () => `ninefold-chat ${url} ${agent} ${owner}`;
     const choice = new Choice(connection, agent, name);
+    const picker = new Picker(connection, agent);
     const chat = new Chat(connection, {
       find: () => choice.find(),
       opening: () => ({ agent }),
@@ -83,15 +85,16 @@ class NinefoldChat extends HTMLElement {
         if (cause && cause !== reported) console.warn(`ninefold-chat: ${cause}`);
         reported = cause;
         choice.note(chat);
+        if (chat.isLoaded) picker.askForLimits();
         this.#view.update();
       },
       signal,
     });
-    this.#draw({ chat, choice });
+    this.#draw({ chat, choice, picker });
   }
 
-  #draw({ chat, choice }) {
-    this.#view = new View(chat, choice, this.words, this.#field);
+  #draw(parts) {
+    this.#view = new View(parts, this.words, this.#field);
     this.shadowRoot.replaceChildren(this.#view.element);
     this.#view.update();
   }

@@ -1,24 +1,27 @@
 // Draws one item of a conversation for the customer. Calls, codes and errors are for developers, and are left out.
 
+import { attachmentList } from "../client/attachments.js";
 import { h } from "../client/elements.js";
 
 export const button = (title, onclick, look = "") => h(`button${look}`, { type: "button", part: "button", onclick }, title);
 
-export function bubble(author, text, words) {
+export function bubble(author, text, words, attachments) {
   const paragraphs = text.trim().split(/\n\s*\n/);
   return h(
     `div.message.${author}`,
     { part: `message ${author}` },
     h("span.author", words[author]),
-    h(
-      "div.bubble",
-      { part: `bubble ${author}-bubble` },
-      paragraphs.map((each) => h("p", { dir: "auto" }, each)),
-    ),
+    attachments,
+    text &&
+      h(
+        "div.bubble",
+        { part: `bubble ${author}-bubble` },
+        paragraphs.map((each) => h("p", { dir: "auto" }, each)),
+      ),
   );
 }
 
-/** `view` has the `chat`, the `words`, `focus()`, and `edit(text)`, which puts a text back in the field. */
+/** `view` has the `chat`, the `words`, `focus()`, and `edit(text, files)`, which puts a message back in the form. */
 export function drawItem(item, view) {
   const notice = (text) => h("p.notice", { part: "notice" }, text);
   if (item.kind === "message") return drawMessage(item, view);
@@ -28,16 +31,26 @@ export function drawItem(item, view) {
 }
 
 function drawMessage(message, { chat, words, focus, edit }) {
-  const element = bubble(message.author, message.content, words);
+  const { files, hasLostFiles } = message;
+  const attachments = files
+    ? h("p.state", files.map(({ name }) => name).join(", "))
+    : attachmentList(chat.connection, message.conversation_id, message.attachments, words);
+  const element = bubble(message.author, message.content, words, attachments);
   const state = message.queued && message.author === "user" ? "queued" : message.state;
   if (state === "failed") {
     const reasons = { body_too_large: "tooLong", conversation_too_large: "conversationFull" };
-    const again = () => (chat.send(message.content), focus());
-    const change = () => (chat.discard(message), edit(message.content));
+    if (files) Object.assign(reasons, { body_too_large: "filesTooLarge", invalid_history: "fileNotTaken" });
+    const reason = hasLostFiles ? "attachAgain" : (reasons[message.error?.code] ?? "notSent");
+    const again = () => (chat.send(message.content, files), focus());
+    const change = () => (chat.discard(message), edit(message.content, files));
     element.append(
-      h("p.state.bad", { role: "alert" }, words[reasons[message.error?.code] ?? "notSent"]),
+      h("p.state.bad", { role: "alert" }, words[reason]),
       // A message that may have arrived after all must keep its key, so it cannot be edited.
-      h("div.actions", button(words.tryAgain, again), message.error?.isFinal && button(words.edit, change)),
+      h(
+        "div.actions",
+        !hasLostFiles && button(words.tryAgain, again),
+        (message.error?.isFinal || hasLostFiles) && button(words.edit, change),
+      ),
     );
   } else if (state === "queued" || state === "retrying" || state === "sending") {
     element.append(h(`p.state.${state}`, words[state]));

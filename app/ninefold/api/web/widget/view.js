@@ -10,8 +10,8 @@ export class View {
   #staysAtEnd = true;
 
   /** `field` is the textarea. It outlives a view, so that what was typed is never lost. */
-  constructor(chat, choice, words, field) {
-    Object.assign(this, { chat, choice, words, field });
+  constructor({ chat, choice, picker }, words, field) {
+    Object.assign(this, { chat, choice, picker, words, field });
     const { title, conversation, message, placeholder } = words;
     const parts = Object.assign(this.#parts, {
       greeting: h("p.notice", { part: "greeting" }, words.greeting),
@@ -29,6 +29,8 @@ export class View {
     parts.scroller = h("div.scroller", { tabIndex: 0, role: "group", ariaLabel: conversation, onscroll });
     parts.scroller.append(parts.greeting, parts.log, parts.actions, parts.draft, parts.waiting);
     Object.assign(field, { ariaLabel: message, placeholder, onkeydown: (event) => this.#onKey(event) });
+    field.onpaste = ({ clipboardData }) => clipboardData.getData("text") || picker.add([...clipboardData.files]);
+    const [chosen, attach] = picker.draw(words);
     const onsubmit = (event) => (event.preventDefault(), this.#send());
     this.element = h(
       "section.frame",
@@ -36,7 +38,8 @@ export class View {
       h("header", { part: "header" }, h("h2", title), parts.back, parts.restart),
       parts.scroller,
       parts.status,
-      h("form", { part: "composer", onsubmit }, field, h("button.primary", { part: "button send" }, words.send)),
+      chosen,
+      h("form", { part: "composer", onsubmit }, attach, field, h("button.primary", { part: "button send" }, words.send)),
     );
     this.#lists = {
       log: listIn(parts.log, (item) => drawItem(item, this)),
@@ -47,7 +50,8 @@ export class View {
 
   focus = () => this.field.focus({ preventScroll: true });
 
-  edit = (text) => {
+  edit = (text, files = []) => {
+    this.picker.replace([...files, ...this.picker.files]);
     this.field.value = [text, this.field.value].filter(Boolean).join("\n");
     this.focus();
   };
@@ -106,10 +110,13 @@ export class View {
     this.#send();
   }
 
-  #send() {
+  async #send() {
     const text = this.field.value.trim();
-    if (text) this.chat.send(text.toWellFormed?.() ?? text);
     this.field.value = "";
+    await this.picker.reading;
+    const files = this.picker.files.length ? this.picker.files : undefined;
+    if (text || files) this.chat.send(text.toWellFormed?.() ?? text, files);
+    this.picker.replace([]);
     this.#staysAtEnd = true;
     this.focus();
   }

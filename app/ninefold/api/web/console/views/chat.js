@@ -1,6 +1,6 @@
 import { Chat } from "../../client/chat.js";
 import { listIn } from "../../client/elements.js";
-import { agents, connection, get, session } from "../api.js";
+import { agents, attachmentsOf, connection, get, session } from "../api.js";
 import { badge, code, failure, field, form, h, link, messageCard, select, submit } from "../dom.js";
 import { approvalCard } from "./inbox.js";
 
@@ -80,7 +80,7 @@ function draw(item, client) {
 }
 
 function drawMessage(item, client) {
-  const card = messageCard(item);
+  const card = messageCard(item, attachmentsOf(item.conversation_id, item.attachments));
   if (item.error) card.append(failure(item.error));
   if (item.state === "retrying") card.append(h("p.muted", "Trying again…"));
   if (item.state === "failed") {

@@ -1,4 +1,4 @@
-import { agents, decide, get, post } from "../api.js";
+import { agents, attachmentsOf, decide, get, post } from "../api.js";
 import { badge, code, count, dotted, duration, folded, form, h, link, messageCard, time, tokens } from "../dom.js";
 import { approvalCard } from "./inbox.js";
 
@@ -21,7 +21,7 @@ export async function conversation({ id, query, refresh }) {
     handoff && h("p", dotted(`Handed off by ${handoff.cause}`, handoff.reason ?? handoff.code, time(handoff.started_at))),
     hidden > 0 && h("p", link(path, { all: 1 }, `Show ${count(hidden, "earlier run")}`)),
     details.map((run, index) => runSection(run, hidden + index + 1, tools, refresh)),
-    messages.filter((each) => each.queued).map(messageCard),
+    messages.filter((each) => each.queued).map(cardIn(id)),
     ["running", "awaiting_approval"].includes(status) &&
       form(
         cancel,
@@ -30,6 +30,8 @@ export async function conversation({ id, query, refresh }) {
       ),
   ];
 }
+
+const cardIn = (conversationId) => (message) => messageCard(message, attachmentsOf(conversationId, message.attachments));
 
 function runSection(run, number, tools, refresh) {
   return h(
@@ -52,18 +54,18 @@ function runSection(run, number, tools, refresh) {
       ),
     ),
     run.detail && h("p.bad", run.detail),
-    run.input.map(inputCard),
+    run.input.map((message, index) => inputCard(message, attachmentsOf(run.conversation_id, run.input_attachments?.[index]))),
     run.step_details.map((step) => stepCard(step, tools)),
     run.approvals.map((approval) => approvalCard(approval, (path, body) => decide(path, body).then(refresh))),
     run.handed_off && h("p", badge("handed_off"), " ", run.reply),
-    run.messages_after.map(messageCard),
+    run.messages_after.map(cardIn(run.conversation_id)),
   );
 }
 
-function inputCard(message) {
+function inputCard(message, attachments) {
   const { role, content } = message;
   const text = Array.isArray(content) ? content.map((chunk) => chunk?.text ?? "").join("") : content;
-  if (role === "user") return h("article.card.user", h("h3", "User"), h("p.text", text));
+  if (role === "user") return h("article.card.user", h("h3", "User"), h("p.text", text), attachments);
   return h(
     "article.card",
     h("h3", `Imported ${role} message`),

@@ -1,0 +1,31 @@
+// Shows the photos and documents of a stored message. A file needs the credential, so it cannot be a plain link.
+
+import { h } from "./elements.js";
+
+/** `words` has the `photo` and the `document` that name a file which has no name of its own. */
+export function attachmentList(connection, conversationId, attachments, words) {
+  if (!attachments?.length) return null;
+  const draw = ({ id, kind, name, media_type }) => {
+    const path = `/conversations/${encodeURIComponent(conversationId)}/attachments/${id}`;
+    const load = async () => URL.createObjectURL(await (await connection.request(path)).blob());
+    const title = name || words[kind === "image" ? "photo" : "document"];
+    // The ending comes from the file's checked type, and never from what its sender called it.
+    const download = `${title.replace(/\.pdf$/i, "")}.${media_type.split("/")[1]}`;
+    const save = async () => {
+      const href = await load();
+      h("a", { href, download }).click();
+      setTimeout(() => URL.revokeObjectURL(href), 60_000);
+    };
+    const element = h("button.attachment", { type: "button", part: "attachment", onclick: () => save().catch(() => {}) }, title);
+    if (kind === "image") load().then((src) => showPhoto(element, src, title), () => {});
+    return element;
+  };
+  return h("div.attachments", attachments.map(draw));
+}
+
+/** If the photo cannot be shown, as under a strict Content-Security-Policy, its name stays. */
+async function showPhoto(element, src, alt) {
+  const photo = h("img", { src, alt });
+  await photo.decode().then(() => element.replaceChildren(photo), () => {});
+  URL.revokeObjectURL(src);
+}

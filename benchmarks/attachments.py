@@ -1,0 +1,55 @@
+"""What photos cost in memory: 20 conversations at once, with 8 MB of them each, by each way in."""
+
+import json
+
+from benchmarks.load import drive
+from benchmarks.report import Report
+from benchmarks.shop import right_answer
+from benchmarks.stage import Stage
+from tests.support.client import Client
+from tests.support.files import data_url, photo, text
+
+AT_ONCE = 20
+ROUNDS = 3
+
+
+def native(name: str, words: str, urls: list[str]) -> tuple[str, dict]:
+    parts = [text(words), *({"type": "image_url", "image_url": url} for url in urls)]
+    return "/conversations", {"messages": [{"role": "user", "content": parts}]}
+
+
+def ag_ui(name: str, words: str, urls: list[str]) -> tuple[str, dict]:
+    sources = ({"type": "data", "mimeType": "image/png", "value": url.partition(",")[2]} for url in urls)
+    parts = [text(words), *({"type": "image", "source": source} for source in sources)]
+    messages = [{"id": "1", "role": "user", "content": parts}]
+    return "/agents/support/ag-ui", {"threadId": name, "runId": "1", "messages": messages}
+
+
+def ai_sdk(name: str, words: str, urls: list[str]) -> tuple[str, dict]:
+    parts = [text(words), *({"type": "file", "mediaType": "image/png", "url": url} for url in urls)]
+    return "/agents/support/ai-sdk", {"id": name, "messages": [{"id": "1", "role": "user", "parts": parts}]}
+
+
+def attachments(stage: Stage, report: Report) -> None:
+    config, model = stage.folder / "photos.toml", Client(stage.model.url)
+    config.write_text((stage.folder / "ninefold.toml").read_text() + 'attachments = ["image"]\n')
+    for title, way_in, count in [
+        ("the native route, one photo", native, 1),
+        ("the native route, four photos", native, 4),
+        ("AG-UI, two photos", ag_ui, 2),
+        ("the AI SDK, two photos", ai_sdk, 2),
+    ]:
+        server = stage.ninefold(NINEFOLD_CONFIG=config)
+        urls = [data_url(photo(8_000_000 // count, seed)) for seed in range(count)]
+
+        async def converse(session, number, way_in=way_in, urls=urls):
+            path, body = way_in(f"chat-{number}", f"Refund A{number} in 3", urls)
+            async with session.post(path, json=body) as response:
+                answer = await response.text()
+            assert json.dumps(right_answer(f"A{number}")) in answer, answer
+
+        model.get("/healthz")
+        drive(server, converse, AT_ONCE * ROUNDS, AT_ONCE)
+        assert model.get("/healthz").json() == AT_ONCE
+        report.target(f"Peak memory, MB, with 8 MB each by {title}", [server.peak_megabytes], 1000)
+        server.process.kill()
