@@ -47,3 +47,23 @@ def test_a_payment_question_and_its_follow_up(spawn):
         assert (tool, "ok") in [(call["name"], call["outcome"]) for call in run["tool_calls"]]
         assert run["reply"]
     assert api.replay(first)["ok"]
+
+
+def test_a_structured_answer_comes_from_the_fallback_of_an_unknown_model(spawn, tmp_path):
+    fields = {"topic": {"enum": ["refund", "delivery", "other"]}, "is_urgent": {"type": "boolean"}}
+    schema = {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+    (tmp_path / "ticket.json").write_text(json.dumps(schema))
+    with (tmp_path / "ninefold.toml").open("a") as config:
+        config.write(
+            '[agents.triage]\nprovider = "real"\nmodel = "no-such-model"\noutput_schema = "ticket.json"\n'
+            f'fallback = [{{ provider = "real", model = "{MODEL}" }}]\ndeadline = 900\n'
+            "settings = { temperature = 0.0, max_tokens = 400 }\n"
+        )
+    api = Client(spawn(MISTRAL_API_KEY=KEY).ready().url).tenant("acme")
+    api.timeout = 900
+
+    run = api.ask("My kettle came broken, and I want my money back.", agent="triage")
+
+    print(json.dumps(run), *map(json.dumps, api.transcript(run)), sep="\n")
+    assert run["output"].keys() == fields.keys()
+    assert api.replay(run)["ok"]
