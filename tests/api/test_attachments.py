@@ -251,6 +251,18 @@ def test_requests_with_photos_wait_for_their_share_of_memory(serve, model, stack
     assert [each.result().status_code for each in answers] == [200] * 4
 
 
+@on_one_database
+def test_a_user_who_does_not_read_their_downloads_holds_only_their_share(api, stack):
+    alice = api.as_user("alice")
+    run = alice.ask([image(9_900_000)])
+    path = at(run, f"/attachments/{alice.read(at(run))['messages'][0]['attachments'][0]['id']}")
+    unread = [stack.enter_context(alice.stream("GET", path)) for _ in range(12)]
+    assert 429 in [each.status_code for each in unread]
+    assert api.get(path).content == photo(9_900_000)
+    stack.close()
+    eventually(lambda: alice.get(path).is_success)
+
+
 def test_check_warns_of_attachments_that_the_model_is_not_shown(tmp_path):
     for provider, count in [("", 0), ('kind = "openai"', 1), ('kind = "openai"\nomit = ["image_url"]', 2)]:
         write_config(

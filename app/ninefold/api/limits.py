@@ -18,6 +18,7 @@ class Limits:
         self.requests = Shares("requests", settings.max_requests, share, settings.max_requests_per_user)
         self.streams = Shares("streams", settings.max_streams, share, settings.max_streams_per_user)
         self.bodies = Shares("bytes of request bodies", buffered, share, buffered // 4)
+        self.downloads = Shares("bytes of files being downloaded", buffered, share, buffered // 4)
         self.body_seconds = settings.body_seconds
         self.header_bytes = settings.max_header_bytes
         self.body_bytes = settings.max_body_bytes

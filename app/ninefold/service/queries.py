@@ -9,7 +9,7 @@ from typing import TypeVar
 from ninefold.agents.agent import Agent
 from ninefold.agents.instructions import require_context, values_of
 from ninefold.auth.callers import Caller
-from ninefold.domain.attachments import MEDIA_TYPES, MOST_BYTES, MOST_IN_A_MESSAGE, SLOT, File, with_slots
+from ninefold.domain.attachments import MEDIA_TYPES, MOST_BYTES, MOST_IN_A_MESSAGE, SLOT, with_slots
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import Message, UserMessage
 from ninefold.domain.jsontext import dump
@@ -88,8 +88,8 @@ class Queries:
         feedback = await Feedback(self.store.database, conversation).all()
         return views.conversation_answer(conversation, state, queued, feedback, for_user=self.caller.is_user)
 
-    async def attachment(self, conversation_id: str, attachment_id: str) -> File:
-        return await Attachments(self.store.database, self.caller.scope, conversation_id).get(attachment_id)
+    def attachments(self, conversation_id: str) -> Attachments:
+        return Attachments(self.store.database, self.caller.scope, conversation_id)
 
     def attachment_limits(self, name: str | None) -> answers.AttachmentLimits:
         """Those of the definition that serves the caller's user, or else the agent's own."""
@@ -160,7 +160,7 @@ class StaffQueries(Queries):
     async def _filled(self, conversation_id: str, text: str) -> AsyncIterator[str]:
         for index, piece in enumerate(text.split(SLOT)):
             yield (
-                dump((await self.attachment(conversation_id, piece)).url.decode())[1:-1]
+                dump((await self.attachments(conversation_id).get(piece)).url.decode())[1:-1]
                 if index % 2
                 else piece
             )

@@ -16,20 +16,12 @@ from ninefold.api.access import (
 )
 from ninefold.api.json_body import JsonResponse, new_router
 from ninefold.api.protocols import native, sse
-from ninefold.domain.attachments import MEDIA_TYPES
 from ninefold.errors import RequestError
 from ninefold.service import answers
 from ninefold.store.conversations import Filter
 from ninefold.store.scope import Page
 
 router = new_router("Conversations")
-
-_USERS_FILE = {
-    "Cache-Control": "no-store",
-    "Content-Disposition": "attachment",
-    "Content-Security-Policy": "sandbox",
-    "X-Content-Type-Options": "nosniff",
-}
 
 
 @router.get("/conversations", response_model=Page[answers.ConversationSummary])
@@ -82,25 +74,6 @@ async def read_transcript(
     if query.view == "request":
         return Response(await queries.next_request(conversation_id), media_type="application/json")
     return StreamingResponse(await queries.transcript_pieces(conversation_id), media_type="application/json")
-
-
-@router.get(
-    "/conversations/{conversation_id}/attachments/{attachment_id}",
-    response_class=Response,
-    responses={200: {"content": {name: {} for accepted in MEDIA_TYPES.values() for name in accepted}}},
-)
-async def read_attachment(conversation_id: str, attachment_id: str, queries: CallerQueries) -> Response:
-    """The file of a photo or a document in a user's message."""
-    file = await queries.attachment(conversation_id, attachment_id)
-    return Response(file.content, media_type=file.media_type, headers=_USERS_FILE)
-
-
-@router.get("/attachment-limits", response_model=answers.AttachmentLimits)
-async def read_attachment_limits(
-    queries: CallerQueries, query: Annotated[inputs.AgentQuery, Query()]
-) -> Response:
-    """What a frontend may let its user attach."""
-    return JsonResponse(queries.attachment_limits(query.agent))
 
 
 @router.post("/conversations/{conversation_id}/replay", response_model=answers.Replay)

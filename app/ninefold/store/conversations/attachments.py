@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from ninefold.domain.attachments import File
 from ninefold.errors import RequestError, not_found
-from ninefold.store.db.database import Database
+from ninefold.store.db.database import AnyRow, Database
 from ninefold.store.db.schema import attachments, conversations
 from ninefold.store.scope import Scope
 
@@ -45,8 +46,14 @@ class Attachments:
     conversation_id: str
 
     async def get(self, attachment_id: str) -> File:
-        query = select(_row.media_type, _row.size, _row.url).join_from(attachments, conversations)
+        return File(*await self._read(attachment_id, _row.media_type, _row.size, _row.url))
+
+    async def size(self, attachment_id: str) -> int:
+        return int((await self._read(attachment_id, _row.size))[0])
+
+    async def _read(self, attachment_id: str, *columns: ColumnElement[Any]) -> AnyRow:
+        query = select(*columns).join_from(attachments, conversations)
         is_it = (_row.conversation_id == self.conversation_id) & (_row.id == attachment_id)
         if not (rows := await self.database.read(query.where(self.scope.conversations, is_it))):
             raise not_found("attachment")
-        return File(*rows[0])
+        return rows[0]

@@ -2,6 +2,8 @@
 
 import { h } from "./elements.js";
 
+let lastPhoto = Promise.resolve(); // Photos load one by one, which keeps a user within their share of a replica.
+
 /** `words` has the `photo` and the `document` that name a file which has no name of its own. */
 export function attachmentList(connection, conversationId, attachments, words) {
   if (!attachments?.length) return null;
@@ -17,7 +19,7 @@ export function attachmentList(connection, conversationId, attachments, words) {
       setTimeout(() => URL.revokeObjectURL(href), 60_000);
     };
     const element = h("button.attachment", { type: "button", part: "attachment", onclick: () => save().catch(() => {}) }, title);
-    if (kind === "image") load().then((src) => showPhoto(element, src, title), () => {});
+    if (kind === "image") lastPhoto = lastPhoto.then(load).then((src) => void showPhoto(element, src, title), () => {});
     return element;
   };
   return h("div.attachments", attachments.map(draw));

@@ -21,7 +21,7 @@ export class Picker {
   reading = Promise.resolve(); // It settles when the files that were chosen have been read.
   #limits = null;
   #asking;
-  #problem; // The name of a word.
+  #problem; // The `name` of a file that was not taken, and the `word` that says why.
   #words;
   #list = h("div.chosen", { part: "attachments" });
   #input = h("input", { type: "file", multiple: true, hidden: true, onchange: () => this.add([...this.#input.files]) });
@@ -57,7 +57,7 @@ export class Picker {
         const problem = this.#objection(file);
         const part = !problem && (await asPart(file).catch(() => null));
         if (part) this.files.push({ name: file.name, size: file.size, part });
-        else this.#problem = problem ?? "fileNotTaken";
+        else this.#problem = { name: file.name, word: problem ?? "fileNotTaken" };
       }
       this.#update();
     });
@@ -82,7 +82,8 @@ export class Picker {
       const remove = () => (this.replace(this.files.filter((each) => each !== file)), this.#button.focus());
       return Object.assign(button(`${file.name} ×`, remove, ".quiet"), { ariaLabel: `${words.remove} ${file.name}` });
     };
-    const problem = this.#problem ? [h("p.state.bad", { role: "alert" }, words[this.#problem])] : [];
+    const { name, word } = this.#problem ?? {};
+    const problem = word ? [h("p.state.bad", { role: "alert" }, `${name}: ${words[word]}`)] : [];
     this.#list.replaceChildren(...this.files.map(chip), ...problem);
   }
 }

@@ -28,6 +28,7 @@ export class View {
     };
     parts.scroller = h("div.scroller", { tabIndex: 0, role: "group", ariaLabel: conversation, onscroll });
     parts.scroller.append(parts.greeting, parts.log, parts.actions, parts.draft, parts.waiting);
+    new ResizeObserver(() => this.#keepAtEnd()).observe(parts.log); // A photo arrives after its message.
     Object.assign(field, { ariaLabel: message, placeholder, onkeydown: (event) => this.#onKey(event) });
     field.onpaste = ({ clipboardData }) => clipboardData.getData("text") || picker.add([...clipboardData.files]);
     const [chosen, attach] = picker.draw(words);
@@ -76,7 +77,11 @@ export class View {
     [parts.restart.hidden, parts.back.hidden] = [!chat.id, !this.choice.previous];
     const status = this.#status();
     if (parts.status.textContent !== status) parts.status.textContent = status;
-    if (this.#staysAtEnd) parts.scroller.scrollTop = parts.scroller.scrollHeight;
+    this.#keepAtEnd();
+  }
+
+  #keepAtEnd() {
+    if (this.#staysAtEnd) this.#parts.scroller.scrollTop = this.#parts.scroller.scrollHeight;
   }
 
   #status() {

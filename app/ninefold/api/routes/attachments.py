@@ -1,0 +1,54 @@
+"""The files of users' messages, and what a frontend may let a user attach."""
+
+from collections.abc import AsyncIterator
+from typing import Annotated
+
+from fastapi import Query, Request, Response
+from fastapi.responses import StreamingResponse
+
+from ninefold.api import inputs
+from ninefold.api.access import CallerQueries, service_of
+from ninefold.api.json_body import JsonResponse, new_router
+from ninefold.api.limits import hold
+from ninefold.domain.attachments import MEDIA_TYPES
+from ninefold.service import answers
+
+router = new_router("Conversations")
+
+_PIECE = 256 * 1024
+_USERS_FILE = {
+    "Cache-Control": "no-store",
+    "Content-Disposition": "attachment",
+    "Content-Security-Policy": "sandbox",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+@router.get(
+    "/conversations/{conversation_id}/attachments/{attachment_id}",
+    response_class=Response,
+    responses={200: {"content": {name: {} for accepted in MEDIA_TYPES.values() for name in accepted}}},
+)
+async def read_attachment(
+    conversation_id: str, attachment_id: str, queries: CallerQueries, request: Request
+) -> Response:
+    """The file of a photo or a document in a user's message."""
+    store, shares = queries.attachments(conversation_id), service_of(request).limits.downloads
+    hold(request, shares, queries.caller.holder, min(await store.size(attachment_id), shares.capacity // 8))
+    file = await store.get(attachment_id)
+    headers = _USERS_FILE | {"Content-Length": str(file.size)}
+    return StreamingResponse(_in_pieces(file.content), headers=headers, media_type=file.media_type)
+
+
+async def _in_pieces(content: bytes) -> AsyncIterator[bytes]:
+    """Sent whole, it would wait in the server's buffer for a slow reader after its share was given back."""
+    for start in range(0, len(content), _PIECE):
+        yield content[start : start + _PIECE]
+
+
+@router.get("/attachment-limits", response_model=answers.AttachmentLimits)
+async def read_attachment_limits(
+    queries: CallerQueries, query: Annotated[inputs.AgentQuery, Query()]
+) -> Response:
+    """What a frontend may let its user attach."""
+    return JsonResponse(queries.attachment_limits(query.agent))
