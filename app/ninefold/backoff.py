@@ -3,6 +3,7 @@
 import math
 import random
 import time
+from datetime import UTC
 from email.utils import parsedate_to_datetime
 
 
@@ -15,14 +16,22 @@ def jitter(seconds: float) -> float:
     return seconds * random.uniform(1, 1.25)
 
 
-def retry_after_seconds(header: str | None) -> float | None:
+def retry_after_seconds(header: str | None, date: str | None = None) -> float | None:
+    """With the answer's own `date`, a moment is measured by the server's clock, and not by ours."""
     if header is None:
         return None
     try:
         seconds = float(header)
     except ValueError:
-        try:
-            seconds = parsedate_to_datetime(header).timestamp() - time.time()
-        except ValueError:
+        if (moment := _timestamp(header)) is None:
             return None
+        seconds = moment - (_timestamp(date) or time.time())
     return max(seconds, 0) if math.isfinite(seconds) else None
+
+
+def _timestamp(text: str | None) -> float | None:
+    try:
+        moment = parsedate_to_datetime(text or "")
+    except (ValueError, OverflowError):
+        return None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

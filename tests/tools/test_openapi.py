@@ -281,7 +281,7 @@ def test_a_paypal_refund_keeps_its_request_id_across_retries(serve, model, upstr
 
 
 @pytest.mark.parametrize(
-    ("name", "loads", "refusals"), [("paypal-payments.openapi.json", 7, 0), ("mistral.openapi.yaml", 166, 7)]
+    ("name", "loads", "refusals"), [("paypal-payments.openapi.json", 7, 0), ("mistral.openapi.yaml", 169, 4)]
 )
 def test_every_operation_of_a_real_api_loads_or_says_why_not(data, monkeypatch, name, loads, refusals):
     document = openapi.read_document("", data / name)
@@ -295,7 +295,7 @@ def test_every_operation_of_a_real_api_loads_or_says_why_not(data, monkeypatch, 
                 loaded += load(data / name, [operation["operationId"]])
             except SetupError as error:
                 refused.append(str(error))
-    assert all(re.search("multipart/form-data|neither a deepObject", reason) for reason in refused), refused
+    assert all("multipart/form-data" in reason for reason in refused), refused
     assert (len(loaded), len(refused)) == (loads, refusals)
     for tool in loaded:
         definition = tool.definition

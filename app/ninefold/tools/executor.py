@@ -4,14 +4,19 @@ the attempt           read       idempotent                  write
 TransientError        retry      retry                       retry
 timeout, lost link    retry      retry, with the same key    outcome_unknown
 attempts spent        fallback, else skip; but outcome_unknown if any attempt may have taken effect
+
+A server may ask for a wait. One that is too long to sit through counts as having spent the attempts.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable
+import math
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from json import JSONDecodeError
 
-from ninefold.backoff import backoff
+from ninefold.backoff import backoff, jitter
 from ninefold.domain.jsontext import Json
 from ninefold.telemetry.logs import Logger
 from ninefold.tools import threads
@@ -20,6 +25,9 @@ from ninefold.tools.definition import Invoke, Tool
 from ninefold.tools.results import Result, failure, handed_off, success, unknown_outcome, within_limit
 
 STRATEGIES = ("retry", "fallback", "skip", "abort")
+LONGEST_WAIT = 30  # seconds, unless the tool's timeout is longer
+
+_is_unsent: ContextVar[bool] = ContextVar("is_unsent", default=False)
 
 # By class name, because httpx, requests, aiohttp, urllib3 and database drivers share no base class.
 _CUT_OFF = frozenset(
@@ -53,6 +61,30 @@ class RemoteError(Exception):
     """An MCP server answered a call with an error. It may have done its work first."""
 
 
+class AsksToWait(Exception):
+    """A remote server's fault, which may say how many seconds to wait."""
+
+    def __init__(self, message: str, seconds: float | None) -> None:
+        super().__init__(message)
+        self.seconds = seconds or 0
+
+
+class TurnedAway(AsksToWait, TransientError):
+    """The call had no effect."""
+
+
+class ServerFault(AsksToWait, ConnectionError):
+    """The call may have had its effect."""
+
+
+@contextmanager
+def nothing_sent() -> Iterator[None]:
+    """Marks a wait before a call is sent, as for a token. An attempt that times out there had no effect."""
+    _is_unsent.set(True)
+    yield
+    _is_unsent.set(False)  # On purpose not in a `finally`: after a timeout, the attempt reads it.
+
+
 @dataclass
 class Execution:
     tool: Tool
@@ -74,10 +106,12 @@ class Execution:
         threads.caller.set((self.context.tenant, options))
         while isinstance(outcome := await self._try(self.tool.invoke), BaseException):
             is_spent = self._attempt >= options.attempts or isinstance(outcome, threads.Stuck)
-            if is_spent or (self.in_doubt and options.effect == "write"):
+            is_too_long = _wait(outcome) > max(options.timeout, LONGEST_WAIT)
+            if is_spent or is_too_long or (self.in_doubt and options.effect == "write"):
                 break
             self._use("retry", outcome)
-            await asyncio.sleep(backoff(options.backoff, self._attempt))
+            asked = _wait(outcome) and jitter(_wait(outcome)) + 0.01  # A timer may fire a little early.
+            await asyncio.sleep(max(backoff(options.backoff, self._attempt), asked))
         if isinstance(outcome, BaseException) and self.tool.fallback and not self.in_doubt:
             self._use("fallback", outcome)
             outcome = await self._try(self.tool.fallback)
@@ -88,9 +122,9 @@ class Execution:
             self.logger.error("tool_cut_off", error=outcome)
             return unknown_outcome()
         self._use("skip", outcome)
-        return failure(
-            "service_unavailable", "The service is unavailable and nothing changed. Tell the user.", "failed"
-        )
+        when = f" It can be tried again in {math.ceil(_wait(outcome))} seconds." if _wait(outcome) else ""
+        message = f"The service is unavailable and nothing changed.{when} Tell the user."
+        return failure("service_unavailable", message, "failed")
 
     async def _try(self, invoke: Invoke) -> Result | BaseException:
         """One attempt: its result, or the error if the service could not be reached."""
@@ -99,6 +133,7 @@ class Execution:
         self._attempt += 1
         context = replace(self.context)  # Each attempt starts with nothing remembered.
         timeout = asyncio.timeout(self.tool.options.timeout)
+        _is_unsent.set(False)
         try:
             async with timeout:
                 value = await invoke(context, self.values)
@@ -112,6 +147,8 @@ class Execution:
             task = asyncio.current_task()
             if isinstance(error, asyncio.CancelledError) and task and task.cancelling():
                 raise
+            if timeout.expired() and _is_unsent.get():
+                return error
             # Once we have cut it off, the tool's own account of what happened counts for nothing.
             if timeout.expired() or _is_cut_off(error):
                 self.in_doubt = not self.tool.is_read
@@ -157,6 +194,10 @@ class Execution:
         self._recoveries.append(strategy)
         self.count(strategy)
         self.logger.warning("tool_recovery_triggered", strategy=strategy, attempt=self._attempt, error=error)
+
+
+def _wait(error: BaseException) -> float:
+    return error.seconds if isinstance(error, AsksToWait) else 0
 
 
 def _is_cut_off(error: BaseException, depth: int = 0) -> bool:

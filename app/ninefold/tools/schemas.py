@@ -17,10 +17,10 @@ from ninefold.domain.jsontext import Json, has_half_character
 from ninefold.tools.definition import InvalidParams
 from ninefold.tools.patterns import TooSlow, matches
 
-_FORMATS = FormatChecker(["date", "email", "ipv4", "ipv6", "uuid"])
+FORMATS = FormatChecker(["date", "email", "ipv4", "ipv6", "uuid"])
 
 
-@_FORMATS.checks("date-time", raises=ValueError)
+@FORMATS.checks("date-time", raises=ValueError)
 def _is_date_time(value: object) -> bool:
     if not isinstance(value, str):
         return True
@@ -62,7 +62,7 @@ ChoicesAndFormats = validators.create(
 
 class Checker:
     def __init__(self, schema: Json, kind: type[Validator] = Draft202012Validator) -> None:
-        self._validator = kind(schema, registry=Registry(), format_checker=_FORMATS)
+        self._validator = kind(schema, registry=Registry(), format_checker=FORMATS)
 
     def __call__(self, given: Json) -> None:
         try:

@@ -1,6 +1,6 @@
 """The `[toolsets]` tables of the configuration."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, model_validator
@@ -27,13 +27,44 @@ def _source(text: str) -> str:
 HttpUrl = Annotated[str, AfterValidator(http_url)]
 HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")]
 
-_REMOTE_KEYS = {"operations", "headers_env", "bind", "shared", "tenants"}
-_KEYS = {"python": set(), "openapi": _REMOTE_KEYS | {"base_url", "idempotency_header"}, "mcp": _REMOTE_KEYS}
+_REMOTE_KEYS = {"operations", "headers_env", "bind", "shared", "tenants", "oauth"}
+_OPENAPI_KEYS = _REMOTE_KEYS | {"base_url", "servers", "idempotency_header"}
+_KEYS = {"python": set(), "openapi": _OPENAPI_KEYS, "mcp": _REMOTE_KEYS}
+
+
+class OAuth(Section):
+    """OAuth 2 client credentials. A tenant's table takes the keys that it lacks from the toolset's."""
+
+    client_id_env: str | None = None
+    client_secret_env: str | None = None
+    token_url: HttpUrl | None = None
+    scopes: list[str] = Field(default_factory=list)
+    audience: str | None = None
+    resource: str | None = None
+    client_auth: Literal["basic", "body"] = "basic"
+
+    @model_validator(mode="after")
+    def _is_a_pair(self) -> Self:
+        if bool(self.client_id_env) != bool(self.client_secret_env):
+            raise ValueError("needs both client_id_env and client_secret_env")
+        return self
 
 
 class Access(Section):
     base_url: HttpUrl | None = None
+    servers: dict[str, HttpUrl] = Field(default_factory=dict)  # for single operations
     headers_env: dict[HeaderName, str] = Field(default_factory=dict)
+    oauth: OAuth | None = None
+
+    @property
+    def sets_authorization(self) -> bool:
+        return "authorization" in map(str.lower, self.headers_env)
+
+    @model_validator(mode="after")
+    def _has_one_authorization(self) -> Self:
+        if self.oauth and self.sets_authorization:
+            raise ValueError("oauth sets the Authorization header, so headers_env must not")
+        return self
 
 
 class ToolsetConfig(Access):
@@ -68,10 +99,17 @@ class ToolsetConfig(Access):
                 "or say shared = true"
             )
         for name, own in self.tenants.items():
-            if not (own.base_url or own.headers_env):
-                raise ValueError(f"tenants.{name} needs a base_url or headers_env of its own")
+            if not (own.base_url or own.headers_env or (own.oauth and own.oauth.client_id_env)):
+                raise ValueError(f"tenants.{name} needs a base_url, headers_env or oauth client of its own")
             if own.base_url and isinstance(self.mcp, list):
                 raise ValueError(f"tenants.{name}.base_url has no meaning beside a command")
+        tables: dict[str, Access] = {"": self}
+        tables |= {f"tenants.{name}.": own for name, own in self.tenants.items()}
+        for key, access in tables.items():
+            if access.oauth and isinstance(self.mcp, list):
+                raise ValueError(f"{key}oauth has no meaning beside a command")
+            for name in sorted(access.servers.keys() - set(self.operations if self.openapi else ())):
+                raise ValueError(f"{key}servers.{name} is not a listed OpenAPI operation")
         if isinstance(self.mcp, str):
             try:
                 http_url(self.mcp)

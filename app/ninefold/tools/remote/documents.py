@@ -2,7 +2,6 @@
 
 import difflib
 import json
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,6 @@ from ninefold.domain.jsontext import Json, as_object
 from ninefold.errors import SetupError
 from ninefold.tools.remote.operations import Operation
 from ninefold.tools.remote.schemas import Unsupported, resolved
-from ninefold.tools.toolsets import http_url
 
 _METHODS = ("get", "head", "post", "put", "patch", "delete", "options", "trace")
 
@@ -50,16 +48,8 @@ def read_document(key: str, path: Path) -> Json:
     return document
 
 
-def only_server(document: Json) -> str | None:
-    """With several, which is the sandbox and which the real money is not ours to guess."""
-    with suppress(LookupError, TypeError, ValueError, AttributeError):
-        [server] = document["servers"]
-        return None if "{" in server["url"] else http_url(server["url"])
-    return None
-
-
 def find_operation(document: Json, name: str) -> tuple[Operation, Json]:
-    """The operation, not yet read, and its path's item."""
+    """The operation, not yet read, and its path's item. `name` is an operationId, or as "GET /path"."""
     every, unread = [], ""
     for path, given in as_object(document.get("paths")).items():
         try:
@@ -67,14 +57,15 @@ def find_operation(document: Json, name: str) -> tuple[Operation, Json]:
         except Unsupported as error:
             unread = f". The path {path} was not read: {error}"
             continue
-        every += [
-            (str(item[each].get("operationId")), each, path, item) for each in _METHODS if item.get(each)
-        ]
+        for each in (each for each in _METHODS if isinstance(item.get(each), dict)):
+            every.append((str(item[each].get("operationId") or f"{each.upper()} {path}"), each, path, item))
+    verb, _, rest = name.partition(" ")
     found = [each[1:] for each in every if each[0] == name]
+    found = found or [each[1:] for each in every if each[1:3] == (verb.lower(), rest.strip())]
     if len(found) > 1:
-        raise Unsupported("several operations have this operationId")
+        raise Unsupported('several operations have this operationId; name one as in "GET /path"')
     if not found:
         close = ", ".join(difflib.get_close_matches(name, [each[0] for each in every], cutoff=0))
-        raise Unsupported(f"there is no such operationId; the closest are {close or 'none'}{unread}")
+        raise Unsupported(f"there is no such operation; the closest are {close or 'none'}{unread}")
     method, path, item = found[0]
     return Operation(method.upper(), path.partition("#")[0]), item  # a fragment only keeps paths distinct

@@ -16,8 +16,10 @@ from ninefold.errors import SetupError
 from ninefold.telemetry.traces import trace_headers
 from ninefold.tools.authoring import Context, TransientError
 from ninefold.tools.definition import Options, Tool
-from ninefold.tools.executor import RemoteError
+from ninefold.tools.executor import RemoteError, TurnedAway
+from ninefold.tools.remote.contents import told
 from ninefold.tools.remote.identity import Endpoint, Identity, ReadSecret, bound_value, take_bound
+from ninefold.tools.remote.notices import RemoteTool, hint_notices, log_notices
 from ninefold.tools.remote.schemas import Translation, Unsupported
 from ninefold.tools.remote.sessions import (
     CONNECT_SECONDS,
@@ -28,7 +30,7 @@ from ninefold.tools.remote.sessions import (
     over_http,
     over_stdio,
 )
-from ninefold.tools.remote.statuses import from_status
+from ninefold.tools.remote.statuses import beginning, from_status, keeping_waits, may_pass
 from ninefold.tools.remote.styles import Parameter
 from ninefold.tools.schemas import remote_validator
 from ninefold.tools.toolsets import ToolsetConfig
@@ -39,7 +41,7 @@ async def open_mcp(
     toolset: str, config: ToolsetConfig, folder: Path, read_secret: ReadSecret
 ) -> AsyncIterator[list[Tool]]:
     identity = Identity(toolset, config, str(config.mcp).strip(), read_secret)
-    async with aclosing(Sessions()) as sessions:
+    async with identity.opened(), aclosing(Sessions()) as sessions:
         server = _Server(toolset, config, folder, identity, sessions)
         offered = await server.list_tools()
         for name in (name for name in config.operations if name not in offered):
@@ -48,7 +50,8 @@ async def open_mcp(
             )
         tools = [server.tool(offered[name]) for name in dict.fromkeys(config.operations)]
         identity.require_all_used(has_headers=isinstance(config.mcp, str))
-        yield tools
+        log_notices(tools)
+        yield [*tools]
 
 
 @dataclass
@@ -66,26 +69,29 @@ class _Server:
     def _transport(self, endpoint: Endpoint, bound: dict[str, str]) -> Transport:
         if isinstance(self.config.mcp, list):
             return over_stdio(self.config.mcp, endpoint.headers, self.folder)
-        return over_http(endpoint.url, bound | endpoint.headers)
+        return over_http(str(endpoint.url), bound | endpoint.headers, endpoint.tokens)
 
     async def list_tools(self) -> dict[str, types.Tool]:
-        session = self.sessions.get(
-            "listing", self._transport(next(iter(self.identity.endpoints.values())), {})
-        )
+        endpoint = next(iter(self.identity.endpoints.values()))
+        try:
+            return await endpoint.authorize(lambda _: self._list(endpoint))
+        except Exception as error:
+            cause = _cause(error)
+            said = beginning(f"{type(cause).__name__}: {cause}", 2000)
+            raise SetupError(f"toolsets.{self.toolset}.mcp: cannot list the server's tools: {said}") from None
+
+    async def _list(self, endpoint: Endpoint) -> dict[str, types.Tool]:
+        session = self.sessions.get("listing", self._transport(endpoint, {}))
         try:
             async with session.use() as client:
                 if isinstance(client, Exception):
                     raise client
                 async with asyncio.timeout(CONNECT_SECONDS):
                     return await _all_tools(client)
-        except Exception as error:
-            cause = _cause(error)
-            said = f"{type(cause).__name__}: {cause}"
-            raise SetupError(f"toolsets.{self.toolset}.mcp: cannot list the server's tools: {said}") from None
         finally:
             session.retire()
 
-    def tool(self, offered: types.Tool) -> Tool:
+    def tool(self, offered: types.Tool) -> RemoteTool:
         translation = Translation(offered.input_schema)
         try:
             schema = translation.of(offered.input_schema)
@@ -100,21 +106,23 @@ class _Server:
 
         async def invoke(context: Context, values: Json) -> Any:
             ours = {name: bound_value(source, context, own) for name, (source, own) in bound.items()}
-            return await self._call(context, offered.name, values | ours)
+            endpoint = self.identity.endpoint(context.tenant)
+            return await endpoint.authorize(lambda _: self._call(context, offered.name, values | ours))
 
-        return Tool(
+        return RemoteTool(
             name=offered.name,
             description=offered.description or "",
             parameters=schema,
             options=Options(),
             toolset=self.toolset,
             validate=remote_validator(schema),
-            invoke=invoke,
+            invoke=keeping_waits(invoke),
             is_remote=True,
             tenants=self.identity.tenants,
             scope_gap=self.identity.scope_gap(
                 [*(each for each, _ in bound.values()), *self._bound_headers.values()]
             ),
+            notices=tuple(hint_notices(self.toolset, offered.name, translation.dropped)),
         )
 
     async def _call(self, context: Context, name: str, arguments: Json, *, again: bool = False) -> Any:
@@ -129,26 +137,28 @@ class _Server:
         )
         async with session.use() as client:
             if isinstance(client, Exception):
-                if isinstance(cause := _cause(client), ErrorStatus):
-                    return from_status(cause.status, cause.text)
-                raise TransientError(f"cannot connect: {type(cause).__name__}")
+                if not isinstance(cause := _cause(client), ErrorStatus):
+                    raise TransientError(f"cannot connect: {type(cause).__name__}")
+                if may_pass(cause.status):
+                    raise TurnedAway(f"cannot connect: {cause}", cause.wait)
+                return from_status(cause.status, cause.text)
             try:
-                return _result(await client.call_tool(name, quote_numbers(arguments, NUMBER_MARK), meta=meta))
+                return told(await client.call_tool(name, quote_numbers(arguments, NUMBER_MARK), meta=meta))
             except ConnectionClosedError as error:
                 cause = _cause(error)
             except MCPError as error:
                 if error.code in (types.INVALID_PARAMS, types.METHOD_NOT_FOUND):
-                    raise RemoteError(error.message[:2000]) from None
+                    raise RemoteError(beginning(error.message, 2000)) from None
                 if error.code == types.CONNECTION_CLOSED:
-                    raise ConnectionError(error.message[:200]) from None
+                    raise ConnectionError(beginning(error.message, 200)) from None
                 raise
         if not _met_the_first_request(cause):
             session.retire()
             raise ConnectionError(type(cause).__name__)
         if isinstance(cause, ErrorStatus) and not cause.session_lost:
             if cause.own_error is not None:
-                raise RemoteError(cause.own_error[:2000])
-            return from_status(cause.status, cause.text)
+                raise RemoteError(beginning(cause.own_error, 2000))
+            return from_status(cause.status, cause.text, cause.wait)
         session.retire()
         if isinstance(cause, ErrorStatus) and not again:  # refused unread, so this is still its first attempt
             return await self._call(context, name, arguments, again=True)
@@ -160,7 +170,9 @@ def _met_the_first_request(cause: BaseException) -> bool:
 
     The SDK sends later ones to resume an answer that broke off, and to go on with a call in several rounds.
     """
-    if not isinstance(cause, ErrorStatus | httpx2.ConnectError) or cause.request.method != "POST":
+    if not isinstance(cause, ErrorStatus | httpx2.ConnectError | httpx2.ProxyError):
+        return False
+    if cause.request.method != "POST":
         return False
     params = as_object(as_object(parse(cause.request.content)).get("params"))
     return params.keys().isdisjoint(("requestState", "inputResponses"))
@@ -171,16 +183,6 @@ async def _all_tools(client: Client) -> dict[str, types.Tool]:
     while pages[-1].next_cursor:
         pages.append(await client.list_tools(cursor=pages[-1].next_cursor))
     return {tool.name: tool for page in pages for tool in page.tools}
-
-
-def _result(result: types.CallToolResult) -> Any:
-    texts = [
-        getattr(getattr(each, "resource", each), "text", f"({each.type} content was left out)")
-        for each in result.content
-    ]
-    if result.is_error:
-        raise RemoteError("\n".join(texts)[:2000] or "The tool gave no reason.")
-    return "\n".join(texts) or result.structured_content
 
 
 def _cause(error: BaseException) -> BaseException:

@@ -2,23 +2,23 @@
 
 import re
 from dataclasses import dataclass, field
-from urllib.parse import quote, urlencode
 
 import httpx
 
-from ninefold.domain.jsontext import Json, dump
+from ninefold.domain.jsontext import Json, as_object, dump
 from ninefold.outbound import join_url
 from ninefold.tools.authoring import Context
 from ninefold.tools.definition import InvalidParams
-from ninefold.tools.remote.identity import Endpoint, Identity, bound_value, take_bound
+from ninefold.tools.paths import field_names
+from ninefold.tools.remote.identity import Identity, bound_value, take_bound
 from ninefold.tools.remote.schemas import Translation, Unsupported, resolved
-from ninefold.tools.remote.styles import Parameter, as_pairs
+from ninefold.tools.remote.styles import Parameter
 
 _FORM = "application/x-www-form-urlencoded"
 _PLACEHOLDER = re.compile(r"\{([^}]*)\}")
 _NEVER_THE_MODELS = {
     *("accept", "authorization", "connection", "content-length", "content-type", "cookie", "host"),
-    *("transfer-encoding", "x-http-method-override", "traceparent", "tracestate"),
+    *("transfer-encoding", "x-http-method-override", "traceparent", "tracestate", "proxy-authorization"),
 }
 
 
@@ -27,35 +27,40 @@ class Operation:
     method: str
     path: str
     schema: Json = field(default_factory=dict)
+    dropped: list[tuple[str, str]] = field(default_factory=list)  # the hints that are left to the server
     _parameters: dict[str, Parameter] = field(default_factory=dict)
     _bound: dict[Parameter, str] = field(default_factory=dict)
     _bound_in_body: dict[str, tuple[str, Json]] = field(default_factory=dict)
     _media_type: str | None = None
     _reserved: set[str] = field(default_factory=set)  # bound names, which even an open body must not hold
     _omits_empty_body: bool = False
+    _fields: dict[str, Parameter] = field(default_factory=dict)  # of a form
+    _taken: set[str] = field(default_factory=set)  # names that no key of a spread object may have
 
     @property
     def sources(self) -> list[str]:
         return [*self._bound.values(), *(source for source, _ in self._bound_in_body.values())]
 
-    def read(self, document: Json, item: Json, identity: Identity, our_headers: set[str]) -> None:
-        """`item` is the path's, and `our_headers` are those that the configuration sets, in lower case."""
+    def read(self, document: Json, item: Json, identity: Identity) -> None:
+        """`item` is the path's."""
+        ours = identity.configured | {("header", name) for name in _NEVER_THE_MODELS}
         translation, given = Translation(document), item[self.method.lower()]
         listed = [
             resolved(document, each) for each in (*item.get("parameters", ()), *given.get("parameters", ()))
         ]
         properties, required = {}, []
+        names = [name for place, name in ours if place != "header"]
+        names += [each["name"] for each in listed if each["in"] in ("query", "cookie")]
+        # Some frameworks take `_method` for the request's method.
+        self._taken = {name.lower() for name in (*names, *identity.bound_names, "_method")}
         self._bound = {Parameter(name, "header"): source for name, source in identity.extra_headers.items()}
         for raw in {(each["name"], each["in"]): each for each in listed}.values():
             name, is_header = raw["name"], raw["in"] == "header"
             source = identity.source_of(name, is_header=is_header)
-            if raw["in"] == "cookie" and not (source or raw.get("required")):
-                continue
-            if is_header and name.lower() in our_headers | _NEVER_THE_MODELS and not source:
+            if (raw["in"], name.lower()) in ours and not source:
                 continue
             [(_, described)] = raw["content"].items() if "content" in raw else [(None, raw)]
-            schema = translation.of(described.get("schema", True))
-            parameter = Parameter.of(raw, schema)
+            schema, parameter = translation.of(described.get("schema", True)), Parameter.of(raw)
             if source:
                 self._bound[parameter] = source
                 continue
@@ -71,6 +76,7 @@ class Operation:
         self.schema = translation.whole(
             {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
         )
+        self.dropped = translation.dropped
 
     def _check_path(self) -> None:
         if not re.fullmatch(r"/[^?]*", self.path):
@@ -85,7 +91,13 @@ class Operation:
         if usable[0] not in kinds:
             raise Unsupported(f"its body is {', '.join(kinds)}, and only JSON and forms can be sent")
         self._media_type = usable[0]
-        schema = translation.of((kinds[self._media_type] or {}).get("schema", True))
+        media = as_object(kinds[self._media_type])
+        schema = translation.of(media.get("schema", True))
+        if self._media_type == _FORM:
+            encodings = dict.fromkeys(field_names(schema)) | as_object(media.get("encoding"))
+            self._fields = {
+                name: Parameter.of_field(name, as_object(each)) for name, each in encodings.items()
+            }
         self._bound_in_body = take_bound(schema, identity)
         self._reserved = {name.lower() for name in identity.bound_names}
         takes_empty = any(
@@ -100,12 +112,18 @@ class Operation:
         faults = [
             f"{name}: {fault}"
             for name, parameter in self._parameters.items()
-            if name in given and (fault := parameter.fault(given[name]))
+            if name in given and (fault := parameter.fault(given[name], self._taken))
         ]
         if isinstance(body := given.get("body") or {}, dict):
             # Some servers match a field whatever its case, and read `name[]` as `name`.
             named = (name for name in body if name.lower().partition("[")[0] in self._reserved)
             faults += [f"body.{name}: unknown key" for name in named]
+            taken = {*self._taken, *map(str.lower, self._fields)}
+            faults += [
+                f"body.{name}: {fault}"
+                for name, each in self._fields.items()
+                if name in body and (fault := each.fault(body[name], taken))
+            ]
         elif self._bound_in_body or self._media_type == _FORM:
             faults.append("body: must be an object")
         if faults:
@@ -113,24 +131,29 @@ class Operation:
         present = {name: value for name, value in given.items() if value is not None}
         return {"body": {}} | present if self._media_type else present
 
-    def request(self, endpoint: Endpoint, context: Context, given: Json) -> httpx.Request:
+    def request(self, address: str, ours: dict[str, str], context: Context, given: Json) -> httpx.Request:
+        """`ours` are the headers that the configuration sets."""
         values = {each: given[name] for name, each in self._parameters.items() if name in given}
         for parameter, source in self._bound.items():
             values[parameter] = bound_value(source, context)
             if fault := parameter.fault(values[parameter]):
                 raise PermissionError(f"{source}, as {parameter.name}, {fault}")
         headers = httpx.Headers({"accept": "application/json, */*", "user-agent": "ninefold"})
-        segments, query = {}, []
+        segments, query, cookies = {}, [], []
         for parameter, value in values.items():
             if parameter.place == "path":
-                segments[parameter.name] = quote(parameter.text(value), safe="")
+                segments[parameter.name] = parameter.text(value)
             elif parameter.place == "header":
                 headers[parameter.name] = parameter.text(value)
+            elif parameter.place == "cookie":
+                cookies += parameter.pairs(value)
             else:
                 query += parameter.pairs(value)
-        headers.update(endpoint.headers)
+        headers.update(ours)
+        if cookies:
+            headers["cookie"] = "; ".join([*headers.get_list("cookie"), *cookies])
         path = _PLACEHOLDER.sub(lambda found: segments[found[1]], self.path)
-        url = join_url(endpoint.url, f"{path}?{urlencode(query, quote_via=quote)}")
+        url = join_url(address, f"{path}?{'&'.join(query)}")
         if (content := self._content(context, given)) is not None:
             headers["content-type"] = str(self._media_type)
         return httpx.Request(self.method, url, headers=headers, content=content)
@@ -142,5 +165,6 @@ class Operation:
         for name, (source, schema) in self._bound_in_body.items():
             body = (body or {}) | {name: bound_value(source, context, schema)}
         if self._media_type == _FORM:
-            return urlencode([pair for name, value in (body or {}).items() for pair in as_pairs(name, value)])
+            fields = {name: self._fields.get(name) or Parameter.of_field(name, {}) for name in body or {}}
+            return "&".join(pair for name, each in fields.items() for pair in each.pairs(body[name]))
         return dump(body)

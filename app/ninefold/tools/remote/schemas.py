@@ -12,7 +12,8 @@ from urllib.parse import unquote
 from jsonschema import Draft7Validator, SchemaError
 
 from ninefold.domain.jsontext import Json
-from ninefold.tools.patterns import compile_pattern, for_providers
+from ninefold.tools.patterns import for_providers
+from ninefold.tools.remote.hints import drop_unusable
 
 MAX_NODES = 5000
 
@@ -64,9 +65,11 @@ class Translation:
         self._recursive: dict[object, str] = {}
         self._definitions: Json = {}
         self._nodes = 0
+        self.dropped: list[tuple[str, str]] = []  # The path and the fault of each hint that `whole` took out.
 
     def whole(self, schema: Json) -> Json:
         schema = schema | {"$defs": self._definitions} if self._definitions else schema
+        self.dropped += drop_unusable(schema)
         try:
             Draft7Validator.check_schema(for_providers(schema | {"definitions": self._definitions}))
         except SchemaError as error:
@@ -145,7 +148,7 @@ class Translation:
             kept = {name: fields.get(name, []) for name in (*fields, *required) if name not in theirs}
             merged["properties"] = {name: self.of(*parts, closed=closed) for name, parts in kept.items()}
         if patterns:
-            merged["patternProperties"] = {_usable(name): self.of(*parts) for name, parts in patterns.items()}
+            merged["patternProperties"] = {name: self.of(*parts) for name, parts in patterns.items()}
         others = [leaf["additionalProperties"] for leaf in leaves if "additionalProperties" in leaf]
         if False in others or (fields and closed and not others):
             merged["additionalProperties"] = False
@@ -180,17 +183,7 @@ def _limits(leaf: Json) -> Json:
             isinstance(limits.get(exclusive), bool) and limits.pop(exclusive) and bound in limits
         ):  # OpenAPI 3.0
             limits[exclusive] = limits.pop(bound)
-    if "pattern" in limits:
-        _usable(limits["pattern"])
     return limits
-
-
-def _usable(pattern: str) -> str:
-    try:
-        compile_pattern(pattern)
-    except ValueError as error:
-        raise Unsupported(f"its pattern {pattern} cannot be checked: {error}") from None
-    return pattern
 
 
 def _less(branch: Json, notes: Json) -> Json:

@@ -17,10 +17,15 @@ from mcp import Client, StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
 from ninefold.domain.jsontext import as_object, parse, unquote_numbers
+from ninefold.outbound import proxy_for, proxy_variables, without_query
+from ninefold.tools.executor import nothing_sent
+from ninefold.tools.remote.media import described, readable
+from ninefold.tools.remote.oauth import Tokens
+from ninefold.tools.remote.statuses import asked_wait
 
 CONNECT_SECONDS = 20
 IDLE_SECONDS = 600
-_SAID_BY_GATEWAYS = (401, 403, 408, 429, 499)  # these keep their meaning, whatever their body is
+_SAID_BY_GATEWAYS = (401, 403, 407, 408, 429, 499)  # these keep their meaning, whatever their body is
 # The SDK cannot write a number with more digits than a float. Such a number passes through it as a string
 # between two of these marks, and each transport takes the quotes off the text that it sends.
 NUMBER_MARK = secrets.token_hex(16)
@@ -35,7 +40,9 @@ class ErrorStatus(httpx2.RequestError):
     def __init__(self, response: httpx2.Response) -> None:
         request, status = response.request, response.status_code
         super().__init__(f"the server answered {status}", request=request)
-        self.status, self.text = status, response.text
+        body, label = response.content, response.headers.get("content-type")
+        self.status, self.wait = status, asked_wait(response.headers)
+        self.text = described(body, label) if (text := readable(body, label)) is None else text
         # The protocol says 404 for a session that is gone. Many servers say 400.
         self.session_lost = "mcp-session-id" in request.headers and (
             status == 404 or (status == 400 and "session" in self.text.lower())
@@ -52,6 +59,27 @@ def _own_error(response: httpx2.Response) -> str | None:
     return None
 
 
+class _Wire(httpx2.AsyncHTTPTransport):
+    """Adds the address's query and the access token last, so that the libraries cannot log them."""
+
+    def __init__(self, url: str, tokens: Tokens | None) -> None:
+        # A kept connection may be dead, and a write sent into it would be in doubt.
+        super().__init__(proxy=proxy_for(url), limits=httpx2.Limits(max_keepalive_connections=0))
+        self._url, self._tokens = url, tokens
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        sent = httpx2.Request(
+            request.method,
+            self._url,
+            headers=request.headers,
+            stream=request.stream,
+            extensions=request.extensions,
+        )
+        if self._tokens:
+            sent.headers["authorization"] = f"Bearer {self._tokens.current}"
+        return await super().handle_async_request(sent)
+
+
 class _HttpClient(httpx2.AsyncClient):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options, event_hooks={"response": [self._raise_refusal]})
@@ -66,7 +94,8 @@ class _HttpClient(httpx2.AsyncClient):
             # A tool may have paid, and then failed with words such as "no such checkout session".
             refused.session_lost = await self._has_lost_session(request)
         is_protocol_error = status == 400 and '"jsonrpc"' in response.text
-        if refused.session_lost or (is_call and not is_protocol_error) or status in (401, 403):
+        is_turned_away = status in (401, 403, 407, 429) or (status >= 500 and refused.wait)
+        if refused.session_lost or (is_call and not is_protocol_error) or is_turned_away:
             raise refused
 
     async def _has_lost_session(self, request: httpx2.Request) -> bool:
@@ -109,19 +138,16 @@ class _Lines(ObjectSendStream[Any]):
         await self.stream.aclose()
 
 
-def over_http(url: str, headers: dict[str, str]) -> Transport:
+def over_http(url: str, headers: dict[str, str], tokens: Tokens | None = None) -> Transport:
     @asynccontextmanager
     async def transport(_: Callable[[], None]) -> AsyncIterator[Any]:
         async with (
             _HttpClient(
-                headers=headers,
-                timeout=None,
-                max_redirects=0,
-                trust_env=False,
-                # A kept connection may be dead, and a write sent into it would be in doubt.
-                limits=httpx2.Limits(max_keepalive_connections=0),
+                headers=headers, timeout=None, max_redirects=0, trust_env=False, transport=_Wire(url, tokens)
             ) as client,
-            streamable_http_client(url, http_client=client, keep_open_on_network_error=True) as streams,
+            streamable_http_client(
+                without_query(url), http_client=client, keep_open_on_network_error=True
+            ) as streams,
         ):
             yield streams
 
@@ -129,6 +155,10 @@ def over_http(url: str, headers: dict[str, str]) -> Transport:
 
 
 def over_stdio(command: list[str], environment: dict[str, str], folder: Path) -> Transport:
+    own = set(map(str.lower, environment))
+    environment = {
+        name: each for name, each in proxy_variables().items() if name.lower() not in own
+    } | environment
     server = StdioServerParameters(command=command[0], args=command[1:], env=environment, cwd=folder)
 
     @asynccontextmanager
@@ -168,7 +198,9 @@ class Session:
         """The client, or why there is none."""
         self._users += 1
         try:
-            yield await asyncio.shield(self._client)
+            with nothing_sent():
+                client = await asyncio.shield(self._client)
+            yield client
         finally:
             self._users, self._used_at = self._users - 1, time.monotonic()
 

@@ -1,24 +1,72 @@
 """What an HTTP status other than 2xx means for a call."""
 
-from ninefold.tools.authoring import TransientError
-from ninefold.tools.executor import Unauthorized
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from ninefold.backoff import retry_after_seconds
+from ninefold.domain.jsontext import Json
+from ninefold.telemetry.secrets import Redactor
+from ninefold.tools.authoring import Context
+from ninefold.tools.definition import Invoke
+from ninefold.tools.executor import AsksToWait, ServerFault, TurnedAway, Unauthorized
 from ninefold.tools.results import Result, failure
 
+_MOST_WAITS = 10_000
 
-def from_status(status: int, text: str) -> Result:
+
+def from_status(status: int, text: str, wait: float | None = None) -> Result:
     """Raises what the executor has a strategy for."""
     said = f"the server answered {status}"
     if status == 401:
         raise Unauthorized(said)
     if status == 403:
         raise PermissionError(said)
-    if status == 429:
-        raise TransientError(said)
-    if status >= 500 or status in (408, 499):  # gateways send those two when they stop waiting
-        raise ConnectionError(said)
+    if status in (407, 429):  # a proxy sends the first
+        raise TurnedAway(said, wait)
+    if may_pass(status):
+        raise ServerFault(said, wait)
     if status >= 400:
-        return failure(f"http_{status}", f"The service refused the call. {text[:1000]}".strip(), "failed")
+        message = f"The service refused the call. {beginning(text, 1000)}"
+        return failure(f"http_{status}", message.strip(), "failed")
     # Servers also redirect after a write that they have carried out.
     return failure(
         f"http_{status}", "The service redirected. A change may have been made: do not try again.", "yes"
     )
+
+
+def may_pass(status: int) -> bool:
+    return status >= 500 or status in (407, 408, 429, 499)  # gateways send 408 and 499 when they stop waiting
+
+
+def asked_wait(headers: Mapping[str, str]) -> float | None:
+    return retry_after_seconds(headers.get("retry-after"), headers.get("date"))
+
+
+def beginning(text: str, length: int) -> str:
+    """Tokens are taken out first, since one that was cut in two would not be found later."""
+    return Redactor()(text)[:length]
+
+
+def keeping_waits(invoke: Invoke) -> Invoke:
+    """A wait that the server asked for also holds for the conversation's later calls of this tool.
+
+    It does not hold for other conversations: the limit may be one customer's, who must not stop the rest.
+    """
+    until: dict[tuple[str, str], float] = {}
+
+    async def patiently(context: Context, values: Json) -> Any:
+        key = (context.tenant, context.conversation_id)
+        if (left := until.get(key, 0) - time.monotonic()) > 0:
+            raise TurnedAway("the server has asked for a wait", left)
+        until.pop(key, None)
+        try:
+            return await invoke(context, values)
+        except AsksToWait as error:
+            if error.seconds:
+                until[key] = max(until.get(key, 0), time.monotonic() + error.seconds)
+            if len(until) > _MOST_WAITS:
+                del until[next(iter(until))]
+            raise
+
+    return patiently

@@ -1,0 +1,38 @@
+"""What the operator should know about a remote tool that loads all the same."""
+
+import logging
+import re
+from dataclasses import dataclass
+
+from ninefold.tools.definition import Tool
+
+
+@dataclass(frozen=True)
+class Notice:
+    rule: str
+    place: str
+    problem: str
+    fix: str
+
+
+@dataclass(frozen=True)
+class RemoteTool(Tool):
+    notices: tuple[Notice, ...] = ()
+
+
+def as_key(operation: str) -> str:
+    """An operation's name as the configuration file spells it."""
+    return operation if re.fullmatch(r"[\w-]+", operation) else f'"{operation}"'
+
+
+def hint_notices(toolset: str, operation: str, hints: list[tuple[str, str]]) -> list[Notice]:
+    place, fix = f"toolsets.{toolset}.tools.{as_key(operation)}", "Correct it in the server's schema."
+    return [
+        Notice("unchecked_hint", f"{place}{path}", f"{fault}, so it is left to the server.", fix)
+        for path, fault in dict.fromkeys(hints)
+    ]
+
+
+def log_notices(tools: list[RemoteTool]) -> None:
+    for each in (notice for tool in tools for notice in tool.notices):
+        logging.getLogger(__name__).warning("%s: %s: %s %s", each.rule, each.place, each.problem, each.fix)

@@ -1,0 +1,133 @@
+"""Access tokens for one OAuth 2 client, by the client credentials grant (RFC 6749, section 4.4).
+
+A token is fetched when a call needs one, and the calls that wait for it share that fetch. A call has not been
+sent while it waits, so no fault here leaves a write in doubt.
+"""
+
+import asyncio
+import base64
+import math
+import re
+import time
+from collections import deque
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import asynccontextmanager, suppress
+from typing import TypeVar
+from urllib.parse import quote
+
+import httpx
+
+from ninefold.domain.jsontext import Json, as_object, parse
+from ninefold.telemetry.secrets import query_secrets, redacting
+from ninefold.tools.authoring import TransientError
+from ninefold.tools.executor import TurnedAway, Unauthorized, nothing_sent
+from ninefold.tools.remote.exchange import Answer, exchange
+from ninefold.tools.remote.statuses import asked_wait, may_pass
+from ninefold.tools.toolsets import OAuth
+
+FETCH_SECONDS = 10
+EARLY_SECONDS = 60  # A token is renewed this long before it expires, or half way through a shorter life.
+
+T = TypeVar("T")
+
+
+class Tokens:
+    def __init__(
+        self,
+        transport: httpx.AsyncBaseTransport,
+        request: httpx.Request,
+        hide: Callable[[Iterable[str]], None],
+    ) -> None:
+        self._transport, self._request, self._hide = transport, request, hide
+        self.current = ""
+        self._recent: deque[str] = deque(maxlen=4)  # An answer may still quote one that has been replaced.
+        self._renew_at = self._expires_at = self._not_before = -math.inf
+        self._fetching: asyncio.Task[str | Exception] | None = None
+
+    async def authorize(self, send: Callable[[str], Awaitable[T]]) -> T:
+        """`send` gets a token. If it is refused with a 401, which has no effect, it gets one new token."""
+        token = await self._get()
+        try:
+            return await send(token)
+        except Unauthorized:
+            if token == self.current:  # Else another call has renewed it already.
+                self._renew_at = self._expires_at = -math.inf
+        return await send(await self._get())
+
+    async def aclose(self) -> None:
+        if self._fetching:
+            self._fetching.cancel()
+            await asyncio.wait([self._fetching])
+
+    async def _get(self) -> str:
+        if time.monotonic() < self._renew_at:
+            return self.current
+        if not self._fetching or self._fetching.done():
+            self._fetching = asyncio.create_task(self._fetch())
+        with nothing_sent():
+            fetched = await asyncio.shield(self._fetching)
+        if isinstance(fetched, str):
+            return fetched
+        if time.monotonic() < self._expires_at:
+            return self.current
+        raise fetched
+
+    async def _fetch(self) -> str | Exception:
+        """It returns its fault, since every call that waited for it may have gone."""
+        if (began := time.monotonic()) < self._not_before:
+            return TurnedAway("the token endpoint has asked for a wait", self._not_before - began)
+        try:
+            async with asyncio.timeout(FETCH_SECONDS):
+                answer = await exchange(self._transport, self._request)
+        except (TransientError, ConnectionError, TimeoutError) as error:
+            return TransientError(f"the token endpoint did not answer: {error!r}")
+        fields, said = _fields(answer), f"the token endpoint answered {answer.status}"
+        if may_pass(answer.status):
+            wait = asked_wait(answer.headers)
+            self._not_before = time.monotonic() + (wait or 0)
+            return TurnedAway(said, wait)
+        if answer.status >= 300:
+            code = re.fullmatch(r"[a-z_]{1,40}", str(fields.get("error")))
+            return Unauthorized(f"{said}: {code[0]}" if code else said)
+        if not (isinstance(token := fields.get("access_token"), str) and re.fullmatch(r"[!-~]+", token)):
+            return TransientError(f"{said}, with no usable access_token")
+        self._recent.append(token)
+        self._hide(self._recent)
+        life = _lifetime(fields)
+        self.current, self._expires_at = token, began + life
+        self._renew_at = self._expires_at - min(EARLY_SECONDS, life / 2)
+        return token
+
+
+@asynccontextmanager
+async def open_tokens(
+    transport: httpx.AsyncBaseTransport, url: str, config: OAuth, client_id: str, secret: str
+) -> AsyncIterator[Tokens]:
+    headers = {"accept": "application/json", "user-agent": "ninefold"}
+    wanted = {"scope": " ".join(config.scopes), "audience": config.audience, "resource": config.resource}
+    form = {"grant_type": "client_credentials"} | {name: each for name, each in wanted.items() if each}
+    basic = base64.b64encode(f"{quote(client_id, safe='')}:{quote(secret, safe='')}".encode()).decode()
+    if config.client_auth == "basic":
+        headers["authorization"] = f"Basic {basic}"
+    else:
+        form |= {"client_id": client_id, "client_secret": secret}
+    with redacting([basic, *query_secrets(url)]), redacting() as hide:
+        tokens = Tokens(transport, httpx.Request("POST", url, headers=headers, data=form), hide)
+        try:
+            yield tokens
+        finally:
+            await tokens.aclose()
+
+
+def _fields(answer: Answer) -> Json:
+    with suppress(ValueError):
+        return as_object(parse(answer.body))
+    return {}
+
+
+def _lifetime(fields: Json) -> float:
+    """Some servers give it as a string. Without one, the token is used until it is refused."""
+    with suppress(KeyError, TypeError, ValueError, OverflowError):
+        if (seconds := float(fields["expires_in"])) > 0:
+            return seconds
+    return math.inf
