@@ -15,6 +15,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from ninefold import outbound
 from tests.support.client import Client, eventually, outcomes
 from tests.support.model import Loopback, Raw, call, calls
+from tests.support.postgres import free_port
 from tests.support.receiver import secret
 from tests.support.service import ninefold, write_config
 from tests.support.web_proxy import WebProxy
@@ -191,3 +192,8 @@ def test_a_proxy_that_cannot_be_used_is_not_passed_by(spawn, model, tmp_path):
     Client(process.url).tenant("acme").start()
     eventually(lambda: "HTTP_PROXY must be an http:// or https:// URL" in process.output)
     assert (model.requests, "of-the-proxy" in process.output) == ([], False)
+
+
+def test_the_demo_reaches_its_scripted_model_although_a_proxy_is_set(start_demo):
+    demo = start_demo(HTTP_PROXY=f"http://127.0.0.1:{free_port()}", no_proxy="example.com")
+    assert demo.acme.ask("Is T1001 paid?")["status"] == "completed"

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TextIO
 from fastapi import FastAPI
 
 from ninefold.agents.config import Config, Secrets, read_config
-from ninefold.agents.lint import ABOUT_IDENTITY, lint
+from ninefold.agents.lint import LOGGED_AT_THE_START, lint
 from ninefold.agents.loading import open_agents, require_descriptions
 from ninefold.api.access import Service
 from ninefold.api.app import build_app
@@ -161,7 +161,7 @@ async def open_service(
         logger = open_logger(output, redact, log_content=settings.log_content)
 
         for finding in lint(config, agents):
-            if finding.rule in (*ABOUT_IDENTITY, "unused_rule", "canary_without_tenant_instructions"):
+            if finding.rule in LOGGED_AT_THE_START:
                 logger.warning(finding.rule, place=finding.place, detail=finding.problem)
 
         if tracer_provider := tracer_provider or new_tracer_provider(environment):

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.client import eventually, problem
-from tests.support.files import text
+from tests.support.files import image, text
 from tests.support.model import Hold, echoes, says, user
 from tests.support.service import on_one_database
 from tests.support.shop import Shop, refunding
@@ -114,11 +114,23 @@ def test_a_decision_that_was_not_sent_yet_comes_with_the_next_message(api, model
     assert shop.refunds == ["A1"]
 
 
-def test_regenerate_knows_the_last_message_under_another_id(api, model):
-    model.will(says("First."), says("Second."))
-    post(api, typed("Yes", "1"))
-    assert said(post(api, typed("Yes", "other"), trigger="regenerate-message")) == "First."
-    assert said(post(api, typed("Yes", "1"), typed("Yes", "2"), trigger="regenerate-message")) == "Second."
+def test_regenerate_runs_nothing_that_may_be_stored_under_another_id(api, model):
+    model.will(says("First."), says("Second."), says("Third."))
+    history = [typed("Yes", "1"), typed("Thanks")]
+    post(api, history[0]), post(api, *history)
+    problem(post(api, typed("Yes", "other"), trigger="regenerate-message"), 422, "invalid_history")
+    assert said(post(api, *history, typed("Yes", "never arrived"), trigger="regenerate-message")) == "Third."
+
+
+def test_each_edit_is_a_turn_even_if_it_goes_back_or_only_removes_a_file(serve, model):
+    api = serve(agent={"attachments": ["image"]})
+    file = {"type": "file", "mediaType": "image/png", "url": image()["image_url"]}
+    post(api, typed("Paris", "1") | {"parts": [text("Paris"), file]})
+    for city in ("Paris", "Rome", "Paris", "Paris"):  # The last is a duplicate.
+        post(api, typed(city, "1"), messageId="1")
+    assert model.sent[2::2] == [user("Paris"), user("Rome"), user("Paris")]
+    ids = [each["id"] for each in api.read("/agents/support/ai-sdk/c1/messages")["messages"]]
+    assert (len(set(ids)), ids[-2]) == (8, "1")
 
 
 def test_a_second_message_gets_the_stream_of_the_run_that_answers_it(serve, model):

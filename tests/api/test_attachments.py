@@ -140,6 +140,7 @@ def test_what_is_not_accepted_is_refused_with_its_cause_and_not_stored(serve, mo
         (images(data_url(svg)), "support", 422, "but is not"),
         (images(data_url(PDF, "application/pdf")), "support", 422, "'application/pdf'"),
         (images("data:image/png;base64,%%%é"), "support", 422, "not valid base64"),
+        (images(data_url(photo()) + "\n" * 5000), "support", 422, "white space"),
         ([{"type": "input_audio", "input_audio": "AAAA"}], "support", 422, "needs text"),
         ([document()], "support", 422, "takes no documents"),
         ([image()] * 5, "support", 422, "limit of 4"),
@@ -192,12 +193,18 @@ def test_a_photo_waits_in_the_queue_and_for_staff_and_outlives_its_replica(serve
 
 
 @on_one_database
-@pytest.mark.parametrize("size", [200, 3_000_000])
-@pytest.mark.parametrize("refusal", [error(400, "Image could not be loaded"), error(413)])
+@pytest.mark.parametrize(
+    ("refusal", "size"),
+    [
+        *((error(status), size) for status in (400, 413) for size in (200, 3_000_000)),
+        *((error(status), 200) for status in (403, 404, 415, 500, 502)),
+        (error(400, "Unsupported model for image input"), 200),
+    ],
+)
 def test_a_photo_that_the_provider_refuses_does_not_spoil_later_turns(api, model, size, refusal):
     run = api.ask("My kettle")
     model.otherwise = lambda request: refusal if attachments_in(request) else says("Done.")
-    assert api.say(run, [image(size)]).json()["code"] in ("provider_rejected", "context_overflow")
+    assert api.say(run, [image(size)]).status_code >= 422
     api.goes_on(run)
     assert (model.sent[0], len(api.read(at(run))["messages"][2]["attachments"])) == (user("My kettle"), 1)
 

@@ -29,7 +29,7 @@ VALUES = {
     **{"summary": "Refund 5", "rules": {"paid": "would_deny"}, "over_caps": ("refunds",)},
     **{"handoff": "", "message_id": "m", "cause": "tool", "stops_run": True},
     **{"variant": "next", "instructions_version": 3, "key_name": "Night shift", "own_key": True},
-    **{"is_all_thinking": True, "has_output": True},
+    **{"thinks_first": True, "has_output": True},
     "prices": entries.Prices("0.15", "0.015", "0.6"),
 }
 

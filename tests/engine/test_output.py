@@ -66,12 +66,12 @@ def test_a_second_failure_is_loud_and_runs_nothing(triage, model, shop):
         (says('{"topic": "other", "order": "a1"}'), "order: 'a1' does not match"),
         (says('{"topic": "other", "amount": NaN}'), "it is not JSON"),
         (says(""), "empty_reply"),
-        (finishing(says('{"topic": "ref'), "length"), "truncated_reply"),
+        (finishing(says('{"topic": "ref'), "length"), "cut off"),
         (refunding(), "tool_choice_ignored"),
     ]:
         model.will(says("Prose."), again)
         run = problem(api.start(), 502, "invalid_output")
-        assert (why in run["detail"], run["output"], run["steps"]) == (True, None, 2), run["detail"]
+        assert (why in run["detail"], run["output"], run["reply"], run["steps"]) == (True, None, None, 2), run
         api.goes_on(run)
     assert (api.metric("agent_runs_total", code="invalid_output"), shop.ran) == (7, [])
 
@@ -104,6 +104,15 @@ def test_another_replica_takes_the_extra_step_up(triage, model, stack):
     assert "response_format" in model.requests[-1]
 
 
+@on_one_database
+def test_an_answer_may_quote_what_looks_like_a_tag_or_a_call(serve, model, tmp_path):
+    (tmp_path / "any.json").write_text('{"type": "object"}')
+    api = serve(agent={"output_schema": "any.json"})
+    for pasted in ("a </think> b", "<think>", "<tool_call>"):
+        model.will(says(json.dumps({"pasted": pasted})))
+        assert api.ask()["output"] == {"pasted": pasted}
+
+
 def test_the_sandbox_gives_the_output(sandbox, tmp_path):
     (tmp_path / "ids.json").write_text('{"type": "array", "items": {"type": "integer"}}')
     opened = sandbox(testing.call("read_order", order_id="A1"), "[1, 2]", agent='output_schema = "ids.json"')
@@ -115,6 +124,7 @@ def test_a_schema_that_cannot_be_applied_stops_the_start(serve, tmp_path):
     for text, told in [
         ('{"type": "object",}', "is not valid JSON"),
         ('{"name": "ticket", "schema": {"type": "object"}}', "is no JSON Schema"),
+        ('{"$ref": "#"}', "leads back to itself"),
         ('{"type": "text"}', "type: 'text'"),
         ('{"items": {"$ref": "other.json"}}', "'other.json' is not in this file"),
         ('{"items": {"$ref": "#/$defs/gone"}}', "is not in this file"),

@@ -122,6 +122,20 @@ def test_regenerate_repeats_no_write_and_resumes_a_failure(serve, model, shop, i
     assert (shop.refunds, len(model.requests)) == (["A1"], 5)
 
 
+def test_a_page_that_is_loaded_again_knows_of_a_failure_and_can_try_again(api, model, in_node):
+    model.will(error(401))
+    code, answer = in_node(
+        api,
+        """
+        await chat.sendMessage({ text: "Hello" });
+        const again = useChat({ messages: await stored() });
+        show(again.lastMessage.metadata.code);
+        await again.regenerate();
+        show(again.messages);""",
+    )
+    assert (code, outline(answer)) == ("provider_auth", [["Hello"], ["Done."]])
+
+
 def test_a_refusal_and_a_wait_for_staff_end_the_clients_requests(serve, model, in_node):
     shop = Shop(approval="user")
     caps = {"refunds": {"amounts": {"refund": "cents"}, "per": ["user"], "max": 1000, "over": "staff"}}

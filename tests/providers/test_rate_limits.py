@@ -73,6 +73,27 @@ def test_a_new_run_waits_too_unless_it_has_another_key_model_or_a_fallback(serve
     assert [api.post(at(run, "/cancel")).json()["status"] for run in waiting] == ["cancelled"] * 2
 
 
+def test_a_large_request_holds_no_other_up_and_one_that_can_never_fit_is_left_out(api, model):
+    def costing(tokens):
+        limits = {"x_ratelimit_limit_tokens_minute": 50_000, "x_ratelimit_remaining_tokens_minute": 30_000}
+        return error(429, x_ratelimit_tokens_query_cost=tokens, **limits)
+
+    model.will(costing(40_000))
+    waiting = api.start("First", ASYNC).json()
+    eventually(lambda: api.server.logs("provider_fault"))
+    api.ask()
+    assert api.post(at(waiting, "/cancel")).json()["status"] == "cancelled"
+    model.otherwise = lambda request: costing(60_000) if len(str(request)) > 200_000 else says("Done.")
+    api.goes_on(problem(api.start("word " * 48_000), 422, "context_overflow"))
+
+
+def test_the_limit_is_waited_out_if_the_fallback_fails_too(short_minute, serve, model):
+    api = serve(agent={"fallback": [{"provider": "mistral", "model": "gone-2401"}]})
+    model.will(SPENT, error(404))
+    assert not api.ask()["degraded"]
+    assert [each["model"] for each in model.requests] == ["small-2603", "gone-2401", "small-2603"]
+
+
 def test_a_run_that_gives_up_tells_its_caller_to_wait_a_minute(serve, model):
     model.will(SPENT)
     assert serve(provider={"attempts": 1}).start().headers["retry-after"] == "60"

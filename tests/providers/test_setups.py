@@ -93,7 +93,7 @@ def test_the_detail_quotes_any_body(serve, model):
 def test_a_404_names_the_address_but_not_its_query(serve, stack):
     server = Loopback(lambda request: Raw(404, f"Cannot POST {request.path}"))
     stack.callback(server.close)
-    api = serve(provider={"base_url": f"{server.url}/?code=a-secret-in-the-address"})
+    api = serve(provider={"base_url": f"{server.url}/?code=a-secret%2Bin-the-address%3D"})
     detail = problem(api.start(), 502, "provider_rejected")["detail"]
     assert f"{server.url}/chat/completions" in detail and "/v1" in detail
     assert "a-secret" not in detail + json.dumps(api.server.logs())

@@ -41,7 +41,8 @@ def test_thinking_with_no_answer_after_it_is_an_empty_reply(api, model):
 
 
 def test_a_stream_takes_unannounced_thinking_back_says_so_and_holds_the_next_back(api, model):
-    model.will(*(letter_by_letter(f"{PRIVATE}</think> {OFFER}") for _ in range(2)))
+    model.will(letter_by_letter(f"{PRIVATE}</think> {OFFER}"), calls(read()))
+    model.will(letter_by_letter(f"{PRIVATE}</think> {OFFER}"))
     events = events_of(api.start(headers=STREAM))
     reset = [name for name, _, _ in events].index("text.reset")
     assert deltas(events[reset:]) == list(OFFER)
@@ -56,6 +57,21 @@ def test_an_agent_that_thinks_first_streams_nothing_before_the_tag(serve, model)
     assert deltas(events_of(api.start(headers=STREAM))) == list(OFFER)
     assert deltas(events_of(api.start(headers=STREAM))) == [OFFER]  # It did not think at all.
     assert api.server.logs("thinking_not_announced") == []
+
+
+@pytest.mark.parametrize("quoted", ['"<think>"', "`[THINK]`", '"</think>"', "<think>", "[THINK]"])
+def test_a_tag_that_the_customer_has_typed_lets_no_thinking_out(serve, model, quoted):
+    reply = f'{PRIVATE} They wrote {quoted}. {PRIVATE} I say "no"</think>{OFFER}'
+    model.will(letter_by_letter(reply), says(reply))
+    events = events_of(serve(agent={"thinks_first": True}).start(headers=STREAM))
+    assert ("".join(deltas(events)), events[-1][1]["reply"]) == (OFFER, OFFER)
+    if quoted[0] in '"`':
+        assert serve().ask()["reply"] == OFFER
+
+
+def test_an_answer_may_quote_a_tag(api, model):
+    model.will(says(answer := 'Your refund is sent. The "</think>" and `<think>` in your note were ignored.'))
+    assert events_of(api.start(headers=STREAM))[-1][1]["reply"] == answer
 
 
 def test_thinking_that_never_ends_is_not_shown(serve, model):

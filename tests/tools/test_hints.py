@@ -56,9 +56,7 @@ def test_a_call_can_pass_and_the_rest_of_the_schema_holds(schema, good, bad):
 
 
 @pytest.mark.parametrize("kind", ["openapi", "mcp"])
-def test_the_start_warns_and_the_model_is_not_misled(
-    serve, model, stack, tmp_path, caplog, monkeypatch, kind
-):
+def test_the_start_warns_and_the_model_is_not_misled(serve, model, stack, tmp_path, monkeypatch, kind):
     fields = {"card": ID, "count": {"type": "integer", "format": "int64"}}
     monkeypatch.setitem(bare_mcp.PAY, "inputSchema", {"type": "object", "properties": fields})
     stack.callback((server := Loopback(bare_mcp.over_http)).close)
@@ -68,9 +66,7 @@ def test_the_start_warns_and_the_model_is_not_misled(
         toolset = describe(tmp_path, {"/x": {"get": {"operationId": "pay", "parameters": parameters}}})
         toolset["base_url"] = server.url
     api = serve([], toolsets={"api": toolset})
-    [warning] = [
-        each for each in (*caplog.messages, *map(json.dumps, api.server.logs())) if "unchecked_hint" in each
-    ]
+    [warning] = [each for each in map(json.dumps, api.server.logs()) if "unchecked_hint" in each]
     assert ("toolsets.api.tools.pay.card" in warning, "uuid" in warning) == (True, True)
     model.will(calls(call("pay", {"card": HEX}), call("pay", {"card": "short"})))
     assert outcomes(api.ask()) == ["ok", "invalid_params"]

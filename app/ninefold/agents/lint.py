@@ -15,8 +15,13 @@ from ninefold.domain.jsontext import Json, as_object
 from ninefold.prompt.attachments import can_be_shown
 from ninefold.prompt.template import placeholders
 from ninefold.tools.definition import Tool
+from ninefold.tools.remote.notices import RemoteTool
 
 ABOUT_IDENTITY = ("identity_from_model", "unscoped_tool", "user_without_tenant")
+LOGGED_AT_THE_START = (
+    *ABOUT_IDENTITY,
+    *("unused_rule", "canary_without_tenant_instructions", "unchecked_hint", "own_server"),
+)
 
 _WHEN_NOT = re.compile(
     r"\b(not (for|when|if|to|be used|meant)|(do not|don['\u2019]t|never) (use|call)|never (for|when)|instead"
@@ -176,6 +181,8 @@ def _of_tool(tool: Tool, *, is_python: bool) -> Iterator[Finding]:
         problem = "It takes none of the toolset's bound values, so it is not limited to the caller's data."
         fix = "Bind one of its parameters, or move it to a toolset with shared = true."
         yield Finding("error", "unscoped_tool", place, problem, fix)
+    for each in tool.notices if isinstance(tool, RemoteTool) else ():
+        yield Finding("warning", each.rule, each.place, each.problem, each.fix)
     for path, schema in _fields(tool.parameters, ""):
         yield from _of_field(f"{place}.{path}", schema, is_python=is_python, in_english=in_english)
 

@@ -22,6 +22,7 @@ from ninefold.providers.client import HttpProvider
 from ninefold.providers.pauses import Pauses
 from ninefold.providers.protocol import Provider
 from ninefold.telemetry.metrics import Metrics
+from ninefold.telemetry.secrets import query_secrets, redacting
 from ninefold.tools.definition import UNKNOWN, Tool
 from ninefold.tools.python import load_python
 from ninefold.tools.remote.openapi import open_openapi
@@ -33,7 +34,11 @@ async def open_providers(
     config: Config, secrets: Secrets, metrics: Metrics
 ) -> AsyncIterator[dict[str, HttpProvider]]:
     pauses = Pauses()
-    async with open_session() as session:
+    async with AsyncExitStack() as stack:
+        session = await stack.enter_async_context(open_session())
+        for each in config.providers.values():  # An error may quote an address.
+            if in_query := query_secrets(each.base_url):
+                stack.enter_context(redacting(in_query))
         yield {
             name: HttpProvider(
                 config.recipient(name),

@@ -15,9 +15,10 @@ from ninefold.domain.messages import answer_as_json
 from ninefold.errors import SetupError
 from ninefold.tools.definition import InvalidParams
 from ninefold.tools.patterns import compile_pattern, time_limit
-from ninefold.tools.schemas import Checker, _Strict
+from ninefold.tools.schemas import Checker, Strict
 
 _PATTERN_SECONDS = 0.05
+_ENDLESS = "a $ref of the schema leads back to itself for ever"
 
 
 def read_output_schema(agent: str, path: Path) -> Json:
@@ -56,6 +57,8 @@ def _check(schema: Any) -> None:
             resolver.lookup(each.get("$ref", "#"))
         except Unresolvable:
             raise ValueError(f"$ref {each['$ref']!r} is not in this file, and nothing is fetched") from None
+    if output_fault(schema, "{}") == _ENDLESS:
+        raise ValueError(_ENDLESS)
 
 
 def _with_subschemas(schema: Json) -> Iterator[Json]:
@@ -64,13 +67,15 @@ def _with_subschemas(schema: Json) -> Iterator[Json]:
         yield from _with_subschemas(as_object(each))
 
 
-def output_fault(schema: Json, message: Json) -> str | None:
+def output_fault(schema: Json, text: str) -> str | None:
     """Why this answer is not JSON of the schema."""
     try:
         with time_limit(_PATTERN_SECONDS):
-            Checker(schema, _Strict)(answer_as_json(message))
+            Checker(schema, Strict)(answer_as_json(text))
     except InvalidParams as error:
         return "; ".join(error.args)
     except ValueError:
         return "it is not JSON"
+    except RecursionError:
+        return _ENDLESS
     return None

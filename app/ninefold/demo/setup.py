@@ -1,5 +1,6 @@
 """The demo's configuration, its two tenants, and what it tells a newcomer."""
 
+import os
 import sys
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
@@ -9,6 +10,7 @@ from ninefold.agents.config import Config, ProviderConfig, read_config
 from ninefold.auth.keys import issue_key
 from ninefold.demo.model import scripted_model
 from ninefold.domain.tenant import Tenant
+from ninefold.outbound import proxy_variables
 from ninefold.store.tenants import Tenants
 from ninefold.tools.toolsets import ToolsetConfig
 
@@ -25,6 +27,8 @@ async def demo_config(environment: Mapping[str, str]) -> AsyncIterator[Config]:
         yield config
         return
     async with scripted_model() as base_url:
+        if "HTTP_PROXY" in (proxies := proxy_variables()):  # No proxy can reach this machine's loopback.
+            os.environ["no_proxy"] = f"127.0.0.1,{proxies.get('NO_PROXY', '')}"
         config.providers.clear()
         config.providers["scripted"] = ProviderConfig(base_url=base_url)
         scripted = {"provider": "scripted", "model": "scripted"}

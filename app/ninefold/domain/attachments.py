@@ -121,6 +121,8 @@ def _read(given: object, kind: Kind) -> File:
         content = base64.b64decode(_payload(url), validate=True)
     except ValueError:
         raise ValueError("is not valid base64") from None
+    if len(url) > len(content) * 1.5 + 1000:  # Limits count a file's size, and so its URL must keep to that.
+        raise ValueError("has more white space than base64 needs")
     for media_type, beginning in accepted.items():
         if re.match(beginning, content, re.DOTALL):
             return File(media_type, len(content), url)

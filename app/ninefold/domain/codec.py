@@ -136,7 +136,7 @@ def _write(entry: Entry) -> tuple[str, Json]:
                 "fallback": entry.fallback or None,
                 "prices": entry.prices,
                 "own_key": entry.own_key or None,
-                "all_thinking": entry.is_all_thinking or None,
+                "thinks_first": entry.thinks_first or None,
                 "has_output": entry.has_output or None,
             }
         case CallStarted():
@@ -276,7 +276,7 @@ def _read(seq: int, kind: str, at: float, facts: Json, body: str) -> Entry:
                 request_id=get("request_id"),
                 prices=Prices(*facts["prices"]) if "prices" in facts else None,
                 own_key=get("own_key", False),
-                is_all_thinking=get("all_thinking", False),
+                thinks_first=get("thinks_first", False),
                 has_output=get("has_output", False),
             )
         case "tool":

@@ -13,7 +13,7 @@ from typing import ClassVar, Literal, NamedTuple
 
 from ninefold.domain.attachments import Attachment, attachments_of
 from ninefold.domain.jsontext import Json, load
-from ninefold.domain.messages import Call, calls_of
+from ninefold.domain.messages import Call, calls_of, spoken_text
 from ninefold.domain.tool_choice import ToolChoice
 
 EndStatus = Literal["completed", "failed", "cancelled"]
@@ -198,8 +198,12 @@ class Step(AssistantMessage):
     request_id: str | None = None
     prices: Prices | None = None  # Those of its time. None if its cost is unknown.
     own_key: bool = False  # It was asked under the tenant's own provider key.
-    is_all_thinking: bool = False  # Its model thinks first, and never closed its thinking.
+    thinks_first: bool = False  # Its model was known to begin with thinking that has no opening tag.
     has_output: bool = False  # Its text is JSON of the agent's `output_schema`.
+
+    @property
+    def text(self) -> str:
+        return spoken_text(self.message, thinks_first=self.thinks_first)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,18 +5,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from ninefold.domain.jsontext import Json, as_object, parse
+from ninefold.domain.thinking import THINKING_TAGS as THINKING_TAGS
+from ninefold.domain.thinking import (
+    closes_unopened_thinking,
+    has_closing_tag,
+    without_tagged_blocks,
+    without_thinking,
+)
 
 TOOL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 TRANSFER = "transfer_to_staff"  # The tool of an agent with `handoff = true`.
-
-# Some servers leave a reasoning model's thoughts in the text, between these tags.
-THINKING_TAGS = {"[THINK]": "[/THINK]", "<think>": "</think>"}
-_THINKING = re.compile(
-    "|".join(rf"{re.escape(start)}.*?(?:{re.escape(end)}\s*|\Z)" for start, end in THINKING_TAGS.items()),
-    re.DOTALL,
-)
-# A chat template may open the thinking itself. Only the closing tag then arrives.
-THINKING_END = re.compile("|".join(rf"{re.escape(end)}\s*" for end in THINKING_TAGS.values()))
 
 
 @dataclass(frozen=True)
@@ -72,18 +70,17 @@ def plain_text(content: object) -> str:
     return content if isinstance(content, str) else ""
 
 
-def spoken_text(message: Json) -> str:
+def spoken_text(message: Json, *, thinks_first: bool = False) -> str:
     """What an assistant message says to the user: its text without its thinking."""
-    return str(THINKING_END.split(outside_thinking_tags(message))[-1])
+    return without_thinking(plain_text(message.get("content")), thinks_first=thinks_first)
 
 
 def outside_thinking_tags(message: Json) -> str:
-    return _THINKING.sub("", plain_text(message.get("content")))
+    return without_tagged_blocks(plain_text(message.get("content")))
 
 
 def began_by_thinking(message: Json) -> bool:
-    """Does its text close thinking that it never opened?"""
-    return bool(THINKING_END.search(outside_thinking_tags(message)))
+    return closes_unopened_thinking(plain_text(message.get("content")))
 
 
 def has_ended_thinking(message: Json) -> bool:
@@ -91,17 +88,16 @@ def has_ended_thinking(message: Json) -> bool:
     content = message.get("content")
     chunks = content if isinstance(content, list) else []
     return bool(
-        THINKING_END.search(plain_text(content))
+        has_closing_tag(plain_text(content))
         or message.get("reasoning")
         or message.get("reasoning_content")
         or any(as_object(chunk).get("type") == "thinking" for chunk in chunks)
     )
 
 
-def answer_as_json(message: Json) -> Any:
+def answer_as_json(text: str) -> Any:
     """Models often put JSON in a Markdown fence. Raises ValueError if the text holds anything else."""
-    text = spoken_text(message).strip()
-    fenced = re.fullmatch(r"```(?:json)?(.*)```", text, re.DOTALL | re.IGNORECASE)
+    fenced = re.fullmatch(r"```(?:json)?(.*)```", text.strip(), re.DOTALL | re.IGNORECASE)
     return parse(fenced[1] if fenced else text)
 
 

@@ -22,7 +22,7 @@ from ninefold.errors import RequestError
 from ninefold.loop.decide import CallModel, RunCalls, SkipCalls, Wait, decide
 from ninefold.loop.endings import End, fail
 from ninefold.loop.handoff import asked_for_staff, went_wrong
-from ninefold.loop.replies import shown_text
+from ninefold.loop.replies import CUT_OFF, shown_text
 from ninefold.prompt.builder import RequestBuilder
 from ninefold.prompt.snapshot import Snapshot
 from ninefold.prompt.template import Values
@@ -161,7 +161,8 @@ class Driver:
 
     def _why_output_is_invalid(self) -> str:
         step, schema = self._leased.run.steps[-1].reply, self._tenant_agent.snapshot.output_schema
-        why = output_fault(schema, step.message) if schema and step.fault == "invalid_output" else step.fault
+        why = output_fault(schema, step.text) if schema and step.fault == "invalid_output" else step.fault
+        why = "it was cut off, so raise max_tokens" if step.finish in CUT_OFF else why
         return self._leased.resources.redact(f"The last try: {why}.")[:500]
 
     def _ending_for(self, fault: ProviderFault) -> End:

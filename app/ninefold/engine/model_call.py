@@ -1,22 +1,23 @@
 """Gets one step: tries an agent's models in turn, and sends less if one refuses the request."""
 
 import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ninefold.agents.agent import Model
 from ninefold.agents.output_schema import output_fault
 from ninefold.domain.cost import can_be_priced
 from ninefold.domain.entries import Step, StepRequest
 from ninefold.domain.jsontext import dump
-from ninefold.domain.messages import began_by_thinking, calls_of
+from ninefold.domain.messages import began_by_thinking, calls_of, spoken_text
 from ninefold.domain.state import ConversationState
 from ninefold.engine.attachments import AttachmentLoader
 from ninefold.engine.feed import StepText
-from ninefold.loop.replies import find_fault, is_all_thinking
+from ninefold.loop.replies import find_fault
 from ninefold.prompt.builder import RequestBuilder, StepSpec
-from ninefold.prompt.trimming import Cut, cuts_to_try
+from ninefold.prompt.trimming import Cut, cuts_to_try, without_hazards
 from ninefold.providers.faults import ProviderFault, blocked
 from ninefold.providers.reply import Reply
 from ninefold.telemetry.logs import Logger
@@ -39,17 +40,24 @@ class ModelCall:
 
     async def make(self, start_with: tuple[str, str] | None = None) -> Step:
         """The state's next entry, not yet applied. If every model fails, raises the first one's fault."""
-        own, faults = self.models[0], list[ProviderFault]()
+        own, faults, last_code = self.models[0], list[ProviderFault](), None
         models = sorted(self.models, key=lambda each: each.key != start_with)
-        for model in models:
-            if faults:
-                code = faults[0].code
-                self.logger.warning("provider_fallback", provider=model.key[0], model=model.name, code=code)
+        tries = deque((model, model is models[-1]) for model in models)
+        while tries:
+            model, is_patient = tries.popleft()
+            if last_code:
+                self.logger.warning(
+                    "provider_fallback", provider=model.key[0], model=model.name, code=last_code
+                )
             try:
-                return await self._ask(model, is_last=model is models[-1])
+                return await self._ask(model, is_patient=is_patient)
             except ProviderFault as fault:
+                last_code = fault.code
                 if fault.code == "filtered_reply":
                     raise  # Asking another model would get round the guardrail.
+                if fault.was_not_waited_for:  # If the others fail too, its limit is waited out after all.
+                    tries.append((model, True))
+                    continue
                 faults.insert(0 if model is own else len(faults), fault.with_traceback(None))
                 if model is own and fault.is_rejection:
                     break
@@ -57,26 +65,31 @@ class ModelCall:
             faults[0].detail += f" Its fallbacks ended in {', '.join(each.code for each in faults[1:])}."
         raise faults.pop(0)  # Left in the list, its traceback would keep the request in memory.
 
-    async def _ask(self, model: Model, *, is_last: bool) -> Step:
+    async def _ask(self, model: Model, *, is_patient: bool) -> Step:
         state, cut = self.state, Cut(self.state.trims.get(model.key, 0))
         cuts: Iterator[Cut] = iter(())
         first_code, began = None, time.monotonic()
+        if not model.thinks_first and self._has_thought_first(model):
+            model = replace(model, thinks_first=True)
         if self.sink:
-            has_shown_it = state.last_step is not None and began_by_thinking(state.last_step.message)
-            self.sink.begin(thinks_first=model.thinks_first or has_shown_it)
+            self.sink.begin(thinks_first=model.thinks_first)
         while True:
             try:
-                request, reply = await self._send(model, cut, is_last=is_last)
+                request, reply = await self._send(model, cut, is_patient=is_patient)
             except ProviderFault as fault:
-                if first_code is None:
-                    first_code, cuts = fault.code, cuts_to_try(state, cut.trim, fault.code)
+                shorter = None
                 # A block or a crash in the middle of the search is no reason to leave more out.
-                is_same_kind = fault.code == first_code or (
+                is_same_kind = first_code in (None, fault.code) or (
                     fault.is_rejection and fault.code != "filtered_reply"
                 )
-                if not (fault.may_be_about_messages and is_same_kind and (shorter := next(cuts, None))):
+                if fault.may_be_about_messages and is_same_kind:
+                    cuts = cuts if first_code else cuts_to_try(state, cut.trim, fault.code)
+                    shorter = next(cuts, None)
+                elif first_code is None and fault.code != "provider_rate_limited":
+                    shorter = without_hazards(state, cut.trim, is_crash=False)
+                if shorter is None:
                     raise
-                cut = shorter
+                first_code, cut = first_code or fault.code, shorter
                 continue
             step = self._step(model, request, reply, time.monotonic() - began)
             if cut.is_probe:
@@ -86,21 +99,24 @@ class ModelCall:
                 self.logger.warning("thinking_not_announced", model=model.name, detail=SET_THINKS_FIRST)
             return step
 
-    async def _send(self, model: Model, cut: Cut, *, is_last: bool) -> tuple[StepRequest, Reply]:
+    def _has_thought_first(self, model: Model) -> bool:
+        """Once a model has done so in a conversation, it is expected to again."""
+        step = self.state.last_step
+        if step is None or step.request.model_key != model.key:
+            return False
+        return step.thinks_first or began_by_thinking(step.message)
+
+    async def _send(self, model: Model, cut: Cut, *, is_patient: bool) -> tuple[StepRequest, Reply]:
         provider, sink = model.provider, None if cut.is_probe else self.sink
         body, request = self.builder.build(
             self.state, self.spec, provider.recipient, model.name, cut, settings=model.settings
         )
         label, loader = model.label or model.name, self.attachments if self.state.attached else None
         async with loader.filled(body, self.state) if loader else nullcontext(body) as whole:
-            return request, await provider.complete(whole, label, self.logger, sink, is_patient=is_last)
+            return request, await provider.complete(whole, label, self.logger, sink, is_patient=is_patient)
 
     def _step(self, model: Model, request: StepRequest, reply: Reply, seconds: float) -> Step:
-        spec, has_output = self.spec, False
-        fault = find_fault(reply.message, reply.finish, spec.tool_choice, spec.snapshot.tool_names)
-        if (schema := spec.snapshot.output_schema) and not fault and not calls_of(reply.message):
-            has_output = output_fault(schema, reply.message) is None
-            fault = None if has_output else "invalid_output"
+        fault, has_output = self._judge(reply, thinks_first=model.thinks_first)
         return Step(
             self.state.head,
             time.time(),
@@ -114,6 +130,17 @@ class ModelCall:
             request_id=reply.request_id,
             prices=model.prices.get(model.name) if can_be_priced(reply.usage) else None,
             own_key=model.own_key,
-            is_all_thinking=model.thinks_first and is_all_thinking(reply.message, reply.finish),
+            thinks_first=model.thinks_first,
             has_output=has_output,
         )
+
+    def _judge(self, reply: Reply, *, thinks_first: bool) -> tuple[str | None, bool]:
+        """The reply's fault, and whether its text fits the agent's `output_schema`."""
+        message, choice, snapshot = reply.message, self.spec.tool_choice, self.spec.snapshot
+        fault = find_fault(message, reply.finish, choice, snapshot.tool_names, thinks_first=thinks_first)
+        if not snapshot.output_schema or calls_of(message) or fault in ("filtered_reply", "empty_reply"):
+            return fault, False
+        fits = not output_fault(snapshot.output_schema, spoken_text(message, thinks_first=thinks_first))
+        if fits and fault != "truncated_reply" and choice in ("auto", "none"):
+            return None, True  # What looks like a leaked call is then a string inside it.
+        return "invalid_output" if fault in (None, "truncated_reply") else fault, False

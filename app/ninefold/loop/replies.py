@@ -10,7 +10,7 @@ from ninefold.domain.tool_choice import ToolChoice, named
 
 # How chat templates mark a call. In the text, they mean that the server failed to parse one.
 CALL_MARKERS = ("[TOOL_CALLS]", "[ARGS]{", "<tool_call>", "<function=", "<|python_tag|>")
-_CUT_OFF = ("length", "model_length")
+CUT_OFF = ("length", "model_length")
 _NEVER_SHOWN = ("filtered_reply", "leaked_tool_call", "invalid_output")
 
 BARE_CALL = re.compile(
@@ -22,15 +22,22 @@ BARE_CALL = re.compile(
 )
 
 
-def find_fault(message: Json, finish: str | None, choice: ToolChoice, tools: Collection[str]) -> str | None:
-    calls, text = calls_of(message), spoken_text(message).strip()
+def find_fault(
+    message: Json,
+    finish: str | None,
+    choice: ToolChoice,
+    tools: Collection[str],
+    *,
+    thinks_first: bool = False,
+) -> str | None:
+    calls, text = calls_of(message), spoken_text(message, thinks_first=thinks_first).strip()
     if finish == "content_filter":
         return "filtered_reply"
     if calls and (choice == "none" or any(named(choice) not in (None, call.name) for call in calls)):
         return "tool_choice_ignored"
     if not calls and _is_leaked_call(text, tools):
         return "leaked_tool_call"
-    if finish in _CUT_OFF:
+    if finish in CUT_OFF:
         return "truncated_call" if calls else "truncated_reply"
     if calls:
         return None
@@ -39,9 +46,10 @@ def find_fault(message: Json, finish: str | None, choice: ToolChoice, tools: Col
     return None if choice in ("auto", "none") else "tool_choice_ignored"
 
 
-def is_all_thinking(message: Json, finish: str | None) -> bool:
-    """For a model that thinks first. A whole answer with no tag is one that it gave without thinking."""
-    return not has_ended_thinking(message) and (finish in _CUT_OFF or bool(calls_of(message)))
+def _is_all_thinking(step: Step) -> bool:
+    """A whole answer with no tag is one that the model gave without thinking."""
+    is_unfinished = step.finish in CUT_OFF or bool(step.calls)
+    return step.thinks_first and is_unfinished and not has_ended_thinking(step.message)
 
 
 def _is_leaked_call(text: str, tools: Collection[str]) -> bool:
@@ -53,9 +61,11 @@ def shown_text(entry: Spoken) -> str:
     """What a user may read of a message: no thinking, filtered text, leaked call or invalid output."""
     if isinstance(entry, UserMessage | StaffMessage):
         return plain_text(entry.message.get("content"))
-    if isinstance(entry, Step) and (entry.is_all_thinking or entry.fault in _NEVER_SHOWN):
+    if isinstance(entry, Step) and (entry.fault in _NEVER_SHOWN or _is_all_thinking(entry)):
         return ""
-    text = spoken_text(entry.message)
+    if isinstance(entry, Step) and entry.has_output:
+        return entry.text
+    text = entry.text if isinstance(entry, Step) else spoken_text(entry.message)
     return text if text.strip() and not any(marker in text for marker in CALL_MARKERS) else ""
 
 

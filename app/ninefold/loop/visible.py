@@ -2,7 +2,7 @@
 
 import re
 
-from ninefold.domain.messages import THINKING_END, THINKING_TAGS
+from ninefold.domain.thinking import STREAMED_END, THINKING_TAGS
 from ninefold.loop.replies import BARE_CALL, CALL_MARKERS
 
 _SIGNS = (*THINKING_TAGS, *THINKING_TAGS.values(), *CALL_MARKERS)
@@ -17,8 +17,9 @@ class VisibleText:
     def __init__(self, *, thinks_first: bool = False) -> None:
         self.is_void = False  # What it gave so far turned out to be thinking. The caller clears this.
         self._held = ""
+        self._searched = 0
         self._opening = ""
-        self._thinking_until: re.Pattern[str] | None = THINKING_END if thinks_first else None
+        self._thinking_until: re.Pattern[str] | None = STREAMED_END if thinks_first else None
         self._after_thinking = False
         self._muted = False
 
@@ -49,9 +50,11 @@ class VisibleText:
     def _skip_thinking(self) -> bool:
         """False while the thinking has not ended."""
         if self._thinking_until:
-            if not (found := self._thinking_until.search(self._held)):
+            if not (found := self._thinking_until.search(self._held, self._searched)):
                 self._held = self._held[-_LONGEST:]
+                self._searched = int(len(self._held) == _LONGEST)  # A tag there may have lost its quote.
                 return False
+            self._searched = 0
             self._held, self._thinking_until, self._after_thinking = self._held[found.end() :], None, True
         if self._after_thinking:
             self._held = self._held.lstrip()

@@ -49,10 +49,7 @@ def cuts_to_try(state: ConversationState, trim: int, code: str) -> Iterator[Cut]
     recent = [entry for entry in since_last_step(state) if isinstance(entry, Message)]
     sizes = [each.size if isinstance(each, Message) and each.seq not in state.refused else 0 for each in log]
     if code not in _REFUSALS:
-        # Some servers crash on half an emoji. A crash may as well be an outage, so nothing else is suspected.
-        unanswered = (entry for entry in recent if entry.seq < turn and sizes[entry.seq])
-        if broken := tuple(entry.seq for entry in unanswered if has_half_character(entry.message)):
-            yield Cut(trim, broken)
+        yield from filter(None, [without_hazards(state, trim, is_crash=True)])
         return
     if code == "filtered_reply":
         # Blocked text is not sent again, unless the guardrail also blocks the request without it.
@@ -92,6 +89,21 @@ def cuts_to_try(state: ConversationState, trim: int, code: str) -> Iterator[Cut]
     yield from trims[likeliest:]
     if kept := tuple(seq for seq in everything if seq >= turn or isinstance(log[seq], ImportedSystem)):
         yield Cut(trims[-1].trim if trims else trim, kept)
+
+
+def without_hazards(state: ConversationState, trim: int, *, is_crash: bool) -> Cut | None:
+    """For a failure that may as well be an outage or a wrong address, where little can be suspected.
+
+    Servers refuse an attachment in every such way, and some crash on half an emoji. Only the messages of
+    earlier turns that no provider has taken are left out.
+    """
+    hazards = tuple(
+        entry.seq
+        for entry in since_last_step(state)
+        if isinstance(entry, Message) and entry.seq < state.turn_start and entry.seq not in state.refused
+        if entry in state.attached or (is_crash and has_half_character(entry.message))
+    )
+    return Cut(trim, hazards) if hazards else None
 
 
 def _earlier_refusals(state: ConversationState) -> list[str | None]:

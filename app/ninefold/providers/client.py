@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field, fields, replace
-from urllib.parse import parse_qsl, urlsplit
 
 import aiohttp
 
@@ -19,7 +18,6 @@ from ninefold.providers.reply import Reply, first_choice, read_object, read_repl
 from ninefold.providers.stream import read_stream
 from ninefold.telemetry.logs import Logger
 from ninefold.telemetry.metrics import Metrics
-from ninefold.telemetry.secrets import Redactor
 
 MAX_REPLY_BYTES = 8 * 1024 * 1024
 
@@ -97,13 +95,12 @@ class HttpProvider:
                 wait = backoff(self.backoff, attempt) if fault.retry_after is None else fault.retry_after
                 if fault.is_by_the_minute:
                     wait = share_of_a_minute(self.attempts)
-                if fault.is_our_limit and fault.may_pass:
+                if fault.is_shared_limit and fault.may_pass:
                     self.pauses.begin(limit, wait)
-                if (
-                    attempt >= self.attempts
-                    or not fault.may_pass
-                    or (fault.is_by_the_minute and not is_patient)
-                ):
+                if attempt >= self.attempts or not fault.may_pass:
+                    raise
+                if fault.is_by_the_minute and not is_patient:
+                    fault.was_not_waited_for = True
                     raise
             else:
                 self.pauses.note_success(limit)
@@ -112,9 +109,6 @@ class HttpProvider:
             attempt += 1
 
     def _name_the_address(self, fault: ProviderFault) -> None:
-        """Where it may be at fault. Its query may hold a secret, which an error page may quote."""
-        query = parse_qsl(urlsplit(self._url).query)
-        fault.said = Redactor(value for name, value in query if name != "api-version")(fault.said)
         if fault.may_be_about_address:
             fault.detail += f" The address was {self.address}."
             if "/v1" not in self.address:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from ninefold.backoff import retry_after_seconds
 from ninefold.domain.jsontext import Json, as_object, dump, parse
@@ -61,8 +62,9 @@ class ProviderFault(Exception):
         self.retry_after = retry_after
         self.request_id: str | None = None
         self.is_about_the_model = False  # it is gone or not paid for, whatever the request
-        self.is_our_limit = False  # a 429 for this key, and not for the provider's lack of capacity
+        self.is_shared_limit = False  # a 429 that any request under this key would get
         self.is_by_the_minute = False
+        self.was_not_waited_for = False  # it would have been, had the caller been patient
         self.may_be_about_address = False
         self.may_be_about_messages = False  # a request with fewer of them might be taken
         self.may_be_about_settings = False  # so that no message is blamed before that has been tried
@@ -96,13 +98,13 @@ def from_status(
         """An error may quote the request, and a customer's words are not the provider's."""
         return any(dump(each[0])[1:-1].encode() not in request for each in signs.finditer(said))
 
-    is_refusal = status in (400, 422)
+    is_refusal, allowance = status in (400, 422), _Allowance.read(headers if status == 429 else {})
     seems_too_long = str(found.get("code")) in ("3059", "context_length_exceeded") or says(_TOO_LONG)
     if status == 403 and "guardrails" in found:
         code = "filtered_reply"
     elif status in (401, 403):
         code = "provider_auth"
-    elif status == 413 or says(_OVERFLOW) or (is_refusal and seems_too_long):
+    elif status == 413 or allowance.is_too_small or says(_OVERFLOW) or (is_refusal and seems_too_long):
         code = "context_overflow"  # also for a 429 that says that this request alone is over the limit
     elif status == 429:
         code = "provider_rate_limited"
@@ -120,9 +122,10 @@ def from_status(
         or says(_NO_CREDIT)
         or bool(_NO_SUCH_MODEL.search(f"{found.get('type')}, {found.get('code')}"))
     )
-    fault.is_our_limit = code == "provider_rate_limited" and str(found.get("code")) != "3505"
-    if fault.is_our_limit and wait is None and _has_spent_the_minute(headers):
-        fault.is_by_the_minute, fault.retry_after = True, 60
+    if code == "provider_rate_limited" and str(found.get("code")) != "3505":
+        fault.is_shared_limit = allowance.is_spent or not allowance.is_short
+        if wait is None and (allowance.is_spent or allowance.is_short):
+            fault.is_by_the_minute, fault.retry_after = True, 60
     fault.may_be_about_messages = (
         code in ("context_overflow", "filtered_reply")
         or (is_refusal and not fault.is_about_the_model)
@@ -133,13 +136,24 @@ def from_status(
     return fault
 
 
-def _has_spent_the_minute(headers: Mapping[str, str]) -> bool:
-    counts = {name.lower(): int(value) for name, value in headers.items() if re.fullmatch(r"\d{1,18}", value)}
-    needed = {"tokens": max(counts.get("x-ratelimit-tokens-query-cost", 1), 1)}
-    return any(
-        (limit := _REMAINING.fullmatch(name)) and left < needed.get(limit[1], 1)
-        for name, left in counts.items()
-    )
+class _Allowance(NamedTuple):
+    """What the headers of a 429 say of the limits by the minute."""
+
+    is_spent: bool  # Nothing is left, for any request.
+    is_short: bool  # Too little is left for this one.
+    is_too_small: bool  # This one is over the whole limit.
+
+    @classmethod
+    def read(cls, headers: Mapping[str, str]) -> "_Allowance":
+        counts = {
+            name.lower(): int(value) for name, value in headers.items() if re.fullmatch(r"\d{1,18}", value)
+        }
+        cost = counts.get("x-ratelimit-tokens-query-cost", 0)
+        return cls(
+            any(left == 0 and _REMAINING.fullmatch(name) for name, left in counts.items()),
+            cost > counts.get("x-ratelimit-remaining-tokens-minute", cost),
+            cost > (counts.get("x-ratelimit-limit-tokens-minute") or cost),
+        )
 
 
 def blocked(detail: str) -> ProviderFault:

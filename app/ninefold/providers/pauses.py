@@ -51,7 +51,9 @@ class Pauses:
                 detail = (
                     "Nothing was sent: it has just refused other requests under this key with status 429."
                 )
-                raise ProviderFault("provider_rate_limited", detail, pause.until - now)
+                fault = ProviderFault("provider_rate_limited", detail, pause.until - now)
+                fault.was_not_waited_for = not is_patient
+                raise fault
             if now < pause.until:
                 await asyncio.sleep(pause.until - now)
             elif pause.tried_until is None:

@@ -58,7 +58,7 @@ def run_answer(conversation: Conversation, run: RunState, *, for_user: bool) -> 
         variant=run.variant(conversation.agent),
         instructions_version=run.start.instructions_version,
         cost=None if for_user else run.cost,
-        output=answer_as_json(reply.message) if reply and has_output else None,
+        output=answer_as_json(shown_text(reply)) if reply and has_output else None,
     )
 
 

@@ -99,7 +99,7 @@ def _bound(keyword: str) -> Callable[..., Iterator[ValidationError]]:
     )
 
 
-_Strict = validators.extend(  # type: ignore[no-untyped-call]
+Strict = validators.extend(  # type: ignore[no-untyped-call]
     Draft202012Validator,
     {
         "minimum": _bound("minimum"),
@@ -117,7 +117,7 @@ def remote_validator(
     schema: Json, prepare: Callable[[Json], Json] = dict
 ) -> Callable[[Json], tuple[Json, Json]]:
     """The server is sent what `prepare` gives. Defaults are filled in only to show and compare calls."""
-    check = Checker(schema, _Strict)
+    check = Checker(schema, Strict)
 
     def validate(given: Json) -> tuple[Json, Json]:
         if has_half_character(given):

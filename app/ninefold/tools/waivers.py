@@ -12,6 +12,8 @@ ABOUT_A_TOOL = (
     "undescribed_parameter",
     "closed_set",
     "similar_tools",
+    "unchecked_hint",
+    "own_server",
 )
 ABOUT_AN_AGENT = (
     "unused_rule",

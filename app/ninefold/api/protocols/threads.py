@@ -52,18 +52,16 @@ class ClientThread:
             return replace(thread, state=(await commands.queries.store.load(conversation_id))[1])
         return thread
 
-    def stored_as(self, post: Post) -> UserMessage | None:
-        """None if the post's message is new, or has been edited."""
-        return next(
-            (each for each in reversed(self._with_its_id(post)) if self.says_the_same(each, post)), None
-        )
+    def stored_as(self, post: Post, *, is_edit: bool = False) -> UserMessage | None:
+        """None if the post's message is new, or differs from its newest stored version."""
+        newest = self._with_its_id(post)[-1:]
+        return next((each for each in newest if self.says_the_same(each, post, is_edit=is_edit)), None)
 
-    def says_the_same(self, stored: UserMessage, post: Post) -> bool:
+    def says_the_same(self, stored: UserMessage, post: Post, *, is_edit: bool = False) -> bool:
         """It may be stored masked. A client that has reloaded the thread holds it without its files."""
         [message], [masked] = post.messages, self.commands.for_hashing(post.messages)
-        has_its_files = {each.id for each in attachments_of(message)} <= {
-            each.id for each in stored.attachments
-        }
+        given, kept = ({each.id for each in files} for files in (attachments_of(message), stored.attachments))
+        has_its_files = given == kept or not (given or is_edit)
         return has_its_files and _text(stored.message) in (_text(message), _text(masked))
 
     def _with_its_id(self, post: Post) -> list[UserMessage]:
@@ -73,7 +71,10 @@ class ClientThread:
     async def send(self, post: Post) -> tuple[Subscription, IsItsTurn | None]:
         """If the message starts no run at once, the function says when it has nothing more to wait for."""
         # Two copies of this request may be on their way at once.
-        key = digest(self.conversation_id, post.client_id, self.commands.for_hashing(post.messages))
+        earlier_versions = [each.seq for each in self._with_its_id(post)]  # An edit may be taken back.
+        key = digest(
+            self.conversation_id, post.client_id, self.commands.for_hashing(post.messages), *earlier_versions
+        )
         once = replace(self.commands, record=IdempotencyRecord(key, "ag-ui"))
         outcome: Subscription | Accepted = await (
             once.carry_on(self.conversation_id, post)

@@ -19,7 +19,7 @@ from ninefold.tools.definition import Options, Tool
 from ninefold.tools.executor import RemoteError, TurnedAway
 from ninefold.tools.remote.contents import told
 from ninefold.tools.remote.identity import Endpoint, Identity, ReadSecret, bound_value, take_bound
-from ninefold.tools.remote.notices import RemoteTool, hint_notices, log_notices
+from ninefold.tools.remote.notices import RemoteTool, hint_notices
 from ninefold.tools.remote.schemas import Translation, Unsupported
 from ninefold.tools.remote.sessions import (
     CONNECT_SECONDS,
@@ -50,7 +50,6 @@ async def open_mcp(
             )
         tools = [server.tool(offered[name]) for name in dict.fromkeys(config.operations)]
         identity.require_all_used(has_headers=isinstance(config.mcp, str))
-        log_notices(tools)
         yield [*tools]
 
 

@@ -1,6 +1,5 @@
 """What the operator should know about a remote tool that loads all the same."""
 
-import logging
 import re
 from dataclasses import dataclass
 
@@ -31,8 +30,3 @@ def hint_notices(toolset: str, operation: str, hints: list[tuple[str, str]]) -> 
         Notice("unchecked_hint", f"{place}{path}", f"{fault}, so it is left to the server.", fix)
         for path, fault in dict.fromkeys(hints)
     ]
-
-
-def log_notices(tools: list[RemoteTool]) -> None:
-    for each in (notice for tool in tools for notice in tool.notices):
-        logging.getLogger(__name__).warning("%s: %s: %s %s", each.rule, each.place, each.problem, each.fix)

@@ -18,7 +18,7 @@ from ninefold.tools.remote.documents import find_operation, read_document
 from ninefold.tools.remote.exchange import Answer, exchange
 from ninefold.tools.remote.identity import Identity, ReadSecret
 from ninefold.tools.remote.media import is_json, media_type
-from ninefold.tools.remote.notices import Notice, RemoteTool, as_key, hint_notices, log_notices
+from ninefold.tools.remote.notices import Notice, RemoteTool, as_key, hint_notices
 from ninefold.tools.remote.operations import Operation
 from ninefold.tools.remote.schemas import Unsupported
 from ninefold.tools.remote.servers import Servers
@@ -41,7 +41,6 @@ async def open_openapi(
         tools = [api.tool(name) for name in dict.fromkeys(config.operations)]
         identity.require_all_used(has_headers=True)
         async with identity.opened(servers.token_url):
-            log_notices(tools)
             yield [*tools]
 
 

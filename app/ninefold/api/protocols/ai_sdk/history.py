@@ -31,28 +31,35 @@ async def ui_messages(subscription: Subscription) -> UIMessages:
         if event.seq not in turn:
             turn = subscription.turn_at(event.seq)
             answer = {"id": answer_id(subscription.conversation.id, turn), "role": "assistant", "parts": []}
-        was_empty = not answer["parts"]
         for chunk in translation.of(event):
             _add(answer["parts"], chunk)
+        has_failed = isinstance(event, events.RunFinished) and event.run.status == "failed"
         if isinstance(event, events.UserSpoke):
-            messages.append(_users(event.message))
-        elif was_empty and answer["parts"]:
+            _add_users(messages, event.message)
+        elif (answer["parts"] or has_failed) and not (messages and messages[-1] is answer):
             messages.append(answer)
         if isinstance(event, events.RunFinished | events.ApprovalRequested):
             answer["metadata"] = as_json(event.run)
     queued = await subscription.queued_messages() if subscription.conversation.queued else []
-    messages += [_users(each.message) for each in queued if each.message.author == "user"]
+    for each in (each for each in queued if each.message.author == "user"):
+        _add_users(messages, each.message)
     return UIMessages(for_javascript(messages))
 
 
-def _users(message: VisibleMessage) -> Json:
-    known = as_json(message)
-    return {
-        "id": message.id if message.client_id is None else message.client_id,
+def _add_users(messages: list[Json], message: VisibleMessage) -> None:
+    """Of a message that was edited, only the newest version keeps the client's id."""
+    known, shown_id = as_json(message), message.id if message.client_id is None else message.client_id
+    for earlier in (each for each in messages if each["id"] == shown_id):
+        earlier["id"] = earlier["metadata"]["id"]
+    added = {
+        "id": shown_id,
         "role": "user",
         "parts": [{"type": "text", "text": message.content}],
-        "metadata": {name: known[name] for name in ("created_at", "queued", "attachments") if name in known},
+        "metadata": {
+            name: known[name] for name in ("id", "created_at", "queued", "attachments") if name in known
+        },
     }
+    messages.append(added)
 
 
 def _add(parts: list[Json], chunk: Json) -> None:

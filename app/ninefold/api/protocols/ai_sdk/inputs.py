@@ -42,6 +42,7 @@ class ChatRequest(BaseModel):
     messages: Annotated[list[UIMessage], Field(fail_fast=True, max_length=MAX_MESSAGES)] = []
     message: UIMessage | None = Field(None, description="The last message alone, in place of `messages`")
     trigger: str | None = None
+    message_id: str | None = Field(None, alias="messageId")
 
     @model_validator(mode="after")
     def _has_a_message(self) -> Self:
@@ -51,6 +52,14 @@ class ChatRequest(BaseModel):
         if (last := self.messages[-1]).role == "user" and not (0 < len(last.id) <= 200 and last.parts):
             raise ValueError("the last message needs an id of up to 200 characters, and parts")
         return self
+
+    @property
+    def is_regenerate(self) -> bool:
+        return self.trigger == "regenerate-message"
+
+    @property
+    def is_edit(self) -> bool:
+        return self.message_id == self.messages[-1].id and not self.is_regenerate
 
     def take_post(self) -> Post:
         """Its last message, if that is a user's. The parts go with it, so that no file is held twice."""

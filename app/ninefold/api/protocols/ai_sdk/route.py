@@ -75,25 +75,29 @@ async def _subscribe(queries: Queries, agent: str, chat: str) -> Subscription | 
 
 async def _answer_message(thread: ClientThread, post: Post, body: ChatRequest, version: int) -> Chunks:
     """A message that is stored already gets its stored answer, so "regenerate" can repeat no write."""
-    if stored := thread.stored_as(post) or _regenerated(thread, post, body):
+    if stored := thread.stored_as(post, is_edit=body.is_edit):
         is_last = stored.seq >= thread.state.turn_start
         subscription = await (thread.try_again() if is_last else thread.subscribe())
         return TurnStream(subscription, version).chunks(stored.seq)
-    waiting = thread.state.run.open_approval if thread.state.log else None
-    for answer in body.answers if waiting else ():  # The user has decided, and then typed.
-        if waiting and answer.approval_id == approval_id(thread.conversation_id, waiting.request.seq):
-            await (await thread.commands.decide(*answer)).settled()
-            break
+    if body.is_regenerate:
+        _refuse_if_it_may_be_stored(thread, post, body)
+    if thread.state.log and (waiting := thread.state.run.open_approval):
+        open_id = approval_id(thread.conversation_id, waiting.request.seq)
+        if answer := next((each for each in body.answers if each.approval_id == open_id), None):
+            await (await thread.commands.decide(*answer)).settled()  # The user has decided, and then typed.
     return _once_it_is_logged(*await thread.send(post), str(post.client_id), version)
 
 
-def _regenerated(thread: ClientThread, post: Post, body: ChatRequest) -> UserMessage | None:
-    """An app that keeps the history itself may have given the last stored message another id."""
-    last = next((each for each in reversed(thread.state.log) if isinstance(each, UserMessage)), None)
-    if not last or body.trigger != "regenerate-message":
-        return None
-    is_held = any(each.id == shown_id(thread.conversation_id, last) for each in body.messages)
-    return last if not is_held and thread.says_the_same(last, post) else None
+def _refuse_if_it_may_be_stored(thread: ClientThread, post: Post, body: ChatRequest) -> None:
+    """A message with an unknown id is regenerated if it never arrived, or if the app has changed its id."""
+    held = {each.id for each in body.messages}
+    for stored in (each for each in thread.state.log if isinstance(each, UserMessage)):
+        if shown_id(thread.conversation_id, stored) not in held and thread.says_the_same(stored, post):
+            detail = (
+                "This message's id is unknown, but its text is stored under another, so nothing was run. "
+                "Keep each message's id, or send it as a new message."
+            )
+            raise RequestError("invalid_history", detail)
 
 
 async def _once_it_is_logged(
