@@ -136,6 +136,8 @@ def test_a_second_message_gets_the_stream_of_the_run_that_answers_it(serve, mode
         hold.reached()
         second = pool.submit(run, api, user("one"), user("two"))
         eventually(lambda: api.metric("agent_waiting_messages_total"))
+        if mode == "interrupt":  # The count comes before the first run has stopped, which could still answer.
+            second.result()
         hold.release()
     assert second.result()[-1]["result"]["reply"] == {"queue": "Re two", "interrupt": "Re one + two"}[mode]
 
