@@ -139,6 +139,11 @@ def test_the_commands_use_the_proxy(spawn, model, proxy, tmp_path):
     key = Client(process.url).tenant("acme").key
     ninefold("chat", "--url", process.url, "--key", key, stdin="Hi\n", cwd=tmp_path, HTTP_PROXY=proxy.url)
     assert "POST" in proxy.carried(process.url)
+    chat = ("chat", "--url", process.url, "--key", key)
+    exempt = {"HTTP_PROXY": "socks5://127.0.0.1:9", "NO_PROXY": "127.0.0.1,fd00::/8"}
+    assert "Done." in ninefold(*chat, stdin="Hi\n", cwd=tmp_path, **exempt).stdout
+    said = ninefold(*chat, stdin="Hi\n", cwd=tmp_path, HTTP_PROXY="http://me:hidden/too@127.0.0.1:9").stderr
+    assert ("HTTP_PROXY must be" in said, "hidden" in said) == (True, False)
     model.requests.clear()
     proxy.seen.clear()
     ninefold("doctor", cwd=tmp_path, HTTP_PROXY=proxy.url, MISTRAL_API_KEY="key")

@@ -306,3 +306,9 @@ def test_a_server_starts_with_tls_and_keepalives_and_a_refusal_is_one_sentence(u
     done = ninefold("serve", "--port", 0, cwd=tmp_path, NINEFOLD_DATABASE_URL=url("?channel_binding=require"))
     assert (done.returncode != 0, len(done.stderr.splitlines())) == (True, 1)
     assert "channel_binding" in done.stderr
+
+
+def test_a_variable_cannot_switch_off_the_certificate_that_the_url_names(monkeypatch):
+    monkeypatch.setenv("PGSSLMODE", "disable")
+    with pytest.raises(SetupError, match=r"sslrootcert.*PGSSLMODE"):
+        parse_url("postgresql://app@127.0.0.1:9/agents?sslrootcert=ca.pem")

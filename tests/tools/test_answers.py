@@ -38,6 +38,11 @@ def test_a_body_is_passed_on_if_it_is_readable_and_else_described(serve, model, 
         ("application/zip", b"PK", note("application/zip", 2)),
         ("", b"\xff\xd8\xff\xe0" * 9, note("application/octet-stream", 36)),
         ("application/octet-stream", "Zoë,5\n".encode(), "Zoë,5\n"),
+        (
+            "application/xml",
+            (dot_net := '<?xml version="1.0" encoding="utf-16"?><a>Paid</a>').encode(),
+            dot_net,
+        ),
         ("application/vnd.ms-excel", "Zoë;5".encode("cp1252"), "Zoë;5"),
         ("application/pdf", b'{"status":"not ready"}', '{"status":"not ready"}'),
         ("image/svg+xml", b"<svg/>", "<svg/>"),
@@ -116,6 +121,14 @@ def test_structured_content_reaches_the_model_once(told):
         (["Paid."], {}),
     ]:
         assert told(*map(text, texts), structuredContent=structured) == ("ok", "\n".join(texts))
+
+
+def test_text_and_data_that_do_not_fit_together_are_not_both_lost(told):
+    large = {"rows": "r" * 60_000}
+    assert told(text("t" * 60_000), structuredContent=large)[1].startswith("t" * 60_000 + "\n(Its structured")
+    assert told(text("t" * 100_000), structuredContent=large)[1].endswith(
+        'r"}\n(Its text was too large to add.)'
+    )
 
 
 def test_an_error_keeps_its_meaning_and_its_data(told):

@@ -192,6 +192,15 @@ def test_a_tenant_with_its_own_address_or_header_keeps_to_it(serve, vendor, tmp_
     )
 
 
+@pytest.mark.parametrize("servers", [[], [{"url": "/v1"}]])
+def test_a_tenants_secret_goes_to_no_host_that_the_file_alone_names(serve, tmp_path, servers):
+    schemes = {"o": {"flows": {"clientCredentials": {"tokenUrl": "http://localhost:3/token"}}}}
+    toolset = read_and_write(tmp_path, servers=servers, components={"securitySchemes": schemes})
+    toolset |= {"shared": False, "tenants": {"acme": {"base_url": "http://127.0.0.1:2", "oauth": ACMES}}}
+    with pytest.raises(SetupError, match="token_url"):
+        serve([], toolsets={"api": toolset}, environment=SECRETS)
+
+
 @pytest.mark.parametrize(
     ("token_urls", "changes", "cause"),
     [

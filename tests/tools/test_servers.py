@@ -81,7 +81,10 @@ VERSIONED = {"url": "{c}/{version}", "variables": {"version": {"default": "v2", 
         (["{c}/2.0"], ["{c}/auth"], {"base_url": "{a}/box/2.0?key=1"}, "a:/box/auth/x?key=1", False),
         ([], ["/v2"], {"base_url": "{a}/v1"}, "a:/v2/x", False),
         (["/v1"], ["v2"], acme(base_url="{b}/acme/v1"), "b:/acme/v2/x", False),
+        (["{a}/v1"], ["{a}/v2"], {"base_url": "{a}/sandbox/v1"}, "a:/sandbox/v2/x", False),
+        (["{a}/v1"], ["{a}/v2"], acme(base_url="{a}/acme/v1"), "a:/acme/v2/x", False),
         # The operator has moved the API, so the file's other hosts get no credentials.
+        (["{a}/v1"], ["{c}"], {"base_url": "{a}/sandbox/v1"}, "a:/sandbox/v1/x", True),
         (["{b}"], ["{c}"], {"base_url": "{a}"}, "a:/x", True),
         (["{a}"], ["{c}"], acme(base_url="{b}/acme"), "b:/acme/x", True),
         (["{b}"], ["{c}"], {"base_url": "{a}", "servers": {"look": "{c}/mine"}}, "c:/mine/x", False),
@@ -90,12 +93,12 @@ VERSIONED = {"url": "{c}/{version}", "variables": {"version": {"default": "v2", 
     ],
 )
 def test_an_operation_goes_to_its_own_server_unless_the_api_was_moved(
-    serve, model, hosts, tmp_path, caplog, roots, own, config, reached, warns
+    serve, model, hosts, tmp_path, roots, own, config, reached, warns
 ):
     api = serve([], toolsets={"api": toolset_for(tmp_path, hosts, roots, own, config)})
     model.will(calls(call("look")))
     assert (outcomes(api.ask()), hosts.seen) == (["ok"], [reached])
-    assert ("servers.look" in caplog.text + str(api.server.logs())) == warns
+    assert ("servers.look" in str(api.server.logs())) == warns
 
 
 @pytest.mark.parametrize(("own", "reached"), [([], "b:/x"), (["{c}"], "c:/x")])

@@ -87,6 +87,8 @@ OFFERED = {
     "cached": f"@tool\n@functools.cache\ndef refund(order: str): {BODY}",
     "list": f"def make():\n @tool\n def refund(order: str): {BODY}\n return refund\nALL = [({{make()}},)]",
     "dict": "ALL = {'refund': tool(partial(pay_back, 'eu'))}",
+    "beside a list that cannot be read": "class Odd(list):\n def __iter__(self): raise RuntimeError\n"
+    f"odd = Odd()\n@tool\ndef refund(order: str): {BODY}",
     "beside what must not be touched": "class Lazy:\n def __getattribute__(self, name): raise RuntimeError\n"
     " def __call__(self): ...\nclass Eager:\n @property\n def pool(self): raise RuntimeError\n"
     f"lazy, eager, loop = Lazy(), Eager(), []\nloop.append(loop)\n@tool\ndef refund(order: str): {BODY}",
@@ -116,6 +118,19 @@ REFUSED = {
         "class Guard:\n def __init__(self, inner): self.inner = inner\n def __call__(self): ...\n"
         f"@Guard\n@tool\ndef refund(order: str): {BODY}",
         "tool refund .*wraps",
+    ),
+    "marked twice": (
+        f"def refund(order: str): {BODY}\na, b = tool(name='a')(refund), tool(name='b')(refund)",
+        "tool refund .*only once",
+    ),
+    "partial of a guarded tool": (
+        "tool(approval='staff')(pay_back)\nrefund = tool(partial(pay_back, region='eu'))",
+        "tool refund: it wraps a tool that has approval",
+    ),
+    "guarded method under another name": (
+        SHOP.replace("@tool", "@tool(approval='staff')")
+        + "shop = Shop()\npay = tool(name='pay')(shop.refund)",
+        "it wraps a tool that has approval",
     ),
     "lambda": ("refund = tool(lambda order: order)", "tool refund: parameter 'order' needs a type"),
     "lambda in a list": ("ALL = [tool(lambda: 1)]", r"tool ALL\[0\]: has no name"),
@@ -157,10 +172,32 @@ def test_a_method_may_name_a_type_that_is_nested_in_its_class(load):
     assert loaded.parameters["properties"]["kind"]["enum"] == ["card"]
 
 
-@pytest.mark.parametrize(("picks", "names"), [("", ["refund", "find"]), ("find = shop.find", ["find"])])
+@pytest.mark.parametrize(
+    ("picks", "names"),
+    [
+        ("", ["refund", "find"]),
+        ("find = shop.find", ["find"]),
+        ("del shop, Shop\nimport backend" + OTHER, ["other"]),
+        ("find = tool(effect='read')(shop.find)", ["find"]),
+        ("del shop\nmine = Shop()" + OTHER, ["refund", "find", "other"]),
+    ],
+)
 def test_a_file_that_picks_from_an_imported_object_gets_no_more(load, tmp_path, picks, names):
     (tmp_path / "backend.py").write_text(f"{IMPORTS}{SHOP} @tool\n def find(self): ...\nshop = Shop()")
     assert [each.name for each in load(f"from backend import Shop, shop\n{picks}")] == names
+
+
+def test_an_object_that_is_imported_only_to_be_called_is_never_offered(load, tmp_path):
+    (tmp_path / "backend.py").write_text(f"{IMPORTS}{SHOP}shop = Shop()")
+    with pytest.raises(SetupError, match=r"tool shop\.refund: is in something that the file imports"):
+        load("from backend import shop" + OTHER)
+
+
+def test_two_objects_offer_one_method_under_two_names(load):
+    tools = load(
+        SHOP + "eu, us = Shop(), Shop()\nALL = [tool(name='eu')(eu.refund), tool(name='us')(us.refund)]"
+    )
+    assert [each.options.name for each in tools] == ["eu", "us"]
 
 
 def test_a_reloaded_module_does_not_miss_its_earlier_tools(load):

@@ -39,12 +39,19 @@ def as_text(value: Any) -> str:
 
 @contextmanager
 def connect(url: str, key: str) -> Iterator[httpx.Client]:
+    from ninefold.outbound import UnusableProxy, proxy_for  # aiohttp is slow to import
+
     url, key = url if "://" in url else f"http://{url}", key.strip()
     if not (key and key.isascii() and key.isprintable()):
         raise SetupError("--key is empty, or holds a character that no key has.")
     try:
+        proxy = proxy_for(url)
+    except (UnusableProxy, ValueError) as error:
+        raise SetupError(f"Cannot reach the service at {url}: {error}") from None
+    try:
         with httpx.Client(
             base_url=url,
+            transport=httpx.HTTPTransport(proxy=proxy),
             headers={"Authorization": f"Bearer {key}"},
             timeout=httpx.Timeout(None, connect=10),
             event_hooks={"response": [_raise_error]},

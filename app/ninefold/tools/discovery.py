@@ -11,13 +11,14 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from types import MappingProxyType, MemberDescriptorType, ModuleType, SimpleNamespace
 from typing import Any
 
 from ninefold.errors import SetupError
 from ninefold.tools.callables import layers_of, name_of
-from ninefold.tools.marks import Mark, mark_of, record_of
+from ninefold.tools.marks import TOOL, Mark, mark_of, record_of
 
 _DEEPEST = 8
 _MOST_MEMBERS = 1000  # Of one collection. A larger one is data, which would only slow the start.
@@ -25,9 +26,13 @@ _PLAIN = frozenset((str, bytes, int, float, bool, type(None), ModuleType))
 _NO_OBJECT = (
     "is a method, and the file holds no object that has it. Make one at the top level, as in `shop = Shop()`"
 )
+_ONLY_IMPORTED = (
+    "is in something that the file imports, beside tools of its own. To offer it, pick it, as in "
+    "`find = shop.find`. To only call it, import its module instead"
+)
 _NOT_HELD = (
     "is marked, but no variable of the file leads to it. Keep it in a variable or a list, give no other "
-    "function its name, and use functools.wraps in any decorator above the mark"
+    "function its name, mark it only once, and use functools.wraps in any decorator above the mark"
 )
 
 
@@ -55,7 +60,10 @@ class _Held:
 def find_marked(module: ModuleType, kind: str, key: str) -> list[Marked]:
     """In the order of the file. `key` is the place in the configuration that a refusal names."""
     search, record = _Search(module, kind), [each for each in record_of(vars(module)) if each[0] == kind]
-    held = _without_unchosen(search.run(), {id(mark) for _, mark, _ in record})
+    own = {id(mark) for _, mark, _ in record}
+    held = _without_unchosen(search.run(), own, kind)
+    if kind == TOOL:
+        _refuse_if_only_imported(module, held, own, key)
     usable = [(each, mark) for each, mark in held if not each.needs_object]
     accounted = search.overridden | {id(mark) for _, mark in usable}
     missing = [(each.place, _NO_OBJECT) for each, mark in held if id(mark) not in accounted]
@@ -66,7 +74,7 @@ def find_marked(module: ModuleType, kind: str, key: str) -> list[Marked]:
         _identity(layer)
         for each, mark in usable
         for layer in layers_of(each.value)[1:]
-        if mark_of(layer, kind) is mark
+        if mark_of(layer, kind) is mark or (inspect.ismethod(layer) and _binds_nothing(each.value))
     }
     once: dict[object, tuple[_Held, Mark]] = {}
     for each, mark in usable:
@@ -78,11 +86,37 @@ def find_marked(module: ModuleType, kind: str, key: str) -> list[Marked]:
     ]
 
 
-def _without_unchosen(held: list[tuple[_Held, Mark]], own: set[int]) -> list[tuple[_Held, Mark]]:
+def _without_unchosen(held: list[tuple[_Held, Mark]], own: set[int], kind: str) -> list[tuple[_Held, Mark]]:
     """A file that picks from another's object or list, as in `find = shop.find`, gets only what it picked."""
-    chosen = {id(mark) for each, mark in held if each.depth == 0}
+    layers = (layer for each, _ in held if each.depth == 0 for layer in layers_of(each.value))
+    chosen = {id(mark_of(layer, kind)) for layer in layers}
     picked_from = {each.variable for each, mark in held if each.depth and id(mark) in chosen - own}
     return [(each, mark) for each, mark in held if each.variable not in picked_from or id(mark) in own]
+
+
+def _refuse_if_only_imported(
+    module: ModuleType, held: list[tuple[_Held, Mark]], own: set[int], key: str
+) -> None:
+    """A file with tools of its own may import an object only to call it, and not to offer its tools."""
+    brought = [each for each, mark in held if each.depth and id(mark) not in own]
+    if not brought or len(brought) == len(held):
+        return
+    others = (each for each in list(sys.modules.values()) if type(each) is ModuleType and each is not module)
+    elsewhere = {id(value) for other in others for value in list(vars(other).values())}
+    variables = list(_variables(module).values())
+    for each in (
+        each for each in brought if not each.needs_object and id(variables[each.variable]) in elsewhere
+    ):
+        raise SetupError(f"{key}: tool {each.place}: {_ONLY_IMPORTED}")
+
+
+def _variables(module: ModuleType) -> dict[str, Any]:
+    return {name: value for name, value in vars(module).items() if not _is_special(name)}
+
+
+def _binds_nothing(function: Any) -> bool:
+    """Such a partial only carries a new mark for a method, and so takes that method's place."""
+    return type(function) is partial and not (function.args or function.keywords)
 
 
 def _identity(function: Any) -> object:
@@ -100,7 +134,7 @@ class _Search:
 
     def run(self) -> list[tuple[_Held, Mark]]:
         """The nearest come first."""
-        variables = [each for each in vars(self._module).items() if not _is_special(each[0])]
+        variables = _variables(self._module).items()
         queue = deque(_Held(value, name, name, number) for number, (name, value) in enumerate(variables))
         found, seen = [], dict[int, Any]()
         while queue:
@@ -109,7 +143,8 @@ class _Search:
                 found.append((held, mark))
             if id(held.value) not in seen and held.depth < _DEEPEST:
                 seen[id(held.value)] = held.value  # It is kept, so that its id is not given to another.
-                queue.extend(each for each in self._inside(held) if type(each.value) not in _PLAIN)
+                with suppress(Exception):  # It is data that cannot be read. The record misses a lost mark.
+                    queue.extend(each for each in self._inside(held) if type(each.value) not in _PLAIN)
         return found
 
     def _inside(self, held: _Held) -> Iterator[_Held]:

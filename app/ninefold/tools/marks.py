@@ -7,7 +7,7 @@ import inspect
 from functools import partial
 from typing import Any
 
-from ninefold.tools.callables import name_of
+from ninefold.tools.callables import layers_of, name_of
 
 TOOL, RULE, LIFESPAN = "tool", "rule", "lifespan"
 
@@ -38,7 +38,9 @@ def mark(marked: Any, kind: str, value: Mark) -> Any:
     # A program's main file runs for as long as the program does, so its record would never be complete.
     if frame and frame.f_globals.get("__name__") != "__main__":
         record = record_of(frame.f_globals)
-        record[:] = [each for each in record if each[1] is not earlier]
+        is_its_own = all(mark_of(layer, kind) is not earlier for layer in layers_of(function)[1:])
+        if kind != TOOL or earlier == value or not is_its_own:  # Else a first tool is lost, and is missed.
+            record[:] = [each for each in record if each[1] is not earlier]
         record.append((kind, value, f"{name_of(function) or '(unnamed)'} (line {frame.f_lineno})"))
     return marked
 

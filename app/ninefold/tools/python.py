@@ -13,13 +13,15 @@ from pydantic import ValidationError
 from pydantic_core import SchemaError
 
 from ninefold.errors import SetupError, name_fields
-from ninefold.tools.callables import description_of, name_of
+from ninefold.tools.callables import description_of, layers_of, name_of
 from ninefold.tools.definition import Options, Tool
 from ninefold.tools.discovery import Marked, find_marked
 from ninefold.tools.importing import imported_toolset
 from ninefold.tools.lifespans import find_lifespan
 from ninefold.tools.marks import RULE, TOOL, mark_of
 from ninefold.tools.signatures import Signature
+
+_GUARDS = ("approval", "repeat", "same_by", "repeat_window", "reconcile")
 
 
 def load_python(toolset: str, source: str, folder: Path) -> list[Tool]:
@@ -73,6 +75,14 @@ def import_source(key: str, source: str, folder: Path, stack: ExitStack) -> Modu
         ) from None
 
 
+def _require_inner_guards(function: Callable[..., Any]) -> None:
+    """A second mark replaces the first, which must not switch a guard off unnoticed."""
+    own, *inner = (mark_of(layer, TOOL) or {} for layer in layers_of(function))
+    for guard in (guard for guard in _GUARDS if guard not in own):
+        if any(mark.get(guard) is not None for mark in inner):
+            raise TypeError(f"it wraps a tool that has {guard}; give it {guard} too, which may be None")
+
+
 def python_tool(function: Callable[..., Any], toolset: str, name: str = "", place: str = "") -> Tool:
     name, options = name or name_of(function) or "", dict(mark_of(function, TOOL) or {})
     fallback = options.pop("fallback", None)
@@ -81,6 +91,7 @@ def python_tool(function: Callable[..., Any], toolset: str, name: str = "", plac
     try:
         if not (fallback is None or callable(fallback)):
             raise TypeError("fallback must be a function")
+        _require_inner_guards(function)
         signature = Signature(function)
         return Tool(
             name=name,

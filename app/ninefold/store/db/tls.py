@@ -52,6 +52,9 @@ def take_parameters(given: dict[str, str], inherited: Mapping[str, str]) -> dict
         if mode not in (None, "verify-full"):
             raise BadOption("sslrootcert=system", f"needs sslmode=verify-full, and the mode is {mode}.")
         mode = "verify-full"
+    if mode == "disable" and not _mode(own):
+        for name in sorted(own.keys() & {"sslrootcert", "sslcrl", "sslcert"}):
+            raise BadOption(name, "would have no effect, as PGSSLMODE is disable. Put sslmode in the URL.")
     for name in ("sslrootcert", "sslcrl"):
         if name in own and mode in ("allow", "prefer"):
             raise BadOption(name, f"would not be checked with sslmode={mode}. Use sslmode=verify-full.")

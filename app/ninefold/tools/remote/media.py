@@ -14,7 +14,10 @@ _MARKS = {
     codecs.BOM_UTF16_BE: "utf-16",
 }
 _BINARY = re.compile(r"(image|audio|video|font)/(?!.*xml).*|application/(pdf|.*zip|.*protobuf|x-tar)")
-_DECLARED = re.compile(rb"""<(?:\?xml[^>]*encoding|meta[^>]*charset)=["']?([\w-]+)""", re.IGNORECASE)
+# A declaration that can be read as ASCII is not in UTF-16, although .NET writes that it is.
+_DECLARED = re.compile(
+    rb"""<(?:\?xml[^>]*encoding|meta[^>]*charset)=["']?(?!utf-?(?:16|32))([\w-]+)""", re.IGNORECASE
+)
 _CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1a]")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f\ufffd]")
 

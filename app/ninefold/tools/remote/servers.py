@@ -76,29 +76,35 @@ class Servers:
                 return http_url(join_url(_required(base), url))
             if near := self._beside(url, base):
                 return http_url(near)
-            if self._can_follow(url, base) and not (
-                base and self._has_moved(base) and not _same_host(url, base)
-            ):
+            may_have_moved = base and (self._has_moved(base) or not self._hosts)
+            if self._can_follow(url, base) and not (base and may_have_moved and not _same_host(url, base)):
                 return url
         return None
 
     def _beside(self, url: str, base: str | None) -> str | None:
         """Where a URL on the API's own host is, given the `base_url`. None for one on another host."""
         if origin := _origin(url):
-            if base and origin == _origin(base):
+            if (
+                base
+                and origin == _origin(base)
+                and f"{urlsplit(url).path}/".startswith(f"{self._prefix(base)}/")
+            ):
                 return _with_query(url, base)
-            if not base or {origin} != set(map(_origin, self._hosts)):
+            if not base or (origin != _origin(base) and {origin} != set(map(_origin, self._hosts))):
                 return None
         home = urlsplit(_plain(_required(base)))
-        # What the base_url has before the path of the file's server, such as a gateway's route, is kept.
-        paths = [urlsplit(each).path for each in self._roots]
-        prefix = next((home.path.removesuffix(each) for each in paths if home.path.endswith(each)), "")
         parts = urlsplit(url)
-        path = prefix + urljoin("/", parts.path)
+        path = self._prefix(_required(base)) + urljoin("/", parts.path)
         return _with_query(home._replace(path=path, query=parts.query).geturl(), _required(base))
 
+    def _prefix(self, base: str) -> str:
+        """What the `base_url` has before the path of the file's server, such as a gateway's route."""
+        home, paths = urlsplit(_plain(base)).path, [urlsplit(each).path for each in self._roots]
+        return max((home.removesuffix(each) for each in paths if home.endswith(each)), key=len, default="")
+
     def _has_moved(self, base: str) -> bool:
-        return bool(self._hosts) and _origin(base) not in map(_origin, self._hosts)
+        is_on_its_host = _origin(base) in map(_origin, self._hosts)
+        return bool(self._hosts) and not (is_on_its_host and not self._prefix(base))
 
     def _can_follow(self, url: str, base: str | None) -> bool:
         """Not if it might belong to another of the file's servers, or would take credentials out of TLS."""
