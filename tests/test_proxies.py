@@ -1,18 +1,14 @@
 """Outgoing traffic honours HTTP_PROXY, HTTPS_PROXY and NO_PROXY."""
 
-import datetime
-import ipaddress
 import json
 import os
 import ssl
 import sys
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
 from ninefold import outbound
+from tests.support.certificates import certify
 from tests.support.client import Client, eventually, outcomes
 from tests.support.model import Loopback, Raw, call, calls
 from tests.support.postgres import free_port
@@ -39,15 +35,9 @@ def proxy(stack):
 
 @pytest.fixture
 def certificate(tmp_path):
-    """One file, with the key and the certificate of 127.0.0.1."""
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.datetime.now(datetime.UTC)
-    name, day = x509.Name.from_rfc4514_string("CN=loopback"), datetime.timedelta(days=1)
-    address = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
-    made = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
-    signed, pem = made.add_extension(address, False).sign(key, hashes.SHA256()), serialization.Encoding.PEM
-    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    (tmp_path / "tls.pem").write_bytes(private + signed.public_bytes(pem))
-    return tmp_path / "tls.pem"
+    """The certificate of 127.0.0.1, which is its own authority. Its key is beside it."""
+    certify(tmp_path, "loopback")
+    return tmp_path / "loopback.crt"
 
 
 @pytest.fixture
@@ -61,7 +51,7 @@ def server(stack, certificate):
         started.headers, started.url = [], started.url.replace("http", scheme)
         if scheme == "https":
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            context.load_cert_chain(certificate)
+            context.load_cert_chain(certificate, certificate.with_suffix(".key"))
             started._server.socket = context.wrap_socket(started._server.socket, server_side=True)
         return started
 

@@ -6,11 +6,10 @@ from contextlib import closing
 import pytest
 from sqlalchemy import text
 
-from ninefold.store.db.database import Database, parse_url
 from ninefold.store.db.schema import metadata
 from tests.support.client import ASYNC, at, eventually, problem
 from tests.support.model import Hold, says
-from tests.support.postgres import free_port
+from tests.support.postgres import free_port, on_database
 from tests.support.receiver import secret
 from tests.support.service import sql
 from tests.support.shop import Shop, raising, refunding
@@ -108,20 +107,16 @@ def test_retention_erases_only_what_is_idle_and_settled(serve, model, database):
 
 @pytest.mark.parametrize("is_cancelled", [False, True])
 def test_clearing_sqlites_log_can_be_cancelled_and_leaves_no_impatient_connection(tmp_path, is_cancelled):
-    async def clear():
-        database = Database(parse_url(f"sqlite:///{tmp_path}/test.db"), connections=1)
-        try:
-            await database.write(text("CREATE TABLE notes (note)"))
-            with closing(sqlite3.connect(tmp_path / "test.db")) as reader:
-                reader.executescript("BEGIN; SELECT * FROM notes")  # The checkpoint has to wait for this.
-                clearing = asyncio.create_task(database.clear_write_ahead_log())
-                if is_cancelled:
-                    asyncio.get_running_loop().call_later(0.1, clearing.cancel)
-                (outcome,) = await asyncio.gather(clearing, return_exceptions=True)
-            return outcome, await database.read(text("PRAGMA busy_timeout"))
-        finally:
-            await database.close()
+    async def clear(database):
+        await database.write(text("CREATE TABLE notes (note)"))
+        with closing(sqlite3.connect(tmp_path / "test.db")) as reader:
+            reader.executescript("BEGIN; SELECT * FROM notes")  # The checkpoint has to wait for this.
+            clearing = asyncio.create_task(database.clear_write_ahead_log())
+            if is_cancelled:
+                asyncio.get_running_loop().call_later(0.1, clearing.cancel)
+            (outcome,) = await asyncio.gather(clearing, return_exceptions=True)
+        return outcome, await database.read(text("PRAGMA busy_timeout"))
 
-    outcome, patience = asyncio.run(clear())
+    outcome, patience = on_database(f"sqlite:///{tmp_path}/test.db", clear, connections=1)
     assert type(outcome) is (asyncio.CancelledError if is_cancelled else type(None))
     assert patience == [(10_000,)]

@@ -7,6 +7,7 @@ import json
 import pytest
 
 from tests.support.client import outcomes
+from tests.support.files import text
 from tests.support.model import Loopback, Raw, call, calls, says
 from tests.tools import bare_mcp
 from tests.tools.described import read_and_write
@@ -71,10 +72,6 @@ def test_a_body_is_passed_on_if_it_is_readable_and_else_described(serve, model, 
     assert outcomes(api.ask()) == ["ok", "http_404"]
     assert model.sent[-2]["content"] == note("application/pdf", len(large))
     assert note("image/png", len(PNG)) in model.sent[-1]["content"]
-
-
-def text(words):
-    return {"type": "text", "text": words}
 
 
 def encoded(data):

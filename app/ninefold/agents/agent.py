@@ -37,6 +37,11 @@ class Model:
     def key(self) -> tuple[str, str]:
         return self.provider.recipient.provider, self.name
 
+    def sent_settings(self, of_agent: Json) -> Json:
+        """Its own settings or else its agent's, less those that its provider is never sent."""
+        settings = of_agent if self.settings is None else self.settings
+        return {name: value for name, value in settings.items() if name not in self.provider.recipient.omit}
+
 
 @dataclass(frozen=True)
 class TenantAgent:

@@ -107,10 +107,8 @@ def _of_agent(agent: Agent) -> Iterator[Finding]:
 
 def _is_formatted(agent: Agent, model: Model) -> bool:
     """Is it Mistral's, and sent a `response_format` from the settings? A fallback may have its own."""
-    recipient = model.provider.recipient
-    settings = agent.config.settings if model.settings is None else model.settings
-    is_sent = recipient.dialect == "mistral" and "response_format" not in recipient.omit
-    return is_sent and settings.get("response_format") not in (None, {"type": "text"})
+    wanted = model.sent_settings(agent.config.settings).get("response_format")
+    return model.provider.recipient.dialect == "mistral" and wanted not in (None, {"type": "text"})
 
 
 def _of_pair(one: Tool, other: Tool) -> Iterator[Finding]:

@@ -1,6 +1,7 @@
 """An agent's own model and its fallbacks, each with the settings that it takes."""
 
 from collections.abc import Mapping
+from itertools import chain
 
 from ninefold.agents.agent import Model
 from ninefold.agents.config import AgentConfig, Config
@@ -43,15 +44,14 @@ def _taken_by(kind: Dialect, settings: Json) -> Json:
 
 def mistrals_objections(config: AgentConfig, models: list[Model], tools: list[Json], most: int) -> list[str]:
     """Why Mistral would refuse every request for one of these models. Each begins with the key at fault."""
-    faults: list[str] = []
-    for index, model in enumerate(models):
-        if (recipient := model.provider.recipient).dialect == "mistral":
-            from ninefold.providers.sdk import request_faults  # the SDK takes a second to import
+    indexes = [index for index, each in enumerate(models) if each.provider.recipient.dialect == "mistral"]
+    if not indexes:
+        return []
+    from ninefold.providers.sdk import request_faults  # the SDK takes a second to import
 
-            settings, place = config.settings, ""
-            if model.settings is not None:
-                settings, place = model.settings, f"fallback.{index - 1}."
-            sent = {name: value for name, value in settings.items() if name not in recipient.omit}
-            faults += [place + fault for fault in request_faults(sent, [], 0)]
-            faults += request_faults({}, tools, most)
-    return list(dict.fromkeys(faults))
+    def of_settings(index: int) -> list[str]:
+        place = "" if models[index].settings is None else f"fallback.{index - 1}."
+        return [place + each for each in request_faults(models[index].sent_settings(config.settings), [], 0)]
+
+    first, *others = map(of_settings, indexes)
+    return list(dict.fromkeys(chain(first, request_faults({}, tools, most), *others)))

@@ -148,10 +148,8 @@ def attachments_of(message: Json) -> list[Attachment]:
 def with_slots(message: Json) -> str:
     """The message as JSON text, with a slot where each attachment's URL belongs, between its quotes."""
     text = dump(message)
-    copy, mark = (
-        load(text),
-        digest(text),
-    )  # A user's own text may look like a reference, but never holds this.
+    copy = load(text)
+    mark = digest(text)  # A user's own text may look like a reference, but never holds this.
     for attachment, (_, _, holder, key) in zip(attachments_of(copy), _url_places(copy), strict=True):
         holder[key] = f"{mark}{attachment.id}{mark}"
     return dump(copy).replace(mark, SLOT)

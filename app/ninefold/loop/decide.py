@@ -98,7 +98,7 @@ def _next_move(run: RunState, policy: Policy) -> Move:
         return fail("tool_aborted")
     if policy.handoff_on and went_wrong(run, policy.handoff_on):
         return End("completed")
-    if policy.token_budget is not None and _tokens(run) >= policy.token_budget:
+    if _is_out_of_tokens(run, policy):
         return fail("token_limit")
     if calls:
         return _take_up(calls, policy, truncated=reply.fault == "truncated_call")
@@ -114,7 +114,7 @@ def _about_the_output(run: RunState, policy: Policy) -> Move | None:
         return fail("filtered_reply" if faults[-1] == "filtered_reply" else "invalid_output")
     if faults[-1] != "invalid_output" or len(run.steps) > policy.max_steps:
         return None
-    if policy.token_budget is not None and _tokens(run) >= policy.token_budget:
+    if _is_out_of_tokens(run, policy):
         return fail("token_limit")
     return CallModel("none", asks_for_output=True)
 
@@ -128,9 +128,11 @@ def _at_the_ceiling(calls: list[Call], *, may_transfer: bool) -> RunCalls | Skip
     return SkipCalls(calls[:before], "step_limit", "Not run: no steps are left. Say what is known.")
 
 
-def _tokens(run: RunState) -> int:
+def _is_out_of_tokens(run: RunState, policy: Policy) -> bool:
+    if policy.token_budget is None:
+        return False
     usage = run.usage
-    return usage.prompt_tokens + usage.completion_tokens
+    return usage.prompt_tokens + usage.completion_tokens >= policy.token_budget
 
 
 def _take_up(calls: list[Call], policy: Policy, *, truncated: bool) -> RunCalls | SkipCalls:

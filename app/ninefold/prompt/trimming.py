@@ -45,12 +45,12 @@ class Cut:
 
 def cuts_to_try(state: ConversationState, trim: int, code: str) -> Iterator[Cut]:
     """The requests to try after a refusal with this code, those that lose least first."""
-    log, turn, earlier = state.log, state.turn_start, _earlier_refusals(state)
-    recent = [entry for entry in since_last_step(state) if isinstance(entry, Message)]
-    sizes = [each.size if isinstance(each, Message) and each.seq not in state.refused else 0 for each in log]
     if code not in _REFUSALS:
         yield from filter(None, [without_hazards(state, trim, is_crash=True)])
         return
+    log, turn, earlier = state.log, state.turn_start, _earlier_refusals(state)
+    recent = [entry for entry in since_last_step(state) if isinstance(entry, Message)]
+    sizes = [each.size if isinstance(each, Message) and each.seq not in state.refused else 0 for each in log]
     if code == "filtered_reply":
         # Blocked text is not sent again, unless the guardrail also blocks the request without it.
         if (earlier.count(code) + 1) % _BLOCKS_BEFORE_SEARCH:

@@ -173,9 +173,8 @@ class RunDetail(Run):
     step_details: list[StepDetail]
     # What staff and the user wrote before the next run, and no run was to answer.
     messages_after: list["VisibleMessage"] = field(default_factory=list)
-    input_attachments: list[list["Attachment"]] = (
-        LEFT_OUT  # Those of each message of `input`, if any has one.
-    )
+    # Those of each message of `input`, if any has one.
+    input_attachments: list[list["Attachment"]] = LEFT_OUT
 
     @property
     def calls(self) -> list[CallDetail]:
@@ -223,6 +222,11 @@ class VisibleMessage:
     queued: bool = False  # It waits for a run to end.
     key_name: str | None = None  # Of the key with which staff wrote it. A user is not shown it.
     attachments: list[Attachment] = LEFT_OUT
+
+    @property
+    def shown_id(self) -> str:
+        """The id by which a client knows the message: its own, if it gave one."""
+        return self.id if self.client_id is None else self.client_id
 
 
 @dataclass(frozen=True)

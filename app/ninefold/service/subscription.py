@@ -2,7 +2,6 @@
 
 import sys
 import time
-from bisect import bisect_right
 from collections.abc import AsyncIterator, Callable, Iterator
 from dataclasses import replace
 from typing import TypeGuard
@@ -77,13 +76,13 @@ class Subscription:
     def turn_at(self, seq: int) -> range:
         """The seqs of this entry's turn: some user messages in a row, and all that answers them."""
         log = self.state.log
-        starts = [
-            each.seq
-            for each in log
-            if isinstance(each, UserMessage) and not isinstance(log[each.seq - 1], UserMessage)
-        ]
-        index = bisect_right(starts, seq)
-        return range(starts[index - 1] if index else 0, starts[index] if index < len(starts) else sys.maxsize)
+
+        def begins_a_turn(at: int) -> bool:
+            return isinstance(log[at], UserMessage) and not isinstance(log[at - 1], UserMessage)
+
+        seqs = range(len(log))
+        start = next(filter(begins_a_turn, reversed(seqs[: seq + 1])), 0)
+        return range(start, next(filter(begins_a_turn, seqs[seq + 1 :]), sys.maxsize))
 
     def through_last_run(self) -> None:
         """For a client that wants every later event, and not those of one run."""

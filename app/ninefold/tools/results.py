@@ -90,8 +90,12 @@ def success(value: Any, *, is_read: bool, clean_errors: bool = True) -> Result:
     return Result("ok", content, "yes")
 
 
+def fits(content: str) -> bool:
+    return len(content[: MAX_RESULT_BYTES + 1].encode(errors="replace")) <= MAX_RESULT_BYTES
+
+
 def within_limit(result: Result) -> Result:
-    if len(result.content[: MAX_RESULT_BYTES + 1].encode(errors="replace")) <= MAX_RESULT_BYTES:
+    if fits(result.content):
         return result
     return failure(
         "result_too_large",

@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from ninefold.domain.attachments import attachments_of
-from ninefold.domain.entries import UserMessage, message_id
+from ninefold.domain.entries import UserMessage, approval_id, message_id
 from ninefold.domain.jsontext import Json, digest
 from ninefold.domain.messages import plain_text
+from ninefold.domain.runs import Approval
 from ninefold.domain.state import ConversationState
 from ninefold.errors import RequestError
 from ninefold.service.answers import Accepted
@@ -67,6 +68,11 @@ class ClientThread:
     def _with_its_id(self, post: Post) -> list[UserMessage]:
         users = (each for each in self.state.log if isinstance(each, UserMessage))
         return [each for each in users if post.client_id == shown_id(self.conversation_id, each)]
+
+    def approval(self, wanted_id: str) -> Approval | None:
+        """It may be open or settled. None if this thread has no approval with that id."""
+        named = {approval_id(self.conversation_id, seq): each for seq, each in self.state.approvals.items()}
+        return named.get(wanted_id)
 
     async def send(self, post: Post) -> tuple[Subscription, IsItsTurn | None]:
         """If the message starts no run at once, the function says when it has nothing more to wait for."""

@@ -2,8 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, nullcontext
+from functools import partial
 from weakref import WeakValueDictionary
 
 from sqlalchemy import select, update
@@ -68,24 +69,16 @@ class RunStarts:
         A commit can be applied although its acknowledgement is lost. The next attempt then finds its own
         entries in the way, and takes the run up. None means that another owner has taken it up already.
         """
-        return await retry_commit(
-            self.database,
-            lambda in_doubt: (self._try_again if in_doubt else self._try)(
-                tenant, conversation, added, record, uploads
-            ),
-        )
+        attempt = partial(self._try, tenant, conversation, added, record, uploads)
+        again = partial(self._try_again, attempt, conversation, added)
+        return await retry_commit(self.database, lambda in_doubt: again() if in_doubt else attempt())
 
     async def _try_again(
-        self,
-        tenant: Tenant,
-        conversation: Conversation,
-        added: list[Entry],
-        record: IdempotencyRecord | None,
-        uploads: Uploads | None,
+        self, attempt: Callable[[], Awaitable[Lease]], conversation: Conversation, added: list[Entry]
     ) -> Lease | None:
         """After a commit that may have been applied, whose own entries may now be what refuses this one."""
         try:
-            return await self._try(tenant, conversation, added, record, uploads)
+            return await attempt()
         except Unavailable:
             raise
         except (WriteConflict, RequestError):
@@ -120,9 +113,8 @@ class RunStarts:
         uploads: Uploads | None,
     ) -> Lease:
         is_new, is_limited = added[0].seq == 0, bool(tenant.limits) and isinstance(added[0], RunStarted)
-        if is_new and not (
-            is_limited or record or uploads
-        ):  # nothing can refuse it, so it may share a commit
+        if is_new and not (is_limited or record or uploads):
+            # Nothing can refuse it, so it may share a commit.
             return await self._creations((conversation, added))
         if is_limited:
             # First without the lock, so that a tenant's refused requests do not queue on connections.

@@ -12,7 +12,7 @@ from ninefold.tools.encoding import as_text, encode
 from ninefold.tools.executor import RemoteError
 from ninefold.tools.remote.media import described, readable
 from ninefold.tools.remote.statuses import beginning
-from ninefold.tools.results import MAX_RESULT_BYTES, error_code
+from ninefold.tools.results import error_code, fits
 
 
 def told(result: types.CallToolResult) -> str:
@@ -28,17 +28,13 @@ def told(result: types.CallToolResult) -> str:
     for own, rest in [(as_text(data), texts if has_more else []), ("\n".join(texts), extra)]:
         if error_code(own):
             return dump(as_object(parse(own)) | {"also": "\n".join(rest)}, encode) if rest else own
-    if extra and texts and not _fits(whole):
+    if extra and texts and not fits(whole):
         halves = [
             f"{whole.removesuffix(extra[0])}(Its structured data was too large to add.)",
             f"{extra[0]}\n(Its text was too large to add.)",
         ]
-        return next(filter(_fits, halves), whole)
+        return next(filter(fits, halves), whole)
     return whole
-
-
-def _fits(text: str) -> bool:
-    return len(text.encode(errors="replace")) <= MAX_RESULT_BYTES
 
 
 def _heading(block: types.ContentBlock) -> str:

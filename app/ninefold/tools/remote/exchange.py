@@ -39,9 +39,8 @@ async def exchange(transport: httpx.AsyncBaseTransport, request: httpx.Request) 
     except NETWORK_FAULTS as error:
         # httpx's ConnectError also covers a connection that broke later, so only its cause tells.
         cause = error.__cause__ or error
-        said = (
-            str(cause) if isinstance(cause, UnusableProxy) else type(cause).__name__
-        )  # Others quote the URL.
+        # The text of any other error may quote the URL.
+        said = str(cause) if isinstance(cause, UnusableProxy) else type(cause).__name__
         raise (TransientError if isinstance(cause, NEVER_SENT) else ConnectionError)(said) from None
 
 

@@ -14,7 +14,7 @@ from ninefold.errors import RequestError, not_found
 from ninefold.service.commands import Decision
 from ninefold.service.new_runs import Post
 from ninefold.service.subscription import Subscription
-from ninefold.service.views import approval_id, is_withheld
+from ninefold.service.views import is_withheld
 
 router = new_router("Runs")
 
@@ -60,8 +60,7 @@ async def _carry_out(
 async def _answer(thread: ClientThread, answer: core.ResumeEntry, *, moving_on: bool) -> Subscription | None:
     """A client must answer every interrupt to go on, even one that staff or the clock have settled."""
     commands, conversation_id, state = thread.commands, thread.conversation_id, thread.state
-    approvals = {approval_id(conversation_id, seq): each for seq, each in state.approvals.items()}
-    if (approval := approvals.get(answer.interrupt_id)) is None:
+    if (approval := thread.approval(answer.interrupt_id)) is None:
         raise not_found("interrupt in this thread")
     is_open = approval is state.run.open_approval
     may_decide = not is_withheld(approval.request, for_user=commands.caller.is_user)

@@ -24,9 +24,10 @@ class Thread:
     def add_message(self, message: VisibleMessage) -> None:
         """One that no step made, or that is still queued."""
         if message.author == "user":
-            shown_id = message.id if message.client_id is None else message.client_id
             files = None if message.attachments is LEFT_OUT else {"attachments": as_json(message.attachments)}
-            self.messages.append(core.UserMessage(id=shown_id, content=message.content, metadata=files))
+            self.messages.append(
+                core.UserMessage(id=message.shown_id, content=message.content, metadata=files)
+            )
         else:
             name = "staff" if message.author == "staff" else None
             self.messages.append(core.AssistantMessage(id=message.id, content=message.content, name=name))

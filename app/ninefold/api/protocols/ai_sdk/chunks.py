@@ -9,10 +9,10 @@ from ninefold.api.protocols.call_ids import CallIds
 from ninefold.domain.jsontext import Json, LongNumber, parse
 from ninefold.service import events
 from ninefold.service.answers import as_json
+from ninefold.tools.results import NO_ERROR
 
 _VOID = {"ninefold": {"void": True}}
 _FROM_STAFF = {"ninefold": {"author": "staff"}}
-_NO_ERROR = ("ok", "handed_off")
 
 
 @dataclass
@@ -134,7 +134,7 @@ class Translation:
         call = {"toolCallId": self._ids.of(event.call)}
         if event.outcome == "denied" and call["toolCallId"] in self._asked:
             return {"type": "tool-output-denied"} | call
-        if event.outcome not in _NO_ERROR:
+        if event.outcome not in NO_ERROR:
             return {"type": "tool-output-error", "errorText": event.result or event.outcome} | call
         output: Any = {"outcome": event.outcome} if event.result is None else event.result
         with contextlib.suppress(ValueError):

@@ -48,11 +48,11 @@ async def ui_messages(subscription: Subscription) -> UIMessages:
 
 def _add_users(messages: list[Json], message: VisibleMessage) -> None:
     """Of a message that was edited, only the newest version keeps the client's id."""
-    known, shown_id = as_json(message), message.id if message.client_id is None else message.client_id
-    for earlier in (each for each in messages if each["id"] == shown_id):
+    known = as_json(message)
+    for earlier in (each for each in messages if each["id"] == message.shown_id):
         earlier["id"] = earlier["metadata"]["id"]
     added = {
-        "id": shown_id,
+        "id": message.shown_id,
         "role": "user",
         "parts": [{"type": "text", "text": message.content}],
         "metadata": {

@@ -117,10 +117,7 @@ async def _once_it_is_logged(
 
 async def _decide(thread: ClientThread, answer: Answer) -> tuple[Approval, Subscription | None]:
     """An answer that comes too late decides nothing. The client is shown what did happen."""
-    approvals = {
-        approval_id(thread.conversation_id, seq): each for seq, each in thread.state.approvals.items()
-    }
-    if (approval := approvals.get(answer.approval_id)) is None:
+    if (approval := thread.approval(answer.approval_id)) is None:
         raise not_found("approval in this chat")
     is_open = approval is thread.state.run.open_approval
     return approval, await thread.commands.decide(*answer) if is_open else None
