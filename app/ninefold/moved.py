@@ -17,7 +17,7 @@ _MODULES = {
     "api.agui.route": "api.protocols.agui.route",
     "api.agui.stream": "api.protocols.agui.stream",
     "api.agui.thread": "api.protocols.agui.thread",
-    "api.conversations": "api.routes.conversations",
+    "api.conversations": "api.routes.conversations api.routes.replay",
     "api.inbox": "api.routes.inbox",
     "api.operations": "api.routes.operations",
     "api.outputs": "service.answers service.tenant_answers",

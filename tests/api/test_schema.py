@@ -33,12 +33,21 @@ def test_no_request_gets_a_5xx_or_an_undocumented_answer(serve, model, tmp_path)
         + "[parameters]\n"
         + "".join(f'"path.{name}" = {{ dictionary = "{name}", probability = 0.5 }}\n' for name in real)
     )
-    for key, which in [(api.key, "--exclude-tag"), (ADMIN_KEY, "--include-tag")]:
+    # Hardly any random body of a replay is a valid rerun, so a short pass of its own makes them so.
+    (tmp_path / "rerun.toml").write_text(
+        (tmp_path / "schemathesis.toml").read_text()
+        + '"body.mode" = "rerun"\n"body.agent" = "support"\n"body.ignore_arguments" = []\n'
+    )
+    for key, config, which in [
+        (api.key, "rerun.toml", "--include-path-regex=/replay$"),
+        (api.key, "schemathesis.toml", "--exclude-tag=Admin"),
+        (ADMIN_KEY, "schemathesis.toml", "--include-tag=Admin"),
+    ]:
         options = ["--seed=1", "--max-examples=15", f"--checks={CHECKS}", "--phases=examples,fuzzing"]
-        options += ["--suppress-health-check=all", "--generation-database=none", which, "Admin"]
-        program = Path(sys.executable).with_name("schemathesis")
+        options += ["--suppress-health-check=all", "--generation-database=none", which]
+        program = [Path(sys.executable).with_name("schemathesis"), "--config-file", config]
         done = subprocess.run(
-            [program, "run", f"{api.url}/openapi.json", "-H", f"Authorization: Bearer {key}", *options],
+            [*program, "run", f"{api.url}/openapi.json", "-H", f"Authorization: Bearer {key}", *options],
             cwd=tmp_path,
             capture_output=True,
             text=True,

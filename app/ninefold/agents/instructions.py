@@ -12,7 +12,11 @@ from ninefold.prompt.template import Values, check_template, missing_keys
 
 
 def read_template(agent: str, path: Path) -> str:
-    place = f"agents.{agent}.instructions_file: {path}"
+    return read_template_file(f"agents.{agent}.instructions_file", path)
+
+
+def read_template_file(named_by: str, path: Path) -> str:
+    place = f"{named_by}: {path}"
     try:
         text = path.read_text(encoding="utf-8-sig")
         if "\0" in text:

@@ -22,6 +22,7 @@ from ninefold.service.commands import Commands, StaffCommands
 from ninefold.service.desk import Desk, StaffDesk
 from ninefold.service.instructions import TenantInstructions
 from ninefold.service.queries import Queries, StaffQueries
+from ninefold.service.staff_work import StaffWork
 from ninefold.shares import Holder
 from ninefold.telemetry import Telemetry
 
@@ -130,6 +131,7 @@ CallerDecisions = Annotated[Commands, Depends(_ForCaller(Commands, "staff"))]
 CallerCommands = Annotated[Commands, Depends(_ForCaller(Commands, "owner"))]
 # These refuse a user token.
 KeyQueries = Annotated[StaffQueries, Depends(_ForCaller(StaffQueries, "viewer"))]
+KeyWork = Annotated[StaffWork, Depends(_ForCaller(StaffWork, "viewer"))]
 KeyInstructions = Annotated[TenantInstructions, Depends(_ForCaller(TenantInstructions, "viewer"))]
 KeyDesk = Annotated[StaffDesk, Depends(_ForCaller(StaffDesk, "staff"))]
 KeyCommands = Annotated[StaffCommands, Depends(_ForCaller(StaffCommands, "staff"))]

@@ -13,13 +13,35 @@ from ninefold.api.limits import ReleaseAfterAnswer
 from ninefold.api.prefix import BehindProxy, route_path
 from ninefold.api.protocols.agui import route as agui
 from ninefold.api.protocols.ai_sdk import route as ai_sdk
-from ninefold.api.routes import admin, attachments, conversations, desk, inbox, operations, runs, tenant
+from ninefold.api.routes import (
+    admin,
+    attachments,
+    conversations,
+    desk,
+    inbox,
+    operations,
+    replay,
+    runs,
+    tenant,
+)
 from ninefold.api.web.console_files import Console
 from ninefold.api.web.widget_script import widget_script
 
 # Routes hold no state, and are slow to prepare, so all apps in a process share them.
 _ROUTER = APIRouter(responses=problems.RESPONSES, generate_unique_id_function=lambda route: route.name)
-for _routes in (runs, agui, ai_sdk, conversations, attachments, desk, inbox, tenant, admin, operations):
+for _routes in (
+    runs,
+    agui,
+    ai_sdk,
+    conversations,
+    replay,
+    attachments,
+    desk,
+    inbox,
+    tenant,
+    admin,
+    operations,
+):
     _ROUTER.include_router(_routes.router)
 
 

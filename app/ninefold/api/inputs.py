@@ -189,6 +189,9 @@ class ReplayRequest(Body):
     tenant_instructions: TenantText | None = Field(
         None, description="A draft, in place of the newest version"
     )
+    judge: bool = Field(False, description="Have a model compare the replies whose words have changed")
+    judge_model: Name | None = Field(None, description="By default the agent's own; it implies `judge`")
+    ignore_arguments: Names = Field([], max_length=100, description="Each is `TOOL.NAME`")
 
     @model_validator(mode="after")
     def _has_one_text(self) -> Self:
@@ -264,9 +267,18 @@ class ConversationQuery(PageQuery):
     tool: Name | None = Field(None, description="It has a call to this tool")
     tool_code: Name | None = Field(None, description="It has a call with this outcome")
     since: Moment | None = Field(None, description="It has changed since then; UTC unless an offset is given")
+    any_failed: bool = Field(False, description="Any of its runs failed, and not only the last")
+    ended_since: Moment | None = Field(
+        None, description="The matching run or call itself ended since then, and `variant` served it"
+    )
+    preview: bool = Field(False, description="Give each item a line of text, and its matching run")
 
 
-class EffectQuery(PageQuery):
+class WaitingQuery(PageQuery):
+    order: Literal["newest", "longest_wait"] = "newest"
+
+
+class EffectQuery(WaitingQuery):
     state: State = "unknown"
 
 
@@ -277,6 +289,7 @@ class DeliveryQuery(PageQuery):
 
 
 class WriteQuery(PageQuery):
+    conversation_id: Name | None = None
     user: Name | None = None
     tool: Name | None = None
     since: Moment | None = Field(None, description="It started then or later; UTC unless an offset is given")

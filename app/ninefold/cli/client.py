@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import httpx
 import typer
 
-from ninefold.domain.jsontext import dump
+from ninefold.domain.jsontext import readable
 from ninefold.errors import SetupError
 
 DEFAULT_URL = "http://127.0.0.1:8000"
@@ -34,7 +34,7 @@ def printable(text: str) -> str:
 
 
 def as_text(value: Any) -> str:
-    return printable(dump(value, json.JSONEncoder(ensure_ascii=False).encode))
+    return printable(readable(value))
 
 
 @contextmanager

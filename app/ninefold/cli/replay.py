@@ -14,6 +14,7 @@ from rich.progress import track
 
 from ninefold.cli import verdicts
 from ninefold.cli.client import DEFAULT_URL, Key, ServiceError, Url, connect
+from ninefold.cli.junit import clear_report, write_report
 from ninefold.domain.jsontext import Json, dump, load
 from ninefold.errors import SetupError
 
@@ -52,10 +53,23 @@ def replay(
     variant: Annotated[str | None, _filter("With a run that this agent's definition served.")] = None,
     since: Annotated[str | None, _filter("Changed since this day or time.")] = None,
     limit: Annotated[int, _filter("At most this many, up to 1,000.")] = 50,
+    instructions_file: Annotated[
+        Path | None, typer.Option(help="Other instructions, as a template like an agent's own file.")
+    ] = None,
+    judge: Annotated[
+        bool, typer.Option("--judge", help="Have a model compare the replies whose words have changed.")
+    ] = False,
+    judge_model: Annotated[
+        str | None,
+        typer.Option(help="Judge with this model of the agent's provider, and not the agent's own."),
+    ] = None,
+    ignore_argument: Annotated[
+        list[str] | None, typer.Option(metavar="TOOL.NAME", help="Let this argument change. May be repeated.")
+    ] = None,
 ) -> None:
     """Try the model or today's rules on stored conversations. Runs no tool, and exits 1 on a change."""
     if junit:
-        _write(junit, b"")  # an earlier report must not pass for this one's, and a bad path costs no tokens
+        clear_report(junit)
     wanted = {
         "agent": agent,
         "user": user,
@@ -71,14 +85,26 @@ def replay(
         raise SetupError("Give ids or filters, not both. To replay as another agent, use --as-agent.")
     if rules and (verify or model or instructions is not None):
         raise SetupError("--rules asks no model, and goes with none of --verify, --model and --instructions.")
-    body = {
+    body: Json = {
         "mode": "rules" if rules else "verify" if verify else "rerun",
         "agent": as_agent,
         "model": model,
         "instructions": instructions,
     }
-    if tenant_instructions is not None:  # An older service would refuse even a null.
-        body["tenant_instructions"] = tenant_instructions
+    if instructions_file and instructions is not None:
+        raise SetupError("Give --instructions or --instructions-file, not both.")
+    if (rules or verify) and (instructions_file or judge or judge_model or ignore_argument):
+        options = "--instructions-file, --judge, --judge-model and --ignore-argument"
+        raise SetupError(f"--verify and --rules ask no model, and go with none of {options}.")
+    newer = {
+        "tenant_instructions": tenant_instructions,
+        "instructions_template": instructions_file and _template(instructions_file),
+        "judge": judge or None,
+        "judge_model": judge_model,
+        "ignore_arguments": ignore_argument or None,
+    }
+    # An older service would refuse even a null.
+    body |= {name: value for name, value in newer.items() if value is not None}
     with connect(url, key) as client:
         listed = client.get("/conversations", params=wanted | {"limit": limit}).json()  # also proves the key
         if not (chosen := list(dict.fromkeys(ids or [each["id"] for each in listed["items"]]))):
@@ -94,8 +120,10 @@ def replay(
     report = verdicts.summary(results)
     if rules:
         report["rules"] = verdicts.by_rule(results)
+    elif not verify:
+        report["not_compared"] = verdicts.not_compared(results)
     if junit:
-        _write(junit, verdicts.as_junit(results))
+        write_report(junit, verdicts.as_junit(results))
     if as_json:
         print(dump(report, json.JSONEncoder(indent=2).encode))
     elif rules:
@@ -120,8 +148,7 @@ def _replay_one(client: httpx.Client, body: Json, conversation_id: str) -> Json:
     return {"conversation_id": conversation_id} | result
 
 
-def _write(path: Path, content: bytes) -> None:
-    try:
-        path.write_bytes(content)
-    except OSError as error:
-        raise SetupError(f"--junit: {path}: {error.strerror}") from None
+def _template(path: Path) -> str:
+    from ninefold.agents.instructions import read_template_file
+
+    return read_template_file("--instructions-file", path)

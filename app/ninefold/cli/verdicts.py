@@ -1,16 +1,16 @@
 """The results of a replay, for people and for CI."""
 
 from collections import Counter
-from xml.etree import ElementTree
 
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from ninefold.cli import junit
 from ninefold.cli.client import as_text, printable
 from ninefold.domain.entries import Tokens
 from ninefold.domain.jsontext import Json
-from ninefold.replay.compare import UNCHANGED
+from ninefold.replay.compare import REPLY, UNCHANGED, not_compared_sentences
 
 _PASSING = (*UNCHANGED, "not_recorded", "allowed")
 _RULE_VERDICTS = ("allowed", "would_ask", "would_deny")
@@ -48,6 +48,20 @@ def show(report: Json) -> None:
         f"\n{outcomes['ok']} of {len(results)} unchanged{skipped}. "
         f"Tokens spent: {usage['prompt_tokens']} prompt, {usage['completion_tokens']} completion."
     )
+    if "not_compared" in report:
+        print("\nNot compared:", *map(printable, report["not_compared"]), sep="\n  ")
+
+
+def not_compared(results: list[Json]) -> list[str]:
+    steps = [step for result in results for step in result["steps"]]
+    # An older service does not list them.
+    names = [
+        step.get("not_compared", [REPLY] if step["verdict"] == "both_answered" else []) for step in steps
+    ]
+    sentences = not_compared_sentences(name for each in names for name in each)
+    if any(REPLY in each for each in names):
+        sentences[0] += " Add --judge to compare them."
+    return sentences
 
 
 def by_rule(results: list[Json]) -> dict[str, dict[str, int]]:
@@ -86,24 +100,11 @@ def as_junit(results: list[Json]) -> bytes:
     kinds = [_JUNIT_TAGS.get(outcome(result)) for result in results]
     if proves_nothing(results):  # A report of skips alone would show as a pass.
         kinds = ["error"] * len(kinds)
-    counts = {
-        "tests": len(kinds),
-        "failures": kinds.count("failure"),
-        "errors": kinds.count("error"),
-        "skipped": kinds.count("skipped"),
-    }
-    suite = ElementTree.Element(
-        "testsuite", {name: str(n) for name, n in counts.items()}, name="ninefold replay"
-    )
-    for result, kind in zip(results, kinds, strict=True):
-        case = ElementTree.SubElement(
-            suite, "testcase", classname="replay", name=printable(result["conversation_id"])
-        )
-        if kind:
-            text = _differences(result) or "No step to replay"
-            ElementTree.SubElement(case, kind, message=text.partition("\n")[0].strip()).text = text
-    report: bytes = ElementTree.tostring(suite, encoding="utf-8", xml_declaration=True)
-    return report
+    tests = [
+        junit.Test("replay", result["conversation_id"], kind, _differences(result) or "No step to replay")
+        for result, kind in zip(results, kinds, strict=True)
+    ]
+    return junit.as_xml("ninefold replay", tests)
 
 
 def proves_nothing(results: list[Json]) -> bool:
@@ -140,4 +141,4 @@ def _decision(decision: Json | str) -> str:
     if isinstance(decision, str):  # a request's hash
         return decision
     calls = [f"{call['name']} {as_text(call['arguments'])}" for call in decision["calls"]]
-    return "; ".join(calls) or as_text(decision["text"])
+    return "; ".join([as_text(decision["text"]), *calls] if decision["text"] or not calls else calls)

@@ -41,6 +41,8 @@ USER = "user"
 APPROVAL_REQUESTED = "approval_requested"
 CALL_STARTED = "call_started"
 RESULT = "tool"
+STAFF = "staff"
+HANDOFF_STARTED = "handoff_started"
 
 
 class Stored(NamedTuple):
@@ -94,7 +96,7 @@ def _write(entry: Entry) -> tuple[str, Json]:
                 "tool_choice": entry.tool_choice,
             }
         case StaffMessage():
-            return "staff", {"id": entry.message_id, "key_id": entry.key_id, "key_name": entry.key_name}
+            return STAFF, {"id": entry.message_id, "key_id": entry.key_id, "key_name": entry.key_name}
         case HandoffNotice():
             return "handoff_notice", {}
         case ImportedSystem():
@@ -203,7 +205,7 @@ def _write(entry: Entry) -> tuple[str, Json]:
                 "steps": entry.steps,
             }
         case HandoffStarted():
-            return "handoff_started", {
+            return HANDOFF_STARTED, {
                 "cause": entry.cause,
                 "code": entry.code,
                 "reason": entry.reason,

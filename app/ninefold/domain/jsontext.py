@@ -60,6 +60,11 @@ def dump(value: Any, encode: Callable[[Any], str] = _compact) -> str:
         return unquote_numbers(encode(quote_numbers(value, mark)), mark)
 
 
+def readable(value: Any) -> str:
+    """JSON for a person or a model to read, with its letters as they are."""
+    return dump(value, json.JSONEncoder(ensure_ascii=False).encode)
+
+
 def quote_numbers(value: Any, mark: str) -> Any:
     return map_long_numbers(value, lambda number: f"{mark}{number}{mark}")
 

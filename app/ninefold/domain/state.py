@@ -18,6 +18,7 @@ no run starts or takes a step meanwhile. A run that hands off does so just befor
 `apply` changes the state in place, because a new one for each entry would make a long log slow to load.
 """
 
+from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import assert_never
@@ -118,7 +119,8 @@ class ConversationState:
 
     def spoken_after(self, run: RunState) -> list[Spoken]:
         """The messages between this run and the next, but not those that the next one took up."""
-        later = next((each for each in self.runs if each.start.seq > run.start.seq), None)
+        index = bisect_right(self.runs, run.start.seq, key=lambda each: each.start.seq)
+        later = self.runs[index] if index < len(self.runs) else None
         between = self.log[run.ending.seq if run.ending else self.head : later.start.seq if later else None]
         taken = {each.seq for each in later.posted} if later else set()
         return [each for each in between if isinstance(each, Spoken) and each.seq not in taken]

@@ -53,7 +53,9 @@ class Backtest:
             self.conversation,
         )
         sent = call.raw_arguments if call.arguments is None else call.arguments
-        step = answers.ReplayedStep(number, "would_deny", call_id=call.id, tool=call.name, arguments=sent)
+        step = answers.ReplayedStep(
+            number, "would_deny", call_id=call.id, tool=call.name, arguments=sent, run_id=state.run.id
+        )
         try:
             if call.arguments is None:
                 raise InvalidParams("they are not a JSON object")

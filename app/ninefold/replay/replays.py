@@ -1,18 +1,20 @@
 """The replays that the holder of a tenant's key can ask for. Staff may verify, and owners may do all."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 
 from ninefold.agents.agent import Agent
 from ninefold.auth.callers import Caller
 from ninefold.domain.conversation import Conversation
 from ninefold.engine.worker import Worker
+from ninefold.errors import RequestError
 from ninefold.replay.backtest import Backtest
-from ninefold.replay.rerun import Rerun, chosen_model
+from ninefold.replay.rerun import Progress, Rerun, chosen_model
 from ninefold.replay.verify import verify
 from ninefold.service import answers
 from ninefold.service.instructions import not_editable
 from ninefold.service.queries import StaffQueries
 from ninefold.store.tenants.instructions import Instructions
+from ninefold.tools.paths import path_fault
 
 
 class Replays:
@@ -35,6 +37,10 @@ class Replays:
         instructions: str | None = None,
         instructions_template: str | None = None,
         tenant_instructions: str | None = None,
+        judge: bool = False,
+        judge_model: str | None = None,
+        ignore_arguments: Sequence[str] = (),
+        progress: Progress | None = None,
     ) -> answers.Replay:
         self._caller.require_role("owner")
         conversation, log = await self._queries.store.read_log(conversation_id)
@@ -51,9 +57,27 @@ class Replays:
         elif not offered.snapshot.takes_tenant_instructions:
             raise not_editable(chosen)
         asked = resources.under_tenants_key(chosen_model(chosen, model), tenant)
-        rerun = Rerun(resources, tenant, conversation, offered, asked, tenant_instructions)
+        judging = None
+        if judge or judge_model:
+            judging = resources.under_tenants_key(chosen_model(chosen, judge_model), tenant)
+        for each in ignore_arguments:
+            self._require_argument(each, chosen)
+        rerun = Rerun(
+            resources, tenant, conversation, offered, asked, tenant_instructions, judging, ignore_arguments
+        )
         with self._worker.runs.hold(self._caller.holder):
-            return await rerun.run(log, has_hung_up)
+            return await rerun.run(log, has_hung_up, progress)
+
+    def _require_argument(self, name: str, chosen: Agent) -> None:
+        """Any of the tenant's agents may have it, since one command replays the conversations of them all."""
+        tool, _, path = name.partition(".")
+        agents = [chosen, *self._queries.agents.values()]
+        faults = [path_fault(each.tools[tool].parameters, path) for each in agents if tool in each.tools]
+        if not faults or all(faults):
+            fault = f"{tool} {faults[0]}" if faults else f"there is no tool {tool!r}"
+            raise RequestError(
+                "invalid_request", f"Cannot ignore {name!r}: {fault if path else 'write TOOL.NAME'}."
+            )
 
     async def rules(
         self, conversation_id: str, has_hung_up: Callable[[], Awaitable[bool]], *, agent: str | None = None

@@ -1,27 +1,41 @@
 """Puts each step's stored history to a model again, and compares what it decides."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import replace
+from typing import NamedTuple
 
 from ninefold.agents.agent import Agent, Model, TenantAgent
 from ninefold.agents.instructions import require_context, values_of
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.cost import cost_of_steps
-from ninefold.domain.entries import AssistantMessage, Entry, Step
+from ninefold.domain.entries import AssistantMessage, Entry, Message, Step, UserMessage
+from ninefold.domain.jsontext import Json
+from ninefold.domain.messages import plain_text
 from ninefold.domain.runs import total_tokens
 from ninefold.domain.state import ConversationState, apply
 from ninefold.domain.tenant import Tenant
 from ninefold.engine.attachments import AttachmentLoader
 from ninefold.engine.model_call import ModelCall
 from ninefold.engine.resources import Resources
+from ninefold.engine.side_model import SideModel
 from ninefold.errors import RequestError
+from ninefold.judge import Judge
 from ninefold.prompt.builder import RequestBuilder
 from ninefold.prompt.template import Values, filled_length
 from ninefold.providers.faults import ProviderFault
-from ninefold.replay.compare import UNCHANGED, compare, decision
+from ninefold.replay.compare import REPLY, UNCHANGED, Comparer, decision, not_compared_sentences
 from ninefold.service import answers
 from ninefold.store.tenants import quotas
 from ninefold.store.tenants.usage import Usage
+
+# A judge is shown this much of what came before a reply. It is shown the two replies whole.
+_JUDGED_MESSAGES = 20
+_JUDGED_CHARACTERS = 4000
+
+
+class Progress(NamedTuple):
+    begun: Callable[[int], None]  # It is told how many steps there are.
+    stepped: Callable[[answers.ReplayedStep], None]
 
 
 class Rerun:
@@ -33,6 +47,8 @@ class Rerun:
         agent: TenantAgent,
         model: Model,
         tenant_instructions: str,
+        judge: Model | None = None,
+        ignored: Collection[str] = (),
     ) -> None:
         self._resources = resources
         self._tenant = tenant
@@ -40,19 +56,27 @@ class Rerun:
         self._agent = agent
         self._model = model
         self._tenant_instructions = tenant_instructions
+        self._judge = judge
+        self._comparer = Comparer(agent.tools, agent.caps, ignored)
         self._builder = RequestBuilder(conversation.id)
         self._logger = resources.telemetry.logger.bind(conversation_id=conversation.id, replay=True)
         self._steps: list[answers.ReplayedStep] = []
         self._used: list[Step] = []
+        self._not_compared: list[str] = []
 
-    async def run(self, log: list[Entry], has_hung_up: Callable[[], Awaitable[bool]]) -> answers.Replay:
+    async def run(
+        self, log: list[Entry], has_hung_up: Callable[[], Awaitable[bool]], progress: Progress | None = None
+    ) -> answers.Replay:
         """Stops before the next step if the tenant's tokens are spent, or if nobody waits for the answer."""
         daily = {name: limit for name, limit in self._tenant.limits.items() if name == "tokens_per_day"}
         state, number = ConversationState(), 0
+        # An imported greeting, which comes before any turn, answered nothing.
+        first_turn = next((each.seq for each in log if isinstance(each, UserMessage)), len(log))
+        if progress:
+            progress.begun(sum(isinstance(each, AssistantMessage) for each in log[first_turn:]))
         for entry in log:
             number += isinstance(entry, AssistantMessage)
-            # An imported greeting, which comes before any turn, answered nothing.
-            if isinstance(entry, AssistantMessage) and state.turn_start:
+            if isinstance(entry, AssistantMessage) and entry.seq > first_turn:
                 if await has_hung_up():
                     return self._report(is_whole=False)
                 try:
@@ -61,7 +85,9 @@ class Rerun:
                 except RequestError as error:
                     error.extra |= vars(self._report(is_whole=False))  # These steps have been paid for.
                     raise
-                self._steps.append(await self._step(number, state, entry))
+                self._steps.append(replace(await self._step(number, state, entry), run_id=state.run.id))
+                if progress:
+                    progress.stepped(self._steps[-1])
             apply(state, entry)
         return self._report(is_whole=True)
 
@@ -81,7 +107,8 @@ class Rerun:
     def _report(self, *, is_whole: bool) -> answers.Replay:
         is_ok = is_whole and bool(self._steps) and all(step.verdict in UNCHANGED for step in self._steps)
         tokens = answers.Tokens(*total_tokens([step.usage for step in self._used]))
-        return answers.Replay("rerun", is_ok, self._steps, tokens, cost_of_steps(self._used))
+        left_out = not_compared_sentences(self._not_compared)
+        return answers.Replay("rerun", is_ok, self._steps, tokens, cost_of_steps(self._used), left_out)
 
     async def _step(
         self, number: int, state: ConversationState, stored: AssistantMessage
@@ -100,13 +127,40 @@ class Rerun:
             detail = self._resources.redact(fault.explanation)
             return answers.ReplayedStep(number, "error", recorded, None, fault.code, detail)
         await self._count([*call.unused, step])
-        is_new_fault = step.fault not in (None, own.fault if own else None)
-        verdict = "error" if is_new_fault else compare(stored.message, step.message, self._agent.tools)
-        return answers.ReplayedStep(number, verdict, recorded, decision(step.message), step.fault)
+        replayed = decision(step.message)
+        result = answers.ReplayedStep(number, "error", recorded, replayed, step.fault)
+        if step.fault not in (None, own.fault if own else None):
+            return result
+        verdict, not_compared = self._comparer.compare(stored.message, step.message)
+        result = replace(result, verdict=verdict)
+        if self._judge and REPLY in not_compared:
+            not_compared.remove(REPLY)
+            result = await self._judged(self._judge, result, state, recorded["text"], replayed["text"])
+        self._not_compared += not_compared
+        return replace(result, not_compared=not_compared) if not_compared else result
+
+    async def _judged(
+        self, model: Model, step: answers.ReplayedStep, state: ConversationState, recorded: str, replayed: str
+    ) -> answers.ReplayedStep:
+        asked = SideModel(model, self._logger, self._resources.redact)
+        before = list(map(_for_judge, state.messages[-_JUDGED_MESSAGES:]))
+        judgement = await Judge(asked).is_equivalent(before, recorded, replayed)
+        await self._count(asked.used)
+        if judgement.verdict == "error":
+            return replace(step, verdict="error", code="judge_failed", detail=judgement.reason)
+        verdict = "equivalent_reply" if judgement.verdict == "pass" else "different_reply"
+        return replace(step, verdict=verdict, detail=judgement.reason)
 
     async def _count(self, steps: list[Step]) -> None:
         self._used += steps
         await Usage(self._resources.database, self._tenant.id).add(self._conversation.agent, steps)
+
+
+def _for_judge(entry: Message) -> Json:
+    if isinstance(entry, AssistantMessage):
+        made = decision(entry.message)
+        return {"assistant": made["text"][:_JUDGED_CHARACTERS], "calls": made["calls"]}
+    return {entry.role: plain_text(entry.message.get("content"))[:_JUDGED_CHARACTERS]}
 
 
 def chosen_model(agent: Agent, name: str | None) -> Model:

@@ -28,7 +28,7 @@ async def verify(conversation: Conversation, log: list[Entry], store: Snapshots)
         if isinstance(entry, UserMessage):
             has_its_files &= await _has_its_files(entry, files)
         elif isinstance(entry, ImportedReply):
-            steps.append(answers.ReplayedStep(len(steps) + 1, "not_recorded"))
+            steps.append(answers.ReplayedStep(len(steps) + 1, "not_recorded", run_id=_run_id(state)))
         elif isinstance(entry, Step):
             recorded, rebuilt = entry.request.hash, None
             with contextlib.suppress(LookupError, ValueError):  # No request follows from a damaged store.
@@ -36,12 +36,18 @@ async def verify(conversation: Conversation, log: list[Entry], store: Snapshots)
                     values = values_of(conversation, state.run, texts[state.run.start.instructions_version])
                     rebuilt = builder.rebuild(state, entry, snapshots[entry.request.snapshot], values).hash
             verdict = "same" if rebuilt == recorded else "mismatch"
-            steps.append(answers.ReplayedStep(len(steps) + 1, verdict, recorded, rebuilt))
+            steps.append(
+                answers.ReplayedStep(len(steps) + 1, verdict, recorded, rebuilt, run_id=_run_id(state))
+            )
             await asyncio.sleep(0)  # A long conversation must not hold up this replica's runs.
         with contextlib.suppress(IllegalEntry):
             apply(state, entry)
     is_ok = has_its_files and state.head == len(log) and all(step.verdict != "mismatch" for step in steps)
     return answers.Replay("verify", is_ok, steps)
+
+
+def _run_id(state: ConversationState) -> str:
+    return state.run.id if state.runs else answers.LEFT_OUT  # A damaged log may have lost its first start.
 
 
 async def _has_its_files(entry: UserMessage, files: Attachments) -> bool:

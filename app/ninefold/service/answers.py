@@ -13,6 +13,8 @@ from ninefold.store.conversations.unknown_outcomes import State
 
 Timestamp = Annotated[str, WithJsonSchema({"type": "string", "format": "date-time"})]
 
+Fate = Literal["waiting", "under_way", "done", "fell_back", "not_run", "no_effect", "may_have_run"]
+
 LEFT_OUT: Any = MISSING  # A field with this value is not sent.
 
 
@@ -82,6 +84,7 @@ class Write:
     outcome: str | None  # None while it is under way.
     state: State | None  # Only an unknown outcome has one.
     created_at: Timestamp
+    fate: Fate = "under_way"
 
 
 @dataclass(frozen=True)
@@ -142,6 +145,7 @@ class CallDetail(ToolCall):
     unknown_outcome: UnknownOutcome | None
     rules: dict[str, RuleVerdict] = field(default_factory=dict)
     over_caps: list[str] = field(default_factory=list)
+    fate: Fate = "waiting"
 
 
 @dataclass(frozen=True)
@@ -160,6 +164,7 @@ class StepDetail:
     message: Json
     calls: list[CallDetail]
     cost: str | None = None
+    created_at: Timestamp = ""
 
 
 @dataclass(frozen=True)
@@ -191,6 +196,21 @@ class ConversationSummary:
     created_at: Timestamp
     updated_at: Timestamp
     handler: Handler = field(default="agent", kw_only=True)
+
+
+@dataclass(frozen=True)
+class Preview:
+    """It is about the last run or call that the list's filter matched, or else about the last failed run."""
+
+    text: str  # A line of the user's last message before that, or of their last of all.
+    run_id: str | None
+    code: str | None
+    matches: int | None  # How many runs or calls matched, if the filter is about those.
+
+
+@dataclass(frozen=True)
+class ListedConversation(ConversationSummary):
+    preview: Preview = LEFT_OUT
 
 
 @dataclass(frozen=True)
@@ -276,6 +296,8 @@ class ReplayedStep:
     tool: str = LEFT_OUT
     arguments: Any = LEFT_OUT
     outcome: str | None = LEFT_OUT  # What became of it at the time. None if it is open or imported.
+    run_id: str = LEFT_OUT
+    not_compared: list[str] = LEFT_OUT  # What changed and did not count: "reply", or "TOOL.NAME".
 
 
 @dataclass(frozen=True)
@@ -285,3 +307,4 @@ class Replay:
     steps: list[ReplayedStep]
     usage: Tokens | None = LEFT_OUT
     cost: str | None = LEFT_OUT
+    not_compared: list[str] = LEFT_OUT  # Sentences that say what a rerun does not prove.

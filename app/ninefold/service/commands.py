@@ -162,12 +162,10 @@ class Commands(CommandBase):
         return answers.Accepted(conversation.id, None, status)
 
     async def decide(self, approval_id: str, decision: Decision) -> Subscription:
-        if not (parts := _APPROVAL_ID.fullmatch(approval_id)):
-            raise not_found("approval")
-        seq = int(parts[2])
+        conversation_id, seq = place_of_approval(approval_id)
 
         async def attempt() -> Subscription:
-            conversation, state = await self.queries.store.load_for_run(parts[1])
+            conversation, state = await self.queries.store.load_for_run(conversation_id)
             if not (approval := state.approvals.get(seq)):
                 raise not_found("approval")
             if views.is_withheld(approval.request, for_user=self.caller.is_user):
@@ -243,6 +241,13 @@ class StaffCommands:
 
     async def erase_user(self, user: str) -> None:
         await self._store.erase_user(user)
+
+
+def place_of_approval(approval_id: str) -> tuple[str, int]:
+    """Its conversation's id, and the seq of its request."""
+    if not (parts := _APPROVAL_ID.fullmatch(approval_id)):
+        raise not_found("approval")
+    return parts[1], int(parts[2])
 
 
 def _is_with_staff(conversation: Conversation, state: ConversationState) -> bool:

@@ -83,6 +83,18 @@ class Queries:
     async def conversations(self, wanted: Filter, paging: Paging) -> Page[answers.ConversationSummary]:
         return (await self.store.page(wanted, paging)).map(views.conversation_summary)
 
+    async def previewed(self, wanted: Filter, paging: Paging) -> Page[answers.ListedConversation]:
+        page = await self.store.page(wanted, paging)
+        previews = await self.store.previews(page, wanted)
+        listed = [
+            answers.ListedConversation(
+                **vars(views.conversation_summary(each)), preview=answers.Preview(*previews[each.id])
+            )
+            for each in page.items
+            if each.id in previews
+        ]
+        return Page(listed, page.next)
+
     async def conversation(self, conversation_id: str) -> answers.Conversation:
         conversation, state, queued = await self.store.load_with_queue(conversation_id)
         feedback = await Feedback(self.store.database, conversation).all()
@@ -103,8 +115,8 @@ class Queries:
         ]
         return answers.AttachmentLimits(media_types, MOST_IN_A_MESSAGE, MOST_BYTES)
 
-    async def open_approvals(self, paging: Paging) -> Page[answers.Approval]:
-        page = await self.store.waiting(paging)
+    async def open_approvals(self, paging: Paging, *, longest_first: bool = False) -> Page[answers.Approval]:
+        page = await self.store.waiting(paging, longest_first=longest_first)
         return page.map(lambda waiting: views.approval_answer(*waiting, for_user=self.caller.is_user))
 
     async def subscribe(self, conversation_id: str, after: int | None = None) -> Subscription:
@@ -189,14 +201,23 @@ class StaffQueries(Queries):
         async with AttachmentLoader(self.worker.resources, conversation).filled(body, state) as whole:
             return bytes(whole)
 
-    async def unknown_outcomes(self, state: State, paging: Paging) -> Page[answers.UnknownOutcome]:
-        return (await self._unknown.page(state, paging)).map(views.unknown_outcome_answer)
+    async def unknown_outcomes(
+        self, state: State, paging: Paging, *, longest_first: bool = False
+    ) -> Page[answers.UnknownOutcome]:
+        page = await self._unknown.page(state, paging, longest_first=longest_first)
+        return page.map(views.unknown_outcome_answer)
 
     async def writes(
-        self, paging: Paging, *, user: str | None, tool: str | None, since: float | None
+        self,
+        paging: Paging,
+        *,
+        user: str | None,
+        tool: str | None,
+        since: float | None,
+        conversation_id: str | None = None,
     ) -> Page[answers.Write]:
         store = Writes(self.worker.resources.database, self.caller.tenant.id)
-        page = await store.page(paging, user=user, tool=tool, since=since)
+        page = await store.page(paging, user=user, tool=tool, since=since, conversation_id=conversation_id)
         keys = [key for each in page.items if (key := each.result and each.result.idempotency_key)]
         states = await self._unknown.states(keys) if keys else {}
         return page.map(lambda write: views.write_answer(write, states))

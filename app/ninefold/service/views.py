@@ -26,6 +26,7 @@ from ninefold.ids import timestamp as timestamp
 from ninefold.loop.endings import FAILURES, ceiling_cause
 from ninefold.loop.replies import shown_text
 from ninefold.service import answers, tenant_answers
+from ninefold.service.fates import fate_of
 from ninefold.store.conversations.feedback import FROM_USER, Verdict
 from ninefold.store.conversations.unknown_outcomes import State, UnknownOutcome
 from ninefold.store.conversations.writes import Write
@@ -118,6 +119,7 @@ def unknown_outcome_answer(write: UnknownOutcome) -> answers.UnknownOutcome:
 
 def write_answer(write: Write, states: Mapping[str, State]) -> answers.Write:
     start, result = write.start, write.result
+    state = states.get(result.idempotency_key or "") if result else None
     return answers.Write(
         conversation_id=write.conversation_id,
         user=write.user,
@@ -125,8 +127,9 @@ def write_answer(write: Write, states: Mapping[str, State]) -> answers.Write:
         arguments=start.arguments or {},
         summary=start.summary,
         outcome=result.outcome if result else None,
-        state=states.get(result.idempotency_key or "") if result else None,
+        state=state,
         created_at=timestamp(start.at),
+        fate=fate_of(start, result, state or "unknown"),
     )
 
 
@@ -265,14 +268,15 @@ def _step_detail(number: int, step: StepState, unknown: Mapping[str, UnknownOutc
         repairs=dict(reply.request.repairs),
         text=shown_text(reply),
         message=reply.message,
-        calls=[_call_detail(step, call, unknown) for call in reply.calls],
+        calls=[call_detail(step, call, unknown) for call in reply.calls],
         cost=cost_of_steps([reply]),
+        created_at=timestamp(reply.at),
     )
 
 
-def _call_detail(step: StepState, call: Call, unknown: Mapping[str, UnknownOutcome]) -> answers.CallDetail:
+def call_detail(step: StepState, call: Call, unknown: Mapping[str, UnknownOutcome]) -> answers.CallDetail:
     result = step.results.get(call.position)
-    approvals = [_decision(each) for each in step.approvals_of(call.position)]
+    approvals = [decision_answer(each) for each in step.approvals_of(call.position)]
     write = unknown.get(result.idempotency_key or "") if result else None
     return answers.CallDetail(
         id=call.id,
@@ -289,10 +293,11 @@ def _call_detail(step: StepState, call: Call, unknown: Mapping[str, UnknownOutco
         summary=step.summary_of(call.position),
         rules=dict(result.rules or {}) if result else {},
         over_caps=list(result.over_caps) if result else [],
+        fate=fate_of(step.starts.get(call.position), result, write.state if write else "unknown"),
     )
 
 
-def _decision(approval: Approval) -> answers.Decision:
+def decision_answer(approval: Approval) -> answers.Decision:
     request, decision = approval.request, approval.decision
     asked = answers.Decision(request.approver, request.arguments, asked_because=request.reason or TOOL_ASKS)
     if decision is None:

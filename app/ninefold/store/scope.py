@@ -15,6 +15,8 @@ from ninefold.store.db.schema import conversations
 _Item = TypeVar("_Item")
 _Other = TypeVar("_Other")
 
+Read = Callable[[Executable], Awaitable[list[AnyRow]]]
+
 
 @dataclass(frozen=True)
 class Scope:
@@ -76,9 +78,7 @@ def not_before(column: ColumnElement[float], since: float) -> ColumnElement[bool
     return column >= since - 0.5e-6
 
 
-async def newest_first(
-    read: Callable[[Executable], Awaitable[list[AnyRow]]], query: Select[*tuple[Any, ...]], paging: Paging
-) -> Page[AnyRow]:
+async def newest_first(read: Read, query: Select[*tuple[Any, ...]], paging: Paging) -> Page[AnyRow]:
     """A page of a query that selects `created_at` and `id`."""
     created_at, row_id = query.selected_columns.created_at, query.selected_columns.id
     if after := paging.position(float, str):
@@ -88,3 +88,16 @@ async def newest_first(
         )
     rows = await read(query.order_by(created_at.desc(), row_id.desc()).limit(paging.limit + 1))
     return paging.cut(rows, lambda row: [row.created_at, row.id])
+
+
+async def oldest_first(
+    read: Read, query: Select[*tuple[Any, ...]], moment: ColumnElement[float], paging: Paging
+) -> Page[AnyRow]:
+    """A page of a query that selects `id`, in the order of `moment`, which becomes each row's last column."""
+    row_id, place = query.selected_columns.id, moment.label("place")
+    if after := paging.position(float, str):
+        query = query.where(
+            tuple_(moment, row_id) > tuple_(literal(after[0]), literal(after[1], row_id.type))
+        )
+    rows = await read(query.add_columns(place).order_by(place, row_id).limit(paging.limit + 1))
+    return paging.cut(rows, lambda row: [row.place, row.id])

@@ -13,6 +13,18 @@ def value_at(parameters: Json, arguments: Any, path: str) -> Any:
     return arguments
 
 
+def without_path(parameters: Json, arguments: Json, path: str) -> Json:
+    """A copy that has nothing at this path."""
+
+    def without(value: Any, key: str, *rest: str) -> Any:
+        if not isinstance(value, Mapping) or key not in value:
+            return value
+        kept = {name: each for name, each in value.items() if name != key}
+        return kept | {key: without(value[key], *rest)} if rest else kept
+
+    return as_object(without(arguments, *_keys(parameters, path)))
+
+
 def field_names(parameters: Json) -> list[str]:
     return list(_fields(parameters, parameters))
 

@@ -1,43 +1,52 @@
-"""Reading, following, replaying, exporting and erasing conversations."""
+"""Reading, following, exporting and erasing conversations."""
 
 from collections.abc import AsyncIterator
 from typing import Annotated
 
-from fastapi import Header, Query, Request, Response
+from fastapi import Header, Query, Response
 from fastapi.responses import StreamingResponse
 
 from ninefold.api import inputs
 from ninefold.api.access import (
     CallerQueries,
     KeyQueries,
-    KeyReplays,
+    KeyWork,
     OwnerCommands,
     OwnerQueries,
 )
 from ninefold.api.json_body import JsonResponse, new_router
 from ninefold.api.protocols import native, sse
-from ninefold.errors import RequestError
-from ninefold.service import answers
+from ninefold.service import answers, staff_answers
 from ninefold.store.conversations import Filter
 from ninefold.store.scope import Page
 
 router = new_router("Conversations")
 
 
-@router.get("/conversations", response_model=Page[answers.ConversationSummary])
+@router.get("/conversations", response_model=Page[answers.ListedConversation])
 async def list_conversations(
     queries: CallerQueries, query: Annotated[inputs.ConversationQuery, Query()]
 ) -> Response:
     """Newest first."""
-    since = query.since.timestamp() if query.since else None
-    wanted = Filter(**query.model_dump(exclude={"limit", "cursor", "since"}), since=since)
-    return JsonResponse(await queries.conversations(wanted, query.paging))
+    wanted = Filter(
+        **query.model_dump(exclude={"limit", "cursor", "preview", "since", "ended_since"}),
+        since=query.since.timestamp() if query.since else None,
+        ended_since=query.ended_since.timestamp() if query.ended_since else None,
+    )
+    read = queries.previewed if query.preview else queries.conversations
+    return JsonResponse(await read(wanted, query.paging))
 
 
 @router.get("/conversations/{conversation_id}", response_model=answers.Conversation)
 async def read_conversation(conversation_id: str, queries: CallerQueries) -> Response:
     """The visible text and every run."""
     return JsonResponse(await queries.conversation(conversation_id))
+
+
+@router.get("/conversations/{conversation_id}/timeline", response_model=staff_answers.Timeline)
+async def read_timeline(conversation_id: str, work: KeyWork) -> Response:
+    """Every run in detail, with times, handoffs and feedback."""
+    return JsonResponse(await work.timeline(conversation_id))
 
 
 @router.get("/conversations/{conversation_id}/runs/{run_id}", response_model=answers.RunDetail)
@@ -74,23 +83,6 @@ async def read_transcript(
     if query.view == "request":
         return Response(await queries.next_request(conversation_id), media_type="application/json")
     return StreamingResponse(await queries.transcript_pieces(conversation_id), media_type="application/json")
-
-
-@router.post("/conversations/{conversation_id}/replay", response_model=answers.Replay)
-async def replay(
-    conversation_id: str, replays: KeyReplays, request: Request, body: inputs.ReplayRequest | None = None
-) -> Response:
-    """`verify` checks the store against what was sent, `rerun` asks a model again, and `rules` tries
-    today's rules on the stored calls. None of them runs a tool."""
-    body = body or inputs.ReplayRequest()
-    changes = body.model_dump(exclude={"mode"}, exclude_none=True)
-    if body.mode == "rerun":
-        return JsonResponse(await replays.rerun(conversation_id, request.is_disconnected, **changes))
-    if unused := [name for name in changes if (body.mode, name) != ("rules", "agent")]:
-        raise RequestError("invalid_request", f'{", ".join(unused)}: need "mode": "rerun".')
-    if body.mode == "rules":
-        return JsonResponse(await replays.rules(conversation_id, request.is_disconnected, agent=body.agent))
-    return JsonResponse(await replays.verify(conversation_id))
 
 
 @router.delete("/conversations/{conversation_id}", status_code=204)

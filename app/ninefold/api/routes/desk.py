@@ -1,15 +1,23 @@
 """People in the conversation: handing it to staff and back, what staff write, and feedback."""
 
 from dataclasses import replace
+from typing import Annotated
 
-from fastapi import Request, Response
+from fastapi import Query, Request, Response
 
 from ninefold.api import idempotency, inputs
-from ninefold.api.access import CallerDesk, KeyDesk
+from ninefold.api.access import CallerDesk, KeyDesk, KeyWork
 from ninefold.api.json_body import JsonResponse, new_router
-from ninefold.service import answers
+from ninefold.service import answers, staff_answers
+from ninefold.store.scope import Page
 
 router = new_router("Desk")
+
+
+@router.get("/desk", response_model=Page[staff_answers.DeskItem])
+async def list_desk(work: KeyWork, query: Annotated[inputs.PageQuery, Query()]) -> Response:
+    """The conversations that are with staff, longest wait first. Those that staff have answered come last."""
+    return JsonResponse(await work.desk(query.paging))
 
 
 @router.post("/conversations/{conversation_id}/handoff", response_model=answers.Conversation)

@@ -4,75 +4,28 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import cast
 
-from sqlalchemy import ColumnElement, case, delete, exists, func, literal, select, update
+from sqlalchemy import ColumnElement, case, delete, exists, func, select, update
 
 from ninefold.domain import codec
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import ACTIVE, UNREAD, ApprovalRequested, Arrival, Entry, UserMessage
 from ninefold.domain.state import ConversationState, fold
 from ninefold.errors import RequestError, not_found
-from ninefold.store.conversations.feedback import FROM_USER
-from ninefold.store.conversations.rows import CONVERSATION, ENTRY, QUEUED_ENTRY, VARIANT, read_conversation
+from ninefold.store.conversations.filters import ITS_ENTRY
+from ninefold.store.conversations.filters import Filter as Filter
+from ninefold.store.conversations.previews import Preview, previews
+from ninefold.store.conversations.rows import CONVERSATION, ENTRY, QUEUED_ENTRY, read_conversation
 from ninefold.store.db.database import Database
 from ninefold.store.db.dialects import byte_length
-from ninefold.store.db.schema import conversations, effects, entries, feedback, queued_entries
-from ninefold.store.scope import Page, Paging, Scope, newest_first, not_before
+from ninefold.store.db.schema import conversations, effects, entries, queued_entries
+from ninefold.store.scope import Page, Paging, Read, Scope, newest_first, oldest_first
 
-_ITS_ENTRY = entries.c.conversation == conversations.c.number
 _LARGE_BYTES = 32_000
 _IS_LARGE = (entries.c.kind == codec.USER) & (byte_length(entries.c.body) > _LARGE_BYTES)
 _BRIEF_ENTRY = [*ENTRY[:-1], case((_IS_LARGE, UNREAD), else_=entries.c.body)]
 UNSETTLED = conversations.c.status.in_(ACTIVE) | exists().where(
     effects.c.conversation_id == conversations.c.id, effects.c.state == "unknown"
 )
-
-
-@dataclass(frozen=True)
-class Filter:
-    user: str | None = None
-    agent: str | None = None
-    status: str | None = None
-    code: str | None = None
-    tool: str | None = None
-    tool_code: str | None = None
-    since: float | None = None
-    handler: str | None = None
-    feedback: str | None = None
-    variant: str | None = None
-
-    @property
-    def may_scan(self) -> bool:
-        """No index narrows these filters, so a page may cost a look at all of a tenant's conversations."""
-        return not self.user and any(
-            (self.agent, self.code, self.tool, self.tool_code, self.since, self.feedback, self.variant)
-        )
-
-    def conditions(self, *, for_user: bool = False) -> list[ColumnElement[bool]]:
-        exact = {"user_id": self.user, "agent": self.agent, "status": self.status}
-        found = [conversations.c[name] == value for name, value in exact.items() if value]
-        has_entry = exists().where(_ITS_ENTRY)
-        if self.since is not None:
-            found.append(not_before(conversations.c.updated_at, self.since))
-        if self.handler:  # As a literal, or a prepared statement could not use the index of those with staff.
-            found.append(conversations.c.handler == literal(self.handler, literal_execute=True))
-        if self.feedback:
-            is_its = feedback.c.conversation_id == conversations.c.id
-            given = exists().where(is_its, feedback.c.good == (self.feedback == "good"))
-            found.append(given.where(feedback.c.given_by == FROM_USER) if for_user else given)
-        if self.variant:
-            found.append(has_entry.where(entries.c.kind == codec.RUN_STARTED, VARIANT.in_([self.variant])))
-        if self.code:
-            found.append(has_entry.where(entries.c.kind == codec.RUN_ENDED, entries.c.code == self.code))
-        if self.tool or self.tool_code:
-            has_call = has_entry.where(
-                entries.c.tool == self.tool if self.tool else entries.c.tool.is_not(None)
-            )
-            if self.tool_code:
-                has_call = has_call.where(
-                    entries.c.code == (None if self.tool_code == "ok" else self.tool_code)
-                )
-            found.append(has_call)
-        return found
 
 
 @dataclass(frozen=True)
@@ -142,12 +95,19 @@ class Conversations:
         query = select(*CONVERSATION).where(
             self.scope.conversations, *wanted.conditions(for_user=self.scope.user is not None)
         )
-        is_report = wanted.may_scan and self.scope.user is None
-        read = partial(self.database.report, self.scope.tenant) if is_report else self.database.read
-        page = await newest_first(read, query, paging)
-        return page.map(read_conversation)
+        return (await newest_first(self._reader(wanted), query, paging)).map(read_conversation)
 
-    async def waiting(self, paging: Paging) -> Page[tuple[Conversation, ApprovalRequested]]:
+    async def previews(self, page: Page[Conversation], wanted: Filter) -> dict[str, Preview]:
+        """By id, for a page that this filter gave. One that has been erased since has none."""
+        return await previews(self._reader(wanted), [each.id for each in page.items], wanted)
+
+    def _reader(self, wanted: Filter) -> Read:
+        is_report = wanted.may_scan and self.scope.user is None
+        return partial(self.database.report, self.scope.tenant) if is_report else self.database.read
+
+    async def waiting(
+        self, paging: Paging, *, longest_first: bool = False
+    ) -> Page[tuple[Conversation, ApprovalRequested]]:
         """The conversations that wait for approval, each with its open request, which is its last one."""
         other = entries.alias()
         last = select(func.max(other.c.seq)).where(
@@ -156,17 +116,21 @@ class Conversations:
         query = (
             select(*CONVERSATION, *ENTRY)
             .select_from(conversations)
-            .join(entries, _ITS_ENTRY & (entries.c.seq == last.correlate(conversations).scalar_subquery()))
+            .join(entries, ITS_ENTRY & (entries.c.seq == last.correlate(conversations).scalar_subquery()))
             .where(self.scope.conversations, conversations.c.status == "awaiting_approval")
         )
-        page = await newest_first(self.database.read, query, paging)
-        requests = cast("list[ApprovalRequested]", codec.decode([row[-len(ENTRY) :] for row in page.items]))
+        if longest_first:
+            page = await oldest_first(self.database.read, query, entries.c.at, paging)
+        else:
+            page = await newest_first(self.database.read, query, paging)
+        stored = [row[len(CONVERSATION) :][: len(ENTRY)] for row in page.items]
+        requests = cast("list[ApprovalRequested]", codec.decode(stored))
         return Page(list(zip(map(read_conversation, page.items), requests, strict=True)), page.next)
 
     async def ask_to_cancel(self, conversation_id: str, run_start: int) -> None:
         """Flags the run for its owner, or wakes it if it waits. Leaves a later run alone."""
         later_run = exists().where(
-            _ITS_ENTRY,
+            ITS_ENTRY,
             entries.c.seq > run_start,
             entries.c.kind == codec.RUN_STARTED,
         )

@@ -24,7 +24,7 @@ from ninefold.store.db.dialects import now
 from ninefold.store.db.schema import conversations, effects
 from ninefold.store.runs.caps import give_back
 from ninefold.store.runs.due_work import DueWork
-from ninefold.store.scope import Page, Paging, newest_first
+from ninefold.store.scope import Page, Paging, newest_first, oldest_first
 from ninefold.store.webhooks.events import Event
 from ninefold.store.webhooks.outbox import NO_WEBHOOKS, Outbox
 
@@ -56,10 +56,23 @@ class UnknownOutcomes:
     tenant: str
     outbox: Outbox = NO_WEBHOOKS  # Resolving needs the real one.
 
-    async def page(self, state: State, paging: Paging) -> Page[UnknownOutcome]:
+    async def page(
+        self, state: State, paging: Paging, *, longest_first: bool = False
+    ) -> Page[UnknownOutcome]:
         query = _ROWS.where(effects.c.tenant == self.tenant, effects.c.state == state)
-        page = await newest_first(self.database.read, query, paging)
-        return page.map(UnknownOutcome._make)
+        if longest_first:
+            page = await oldest_first(self.database.read, query, effects.c.created_at, paging)
+        else:
+            page = await newest_first(self.database.read, query, paging)
+        return page.map(lambda row: UnknownOutcome(*row[: len(UnknownOutcome._fields)]))
+
+    async def get(self, effect_id: str) -> UnknownOutcome:
+        rows = await self.database.read(
+            _ROWS.where(effects.c.tenant == self.tenant, effects.c.id == effect_id)
+        )
+        if not rows:
+            raise not_found("effect")
+        return UnknownOutcome(*rows[0])
 
     async def by_key(self, conversation_id: str) -> dict[str, UnknownOutcome]:
         query = _ROWS.where(effects.c.tenant == self.tenant, effects.c.conversation_id == conversation_id)
@@ -96,12 +109,10 @@ class UnknownOutcomes:
                 )
                 if not happened:
                     await give_back(connection, [effect_id])
-        rows = await self.database.read(_ROWS.where(this))
-        if not rows:
-            raise not_found("effect")
-        if rows[0].state != state:
-            raise RequestError("already_resolved", f"This effect was already resolved as {rows[0].state}.")
-        return UnknownOutcome(*rows[0])
+        found = await self.get(effect_id)
+        if found.state != state:
+            raise RequestError("already_resolved", f"This effect was already resolved as {found.state}.")
+        return found
 
 
 class DueOutcomes:

@@ -54,15 +54,23 @@ class Writes:
     tenant: str
 
     async def page(
-        self, paging: Paging, *, user: str | None, tool: str | None, since: float | None
+        self,
+        paging: Paging,
+        *,
+        user: str | None,
+        tool: str | None,
+        since: float | None,
+        conversation_id: str | None = None,
     ) -> Page[Write]:
         query = _STARTS.where(Scope(self.tenant, user).conversations)
         if tool is not None:
             query = query.where(name_fact(entries.c.facts, literal_column("'tool'")) == literal(tool, Name))
         if since is not None:
             query = query.where(not_before(entries.c.at, since))
-        # Without a user, no index narrows it, and so it may cost a look at all of the tenant's entries.
-        read = self.database.read if user else partial(self.database.report, self.tenant)
+        if conversation_id is not None:
+            query = query.where(conversations.c.id == conversation_id)
+        # With neither, no index narrows it, and so it may cost a look at all of the tenant's entries.
+        read = self.database.read if user or conversation_id else partial(self.database.report, self.tenant)
         page = await newest_first(read, query, paging)
         pairs = await self._with_next([(row.conversation, row.seq) for row in page.items])
         writes = []

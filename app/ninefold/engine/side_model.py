@@ -1,0 +1,42 @@
+"""Asks a model one question outside any conversation, as a judge or a simulated customer is asked."""
+
+from dataclasses import dataclass, field, replace
+
+from ninefold.agents.agent import Model
+from ninefold.domain.entries import RunStarted, Step, UserMessage
+from ninefold.domain.jsontext import Json, dump, readable
+from ninefold.domain.state import fold
+from ninefold.engine.model_call import ModelCall
+from ninefold.prompt.builder import RequestBuilder, StepSpec
+from ninefold.prompt.snapshot import Snapshot
+from ninefold.providers.faults import ProviderFault
+from ninefold.telemetry.logs import Logger
+from ninefold.telemetry.secrets import Redactor
+
+
+class NoAnswer(Exception):
+    """The model failed, or its answer cannot be used. The message says which."""
+
+
+@dataclass
+class SideModel:
+    model: Model
+    logger: Logger
+    redact: Redactor
+    used: list[Step] = field(default_factory=list)  # Every reply that was paid for.
+
+    async def ask(self, instructions: str, material: Json, settings: Json) -> str:
+        """The material goes as JSON, so that no text in it can pass for an instruction or another speaker."""
+        text = readable(material).encode(errors="replace").decode()  # Providers refuse half an emoji.
+        question = UserMessage(1, 0, dump({"role": "user", "content": text}))
+        state = fold([RunStarted(0, 0, run_id="aside"), question])
+        spec = StepSpec(Snapshot(instructions, settings, False, []), "none", None)
+        model = replace(self.model, settings=None)
+        try:
+            step = await ModelCall(RequestBuilder("aside"), state, spec, [model], self.logger).make()
+        except ProviderFault as fault:
+            raise NoAnswer(self.redact(f"{fault.code}: {fault.explanation}")) from None
+        self.used.append(step)
+        if step.fault:
+            raise NoAnswer(f"its reply had the fault {step.fault}")
+        return self.redact(step.text.strip())

@@ -1,0 +1,123 @@
+"""Makes the answers of `staff_answers.py` from a conversation's state."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from ninefold.domain.conversation import Conversation
+from ninefold.domain.cost import cost_of_steps
+from ninefold.domain.entries import (
+    Arrival,
+    HandoffEnded,
+    HandoffStarted,
+    ImportedReply,
+    ImportedResult,
+    Message,
+    RunStarted,
+)
+from ninefold.domain.runs import Approval
+from ninefold.domain.state import ConversationState
+from ninefold.ids import timestamp
+from ninefold.service import staff_answers, views
+from ninefold.store.conversations.feedback import Verdict
+from ninefold.store.conversations.unknown_outcomes import UnknownOutcome
+from ninefold.store.conversations.with_staff import WithStaff
+
+
+def timeline(
+    conversation: Conversation,
+    state: ConversationState,
+    queued: Sequence[Arrival],
+    feedback: Sequence[Verdict],
+    unknown: Mapping[str, UnknownOutcome],
+) -> staff_answers.Timeline:
+    whole = views.conversation_answer(conversation, state, queued, feedback, for_user=False)
+    changes = _handler_changes(state, queued)
+    runs = [
+        staff_answers.TimelineRun(
+            **vars(views.run_detail(conversation, run, unknown, state.spoken_after(run))),
+            ended_at=timestamp(run.ending.at) if run.ending else None,
+            input_details=_input_details(run.posted),
+            handler_changes=changes[run.id],
+        )
+        for run in state.runs
+    ]
+    summary = replace(views.conversation_summary(conversation), status=whole.status, handler=whole.handler)
+    return staff_answers.Timeline(
+        **vars(summary),
+        runs=runs,
+        queued=[each for each in whole.messages if each.queued],
+        handoff=whole.handoff,
+        feedback=whole.feedback,
+        cost=cost_of_steps([step.reply for run in state.runs for step in run.steps]),
+    )
+
+
+def _handler_changes(
+    state: ConversationState, queued: Sequence[Arrival]
+) -> Mapping[str, list[staff_answers.HandlerChange]]:
+    changes: defaultdict[str, list[staff_answers.HandlerChange]] = defaultdict(list)
+    run_id = ""
+    for entry in (*state.log, *queued):
+        if isinstance(entry, RunStarted):
+            run_id = entry.run_id
+        elif isinstance(entry, HandoffStarted):
+            why = entry.cause, entry.code, entry.reason
+            changes[run_id].append(
+                staff_answers.HandlerChange("staff", timestamp(entry.at), entry.key_id, *why)
+            )
+        elif isinstance(entry, HandoffEnded):
+            changes[run_id].append(staff_answers.HandlerChange("agent", timestamp(entry.at), entry.key_id))
+    return changes
+
+
+def _input_details(posted: Sequence[Message]) -> list[staff_answers.InputDetail]:
+    """A result is paired by its call's position, because an imported history may use one id many times."""
+    results, asked_at = {}, 0
+    for index, entry in enumerate(posted):
+        if isinstance(entry, ImportedReply):
+            asked_at = index
+        elif isinstance(entry, ImportedResult):
+            results[asked_at, entry.position] = index
+    return [
+        staff_answers.InputDetail(
+            timestamp(entry.at),
+            [
+                staff_answers.ImportedCall(
+                    call.id, call.name, call.raw_arguments, results.get((index, call.position))
+                )
+                for call in (entry.calls if isinstance(entry, ImportedReply) else ())
+            ],
+        )
+        for index, entry in enumerate(posted)
+    ]
+
+
+def approval_detail(
+    conversation: Conversation,
+    state: ConversationState,
+    approval: Approval,
+    unknown: Mapping[str, UnknownOutcome],
+) -> staff_answers.ApprovalDetail:
+    request, decision = approval.request, approval.decision
+    run = state.run_at(request.seq)
+    step = next(each for each in reversed(run.steps) if each.reply.seq < request.seq)
+    found: staff_answers.ApprovalState = "open" if approval is run.open_approval else "withdrawn"
+    if decision:
+        found = "expired" if decision.expired else "approved" if decision.approve else "refused"
+    return staff_answers.ApprovalDetail(
+        **vars(views.approval_answer(conversation, request, for_user=False)),
+        state=found,
+        decision=views.decision_answer(approval) if decision else None,
+        call=views.call_detail(step, step.reply.calls[request.position], unknown),
+        run=views.run_answer(conversation, run, for_user=False),
+    )
+
+
+def desk_item(row: WithStaff) -> staff_answers.DeskItem:
+    return staff_answers.DeskItem(
+        **vars(views.conversation_summary(row.conversation)),
+        handoff=views.handoff_answer(row.handoff, for_user=False),
+        waiting_since=None if row.waiting_since is None else timestamp(row.waiting_since),
+        text=row.text,
+    )
