@@ -5,13 +5,15 @@ import contextlib
 import os
 import secrets
 import sys
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, TextIO
 
 from fastapi import FastAPI
 
+from ninefold.agents.agent import Agent
 from ninefold.agents.config import Config, Secrets, read_config
 from ninefold.agents.lint import LOGGED_AT_THE_START, lint
 from ninefold.agents.loading import open_agents, require_descriptions
@@ -44,7 +46,7 @@ from ninefold.telemetry.output import Output
 from ninefold.telemetry.secrets import Redactor, named_like_secrets
 from ninefold.telemetry.traces import Traces, new_tracer_provider
 from ninefold.tools.lifespans import open_lifespans
-from ninefold.webhooks.receivers import load_receivers
+from ninefold.webhooks.receivers import Receiver, load_receivers
 from ninefold.webhooks.sender import sending
 
 if TYPE_CHECKING:
@@ -144,8 +146,41 @@ async def open_service(
 
     For tests, `providers` stand in for the configured ones, and `deps` for toolsets' lifespans.
     """
+    url, configured = parse_url(settings.database_url), Secrets(environment, required=require_secrets)
+    opening = open_parts(
+        settings, config, folder, environment, log_stream, configured, tracer_provider, providers, deps
+    )
+    async with opening as parts:
+        await (migrate(url) if may_migrate else require_current(url))
+        async with open_replica(settings, parts) as service:
+            yield service
+
+
+@dataclass(frozen=True)
+class Parts:
+    """All of a replica that needs no database. Evals open it once, and give each attempt its own store."""
+
+    agents: dict[str, Agent]
+    deps: Mapping[str, Any]
+    receivers: Sequence[Receiver]
+    telemetry: Telemetry
+    redact: Redactor
+    redact_logs: Redactor
+
+
+@contextlib.asynccontextmanager
+async def open_parts(
+    settings: Settings,
+    config: Config,
+    folder: Path,
+    environment: Mapping[str, str],
+    log_stream: TextIO,
+    configured: Secrets,
+    tracer_provider: "TracerProvider | None" = None,
+    providers: Mapping[str, Provider] | None = None,
+    deps: Mapping[str, Any] | None = None,
+) -> AsyncIterator[Parts]:
     url, metrics = parse_url(settings.database_url), Metrics()
-    configured = Secrets(environment, required=require_secrets)
     async with contextlib.AsyncExitStack() as stack:
         agents = await stack.enter_async_context(open_agents(config, folder, configured, metrics, providers))
         require_descriptions(config, agents.values())
@@ -170,13 +205,20 @@ async def open_service(
         # They open before the worker, which may recover a run at once, and so close after its last write.
         tools = [tool for agent in agents.values() for tool in agent.tools.values()]
         opened = await stack.enter_async_context(open_lifespans(tools, deps or {}, logger, redact))
-        await (migrate(url) if may_migrate else require_current(url))
+        yield Parts(agents, opened, receivers, telemetry, Redactor(known), redact)
+
+
+@contextlib.asynccontextmanager
+async def open_replica(settings: Settings, parts: Parts) -> AsyncIterator[Service]:
+    """The database must be migrated already."""
+    telemetry, receivers = parts.telemetry, parts.receivers
+    async with contextlib.AsyncExitStack() as stack:
         database = Database(
-            url,
+            parse_url(settings.database_url),
             connections=settings.database_connections,
             reports_at_once=settings.max_reports or max(settings.database_connections // 5, 1),
             deadlines=_deadlines(settings),
-            on_fault=DatabaseFaults(logger, metrics),
+            on_fault=DatabaseFaults(telemetry.logger, telemetry.metrics),
         )
         stack.push_async_callback(database.close)
         owner = secrets.token_hex(6)
@@ -186,15 +228,15 @@ async def open_service(
         await stack.enter_async_context(sending(receivers, database, telemetry))
         buffered = settings.max_buffered_bytes
         resources = Resources(
-            agents=agents,
-            deps=opened,
+            agents=parts.agents,
+            deps=parts.deps,
             database=database,
             journal=Journal(database, owner, settings.lease_seconds, outbox),
             run_starts=RunStarts(database, owner, settings.lease_seconds, outbox),
             write_permissions=WritePermissionReader(database),
             snapshots=Snapshots(database),
             telemetry=telemetry,
-            redact=Redactor(known),
+            redact=parts.redact,
             approval_seconds=settings.approval_seconds,
             max_conversation_bytes=settings.max_conversation_bytes,
             queue=Queue(database, outbox),

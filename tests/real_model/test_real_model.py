@@ -5,11 +5,13 @@ A small model words its answers badly, so this asserts on calls and never on pro
 
 import json
 import os
+from xml.etree import ElementTree
 
 import pytest
 
+from ninefold.demo.setup import FOLDER
 from tests.support.client import Client
-from tests.support.service import ninefold
+from tests.support.service import ninefold, sql
 
 KEY = os.environ.get("MISTRAL_API_KEY", "")
 MODEL = os.environ.get("NINEFOLD_TEST_MODEL") or ("mistral-small-2603" if KEY else "smollm2-tools")
@@ -67,3 +69,22 @@ def test_a_structured_answer_comes_from_the_fallback_of_an_unknown_model(spawn, 
     print(json.dumps(run), *map(json.dumps, api.transcript(run)), sep="\n")
     assert run["output"].keys() == fields.keys()
     assert api.replay(run)["ok"]
+
+
+@pytest.mark.timeout(3600)
+def test_the_demos_cases_get_a_verdict_and_no_money_moves(tmp_path):
+    """It prints the pass rate, and asks for no particular one: that is the model's, not the service's."""
+    with (tmp_path / "ninefold.toml").open("a") as config:
+        config.write('handoff = true\nrules = "ninefold.demo.shop"\n')
+    files = [FOLDER / "cases.yaml", FOLDER / "judged_cases.yaml"]
+    options = ["--concurrency", 1, "--junit", "report.xml"]
+
+    done = ninefold("eval", *files, *options, cwd=tmp_path, timeout=3500, MISTRAL_API_KEY=KEY)
+
+    print(done.stdout, done.stderr)
+    suite = ElementTree.parse(tmp_path / "report.xml").getroot()
+    tests, failures, errors = (int(suite.get(name)) for name in ("tests", "failures", "errors"))
+    assert (tests, errors, done.returncode) == (8, 0, 1 if failures else 0)
+    assert failures < tests
+    shop = f"sqlite:///{tmp_path}/shop.db"
+    assert sql(shop, "SELECT * FROM refunds") == sql(shop, "SELECT * FROM replacements") == []

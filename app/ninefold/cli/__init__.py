@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from ninefold.cli import chat, check, doctor, replay, service, tenant
+from ninefold.cli import chat, check, doctor, evaluate, export, replay, service, tenant
 from ninefold.cli.client import ServiceError
 from ninefold.errors import RequestError, SetupError
 
@@ -23,8 +23,10 @@ for command in (
     doctor.doctor,
     chat.chat,
     replay.replay,
+    export.export,
 ):
     app.command()(command)
+app.command("eval")(evaluate.evaluate)
 
 
 def main() -> None:

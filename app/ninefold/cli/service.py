@@ -84,8 +84,13 @@ def migrate() -> None:
 def _run_server(server: Coroutine[Any, Any, None]) -> None:
     with asyncio.Runner(loop_factory=auto_loop_factory()) as runner:
         runner.run(server)
+    exit_if_a_tool_is_stuck(0)
+
+
+def exit_if_a_tool_is_stuck(status: int) -> None:
+    """Python would wait for ever for the thread of a tool that timed out long ago."""
     for thread in threading.enumerate():
         if not thread.daemon and thread is not threading.current_thread():
             thread.join(1)
-            if thread.is_alive():  # a tool that timed out long ago: Python would wait for it for ever
-                os._exit(0)
+            if thread.is_alive():
+                os._exit(status)

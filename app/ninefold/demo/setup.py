@@ -2,8 +2,9 @@
 
 import os
 import sys
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+import tempfile
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 
 from ninefold.agents.config import Config, ProviderConfig, read_config
@@ -15,6 +16,15 @@ from ninefold.store.tenants import Tenants
 from ninefold.tools.toolsets import ToolsetConfig
 
 FOLDER = Path(__file__).parent
+CASES = FOLDER / "cases.yaml"
+
+
+@contextmanager
+def new_shop() -> Iterator[None]:
+    """Gives this process a shop with only the sample data, whatever an earlier demo has refunded."""
+    with tempfile.TemporaryDirectory(prefix="ninefold-") as folder:
+        os.environ["SHOP_DATABASE"] = str(Path(folder, "shop.db"))
+        yield
 
 
 @asynccontextmanager

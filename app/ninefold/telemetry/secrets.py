@@ -66,7 +66,11 @@ def query_secrets(url: str) -> list[str]:
     return found + [unquote(each) for each in found]
 
 
+def is_named_like_a_secret(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name))
+
+
 def named_like_secrets(environment: Mapping[str, str]) -> list[str]:
     """The credentials that Python tools are likely to read for themselves."""
-    named = [value.strip() for name, value in environment.items() if _SECRET_NAME.search(name)]
+    named = [value.strip() for name, value in environment.items() if is_named_like_a_secret(name)]
     return named + [found[1] for found in map(_URL_PASSWORD.match, environment.values()) if found]

@@ -1,57 +1,28 @@
 """The real service inside a test's process, on a store of its own, with a script in place of its models."""
 
-import asyncio
 import os
-import re
 import sys
 import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import ExitStack, asynccontextmanager
-from copy import deepcopy
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from anyio.from_thread import BlockingPortal, start_blocking_portal
-from pydantic_core import to_jsonable_python
-from pydantic_settings import BaseSettings, PydanticBaseSettingsSource
 
 from ninefold.agents.config import read_config
 from ninefold.api.access import Service
-from ninefold.api.inputs import NewConversation, NewInstructions, StaffMessage, TenantProfile
+from ninefold.api.inputs import TenantProfile
 from ninefold.app import open_service
-from ninefold.auth.callers import Caller
-from ninefold.auth.keys import TENANT_ID
-from ninefold.domain.attachments import take_attachments
-from ninefold.domain.jsontext import Json, load
-from ninefold.domain.tenant import Tenant
-from ninefold.errors import SetupError, not_found
-from ninefold.service.administration import Administration
-from ninefold.service.answers import Accepted, RunDetail
-from ninefold.service.commands import Commands, Decision
-from ninefold.service.desk import StaffDesk
-from ninefold.service.instructions import TenantInstructions
-from ninefold.service.new_runs import Post
-from ninefold.service.queries import StaffQueries
-from ninefold.service.subscription import Subscription
-from ninefold.settings import Settings
+from ninefold.domain.jsontext import Json
+from ninefold.errors import SetupError
+from ninefold.service.answers import RunDetail
+from ninefold.service.commands import Decision
+from ninefold.testing import isolation
+from ninefold.testing.local_client import LocalChat, LocalClient, RunBroke, as_sent
 from ninefold.testing.scripted_model import ScriptedModel, ScriptedProvider
 
 _Value = TypeVar("_Value")
-
-
-class _DefaultSettings(Settings):
-    """It reads no variable, so a developer's NINEFOLD_DATABASE_URL can never reach a test."""
-
-    @classmethod
-    def settings_customise_sources(
-        cls,
-        settings_cls: type[BaseSettings],
-        init_settings: PydanticBaseSettingsSource,
-        env_settings: PydanticBaseSettingsSource,
-        dotenv_settings: PydanticBaseSettingsSource,
-        file_secret_settings: PydanticBaseSettingsSource,
-    ) -> tuple[PydanticBaseSettingsSource, ...]:
-        return (init_settings,)
 
 
 class Sandbox:
@@ -101,25 +72,15 @@ class Sandbox:
         profile = TenantProfile(
             agents=["*"] if agents is None else agents,
             tools=["*"] if tools is None else tools,
-            context=_json(context),
+            context=as_sent(context),
             caps=caps,
         )
-        tenant = Tenant(
-            _tenant_id(name), profile.agents, profile.tools, profile.context or {}, caps=profile.caps or {}
-        )
-
-        def put(service: Service) -> Awaitable[object]:
-            return Administration(service.gate.tenants, service.worker.resources.agents).put_tenant(tenant)
-
-        self._call(put)
+        self._call(lambda: self._client(name).put_tenant(profile))
 
     def instructions(self, tenant: str, text: str, *, agent: str | None = None) -> None:
         """Adds a version of the tenant's own instructions, which fills `{{ tenant_instructions }}`."""
-        self.chat(tenant)._as_key(
-            lambda commands: TenantInstructions(commands.worker, commands.caller).put(
-                commands.queries.agent(agent).name, NewInstructions(text=text).text
-            )
-        )
+        self._call(self._client(tenant).add_tenant)
+        self._call(lambda: self._client(tenant).put_instructions(agent, text))
 
     def chat(
         self,
@@ -130,23 +91,29 @@ class Sandbox:
         context: Json | None = None,
     ) -> "Chat":
         """A new conversation, which is started as a backend starts one with the tenant's key."""
-        self._call(lambda service: service.gate.tenants.add(Tenant(_tenant_id(tenant), ["*"], ["*"])))
+        self._call(self._client(tenant).add_tenant)
         return Chat(self, tenant, user, agent, context)
 
-    def _call(self, work: Callable[[Service], Awaitable[_Value]]) -> _Value:
+    @property
+    def _opened(self) -> tuple[BlockingPortal, Service]:
         if self._running is None:
             raise RuntimeError("The sandbox is not open. Use it inside `with Sandbox(...) as sandbox:`.")
-        portal, service = self._running
-        return portal.call(work, service)
+        return self._running
+
+    def _client(self, tenant: str) -> LocalClient:
+        return LocalClient(self._opened[1], tenant)
+
+    def _call(self, work: Callable[[], Awaitable[_Value]]) -> _Value:
+        return self._opened[0].call(work)
 
     @asynccontextmanager
     async def _open(self, folder: str) -> AsyncIterator[Service]:
-        config = self._config.model_copy(update={"webhooks": {}})  # A test must not reach a real receiver.
+        config = isolation.config(self._config)
         async with open_service(
-            _DefaultSettings(database_url=f"sqlite:///{folder}/sandbox.db", log_content=True),
+            isolation.settings(Path(folder, "sandbox.db")),
             config,
             self._path.parent,
-            {name: value for name, value in os.environ.items() if not name.startswith("OTEL_")},
+            isolation.environment(),
             sys.stderr,
             providers={
                 name: ScriptedProvider(config.recipient(name), self.model) for name in config.providers
@@ -164,107 +131,35 @@ class Chat:
         self, sandbox: Sandbox, tenant: str, user: str | None, agent: str | None, context: Json | None
     ) -> None:
         self._sandbox = sandbox
-        self._tenant = tenant
-        self._user = user
-        self._agent = agent
-        self._context = context
-        self._last: RunDetail | None = None
+        self._chat = LocalChat(LocalClient(sandbox._opened[1], tenant), user, agent, context)
 
     @property
     def transcript(self) -> list[Json]:
         """The stored messages."""
-        if not (last := self._last):
-            return []
-        texts = self._as_key(lambda commands: _staff(commands).transcript(last.conversation_id))
-        return list(map(load, texts))
+        return self._sandbox._call(self._chat.transcript)
 
     def send(
         self, text: str | list[Json], *, context: Json | None = None, tool_choice: str | Json | None = None
     ) -> RunDetail:
         """It is checked as the API would check it. A list of parts may hold attachments."""
-        last = self._last
-        body = NewConversation.model_validate(
-            {
-                "messages": [{"role": "user", "content": deepcopy(text)}],
-                "context": _json(context if last else (self._context or {}) | (context or {})),
-                "tool_choice": tool_choice,
-                "user": None if last else self._user,
-            }
-        )
-        files = take_attachments(body.messages)
-        post = Post(body.messages, body.context, body.tool_choice, body.user, on_busy="reject", files=files)
-        if last:
-            return self._run(lambda commands: _next_turn(commands, last.conversation_id, post))
-        return self._run(lambda commands: commands.create(self._agent, post))
+        messages = [{"role": "user", "content": text}]
+        return self._run(lambda: self._chat.send(messages, context=context, tool_choice=tool_choice))
 
     def approve(self) -> RunDetail:
         """Approves the call that the run waits for, whether it needs the user or staff."""
-        return self._decide(Decision(True))
+        return self._run(lambda: self._chat.decide(Decision(True)))
 
     def refuse(self, reason: str | None = None) -> RunDetail:
-        return self._decide(Decision(False, reason))
+        return self._run(lambda: self._chat.decide(Decision(False, reason)))
 
     def answer_as_staff(self, text: str) -> None:
         """Writes to the user as staff, and gives the conversation back to the agent."""
-        if not (last := self._last):
-            raise AssertionError("Staff cannot answer: nothing has been sent.")
+        self._sandbox._call(lambda: self._chat.answer_as_staff(text))
 
-        async def answer(commands: Commands) -> None:
-            desk = StaffDesk(commands.worker, commands.caller)
-            await desk.write_as_staff(last.conversation_id, StaffMessage(content=text).content)
-            await desk.release(last.conversation_id)
-
-        self._as_key(answer)
-
-    def _decide(self, decision: Decision) -> RunDetail:
-        if not (self._last and (approvals := self._last.approvals)):
-            found = f"the last run is {self._last.status}" if self._last else "nothing has been sent"
-            raise AssertionError(f"No call is waiting for approval: {found}.")
-        return self._run(lambda commands: commands.decide(approvals[0].id, decision))
-
-    def _run(self, start: Callable[[Commands], Awaitable[Subscription]]) -> RunDetail:
-        async def to_its_end(commands: Commands) -> RunDetail | BaseException:
-            subscription = await start(commands)
-            conversation_id = subscription.conversation.id
-            # A `pytest.fail` in a tool is no Exception. It ends the run's task, and must reach the test.
-            for error in await asyncio.gather(
-                *commands.worker.tasks_of(conversation_id), return_exceptions=True
-            ):
-                if error:
-                    return error
-            return await _staff(commands).run(conversation_id, (await subscription.settled()).id)
-
-        if isinstance(outcome := self._as_key(to_its_end), BaseException):
-            raise outcome
-        self._last = outcome
+    def _run(self, work: Callable[[], Awaitable[RunDetail]]) -> RunDetail:
+        try:
+            run = self._sandbox._call(work)
+        except RunBroke as broke:
+            raise broke.error from None
         self._sandbox.model.raise_error()
-        return self._last
-
-    def _as_key(self, work: Callable[[Commands], Awaitable[_Value]]) -> _Value:
-        async def with_commands(service: Service) -> _Value:
-            if not (tenant := await service.gate.tenants.get(self._tenant)):
-                raise not_found("tenant")
-            return await work(Commands(service.worker, Caller(tenant, "sandbox")))
-
-        return self._sandbox._call(with_commands)
-
-
-async def _next_turn(commands: Commands, conversation_id: str, post: Post) -> Subscription:
-    if isinstance(outcome := await commands.carry_on(conversation_id, post), Accepted):
-        raise AssertionError("Staff have this conversation, so no run started. Call answer_as_staff first.")
-    return outcome
-
-
-def _staff(commands: Commands) -> StaffQueries:
-    return StaffQueries(commands.worker, commands.caller)
-
-
-def _tenant_id(name: str) -> str:
-    if not re.fullmatch(TENANT_ID, name):
-        raise ValueError(f"A tenant's id must match {TENANT_ID}, and {name!r} does not.")
-    return name
-
-
-def _json(context: Json | None) -> Json | None:
-    """As a tool would get it through the API, where a Decimal or a date is a string."""
-    return context and to_jsonable_python(context)
+        return run

@@ -1,0 +1,53 @@
+"""Runs every attempt at every case, a few at a time."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ninefold.agents.agent import Agent, Model
+from ninefold.agents.config import Config
+from ninefold.evals.case_files import FiledCase
+from ninefold.evals.casting import agents_for
+from ninefold.evals.play import Play
+from ninefold.evals.results import Attempt, CaseResult, SuiteResult
+from ninefold.evals.stage import Stubs, open_stage
+
+
+@dataclass(frozen=True)
+class Options:
+    repeat: int = 1
+    concurrency: int = 4
+    is_live: bool = False
+    judge_model: str | None = None
+    as_agent: str | None = None
+
+
+async def run_suite(
+    config: Config, folder: Path, cases: list[FiledCase], options: Options, on_attempt: Callable[[], None]
+) -> SuiteResult:
+    room = asyncio.Semaphore(options.concurrency)
+    async with open_stage(config, folder) as stage:
+        agents = agents_for(cases, stage.parts.agents, options.as_agent)
+
+        async def attempt(filed: FiledCase, agent: Agent) -> Attempt:
+            side_model = stage.side_model(_side_model(agent, options.judge_model))
+            async with room:
+                made = await Play(
+                    stage, filed, Stubs(agent, options.is_live and filed.case.live), side_model
+                ).run()
+            on_attempt()
+            return made
+
+        async with asyncio.TaskGroup() as group:
+            tasks = [
+                (filed, [group.create_task(attempt(filed, agent)) for _ in range(options.repeat)])
+                for filed, agent in zip(cases, agents, strict=True)
+            ]
+    results = [CaseResult(filed, [task.result() for task in its]) for filed, its in tasks]
+    return SuiteResult(results, options.repeat, options.is_live, stage.parts.redact_logs)
+
+
+def _side_model(agent: Agent, name: str | None) -> Model:
+    own = agent.models[0]
+    return own if name in (None, own.name) else replace(own, name=name or own.name, thinks_first=False)

@@ -1,0 +1,36 @@
+"""What keeps a sandbox away from a developer's real store, traces and webhooks."""
+
+import os
+from pathlib import Path
+
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource
+
+from ninefold.agents.config import Config
+from ninefold.settings import Settings
+
+
+class _DefaultSettings(Settings):
+    """It reads no variable, so a developer's NINEFOLD_DATABASE_URL can never reach a test."""
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return (init_settings,)
+
+
+def settings(store: Path) -> Settings:
+    return _DefaultSettings(database_url=f"sqlite:///{store}", log_content=True)
+
+
+def config(given: Config) -> Config:
+    return given.model_copy(update={"webhooks": {}})
+
+
+def environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if not name.startswith("OTEL_")}

@@ -1,0 +1,136 @@
+"""A tenant's backend, as a client of a service in this process. The sandbox and evals both use it."""
+
+import asyncio
+import re
+from copy import deepcopy
+from dataclasses import dataclass
+
+from pydantic_core import to_jsonable_python
+
+from ninefold.api.access import Service
+from ninefold.api.inputs import NewConversation, NewInstructions, StaffMessage, TenantProfile
+from ninefold.auth.callers import Caller
+from ninefold.auth.keys import TENANT_ID
+from ninefold.domain.attachments import take_attachments
+from ninefold.domain.jsontext import Json, load
+from ninefold.domain.tenant import Tenant
+from ninefold.errors import not_found
+from ninefold.service.administration import Administration
+from ninefold.service.answers import Accepted, RunDetail
+from ninefold.service.commands import Commands, Decision
+from ninefold.service.desk import StaffDesk
+from ninefold.service.instructions import TenantInstructions
+from ninefold.service.new_runs import Post
+from ninefold.service.queries import StaffQueries
+from ninefold.service.subscription import Subscription
+
+
+class RunBroke(Exception):
+    """A tool raised something that is no Exception, as `pytest.fail` does, and that ended the run's task."""
+
+    def __init__(self, error: BaseException) -> None:
+        super().__init__(repr(error))
+        self.error = error
+
+
+@dataclass(frozen=True)
+class LocalClient:
+    service: Service
+    tenant: str
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(TENANT_ID, self.tenant):
+            raise ValueError(f"A tenant's id must match {TENANT_ID}, and {self.tenant!r} does not.")
+
+    async def add_tenant(self) -> None:
+        """If it is new, it may use everything."""
+        await self.service.gate.tenants.add(Tenant(self.tenant, ["*"], ["*"]))
+
+    async def put_tenant(self, profile: TenantProfile) -> None:
+        context, caps = profile.context or {}, profile.caps or {}
+        administration = Administration(self.service.gate.tenants, self.service.worker.resources.agents)
+        await administration.put_tenant(
+            Tenant(self.tenant, profile.agents, profile.tools, context, caps=caps)
+        )
+
+    async def put_instructions(self, agent: str | None, text: str) -> None:
+        commands = await self.commands()
+        instructions = TenantInstructions(commands.worker, commands.caller)
+        await instructions.put(commands.queries.agent(agent).name, NewInstructions(text=text).text)
+
+    async def commands(self) -> Commands:
+        if not (tenant := await self.service.gate.tenants.get(self.tenant)):
+            raise not_found("tenant")
+        return Commands(self.service.worker, Caller(tenant, "sandbox"))
+
+    async def queries(self) -> StaffQueries:
+        return StaffQueries(self.service.worker, (await self.commands()).caller)
+
+
+@dataclass
+class LocalChat:
+    """One conversation. `send` and `decide` return the run once it has ended, or waits for approval."""
+
+    client: LocalClient
+    user: str | None
+    agent: str | None
+    context: Json | None
+    last: RunDetail | None = None
+
+    async def transcript(self) -> list[Json]:
+        if not self.last:
+            return []
+        return list(map(load, await (await self.client.queries()).transcript(self.last.conversation_id)))
+
+    async def send(
+        self, messages: list[Json], *, context: Json | None = None, tool_choice: str | Json | None = None
+    ) -> RunDetail:
+        """It is checked as the API would check it."""
+        last, commands = self.last, await self.client.commands()
+        body = NewConversation.model_validate(
+            {
+                "messages": deepcopy(messages),
+                "context": as_sent(context if last else (self.context or {}) | (context or {})),
+                "tool_choice": tool_choice,
+                "user": None if last else self.user,
+            }
+        )
+        files = take_attachments(body.messages)
+        post = Post(body.messages, body.context, body.tool_choice, body.user, on_busy="reject", files=files)
+        if not last:
+            return await self._settled(await commands.create(self.agent, post))
+        if isinstance(outcome := await commands.carry_on(last.conversation_id, post), Accepted):
+            raise AssertionError(
+                "Staff have this conversation, so no run started. Call answer_as_staff first."
+            )
+        return await self._settled(outcome)
+
+    async def decide(self, decision: Decision) -> RunDetail:
+        if not (self.last and (approvals := self.last.approvals)):
+            found = f"the last run is {self.last.status}" if self.last else "nothing has been sent"
+            raise AssertionError(f"No call is waiting for approval: {found}.")
+        return await self._settled(await (await self.client.commands()).decide(approvals[0].id, decision))
+
+    async def answer_as_staff(self, text: str) -> None:
+        if not self.last:
+            raise AssertionError("Staff cannot answer: nothing has been sent.")
+        commands = await self.client.commands()
+        desk = StaffDesk(commands.worker, commands.caller)
+        await desk.write_as_staff(self.last.conversation_id, StaffMessage(content=text).content)
+        await desk.release(self.last.conversation_id)
+
+    async def _settled(self, subscription: Subscription) -> RunDetail:
+        conversation_id = subscription.conversation.id
+        # Unlike `gather`, `wait` leaves the run alone if this is cancelled, so a write under way can finish.
+        if tasks := self.client.service.worker.tasks_of(conversation_id):
+            for task in (await asyncio.wait(tasks))[0]:
+                if error := task.exception():
+                    raise RunBroke(error)
+        run = await subscription.settled()
+        self.last = await (await self.client.queries()).run(conversation_id, run.id)
+        return self.last
+
+
+def as_sent(context: Json | None) -> Json | None:
+    """As a tool would get it through the API, where a Decimal or a date is a string."""
+    return context and to_jsonable_python(context)

@@ -1,0 +1,129 @@
+import pytest
+from ruamel.yaml import YAML
+
+from tests.evals.conftest import TOOLS, obeys
+from tests.support.client import Client, at
+from tests.support.files import image, text
+from tests.support.model import call, calls, error, says, user
+from tests.support.service import ninefold, write_config
+
+AGENT = 'handoff = true\nattachments = ["image"]'
+
+
+@pytest.fixture
+def live(spawn, model, tmp_path, evaluate):
+    """A real service on the tools of `evaluate`. `live.export(*runs)` gives the command's result."""
+
+    write_config(tmp_path, model.url, TOOLS, agent=AGENT)
+    api = Client(spawn().ready().url).tenant("acme")
+    key = api.with_new_key(role="viewer").key
+    api.export = lambda *runs: ninefold(
+        "export", *(run["conversation_id"] for run in runs), "--url", api.url, "--key", key, cwd=tmp_path
+    )
+    return api
+
+
+def test_an_exported_conversation_passes_until_the_agent_changes(live, evaluate, model):
+    run = live.ask("look missing; look A1; refund A1 49.90", user="007", context={"plan": "gold"})
+    live.decide(live.say(run, "refund A2 500").json())
+    live.decide(live.say(run, "refund A3 500", context={"plan": "free"}).json(), approve=False)
+    other = live.ask("Caf\u00e9 order #1: hello")
+
+    exported = live.export(run, other)
+
+    first, second = YAML(typ="safe").load(exported.stdout)
+    assert (exported.returncode, exported.stderr, second["turns"]) == (
+        0,
+        "",
+        [{"say": "Caf\u00e9 order #1: hello"}],
+    )
+    assert [first[key] for key in ("tenant", "user", "agent", "context")] == [
+        "acme",
+        "007",
+        "support",
+        {"plan": "gold"},
+    ]
+    assert first["turns"] == [
+        {
+            "say": "look missing; look A1; refund A1 49.90",
+            "stubs": {"refund": {"refunded": "49.90"}},
+            "calls": [
+                {"tool": "look", "arguments": {"order": "A1"}},
+                {"tool": "refund", "arguments": {"order": "A1", "amount": "49.90"}},
+            ],
+        },
+        {
+            "say": "refund A2 500",
+            "approve": True,
+            "stubs": {"refund": {"refunded": "500"}},
+            "asks_approval": ["refund"],
+            "calls": [{"tool": "refund", "arguments": {"order": "A2", "amount": "500"}}],
+        },
+        {
+            "say": "refund A3 500",
+            "context": {"plan": "free"},
+            "approve": False,
+            "asks_approval": ["refund"],
+            "no_calls": ["refund"],
+        },
+    ]
+    done = evaluate(exported.stdout, "--live", agent=AGENT)
+    assert (done.returncode, [line for line in done.ran if "refund" in line]) == (0, [])
+    model.otherwise = lambda request: obeys(request) if "A2" not in str(request) else says("No.")
+    assert evaluate(exported.stdout, agent=AGENT).returncode == 1
+
+
+def test_a_refund_in_another_turn_fails_the_case_and_is_not_paid_even_with_live(live, evaluate, model):
+    live.say(run := live.ask("Hello"), "refund A1 20")
+    exported = live.export(run).stdout
+    model.will(calls(call("refund", {"order": "A1", "amount": 99})))
+    done = evaluate(exported, "--live", "--json", agent=AGENT)
+    assert (list(done.failures.values()), done.ran) == (
+        [['no_other_writes: refund {"order": "A1", "amount": 99} was not expected.']],
+        ["opened"],
+    )
+
+
+def test_a_secret_in_the_context_is_left_out_and_an_open_approval_is_no_refusal(live, evaluate):
+    live.tenant("acme", context={"backend": {"api_token": "tok_live_1"}, "currency": "EUR"})
+    exported = live.export(live.ask("refund A1 500"))
+    [case] = YAML(typ="safe").load(exported.stdout)
+    assert (case["context"], "tok_live" in exported.stdout) == ({"backend": {}, "currency": "EUR"}, False)
+    assert case["turns"] == [{"say": "refund A1 500", "approve": False, "asks_approval": ["refund"]}]
+    assert ("named like a secret" in exported.stderr, "is still open" in exported.stderr) == (True, True)
+    assert evaluate(exported.stdout, agent=AGENT).returncode == 0
+
+
+def test_histories_resumed_runs_attachments_and_staff_are_exported_or_noted(live, evaluate, model):
+    earlier = [user("Hi"), calls(call("look", {"order": "A0"}, id="call_1"))]
+    earlier += [{"role": "tool", "tool_call_id": "call_1", "content": "paid"}, says("It is paid.")]
+    imported = live.ask(messages=[*earlier, user("look A1")])
+    model.will(error(401))
+    resumed = live.start("look A2").json()
+    live.post(at(resumed, "/resume")).raise_for_status()
+    model.will(says("A kettle."))
+    staffed = live.ask(messages=[user([text("See this"), image()])])
+    live.staff(staffed)
+    live.post(at(staffed, "/release"))
+    live.say(staffed, "look A3")
+
+    exported = live.export(imported, resumed, staffed)
+
+    cases = YAML(typ="safe").load(exported.stdout)
+    assert cases[0]["history"] == earlier
+    assert [[(turn["say"], len(turn.get("calls", []))) for turn in case["turns"]] for case in cases] == [
+        [("look A1", 1)],
+        [("look A2", 1)],
+        [("See this", 0)],
+    ]
+    for note in ("Attachments were left out.", "Staff took over after turn 1, so the case ends there."):
+        assert f"# {note}" in exported.stdout
+        assert f"note: {staffed['conversation_id']}: {note}" in exported.stderr
+    assert evaluate(exported.stdout, agent=AGENT).returncode == 0
+
+
+def test_another_tenants_conversation_is_not_found_and_nothing_is_printed(live):
+    theirs = live.tenant("globex").ask()
+    done = live.export(live.ask(), theirs)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert f"{theirs['conversation_id']}: No such conversation." in done.stderr
