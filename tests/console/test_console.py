@@ -1,41 +1,10 @@
 import re
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.support.client import ADMIN_KEY, at, outcomes
 from tests.support.model import call, calls, error, says
-from tests.support.shop import Shop, raising, read, refund, refunding
-
-
-@pytest.fixture
-def database(sqlite_url):
-    return sqlite_url
-
-
-@pytest.fixture
-def shop():
-    return Shop(approval="staff")
-
-
-@pytest.fixture
-def console(api, page):
-    """Opens an address of the console, signing in by keyboard the first time."""
-    violations = []
-    page.on("console", lambda line: "Content Security Policy" in line.text and violations.append(line.text))
-
-    def visit(address):
-        is_first = page.url == "about:blank"
-        page.goto(f"{api.url}/console/#{address}")
-        if is_first:
-            expect(page.get_by_label("Tenant key")).to_be_focused()
-            page.keyboard.type(f" {api.key}\n")
-        expect(page.get_by_role("button", name="Sign out")).to_be_visible()
-        expect(page.locator("h1")).to_be_visible()
-        return page.locator("main")
-
-    yield visit
-    assert not violations
+from tests.support.shop import raising, read, refund, refunding
 
 
 def test_a_refund_is_approved_by_keyboard_and_enter_in_the_reason_decides_nothing(

@@ -18,7 +18,8 @@ export function attachmentList(connection, conversationId, attachments, words) {
       h("a", { href, download }).click();
       setTimeout(() => URL.revokeObjectURL(href), 60_000);
     };
-    const element = h("button.attachment", { type: "button", part: "attachment", onclick: () => save().catch(() => {}) }, title);
+    const onclick = () => save().catch(() => {});
+    const element = h("button.attachment", { type: "button", part: "attachment", onclick }, title);
     if (kind === "image") lastPhoto = lastPhoto.then(load).then((src) => void showPhoto(element, src, title), () => {});
     return element;
   };

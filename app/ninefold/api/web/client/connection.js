@@ -28,10 +28,10 @@ export class Connection {
     this.credential = credential;
   }
 
-  async request(path, { body, headers, signal } = {}) {
+  async request(path, { body, headers, signal, method = body ? "POST" : "GET" } = {}) {
     const send = (credential) =>
       fetch(this.url + path, {
-        method: body ? "POST" : "GET",
+        method,
         headers: { Authorization: `Bearer ${credential}`, ...headers },
         body: body && JSON.stringify(body),
         cache: "no-store", // Or Chromium makes a second tab's stream wait for the first's.
@@ -71,7 +71,8 @@ export class Connection {
         const frames = (rest + piece.value).split("\n\n");
         rest = frames.pop();
         for (const frame of frames) {
-          const [name, data, id] = [/^event: (.*)/m, /^data: (.*)/m, /^id: (.*)/m].map((line) => frame.match(line)?.[1]);
+          const lines = [/^event: (.*)/m, /^data: (.*)/m, /^id: (.*)/m];
+          const [name, data, id] = lines.map((line) => frame.match(line)?.[1]);
           yield name ? { name, data: parse(data), id: id && Number(id) } : {};
         }
       }

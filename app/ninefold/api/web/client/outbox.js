@@ -5,7 +5,7 @@
 
 export const PATIENCE_MS = 120_000; // After that, a message is sent again only if the user says so.
 
-const newId = () => [...crypto.getRandomValues(new Uint32Array(4))].map((n) => n.toString(36)).join("-");
+export const newId = () => [...crypto.getRandomValues(new Uint32Array(4))].map((n) => n.toString(36)).join("-");
 
 // Storage may be blocked or full. Things are then kept only until a reload.
 export function keptInTab(name) {
@@ -24,7 +24,8 @@ export function keepInTab(name, value) {
 }
 
 /** Files do not fit in a tab's storage. After a reload, the user is asked to attach them again. */
-const withoutFiles = ({ files, ...item }) => (files ? { ...item, request: null, state: "failed", hasLostFiles: true } : item);
+const withoutFiles = ({ files, ...item }) =>
+  files ? { ...item, request: null, state: "failed", hasLostFiles: true } : item;
 
 export class Outbox {
   items = [];

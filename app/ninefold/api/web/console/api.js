@@ -1,52 +1,32 @@
-// The public API. The key is kept only for as long as the tab is.
+// The public API. Signing out ends every request that is under way.
 
-import { attachmentList } from "../client/attachments.js";
-import { Connection, read } from "../client/connection.js";
-import { form, h } from "./dom.js";
+import { read } from "../client/connection.js";
+import { session } from "./session.js";
 
-export const session = {
-  get key() {
-    return sessionStorage.getItem("ninefold-key");
-  },
-  change(key) {
-    if (key) sessionStorage.setItem("ninefold-key", key);
-    else sessionStorage.removeItem("ninefold-key");
-    dispatchEvent(new Event("hashchange"));
-  },
-};
+const READ_MS = 60_000; // A report may wait ten seconds for its turn, and then take thirty.
 
-/** A key that the service refuses has been revoked, so the tab signs out. */
-export const connection = new Connection("..", (refused) => {
-  if (refused && refused === session.key) session.change(null);
-  return session.key;
-});
-
-export const get = (path, query) => read(connection.request(`${path}?${new URLSearchParams(query)}`));
-export const post = (path, body) => read(connection.request(path, { body }));
-/** A run that fails after a decision is no fault of the decision, so this gives the run either way. */
-export const decide = (path, body) =>
-  post(path, body).catch((error) => (error.problem?.tool_calls ? error.problem : Promise.reject(error)));
-
-export const attachmentsOf = (conversationId, attachments) =>
-  attachmentList(connection, conversationId, attachments, { photo: "Photo", document: "Document" });
-
-export const agents = async () => (await get("/agents", { limit: 1000 })).items;
-
-/** Draws a list's first page into `into`, and gives a button that adds the next, or the empty state. */
-export async function paged(path, query, into, draw, emptyText) {
-  let page = await get(path, query);
-  if (!page.items.length) return { isEmpty: true, footer: h("p.empty", emptyText) };
-  const add = () => {
-    into.append(...page.items.map(draw));
-    footer.hidden = !page.next;
-  };
-  const footer = form(
-    async () => {
-      page = await get(path, { ...query, cursor: page.next });
-      add();
-    },
-    h("button", "Show more"),
-  );
-  add();
-  return { isEmpty: false, footer };
+export function get(path, query) {
+  const signal = AbortSignal.any([session.ending.signal, AbortSignal.timeout(READ_MS)]);
+  return read(session.connection.request(query ? `${path}?${new URLSearchParams(query)}` : path, { signal }));
 }
+
+export const post = (path, body, options) =>
+  read(session.connection.request(path, { body, signal: session.ending.signal, ...options }));
+export const put = (path, body) => post(path, body, { method: "PUT" });
+
+/** Reads a list from its start, and goes on to the next page for as long as `wantsMore(items)` is true. */
+export async function readList(path, query = {}, wantsMore = () => true) {
+  let { items, next } = await get(path, query);
+  while (next && wantsMore(items)) {
+    const page = await get(path, { ...query, cursor: next });
+    [items, next] = [[...items, ...page.items], page.next];
+  }
+  return { items, next };
+}
+
+export const agents = async () => (await readList("/agents", { limit: 1000 })).items;
+
+/** The first of these agents that is not another's canary. */
+export const usualAgent = (known) => known.find(({ name }) => !known.some(({ canary }) => canary?.agent === name));
+
+export const instructionsOf = (agent) => `/agents/${encodeURIComponent(agent)}/instructions`;

@@ -5,8 +5,9 @@ import { h } from "../client/elements.js";
 export { h };
 
 const TONES = {
-  good: ["ok", "completed", "same"],
-  muted: ["running", "cancelled", "both_answered", "not_recorded", "waiting", "queued"],
+  good: ["ok", "completed", "same", "equivalent_reply", "good", "approved", "resolved", "in_use"],
+  muted: ["running", "cancelled", "both_answered", "not_recorded", "waiting", "queued", "answered", "refused",
+    "expired", "withdrawn", "erased"],
   warn: ["awaiting_approval", "degraded", "recovered", "retry", "fallback", "skip", "asked", "would_ask", "would_deny",
     "handed_off", "with_staff"],
 };
@@ -16,60 +17,33 @@ export function badge(word, text = word) {
   return h(`span.badge.${tone}`, text);
 }
 
-export function link(path, query, ...children) {
+export function address(path, query) {
   const search = new URLSearchParams(query).toString();
-  return h("a", { href: `#${path}${search && "?"}${search}` }, ...children);
+  return `#${path}${search && "?"}${search}`;
 }
 
-export const count = (number, thing) => `${number.toLocaleString()} ${thing}${number === 1 ? "" : "s"}`;
-export const dotted = (...parts) =>
-  parts
-    .filter(Boolean)
-    .flatMap((part) => [" · ", part])
-    .slice(1);
-export const duration = (seconds) =>
-  seconds < 1 ? `${Math.round(seconds * 1000)} ms` : `${seconds.toFixed(1)} s`;
-export const tokens = (usage) => `${usage.prompt_tokens} + ${usage.completion_tokens} tokens`;
-export const time = (dateTime) => h("time", { dateTime }, new Date(dateTime).toLocaleString());
+export const link = (path, query, ...children) => h("a", { href: address(path, query) }, ...children);
+export const dotted = (...parts) => parts.filter(Boolean).flatMap((part) => [" · ", part]).slice(1);
 export const code = (value) => h("pre", typeof value === "string" ? value : JSON.stringify(value, null, 2));
 export const folded = (title, ...children) => h("details", h("summary", title), children);
 export const failure = (error) => h("p.bad", { role: "alert" }, error.message);
 export const field = (title, control) => h("label", title, control);
 export const submit = (title, value = "") => h("button.primary", { name: "action", value }, title);
+export const choice = (title, value) => h("button", { name: "action", value }, title);
+export const button = (title, onclick) => h("button", { type: "button", onclick }, title);
+export const cells = (...values) => h("tr", values.map((value) => h("td", value)));
 
-export function messageCard({ author, content, queued }, attachments) {
-  const marks = [author === "staff" && h("h3", "Staff"), queued && badge("queued")];
-  return h(`div.card.${author}`, marks, h("div.text", content), attachments);
-}
+/** Like `replaceChildren`, for children as `h` takes them. */
+export const fill = (element, ...children) => element.replaceChildren(...h("div", children).childNodes);
 
 export function select(name, options, chosen) {
   const option = ([value, title = value]) => h("option", { value, selected: value === chosen }, title);
-  return h(
-    "select",
-    { name },
-    options.map((each) => option([each].flat())),
-  );
+  return h("select", { name }, options.map((each) => option([each].flat())));
 }
 
 export function table(titles, rows) {
-  return h(
-    "table",
-    h(
-      "thead",
-      h(
-        "tr",
-        titles.map((title) => h("th", title)),
-      ),
-    ),
-    h("tbody", rows),
-  );
+  return h("table", h("thead", h("tr", titles.map((title) => h("th", title)))), h("tbody", rows));
 }
-
-export const cells = (...values) =>
-  h(
-    "tr",
-    values.map((value) => h("td", value)),
-  );
 
 /** A form that is sent once at a time, and shows what went wrong. `act` gets its values. */
 export function form(act, ...children) {

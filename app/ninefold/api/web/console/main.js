@@ -1,71 +1,93 @@
-// Shows the view that the address names. A view is an async function that gives its elements.
+// Shows the view that the address names. A view is an async function that gives its elements, and is handed:
+//
+//   id, query   from the address
+//   signal      which aborts when the view is left
+//   refresh     which draws it again, and passes its argument on as `notice`
+//   place       an object that it gets again when the person comes back to this entry of the history
+//   whenShown   which takes a function to call once the elements are on the page
 
-import { Connection } from "../client/connection.js";
-import { session } from "./api.js";
-import { failure, field, form, h, submit } from "./dom.js";
+import { get } from "./api.js";
+import { button, failure, fill, h } from "./dom.js";
+import { showTrouble } from "./live.js";
+import { changeKey, may, remembered, session } from "./session.js";
 import { chat } from "./views/chat.js";
 import { conversation } from "./views/conversation.js";
 import { conversations } from "./views/conversations.js";
+import { desk } from "./views/desk.js";
+import { deskConversation } from "./views/desk_conversation.js";
 import { health } from "./views/health.js";
 import { inbox } from "./views/inbox.js";
+import { instructions } from "./views/instructions.js";
 import { replay } from "./views/replay.js";
+import { signIn } from "./views/sign_in.js";
 
+// Each has the least role that it needs.
 const ROUTES = [
-  [/^(?:\/|\/conversations)?$/, conversations],
-  [/^\/conversations\/(\w+)$/, conversation],
-  [/^\/conversations\/(\w+)\/replay$/, replay],
-  [/^\/inbox$/, inbox],
-  [/^\/health$/, health],
-  [/^\/chat$/, chat],
+  [/^(?:\/|\/conversations)?$/, conversations, "viewer"],
+  [/^\/conversations\/(\w+)$/, conversation, "viewer"],
+  [/^\/conversations\/(\w+)\/replay$/, replay, "staff"],
+  [/^\/desk$/, desk, "viewer"],
+  [/^\/desk\/(\w+)$/, deskConversation, "viewer"],
+  [/^\/inbox$/, inbox, "viewer"],
+  [/^\/health$/, health, "viewer"],
+  [/^\/instructions$/, instructions, "viewer"],
+  [/^\/chat$/, chat, "owner"],
 ];
 
-const main = document.querySelector("main");
-const signOut = document.querySelector("#sign-out");
-let shown = new AbortController(); // Its signal tells a view that it has been left.
+const [main, nav, who, signOut] = ["main", "nav", "#who", "#sign-out"].map((each) => document.querySelector(each));
+const routeOf = (path) => ROUTES.find(([pattern]) => pattern.test(path)) ?? [];
+let shown = new AbortController();
 
-function signIn() {
-  const check = async ({ key }) => {
-    if (!/^[!-~]+$/.test(key.trim())) throw new Error("That is not a key. Keys begin with nfk_.");
-    await new Connection("..", () => key.trim()).request("/agents");
-    session.change(key.trim());
-  };
-  const input = h("input", { name: "key", type: "password", required: true, autofocus: true });
-  return h(
-    "section.card.narrow",
-    h("h1", "Sign in"),
-    h("p.muted", "The key stays in this tab, and is forgotten when you close it."),
-    form(check, field("Tenant key", input), submit("Sign in")),
-  );
-}
-
-async function view(path, query, signal) {
-  if (!session.key) return signIn();
-  const [pattern, draw] = ROUTES.find(([each]) => each.test(path)) ?? [];
-  try {
-    if (!draw) throw new Error("There is no such page.");
-    return await draw({ id: path.match(pattern)[1], query, refresh: show, signal });
-  } catch (error) {
-    return [h("h1", "This could not be shown"), failure(error), h("button", { onclick: show }, "Try again")];
-  }
-}
-
-async function show() {
-  shown.abort();
-  const { signal } = (shown = new AbortController());
-  const [path, search] = location.hash.slice(1).split("?");
-  document.querySelector("nav").hidden = signOut.hidden = !session.key;
-  for (const link of document.querySelectorAll("nav a")) {
+function showHeader(path) {
+  const { key, me } = session;
+  [signOut.hidden, nav.hidden] = [!key, !me];
+  fill(who, me && [h("strong", me.tenant), " · ", h("span", `${me.name ?? me.key_id} · ${me.role}`)]);
+  for (const link of nav.children) {
+    link.hidden = !may(routeOf(link.hash.slice(1))[2]);
     link.ariaCurrent = `#${path || "/conversations"}`.startsWith(link.hash) ? "page" : null;
   }
-  main.replaceChildren(h("p.empty", { role: "status" }, "Loading…"));
-  const content = h("div", await view(path, Object.fromEntries(new URLSearchParams(search)), signal));
-  if (signal.aborted) return; // the address changed while this loaded
-  main.replaceChildren(content);
-  document.title = `${content.querySelector("h1").textContent} · Ninefold`;
-  (content.querySelector("[autofocus]") ?? main).focus({ preventScroll: true });
 }
 
-signOut.onclick = () => session.change(null);
-document.querySelector("nav").onclick = ({ target }) => void (target.hash === location.hash && show());
-addEventListener("hashchange", show);
+async function view(path, given) {
+  if (!session.key) return signIn();
+  const [pattern, draw, role] = routeOf(path);
+  try {
+    session.me ??= await get("/me");
+    if (given.signal.aborted) return null;
+    showHeader(path);
+    if (!draw) throw new Error("There is no such page.");
+    if (may(role)) return await draw({ id: path.match(pattern)[1], ...given });
+    const message = `This needs a key with the role ${role}. This key's role is ${session.me.role}.`;
+    return [h("h1", "Not for this key"), failure({ message })];
+  } catch (error) {
+    return [h("h1", "This could not be shown"), failure(error), button("Try again", () => show())];
+  }
+}
+
+async function show(notice) {
+  shown.abort();
+  const { signal } = (shown = new AbortController());
+  const [, path, search] = location.hash.match(/^#?([^?]*)\??(.*)/);
+  if (!history.state) history.replaceState({ entry: Math.random() }, "");
+  const place = remembered(`place ${history.state.entry}`);
+  const query = Object.fromEntries(new URLSearchParams(search));
+  const refresh = (said) => signal.aborted || show(said);
+  const later = [];
+  showHeader(path);
+  showTrouble(null);
+  main.replaceChildren(h("p.empty", { role: "status" }, "Loading…"));
+  const content = await view(path, { query, signal, refresh, notice, place, whenShown: (act) => later.push(act) });
+  if (signal.aborted) return; // The address changed while this loaded.
+  main.replaceChildren(h("div", content));
+  document.title = [main.querySelector("h1").textContent, session.me?.tenant, "Ninefold"].filter(Boolean).join(" · ");
+  (main.querySelector("[autofocus]") ?? main).focus({ preventScroll: true });
+  scrollTo(0, place.scroll ?? 0);
+  for (const act of later) act();
+  signal.addEventListener("abort", () => (place.scroll = scrollY));
+}
+
+history.scrollRestoration = "manual";
+signOut.onclick = () => changeKey(null);
+nav.onclick = ({ target }) => void (target.hash === location.hash && show());
+addEventListener("hashchange", () => show());
 show();

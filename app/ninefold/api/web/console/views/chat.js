@@ -1,16 +1,23 @@
+// Talks to an agent as a user would, with its real tools.
+
 import { Chat } from "../../client/chat.js";
 import { listIn } from "../../client/elements.js";
-import { agents, attachmentsOf, connection, get, session } from "../api.js";
-import { badge, code, failure, field, form, h, link, messageCard, select, submit } from "../dom.js";
-import { approvalCard } from "./inbox.js";
+import { agents, get, usualAgent } from "../api.js";
+import { callBlock } from "../cards/calls.js";
+import { endingLine, handlerLine, messageCard } from "../cards/messages.js";
+import { APPROVAL, questionCard } from "../cards/questions.js";
+import { address, button, failure, field, form, h, link, select, submit } from "../dom.js";
+import { holdClicks } from "../live.js";
+import { session, storageName } from "../session.js";
 
 export async function chat({ query, signal }) {
   const known = await agents();
   const names = known.map(({ name }) => name);
-  const usual = names.find((name) => !known.some(({ canary }) => canary?.agent === name));
   if (!names.length) return [h("h1", "Chat"), h("p.empty", "This tenant has no agents.")];
+  const usual = usualAgent(known)?.name;
   const stored = query.id && (await get(`/conversations/${encodeURIComponent(query.id)}`));
-  const agent = select("agent", names, stored?.agent ?? usual);
+  const agent = select("agent", stored ? [...new Set([...names, stored.agent])] : names, stored?.agent ?? usual);
+  const place = storageName("chat");
   const user = h("input", { placeholder: "optional", value: stored?.user ?? "" });
   const message = h("input", { name: "content", required: true, autofocus: true, autocomplete: "off" });
   const [log, draft, waiting, links] = [h("div"), h("p.card.text"), h("div"), h("span.end.row")];
@@ -19,11 +26,11 @@ export async function chat({ query, signal }) {
   const [showLog, showWaiting] = [log, waiting].map((list) => listIn(list, (item) => draw(item, client)));
   let shownId = null;
 
-  const client = new Chat(connection, {
+  const client = new Chat(session.connection, {
     id: stored?.id,
     find: () => null,
     opening: () => ({ agent: agent.value, user: user.value.trim() || null }),
-    storageName: (id) => `ninefold-console ${session.key?.slice(-6)} ${id}`,
+    storageName: (id) => `${place} ${id}`,
     onChange: update,
     signal,
   });
@@ -32,7 +39,7 @@ export async function chat({ query, signal }) {
     const { id, timeline, trouble } = client;
     if (id !== shownId) {
       shownId = id;
-      history.replaceState(null, "", link("/chat", id ? { id } : {}).hash);
+      history.replaceState(history.state, "", address("/chat", id ? { id } : {}));
       agent.disabled = user.disabled = Boolean(id);
       const shown = id ? [link(`/conversations/${id}`, {}, "Timeline"), link("/chat", {}, "New chat")] : [];
       links.replaceChildren(...shown);
@@ -66,39 +73,31 @@ function draw(item, client) {
     case "message":
       return drawMessage(item, client);
     case "call":
-      return callBlock(item);
+      return h("div.card", callBlock(item));
     case "approval":
       if (item.state !== "open") return h("p.muted", h("code", item.approval.tool), `: ${item.state}.`);
-      // It needs no warning of queued messages, since they are shown right below it.
-      return approvalCard({ ...item.approval, queued_messages: 0 }, (_, body) => client.decide(item.approval.id, body).then(() => {}));
+      return drawApproval(item.approval, client);
     case "ending":
-      return h("p", badge(item.code ?? item.status), " ", item.detail);
+      return endingLine(item);
     case "handler":
-      if (item.handler === "agent") return h("p.muted", "Staff gave the conversation back.");
-      return h("p", badge("with_staff"), " ", item.reason ?? item.code);
+      return handlerLine(item);
   }
+}
+
+/** It needs no warning of queued messages, since they are shown right below it. */
+function drawApproval(approval, client) {
+  const card = questionCard(APPROVAL, { ...approval, queued_messages: 0 }, (body) => client.decide(approval.id, body));
+  holdClicks(card.actions);
+  return card.element;
 }
 
 function drawMessage(item, client) {
-  const card = messageCard(item, attachmentsOf(item.conversation_id, item.attachments));
+  const card = messageCard(item.conversation_id, item, { isPlain: true });
   if (item.error) card.append(failure(item.error));
   if (item.state === "retrying") card.append(h("p.muted", "Trying again…"));
   if (item.state === "failed") {
-    const again = h("button", { onclick: () => client.send(item.content) }, "Send again");
-    card.append(h("div.row", again, h("button", { onclick: () => client.discard(item) }, "Discard")));
+    const again = button("Send again", () => client.send(item.content));
+    card.append(h("div.row", again, button("Discard", () => client.discard(item))));
   }
   return card;
-}
-
-function callBlock({ name, outcome, recoveries, result, arguments: given }) {
-  return h(
-    "div.card",
-    h(
-      "div.row",
-      h("code", h("strong", name)),
-      badge(outcome),
-      recoveries.map((each) => badge(each)),
-    ),
-    h("div.pair", code(JSON.stringify(given)), code(result)),
-  );
 }

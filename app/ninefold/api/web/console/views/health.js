@@ -1,57 +1,86 @@
-import { get } from "../api.js";
-import { badge, cells, count, dotted, h, link, table } from "../dom.js";
+// How each agent's runs and calls have gone. Every count leads to a list of exactly what it counted.
+
+import { agents, get } from "../api.js";
+import { costSection } from "../cards/cost.js";
+import { badge, cells, dotted, h, link, table } from "../dom.js";
+import { count, sum } from "../format.js";
 
 export async function health({ query }) {
   const days = Number(query.days) || 7;
-  const { since, agents } = await get("/stats", {
-    since: new Date(Date.now() - days * 86400e3).toISOString(),
-  });
-  const choice = (each) =>
+  const since = new Date(Date.now() - days * 86400e3).toISOString();
+  const [stats, known, cost] = await Promise.all([get("/stats", { since }), agents(), costSection(days)]);
+  const period = (each) =>
     each === days ? h("strong", count(each, "day")) : link("/health", { days: each }, count(each, "day"));
+  const section = (each) => {
+    const canary = known.find(({ name }) => name === each.agent)?.canary;
+    return [h("h2", each.agent), agentSection(each, { agent: each.agent, ended_since: stats.since }, canary)];
+  };
+  // A canary's runs count under the agent that it serves.
+  const isOnlyCanary = ({ agent, runs }) => !runs && known.some(({ canary }) => canary?.agent === agent);
+  const shown = stats.agents.filter((each) => !isOnlyCanary(each));
   return [
-    h("div.row", h("h1", "Health"), h("span.end", "Last ", dotted(...[1, 7, 30].map(choice)))),
-    agents.length
-      ? agents.map((stats) => agentSection(stats, since))
-      : h("p.empty", "This tenant has no agents."),
+    h("div.row", h("h1", "Health"), h("span.end", "Last ", dotted(...[1, 7, 30].map(period)))),
+    shown.length ? shown.map(section) : h("p.empty", "This tenant has no agents."),
+    cost,
   ];
 }
 
-function agentSection({ agent, max_steps, runs, steps, failures, causes, tools }, since) {
-  const to = (filter, ...children) => link("/conversations", { agent, ...filter, since }, ...children);
-  const codes = (counts, filter) =>
-    Object.entries(counts).map(([code, n]) => to(filter(code), badge(code, `${code} ${n}`)));
-  const errorsOf = (tool) => Object.values(tool.errors).reduce((sum, n) => sum + n, 0);
-  const row = (each) => {
-    const { tool, calls, errors } = each;
-    const rate = `${Math.round((100 * errorsOf(each)) / calls)}% errors`;
-    return cells(
-      to({ tool }, h("code", tool)),
+const to = (filter, ...children) => link("/conversations", filter, ...children);
+const total = (counts) => sum(Object.values(counts));
+const percent = (part, whole) => `${whole ? Math.round((100 * part) / whole) : 0}%`;
+
+/** A link for each code. `name` is the filter that takes it. */
+function codes(counts, filter, name) {
+  const one = ([code, number]) => to({ ...filter, [name]: code }, badge(code, `${code} ${number}`));
+  return Object.entries(counts).map(one);
+}
+
+function agentSection({ max_steps, runs, steps, failures, causes, tools, variants }, filter, canary) {
+  if (!runs && !tools.length) return h("p.empty", "No runs in this period.");
+  const toolRow = ({ tool, calls, errors }) =>
+    cells(
+      to({ ...filter, tool }, h("code", tool)),
       count(calls, "call"),
-      rate,
-      codes(errors, (tool_code) => ({ tool, tool_code })),
+      `${percent(total(errors), calls)} errors`,
+      codes(errors, { ...filter, tool }, "tool_code"),
     );
-  };
-  if (!runs && !tools.length) return [h("h2", agent), h("p.empty", "No runs in this period.")];
+  const ceiling = `At the ceiling: ${causes.looping} looping, ${causes.progressing} progressing`;
+  tools.sort((a, b) => total(b.errors) - total(a.errors));
   return [
-    h("h2", agent),
     h(
       "section.card",
-      h("div.row", h("h3", "Runs by their number of steps"), h("span.end", to({}, count(runs, "run")))),
+      h("div.row", h("h3", "Runs by their number of steps"), h("span.end", to(filter, count(runs, "run")))),
       plot(steps, max_steps),
       h(
         "p.row",
         "Failed runs:",
-        Object.keys(failures).length ? codes(failures, (code) => ({ code })) : " none",
-        failures.step_limit &&
-          h("small", `At the ceiling: ${causes.looping} looping, ${causes.progressing} progressing`),
+        total(failures) ? codes(failures, filter, "code") : " none",
+        failures.step_limit && h("small", ceiling),
       ),
     ),
-    tools.length > 0 &&
+    variants.length > 0 &&
       table(
-        ["Tool", "Calls", "Rate", "Errors by code"],
-        tools.sort((a, b) => errorsOf(b) - errorsOf(a)).map(row),
+        ["Definition", "Runs", "Steps", "Failed runs", "Calls"],
+        variants.map((each) => variantRow(each, { ...filter, variant: each.variant }, canary)),
       ),
+    tools.length > 0 && table(["Tool", "Calls", "Rate", "Errors by code"], tools.map(toolRow)),
   ];
+}
+
+function variantRow({ variant, runs, steps, failures, tools }, filter, canary) {
+  const side = variant === canary?.agent ? `canary, ${percent(canary.share, 1)} of users` : "an earlier canary";
+  const allSteps = sum(Object.entries(steps).map(([length, number]) => length * number));
+  const [calls, errors] = [sum(tools.map((each) => each.calls)), Object.create(null)];
+  for (const [code, number] of tools.flatMap((each) => Object.entries(each.errors))) {
+    errors[code] = (errors[code] ?? 0) + number;
+  }
+  return cells(
+    [h("strong", variant), h("div.muted", variant === filter.agent ? "main" : side)],
+    to(filter, count(runs, "run")),
+    runs ? `${(allSteps / runs).toFixed(1)} steps a run` : "—",
+    [h("div", `${percent(total(failures), runs)} failed`), codes(failures, filter, "code")],
+    [h("div", `${count(calls, "call")}, ${percent(total(errors), calls)} errors`), codes(errors, filter, "tool_code")],
+  );
 }
 
 function plot(runsBySteps, ceiling) {
@@ -60,13 +89,8 @@ function plot(runsBySteps, ceiling) {
   const column = (steps) => {
     const runs = runsBySteps[steps] ?? 0;
     const ariaLabel = `${count(runs, "run")} of ${count(steps, "step")}${steps === ceiling ? ", the ceiling" : ""}`;
-    const item = h(
-      steps === ceiling ? "li.ceiling" : "li",
-      { ariaLabel },
-      runs || "",
-      h("div.bar"),
-      h("div.tick", steps),
-    );
+    const parts = [runs || "", h("div.bar"), h("div.tick", steps)];
+    const item = h(steps === ceiling ? "li.ceiling" : "li", { ariaLabel }, parts);
     item.style.setProperty("--share", runs / most);
     return item;
   };

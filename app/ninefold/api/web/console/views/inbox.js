@@ -1,106 +1,91 @@
-import { decide, paged, post } from "../api.js";
-import { badge, code, dotted, field, form, h, link, time } from "../dom.js";
+// What waits for a person, longest wait first. A card that has been settled stays, and says how.
 
-export async function inbox() {
-  const [approvals, effects] = [h("div"), h("div")];
+import { listIn } from "../../client/elements.js";
+import { APPROVAL, EFFECT } from "../cards/questions.js";
+import { Ticket } from "../cards/ticket.js";
+import { readWrites, whoseWrites } from "../cards/writes.js";
+import { button, h } from "../dom.js";
+import { livePages, poll, steadily } from "../live.js";
 
-  async function fill(section, path, draw, emptyText) {
-    const cards = h("div");
-    const { footer } = await paged(path, {}, cards, draw, emptyText);
-    section.replaceChildren(cards, footer);
+const WRITES_KEEP_MS = 30_000;
+
+export async function inbox({ signal, place }) {
+  const writes = new Map(); // By customer.
+  const stale = new Set(); // Settled tickets whose outcome may have changed since.
+  const clear = button("Clear settled cards", clearSettled);
+  const lookSoon = () => lookNow();
+  const sections = [
+    section(APPROVAL, "Nothing waits for approval."),
+    section(EFFECT, "No write has an unknown outcome."),
+  ];
+
+  function writesOf(item) {
+    const name = JSON.stringify(whoseWrites(item));
+    if (!(writes.get(name)?.until > Date.now())) {
+      writes.set(name, { until: Date.now() + WRITES_KEEP_MS, reading: readWrites(whoseWrites(item)) });
+    }
+    return writes.get(name).reading;
   }
-  const fillEffects = () => fill(effects, "/effects", effectCard, "No write has an unknown outcome.");
-  const waitingCard = (approval) => approvalCard(approval, decideAndShow);
 
-  async function decideAndShow(path, body) {
-    const run = await decide(path, body);
-    await fillEffects(); // the write that was just approved may have been cut off
-    if (run.code) return h("p", badge(run.code), " ", run.detail);
-    return [run.approvals.map(waitingCard), run.reply && h("p.text", run.reply)];
+  /** An answer can change the customer's writes, bring up a new question, and settle an earlier card's outcome. */
+  function onChange(changed) {
+    writes.delete(JSON.stringify(changed.whose));
+    for (const each of sections.flatMap(({ tickets }) => [...tickets.values()])) {
+      if (each !== changed && each.item.conversation_id === changed.item.conversation_id) stale.add(each);
+    }
+    clear.disabled = false;
+    lookSoon();
   }
 
-  await Promise.all([
-    fill(approvals, "/approvals", waitingCard, "Nothing waits for approval."),
-    fillEffects(),
-  ]);
-  return [h("h1", "Inbox"), h("h2", "Approvals"), approvals, h("h2", "Unknown outcomes"), effects];
-}
+  function clearSettled() {
+    clear.disabled = true;
+    for (const { tickets, draw } of sections) {
+      for (const [id, ticket] of tickets) if (!ticket.isOpen && !ticket.isUnderWay) tickets.delete(id);
+      steadily(draw);
+    }
+  }
 
-/** `send(path, body)` posts the decision, and may give something to show for it. */
-export function approvalCard(approval, send) {
-  const act = async ({ action, reason }) => {
-    const approve = action === "approve";
-    const outcome = await send(`/approvals/${approval.id}`, {
-      approve,
-      reason: reason || null,
-      by: "console",
-    });
-    return [approve ? "Approved." : "Refused.", outcome];
-  };
-  const onkeydown = (event) => event.key !== "Enter"; // typing a reason decides nothing
-  return card(
-    approval,
-    badge("awaiting_approval", `needs ${approval.approver} approval`),
-    h(
-      "div",
-      h("p", approval.reason, " ", h("small", "Expires ", time(approval.expires_at))),
-      approval.queued_messages > 0 && h("p.warn", "The customer has written since. Read the conversation first."),
-    ),
-    act,
-    field(
-      "Reason, which the model reads if you refuse",
-      h("input", { name: "reason", maxLength: 2000, placeholder: "optional", onkeydown }),
-    ),
-    h("button", { name: "action", value: "refuse" }, "Refuse"),
-    h("button.primary", { name: "action", value: "approve" }, "Approve"),
-  );
-}
+  function section(kind, emptyText) {
+    const [tickets, cards, empty] = [new Map(), h("div"), h("p.empty", emptyText)];
+    const pages = livePages(kind.path, { order: "longest_wait" }, place, lookSoon);
+    const showCards = listIn(cards, ({ element }) => element);
 
-function effectCard(effect) {
-  const act = async ({ action }) => {
-    await post(`/effects/${effect.id}`, { happened: action === "yes" });
-    return action === "yes"
-      ? "Resolved: it happened."
-      : "Resolved: it did not happen, and may be tried again.";
-  };
-  return card(
-    effect,
-    badge("outcome_unknown"),
-    h(
-      "p",
-      "This write was cut off. Look it up in the tool's own system by its key, ",
-      h("code", effect.idempotency_key),
-      ".",
-      effect.reconcile_tries > 0 && " The tool's own check has not settled it so far.",
-    ),
-    act,
-    h("button", { name: "action", value: "yes" }, "It happened"),
-    h("button", { name: "action", value: "no" }, "It did not happen"),
-  );
-}
+    function draw() {
+      showCards([...tickets.values()].sort((a, b) => a.item.created_at.localeCompare(b.item.created_at)));
+      empty.hidden = tickets.size > 0;
+    }
 
-function card(item, mark, note, act, ...controls) {
-  const actions = form(
-    async (values) => {
-      const outcome = h("div", { role: "status", tabIndex: -1 }, await act(values));
-      for (const stale of [mark, note]) stale.remove();
-      actions.replaceWith(outcome);
-      outcome.focus();
-    },
-    ...controls,
-  );
-  const where = link(`/conversations/${item.conversation_id}`, {}, "conversation");
-  return h(
-    "article.card",
-    h(
-      "div.row",
-      h("h3", h("code", item.tool)),
-      mark,
-      h("small.end", dotted(item.user, time(item.created_at), where)),
-    ),
-    item.summary && h("p.text", h("strong", item.summary)),
-    code(item.arguments),
-    note,
-    actions,
-  );
+    async function look() {
+      const items = await pages.read();
+      // A card is drawn whole, or its buttons would move when its writes arrive.
+      const earlier = await Promise.all(items.map((item) => kind === APPROVAL && writesOf(item)));
+      if (signal.aborted) return;
+      steadily(() => {
+        for (const [index, item] of items.entries()) {
+          if (!tickets.has(item.id)) tickets.set(item.id, new Ticket(kind, item, { signal, onChange }));
+          tickets.get(item.id).update(item);
+          if (earlier[index]) tickets.get(item.id).showWrites(earlier[index]);
+        }
+        draw();
+      });
+      const listed = new Set(items.map(({ id }) => id));
+      for (const [id, ticket] of tickets) {
+        if (ticket.isOpen ? !listed.has(id) : stale.has(ticket)) await ticket.check();
+        stale.delete(ticket);
+      }
+    }
+    return { tickets, draw, look, element: h("div", cards, empty, pages.more) };
+  }
+
+  const look = () => Promise.all(sections.map((each) => each.look()));
+  clear.disabled = true;
+  await look();
+  const lookNow = poll(look, signal);
+  return [
+    h("div.row", h("h1", "Inbox"), h("span.end", clear)),
+    h("h2", "Approvals"),
+    sections[0].element,
+    h("h2", "Unknown outcomes"),
+    sections[1].element,
+  ];
 }

@@ -1,73 +1,114 @@
-import { agents, get, post } from "../api.js";
-import { badge, code, field, form, h, link, select, submit, tokens } from "../dom.js";
+// Replays a conversation with changes. The draft and the replay are kept while the person is elsewhere.
 
-export async function replay({ id }) {
+import { agents, get, instructionsOf } from "../api.js";
+import { headline, stepsByRun } from "../cards/replayed.js";
+import { button, field, fill, form, h, link, select, submit } from "../dom.js";
+import { ReplayJob } from "../replay_job.js";
+import { draft, may, remembered } from "../session.js";
+
+export async function replay({ id, signal, refresh }) {
   const path = `/conversations/${id}`;
-  const [conversation, known] = await Promise.all([get(path), agents()]);
-  const [model, instructions] = [
-    h("input", { name: "model", required: true }),
-    h("textarea", { name: "instructions", rows: 4 }),
-  ];
-  const agent = select(
-    "agent",
-    known.map(({ name }) => name),
-    known.find(({ name }) => name === conversation.runs.at(-1).variant)?.name ?? conversation.agent,
-  );
-  agent.onchange = () => {
-    const chosen = known.find(({ name }) => name === agent.value);
-    [model.value, instructions.value] = [chosen?.model ?? "", chosen?.instructions ?? ""];
-  };
-  agent.onchange();
-  const results = h("div", { ariaLive: "polite" }, h("p.empty", "Nothing has been replayed yet."));
-  const run = async ({ action: mode, instructions: text, ...changes }) => {
-    const isTemplate = known.find(({ name }) => name === changes.agent)?.is_template;
-    changes[isTemplate ? "instructions_template" : "instructions"] = text;
-    results.replaceChildren(h("p.empty", { role: "status" }, "Replaying…"));
-    const body = mode === "verify" ? { mode } : { mode, ...changes, model: changes.model.trim() };
-    const report = await post(`${path}/replay`, body).finally(() => results.replaceChildren());
-    results.append(headline(report), ...report.steps.map(stepCard));
-  };
+  const [timeline, known] = await Promise.all([get(`${path}/timeline`), agents()]);
+  const kept = remembered(`replay ${id}`);
+  const changes = may("owner") && (await changesFor(timeline, known, draft(`replay ${id}`), refresh));
+  const [status, steps, progress] = [h("div", { role: "status" }), h("div"), h("progress", { ariaLabel: "Progress" })];
+  const running = h("div.row", progress, button("Cancel", () => kept.job.cancel()));
+  const verify = h("button", { name: "action", value: "verify", formNoValidate: true }, "Verify the store");
+  const starts = [changes && submit("Rerun", "rerun"), verify].filter(Boolean);
+
+  function show() {
+    const { job } = kept;
+    running.hidden = !job?.isUnderWay;
+    for (const each of starts) each.disabled = !running.hidden;
+    if (!job) return fill(status, h("p.empty", "Nothing has been replayed yet."));
+    if (job.total) Object.assign(progress, { max: job.total, value: job.steps.length });
+    else progress.removeAttribute("value");
+    fill(status, headline(job));
+    fill(steps, stepsByRun(job.steps, timeline));
+  }
+
+  function start({ action: mode }) {
+    kept.job = new ReplayJob(id, mode === "verify" ? { mode } : { mode, ...changes.body() }, () => kept.show?.());
+    show();
+  }
+
+  if (signal.aborted) return null;
+  kept.show = show;
+  signal.addEventListener("abort", () => (kept.show = null));
+  show();
+  const what = changes ? "Asks the model again at each step of " : "Checks what is stored against what was sent for ";
   return [
     h("h1", "Replay"),
-    h(
-      "p.muted",
-      "Asks the model again at each step of ",
-      link(path, {}, h("code", id)),
-      ". No tool runs, and nothing is changed.",
-    ),
-    form(
-      run,
-      field("Agent", agent),
-      field("Model", model),
-      field("Instructions", instructions),
-      submit("Rerun", "rerun"),
-      h("button", { name: "action", value: "verify" }, "Verify the store"),
-    ),
-    results,
+    h("p.muted", what, link(path, {}, h("code", id)), ". No tool runs, and nothing is changed."),
+    changes?.warning,
+    form(start, changes?.fields, starts, changes?.reset),
+    status,
+    running,
+    steps,
   ];
 }
 
-function headline({ mode, ok, steps, usage }) {
-  if (!steps.length) return h("p.empty", "This conversation has no step to replay.");
-  const [good, bad] =
-    mode === "verify"
-      ? ["The store matches what was sent", "The store does not match what was sent"]
-      : ["No decision changed", "A decision changed, or could not be replayed"];
-  return h("h2.row", ok ? h("span.good", good) : h("span.bad", bad), usage && h("small.end", tokens(usage)));
-}
+/** The fields of a rerun. They begin as the draft, or else as the definition that served the last run. */
+async function changesFor({ agent: own, runs }, known, kept, refresh) {
+  const find = (name) => known.find((each) => each.name === name);
+  const newest = async ({ name }) => [name, (await get(instructionsOf(name), { limit: 1 })).items[0]?.text ?? ""];
+  const texts = new Map(await Promise.all(known.filter(({ editable }) => editable).map(newest)));
+  const saved = kept.get();
+  const wanted = saved?.agent ?? (find(own) && runs.at(-1).variant);
+  const names = known.map(({ name }) => name);
+  const agent = select("agent", find(wanted) ? names : [["", "Choose one"], ...names], wanted);
+  const model = h("input", { name: "model", required: true });
+  const [instructions, tenant] = [h("textarea", { rows: 5 }), h("textarea", { rows: 3, maxLength: 20_000 })];
+  const judge = h("input", { type: "checkbox", checked: Boolean(saved?.judge) });
+  const tenantField = field("A draft of the tenant's own text", tenant);
+  const typed = { model, instructions, tenant };
+  // A canary is given the text of the agent that it serves.
+  const tenantText = () => texts.get(find(own)?.canary?.agent === agent.value ? own : agent.value);
+  let usual = {};
 
-function stepCard(step) {
-  const side = (title, decision) => h("div", h("small", title), shown(decision));
-  return h(
-    "article.card",
-    h("div.row", h("h3", `Step ${step.step}`), badge(step.verdict), step.code && badge(step.code)),
-    step.detail && h("p.bad", step.detail),
-    step.recorded && h("div.pair", side("Recorded", step.recorded), side("Replayed", step.replayed)),
-  );
-}
+  function begin(values) {
+    const chosen = find(agent.value);
+    usual = { model: chosen?.model, instructions: chosen?.instructions, tenant: tenantText() };
+    for (const [name, control] of Object.entries(typed)) control.value = values?.[name] ?? usual[name] ?? "";
+    tenantField.hidden = !chosen?.editable;
+  }
 
-function shown(decision) {
-  if (!decision?.calls) return code(decision ?? "—"); // a request's hash, or nothing
-  const calls = decision.calls.map((call) => code(`${call.name} ${JSON.stringify(call.arguments)}`));
-  return [decision.text && h("p.text", decision.text), calls];
+  function keep() {
+    const values = Object.entries(typed).map(([name, { value }]) => [name, value]);
+    kept.set({ ...Object.fromEntries(values), agent: agent.value, judge: judge.checked });
+  }
+
+  function body() {
+    const { name, is_template, editable } = find(agent.value);
+    return {
+      agent: name,
+      model: model.value.trim(),
+      [is_template ? "instructions_template" : "instructions"]: instructions.value,
+      tenant_instructions: editable && tenant.value !== tenantText() ? tenant.value : undefined,
+      judge: judge.checked,
+    };
+  }
+
+  function discard() {
+    kept.set(null);
+    refresh();
+  }
+
+  begin(saved);
+  agent.required = true;
+  agent.onchange = () => {
+    // What the person has edited stays. A browser gives each line break back as a line feed.
+    const isEdited = ([name, { value }]) => value !== (usual[name] ?? "").replaceAll("\r\n", "\n");
+    begin(Object.fromEntries(Object.entries(typed).filter(isEdited).map(([name, { value }]) => [name, value])));
+    keep();
+  };
+  for (const control of [model, instructions, tenant, judge]) control.oninput = keep;
+  const gone = [own, runs.at(-1).variant, wanted].find((name) => name && !find(name));
+  const check = h("label.check", judge, "Judge the replies whose words have changed, which costs more tokens");
+  return {
+    body,
+    warning: gone && h("p.warn", `The agent ${gone} is no longer available. Choose the one to replay with.`),
+    fields: [field("Agent", agent), field("Model", model), field("Instructions", instructions), tenantField, check],
+    reset: button("Discard the draft", discard),
+  };
 }

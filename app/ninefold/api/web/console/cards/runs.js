@@ -1,0 +1,89 @@
+// One run of a timeline: what it was given, its steps, and what people did before the next.
+
+import { badge, code, dotted, folded, h } from "../dom.js";
+import { cost, count, duration, textOf, time, tokens } from "../format.js";
+import { callBlock } from "./calls.js";
+import { handlerLine, messageCard } from "./messages.js";
+
+/** `waiting` has the cards of its open approvals. */
+export function runSection(run, number, { agent, tools, feedback, waiting }) {
+  const people = [...run.handler_changes, ...run.messages_after];
+  people.sort((a, b) => Date.parse(a.created_at) - Date.parse(b.created_at));
+  return h(
+    "section.run",
+    { id: run.run_id },
+    h(
+      "h2.row",
+      `Run ${number}`,
+      badge(run.status, run.code ?? run.status),
+      run.degraded && badge("degraded"),
+      run.recoveries > 0 && badge("recovered", `recovered from ${count(run.recoveries, "lost owner")}`),
+      h("small.end", time(run.started_at)),
+    ),
+    h("p.muted", figures(run, agent)),
+    run.detail && h("p.bad", run.detail),
+    run.input.map((_, index) => inputCard(run, index)),
+    run.step_details.map((step) => stepCard(step, tools)),
+    waiting,
+    run.handed_off && run.reply && agentCard(run),
+    feedback.map(feedbackLine),
+    people.map((each) => (each.handler ? handlerLine(each) : messageCard(run.conversation_id, each))),
+  );
+}
+
+const agentCard = ({ conversation_id, reply, ended_at }) =>
+  messageCard(conversation_id, { author: "agent", content: reply, created_at: ended_at });
+
+function figures(run, agent) {
+  return dotted(
+    count(run.steps, "step"),
+    run.cause,
+    duration(run.seconds),
+    tokens(run.usage),
+    cost(run.cost),
+    run.variant !== agent && `served by the canary ${run.variant}`,
+    run.instructions_version && `instructions version ${run.instructions_version}`,
+    run.messages_left_out > 0 && `${count(run.messages_left_out, "message")} left out`,
+  );
+}
+
+function inputCard({ conversation_id, input, input_details, input_attachments }, index) {
+  const [message, { created_at, calls }] = [input[index], input_details[index]];
+  const content = textOf(message.content);
+  if (message.role === "tool") return null; // It is shown beside its call.
+  if (message.role === "user") {
+    const attachments = input_attachments?.[index];
+    return messageCard(conversation_id, { author: "user", content, created_at, attachments });
+  }
+  const results = calls.map(({ result_index }) => input[result_index]);
+  return h(
+    "article.card",
+    h("div.row", h("h3", `Imported ${message.role} message`), h("small.end", time(created_at))),
+    content && h("p.text", content),
+    calls.map((call, position) => callBlock({ ...call, result: textOf(results[position]?.content) ?? "" })),
+    folded("Verbatim JSON", [message, ...results].map(code)),
+  );
+}
+
+function stepCard(step, tools) {
+  const repairs = Object.keys(step.repairs).join(", ");
+  const facts = [step.model, duration(step.seconds), tokens(step.usage), cost(step.cost)];
+  return h(
+    "article.card",
+    h(
+      "div.row",
+      h("h3", `Step ${step.step}`),
+      step.fault && badge(step.fault),
+      h("small.end", dotted(...facts, repairs && `repaired: ${repairs}`, time(step.created_at))),
+    ),
+    step.text && h("p.text", step.text),
+    step.calls.map((call) => callBlock(call, tools.find(({ name }) => name === call.name))),
+    folded("Verbatim JSON", code(step.message)),
+  );
+}
+
+function feedbackLine({ good, comment, by, created_at }) {
+  const verdict = good ? "good" : "bad";
+  const whose = h("small", dotted(by === "user" ? "from the user" : `from ${by}`, time(created_at)));
+  return h("p.event", badge(verdict, `${verdict} feedback`), " ", comment && h("span.text", comment), " ", whose);
+}

@@ -1,0 +1,121 @@
+// A question's card through its life: open, answered here or elsewhere, and followed until its outcome is known.
+//
+// What the card says always comes from reading the question again, and never from the answer to a click. So it
+// is the same whether this person decided, somebody else was first, or the answer was lost on the way.
+
+import { get, post } from "../api.js";
+import { badge, fill, h } from "../dom.js";
+import { poll, steadily } from "../live.js";
+import { remembered } from "../session.js";
+import { questionCard } from "./questions.js";
+import { readWrites, whoseWrites, writesList } from "./writes.js";
+
+const FIRST_PAUSE_MS = 200;
+
+export class Ticket {
+  isOpen = true;
+  isUnderWay = false; // It has been answered, and its run has not come to rest.
+  outcome = h("div.outcome", { role: "status", tabIndex: -1 });
+  #card;
+  #click = {};
+  #drawn = new Map();
+  #reading = Promise.resolve();
+  #following;
+  #writes = [];
+  #pagesOfWrites = new WeakSet();
+  #view;
+
+  /** `kind` is APPROVAL or EFFECT. `onChange(ticket)` is told whenever the outcome has changed. */
+  constructor(kind, item, { signal, onChange }) {
+    Object.assign(this, { kind, item, path: `${kind.path}/${item.id}`, whose: whoseWrites(item) });
+    this.#view = { signal, onChange };
+    this.#card = questionCard(kind, item, (body) => this.#answer(body));
+    this.element = this.#card.element;
+    this.#isNew("item", item);
+  }
+
+  /** Takes a newer copy of the open question. */
+  update(item) {
+    this.item = item;
+    if (this.isOpen && this.#isNew("item", item)) fill(this.#card.note, this.kind.note(item));
+  }
+
+  showWrites(page) {
+    if (this.#pagesOfWrites.has(page)) return; // The inbox keeps its page, and a click may have read a newer one.
+    this.#pagesOfWrites.add(page);
+    this.#writes = page.items ?? this.#writes;
+    if (this.isOpen && this.#isNew("writes", page)) fill(this.#card.writes, writesList(this.whose, page));
+  }
+
+  /** Reads the question again. Reads take turns, so that an older one never replaces a newer one. */
+  check() {
+    const read = () => get(this.path).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
+    return (this.#reading = this.#reading.then(read, read).then((found) => (this.#show(found), found)));
+  }
+
+  async #answer(meant) {
+    this.#click.meant = meant;
+    const found = await this.check(); // People who share a key can be told apart only by who was first.
+    if (!this.isOpen) return;
+    if (meant.approve) await this.#stopIfOutOfDate(found);
+    this.#click.wasSent = true;
+    const refusal = await post(this.path, meant, { headers: { Prefer: "respond-async" } }).then(() => {}, (e) => e);
+    await this.check();
+    if (this.isOpen && refusal) throw refusal;
+  }
+
+  /** An approval must rest on what is true now: what the customer has said, and what colleagues have paid. */
+  async #stopIfOutOfDate(found) {
+    const [page, approvedHere] = [await readWrites(this.whose), remembered("approved here")];
+    const isShown = (write) => this.#writes.some(({ created_at }) => created_at === write.created_at);
+    const isOwn = ({ conversation_id }) => conversation_id === found.conversation_id || approvedHere[conversation_id];
+    const news = [
+      found.queued_messages > this.item.queued_messages && "the customer has written",
+      page.items?.some((each) => each.tool === found.tool && !isShown(each) && !isOwn(each)) &&
+        `this customer has had another ${found.tool}`,
+    ].find(Boolean);
+    if (!news) return void (approvedHere[found.conversation_id] = true);
+    this.#click = {};
+    steadily(() => (this.update(found), this.showWrites(page)));
+    throw new Error(`Not approved: ${news} since this card was drawn. Read that, and then decide.`);
+  }
+
+  #show(found) {
+    const { kind } = this;
+    if ((found && kind.isOpen(found)) || !this.#isNew("found", found)) return;
+    this.isUnderWay = Boolean(found) && kind.isUnderWay(found);
+    steadily(() => {
+      if (this.isOpen) this.#close();
+      fill(this.#card.mark, found ? kind.settledMark(found) : badge("erased"));
+      fill(this.#card.note, found && kind.settledNote(found));
+      const said = found ? kind.outcome(found, this.#click) : h("p", "Its conversation has been erased.");
+      const typed = this.#card.actions.elements?.reason?.value;
+      const isUnused = typed && typed !== found?.decision?.reason;
+      fill(this.outcome, said, isUnused && h("p.muted.text", `Your reason was not recorded: ${typed}`));
+    });
+    this.#follow();
+    this.#view.onChange(this);
+  }
+
+  #close() {
+    const { actions } = this.#card;
+    const hadFocus = actions.contains(document.activeElement);
+    this.isOpen = false;
+    this.outcome.style.minHeight = `${actions.offsetHeight}px`;
+    actions.replaceWith(this.outcome);
+    if (hadFocus) this.outcome.focus({ preventScroll: true });
+  }
+
+  #follow() {
+    this.#following?.abort();
+    if (!this.isUnderWay) return;
+    this.#following = new AbortController();
+    poll(() => this.check(), AbortSignal.any([this.#view.signal, this.#following.signal]), FIRST_PAUSE_MS);
+  }
+
+  #isNew(part, value) {
+    const [before, now] = [this.#drawn.get(part), JSON.stringify(value)];
+    this.#drawn.set(part, now);
+    return now !== before;
+  }
+}

@@ -1,0 +1,40 @@
+// Numbers, times and costs, in words.
+
+import { h } from "./dom.js";
+
+export const count = (number, thing) => `${number.toLocaleString()} ${thing}${number === 1 ? "" : "s"}`;
+export const sum = (numbers) => numbers.reduce((total, each) => total + each, 0);
+export const duration = (seconds) => (seconds < 1 ? `${Math.round(seconds * 1000)} ms` : `${seconds.toFixed(1)} s`);
+export const tokens = ({ prompt_tokens, completion_tokens }) =>
+  `${prompt_tokens.toLocaleString()} + ${completion_tokens.toLocaleString()} tokens`;
+export const cost = (amount) => amount && `cost ${amount}`;
+export const time = (dateTime) => h("time", { dateTime }, new Date(dateTime).toLocaleString());
+
+/** A message's content is a string, or a list of parts. */
+export const textOf = (content) =>
+  Array.isArray(content) ? content.map((part) => (part?.type === "text" ? part.text : "")).join("") : content;
+
+/** How long ago that was. `tellWaits` keeps it up to date. */
+export function wait(dateTime) {
+  return h("time.wait", { dateTime, title: new Date(dateTime).toLocaleString() }, lengthOfWait(dateTime));
+}
+
+export function tellWaits() {
+  for (const each of document.querySelectorAll("time.wait")) each.firstChild.data = lengthOfWait(each.dateTime);
+}
+
+function lengthOfWait(dateTime) {
+  const minutes = Math.floor((Date.now() - Date.parse(dateTime)) / 60_000);
+  if (minutes < 1) return "under a minute";
+  if (minutes < 60) return `${minutes} min`;
+  return minutes < 2880 ? `${Math.floor(minutes / 60)} h ${minutes % 60} min` : `${Math.floor(minutes / 1440)} days`;
+}
+
+/** Adds decimal strings exactly. */
+export function addCosts(amounts) {
+  const parts = amounts.map((each) => each.split("."));
+  const places = Math.max(1, ...parts.map(([, fraction = ""]) => fraction.length));
+  const total = parts.reduce((all, [whole, fraction = ""]) => all + BigInt(whole + fraction.padEnd(places, "0")), 0n);
+  const digits = String(total).padStart(places + 1, "0");
+  return `${digits.slice(0, -places)}.${digits.slice(-places)}`.replace(/\.?0*$/, "");
+}

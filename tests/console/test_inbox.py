@@ -1,0 +1,233 @@
+import pytest
+from playwright.sync_api import expect
+
+from ninefold import ToolError, TransientError
+from tests.support.client import ASYNC, at
+from tests.support.model import Hold, error, says
+from tests.support.service import sql
+from tests.support.shop import Shop, raising, refunding
+
+
+def asks(api, model, order, **body):
+    model.will(refunding(order))
+    return api.ask(**body)
+
+
+def card(page, order):
+    return page.locator("article").filter(has=page.locator("p > strong", has_text=f"Refund {order}"))
+
+
+def press(page, order, name):
+    card(page, order).get_by_role("button", name=name).click()
+    return card(page, order).get_by_role("status")
+
+
+def test_a_decision_says_what_became_of_its_own_call(api, model, shop, visit, page):
+    runs = [asks(api, model, f"A{number}", user=str(number)) for number in range(5)]
+    visit(api.with_new_key(name="Dana", role="staff"), "/inbox")
+    shop.during_refund = hold = Hold({"refunded": 100})
+    model.will(error(400))
+    outcome = press(page, "A0", "Approve")
+    expect(outcome).to_contain_text("It is still under way")
+    hold.release()
+    for said in ("Approved by Dana.", "It went through.", "The run then failed: provider_rejected"):
+        expect(outcome).to_contain_text(said)
+    shop.during_refund = raising(
+        ToolError("closed", "It is closed."), KeyError("after paying"), ConnectionError()
+    )
+    expect(press(page, "A1", "Approve")).to_contain_text("It failed, and nothing changed.")
+    expect(press(page, "A2", "Approve")).to_contain_text("It may have happened.")
+    expect(press(page, "A3", "Refuse")).to_contain_text("It was not run, so nothing changed.")
+    expect(outcome := press(page, "A4", "Approve")).to_contain_text("It may have happened.")
+    page.get_by_role("button", name="It happened").click()
+    expect(outcome).to_contain_text("It went through.")
+    assert shop.refunds == ["A0", "A1", "A2", "A4"]
+    assert api.read(f"/approvals/{runs[0]['approvals'][0]['id']}")["decision"]["by"] == "Dana"
+
+
+def test_a_fallback_is_not_called_a_success(serve, model, visit, page):
+    options = {"approval": "staff", "summary": "Refund {order_id}", "attempts": 1}
+    shop = Shop(**options, fallback=lambda order_id, cents: {"ticket": order_id})
+    shop.during_refund = raising(TransientError("down"))
+    api = serve(shop.tools)
+    asks(api, model, "A1")
+    visit(api, "/inbox")
+    expect(press(page, "A1", "Approve")).to_contain_text("The tool failed, and its fallback ran instead.")
+    assert api.read("/writes")["items"][0]["fate"] == "fell_back"
+
+
+def test_approve_waits_for_a_second_click_if_the_card_is_out_of_date(api, model, shop, console, page):
+    first, second = (asks(api, model, order, user="alice") for order in ("A1", "A2"))
+    console(at(second))
+    card(page, "A2").get_by_label("Reason").fill("Checked")
+    page.reload()
+    expect(card(page, "A2").get_by_label("Reason")).to_have_value("Checked")
+
+    api.say(second, "Stop, do not refund", on_busy="queue")
+    press(page, "A2", "Approve")
+    expect(page.get_by_role("alert")).to_contain_text("Not approved: the customer has written")
+    shop.during_refund = raising(KeyError("after paying"))
+    api.decide(first)
+    press(page, "A2", "Approve")
+    expect(page.get_by_role("alert")).to_contain_text("Not approved: this customer has had another refund")
+    expect(page.locator(".writes")).to_contain_text("tool_failed Refund A1 · it may have run")
+    assert shop.refunds == ["A1"]
+
+    press(page, "A2", "Approve")
+    expect(page.locator("main")).to_contain_text("It went through.")
+
+
+def test_a_name_that_the_caller_chose_is_shown_with_its_key(serve, model, visit, page):
+    api = serve(Shop(approval="user", summary="Refund {order_id}").tools)
+    claimed, own = asks(api, model, "A1"), asks(api, model, "A2", user="alice")
+    visit(api, "/inbox")
+    expect(card(page, "A2")).to_be_visible()
+    api.with_new_key(name="Night shift").decide(claimed, by="Dana"), api.as_user("alice").decide(own)
+    expect(card(page, "A1")).to_contain_text("Already approved by Dana, with the key Night shift.")
+    expect(card(page, "A2")).to_contain_text("Already approved by the customer alice.")
+
+
+def test_a_cancel_names_the_write_that_it_came_too_late_for(api, model, console, page):
+    run = asks(api, model, "A1")
+    main = console(at(run))
+    model.will(hold := Hold())
+    api.decide(run, headers=ASYNC)
+    hold.reached()
+    page.get_by_role("button", name="Cancel the run").click()
+    expect(main).to_contain_text("Run 1 is cancelled.Too late for: Refund A1 ok")
+    hold.release()
+
+
+def test_a_call_that_needs_a_second_approval_says_so(serve, model, visit, page):
+    cap = {"amounts": {"refund": "cents"}, "per": ["user"], "max": 50, "over": "staff"}
+    api = serve((shop := Shop(approval="user", summary="Refund {order_id}")).tools, caps={"refunds": cap})
+    asks(api, model, "A1", user="alice")
+    main = visit(api, "/inbox")
+    expect(press(page, "A1", "Approve")).to_contain_text("Not run yet: it also needs staff approval.")
+    [second] = api.read("/approvals")["items"]
+    expect(main.locator("article").nth(1)).to_contain_text(second["reason"])
+    assert "refunds" in second["reason"]
+    assert shop.refunds == []
+
+
+def test_new_items_arrive_by_their_wait_and_move_nothing_under_the_pointer(api, model, shop, console, page):
+    model.will(says("Hello"))
+    old = api.ask(user="late")
+    first, _ = asks(api, model, "A1", user="alice"), asks(api, model, "A2", user="alice")
+    main = console("/inbox")
+    expect(card(page, "A2")).to_contain_text("No earlier writes of this customer.")
+    card(page, "A2").get_by_label("Reason").fill("Half a thou")
+    (approve := card(page, "A2").get_by_role("button", name="Approve")).hover()
+    box = approve.bounding_box()
+
+    model.will(refunding("A3"), says("A long answer. " * 40))
+    api.say(old), api.with_new_key(name="Dana").decide(first)
+
+    expect(main.locator("article > p > strong")).to_have_text(["Refund A1", "Refund A2", "Refund A3"])
+    expect(card(page, "A1")).to_contain_text("Already approved by Dana.")
+    expect(card(page, "A2").locator(".writes")).to_contain_text("ok Refund A1")
+    assert abs(approve.bounding_box()["y"] - box["y"]) < 2
+    page.keyboard.type("ght")
+    expect(card(page, "A2").get_by_label("Reason")).to_have_value("Half a thought")
+    page.mouse.down(), page.mouse.up()
+    expect(card(page, "A2")).to_contain_text("It went through.")
+    assert shop.refunds == ["A1", "A2"]
+    page.get_by_role("button", name="Clear settled cards").click()
+    expect(card(page, "A1")).to_have_count(0)
+
+
+def test_a_card_that_has_just_appeared_takes_no_click(api, model, console, page, hidden):
+    console("/inbox")
+    asks(api, model, "A1")
+    hidden(False)
+    takes_clicks = """() => {
+        const button = document.querySelector("button[value=approve]");
+        return button && getComputedStyle(button).pointerEvents;
+    }"""
+    assert page.wait_for_function(takes_clicks).json_value() == "none"
+    expect(card(page, "A1").get_by_role("button", name="Approve")).to_have_css("pointer-events", "auto")
+
+
+def test_the_second_person_sees_who_decided_and_what(api, model, shop, visit, page, hidden):
+    dana, eli = (api.with_new_key(name=name, role="staff") for name in ("Dana", "Eli"))
+    shop.during_refund = raising(ConnectionError())
+    api.decide(asks(api, model, "A0", user="bob"))
+    same, other, racing, withdrawn = (asks(api, model, f"A{number}") for number in range(1, 5))
+    main = visit(eli, "/inbox")
+    expect(card(page, "A1")).to_contain_text("No earlier writes in this conversation.")
+    card(page, "A2").get_by_label("Reason").fill("Looks fine")
+    hidden(True)
+    dana.decide(same), dana.decide(other, False, reason="Fraud"), dana.post(at(withdrawn, "/cancel"))
+    dana.post(f"/effects/{api.read('/effects')['items'][0]['id']}", json={"happened": False})
+
+    expect(press(page, "A1", "Approve")).to_contain_text(
+        "Already approved by Dana. Your click changed nothing."
+    )
+    outcome = press(page, "A2", "Approve")
+    for said in (
+        "Already refused by Dana.",
+        "Reason: Fraud",
+        "not run",
+        "Your reason was not recorded: Looks fine",
+    ):
+        expect(outcome).to_contain_text(said)
+
+    def let_dana_be_first(route):
+        if route.request.method == "POST":
+            dana.decide(racing)
+        route.fallback()
+
+    page.route("**/approvals/*", let_dana_be_first)
+    expect(press(page, "A3", "Approve")).to_contain_text(
+        "Already approved by Dana. Your click changed nothing."
+    )
+    expect(press(page, "A4", "Approve")).to_contain_text("Withdrawn")
+    page.get_by_role("button", name="It happened").click()
+    expect(main.locator("article").last).to_contain_text("Already resolved by Dana.")
+    expect(main.locator("article").last).to_contain_text("It did not happen")
+    assert shop.refunds == ["A0", "A1", "A3"]
+
+
+@pytest.mark.parametrize("end", ["expired", "erased"])
+def test_a_card_says_that_its_approval_is_gone(api, model, console, page, hidden, database, end):
+    run = asks(api, model, "A1")
+    console("/inbox")
+    hidden(True)
+    if end == "erased":
+        api.post(at(run, "/cancel")), api.delete(at(run)).raise_for_status()
+    else:
+        sql(
+            database,
+            "UPDATE entries SET facts = json_set(facts, '$.expires_at', 1) WHERE kind LIKE 'approval%'",
+        )
+        sql(database, "UPDATE conversations SET wake_at = 1")
+        api.settled(run, ("running", "awaiting_approval"))
+    hidden(False)
+    expect(card(page, "A1").get_by_role("status")).to_contain_text(end, ignore_case=True)
+
+
+def test_polling_outlives_an_outage_and_stops_when_hidden_or_left(api, model, console, page, hidden):
+    page.clock.install()
+    console("/inbox")
+    page.route("**/approvals?*", lambda route: route.abort())
+    page.clock.run_for(3000)
+    expect(page.locator("#trouble")).to_contain_text("cannot be reached. This view may be out of date.")
+    page.unroute_all()
+    asks(api, model, "A1")
+    page.clock.run_for(3000)
+    expect(card(page, "A1")).to_be_visible()
+    expect(page.locator("#trouble")).to_be_empty()
+
+    def requests_in_a_minute():
+        page.evaluate(
+            "() => { window.own ??= fetch; window.sent = 0; fetch = (...all) => (sent++, own(...all)); }"
+        )
+        page.clock.run_for(60_000)
+        return page.evaluate("() => sent")
+
+    hidden(True)
+    assert requests_in_a_minute() == 0
+    console("/conversations")
+    expect(page.locator("h1")).to_have_text("Conversations")
+    hidden(False)
+    assert requests_in_a_minute() == 0

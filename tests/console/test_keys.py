@@ -1,0 +1,103 @@
+"""Whose key it is, what its role is offered, and what is left when it has gone."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.client import at
+from tests.support.service import sql
+from tests.support.shop import raising, refunding
+
+READING = {"Refresh"}
+STAFF = {"Approve", "Refuse", "It happened", "It did not happen", "Cancel the run", "Verify the store"}
+STAFF |= {"Take over", "Send"}
+OWNER = {"Rerun", "Discard the draft", "Save a new version", "Restore version 1"}
+
+
+def test_each_role_is_offered_only_what_it_may_do(serve, model, shop, visit, page, editable):
+    api, shop.during_refund = serve(agent=editable), raising(ConnectionError())
+    for text in ("One", "Two"):
+        api.put("/agents/support/instructions", json={"text": text})
+    model.will(refunding())
+    api.decide(api.ask(user="bob"))
+    model.will(refunding())
+    run = api.ask(user="alice")
+    views = {
+        "/inbox": "Inbox",
+        at(run): "Conversation",
+        f"/desk/{run['conversation_id']}": "alice",
+        "/instructions": "Instructions",
+        at(run, "/replay"): "Replay",
+        "/chat": "Chat",
+    }
+    for role, offered, closed in [
+        ("viewer", READING, ["Replay", "Chat"]),
+        ("staff", READING | STAFF, ["Chat"]),
+        ("owner", READING | STAFF | OWNER, []),
+    ]:
+        key, buttons, links = api.with_new_key(role=role), set(), []
+        for address, title in views.items():
+            main = visit(key, address)
+            expect(main.locator("h1")).to_have_text("Not for this key" if title in closed else title)
+            buttons |= set(main.locator("button:visible:enabled").all_inner_texts())
+            links += page.get_by_role("link").all_inner_texts()
+        assert buttons == offered
+        assert [name for name in ("Replay", "Chat") if name not in links] == closed
+        assert ("Open in the chat" in links) == (role == "owner")
+
+
+def test_the_header_names_the_tenant_and_the_key_and_nothing_is_left_for_the_next(api, visit, page):
+    run, dana = api.ask(), api.with_new_key(name="Dana")
+    main = visit(dana, at(run, "/replay"))
+    expect(page.locator("header")).to_contain_text("acme · Dana · owner")
+    page.get_by_label("Instructions").fill("Dana's secret")
+    page.get_by_role("button", name="Rerun").click()
+    expect(main).to_contain_text("No decision changed")
+
+    visit(api, at(run, "/replay"))
+    expect(page.get_by_label("Instructions")).to_have_value("Be brief.")
+    expect(main).to_contain_text("Nothing has been replayed yet.")
+    assert "secret" not in page.evaluate("() => JSON.stringify(sessionStorage)")
+    visit(globex := api.tenant("globex"), "/conversations")
+    expect(page.locator("header")).to_contain_text(f"globex · {globex.key_id} · owner")
+    expect(main).to_contain_text("No conversations yet")
+    expect(page).to_have_title("Conversations · globex · Ninefold")
+
+
+@pytest.mark.parametrize(
+    ("end", "said"), [("revoked", "has been revoked"), ("expired", "This key has expired.")]
+)
+def test_sign_in_says_why_the_key_has_ended(api, console, page, hidden, database, end, said):
+    console("/desk")
+    if end == "revoked":
+        api.admin.delete(f"/tenants/acme/keys/{api.key_id}")
+    else:
+        sql(database, "UPDATE keys SET expires_at = 1")
+    hidden(False)
+    expect(page.get_by_role("alert")).to_contain_text(said)
+    expect(page.get_by_label("Tenant key")).to_be_visible()
+    expect(page.locator("header")).not_to_contain_text("acme")
+
+
+def test_an_owner_saves_instructions_and_restores_a_version(serve, model, visit, page, editable):
+    api = serve(agent=editable)
+    api.with_new_key(name="Eli").put(
+        "/agents/support/instructions", json={"text": "Old", "note": "The first"}
+    )
+    main = visit(api.with_new_key(name="Dana"), "/instructions")
+    page.get_by_label("Text").fill("New")
+    page.get_by_label("Note").fill("Shorter")
+    page.reload()
+    page.get_by_role("button", name="Save a new version").click()
+    expect(main.locator("article")).to_contain_text(["Dana", "Eli"])
+    expect(main.locator("article")).to_contain_text(["ShorterNew", "The firstOld"])
+    page.get_by_role("button", name="Restore version 1").click()
+    expect(main).to_contain_text("Saved as version 3.")
+    expect(page.get_by_label("Text")).to_have_value("Old")
+    assert (api.ask()["instructions_version"], model.instructions) == (3, "Be brief. Old")
+
+    page.get_by_label("Text").fill("Mine")
+    api.with_new_key(name="Eli").put("/agents/support/instructions", json={"text": "Never refund over 50."})
+    page.get_by_role("button", name="Save a new version").click()
+    expect(main).to_contain_text("Not saved: Eli has saved a version since.")
+    expect(page.get_by_label("Text")).to_have_value("Mine")
+    assert api.ask()["instructions_version"] == 4

@@ -1,0 +1,86 @@
+import json
+
+from playwright.sync_api import expect
+
+from tests.support.client import at, eventually
+from tests.support.model import Hold, calls, says
+from tests.support.shop import read
+
+
+def test_a_replay_shows_progress_goes_on_while_away_and_can_be_cancelled(api, model, console, page):
+    model.will(calls(read()), says("Paid."))
+    run = api.ask("Is it paid?")
+    api.say(run, "Thanks")
+    main = console(at(run, "/replay"))
+    page.get_by_label("Instructions").fill("Be rude.")
+    model.will(calls(read()), hold := Hold(says("Yes.")))
+    page.get_by_role("button", name="Rerun").click()
+    expect(main).to_contain_text("Replaying… 1 of 3 steps")
+
+    page.get_by_role("link", name="Health").click()
+    expect(page.locator("h1")).to_have_text("Health")
+    page.go_back()
+    expect(page.get_by_role("progressbar")).to_have_js_property("value", 1)
+    hold.release()
+    expect(main).to_contain_text("No decision changed")
+    console(at(run)).get_by_role("link", name="Replay").click()
+    expect(page.get_by_label("Instructions")).to_have_value("Be rude.")
+    expect(main.locator("section :is(h2, h3)")).to_have_text(["Run 1", "Step 1", "Step 2", "Run 2", "Step 1"])
+    model.will(calls(read()), says("Yes."))
+    left_out = api.replay(run, mode="rerun")["not_compared"]
+    assert left_out
+    expect(main.locator("p.warn")).to_have_text(left_out)
+
+    asked = len(model.requests)
+    model.will(hold := Hold())
+    page.get_by_role("button", name="Rerun").click()
+    expect(main).to_contain_text("Replaying… 0 of 3 steps")
+    with page.expect_event("requestfailed"):
+        page.get_by_role("button", name="Cancel").click()
+    expect(main).to_contain_text("Cancelled after 0 of 3 steps.")
+    eventually(lambda: not api.server.uvicorn.server_state.tasks)
+    tokens = api.read("/usage")["items"][0]["prompt_tokens"]
+    hold.release()
+    eventually(lambda: api.read("/usage")["items"][0]["prompt_tokens"] > tokens)
+    page.wait_for_timeout(200)
+    assert len(model.requests) == asked + 1
+
+
+def test_a_conversation_whose_agent_is_gone_says_so_and_chooses_none(serve, model, visit, page):
+    api = serve(agents={"sales": {"instructions": "Sell."}})
+    run = api.ask(agent="support")
+    api.tenant("acme", agents=["sales"])
+    main = visit(api, at(run, "/replay"))
+    expect(main).to_contain_text("The agent support is no longer available.")
+    expect(page.get_by_label("Agent")).to_have_value("")
+    page.get_by_role("button", name="Rerun").click()
+    page.get_by_role("button", name="Verify").click()
+    expect(main).to_contain_text("The store matches")
+    assert len(model.requests) == 1
+    page.get_by_label("Agent").select_option("sales")
+    page.get_by_role("button", name="Rerun").click()
+    expect(main).to_contain_text("No decision changed")
+    assert model.instructions == "Sell."
+
+
+def test_a_draft_of_the_tenants_text_is_tried_and_judged(serve, model, visit, page, editable):
+    api = serve(agent=editable)
+    api.put("/agents/support/instructions", json={"text": "Be kind."})
+    main = visit(api, at(api.ask(), "/replay"))
+    expect(page.get_by_label("own text")).to_have_value("Be kind.")
+    page.get_by_label("own text").fill("Be rude.")
+    page.get_by_label("Judge").check()
+    model.will(says("Go away."), says(json.dumps({"reason": "It is rude.", "verdict": "fail"})))
+    page.get_by_role("button", name="Rerun").click()
+    expect(main.locator(".badge")).to_have_text(["different_reply"])
+    expect(main).to_contain_text("It is rude.")
+    assert model.requests[1]["messages"][0]["content"] == "Be brief. Be rude."
+
+
+def test_choosing_another_agent_keeps_what_was_edited(serve, visit, page):
+    api = serve(agents={"sales": {"model": "sales-2603", "instructions": "Sell."}})
+    visit(api, at(api.ask(agent="support"), "/replay"))
+    page.get_by_label("Instructions").fill("My draft")
+    page.get_by_label("Agent").select_option("sales")
+    expect(page.get_by_label("Model")).to_have_value("sales-2603")
+    expect(page.get_by_label("Instructions")).to_have_value("My draft")
