@@ -12,13 +12,15 @@ from ninefold import testing
 from ninefold.agents.caps import Cap
 from ninefold.agents.config import AgentConfig, Config, ProviderConfig
 from ninefold.agents.webhooks import WebhookConfig
+from ninefold.evals.case_files import read_cases
+from ninefold.evals.cases import Case, Turn
 from ninefold.loop.endings import FAILURES
 from ninefold.settings import Settings
 from ninefold.tools.definition import Options
 from ninefold.tools.results import CODES
 from ninefold.tools.toolsets import ToolsetConfig
 from tests.support.client import ADMIN_KEY, Client, eventually, outcomes
-from tests.support.model import Loopback, Raw, call, calls
+from tests.support.model import Loopback, Raw, call, calls, says
 from tests.support.receiver import secret
 from tests.support.service import ROOT, clean_environment, needs, ninefold, on_one_database
 
@@ -66,6 +68,26 @@ def test_the_tests_in_the_readme_and_the_manual_pass(readmes_files, tmp_path):
     command = [sys.executable, "-m", "pytest", "-p", "no:schemathesis"]
     done = subprocess.run(command, cwd=tmp_path, env=clean_environment(), capture_output=True, text=True)
     assert (done.returncode, "3 passed" in done.stdout) == (0, True), done.stdout
+
+
+def test_the_cases_in_the_manual_are_valid_and_the_guides_pass(readmes_files, model, tmp_path):
+    def plays_each_part(request):
+        if "tools" not in request:
+            return says('{"verdict": "pass"}' if "response_format" in request else "It was late. [END]")
+        is_asked = request["messages"][-1]["content"].startswith("Refund")
+        made = call("refund_payment", {"transaction_id": "T1001", "amount": 5})
+        return calls(made) if is_asked else says("I am sorry.")
+
+    model.otherwise = plays_each_part
+    (cases := tmp_path / "cases.yaml").write_text(blocks("docs/evals.md", "yaml")[0])
+    assert len(read_cases([cases])) == 2
+    cases.write_text(blocks("docs/testing.md", "yaml")[0])
+    (tmp_path / "refunds.py").write_text(blocks("docs/tools.md", "python")[0])
+    config = (tmp_path / "ninefold.toml").read_text().replace('["orders"]', '["refunds"]')
+    (tmp_path / "ninefold.toml").write_text(f'{config}[toolsets.refunds]\npython = "refunds.py"')
+    command = blocks("docs/testing.md", "sh")[1].splitlines()[-1].split()[1:]
+    done = ninefold(*command, cwd=tmp_path, MISTRAL_API_KEY="not-a-real-key")
+    assert (done.returncode, "pass^5: 2/2" in done.stdout) == (0, True), done.stdout + done.stderr
 
 
 def test_the_guide_to_money_works_when_it_is_followed(tmp_path):
@@ -178,7 +200,16 @@ def test_every_key_variable_code_route_and_metric_is_in_the_manual(api):
         *CODES,
         *(
             name
-            for section in (ProviderConfig, AgentConfig, ToolsetConfig, Cap, Options, WebhookConfig)
+            for section in (
+                ProviderConfig,
+                AgentConfig,
+                ToolsetConfig,
+                Cap,
+                Options,
+                WebhookConfig,
+                Case,
+                Turn,
+            )
             for name in section.model_fields
         ),
         *(f"NINEFOLD_{name.upper()}" for name in Settings.model_fields),
