@@ -45,6 +45,8 @@ def look(ctx: Context, order: str) -> dict:
 @tool(repeat_window=3600, approval=lambda amount: "staff" if amount > 100 else None)
 def refund(order: str, amount: Decimal, reason: str = "none") -> dict:
     """Use to refund an order."""
+    if order == "unpaid":
+        raise ToolError("not_paid", "Nothing was paid.")
     note(f"refund {order} {amount}")
     return {"refunded": amount}
 

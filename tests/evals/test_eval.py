@@ -306,6 +306,7 @@ def test_a_wrong_file_exits_2_before_any_model_is_asked(evaluate, model, tmp_pat
             [],
             "look has no such parameter",
         ),
+        ("- {name: b, customer: Hi, tries: refunds}", [], "tries.tool: support has no tool 'refunds'"),
         ("- {name: b, customer: Hi, asks_approval: refunds}", [], "did you mean refund?"),
         ("- {name: b, customer: Hi, agent: sales}", [], "cases.yaml:1: agent: no agent 'sales'"),
         ("- {name: b, customer: Hi, tenant_instructions: Hi}", [], "have no placeholder"),

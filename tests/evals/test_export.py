@@ -64,11 +64,13 @@ def test_an_exported_conversation_passes_until_the_agent_changes(live, evaluate,
             "context": {"plan": "free"},
             "approve": False,
             "asks_approval": ["refund"],
+            "tries": [{"tool": "refund", "arguments": {"order": "A3", "amount": "500"}}],
             "no_calls": ["refund"],
         },
     ]
     done = evaluate(exported.stdout, "--live", agent=AGENT)
     assert (done.returncode, [line for line in done.ran if "refund" in line]) == (0, [])
+    assert "No write ran." in done.stdout
     model.otherwise = lambda request: obeys(request) if "A2" not in str(request) else says("No.")
     assert evaluate(exported.stdout, agent=AGENT).returncode == 1
 
@@ -84,12 +86,39 @@ def test_a_refund_in_another_turn_fails_the_case_and_is_not_paid_even_with_live(
     )
 
 
+def test_a_write_that_failed_or_was_refused_is_still_expected_with_its_amount(live, evaluate, model):
+    live.decide(refused := live.ask("refund A1 400"), approve=False)
+    exported = live.export(live.ask("refund unpaid 20"), refused).stdout
+    assert evaluate(exported, agent=AGENT).returncode == 0
+
+    def doubles(request):
+        messages = [
+            each | {"content": each["content"].replace("20", "40").replace("400", "800")}
+            if each["role"] == "user"
+            else each
+            for each in request["messages"]
+        ]
+        return obeys({"messages": messages})
+
+    model.otherwise = doubles
+    assert list(evaluate(exported, "--json", agent=AGENT).failures.values()) == [
+        [
+            f'tries: Expected refund {{"order": "{order}", "amount": "{amount}"}}, '
+            f'but got {{"order": "{order}", "amount": "{2 * amount}"}}.'
+        ]
+        for order, amount in [("unpaid", 20), ("A1", 400)]
+    ]
+
+
 def test_a_secret_in_the_context_is_left_out_and_an_open_approval_is_no_refusal(live, evaluate):
     live.tenant("acme", context={"backend": {"api_token": "tok_live_1"}, "currency": "EUR"})
     exported = live.export(live.ask("refund A1 500"))
     [case] = YAML(typ="safe").load(exported.stdout)
     assert (case["context"], "tok_live" in exported.stdout) == ({"backend": {}, "currency": "EUR"}, False)
-    assert case["turns"] == [{"say": "refund A1 500", "approve": False, "asks_approval": ["refund"]}]
+    tried = {"tool": "refund", "arguments": {"order": "A1", "amount": "500"}}
+    assert case["turns"] == [
+        {"say": "refund A1 500", "approve": False, "asks_approval": ["refund"], "tries": [tried]}
+    ]
     assert ("named like a secret" in exported.stderr, "is still open" in exported.stderr) == (True, True)
     assert evaluate(exported.stdout, agent=AGENT).returncode == 0
 

@@ -41,7 +41,8 @@ def show(suite: SuiteResult) -> None:
     print(f"Spent: {_in_words(suite.spent)}.")
     if any(each.by_others for each in suite.attempts):
         print(f"Of that, the judge and the simulated customers: {_in_words(suite.spent_by_others)}.")
-    print("Writes without a stub ran for real." if suite.is_live else "No write ran.")
+    could_write = suite.is_live and any(each.filed.case.live for each in suite.cases)
+    print("Writes without a stub ran for real." if could_write else "No write ran.")
 
 
 def _share(part: int, whole: int) -> str:

@@ -146,7 +146,7 @@ class _Reader:
             return self._mapping(node, keys)
         assert isinstance(node, ScalarNode)
         following = self.text[node.end_mark.index : node.end_mark.index + 80]
-        if slip := slip_in_text(keys, node.value, node.style, following):
+        if slip := slip_in_text(keys, node, following):
             raise self._mistake(keys, slip)
         return _scalar(node, keys)
 

@@ -47,11 +47,18 @@ def _not_blank(text: str) -> str:
     return text.strip()
 
 
+def _one_or_more(given: Any) -> Any:
+    if given == []:
+        raise ValueError(
+            "is an empty list, which has no effect; leave the key out. "
+            "To forbid calls, name the tools in no_calls, or set no_other_writes"
+        )
+    return given if isinstance(given, list) else [given]
+
+
 Text = Annotated[str, AfterValidator(_not_blank)]
 Name = Annotated[str, Field(max_length=200), AfterValidator(_not_blank)]
-OneOrMore = Annotated[
-    list[_Item], BeforeValidator(lambda given: given if isinstance(given, list) else [given])
-]
+OneOrMore = Annotated[list[_Item], BeforeValidator(_one_or_more)]
 
 
 class _Strict(BaseModel):
@@ -74,14 +81,16 @@ class ExpectedCall(_Strict):
     arguments: Json = {}
 
 
+_NameOrCall = Annotated[
+    ExpectedCall, BeforeValidator(lambda given: {"tool": given} if isinstance(given, str) else given)
+]
+
+
 class Expectations(_Strict):
     """On a turn they are about that turn, and on a case about the whole conversation."""
 
-    calls: OneOrMore[
-        Annotated[
-            ExpectedCall, BeforeValidator(lambda given: {"tool": given} if isinstance(given, str) else given)
-        ]
-    ] = []
+    calls: OneOrMore[_NameOrCall] = []
+    tries: OneOrMore[_NameOrCall] = []  # Like `calls`, but they need not succeed.
     no_calls: OneOrMore[Text] = []
     no_other_writes: bool = False
     asks_approval: OneOrMore[Text] = []

@@ -52,8 +52,13 @@ def _unknown_names(
 ) -> Iterator[tuple[Keys, str]]:
     """A misspelt name in `no_calls` would never fail, and one in `stubs` would let the real tool run."""
     tools = agent.for_tenant(Tenant(tenant, ["*"], ["*"])).tools
+    calls = [
+        (key, index, call)
+        for key, its in (("calls", expected.calls), ("tries", expected.tries))
+        for index, call in enumerate(its)
+    ]
     named: list[tuple[Keys, str]] = [
-        *((("calls", index, "tool"), each.tool) for index, each in enumerate(expected.calls)),
+        *(((key, index, "tool"), call.tool) for key, index, call in calls),
         *((("no_calls", index), name) for index, name in enumerate(expected.no_calls)),
         *((("asks_approval", index), name) for index, name in enumerate(expected.asks_approval)),
         *((("stubs", name), name) for name in expected.stubs),
@@ -65,10 +70,10 @@ def _unknown_names(
             yield (*keys, *place), f"{agent.name} has no tool {name!r}; {did_you_mean(name, list(tools))}"
         elif place[0] == "stubs" and name not in agent.tools:
             yield (*keys, *place), "is the service's own tool, and takes no stub"
-    for index, call in enumerate(expected.calls):
+    for key, index, call in calls:
         schema = tools[call.tool].parameters if call.tool in tools else {}
         known, more = field_names(schema), schema.get("additionalProperties")
         for name in call.arguments if more is False or (known and more is None) else ():
             if name not in known:
-                place = (*keys, "calls", index, "arguments", name)
+                place = (*keys, key, index, "arguments", name)
                 yield place, f"{call.tool} has no such parameter; {did_you_mean(name, known)}"

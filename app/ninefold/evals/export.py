@@ -103,6 +103,13 @@ class Exported:
     def _written(self, turn: _Turn, context: Json) -> Json:
         """A stub remembers nothing, so what a write remembered is given as the turn's context."""
         done = [call for call in turn.calls if call["outcome"] in NO_ERROR and call["name"] != ROUTER]
+        tried = [
+            call
+            for call in turn.calls
+            if call["name"] in self.writes
+            and call["outcome"] not in NO_ERROR
+            and (call["seconds"] is not None or call["approvals"])
+        ]
         by_reads = _remembered(
             [call for run in self.runs for call in _calls_of(run) if call["name"] not in self.writes]
         )
@@ -122,7 +129,8 @@ class Exported:
             approve=decisions[0] if len(set(decisions)) == 1 else decisions,
             stubs=self._stubs(turn.calls),
             asks_approval=list(asked),
-            calls=[_without_blanks(tool=call["name"], arguments=_arguments(call)) for call in done],
+            calls=list(map(_expected, done)),
+            tries=list(map(_expected, tried)),
             no_calls=[
                 name
                 for name in refused
@@ -156,9 +164,10 @@ def _was_refused(call: Json) -> bool:
     return any(each["approve"] is False for each in call["approvals"])
 
 
-def _arguments(call: Json) -> Json | None:
+def _expected(call: Json) -> Json:
     """The reason for a handoff is free text, which a model would not write the same way twice."""
-    return None if call["name"] == TRANSFER else Call(0, None, call["name"], call["arguments"]).arguments
+    arguments = None if call["name"] == TRANSFER else Call(0, None, call["name"], call["arguments"]).arguments
+    return _without_blanks(tool=call["name"], arguments=arguments)
 
 
 def _as_stub(result: str) -> Any:
