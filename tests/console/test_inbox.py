@@ -25,6 +25,7 @@ def press(page, order, name):
 def test_a_decision_says_what_became_of_its_own_call(api, model, shop, visit, page):
     runs = [asks(api, model, f"A{number}", user=str(number)) for number in range(5)]
     visit(api.with_new_key(name="Dana", role="staff"), "/inbox")
+    expect(page.get_by_text("When it was asked: The tool asks for approval.")).to_have_count(5)
     shop.during_refund = hold = Hold({"refunded": 100})
     model.will(error(400))
     outcome = press(page, "A0", "Approve")

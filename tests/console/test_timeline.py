@@ -48,7 +48,8 @@ def test_an_imported_call_is_beside_its_result(api, console):
     ]
     main = console(at(api.ask(messages=[*history, calls(read("A3", id="a")), result("a", "three")])))
     pairs = [re.compile(pair) for pair in ("A1.*Resultone$", "A2.*Resulttwo$", "A3.*Resultthree$")]
-    expect(main.locator(".call")).to_have_text(pairs)
+    expect(main.locator(".call .pair")).to_have_text(pairs)
+    expect(main.locator(".call").get_by_text("Today's description")).to_have_count(3)
     expect(main).not_to_contain_text("Imported tool message")
 
 

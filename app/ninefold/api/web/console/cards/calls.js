@@ -5,8 +5,9 @@ import { duration, time } from "../format.js";
 import { may } from "../session.js";
 import { fateInShort } from "./fates.js";
 
-/** It takes a call of a timeline, of a stream or of an imported history. `tool` is today's definition. */
-export function callBlock(call, tool) {
+/** It takes a call of a timeline, of a stream or of an imported history. `tools` are today's definitions. */
+export function callBlock(call, tools = []) {
+  const tool = tools.find(({ name }) => name === call.name);
   const { approvals = [], recoveries = [], over_caps = [], rules = {}, unknown_outcome: effect } = call;
   const objections = Object.entries(rules).filter(([, verdict]) => verdict !== "allowed");
   const timing = typeof call.seconds === "number" && duration(call.seconds);

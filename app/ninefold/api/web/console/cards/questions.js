@@ -41,7 +41,7 @@ export const APPROVAL = {
   path: "/approvals",
   mark: ({ approver }) => badge("awaiting_approval", `needs ${approver} approval`),
   note: ({ reason, expires_at, queued_messages }) => [
-    h("p", reason, " ", h("small", "Expires ", time(expires_at))),
+    h("p", h("span.muted", "When it was asked: "), reason, " ", h("small", "Expires ", time(expires_at))),
     queued_messages > 0 && h("p.warn", "The customer has written since. Read the conversation first."),
   ],
   controls({ id }) {

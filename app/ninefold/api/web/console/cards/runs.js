@@ -22,7 +22,7 @@ export function runSection(run, number, { agent, tools, feedback, waiting }) {
     ),
     h("p.muted", figures(run, agent)),
     run.detail && h("p.bad", run.detail),
-    run.input.map((_, index) => inputCard(run, index)),
+    run.input.map((_, index) => inputCard(run, index, tools)),
     run.step_details.map((step) => stepCard(step, tools)),
     waiting,
     run.handed_off && run.reply && agentCard(run),
@@ -47,7 +47,7 @@ function figures(run, agent) {
   );
 }
 
-function inputCard({ conversation_id, input, input_details, input_attachments }, index) {
+function inputCard({ conversation_id, input, input_details, input_attachments }, index, tools) {
   const [message, { created_at, calls }] = [input[index], input_details[index]];
   const content = textOf(message.content);
   if (message.role === "tool") return null; // It is shown beside its call.
@@ -60,7 +60,7 @@ function inputCard({ conversation_id, input, input_details, input_attachments },
     "article.card",
     h("div.row", h("h3", `Imported ${message.role} message`), h("small.end", time(created_at))),
     content && h("p.text", content),
-    calls.map((call, position) => callBlock({ ...call, result: textOf(results[position]?.content) ?? "" })),
+    calls.map((call, position) => callBlock({ ...call, result: textOf(results[position]?.content) ?? "" }, tools)),
     folded("Verbatim JSON", [message, ...results].map(code)),
   );
 }
@@ -77,7 +77,7 @@ function stepCard(step, tools) {
       h("small.end", dotted(...facts, repairs && `repaired: ${repairs}`, time(step.created_at))),
     ),
     step.text && h("p.text", step.text),
-    step.calls.map((call) => callBlock(call, tools.find(({ name }) => name === call.name))),
+    step.calls.map((call) => callBlock(call, tools)),
     folded("Verbatim JSON", code(step.message)),
   );
 }
