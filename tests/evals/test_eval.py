@@ -315,3 +315,9 @@ def test_a_wrong_file_exits_2_before_any_model_is_asked(evaluate, model, tmp_pat
         done = evaluate(cases, "--junit", report, *arguments)
         assert (done.returncode, said in done.stderr, report.read_text()) == (2, True, ""), done.stderr
     assert not model.requests
+
+
+def test_the_report_is_utf_8_whatever_the_locale(evaluate):
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    done = evaluate("- {name: Zoë, turns: [{say: Hi, reply_has: [Hi]}]}", fresh=True, **ascii_only)
+    assert (done.returncode, "Zoë" in done.stdout) == (0, True)

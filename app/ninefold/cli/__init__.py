@@ -1,5 +1,6 @@
 """The commands. Each imports the server's code only when it runs, so that the clients start quickly."""
 
+import io
 import sys
 
 import typer
@@ -30,6 +31,8 @@ app.command("eval")(evaluate.evaluate)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # The locale's encoding may lack a customer's letters.
+        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     try:
         app()
     except (SetupError, RequestError, ServiceError) as error:
