@@ -19,6 +19,7 @@ from pydantic import (
 
 from ninefold.agents.caps import Cap, require_amount
 from ninefold.agents.handoff import check_code
+from ninefold.agents.text_files import read_text_file
 from ninefold.agents.webhooks import WebhookConfig
 from ninefold.domain.attachments import Kind
 from ninefold.domain.entries import Dialect, OnBusy, Prices, Recipient
@@ -181,15 +182,9 @@ def is_alias(model: str) -> bool:
 
 
 def read_config(path: Path) -> Config:
+    text = read_text_file(path, str(path), ". Name the file with --config or NINEFOLD_CONFIG.")
     try:
-        text = path.read_text(encoding="utf-8-sig")
         return Config.model_validate(_with_exact_money(text))
-    except OSError as error:
-        raise SetupError(
-            f"{path}: {error.strerror}. Name the file with --config or NINEFOLD_CONFIG."
-        ) from None
-    except UnicodeDecodeError:
-        raise SetupError(f"{path}: is not UTF-8. Save it again with that encoding.") from None
     except tomllib.TOMLDecodeError as error:
         raise SetupError(f"{path}: is not valid TOML: {error}") from None
     except ValidationError as error:

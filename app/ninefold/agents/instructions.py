@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ninefold.agents.text_files import read_text_file
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.jsontext import Json
 from ninefold.domain.runs import RunState
@@ -17,15 +18,11 @@ def read_template(agent: str, path: Path) -> str:
 
 def read_template_file(named_by: str, path: Path) -> str:
     place = f"{named_by}: {path}"
+    text = read_text_file(path, place)
     try:
-        text = path.read_text(encoding="utf-8-sig")
         if "\0" in text:
             raise ValueError("holds a NUL character, as a file does that is not UTF-8 but UTF-16")
         check_template(text)
-    except OSError as error:
-        raise SetupError(f"{place}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise SetupError(f"{place}: is not UTF-8. Save it again with that encoding.") from None
     except ValueError as error:
         raise SetupError(f"{place}: {error}") from None
     if not text.strip():

@@ -15,6 +15,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
+from ninefold.agents.text_files import read_text_file
 from ninefold.domain.jsontext import LongNumber, parse
 from ninefold.errors import SetupError
 from ninefold.evals.cases import JSON_KEYS, Case, Keys, Mistake
@@ -81,13 +82,9 @@ def read_cases(paths: list[Path]) -> list[FiledCase]:
 
 def _compose(path: Path) -> tuple[str, list[Node]]:
     """The file's text, and a node for each case."""
+    text = read_text_file(path, str(path))
     try:
-        text = path.read_text(encoding="utf-8-sig")
         documents = list(YAML(typ="safe", pure=True).compose_all(text))
-    except OSError as error:
-        raise SetupError(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise SetupError(f"{path}: is not UTF-8. Save it again with that encoding.") from None
     except MarkedYAMLError as error:
         raise SetupError(f"{path}:{_syntax_fault(text, error)}") from None
     except (YAMLError, RecursionError) as error:
