@@ -19,9 +19,7 @@ def export(
         tenant = _get(client, "/me")["tenant"]
         agents = {each["name"]: each for each in _get(client, "/agents", limit=1000)["items"]}
         cases = [_case(client, tenant, agents, each.strip()) for each in dict.fromkeys(ids)]
-    sys.stdout.buffer.write(
-        "".join(cases).encode()
-    )  # Case files are UTF-8, whatever the terminal's encoding.
+    print("".join(cases), end="")
 
 
 def _case(client: httpx.Client, tenant: str, agents: dict[str, Json], conversation_id: str) -> str:
