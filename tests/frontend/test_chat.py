@@ -81,6 +81,31 @@ def test_a_send_whose_answer_is_lost_makes_one_run(chat, page, model, shop, then
     assert (sent[0], api.spoken(only_run(api)).count("user: Refund it"), shop.refunds) == (200, 1, ["A1"])
 
 
+def test_a_first_message_that_is_stored_while_the_page_reloads_keeps_its_conversation(chat, page):
+    api, posts = chat(), []
+    say(page, "First")
+    shows(page, "Done.")
+    page.get_by_text(re.compile("^New (chat|conversation)$")).click()
+    expect(page.get_by_text(re.compile("How can we help|The tools are real"))).to_be_visible()
+    page.route(
+        "**/conversations",
+        lambda route: route.fallback() if posts else is_post(route) and posts.append(route),
+    )
+    say(page, "Second")
+    eventually(lambda: page.wait_for_timeout(20) or posts)
+
+    def answer_the_old_page_first(route):
+        with page.expect_request("**/events*"):
+            posts[0].fallback()
+        route.fallback()
+
+    page.evaluate("() => { window.setTimeout = () => 0; }")  # The old page is gone before it draws again.
+    page.route(page.url.partition("#")[0], answer_the_old_page_first)
+    page.reload()
+    shows(page, "Second", "Done.")
+    assert len(api.read("/conversations")["items"]) == 2
+
+
 def test_a_reload_rejoins_a_run_and_still_shows_its_failure(chat, page, model, request):
     chat()
     is_console = "console" in request.node.name

@@ -26,7 +26,9 @@ export class Chat {
   /**
    * Without an `id`, `find()` gives the conversation to go on with, if any. `opening()` gives the fields of a new
    * one. `storageName(id)` names the place for unsent messages, once there is a credential. `onBusy` is sent
-   * with each message. `onChange()` is told of every change, and the `signal` closes the chat.
+   * with each message. `onChange()` is told of every change a moment later, and the `signal` closes the chat.
+   * `keepId(id)` must store at once which conversation is shown: the outbox forgets a message that is stored, so
+   * after a reload only that id leads back to it.
    */
   constructor(connection, options) {
     this.#connection = connection;
@@ -99,6 +101,7 @@ export class Chat {
 
   #show(id) {
     Object.assign(this, { id, timeline: new Timeline(), isLoaded: !id, trouble: null });
+    if (!this.#options.signal.aborted) this.#options.keepId?.(id);
     this.outbox.keepAs(this.#options.storageName(id));
     this.#changed();
     this.#follow();

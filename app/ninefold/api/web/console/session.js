@@ -47,7 +47,7 @@ export function remembered(name) {
 
 export const storageName = (name) => `${PREFIX}${session.me.key_id} ${name}`;
 
-/** What a person has typed. It outlasts a reload too, and `set(null)` forgets it. */
+/** What a person has typed or begun. It outlasts a reload too, and `set(null)` forgets it. */
 export function draft(name) {
   const [own, place] = [session, storageName(name)];
   return { get: () => keptInTab(place), set: (value) => own === session && keepInTab(place, value) };

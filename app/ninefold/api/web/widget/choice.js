@@ -26,10 +26,10 @@ export class Choice {
     return keptInTab(this.name())?.previous;
   }
 
-  /** Call it whenever the chat has changed. */
-  note({ id, isLoaded }) {
+  /** A tab that has never had a conversation keeps nothing, so that `find` looks again. */
+  keep(id) {
     const kept = keptInTab(this.name());
-    if (id ? id !== kept?.id : isLoaded && kept?.id) keepInTab(this.name(), { ...kept, id });
+    if (id || kept) keepInTab(this.name(), { ...kept, id });
   }
 
   startNew(chat) {

@@ -76,6 +76,7 @@ class NinefoldChat extends HTMLElement {
     const picker = new Picker(connection, agent);
     const chat = new Chat(connection, {
       find: () => choice.find(),
+      keepId: (id) => choice.keep(id),
       opening: () => ({ agent }),
       storageName: () => `${name()} unsent`,
       onBusy: this.getAttribute("on-busy") || undefined,
@@ -84,7 +85,6 @@ class NinefoldChat extends HTMLElement {
         const cause = (chat.trouble ?? chat.outbox.items.findLast((each) => each.error)?.error)?.message;
         if (cause && cause !== reported) console.warn(`ninefold-chat: ${cause}`);
         reported = cause;
-        choice.note(chat);
         if (chat.isLoaded) picker.askForLimits();
         this.#view.update();
       },

@@ -8,19 +8,22 @@ import { endingLine, handlerLine, messageCard } from "../cards/messages.js";
 import { APPROVAL, questionCard } from "../cards/questions.js";
 import { address, button, failure, field, form, h, link, select, submit } from "../dom.js";
 import { holdClicks } from "../live.js";
-import { session, storageName } from "../session.js";
+import { draft, session, storageName } from "../session.js";
 
 export async function chat({ query, signal }) {
+  // A reload may have taken the address before the id was in it, so this entry of the history keeps the id too.
+  const kept = draft(`chat of ${history.state.entry}`);
   const known = await agents();
   const names = known.map(({ name }) => name);
   if (!names.length) return [h("h1", "Chat"), h("p.empty", "This tenant has no agents.")];
   const usual = usualAgent(known)?.name;
-  const stored = query.id && (await get(`/conversations/${encodeURIComponent(query.id)}`));
+  const wanted = query.id ?? kept.get();
+  const stored = wanted && (await get(`/conversations/${encodeURIComponent(wanted)}`));
   const agent = select("agent", stored ? [...new Set([...names, stored.agent])] : names, stored?.agent ?? usual);
   const place = storageName("chat");
   const user = h("input", { placeholder: "optional", value: stored?.user ?? "" });
   const message = h("input", { name: "content", required: true, autofocus: true, autocomplete: "off" });
-  const [log, draft, waiting, links] = [h("div"), h("p.card.text"), h("div"), h("span.end.row")];
+  const [log, writing, waiting, links] = [h("div"), h("p.card.text"), h("div"), h("span.end.row")];
   const empty = h("p.empty", "The tools are real: what you ask for here is carried out.");
   const status = h("p.muted", { role: "status" });
   const [showLog, showWaiting] = [log, waiting].map((list) => listIn(list, (item) => draw(item, client)));
@@ -29,6 +32,7 @@ export async function chat({ query, signal }) {
   const client = new Chat(session.connection, {
     id: stored?.id,
     find: () => null,
+    keepId: kept.set,
     opening: () => ({ agent: agent.value, user: user.value.trim() || null }),
     storageName: (id) => `${place} ${id}`,
     onChange: update,
@@ -47,7 +51,7 @@ export async function chat({ query, signal }) {
     const isAtEnd = message.getBoundingClientRect().top < innerHeight;
     showLog(timeline.items);
     showWaiting(client.waiting);
-    [draft.textContent, draft.hidden] = [timeline.draft, !timeline.draft];
+    [writing.textContent, writing.hidden] = [timeline.draft, !timeline.draft];
     if (client.items.length) empty.remove();
     status.textContent = trouble ? `${trouble.message} Trying again…` : timeline.isRunning ? "Running…" : "";
     if (isAtEnd) message.scrollIntoView({ block: "nearest" });
@@ -58,11 +62,11 @@ export async function chat({ query, signal }) {
     message.value = "";
   }
 
-  draft.hidden = true;
+  writing.hidden = true;
   return [
     h("div.row", h("h1", "Chat"), links),
     h("div.row", field("Agent", agent), field("As user", user)),
-    h("div", { role: "log" }, empty, log, draft, waiting),
+    h("div", { role: "log" }, empty, log, writing, waiting),
     status,
     form(send, field("Message", message), submit("Send")),
   ];
