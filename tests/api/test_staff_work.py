@@ -206,7 +206,7 @@ def test_imported_calls_are_paired_by_position_although_ids_repeat(api):
 def test_a_write_cut_off_by_a_crash_may_have_run_and_the_one_that_it_blocks_has_not(
     serve, model, shop, monkeypatch
 ):
-    api = serve(settings={"lease_seconds": 0.5})
+    api = serve(settings={"lease_seconds": 2})
     crash_before_the_next_result(monkeypatch)
     model.will(refunding("A1"), refunding("A2"))
     run = api.settled(api.start(headers=ASYNC).json())

@@ -9,7 +9,7 @@ from tests.support.shop import Shop, read, refunding
 
 
 def test_a_write_cut_off_by_a_crash_may_have_run(serve, model, visit, monkeypatch):
-    api = serve(Shop().tools, settings={"lease_seconds": 0.5})
+    api = serve(Shop().tools, settings={"lease_seconds": 2})
     crash_before_the_next_result(monkeypatch)
     model.will(refunding("A1"), refunding("A2"))
     cut_off, blocked = map(
