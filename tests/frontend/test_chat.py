@@ -81,29 +81,60 @@ def test_a_send_whose_answer_is_lost_makes_one_run(chat, page, model, shop, then
     assert (sent[0], api.spoken(only_run(api)).count("user: Refund it"), shop.refunds) == (200, 1, ["A1"])
 
 
-def test_a_first_message_that_is_stored_while_the_page_reloads_keeps_its_conversation(chat, page):
-    api, posts = chat(), []
-    say(page, "First")
-    shows(page, "Done.")
-    page.get_by_text(re.compile("^New (chat|conversation)$")).click()
-    expect(page.get_by_text(re.compile("How can we help|The tools are real"))).to_be_visible()
-    page.route(
-        "**/conversations",
-        lambda route: route.fallback() if posts else is_post(route) and posts.append(route),
-    )
-    say(page, "Second")
-    eventually(lambda: page.wait_for_timeout(20) or posts)
+def send_while_reloading(page, text, before_the_new_page=lambda: None):
+    """The old page learns that its first message is stored after the reload began, and draws no more."""
+    posts = []
+
+    def hold_the_first_post(route):
+        route.fallback() if posts else is_post(route) and posts.append(route)
 
     def answer_the_old_page_first(route):
         with page.expect_request("**/events*"):
             posts[0].fallback()
+        before_the_new_page()
         route.fallback()
 
-    page.evaluate("() => { window.setTimeout = () => 0; }")  # The old page is gone before it draws again.
+    page.route("**/conversations", hold_the_first_post)
+    say(page, text)
+    eventually(lambda: page.wait_for_timeout(20) or posts)
+    page.evaluate("() => { window.setTimeout = () => 0; }")
     page.route(page.url.partition("#")[0], answer_the_old_page_first)
     page.reload()
+
+
+def test_a_first_message_that_is_stored_while_the_page_reloads_keeps_its_conversation(chat, page):
+    api = chat()
+    say(page, "First")
+    shows(page, "Done.")
+    page.get_by_text(re.compile("^New (chat|conversation)$")).click()
+    expect(page.get_by_text(re.compile("How can we help|The tools are real"))).to_be_visible()
+    send_while_reloading(page, "Second")
     shows(page, "Second", "Done.")
     assert len(api.read("/conversations")["items"]) == 2
+
+
+def test_a_new_chat_can_be_begun_if_that_conversation_is_erased_meanwhile(console, page):
+    api = console()
+    page.route("**/events*", lambda route: route.abort())  # The old page must not hear of the erasure.
+    send_while_reloading(page, "First", lambda: api.delete(at(only_run(api))).raise_for_status())
+    expect(page.get_by_text("No such conversation")).to_be_visible()
+    page.get_by_role("link", name="Chat", exact=True).click()
+    shows(page, "The tools are real")
+
+
+def test_a_page_that_comes_back_from_the_cache_keeps_the_conversation_that_it_shows(widget, page):
+    """Playwright turns the back/forward cache off, so the test does what another page and Back would do."""
+    widget()
+    say(page, "Elsewhere")
+    shows(page, "Done.")
+    left_by_another_page = page.evaluate("() => ({ ...sessionStorage })")
+    page.get_by_role("button", name="New conversation").click()
+    say(page, "Here")
+    shows(page, "Here", "Done.")
+    page.evaluate("kept => { Object.assign(sessionStorage, kept); }", left_by_another_page)
+    page.evaluate("() => dispatchEvent(new PageTransitionEvent('pageshow', { persisted: true }))")
+    page.reload()
+    expect(page.locator(".bubble")).to_have_text(["Here", "Done."])
 
 
 def test_a_reload_rejoins_a_run_and_still_shows_its_failure(chat, page, model, request):

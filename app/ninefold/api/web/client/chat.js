@@ -36,6 +36,8 @@ export class Chat {
     signal.addEventListener("abort", () => this.#following.abort());
     // A browser opens only six connections to a host, so a hidden tab gives its own up.
     document.addEventListener("visibilitychange", () => this.#follow(), { signal });
+    // While this page was in the back/forward cache, another page of the tab may have kept another id.
+    addEventListener("pageshow", ({ persisted }) => persisted && this.#opened.then(() => this.#keepId()), { signal });
     this.#opened = this.#open();
   }
 
@@ -101,10 +103,14 @@ export class Chat {
 
   #show(id) {
     Object.assign(this, { id, timeline: new Timeline(), isLoaded: !id, trouble: null });
-    if (!this.#options.signal.aborted) this.#options.keepId?.(id);
+    this.#keepId();
     this.outbox.keepAs(this.#options.storageName(id));
     this.#changed();
     this.#follow();
+  }
+
+  #keepId() {
+    if (!this.#options.signal.aborted) this.#options.keepId?.(this.id);
   }
 
   async #follow() {

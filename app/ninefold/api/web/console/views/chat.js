@@ -10,14 +10,17 @@ import { address, button, failure, field, form, h, link, select, submit } from "
 import { holdClicks } from "../live.js";
 import { draft, session, storageName } from "../session.js";
 
+const putInAddress = (id) => history.replaceState(history.state, "", address("/chat", id ? { id } : {}));
+
 export async function chat({ query, signal }) {
   // A reload may have taken the address before the id was in it, so this entry of the history keeps the id too.
   const kept = draft(`chat of ${history.state.entry}`);
+  const wanted = query.id ?? kept.get();
+  putInAddress(wanted);
   const known = await agents();
   const names = known.map(({ name }) => name);
   if (!names.length) return [h("h1", "Chat"), h("p.empty", "This tenant has no agents.")];
   const usual = usualAgent(known)?.name;
-  const wanted = query.id ?? kept.get();
   const stored = wanted && (await get(`/conversations/${encodeURIComponent(wanted)}`));
   const agent = select("agent", stored ? [...new Set([...names, stored.agent])] : names, stored?.agent ?? usual);
   const place = storageName("chat");
@@ -43,7 +46,7 @@ export async function chat({ query, signal }) {
     const { id, timeline, trouble } = client;
     if (id !== shownId) {
       shownId = id;
-      history.replaceState(history.state, "", address("/chat", id ? { id } : {}));
+      putInAddress(id);
       agent.disabled = user.disabled = Boolean(id);
       const shown = id ? [link(`/conversations/${id}`, {}, "Timeline"), link("/chat", {}, "New chat")] : [];
       links.replaceChildren(...shown);
