@@ -15,7 +15,8 @@ from tests.support.model import Hold, call, calls, says
 from tests.support.service import sql, write_config
 from tests.support.shop import read, refund, refunding
 
-SHORT_LEASE = {"lease_seconds": 0.5}
+# A busy machine loses a shorter lease by itself, which adds crashes to those that a test makes.
+SHORT_LEASE = {"lease_seconds": 3}
 
 
 def by_step(*steps):
@@ -91,7 +92,7 @@ def test_a_run_that_keeps_killing_its_owner_ends(serve, model, around_commits):
             crash()
 
     around_commits(hook)
-    api = serve(settings=SHORT_LEASE)
+    api = serve(settings={"lease_seconds": 0.5})
     model.will(calls(read()))
     run = api.start().json()
     assert (run["status"], run["code"], outcomes(run)) == (500, "crash_loop", ["not_run"])
