@@ -13,7 +13,8 @@ import psutil
 
 from benchmarks import shop
 from tests.support.client import Client, eventually
-from tests.support.postgres import Cluster, free_port, new_database, query
+from tests.support.ports import free_port
+from tests.support.postgres import Cluster, new_database, query
 from tests.support.service import ROOT, ninefold
 
 PEERS = {"LangGraph": "on_langgraph", "Agno": "on_agno", "Pydantic AI": "on_pydantic_ai"}

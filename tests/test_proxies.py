@@ -11,7 +11,7 @@ from ninefold import outbound
 from tests.support.certificates import certify
 from tests.support.client import Client, eventually, outcomes
 from tests.support.model import Loopback, Raw, call, calls
-from tests.support.postgres import free_port
+from tests.support.ports import free_port
 from tests.support.receiver import secret
 from tests.support.service import ninefold, write_config
 from tests.support.web_proxy import WebProxy

@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 from tests.support.client import Client, eventually
-from tests.support.postgres import free_port
+from tests.support.ports import free_port
 from tests.support.receiver import secret
 from tests.support.service import ROOT, needs, on_one_database
 

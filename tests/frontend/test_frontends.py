@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from tests.docs.test_examples import blocks
 from tests.support.client import Client, eventually
 from tests.support.model import calls, chunk, says, stream
-from tests.support.postgres import free_port
+from tests.support.ports import free_port
 from tests.support.service import ROOT, clean_environment, needs
 from tests.support.shop import Shop, read, refund
 

@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.client import STREAM, at, events_of, outcomes, problem
 from tests.support.model import Hold, Raw, call, calls, error, finishing, says, stream
-from tests.support.postgres import free_port
+from tests.support.ports import free_port
 from tests.support.shop import read, refunding
 
 # what the provider answers every time, then: status, code, attempts made

@@ -14,7 +14,8 @@ from ninefold.store.db.database import Deadlines, parse_url
 from ninefold.store.migrate import migrate, on_connection
 from tests.support.certificates import certify, revoke
 from tests.support.client import Client
-from tests.support.postgres import Cluster, free_port, on_database, query
+from tests.support.ports import free_port
+from tests.support.postgres import Cluster, on_database, query
 from tests.support.service import ninefold, write_config
 
 PASSWORD = "hunter2"

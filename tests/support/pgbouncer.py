@@ -12,7 +12,7 @@ import pytest
 from sqlalchemy import make_url
 
 from tests.support.client import eventually
-from tests.support.postgres import free_port
+from tests.support.ports import free_port
 
 
 @contextmanager

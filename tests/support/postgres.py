@@ -4,7 +4,6 @@ import asyncio
 import os
 import secrets
 import shutil
-import socket
 import subprocess
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -15,11 +14,7 @@ import asyncpg
 from sqlalchemy import make_url
 
 from ninefold.store.db.database import Database, parse_url
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+from tests.support.ports import free_port
 
 
 def find_binaries():

@@ -29,6 +29,7 @@ from ninefold.settings import Settings
 from tests.support import postgres
 from tests.support.client import ADMIN_KEY, TOKEN_SECRET, Client, eventually
 from tests.support.forks import Fork
+from tests.support.ports import free_port
 
 PROVIDER_KEY = "the-provider-key-of-the-tests"
 ROOT = Path(__file__).parents[2]
@@ -161,7 +162,7 @@ class Process:
     """`ninefold serve`, or another server, in `folder`. It can be killed, and started again on its port."""
 
     def __init__(self, folder, *arguments, fresh=True, module="ninefold", prefix="", **environment):
-        self.folder, self.port = folder, postgres.free_port()
+        self.folder, self.port = folder, free_port()
         self._start = subprocess.Popen if fresh else Fork
         self.url = f"http://127.0.0.1:{self.port}{prefix}"
         self._command = [

@@ -6,7 +6,7 @@ from ninefold.store.db.schema import metadata
 from tests.support.bank import Bank, cap, obeys, order, payment
 from tests.support.client import at, eventually
 from tests.support.model import user
-from tests.support.postgres import free_port
+from tests.support.ports import free_port
 from tests.support.receiver import secret
 from tests.support.service import on_one_database, sql
 

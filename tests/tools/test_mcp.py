@@ -13,7 +13,7 @@ from ninefold.errors import SetupError
 from tests.support.client import eventually, outcomes
 from tests.support.forks import Fork
 from tests.support.model import Loopback, Raw, call, calls, says, stream
-from tests.support.postgres import free_port
+from tests.support.ports import free_port
 from tests.support.service import sql
 from tests.tools import bare_mcp
 

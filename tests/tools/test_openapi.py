@@ -16,7 +16,7 @@ from ninefold.tools.toolsets import ToolsetConfig
 from tests.support.client import outcomes, problem
 from tests.support.judge import judge_mistral
 from tests.support.model import Raw, call, calls, says, user
-from tests.support.postgres import free_port
+from tests.support.ports import free_port
 
 BILLING = Path(__file__).with_name("billing.yaml")
 GET = call("getInvoice", {"invoice_id": "I1"})
