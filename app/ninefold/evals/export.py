@@ -43,6 +43,9 @@ class Exported:
         imported = max((at + 1 for at, each in enumerate(posted) if each["role"] != "user"), default=0)
         turns, remembered = self._turns(imported), _remembered(_calls_of(self.runs[0]))
         context = {key: value for key, value in turns[0].context.items() if key not in remembered}
+        by_reads = _remembered(
+            [call for run in self.runs for call in _calls_of(run) if call["name"] not in self.writes]
+        )
         return _without_blanks(
             name=f"{' '.join(turns[0].say.split())[:50]} ({self.conversation['id']})",
             tenant=self.tenant,
@@ -56,7 +59,7 @@ class Exported:
                 each | {"content": self._text(each)} if each["role"] == "user" else each
                 for each in posted[:imported]
             ],
-            turns=[self._written(turn, context) for turn in turns],
+            turns=[self._written(turn, context, by_reads) for turn in turns],
         )
 
     def _turns(self, imported: int) -> list[_Turn]:
@@ -100,7 +103,7 @@ class Exported:
             self._note("Attachments were left out.")
         return plain_text(content).strip() or "(no text)"
 
-    def _written(self, turn: _Turn, context: Json) -> Json:
+    def _written(self, turn: _Turn, context: Json, by_reads: set[str]) -> Json:
         """A stub remembers nothing, so what a write remembered is given as the turn's context."""
         done = [call for call in turn.calls if call["outcome"] in NO_ERROR and call["name"] != ROUTER]
         tried = [
@@ -110,9 +113,6 @@ class Exported:
             and call["outcome"] not in NO_ERROR
             and (call["seconds"] is not None or call["approvals"])
         ]
-        by_reads = _remembered(
-            [call for run in self.runs for call in _calls_of(run) if call["name"] not in self.writes]
-        )
         decisions = [bool(each["approve"]) for call in turn.calls for each in call["approvals"]]
         unasked = {call["name"] for call in done if not call["approvals"]}
         asked = {
