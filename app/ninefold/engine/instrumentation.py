@@ -92,6 +92,8 @@ def start_at_zero(metrics: Metrics, agents: Iterable[Agent]) -> None:
             metrics.handoffs.labels(agent.name, handoff_cause)
         for status in ("queued", "with_staff"):
             metrics.waiting_messages.labels(agent.name, status)
+        for outcome in ("ok", "failed"):
+            metrics.summaries.labels(agent.name, outcome)
         for verdict in ("good", "bad"):
             metrics.feedback.labels(agent.name, verdict)
 
@@ -146,15 +148,20 @@ def report_takeover(leased: LeasedRun, recoveries: int) -> None:
     leased.resources.telemetry.metrics.runs_recovered.labels(leased.conversation.agent).inc()
 
 
+def count_tokens(leased: LeasedRun, step: Step) -> None:
+    metrics, agent, model = leased.resources.telemetry.metrics, leased.conversation.agent, step.request.model
+    for kind, count in zip(_TOKEN_KINDS, step.usage, strict=True):
+        if count:
+            metrics.tokens.labels(agent, model, kind).inc(count)
+    if cost := cost_of_steps([step]):
+        metrics.cost.labels(agent, leased.variant, model).inc(float(cost))
+
+
 @_harmless
 def report_step(leased: LeasedRun, step: Step) -> None:
     metrics, agent, request = leased.resources.telemetry.metrics, leased.conversation.agent, step.request
     metrics.steps.labels(agent, request.model).inc()
-    for kind, count in zip(_TOKEN_KINDS, step.usage, strict=True):
-        if count:
-            metrics.tokens.labels(agent, request.model, kind).inc(count)
-    if cost := cost_of_steps([step]):
-        metrics.cost.labels(agent, leased.variant, request.model).inc(float(cost))
+    count_tokens(leased, step)
     for repair, count in request.repairs.items():
         metrics.repairs.labels(request.recipient.provider, repair).inc(count)
     leased.logger.info(

@@ -64,6 +64,7 @@ class Metrics:
         self.waiting_messages = counter(
             "waiting_messages", "Users' messages that started no run at once.", "agent", "status"
         )
+        self.summaries = counter("summaries", "Tries to summarise older turns.", "agent", "outcome")
         self.feedback = counter("feedback", "Verdicts on answers.", "agent", "verdict")
         # Only an agent with a canary has these. They split some of the counts above by definition.
         sides = ("agent", "variant")
