@@ -16,7 +16,7 @@ test-model: .venv/.dev
 	$(BIN)/pytest --capture=no tests/real_model
 
 chaos: .venv/.dev
-	$(BIN)/python -m tests.chaos
+	$(BIN)/python -m tests.chaos $(if $(SIZE),'--size=$(SIZE)') $(if $(SEED),'--seed=$(SEED)') $(if $(PART),'--part=$(PART)')
 
 bench: .venv/.dev .venv-bench/.peers
 	$(BIN)/python -m benchmarks $(ONLY)

@@ -1,11 +1,10 @@
-"""The part of a storm in which customers type twice and staff take over, and its audit with the webhook's."""
+"""The part of a storm in which customers type twice and staff take over, and its audit."""
 
-import time
+import asyncio
 from collections import Counter, defaultdict
-from contextlib import suppress
 
-from tests.support.client import ASYNC, at, eventually
-from tests.support.model import Raw, call, calls, echoes, user
+from tests.support.client import ASYNC, at
+from tests.support.model import call, calls, echoes, user
 from tests.support.postgres import query
 
 MESSAGES = 5
@@ -13,99 +12,70 @@ MESSAGES = 5
 CONFIG = """
 [toolsets.desk]
 python = "desk_tools.py"
-
-[webhooks.backend]
-url = "{url}"
-secret_env = "HOOK_SECRET"
-timeout = 3
 """
 
-_EVENTS = {
-    "run_ended": "run.finished",
-    "approval_requested": "approval.requested",
-    "approval_decided": "approval.decided",
-    "handoff_started": "handoff.started",
-    "handoff_ended": "handoff.ended",
-    "user": "message.created",
-    "staff": "message.created",
-}
 
-
-def reply_to(request):
+async def reply_to(request):
     """It makes one write, and then quotes the messages that it is answering."""
-    time.sleep(0.15)
+    await asyncio.sleep(0.15)
     last = request["messages"][-1]
     return (
         calls(call("file_ticket", {"text": last["content"]})) if last["role"] == "user" else echoes(request)
     )
 
 
-def refuses_some_once():
-    seen = set()
+class Desk:
+    def __init__(self, api, database_url):
+        self.api, self._database_url = api, database_url
+        self._acknowledged = {}  # the texts, by conversation
 
-    def answer(request):
-        event_id = request.headers["webhook-id"]
-        is_refused = event_id.endswith("0") and event_id not in seen
-        seen.add(event_id)
-        return Raw(503 if is_refused else 200)
+    async def converse(self, customer, dice):
+        texts = [f"Desk {customer}"]
+        body = {"messages": [user(texts[0])], "user": f"D{customer}"}
+        run = await self.api.post(dice, "/conversations", body, texts[0], ASYNC)
+        self._acknowledged[run["conversation_id"]] = texts
+        moves = ["say"] * MESSAGES + dice.choices(["handoff", "staff-messages", "release"], k=3)
+        dice.shuffle(moves)
+        for number, move in enumerate([*moves, "release"]):
+            await asyncio.sleep(dice.random() * 0.4)
+            text = f"{move} {customer}.{number}"
+            if move == "say":
+                body = {"messages": [user(text)], "on_busy": dice.choice(["queue", "interrupt"])}
+                await self.api.post(dice, at(run, "/messages"), body, text, ASYNC)
+            else:
+                body = {"content": text} if move == "staff-messages" else {}
+                await self.api.post(dice, at(run, f"/{move}"), body, text)
+            if move in ("say", "staff-messages"):
+                texts.append(text)
 
-    return answer
-
-
-def converse(post, customer, dice):
-    """Gives the conversation, and the texts that were acknowledged. `post` repeats a request until then."""
-    texts = [f"Desk {customer}"]
-    run = post("/conversations", {"messages": [user(texts[0])], "user": f"D{customer}"}, texts[0], ASYNC)
-    moves = ["say"] * MESSAGES + dice.choices(["handoff", "staff-messages", "release"], k=3)
-    dice.shuffle(moves)
-    for number, move in enumerate([*moves, "release"]):
-        time.sleep(dice.random() * 0.4)
-        text = f"{move} {customer}.{number}"
-        if move == "say":
-            body = {"messages": [user(text)], "on_busy": dice.choice(["queue", "interrupt"])}
-            post(at(run, "/messages"), body, text, ASYNC)
-        else:
-            post(at(run, f"/{move}"), {"content": text} if move == "staff-messages" else {}, text, None)
-        if move in ("say", "staff-messages"):
-            texts.append(text)
-    return run, texts
-
-
-def audit(api, conversations, database_url, receiver):
-    """What happened, and what must be zero."""
-    stored = [(api.at_rest(run), texts) for run, texts in conversations]
-    kinds = Counter(kind for (kind,) in query(database_url, "SELECT kind FROM entries"))
-    expected = _expected_events(database_url)
-
-    def received():
-        return Counter(
-            (each["data"]["conversation_id"], each["type"]) for each in list(receiver.taken.values())
+    async def audit(self):
+        stored = await self.api.of_each(await self.api.all("/conversations"))
+        cancelled = Counter(
+            each for each, found in stored.items() for run in found["runs"] if run["status"] == "cancelled"
         )
-
-    with suppress(AssertionError):  # What is left is counted below.
-        eventually(lambda: time.sleep(0.5) or not expected - received(), 120)
-    happened = {
-        "conversations with second messages and staff": len(stored),
-        "messages that waited for a run or for staff": sum(
-            each["author"] == "user" and each["id"].startswith("msg_")
-            for found, _ in stored
-            for each in found["messages"]
-        ),
-        "runs interrupted or cut short": sum(
-            run["status"] == "cancelled" for found, _ in stored for run in found["runs"]
-        ),
-        "handoffs": kinds["handoff_started"],
-        "events delivered": len(receiver.taken),
-        "deliveries that were repeated": len(receiver.requests) - len(receiver.taken),
-    }
-    return happened, {
-        "messages lost or answered twice": sum(_mishandled(found, texts) for found, texts in stored),
-        "agent messages or writes started after a handoff": _after_handoffs(database_url),
-        "runs cancelled that nobody had stopped": _cancelled_for_nothing(database_url),
-        "events undelivered": (expected - received()).total(),
-        "events without a cause": (received() - expected).total(),
-        "desk conversations not verified": sum(not api.replay(run)["ok"] for run, _ in conversations),
-    }
+        [(handoffs,)] = query(
+            self._database_url, "SELECT count(*) FROM entries WHERE kind = 'handoff_started'"
+        )
+        return {
+            "conversations with second messages and staff": len(stored),
+            "messages that waited for a run or for staff": sum(
+                each["author"] == "user" and each["id"].startswith("msg_")
+                for found in stored.values()
+                for each in found["messages"]
+            ),
+            "runs interrupted or cut short": cancelled.total(),
+            "handoffs": handoffs,
+        }, {
+            "messages lost or answered twice": [
+                text
+                for each, texts in self._acknowledged.items()
+                for text in _mishandled(stored[each], texts)
+            ],
+            "agent messages or writes started after a handoff": _after_handoffs(self._database_url),
+            "runs cancelled that nobody had stopped": list(
+                (cancelled - _stopped_runs(self._database_url)).elements()
+            ),
+        }
 
 
 def _mishandled(conversation, texts):
@@ -121,50 +91,36 @@ def _mishandled(conversation, texts):
     if conversation["runs"][-1]["status"] == "failed":  # That is an answer too, and a loud one.
         answers.update(waiting)
     stored = Counter(each["content"] for each in messages)
-    return sum(stored[text] != 1 or (answers[text] != 1 and not text.startswith("staff")) for text in texts)
+    return [
+        text for text in texts if stored[text] != 1 or (answers[text] != 1 and not text.startswith("staff"))
+    ]
 
 
 def _after_handoffs(database_url):
     """By the clock, since a handoff joins the log only after the run that it stopped."""
-    timelines, count = defaultdict(list), 0
+    timelines, late = defaultdict(list), []
     kinds = "'assistant', 'call_started', 'handoff_started', 'handoff_ended'"
     for number, kind in query(
         database_url, f"SELECT conversation, kind FROM entries WHERE kind IN ({kinds}) ORDER BY at"
     ):
         timelines[number].append(kind)
-    for timeline in timelines.values():
+    for number, timeline in timelines.items():
         with_staff = False
         for kind in timeline:
             if kind.startswith("handoff"):
                 with_staff = kind == "handoff_started"
-            else:
-                count += with_staff
-    return count
+            elif with_staff:
+                late.append(f"{kind} in conversation number {number}")
+    return late
 
 
-def _cancelled_for_nothing(database_url):
+def _stopped_runs(database_url):
     """What stopped a run was queued before its end, and so follows it in the log with an earlier time."""
-    [(count,)] = query(
+    rows = query(
         database_url,
-        """SELECT count(*) FROM entries ending WHERE kind = 'run_ended' AND facts LIKE '%"cancelled"%'
-        AND NOT EXISTS (SELECT FROM entries WHERE conversation = ending.conversation AND seq > ending.seq
+        """SELECT id FROM entries ending JOIN conversations ON number = conversation
+        WHERE kind = 'run_ended' AND facts LIKE '%"cancelled"%'
+        AND EXISTS (SELECT FROM entries WHERE conversation = ending.conversation AND seq > ending.seq
             AND at < ending.at AND kind IN ('user', 'handoff_started'))""",
     )
-    return count
-
-
-def _expected_events(database_url):
-    """Counted from the conversations themselves, and not from the outbox."""
-    says = """kind = 'assistant' AND body LIKE '%"tool_calls":null%'"""
-    rows = query(
-        database_url, f"SELECT id, kind, {says} FROM entries JOIN conversations ON number = conversation"
-    )
-    expected = Counter(
-        (each, "message.created" if is_answer else _EVENTS[kind])
-        for each, kind, is_answer in rows
-        if is_answer or kind in _EVENTS
-    )
-    for each, state in query(database_url, "SELECT conversation_id, state FROM effects"):
-        expected[each, "effect.unknown"] += 1
-        expected[each, "effect.resolved"] += state != "unknown"
-    return +expected
+    return Counter(each for (each,) in rows)

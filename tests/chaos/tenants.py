@@ -21,27 +21,36 @@ def add_templates_and_canary(folder):
         (folder / f"{name}.md").write_text(name + " {{ tenant }} {{ user }} {{ tenant_instructions }}")
 
 
-def audit(api, conversations, requests):
-    """For a tenant without handoffs, whose replies may be paid for and not stored."""
-    runs = [run for each in conversations for run in each["runs"]]
-    days = api.read("/usage")["items"]
-    billed = sum(each["runs"] for each in days), sum(Decimal(each["cost"]) for each in days)
-    texts = defaultdict(set)
-    for messages in (each["messages"] for each in requests):
-        turn = sum(message["role"] == "user" for message in messages)
+class Instructions(defaultdict):
+    """The texts that the model was sent for each user and turn of the tenant that edits them."""
+
+    def __init__(self):
+        super().__init__(set)
+
+    def note(self, messages):
         if (words := messages[0]["content"].split())[1] == "acme":
-            texts[words[2], turn].add(messages[0]["content"])
+            turn = sum(message["role"] == "user" for message in messages)
+            self[words[2], turn].add(messages[0]["content"])
+
+
+async def audit(api, instructions):
+    """For a tenant without handoffs, whose replies may be paid for and not stored."""
+    conversations = await api.of_each(await api.all("/conversations"))
+    runs = [run for each in conversations.values() for run in each["runs"]]
+    days = (await api.read("/usage"))["items"]
+    billed = sum(each["runs"] for each in days), sum(Decimal(each["cost"]) for each in days)
+    stored = len(runs), _STEP * sum(run["steps"] for run in runs)
     return {
         "runs on the canary": sum(run["variant"] == "next" for run in runs),
         "versions of a tenant's instructions that served runs": len(
             {run["instructions_version"] for run in runs}
         ),
     }, {
-        "bills that differ from the stored steps": int(
-            billed != (len(runs), _STEP * sum(run["steps"] for run in runs))
-        ),
-        "users who changed sides": sum(
-            len({run["variant"] for run in each["runs"]}) > 1 for each in conversations
-        ),
-        "runs whose instructions changed": sum(len(each) > 1 for each in texts.values()),
+        "bills that differ from the stored steps": [f"{billed} for {stored}"] if billed != stored else [],
+        "users who changed sides": [
+            each
+            for each, found in conversations.items()
+            if len({run["variant"] for run in found["runs"]}) > 1
+        ],
+        "runs whose instructions changed": [turn for turn, texts in instructions.items() if len(texts) > 1],
     }

@@ -3,11 +3,13 @@
 import asyncio
 import json
 import os
+import time
 from pathlib import Path
 
 from ninefold import Context, tool
 
 VERSION = 0  # each deploy raises it
+WRITE_SECONDS = 0.15
 
 
 def _approver(order_id):
@@ -18,9 +20,10 @@ def _approver(order_id):
 async def _enter(ctx, name, order_id):
     line = {"tool": name, "order": order_id, "key": ctx.idempotency_key, "pid": os.getpid()}
     line["approver"] = _approver(order_id) if name == "refund" else None
+    line["returns_at"] = time.time() + WRITE_SECONDS
     with Path("ledger").open("a") as ledger:
         ledger.write(json.dumps(line) + "\n")
-    await asyncio.sleep(0.15)
+    await asyncio.sleep(WRITE_SECONDS)
     return {"key": ctx.idempotency_key}
 
 

@@ -1,6 +1,7 @@
 """Would a provider take this request? Mistral's own validator says, with the rules it lacks added."""
 
 import copy
+import functools
 import json
 import re
 
@@ -21,7 +22,7 @@ def judge_mistral(body):
     assert not ("response_format" in body and "tools" in body), "response_format beside tools"
     _judge_order(body["messages"])
     assert "stream_options" not in body, "Mistral has no stream_options"
-    flat = copy.deepcopy(body)
+    flat = copy.deepcopy({name: value for name, value in body.items() if name != "tools"})
     for message in flat["messages"]:
         assert set(message) <= FIELDS[message["role"]], f"unknown field in {message}"
         for call in message.get("tool_calls") or []:
@@ -35,8 +36,17 @@ def judge_mistral(body):
             assert all(len(chunk) == 2 for chunk in message["content"] if chunk["type"] == "text")
             message["content"] = _text(message)
     assert len(attachments_in(body)) <= 8, "too many images"
-    assert len(body.get("tools", [])) <= 128
     VALIDATOR.validate_request(ChatCompletionRequest.from_openai(**flat))
+    _judge_tools(json.dumps(body.get("tools", [])))
+
+
+@functools.lru_cache
+def _judge_tools(text):
+    """The validator judges tools apart from the messages, and slowly, so each list is judged once."""
+    tools = json.loads(text)
+    assert len(tools) <= 128
+    messages = [{"role": "user", "content": "."}]
+    VALIDATOR.validate_request(ChatCompletionRequest.from_openai(model="any", messages=messages, tools=tools))
 
 
 def judge_local(body):

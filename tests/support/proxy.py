@@ -5,6 +5,7 @@ import contextlib
 import threading
 from dataclasses import dataclass, field
 
+import uvloop
 from sqlalchemy import make_url
 
 _SYNC = b"S\0\0\0\x04"  # the last message of each request
@@ -32,12 +33,13 @@ class Proxy:
     def __init__(self, database_url):
         self._target, self._faults, self._writers, self._tasks = make_url(database_url), [], set(), set()
         self.is_down, self.requests = False, 0
-        self._loop = asyncio.new_event_loop()
-        self._server = self._loop.run_until_complete(asyncio.start_server(self._serve, "127.0.0.1", 0))
-        through = self._target.set(host="127.0.0.1", port=self._server.sockets[0].getsockname()[1])
-        self.url = through.update_query_dict({"sslmode": "disable"}).render_as_string(hide_password=False)
+        self._loop = uvloop.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
+        starting = asyncio.start_server(self._serve, "127.0.0.1", 0)
+        self._server = asyncio.run_coroutine_threadsafe(starting, self._loop).result(10)
+        through = self._target.set(host="127.0.0.1", port=self._server.sockets[0].getsockname()[1])
+        self.url = through.update_query_dict({"sslmode": "disable"}).render_as_string(hide_password=False)
 
     def arm(self, kind, marker, **options):
         self._faults.append(fault := Fault(kind, marker.encode(), **options))

@@ -1,0 +1,93 @@
+"""One part of the proof: a fresh database and three replica processes, a storm on them, and its audit."""
+
+import asyncio
+import random
+import shutil
+import subprocess
+from collections import Counter
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+import aiohttp
+import uvloop
+
+from tests.chaos import desk, money, orders, tenants, webhooks
+from tests.chaos.api import Api
+from tests.chaos.audit import audit
+from tests.chaos.backends import HOOK_SECRET, Backends
+from tests.chaos.faults import LEASE, TITLES, Faults
+from tests.chaos.storm import Storm
+from tests.support.client import Client, eventually
+from tests.support.postgres import Cluster, find_binaries
+from tests.support.proxy import Proxy
+from tests.support.service import Process, write_config
+
+_HERE = Path(__file__).parent
+
+
+def run_part(folder, conversations, seed, strikes):
+    """Gives what `audit` does. `strikes` says how often each fault comes."""
+    return uvloop.run(_run(folder, conversations, seed, strikes))
+
+
+async def _run(folder, conversations, seed, strikes):
+    async with AsyncExitStack() as stack:
+        cluster, broken = stack.enter_context(Cluster(durable=True)), None
+
+        @stack.callback
+        def keep_evidence():
+            if broken is None or any(broken.values()):
+                _dump(cluster, folder)
+
+        stack.callback((proxy := Proxy(cluster.url)).close)
+        backends = await stack.enter_async_context(Backends())
+        # The proxy costs processor time, and its faults need only one replica.
+        replicas = await asyncio.to_thread(
+            _start, stack, folder, backends.url, [proxy.url, cluster.url, cluster.url]
+        )
+        session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0), timeout=aiohttp.ClientTimeout(60)
+        )
+        await stack.enter_async_context(session)
+
+        def tenant(name):
+            return Api(session, [each.url for each in replicas], Client(replicas[0].url).tenant(name).key)
+
+        storm = Storm(
+            replicas,
+            Faults(cluster, proxy, folder, random.Random(seed)),
+            orders.Orders(tenant("acme"), folder),
+            money.Tabs(tenant("globex"), folder),
+            desk.Desk(tenant("initech"), cluster.url),
+            seed,
+        )
+        await storm.run(conversations, list(Counter(strikes).elements()))
+        for each in replicas:
+            await asyncio.to_thread(eventually, lambda each=each: all(each.is_ready() for _ in range(12)))
+        happened, broken = await audit(storm, backends)
+        return {TITLES[name]: count for name, count in strikes.items()} | happened, broken
+
+
+def _start(stack, folder, backends_url, database_urls):
+    def start(**options):
+        stack.callback((process := Process(folder, fresh=False, **options)).kill)
+        return process
+
+    for name in ("payouts.py", "money_tools.py", "desk_tools.py"):
+        shutil.copy(_HERE / name, folder)
+    (folder / "money").mkdir()
+    payouts = start(module="payouts").ready()
+    more = orders.CONFIG.format(url=payouts.url) + money.CONFIG + desk.CONFIG
+    more += webhooks.CONFIG.format(url=backends_url)
+    write_config(
+        folder, backends_url, (_HERE / "tools.py").read_text(), provider=tenants.PRICES, toolsets=more
+    )
+    tenants.add_templates_and_canary(folder)
+    settings = {"HOOK_SECRET": HOOK_SECRET, "NINEFOLD_LEASE_SECONDS": LEASE}
+    replicas = [start(NINEFOLD_DATABASE_URL=url, **settings) for url in database_urls]
+    return [each.ready() for each in replicas]
+
+
+def _dump(cluster, folder):
+    shutil.copy(cluster.folder / "log", folder / "postgres.log")
+    subprocess.run([find_binaries() / "pg_dump", "--file", folder / "database.sql", cluster.url], check=False)
