@@ -13,7 +13,7 @@ from tests.released.stores import HERE
 
 REQUEST = entries.StepRequest(
     entries.Recipient("local", "openai", True, ("stop",)),
-    *("m", "s", "g", "none", 3, (1,), 2, "h", {"left_out": 1}, 4, {}, True),
+    *("m", "s", "g", "none", 3, (1,), 2, "h", {"left_out": 1}, 4, {}, True, 0),
 )
 # A value for every field of every kind, none of which is a default.
 VALUES = {
@@ -31,7 +31,9 @@ VALUES = {
     **{"variant": "next", "instructions_version": 3, "key_name": "Night shift", "own_key": True},
     **{"thinks_first": True, "has_output": True},
     "prices": entries.Prices("0.15", "0.015", "0.6"),
+    **{"start": 1, "end": 4, "summarised": 2, "left_out": 1, "failure": "empty_reply"},
 }
+VALUES["step"] = entries.Step(**{each.name: VALUES[each.name] for each in fields(entries.Step)})
 
 
 @pytest.mark.parametrize("kind", get_args(entries.Entry))

@@ -49,6 +49,7 @@ class TenantAgent:
     snapshot: Snapshot
     rules: dict[str, list[Rule]] = field(default_factory=dict)  # as in `Agent`
     caps: dict[str, dict[str, Cap]] = field(default_factory=dict)
+    lists_writes: bool = False  # in place of the turns that are not sent
 
     def with_instructions(self, instructions: str, *, is_template: bool) -> "TenantAgent":
         return replace(
@@ -63,7 +64,9 @@ class TenantAgent:
     ) -> StepSpec:
         """What the next step is asked. A choice that these tools cannot meet becomes "auto"."""
         choice = wanted if self.allows(wanted) else "auto"
-        return StepSpec(self.snapshot, choice, self._group_for(choice, state.group), values=values)
+        group = self._group_for(choice, state.group)
+        lists_writes = self.lists_writes or state.summary is not None  # A summary never goes without it.
+        return StepSpec(self.snapshot, choice, group, values=values, lists_writes=lists_writes)
 
     def _group_for(self, choice: ToolChoice, chosen: str | None) -> str | None:
         """The group that a step sees: a named function's own, or else the one that the model chose."""
@@ -164,4 +167,5 @@ class Agent:
             is_template=self.template is not None,
             output_schema=self.output_schema,
         )
-        return TenantAgent({tool.name: tool for tool in tools}, snapshot, self.rules, self.caps)
+        by_name = {tool.name: tool for tool in tools}
+        return TenantAgent(by_name, snapshot, self.rules, self.caps, config.context_tokens is not None)

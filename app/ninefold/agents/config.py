@@ -117,6 +117,7 @@ class AgentConfig(ModelConfig):
     max_steps: int = Field(6, ge=1)
     deadline: float = Field(300, gt=0)
     token_budget: int | None = Field(None, ge=1)
+    context_tokens: int | None = Field(None, ge=1)
     final_summary: bool = False
     parallel_tool_calls: bool = True
     tool_choice: Annotated[ToolChoice, BeforeValidator(read_choice)] = "auto"

@@ -20,6 +20,10 @@ class Rule:
     only_observes: bool
     hook: Hook
 
+    @property
+    def reads_history(self) -> bool:
+        return self.hook.takes(History)
+
 
 def load_rules(agent: str, source: str, folder: Path, tools: Mapping[str, Tool]) -> dict[str, list[Rule]]:
     """Each tool's rules, in the order of the file."""

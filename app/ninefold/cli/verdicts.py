@@ -113,7 +113,7 @@ def proves_nothing(results: list[Json]) -> bool:
 
 def outcome(result: Json) -> str:
     """`error`: nothing was seen to change, but not all of it could be replayed."""
-    verdicts = {step["verdict"] for step in result["steps"]}
+    verdicts = {step["verdict"] for step in result["steps"] + result.get("summaries", [])}
     if not verdicts - {"not_recorded"} and "error" not in result:
         return "skipped"
     if result["ok"]:
@@ -123,6 +123,9 @@ def outcome(result: Json) -> str:
 
 def _differences(result: Json) -> str:
     lines = [f"  {result['error']}"] if "error" in result else []
+    for each in result.get("summaries", []):
+        if each["verdict"] not in _PASSING:
+            lines.append(f"  the summary before step {each['step']}: {each['verdict']}")
     for step in result["steps"]:
         if step["verdict"] not in _PASSING:
             by = step.get("rule") and f"by {step['rule']}:"

@@ -29,6 +29,7 @@ from ninefold.domain.entries import (
     StaffMessage,
     Step,
     StepRequest,
+    Summary,
     Tokens,
     UserMessage,
 )
@@ -60,7 +61,8 @@ class Stored(NamedTuple):
 def encode(entry: Entry) -> Stored:
     kind, facts = _write(entry)
     text = dump({name: fact for name, fact in facts.items() if fact is not None})
-    columns = entry.seq, kind, entry.at, text, entry.body if isinstance(entry, Message) else None
+    message = entry.step if isinstance(entry, Summary) else entry
+    columns = entry.seq, kind, entry.at, text, message.body if isinstance(message, Message) else None
     if isinstance(entry, CallResult):
         return Stored(*columns, tool=entry.tool, code=None if entry.outcome == "ok" else entry.outcome)
     if isinstance(entry, RunEnded):
@@ -121,6 +123,7 @@ def _write(entry: Entry) -> tuple[str, Json]:
                 "model": request.model,
                 "settings": request.settings,
                 "asks_for_output": request.asks_for_output or None,
+                "unlisted": request.unlisted,
                 "snapshot": request.snapshot,
                 "group": request.group,
                 "tool_choice": None if request.tool_choice == "auto" else request.tool_choice,
@@ -141,6 +144,14 @@ def _write(entry: Entry) -> tuple[str, Json]:
                 "thinks_first": entry.thinks_first or None,
                 "has_output": entry.has_output or None,
             }
+        case Summary():
+            return "summary", {
+                "start": entry.start,
+                "end": entry.end,
+                "summarised": entry.summarised,
+                "left_out": entry.left_out,
+                "failure": entry.failure,
+            } | (_write(entry.step)[1] if entry.step else {})
         case CallStarted():
             return CALL_STARTED, {
                 "call": entry.position,
@@ -245,42 +256,7 @@ def _read(seq: int, kind: str, at: float, facts: Json, body: str) -> Entry:
                 fingerprint=get("fingerprint"),
             )
         case "assistant":
-            request = StepRequest(
-                Recipient(
-                    facts["provider"],
-                    get("dialect", "mistral"),
-                    get("nine_char_ids", False),
-                    tuple(get("omit", ())),
-                ),
-                model=facts["model"],
-                snapshot=facts["snapshot"],
-                group=get("group"),
-                tool_choice=get("tool_choice", "auto"),
-                trim=get("trim", 0),
-                refused=tuple(get("refused", ())),
-                rules=facts["rules"],
-                hash=facts["hash"],
-                repairs=get("repairs", {}),
-                unseen=get("unseen", 0),
-                settings=get("settings"),
-                asks_for_output=get("asks_for_output", False),
-            )
-            return Step(
-                seq,
-                at,
-                body,
-                request=request,
-                usage=Tokens(*facts["usage"]),
-                seconds=facts["seconds"],
-                finish=get("finish"),
-                fault=get("fault"),
-                fallback=get("fallback", False),
-                request_id=get("request_id"),
-                prices=Prices(*facts["prices"]) if "prices" in facts else None,
-                own_key=get("own_key", False),
-                thinks_first=get("thinks_first", False),
-                has_output=get("has_output", False),
-            )
+            return _read_step(seq, at, facts, body)
         case "tool":
             return CallResult(
                 seq,
@@ -366,6 +342,17 @@ def _read(seq: int, kind: str, at: float, facts: Json, body: str) -> Entry:
             )
         case "run_recovered":
             return RunRecovered(seq, at, crashed=facts["crashed"])
+        case "summary":
+            return Summary(
+                seq,
+                at,
+                start=facts["start"],
+                end=facts["end"],
+                summarised=facts["summarised"],
+                left_out=facts["left_out"],
+                step=_read_step(seq, at, facts, body) if body else None,
+                failure=get("failure"),
+            )
         case "system":
             return ImportedSystem(seq, at, body)
         case "staff":
@@ -387,3 +374,44 @@ def _read(seq: int, kind: str, at: float, facts: Json, body: str) -> Entry:
         case "handoff_ended":
             return HandoffEnded(seq, at, key_id=facts["key_id"])
     raise ValueError(f"entry {seq} is of the kind {kind!r}, which belongs to a newer release")
+
+
+def _read_step(seq: int, at: float, facts: Json, body: str) -> Step:
+    get = facts.get
+    request = StepRequest(
+        Recipient(
+            facts["provider"],
+            get("dialect", "mistral"),
+            get("nine_char_ids", False),
+            tuple(get("omit", ())),
+        ),
+        model=facts["model"],
+        snapshot=facts["snapshot"],
+        group=get("group"),
+        tool_choice=get("tool_choice", "auto"),
+        trim=get("trim", 0),
+        refused=tuple(get("refused", ())),
+        rules=facts["rules"],
+        hash=facts["hash"],
+        repairs=get("repairs", {}),
+        unseen=get("unseen", 0),
+        settings=get("settings"),
+        asks_for_output=get("asks_for_output", False),
+        unlisted=get("unlisted"),
+    )
+    return Step(
+        seq,
+        at,
+        body,
+        request=request,
+        usage=Tokens(*facts["usage"]),
+        seconds=facts["seconds"],
+        finish=get("finish"),
+        fault=get("fault"),
+        fallback=get("fallback", False),
+        request_id=get("request_id"),
+        prices=Prices(*facts["prices"]) if "prices" in facts else None,
+        own_key=get("own_key", False),
+        thinks_first=get("thinks_first", False),
+        has_output=get("has_output", False),
+    )

@@ -71,6 +71,8 @@ class StepRequest(NamedTuple):
     unseen: int  # How many stored messages the model was not shown.
     settings: Json | None = None  # A fallback's, if they differ from the snapshot's.
     asks_for_output: bool = False  # It had no tools, and the snapshot's schema as its `response_format`.
+    # How many of the oldest writes the list of earlier writes left out. None if there was to be no list.
+    unlisted: int | None = None
 
     @property
     def model_key(self) -> tuple[str, str]:
@@ -207,6 +209,22 @@ class Step(AssistantMessage):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Summary(_Entry):
+    """A try at summarising the turns before `end`. It is no message, so transcripts do not have it."""
+
+    start: int  # The model was shown the last summary, and the messages from this seq on.
+    end: int
+    summarised: int  # How many messages before `end` it speaks for, with the summaries before it.
+    left_out: int  # How many of them no summary was made from.
+    step: Step | None = None  # The model's reply, if it gave one.
+    failure: str | None = None  # The code of why it is not used. Its run then trims those turns.
+
+    @property
+    def text(self) -> str:
+        return self.step.text.strip() if self.step else ""
+
+
+@dataclass(frozen=True, kw_only=True)
 class CallStarted(_Entry):
     position: int  # Of the call, among those of the last step.
     tool: str
@@ -307,6 +325,7 @@ MessageEntry = (
 Entry = (
     MessageEntry
     | RunStarted
+    | Summary
     | CallStarted
     | ApprovalRequested
     | ApprovalDecided

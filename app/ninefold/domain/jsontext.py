@@ -111,6 +111,11 @@ def has_half_character(value: Any) -> bool:
     return bool(re.search("[\ud800-\udfff]", json.dumps(value, ensure_ascii=False, default=str)))
 
 
+def without_half_characters(text: str) -> str:
+    """Providers refuse them, so each becomes a question mark."""
+    return text.encode(errors="replace").decode()
+
+
 def as_object(value: object) -> Json:
     """The value if it is an object, else an empty one: for reading replies of any shape."""
     return value if isinstance(value, dict) else {}

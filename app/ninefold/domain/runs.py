@@ -20,6 +20,7 @@ from ninefold.domain.entries import (
     RunStarted,
     Status,
     Step,
+    Summary,
     Tokens,
 )
 from ninefold.domain.jsontext import Json, digest
@@ -79,13 +80,14 @@ class RunState:
     context: Json  # What its next call is given.
     posted: list[Message] = field(default_factory=list)
     first_context: Json = field(default_factory=dict)  # As it was at the start. It fills the instructions.
+    summary: Summary | None = None  # Its try at summarising older turns, which comes before its steps.
     steps: list[StepState] = field(default_factory=list)
     open_approval: Approval | None = None
     ending: RunEnded | None = None
     crashes: int = 0
     seconds_worked: float = 0  # Its age, less the time that it waited for a person or for a new owner.
     messages_left_out: int = 0  # How many stored messages its last step was not shown.
-    counted_steps: int = 0  # The tokens of this many steps were added to the usage when it last waited.
+    counted_steps: int = 0  # This many of `paid_steps` were added to the usage when it last waited.
     notice: HandoffNotice | None = None
     handed_off: bool = False  # It gave the conversation to staff as it ended.
 
@@ -121,20 +123,28 @@ class RunState:
         return [result for step in self.steps for result in step.results.values()]
 
     @property
+    def paid_steps(self) -> list[Step]:
+        """Its steps, after its summary's."""
+        steps = [step.reply for step in self.steps]
+        return [self.summary.step, *steps] if self.summary and self.summary.step else steps
+
+    @property
     def usage(self) -> Tokens:
-        return total_tokens([step.reply.usage for step in self.steps])
+        return total_tokens([step.usage for step in self.paid_steps])
 
     @property
     def cost(self) -> str | None:
-        return cost_of_steps([step.reply for step in self.steps])
+        return cost_of_steps(self.paid_steps)
 
     @property
     def uncounted_steps(self) -> list[Step]:
-        return [step.reply for step in self.steps[self.counted_steps :]]
+        return self.paid_steps[self.counted_steps :]
 
     @property
     def is_degraded(self) -> bool:
-        return any(step.reply.fallback for step in self.steps) or any(
+        if self.summary and self.summary.failure:
+            return True
+        return any(step.fallback for step in self.paid_steps) or any(
             result.outcome == "outcome_unknown" or not {"fallback", "skip"}.isdisjoint(result.recoveries)
             for result in self.results
         )

@@ -15,6 +15,8 @@ A run's status changes only as follows. No other entry changes it, and an ended 
 A conversation is with staff from a HandoffStarted to the next HandoffEnded. Only then may staff write, and
 no run starts or takes a step meanwhile. A run that hands off does so just before it ends.
 
+A state may begin at a checkpoint. Its log, runs and calls are then only those of the log's tail.
+
 `apply` changes the state in place, because a new one for each entry would make a long log slow to load.
 """
 
@@ -23,6 +25,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import assert_never
 
+from ninefold.domain.checkpoint import START, Checkpoint
 from ninefold.domain.entries import (
     AgentsWord,
     ApprovalDecided,
@@ -44,6 +47,7 @@ from ninefold.domain.entries import (
     Spoken,
     StaffMessage,
     Step,
+    Summary,
     UserMessage,
 )
 from ninefold.domain.jsontext import Json
@@ -59,7 +63,8 @@ class IllegalEntry(ValueError):
 
 @dataclass(slots=True)
 class ConversationState:
-    log: list[Entry] = field(default_factory=list)
+    checkpoint: Checkpoint = START
+    log: list[Entry] = field(default_factory=list)  # From the checkpoint on. `between` takes seqs.
     runs: list[RunState] = field(default_factory=list)
     finished_calls: list[FinishedCall] = field(default_factory=list)  # Imported ones too, oldest first.
     last_reply: AssistantMessage | None = None
@@ -67,6 +72,10 @@ class ConversationState:
     turn_start: int = 0  # The seq of the first of the user messages that were last posted together.
     group: str | None = None  # The router's last choice. It holds across turns.
     trims: dict[tuple[str, str], int] = field(default_factory=dict)  # The last, by provider and model.
+    summary: Summary | None = None  # The last that did not fail.
+    most_prompt_tokens: int = 0  # Of any step since older turns were last summarised, or trimmed instead.
+    unlisted: int = 0  # How many of the oldest writes no longer fit in a request's list of them.
+    system: tuple[ImportedSystem, ...] = ()  # They are sent whatever else is left out.
     refused: frozenset[int] = frozenset()  # The seqs of the messages that requests leave out.
     attached: tuple[UserMessage, ...] = ()  # The messages that have attachments.
     remembered: Json = field(default_factory=dict)
@@ -77,9 +86,18 @@ class ConversationState:
     staff_have_answered: bool = False
 
     @property
+    def first(self) -> int:
+        """The seq of the first entry that it has."""
+        return self.checkpoint.seq
+
+    @property
     def head(self) -> int:
         """The seq of the next entry."""
-        return len(self.log)
+        return self.checkpoint.seq + len(self.log)
+
+    @property
+    def summarised_until(self) -> int:
+        return self.summary.end if self.summary else 0
 
     @property
     def run(self) -> RunState:
@@ -110,6 +128,17 @@ class ConversationState:
         """Every approval that was ever asked for, by the seq of its request."""
         return {each.request.seq: each for run in self.runs for step in run.steps for each in step.approvals}
 
+    def between(self, start: int, end: int | None = None) -> list[Entry]:
+        first = self.checkpoint.seq
+        if start < first:
+            raise LookupError(f"entry {start} is before the checkpoint, and was not loaded")
+        return self.log[start - first : None if end is None else max(end - first, 0)]
+
+    def trim_for(self, model: tuple[str, str]) -> int:
+        """The seq from which that model is sent messages."""
+        tried = self.run.summary
+        return max(self.trims.get(model, 0), self.summarised_until, tried.end if tried else 0)
+
     def find_run(self, run_id: str) -> RunState | None:
         return next((run for run in reversed(self.runs) if run.id == run_id), None)
 
@@ -121,18 +150,32 @@ class ConversationState:
         """The messages between this run and the next, but not those that the next one took up."""
         index = bisect_right(self.runs, run.start.seq, key=lambda each: each.start.seq)
         later = self.runs[index] if index < len(self.runs) else None
-        between = self.log[run.ending.seq if run.ending else self.head : later.start.seq if later else None]
+        between = self.between(
+            run.ending.seq if run.ending else self.head, later.start.seq if later else None
+        )
         taken = {each.seq for each in later.posted} if later else set()
         return [each for each in between if isinstance(each, Spoken) and each.seq not in taken]
 
     def before(self, seq: int) -> "ConversationState":
         """A state of its own, as this one was before that entry."""
-        return fold(self.log[:seq])
+        return fold(self.between(min(seq, self.first), seq), self.checkpoint)
+
+    def as_checkpoint(self) -> Checkpoint:
+        """The part of a checkpoint that `fold` goes on from."""
+        return Checkpoint(
+            self.head,
+            system=self.system,
+            group=self.group,
+            trims=self.trims,
+            unlisted=self.unlisted,
+            refused=self.refused,
+            remembered=self.remembered,
+        )
 
     def copy(self) -> "ConversationState":
         """A state of its own. If all runs have ended, the two share them, which saves a fold."""
         if not (self.runs and self.run.ending):
-            return fold(self.log)
+            return fold(self.log, self.checkpoint)
         return replace(
             self,
             log=self.log.copy(),
@@ -143,15 +186,23 @@ class ConversationState:
         )
 
 
-def fold(entries: Iterable[Entry]) -> ConversationState:
-    state = ConversationState()
+def fold(entries: Iterable[Entry], checkpoint: Checkpoint = START) -> ConversationState:
+    state = ConversationState(
+        checkpoint,
+        system=checkpoint.system,
+        group=checkpoint.group,
+        trims=dict(checkpoint.trims),
+        unlisted=checkpoint.unlisted,
+        refused=checkpoint.refused,
+        remembered=checkpoint.remembered,
+    )
     for entry in entries:
         apply(state, entry)
     return state
 
 
 def apply(state: ConversationState, entry: Entry) -> None:
-    if entry.seq != len(state.log):
+    if entry.seq != state.checkpoint.seq + len(state.log):
         raise IllegalEntry(entry, f"the log has {state.head} entries")
     run = state.runs[-1] if state.runs and not state.runs[-1].ending else None
     was_working = run is not None and run.open_approval is None
@@ -173,6 +224,8 @@ def apply(state: ConversationState, entry: Entry) -> None:
             raise IllegalEntry(entry, "no run is active")
         case Step():
             _add_step(state, _running(run, entry), entry)
+        case Summary():
+            _add_summary(state, _running(run, entry), entry)
         case CallStarted():
             _last_step(_running(run, entry), entry).starts[entry.position] = entry
         case CallResult():
@@ -238,7 +291,9 @@ def _post(
         if not isinstance(state.last_reply, ImportedReply):
             raise IllegalEntry(entry, "no imported reply comes before it")
         state.finished_calls.append(FinishedCall(state.last_reply, entry))
-    elif isinstance(entry, UserMessage) and not (state.log and isinstance(state.log[-1], UserMessage)):
+    elif isinstance(entry, ImportedSystem):
+        state.system += (entry,)
+    elif not (state.log and isinstance(state.log[-1], UserMessage)):
         state.turn_start = entry.seq
     if isinstance(entry, UserMessage) and entry.attachments:
         state.attached += (entry,)
@@ -248,12 +303,23 @@ def _post(
         state.unanswered.append(entry)
 
 
+def _add_summary(state: ConversationState, run: RunState, summary: Summary) -> None:
+    if run.summary or run.steps:
+        raise IllegalEntry(summary, "a run summarises once, before its first step")
+    run.summary = summary
+    if not summary.failure:
+        state.summary, state.most_prompt_tokens = summary, 0
+
+
 def _add_step(state: ConversationState, run: RunState, step: Step) -> None:
     request = step.request
+    most = 0 if run.summary and not run.steps else state.most_prompt_tokens
+    state.most_prompt_tokens = max(most, step.usage.prompt_tokens)
+    state.unlisted = request.unlisted or state.unlisted
     run.steps.append(StepState(step))
     run.messages_left_out = request.unseen
     if request.rules == 1:  # A step by the first version of the rules did not record the count.
-        trimmed = (each for each in state.log[: request.trim] if isinstance(each, Message))
+        trimmed = (each for each in state.between(state.first, request.trim) if isinstance(each, Message))
         run.messages_left_out = sum(each.role != "system" for each in trimmed)
         run.messages_left_out += request.repairs.get("left_out", 0)
     state.last_reply = state.last_step = step
@@ -279,7 +345,7 @@ def _add_result(state: ConversationState, run: RunState, result: CallResult) -> 
 
 
 def _stop_waiting(run: RunState) -> None:
-    run.open_approval, run.counted_steps = None, len(run.steps)
+    run.open_approval, run.counted_steps = None, len(run.paid_steps)
 
 
 def _running(run: RunState, entry: Entry) -> RunState:

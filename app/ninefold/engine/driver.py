@@ -10,6 +10,7 @@ from ninefold.domain.entries import HandoffNotice, HandoffStarted, RunEnded, Ste
 from ninefold.domain.jsontext import dump
 from ninefold.domain.tenant import Tenant
 from ninefold.engine.attachments import AttachmentLoader
+from ninefold.engine.checkpoints import Checkpoints
 from ninefold.engine.earlier_calls import EarlierCalls
 from ninefold.engine.feed import StepText
 from ninefold.engine.instrumentation import report_run, report_step
@@ -17,6 +18,7 @@ from ninefold.engine.leased_run import LeasedRun, Stop
 from ninefold.engine.model_call import ModelCall
 from ninefold.engine.preparation import Preparation
 from ninefold.engine.spans import close_step_span, run_span, step_span
+from ninefold.engine.summaries import Summariser
 from ninefold.engine.tool_calls import ToolCalls
 from ninefold.errors import RequestError
 from ninefold.loop.decide import CallModel, RunCalls, SkipCalls, Wait, decide
@@ -46,6 +48,7 @@ class Driver:
         self._values: Values | None = None
         self._builder = RequestBuilder(leased.conversation.id)
         self._earlier = EarlierCalls(agent.tools if agent else {}, self._tenant_agent.snapshot.id)
+        self._checkpoints = Checkpoints(leased, self._earlier)
 
     async def drive(self, ending: End | None = None) -> None:
         """With an `ending`, nothing more is tried: the run is only closed."""
@@ -94,6 +97,7 @@ class Driver:
             match move := decide(leased.state, agent.policy):
                 case CallModel():
                     await leased.commit()
+                    await self._summarise_if_due(agent)
                     with step_span(leased, agent) as span:
                         outcome = await self._step(move)
                         close_step_span(span, outcome)
@@ -126,6 +130,12 @@ class Driver:
             versions = Instructions(resources.database, conversation.tenant, conversation.agent)
             self._values = values_of(conversation, run, await versions.text(run.start.instructions_version))
         await resources.snapshots.keep(self._tenant_agent.snapshot)
+
+    async def _summarise_if_due(self, agent: Agent) -> None:
+        if limit := agent.config.context_tokens:
+            summariser = Summariser(self._leased, agent, self._models, limit)
+            if (summary := await summariser.summarise_if_due()) and not summary.failure:
+                await self._checkpoints.advance()
 
     async def _step(self, move: CallModel) -> Step | End:
         leased, state = self._leased, self._leased.state
@@ -211,4 +221,5 @@ class Driver:
         )
 
     def _calls(self) -> ToolCalls:
-        return ToolCalls(self._leased, Preparation(self._leased, self._tenant_agent, self._earlier))
+        preparation = Preparation(self._leased, self._tenant_agent, self._earlier, self._checkpoints)
+        return ToolCalls(self._leased, preparation)

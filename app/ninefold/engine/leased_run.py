@@ -135,7 +135,7 @@ class LeasedRun:
         charges: Sequence[Charge] = (),
         without_effect: str | None = None,
     ) -> Verdict:
-        added = self.state.log[self._committed :]
+        added = self.state.between(self._committed)
         append = Append(
             self.lease,
             self._committed,

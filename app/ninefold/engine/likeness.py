@@ -33,6 +33,15 @@ def differ_only_in_spelling(old: Json, new: Json) -> bool:
     return fewer.items() <= more.items() and all(more[path] is None for path in more.keys() - fewer.keys())
 
 
+def without_spelling(arguments: Json) -> list[str]:
+    """It is equal for any arguments that `differ_only_in_spelling`."""
+    return sorted(
+        repr((path, (Decimal(value) + 0).normalize() if isinstance(value, int | float | Decimal) else value))
+        for path, value in _fields(arguments)
+        if value is not None
+    )
+
+
 def may_be_renamed(old: Json, new: Json) -> bool:
     """Given two tools' definitions: have they the same description or parameters, or nearly the same name?"""
     words = [set(re.findall("[a-z0-9]+", _split_humps(each["name"]))) for each in (old, new)]

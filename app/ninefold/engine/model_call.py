@@ -66,7 +66,7 @@ class ModelCall:
         raise faults.pop(0)  # Left in the list, its traceback would keep the request in memory.
 
     async def _ask(self, model: Model, *, is_patient: bool) -> Step:
-        state, cut = self.state, Cut(self.state.trims.get(model.key, 0))
+        state, cut = self.state, Cut(self.state.trim_for(model.key))
         cuts: Iterator[Cut] = iter(())
         first_code, began = None, time.monotonic()
         if not model.thinks_first and self._has_thought_first(model):
@@ -83,7 +83,8 @@ class ModelCall:
                     fault.is_rejection and fault.code != "filtered_reply"
                 )
                 if fault.may_be_about_messages and is_same_kind:
-                    cuts = cuts if first_code else cuts_to_try(state, cut.trim, fault.code)
+                    if not first_code:
+                        cuts = cuts_to_try(state, cut.trim, fault.code, lists_writes=self.spec.lists_writes)
                     shorter = next(cuts, None)
                 elif first_code is None and fault.code != "provider_rate_limited":
                     shorter = without_hazards(state, cut.trim, is_crash=False)

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field, replace
 
 from ninefold.agents.agent import Model
-from ninefold.domain.entries import RunStarted, Step, UserMessage
-from ninefold.domain.jsontext import Json, dump, readable
-from ninefold.domain.state import fold
+from ninefold.domain.entries import Step
+from ninefold.domain.jsontext import Json
 from ninefold.engine.model_call import ModelCall
+from ninefold.prompt.aside import aside
 from ninefold.prompt.builder import RequestBuilder, StepSpec
 from ninefold.prompt.snapshot import Snapshot
 from ninefold.providers.faults import ProviderFault
@@ -26,10 +26,7 @@ class SideModel:
     used: list[Step] = field(default_factory=list)  # Every reply that was paid for.
 
     async def ask(self, instructions: str, material: Json, settings: Json) -> str:
-        """The material goes as JSON, so that no text in it can pass for an instruction or another speaker."""
-        text = readable(material).encode(errors="replace").decode()  # Providers refuse half an emoji.
-        question = UserMessage(1, 0, dump({"role": "user", "content": text}))
-        state = fold([RunStarted(0, 0, run_id="aside"), question])
+        state = aside(material)
         spec = StepSpec(Snapshot(instructions, settings, False, []), "none", None)
         model = replace(self.model, settings=None)
         try:

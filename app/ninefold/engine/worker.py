@@ -148,7 +148,7 @@ class Worker:
 
     async def _take_over(self, claim: Claim) -> None:
         conversation, database = claim.lease.conversation, self.resources.database
-        _, state = await Conversations(database, Scope(conversation.tenant)).load_for_run(conversation.id)
+        _, state = await Conversations(database, Scope(conversation.tenant)).load_tail(conversation.id)
         tenant = await Tenants(database).get(conversation.tenant)
         assert tenant
         if state.run.ending:

@@ -1,14 +1,16 @@
 """Builds the request for a conversation's next step. Runs, replay and `ninefold doctor` all use it."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from ninefold.domain.entries import Recipient, Step, StepRequest
+from ninefold.domain.entries import Message, Recipient, Step, StepRequest
 from ninefold.domain.jsontext import Json
 from ninefold.domain.state import ConversationState
 from ninefold.domain.tool_choice import ToolChoice
-from ninefold.prompt.attachments import shown_attachments
+from ninefold.prompt.attachments import Shown, shown_attachments
 from ninefold.prompt.outgoing import RULES, OutgoingCopy
-from ninefold.prompt.snapshot import Snapshot, request_hash
+from ninefold.prompt.preface import preface
+from ninefold.prompt.snapshot import RequestHash, Snapshot, request_body
 from ninefold.prompt.template import Values
 from ninefold.prompt.trimming import Cut
 
@@ -23,6 +25,31 @@ class StepSpec:
     refused: tuple[int, ...] = ()  # In replay, the messages that the stored step had to leave out.
     values: Values | None = None  # They fill the instructions, if those are a template.
     asks_for_output: bool = False
+    lists_writes: bool = False  # The writes of the turns that are not sent are listed in their place.
+
+
+class _Contents(NamedTuple):
+    """What decides a request's messages, beside the log itself."""
+
+    trim: int
+    refused: frozenset[int]
+    rules: int
+    shown: Shown
+    summarised_until: int
+    unlisted: int | None
+
+
+@dataclass
+class _Draft:
+    contents: _Contents
+    copy: OutgoingCopy
+    hashes: dict[str, RequestHash] = field(default_factory=dict)  # By the request's opening.
+    trimmed: int | None = None  # How many messages before the trim no summary speaks for.
+
+    def hash_of(self, opening: str, messages: list[str]) -> str:
+        if opening not in self.hashes:
+            self.hashes[opening] = RequestHash(opening)
+        return self.hashes[opening].of(messages)
 
 
 @dataclass
@@ -30,7 +57,7 @@ class RequestBuilder:
     """It keeps its work for the next step, so it must be given one conversation's states, in order."""
 
     conversation_id: str
-    _copies: dict[Recipient, OutgoingCopy] = field(default_factory=dict)
+    _drafts: dict[Recipient, _Draft] = field(default_factory=dict)
 
     def build(
         self,
@@ -47,14 +74,57 @@ class RequestBuilder:
         The body has a slot in place of each attachment. That holds the file's own hash, so the request's
         hash covers the file although it is not loaded here.
         """
+        draft = self._draft(state, spec, recipient, cut, rules)
+        opening, messages = self._opening(spec, recipient, model, settings), draft.copy.messages(state)
+        if draft.trimmed is None:
+            draft.trimmed = _trimmed(state, draft.contents)
+        return request_body(opening, messages), StepRequest(
+            recipient,
+            model=model,
+            snapshot=spec.snapshot.id,
+            group=spec.group,
+            tool_choice=spec.tool_choice,
+            trim=draft.contents.trim,
+            refused=cut.refused,
+            rules=rules,
+            hash=draft.hash_of(opening, messages),
+            repairs=dict(draft.copy.repairs),
+            unseen=draft.trimmed + draft.copy.unseen,
+            settings=settings,
+            asks_for_output=spec.asks_for_output and bool(spec.snapshot.output_schema),
+            unlisted=draft.contents.unlisted,
+        )
+
+    def rebuild(
+        self, state: ConversationState, step: Step, snapshot: Snapshot, values: Values | None = None
+    ) -> str:
+        """The hash of what a stored step was asked, built from the state before it."""
+        sent, lists_writes = step.request, step.request.unlisted is not None
+        spec = StepSpec(
+            snapshot, sent.tool_choice, sent.group, (), values, sent.asks_for_output, lists_writes
+        )
+        cut = Cut(sent.trim, sent.refused, unlisted=sent.unlisted or 0)
+        draft = self._draft(state, spec, sent.recipient, cut, sent.rules)
+        opening = self._opening(spec, sent.recipient, sent.model, sent.settings)
+        return draft.hash_of(opening, draft.copy.messages(state))
+
+    def _draft(
+        self, state: ConversationState, spec: StepSpec, recipient: Recipient, cut: Cut, rules: int
+    ) -> _Draft:
         refused = state.refused.union(spec.refused, cut.refused)
-        copy = self._copies.get(recipient)
-        wanted = cut.trim, refused, rules, shown_attachments(state, recipient, cut.trim, refused)
-        if copy is None or (copy.trim, copy.refused, copy.rules, copy.shown) != wanted:
-            copy = self._copies[recipient] = OutgoingCopy(recipient, *wanted)
-        asks_for_output = spec.asks_for_output and bool(spec.snapshot.output_schema)
-        body = spec.snapshot.request(
-            copy.messages(state),
+        trim = max(cut.trim, state.summarised_until)
+        shown = shown_attachments(state, recipient, trim, refused)
+        unlisted = max(cut.unlisted, state.unlisted) if trim and spec.lists_writes else None
+        contents = _Contents(trim, refused, rules, shown, state.summarised_until, unlisted)
+        draft = self._drafts.get(recipient)
+        if draft is None or draft.contents != contents:
+            before = preface(state, trim, refused, unlisted) if trim else []
+            copy = OutgoingCopy(recipient, trim, refused, rules, shown, before)
+            draft = self._drafts[recipient] = _Draft(contents, copy)
+        return draft
+
+    def _opening(self, spec: StepSpec, recipient: Recipient, model: str, settings: Json | None) -> str:
+        return spec.snapshot.opening(
             conversation_id=self.conversation_id,
             dialect=recipient.dialect,
             omit=recipient.omit,
@@ -63,31 +133,13 @@ class RequestBuilder:
             group=spec.group,
             values=spec.values,
             settings=settings,
-            asks_for_output=asks_for_output,
-        )
-        return body, StepRequest(
-            recipient,
-            model=model,
-            snapshot=spec.snapshot.id,
-            group=spec.group,
-            tool_choice=spec.tool_choice,
-            trim=cut.trim,
-            refused=cut.refused,
-            rules=rules,
-            hash=request_hash(body),
-            repairs=dict(copy.repairs),
-            unseen=copy.unseen,
-            settings=settings,
-            asks_for_output=asks_for_output,
+            asks_for_output=spec.asks_for_output and bool(spec.snapshot.output_schema),
         )
 
-    def rebuild(
-        self, state: ConversationState, step: Step, snapshot: Snapshot, values: Values | None = None
-    ) -> StepRequest:
-        """Builds what a stored step was asked, from the state before it."""
-        sent = step.request
-        spec = StepSpec(
-            snapshot, sent.tool_choice, sent.group, values=values, asks_for_output=sent.asks_for_output
-        )
-        cut = Cut(sent.trim, sent.refused)
-        return self.build(state, spec, sent.recipient, sent.model, cut, sent.rules, sent.settings)[1]
+
+def _trimmed(state: ConversationState, contents: _Contents) -> int:
+    before = state.between(state.summarised_until, contents.trim)
+    count = sum(isinstance(each, Message) and each.role != "system" for each in before)
+    if summary := state.summary:
+        count += summary.left_out + (summary.summarised if summary.seq in contents.refused else 0)
+    return count

@@ -12,6 +12,7 @@ import hashlib
 import re
 import string
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from typing import Any
@@ -74,8 +75,8 @@ class OutgoingCopy:
     refused: frozenset[int] = frozenset()  # the seqs of messages that must not be sent
     rules: int = RULES
     shown: Shown = frozenset()  # the attachments that are sent, each as a slot for its URL
+    preface: Sequence[str] = ()  # the messages that stand in for those before `trim`
     repairs: Counter[str] = field(default_factory=Counter)
-    _trimmed: int = 0
     _seen: int = 0
     _sent: list[str] = field(default_factory=list)
     _last_role: str = "system"
@@ -88,34 +89,38 @@ class OutgoingCopy:
 
     @property
     def unseen(self) -> int:
-        """How many of the stored messages so far the model is not shown."""
-        return self._trimmed + self.repairs["left_out"] + self.repairs["refused"]
+        """How many of the stored messages from `trim` on the model is not shown."""
+        return self.repairs["left_out"] + self.repairs["refused"]
 
     def messages(self, state: ConversationState) -> list[str]:
         """The messages as JSON texts, up to where the model would speak next."""
-        if not self._seen:
+        if self._seen < self.trim:
+            self._add_all(state.system)
+            self._sent += self.preface
+            self._seen = self.trim
+            if self.trim > state.summarised_until:
+                self.repairs["trimmed"] = 1
+        elif not self._seen:
             self._skip_what_needed_no_repair(state)
-        new = [entry for entry in state.log[self._seen :] if isinstance(entry, MessageEntry)]
+        self._add_all([entry for entry in state.between(self._seen) if isinstance(entry, MessageEntry)])
         self._seen = state.head
+        return self._sent
+
+    def _add_all(self, new: Sequence[MessageEntry]) -> None:
         for entry, following in zip_longest(new, new[1:]):
-            if entry.seq < self.trim and entry.role != "system":
-                self._trimmed += 1
-            elif self.rules >= 2 and entry.seq in self.refused:
+            if self.rules >= 2 and entry.seq in self.refused:
                 self._add_stand_in(entry, following)
             else:
                 self._add(entry)
-        if self.trim:
-            self.repairs["trimmed"] = 1
-        return self._sent
 
     def _skip_what_needed_no_repair(self, state: ConversationState) -> None:
         """If the last step's request had no repair, all that is before it goes out as stored, unread."""
         step = state.last_step
         if not step or step.request.repairs or step.request.rules != self.rules:
             return
-        if self.trim or self.refused or state.attached:
+        if self.refused or state.attached:
             return
-        before = [entry for entry in state.log[: step.seq] if isinstance(entry, Message)]
+        before = [entry for entry in state.between(0, step.seq) if isinstance(entry, Message)]
         if step.request.recipient == self.recipient and before[-1].role != "assistant":
             self._sent = [entry.body for entry in before]
             self._seen, self._last_role = step.seq, before[-1].role

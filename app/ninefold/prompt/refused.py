@@ -16,7 +16,7 @@ SMALL_BYTES = 1000
 
 def since_last_step(state: ConversationState) -> list[Entry]:
     """The last step and all that follows it. No provider has taken any of these messages yet."""
-    return state.log[state.last_step.seq if state.last_step else 0 :]
+    return state.between(state.last_step.seq if state.last_step else state.first)
 
 
 def unanswered_input(state: ConversationState) -> list[Message]:

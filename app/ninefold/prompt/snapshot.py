@@ -72,9 +72,8 @@ class Snapshot:
         grouped = {name for names in (self.groups or {}).values() for name in names}
         return [name for name in self._tool_texts if name not in grouped]
 
-    def request(
+    def opening(
         self,
-        messages: list[str],
         *,
         conversation_id: str,
         dialect: Dialect,
@@ -85,7 +84,8 @@ class Snapshot:
         settings: Json | None = None,
         omit: Collection[str] = (),
         asks_for_output: bool = False,
-    ) -> bytes:
+    ) -> str:
+        """A request's text, up to and including its system message. `request_body` completes it."""
         head: Json = {"model": model}
         if dialect == "mistral":
             head["prompt_cache_key"] = conversation_id
@@ -105,9 +105,28 @@ class Snapshot:
             text = fill(text, values)
         if self.output_schema:
             text = f"{text}\n\n{_ABOUT_OUTPUT}\n{dump(self.output_schema)}".lstrip()
-        system = [dump({"role": "system", "content": text})] if text else []
-        return f'{dump(head)[:-1]},{tools}"messages":[{",".join(system + messages)}]}}'.encode()
+        system = dump({"role": "system", "content": text}) + "," if text else ""
+        return f'{dump(head)[:-1]},{tools}"messages":[{system}'
 
 
-def request_hash(body: bytes) -> str:
-    return hashlib.sha256(body).hexdigest()[:20]
+def request_body(opening: str, messages: list[str]) -> bytes:
+    return f"{opening}{','.join(messages)}]}}".encode()
+
+
+class RequestHash:
+    """Hashes requests that have one opening, and a list of messages that only grows.
+
+    Each message is read once, so the hashes of all of a conversation's steps cost what its log is long.
+    """
+
+    def __init__(self, opening: str) -> None:
+        self._hash = hashlib.sha256(opening.encode())
+        self._count = 0
+
+    def of(self, messages: list[str]) -> str:
+        if new := messages[self._count :]:
+            self._hash.update(",".join(["", *new] if self._count else new).encode())
+            self._count = len(messages)
+        whole = self._hash.copy()
+        whole.update(b"]}")
+        return whole.hexdigest()[:20]

@@ -19,6 +19,7 @@ from ninefold.domain.entries import (
 )
 from ninefold.domain.jsontext import has_half_character
 from ninefold.domain.state import ConversationState
+from ninefold.prompt.preface import listed_writes, usable_summary
 from ninefold.prompt.refused import (
     SMALL_BYTES,
     oversized_input,
@@ -41,16 +42,19 @@ class Cut:
     trim: int  # the messages before this seq are left out
     refused: tuple[int, ...] = ()  # and so are these, beside those that the log has recorded
     is_probe: bool = False  # if it is taken, its reply is not used, and the first refusal stands
+    unlisted: int = 0  # the list of earlier writes leaves out this many of the oldest
 
 
-def cuts_to_try(state: ConversationState, trim: int, code: str) -> Iterator[Cut]:
+def cuts_to_try(
+    state: ConversationState, trim: int, code: str, *, lists_writes: bool = False
+) -> Iterator[Cut]:
     """The requests to try after a refusal with this code, those that lose least first."""
     if code not in _REFUSALS:
         yield from filter(None, [without_hazards(state, trim, is_crash=True)])
         return
-    log, turn, earlier = state.log, state.turn_start, _earlier_refusals(state)
+    turn, earlier = state.turn_start, _earlier_refusals(state)
     recent = [entry for entry in since_last_step(state) if isinstance(entry, Message)]
-    sizes = [each.size if isinstance(each, Message) and each.seq not in state.refused else 0 for each in log]
+    sizes = [0] * state.first + sent_sizes(state, state.log)  # by seq
     if code == "filtered_reply":
         # Blocked text is not sent again, unless the guardrail also blocks the request without it.
         if (earlier.count(code) + 1) % _BLOCKS_BEFORE_SEARCH:
@@ -60,16 +64,17 @@ def cuts_to_try(state: ConversationState, trim: int, code: str) -> Iterator[Cut]
         if not earlier and (code == "provider_auth" or sum(sizes[trim:turn]) < _LONG_BYTES):
             return
         yield Cut(trim)  # the refusal may not come again, and a cut must not get the credit for that
-    if pastes := _failed_pastes(log[trim:turn], sizes):
+    if pastes := _failed_pastes(state.between(trim, turn), sizes):
         # The turns that were trimmed to make room for them come back.
         step = state.before(pastes[0]).last_step
         yield Cut(min(trim, step.request.trim if step else 0), pastes)
-    starts = [
-        entry.seq for entry in log[trim : turn + 1] if isinstance(entry, UserMessage) and sizes[entry.seq]
-    ]
+    users = (entry.seq for entry in state.between(trim, turn + 1) if isinstance(entry, UserMessage))
+    starts = [seq for seq in users if sizes[seq]]
     trims = [Cut(start) for start in _quarter_by_quarter(starts[1:], sizes, trim)]
+    tightest = trims[-1].trim if trims else trim
     if not earlier and code == "context_overflow":
         yield from trims
+        yield from _with_less_preface(state, tightest, lists_writes=lists_writes)
         return
     # The first rejection of a long history most likely means "too long", so one trim comes before the rest.
     likeliest = 0 if earlier else 1
@@ -87,8 +92,29 @@ def cuts_to_try(state: ConversationState, trim: int, code: str) -> Iterator[Cut]
     if len(suspects) > 1 and not any(isinstance(entry, _Imported) for entry in suspects):
         yield Cut(trim, everything)
     yield from trims[likeliest:]
-    if kept := tuple(seq for seq in everything if seq >= turn or isinstance(log[seq], ImportedSystem)):
-        yield Cut(trims[-1].trim if trims else trim, kept)
+    if kept := tuple(sorted(each.seq for each in suspects if each.seq >= turn or each.role == "system")):
+        yield Cut(tightest, kept)
+    yield from _with_less_preface(state, tightest, lists_writes=lists_writes)
+
+
+def sent_sizes(state: ConversationState, entries: Sequence[Entry]) -> list[int]:
+    """What each entry adds to a request."""
+    return [
+        each.size if isinstance(each, Message) and each.seq not in state.refused else 0 for each in entries
+    ]
+
+
+def _with_less_preface(state: ConversationState, trim: int, *, lists_writes: bool) -> Iterator[Cut]:
+    """The last resort. The summary goes first, and then ever more of the oldest writes."""
+    summary = usable_summary(state, state.refused)
+    without_summary = (summary.seq,) if summary else ()
+    if summary:
+        yield Cut(trim, without_summary)
+    count = listed_writes(state, trim).count("\n") if lists_writes else 0
+    listed = count - state.unlisted
+    while listed > 0:
+        listed //= 4
+        yield Cut(trim, without_summary, unlisted=count - listed)
 
 
 def without_hazards(state: ConversationState, trim: int, *, is_crash: bool) -> Cut | None:
@@ -101,6 +127,7 @@ def without_hazards(state: ConversationState, trim: int, *, is_crash: bool) -> C
         entry.seq
         for entry in since_last_step(state)
         if isinstance(entry, Message) and entry.seq < state.turn_start and entry.seq not in state.refused
+        if entry.seq >= state.summarised_until or entry.role == "system"
         if entry in state.attached or (is_crash and has_half_character(entry.message))
     )
     return Cut(trim, hazards) if hazards else None

@@ -5,10 +5,12 @@ import contextlib
 
 from ninefold.agents.instructions import values_of
 from ninefold.domain.conversation import Conversation
-from ninefold.domain.entries import Entry, ImportedReply, RunStarted, Step, UserMessage
+from ninefold.domain.entries import Entry, ImportedReply, RunStarted, Step, Summary, UserMessage
 from ninefold.domain.state import ConversationState, IllegalEntry, apply
 from ninefold.errors import RequestError
+from ninefold.prompt.aside import aside
 from ninefold.prompt.builder import RequestBuilder
+from ninefold.prompt.summary import material
 from ninefold.service import answers
 from ninefold.store.conversations.attachments import Attachments
 from ninefold.store.conversations.snapshots import Snapshots
@@ -18,32 +20,44 @@ from ninefold.store.tenants.instructions import Instructions
 
 async def verify(conversation: Conversation, log: list[Entry], store: Snapshots) -> answers.Replay:
     """It takes the entries and not a state, since a damaged log may have none."""
-    snapshots = await store.get({entry.request.snapshot for entry in log if isinstance(entry, Step)})
+    asked = (entry.step if isinstance(entry, Summary) else entry for entry in log)
+    snapshots = await store.get({each.request.snapshot for each in asked if isinstance(each, Step)})
     versions = {entry.instructions_version for entry in log if isinstance(entry, RunStarted)}
     texts = await Instructions(store.database, conversation.tenant, conversation.agent).texts(versions)
     builder, state = RequestBuilder(conversation.id), ConversationState()
-    steps: list[answers.ReplayedStep] = []
+    steps, summaries = list[answers.ReplayedStep](), list[answers.ReplayedStep]()
     files, has_its_files = Attachments(store.database, Scope(conversation.tenant), conversation.id), True
+
+    def rebuilt(entry: Step | Summary, step: Step) -> str:
+        snapshot = snapshots[step.request.snapshot]
+        if isinstance(entry, Summary):
+            question = aside(material(state, entry.start, entry.end))
+            return RequestBuilder(conversation.id).rebuild(question, step, snapshot)
+        values = values_of(conversation, state.run, texts[state.run.start.instructions_version])
+        return builder.rebuild(state, step, snapshot, values)
+
+    async def checked(entry: Step | Summary, step: Step) -> answers.ReplayedStep:
+        await asyncio.sleep(0)  # A long conversation must not hold up this replica's runs.
+        recorded, found = step.request.hash, None
+        with contextlib.suppress(LookupError, ValueError):  # No request follows from a damaged store.
+            found = rebuilt(entry, step) if entry.seq == state.head and has_its_files else None
+        verdict = "same" if found == recorded else "mismatch"
+        return answers.ReplayedStep(len(steps) + 1, verdict, recorded, found, run_id=_run_id(state))
+
     for entry in log:
         if isinstance(entry, UserMessage):
             has_its_files &= await _has_its_files(entry, files)
         elif isinstance(entry, ImportedReply):
             steps.append(answers.ReplayedStep(len(steps) + 1, "not_recorded", run_id=_run_id(state)))
         elif isinstance(entry, Step):
-            recorded, rebuilt = entry.request.hash, None
-            with contextlib.suppress(LookupError, ValueError):  # No request follows from a damaged store.
-                if entry.seq == state.head and has_its_files:
-                    values = values_of(conversation, state.run, texts[state.run.start.instructions_version])
-                    rebuilt = builder.rebuild(state, entry, snapshots[entry.request.snapshot], values).hash
-            verdict = "same" if rebuilt == recorded else "mismatch"
-            steps.append(
-                answers.ReplayedStep(len(steps) + 1, verdict, recorded, rebuilt, run_id=_run_id(state))
-            )
-            await asyncio.sleep(0)  # A long conversation must not hold up this replica's runs.
+            steps.append(await checked(entry, entry))
+        elif isinstance(entry, Summary) and entry.step:
+            summaries.append(await checked(entry, entry.step))
         with contextlib.suppress(IllegalEntry):
             apply(state, entry)
-    is_ok = has_its_files and state.head == len(log) and all(step.verdict != "mismatch" for step in steps)
-    return answers.Replay("verify", is_ok, steps)
+    is_same = all(each.verdict != "mismatch" for each in steps + summaries)
+    is_ok = has_its_files and state.head == len(log) and is_same
+    return answers.Replay("verify", is_ok, steps, summaries=summaries or answers.LEFT_OUT)
 
 
 def _run_id(state: ConversationState) -> str:

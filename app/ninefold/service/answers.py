@@ -168,6 +168,18 @@ class StepDetail:
 
 
 @dataclass(frozen=True)
+class Summary:
+    """A try at summarising older turns, made before a run's first step."""
+
+    text: str | None  # None if it failed.
+    failure: str | None
+    messages: int  # How many it speaks for, with the summaries before it.
+    model: str | None  # None if no model gave a reply.
+    usage: Tokens
+    cost: str | None
+
+
+@dataclass(frozen=True)
 class RunDetail(Run):
     detail: str | None
     context: Json
@@ -180,6 +192,7 @@ class RunDetail(Run):
     messages_after: list["VisibleMessage"] = field(default_factory=list)
     # Those of each message of `input`, if any has one.
     input_attachments: list[list["Attachment"]] = LEFT_OUT
+    summary: Summary = LEFT_OUT
 
     @property
     def calls(self) -> list[CallDetail]:
@@ -308,3 +321,4 @@ class Replay:
     usage: Tokens | None = LEFT_OUT
     cost: str | None = LEFT_OUT
     not_compared: list[str] = LEFT_OUT  # Sentences that say what a rerun does not prove.
+    summaries: list[ReplayedStep] = LEFT_OUT  # When verifying. Each has the number of the step after it.

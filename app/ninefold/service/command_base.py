@@ -33,6 +33,7 @@ class CommandBase:
     caller: Caller
     record: IdempotencyRecord | None = None
     streaming: bool = False
+    with_history: bool = False  # Its subscriptions must be able to give the whole conversation.
 
     def __post_init__(self) -> None:
         self.queries = Queries(self.worker, self.caller)
@@ -47,6 +48,11 @@ class CommandBase:
             with contextlib.suppress(RequestError):  # An agent that masks will refuse it, and store no hash.
                 return masked_messages(messages)
         return messages
+
+    async def _load(
+        self, conversation_id: str, since: int | None = None
+    ) -> tuple[Conversation, ConversationState]:
+        return await self.queries.store.load_tail(conversation_id, 0 if self.with_history else since)
 
     def _masks_cards(self, conversation: Conversation) -> bool:
         agent = self._resources.agents.get(conversation.agent)

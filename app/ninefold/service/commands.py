@@ -84,7 +84,7 @@ class Commands(CommandBase):
         return await self._once(partial(attempt, conversation_id, post), again)
 
     async def _add_turn(self, conversation_id: str, post: Post) -> Subscription | answers.Accepted:
-        conversation, state = await self.queries.store.load_for_run(conversation_id)
+        conversation, state = await self._load(conversation_id)
         agent, last = self.queries.serving(conversation), state.run
         post = self._masked_post(conversation, post)
         on_busy, is_with_staff = post.on_busy or agent.config.on_busy, _is_with_staff(conversation, state)
@@ -165,7 +165,7 @@ class Commands(CommandBase):
         conversation_id, seq = place_of_approval(approval_id)
 
         async def attempt() -> Subscription:
-            conversation, state = await self.queries.store.load_for_run(conversation_id)
+            conversation, state = await self._load(conversation_id, seq)
             if not (approval := state.approvals.get(seq)):
                 raise not_found("approval")
             if views.is_withheld(approval.request, for_user=self.caller.is_user):

@@ -128,7 +128,7 @@ class StaffDesk(Desk):
         await self._until_stopped(conversation_id)
 
         async def attempt() -> None:
-            conversation, state = await self.queries.store.load_for_run(conversation_id)
+            conversation, state = await self._load(conversation_id)
             if conversation.handler == "staff" and conversation.queued:
                 detail = "The agent's last run has not ended yet. Try again."
                 raise RequestError(

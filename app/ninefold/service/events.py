@@ -202,7 +202,7 @@ def event_of(conversation: Conversation, state: ConversationState, *, for_user: 
             return ApprovalDecided(entry.seq, run_now(), approval_id, entry.approve, entry.expired)
         case entries.RunEnded():
             return RunFinished(entry.seq, run_now(), views.failure_text(run, for_user=for_user))
-        case entries.ImportedSystem() | entries.ImportedResult() | entries.RunRecovered():
+        case entries.ImportedSystem() | entries.ImportedResult() | entries.RunRecovered() | entries.Summary():
             return None
         case _:
             assert_never(entry)

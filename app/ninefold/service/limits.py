@@ -15,10 +15,14 @@ async def bytes_left(
     store: Conversations, conversation: Conversation, state: ConversationState, limit: int
 ) -> int:
     """Refused messages that no run loads do not count. With them, it may be a few times as large."""
-    left, refused = limit - conversation.loaded_bytes, (state.log[seq] for seq in state.refused)
-    if any(isinstance(entry, UserMessage) and entry.is_unread for entry in refused):
+    left = limit - conversation.loaded_bytes
+    if any(seq < state.first or _is_unread(*state.between(seq, seq + 1)) for seq in state.refused):
         return min(left, limit * _WITH_REFUSED_MESSAGES - await store.stored_bytes(conversation.id))
     return left
+
+
+def _is_unread(entry: Entry) -> bool:
+    return isinstance(entry, UserMessage) and entry.is_unread
 
 
 def require_bytes(added: Sequence[Entry], left: int, limit: int) -> None:

@@ -121,16 +121,25 @@ class Queries:
 
     async def subscribe(self, conversation_id: str, after: int | None = None) -> Subscription:
         """To the last run from its start; or to the run of the next entry, from that entry."""
-        return await self._subscribe(Subscription, conversation_id, after)
+        return await self._subscribe(Subscription, conversation_id, after, with_history=True)
+
+    async def events(self, conversation_id: str, after: int | None = None) -> AsyncIterator[Event]:
+        """It begins where `subscribe` does, and goes on until the last run ends or waits."""
+        subscription = await self._subscribe(Subscription, conversation_id, after)
+        subscription.through_last_run()
+        return subscription.events(rejoined=after is not None)
 
     async def follow(self, conversation_id: str, after: int | None = None) -> AsyncIterator[Event]:
         """It begins where `subscribe` does, and goes on for as long as the credential lasts."""
         following = await self._subscribe(Following, conversation_id, after)
         return following.follow(self.caller, rejoined=after is not None)
 
-    async def _subscribe(self, kind: type[_Kind], conversation_id: str, after: int | None) -> _Kind:
-        conversation, state = await self.store.load_for_run(conversation_id)
-        first = state.run.start.seq if after is None else after + 1
+    async def _subscribe(
+        self, kind: type[_Kind], conversation_id: str, after: int | None, *, with_history: bool = False
+    ) -> _Kind:
+        since = None if after is None else after + 1
+        conversation, state = await self.store.load_tail(conversation_id, 0 if with_history else since)
+        first = state.run.start.seq if since is None else since
         return kind(self.worker, conversation, state, first, for_user=self.caller.is_user)
 
 
@@ -192,7 +201,7 @@ class StaffQueries(Queries):
             run.start.instructions_version
         )
         model, spec = agent.models[0], offered.step_spec("auto", state, values_of(conversation, run, text))
-        cut = Cut(state.trims.get(model.key, 0), tuple(state.refused))
+        cut = Cut(state.trim_for(model.key), tuple(state.refused))
         if state.run.open_calls:
             state = state.before(state.run.steps[-1].reply.seq)
         body, _ = RequestBuilder(conversation.id).build(

@@ -49,7 +49,7 @@ def timeline(
         queued=[each for each in whole.messages if each.queued],
         handoff=whole.handoff,
         feedback=whole.feedback,
-        cost=cost_of_steps([step.reply for run in state.runs for step in run.steps]),
+        cost=cost_of_steps([step for run in state.runs for step in run.paid_steps]),
     )
 
 

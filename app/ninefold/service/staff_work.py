@@ -21,7 +21,7 @@ class StaffWork(StaffQueries):
 
     async def approval(self, approval_id: str) -> staff_answers.ApprovalDetail:
         conversation_id, seq = place_of_approval(approval_id)
-        conversation, state = await self.store.load_for_run(conversation_id)
+        conversation, state = await self.store.load_tail(conversation_id, seq)
         if not (approval := state.approvals.get(seq)):
             raise not_found("approval")
         unknown = await self._unknown.by_key(conversation.id)

@@ -75,7 +75,7 @@ class Subscription:
 
     def turn_at(self, seq: int) -> range:
         """The seqs of this entry's turn: some user messages in a row, and all that answers them."""
-        log = self.state.log
+        log = self.state.between(0)
 
         def begins_a_turn(at: int) -> bool:
             return isinstance(log[at], UserMessage) and not isinstance(log[at - 1], UserMessage)
@@ -154,7 +154,7 @@ class Subscription:
 
     def _replay(self, first: int, end: int) -> Iterator[StoredEvent]:
         then = self.state.before(first)
-        for entry in self.state.log[first:end]:
+        for entry in self.state.between(first, end):
             apply(then, entry)
             if event := event_of(self.conversation, then, for_user=self._for_user):
                 yield event
@@ -175,8 +175,8 @@ class Subscription:
         worker, quiet_since = self._worker, time.monotonic()
         while True:
             leased, self._leased = self._leased or worker.leased.get(self.conversation.id), None
-            if leased:
-                for entry in leased.state.log[self.state.head : leased.feed_start]:
+            if leased and leased.state.first <= self.state.head:
+                for entry in leased.state.between(self.state.head, leased.feed_start):
                     yield entry
                 position = leased.feed_start
                 async for item in leased.feed.read(is_live=is_live):

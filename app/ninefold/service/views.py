@@ -13,6 +13,7 @@ from ninefold.domain.entries import (
     Spoken,
     StaffMessage,
     Step,
+    Summary,
     UserMessage,
     author_of,
     message_id,
@@ -250,6 +251,19 @@ def run_detail(
         messages_after=[
             message for each in after if (message := visible_message(conversation.id, each, for_user=False))
         ],
+        summary=_summary_detail(run.summary) if run.summary else answers.LEFT_OUT,
+    )
+
+
+def _summary_detail(summary: Summary) -> answers.Summary:
+    step = summary.step
+    return answers.Summary(
+        text=None if summary.failure else summary.text,
+        failure=summary.failure,
+        messages=0 if summary.failure else summary.summarised,
+        model=step.request.model if step else None,
+        usage=answers.Tokens(*step.usage) if step else answers.Tokens(0, 0, 0),
+        cost=cost_of_steps([step] if step else []),
     )
 
 

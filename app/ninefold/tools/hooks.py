@@ -53,6 +53,9 @@ class Hook:
             else:
                 (self._optional if has_default else self._required).append(name)
 
+    def takes(self, kind: type) -> bool:
+        return kind in self._extras.values()
+
     async def __call__(
         self, tool: Tool, arguments: Arguments, extras: Mapping[type, Callable[[], Any]]
     ) -> Any:

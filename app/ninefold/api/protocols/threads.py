@@ -47,7 +47,7 @@ class ClientThread:
             if error.code != "not_found":
                 raise
             state = ConversationState()
-        thread = cls(replace(commands, streaming=True), agent, conversation_id, state)
+        thread = cls(replace(commands, streaming=True, with_history=True), agent, conversation_id, state)
         if post and any(each.is_unread for each in thread._with_its_id(post)):
             # Only its text can tell whether it was edited.
             return replace(thread, state=(await commands.queries.store.load(conversation_id))[1])

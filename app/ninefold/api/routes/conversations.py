@@ -70,9 +70,7 @@ async def follow_events(
         return native.stream_response(
             await queries.follow(conversation_id, last_event_id), every_message=True
         )
-    subscription = await queries.subscribe(conversation_id, last_event_id)
-    subscription.through_last_run()
-    return native.stream_response(subscription.events(rejoined=last_event_id is not None))
+    return native.stream_response(await queries.events(conversation_id, last_event_id))
 
 
 @router.get("/conversations/{conversation_id}/transcript", response_model=answers.Transcript)

@@ -12,6 +12,7 @@ from ninefold.ids import timestamp
 from ninefold.store.db.database import AnyRow, Database
 from ninefold.store.db.schema import (
     attachments,
+    checkpoints,
     conversations,
     deliveries,
     effects,
@@ -28,6 +29,7 @@ _OF_CONVERSATION = ("id", "agent", "context", "status", "handler", "created_at",
 TABLES = {
     "queued_entries": queued_entries,
     "entries": entries,
+    "checkpoints": checkpoints,
     "attachments": attachments,
     "effects": effects,
     "feedback": feedback,
@@ -60,7 +62,7 @@ class Export:
         [link] = table.foreign_keys
         is_its = link.parent == conversation._mapping[link.column]
         opening, gap = f',"{name}":[', ""
-        order = [column for column in table.primary_key if column is not link.parent]
+        order = [column for column in table.primary_key if column is not link.parent] or [link.parent]
         async for page in self._pages(table, is_its, order):
             for row in page:
                 yield opening + gap + (_entry(row) if "facts" in table.c else dump(_fields(row, row._fields)))

@@ -7,21 +7,22 @@ from typing import cast
 from sqlalchemy import ColumnElement, case, delete, exists, func, select, update
 
 from ninefold.domain import codec
+from ninefold.domain.checkpoint import START, Checkpoint
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import ACTIVE, UNREAD, ApprovalRequested, Arrival, Entry, UserMessage
 from ninefold.domain.state import ConversationState, fold
 from ninefold.errors import RequestError, not_found
+from ninefold.store.conversations.checkpoints import LARGE_BYTES, read_checkpoint
 from ninefold.store.conversations.filters import ITS_ENTRY
 from ninefold.store.conversations.filters import Filter as Filter
 from ninefold.store.conversations.previews import Preview, previews
 from ninefold.store.conversations.rows import CONVERSATION, ENTRY, QUEUED_ENTRY, read_conversation
 from ninefold.store.db.database import Database
 from ninefold.store.db.dialects import byte_length
-from ninefold.store.db.schema import conversations, effects, entries, queued_entries
+from ninefold.store.db.schema import checkpoints, conversations, effects, entries, queued_entries
 from ninefold.store.scope import Page, Paging, Read, Scope, newest_first, oldest_first
 
-_LARGE_BYTES = 32_000
-_IS_LARGE = (entries.c.kind == codec.USER) & (byte_length(entries.c.body) > _LARGE_BYTES)
+_IS_LARGE = (entries.c.kind == codec.USER) & (byte_length(entries.c.body) > LARGE_BYTES)
 _BRIEF_ENTRY = [*ENTRY[:-1], case((_IS_LARGE, UNREAD), else_=entries.c.body)]
 UNSETTLED = conversations.c.status.in_(ACTIVE) | exists().where(
     effects.c.conversation_id == conversations.c.id, effects.c.state == "unknown"
@@ -63,18 +64,35 @@ class Conversations:
 
     async def load_for_run(self, conversation_id: str) -> tuple[Conversation, ConversationState]:
         """Like `load`, but a large user message that a provider has refused is not read: it is left empty."""
-        conversation = await self.get(conversation_id)
-        query = select(*_BRIEF_ENTRY).join(conversations).where(self._is(conversation_id))
+        return await self._load_from(await self.get(conversation_id), START)
+
+    async def load_tail(
+        self, conversation_id: str, since: int | None = None
+    ) -> tuple[Conversation, ConversationState]:
+        """Like `load_for_run`, but from the checkpoint on, unless the entry `since` is before that."""
+        query = select(*CONVERSATION, checkpoints.c.seq, checkpoints.c.state).outerjoin(checkpoints)
+        if not (rows := await self.database.read(query.where(self._is(conversation_id)))):
+            raise not_found("conversation")
+        [row] = rows
+        is_enough = row.seq and (since is None or since >= row.seq)
+        checkpoint = read_checkpoint(row.seq, row.state) if is_enough else START
+        return await self._load_from(read_conversation(row), checkpoint)
+
+    async def _load_from(
+        self, conversation: Conversation, checkpoint: Checkpoint
+    ) -> tuple[Conversation, ConversationState]:
+        is_wanted = self._is(conversation.id) & (entries.c.seq >= checkpoint.seq)
+        query = select(*_BRIEF_ENTRY).join(conversations).where(is_wanted)
         if not (rows := await self.database.read(query.order_by(entries.c.seq))):
             raise not_found("conversation")
-        state = fold(codec.decode(rows))
-        size = sum([len(row[3]) + len(row[4] or "") for row in rows])
+        state = fold(codec.decode(rows), checkpoint)
+        size = checkpoint.size + sum([len(row[3]) + len(row[4] or "") for row in rows])
         unread = {entry.seq for entry in state.log if isinstance(entry, UserMessage) and entry.is_unread}
         if wanted := unread - state.refused:
-            query = select(*ENTRY).join(conversations).where(self._is(conversation_id))
+            query = select(*ENTRY).join(conversations).where(is_wanted)
             rows = await self.database.read(query.where(entries.c.seq.in_(wanted)))
             whole = {entry.seq: entry for entry in codec.decode(rows)}
-            state = fold(whole.get(entry.seq, entry) for entry in state.log)
+            state = fold((whole.get(entry.seq, entry) for entry in state.log), checkpoint)
             size += sum(len(row.body) - len(UNREAD) for row in rows)
         return replace(conversation, loaded_bytes=size), state
 

@@ -155,6 +155,17 @@ entries = Table(
     Index("entries_by_code", "code", **_only_where("code IS NOT NULL")),
 )
 
+# What a log amounts to before `seq`, once its older turns have been summarised.
+checkpoints = Table(
+    "checkpoints",
+    metadata,
+    Column(
+        "conversation", BigInteger, ForeignKey("conversations.number", ondelete="CASCADE"), primary_key=True
+    ),
+    _required("seq", Integer),
+    _required("state", JsonText),
+)
+
 # Entries that wait for a run to end. They are stored like those of the log, but `seq` counts from 0.
 queued_entries = Table(
     "queued_entries",

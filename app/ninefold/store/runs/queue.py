@@ -164,7 +164,7 @@ class Queue:
             taking = delete(queued_entries).where(queued_entries.c.conversation == number)
             rows = sorted(await connection.execute(taking.returning(*QUEUED_ENTRY)))
             append(cast("list[Arrival]", codec.decode(rows)))
-            await add_entries(connection, [(number, entry) for entry in state.log[head:]])
+            await add_entries(connection, [(number, entry) for entry in state.between(head)])
             moved = (
                 update(conversations)
                 .where(ours)

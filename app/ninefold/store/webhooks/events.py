@@ -63,6 +63,7 @@ def _event_of(conversation_id: str, entry: Entry, run_id: str) -> tuple[EventTyp
             return "handoff.ended", {}
         case (
             entries.RunStarted()
+            | entries.Summary()
             | entries.CallStarted()
             | entries.RunRecovered()
             | entries.ImportedSystem()

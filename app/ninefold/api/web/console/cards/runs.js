@@ -23,6 +23,7 @@ export function runSection(run, number, { agent, tools, feedback, waiting }) {
     h("p.muted", figures(run, agent)),
     run.detail && h("p.bad", run.detail),
     run.input.map((_, index) => inputCard(run, index, tools)),
+    run.summary && summaryCard(run.summary),
     run.step_details.map((step) => stepCard(step, tools)),
     waiting,
     run.handed_off && run.reply && agentCard(run),
@@ -62,6 +63,20 @@ function inputCard({ conversation_id, input, input_details, input_attachments },
     content && h("p.text", content),
     calls.map((call, position) => callBlock({ ...call, result: textOf(results[position]?.content) ?? "" }, tools)),
     folded("Verbatim JSON", [message, ...results].map(code)),
+  );
+}
+
+function summaryCard(summary) {
+  const facts = [summary.model, summary.model && tokens(summary.usage), cost(summary.cost)];
+  return h(
+    "article.card",
+    h(
+      "div.row",
+      h("h3", summary.failure ? "Summary failed" : `Summary of ${count(summary.messages, "earlier message")}`),
+      summary.failure && badge("failed", summary.failure),
+      h("small.end", dotted(...facts)),
+    ),
+    h("p.text", summary.text ?? "The older turns were left out. The model was still shown the list of writes."),
   );
 }
 

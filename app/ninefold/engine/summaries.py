@@ -1,0 +1,101 @@
+"""Has older turns summarised, before a turn's first step. If that fails, the step is sent without them."""
+
+import asyncio
+from dataclasses import dataclass, replace
+from functools import partial
+
+from ninefold.agents.agent import Agent, Model
+from ninefold.domain.entries import Step, Summary
+from ninefold.engine.instrumentation import count_tokens
+from ninefold.engine.leased_run import LeasedRun
+from ninefold.engine.model_call import ModelCall
+from ninefold.engine.spans import close_step_span, step_span
+from ninefold.loop.endings import fail
+from ninefold.prompt.aside import aside
+from ninefold.prompt.builder import RequestBuilder, StepSpec
+from ninefold.prompt.summary import (
+    coverage,
+    is_too_long,
+    material,
+    summary_settings,
+    summary_snapshot,
+    turns_to_summarise,
+)
+from ninefold.providers.faults import ProviderFault
+
+_SHARE_OF_DEADLINE = 1 / 3  # A summary that hangs must leave the turn time for its answer.
+
+
+@dataclass(frozen=True)
+class Summariser:
+    leased: LeasedRun
+    agent: Agent
+    models: list[Model]  # The agent's, under the tenant's key if it has one.
+    context_tokens: int
+
+    async def summarise_if_due(self) -> Summary | None:
+        """Gives the entry that it has committed."""
+        leased, state = self.leased, self.leased.state
+        trim = state.trim_for(self.models[0].key)
+        if (end := turns_to_summarise(state, self.context_tokens, trim)) is None:
+            return None
+        # Turns that were only trimmed so far are taken in, unless they make the request too long.
+        outcome = await self._ask(start := state.summarised_until, end)
+        if isinstance(outcome, ProviderFault) and outcome.is_rejection and start < trim:
+            outcome = await self._ask(start := trim, end)
+        seq, moment = leased.stamp()
+        summarised, left_out = coverage(state, start, end)
+        summary = Summary(
+            seq,
+            moment,
+            start=start,
+            end=end,
+            summarised=summarised,
+            left_out=left_out,
+            step=replace(outcome, seq=seq, at=moment) if isinstance(outcome, Step) else None,
+            failure=self._fault_of(outcome) if isinstance(outcome, Step) else outcome.code,
+        )
+        leased.add(summary)
+        await leased.commit()
+        self._report(summary, None if isinstance(outcome, Step) else outcome)
+        return summary
+
+    async def _ask(self, start: int, end: int) -> Step | ProviderFault:
+        leased, snapshot = self.leased, summary_snapshot(self.agent.config.settings, self.context_tokens)
+        await leased.retry_while_database_is_down(partial(leased.resources.snapshots.keep, snapshot))
+        models = [
+            replace(each, settings=each.settings and summary_settings(each.settings)) for each in self.models
+        ]
+        question, spec = aside(material(leased.state, start, end)), StepSpec(snapshot, "none", None)
+        call = ModelCall(RequestBuilder(leased.conversation.id), question, spec, models, leased.logger)
+        with step_span(leased, self.agent) as span:
+            async with leased.interruptible():
+                outcome = await _outcome_of(call, self.agent.config.deadline * _SHARE_OF_DEADLINE)
+            close_step_span(span, outcome if isinstance(outcome, Step) else fail(outcome.code))
+        return outcome
+
+    def _fault_of(self, step: Step) -> str | None:
+        return step.fault or ("summary_too_long" if is_too_long(step.text, self.context_tokens) else None)
+
+    def _report(self, summary: Summary, fault: ProviderFault | None) -> None:
+        leased, metrics = self.leased, self.leased.resources.telemetry.metrics
+        with metrics.harmless():
+            if summary.failure:
+                leased.logger.error("summary_failed", code=summary.failure, detail=fault and fault.detail)
+            else:
+                leased.logger.info(
+                    "turns_summarised", messages=summary.summarised, content={"summary": summary.text}
+                )
+            metrics.summaries.labels(leased.conversation.agent, "failed" if summary.failure else "ok").inc()
+            if summary.step:
+                count_tokens(leased, summary.step)
+
+
+async def _outcome_of(call: ModelCall, seconds: float) -> Step | ProviderFault:
+    try:
+        async with asyncio.timeout(seconds):
+            return await call.make()
+    except TimeoutError:
+        return ProviderFault("provider_unavailable", f"It did not finish in {seconds:g} s.")
+    except ProviderFault as fault:
+        return fault
