@@ -1,4 +1,4 @@
-"""The README and the manual, held to the product."""
+"""The examples in the README and the manual, run against the product."""
 
 import re
 import subprocess
@@ -9,30 +9,15 @@ from itertools import dropwhile
 import pytest
 
 from ninefold import testing
-from ninefold.agents.caps import Cap
-from ninefold.agents.config import AgentConfig, Config, ProviderConfig
-from ninefold.agents.webhooks import WebhookConfig
+from ninefold.agents.config import Config
 from ninefold.evals.case_files import read_cases
-from ninefold.evals.cases import Case, Turn
-from ninefold.loop.endings import FAILURES
-from ninefold.settings import Settings
-from ninefold.tools.definition import Options
-from ninefold.tools.results import CODES
-from ninefold.tools.toolsets import ToolsetConfig
+from tests.docs.pages import PAGES, blocks, printed, text
 from tests.support.client import ADMIN_KEY, Client, eventually, outcomes
 from tests.support.model import Loopback, Raw, call, calls, says
 from tests.support.receiver import secret
 from tests.support.service import ROOT, clean_environment, needs, ninefold, on_one_database
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-
-
-def text(page):
-    return (ROOT / page).read_text()
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", text(page), re.MULTILINE | re.DOTALL)
+WITH_OWN_TESTS = ("deploying.md", "tenants.md", "tutorial.md")
 
 
 @pytest.fixture
@@ -59,15 +44,14 @@ def test_the_embedded_service_works(readmes_files, spawn, tmp_path, app, prefix)
     assert Client(server.url).tenant("acme").ask()["reply"] == "Done."
 
 
-def test_the_tests_in_the_readme_and_the_manual_pass(readmes_files, tmp_path):
+def test_the_tests_in_the_guide_to_testing_pass(readmes_files, tmp_path):
     (tmp_path / "refunds.py").write_text(blocks("docs/tools.md", "python")[0])
-    (tmp_path / "test_orders.py").write_text(blocks("README.md", "python")[1])
     (tmp_path / "test_refunds.py").write_text(blocks("docs/testing.md", "python")[0])
     config = blocks("README.md", "toml")[0].replace('["orders"]', '["orders", "refunds"]')
     (tmp_path / "ninefold.toml").write_text(f'{config}[toolsets.refunds]\npython = "refunds.py"')
     command = [sys.executable, "-m", "pytest", "-p", "no:schemathesis"]
     done = subprocess.run(command, cwd=tmp_path, env=clean_environment(), capture_output=True, text=True)
-    assert (done.returncode, "3 passed" in done.stdout) == (0, True), done.stdout
+    assert (done.returncode, "2 passed" in done.stdout) == (0, True), done.stdout
 
 
 def test_the_cases_in_the_manual_are_valid_and_the_guides_pass(readmes_files, model, tmp_path):
@@ -144,7 +128,7 @@ def test_the_tool_in_the_manual_works(serve, model, tmp_path):
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if "curl -s" in "".join(blocks(page, "sh")) and page.name != "tenants.md"],
+    [page for page in PAGES if "curl -s" in "".join(blocks(page, "sh")) and page.name not in WITH_OWN_TESTS],
     ids=str,
 )
 def test_the_curl_examples_print_what_their_comments_say(page, demo):
@@ -177,7 +161,7 @@ def follow_commands(page, url, **variables):
         text=True,
     )
     assert done.returncode == 0, done.stderr
-    if said := re.findall(r"^# (.*)", script, re.MULTILINE):
+    if said := printed(script):
         assert done.stdout.splitlines() == said
     else:
         assert re.search(r'`"reply": ("[^"]+")`', text(page))[1] in done.stdout
@@ -192,37 +176,6 @@ def test_every_toml_example_is_valid():
         )
 
 
-@on_one_database
-def test_every_key_variable_code_route_and_metric_is_in_the_manual(api):
-    manual = "".join(map(text, PAGES))
-    names = [
-        *FAILURES,
-        *CODES,
-        *(
-            name
-            for section in (
-                ProviderConfig,
-                AgentConfig,
-                ToolsetConfig,
-                Cap,
-                Options,
-                WebhookConfig,
-                Case,
-                Turn,
-            )
-            for name in section.model_fields
-        ),
-        *(f"NINEFOLD_{name.upper()}" for name in Settings.model_fields),
-        *re.findall(r"^# TYPE (agent_\w+) ", api.get("/metrics").text, re.MULTILINE),
-        *(
-            f"{method.upper()} {re.sub(r'{.*?}', '{id}', path)}"
-            for path, methods in api.read("/openapi.json")["paths"].items()
-            for method in methods
-        ),
-    ]
-    assert [name for name in names if f"`{name}`" not in manual and f".{name}." not in manual] == []
-
-
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text(page)):
@@ -231,3 +184,8 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", text(target), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+
+
+def test_the_index_lists_every_page():
+    listed = re.findall(r"\]\(([\w-]+\.md)\)", text("docs/README.md"))
+    assert sorted(listed) == sorted(page.name for page in PAGES if page.name != "README.md")
