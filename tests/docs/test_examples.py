@@ -171,9 +171,10 @@ def test_every_toml_example_is_valid():
     """The guide to money builds one file up from fragments, and has a test of its own."""
     base = tomllib.loads(blocks("README.md", "toml")[0])
     for block in (block for page in PAGES if page.name != "money.md" for block in blocks(page, "toml")):
-        Config.model_validate(
-            {key: base.get(key, {}) | tomllib.loads(block).get(key, {}) for key in (*base, "webhooks")}
-        )
+        given = tomllib.loads(block)
+        if (agent := given.get("agents", {}).get("support")) and "model" not in agent:
+            agent |= base["agents"]["support"] | agent  # It shows only the keys to add.
+        Config.model_validate({key: base.get(key, {}) | given.get(key, {}) for key in (*base, "webhooks")})
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
