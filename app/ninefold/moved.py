@@ -48,7 +48,7 @@ _MODULES = {
     "runs.service": "service.commands",
     "runs.spans": "engine.spans",
     "runs.stats": "service.stats",
-    "runs.views": "service.views",
+    "runs.views": "service.views service.run_details",
     "store.batches": "store.db.batches",
     "store.database": "store.db.database",
     "store.effects": "store.conversations.unknown_outcomes",

@@ -102,3 +102,13 @@ def test_a_decision_on_the_timeline_says_who_was_first(api, model, shop, console
     expect(main.locator(".notice")).to_contain_text("Already refused by Dana. Your click changed nothing.")
     expect(main.locator("h2")).to_contain_text("completed")
     assert shop.refunds == []
+
+
+def test_a_summary_and_one_that_failed_are_shown_before_their_runs_steps(serve, model, visit):
+    api = serve(agent={"context_tokens": 50})
+    model.will(says("One."), says("<b>They said hello.</b>"), says("Two."), says(""), says("Three."))
+    api.say(run := api.ask()), api.say(run)
+    _, summarised, trimmed = map(visit(api, at(run)).locator("section.run").nth, range(3))
+    expect(summarised.locator("h3")).to_contain_text(["Summary of 2 earlier messages", "Step 1"])
+    expect(summarised).to_contain_text("<b>They said hello.</b>")
+    expect(trimmed).to_contain_text("Summary failedempty_reply")

@@ -321,3 +321,10 @@ def test_the_report_is_utf_8_whatever_the_locale(evaluate):
     ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     done = evaluate("- {name: Zoë, turns: [{say: Hi, reply_has: [Hi]}]}", fresh=True, **ascii_only)
     assert (done.returncode, "Zoë" in done.stdout) == (0, True)
+
+
+def test_a_summary_counts_in_what_a_case_has_spent(evaluate, model):
+    evaluate.aside = lambda _: says("They said hello.")
+    case = "- {name: long, tenant: acme, turns: [{say: Hello}, {say: Again, reply_has: [Again]}]}"
+    report = evaluate(case, "--json", agent="context_tokens = 50").report
+    assert (report["ok"], len(model.requests), report["usage"]["prompt_tokens"]) == (True, 3, 300)

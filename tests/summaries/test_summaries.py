@@ -5,6 +5,7 @@ from decimal import Decimal
 
 import pytest
 
+from ninefold.prompt.snapshot import request_hash
 from tests.summaries.conftest import FILLER, chat, text_of
 from tests.support.bank import order, payment, pays
 from tests.support.client import ASYNC, STREAM, at, events_of
@@ -43,6 +44,28 @@ def test_a_summary_and_the_list_of_writes_stand_in_for_older_turns(start, model,
     assert [each.get("summary_so_far") for each in summariser.asked[:2]] == [None, "Summary 1."]
     assert "Summary" not in str(transcript) + str(api.read(at(run))["messages"])
     api.goes_on(run)
+
+
+@on_one_database
+def test_the_texts_that_stored_hashes_cover_never_change(start, model):
+    api = start()
+    api.say(run := until_a_summary_is_due(api))
+
+    assert model.requests[-2]["messages"][1]["content"] == (
+        r'{"messages": [{"user": "[[\"pay\", {\"amount\": 5}]]"}, '
+        r'{"assistant": "", "calls": [{"tool": "pay", "arguments": {"amount": 5}}]}, '
+        r'{"tool": "{\"paid\":\"5\"}"}, {"assistant": "Done."}, '
+        f'{{"user": "{FILLER * 3}"}}, {{"assistant": "Done."}}]}}'
+    )
+    assert [each["content"] for each in model.sent[:2]] == [
+        "(The earlier turns of this conversation are not shown here.)",
+        "(A summary of the earlier turns:)\nSummary 1.\n"
+        "(The service's own record of the writes in the earlier turns, oldest first, each with its arguments "
+        f"and its outcome. It is right where a summary says otherwise:)\n{PAID}\n",
+    ]
+    report = api.replay(run)
+    recorded = {each["recorded"] for each in report["steps"] + report["summaries"]}
+    assert recorded == {request_hash(text.encode()) for text in model.texts}
 
 
 @on_one_database

@@ -169,3 +169,9 @@ class Agent:
         )
         by_name = {tool.name: tool for tool in tools}
         return TenantAgent(by_name, snapshot, self.rules, self.caps, config.context_tokens is not None)
+
+
+def only_agent(agents: Mapping[str, Agent]) -> str | None:
+    """The name of the one agent, if there is just one. Giving it a canary does not change that."""
+    names = agents.keys() - {each.canary.name for each in agents.values() if each.canary}
+    return names.pop() if len(names) == 1 else None

@@ -21,7 +21,8 @@ from ninefold.service.administration import Administration
 from ninefold.service.commands import Commands, StaffCommands
 from ninefold.service.desk import Desk, StaffDesk
 from ninefold.service.instructions import TenantInstructions
-from ninefold.service.queries import Queries, StaffQueries
+from ninefold.service.queries import Queries
+from ninefold.service.staff_queries import StaffQueries
 from ninefold.service.staff_work import StaffWork
 from ninefold.shares import Holder
 from ninefold.telemetry import Telemetry

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from ninefold.agents.agent import Agent
+from ninefold.agents.agent import Agent, only_agent
 from ninefold.domain.tenant import Tenant
 from ninefold.errors import SetupError
 from ninefold.evals.case_files import FiledCase
@@ -17,11 +17,10 @@ def agents_for(cases: list[FiledCase], agents: Mapping[str, Agent], as_agent: st
         raise SetupError(
             f"--as-agent: there is no agent {as_agent!r}; {did_you_mean(as_agent, list(agents))}"
         )
-    usual = agents.keys() - {each.canary.name for each in agents.values() if each.canary}
     found, mistakes = [], []
     for filed in cases:
         case, source = filed.case, filed.source
-        name = as_agent or case.agent or (next(iter(usual)) if len(usual) == 1 else None)
+        name = as_agent or case.agent or only_agent(agents)
         if name is None:
             mistakes.append(source.mistake(("agent",), f"is needed, since there are {', '.join(agents)}"))
         elif name not in agents:

@@ -14,7 +14,7 @@ from ninefold.evals.results import Attempt, Failure, Spent
 from ninefold.evals.stage import Stage, Stubs
 from ninefold.evals.transcript import Called, Line, Said, for_a_model, lines_of, said_in
 from ninefold.judge import Judge
-from ninefold.service.answers import RunDetail
+from ninefold.service.answers import LEFT_OUT, RunDetail
 from ninefold.service.commands import Decision
 from ninefold.testing.local_client import LocalChat, LocalClient, RunBroke
 
@@ -107,6 +107,8 @@ class Play:
             decisions = decisions[1:] or decisions
         attempt.lines += (lines := list(lines_of(run, self.stubs.covers)))
         attempt.by_agent += [Spent(Tokens(**vars(step.usage)), step.cost) for step in run.step_details]
+        if run.summary is not LEFT_OUT and run.summary.model:
+            attempt.by_agent.append(Spent(Tokens(**vars(run.summary.usage)), run.summary.cost))
         if run.approvals:
             waiting = run.approvals[0]
             detail = (

@@ -5,6 +5,7 @@ import json
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from typing import Any
 
 from ninefold.domain.entries import Dialect
 from ninefold.domain.jsontext import Json, digest, dump
@@ -72,6 +73,10 @@ class Snapshot:
         grouped = {name for names in (self.groups or {}).values() for name in names}
         return [name for name in self._tool_texts if name not in grouped]
 
+    def request(self, messages: list[str], **opening: Any) -> bytes:
+        """A whole request. It takes the keywords of `opening`."""
+        return request_body(self.opening(**opening), messages)
+
     def opening(
         self,
         *,
@@ -130,3 +135,8 @@ class RequestHash:
         whole = self._hash.copy()
         whole.update(b"]}")
         return whole.hexdigest()[:20]
+
+
+def request_hash(body: bytes) -> str:
+    """The same hash, of a request that is whole."""
+    return hashlib.sha256(body).hexdigest()[:20]

@@ -12,7 +12,7 @@ from ninefold.replay.rerun import Progress, Rerun, chosen_model
 from ninefold.replay.verify import verify
 from ninefold.service import answers
 from ninefold.service.instructions import not_editable
-from ninefold.service.queries import StaffQueries
+from ninefold.service.staff_queries import StaffQueries
 from ninefold.store.tenants.instructions import Instructions
 from ninefold.tools.paths import path_fault
 

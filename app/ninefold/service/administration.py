@@ -9,13 +9,13 @@ from ninefold.auth.keys import issue_key
 from ninefold.auth.provider_keys import KeyCipher
 from ninefold.domain.tenant import Role, Tenant
 from ninefold.errors import RequestError, not_found
+from ninefold.ids import timestamp
 from ninefold.service import tenant_answers
 from ninefold.service.usage import By, Period, usage_page
-from ninefold.service.views import delivery_answer, timestamp
 from ninefold.store.scope import Page, Paging
 from ninefold.store.tenants import Tenants
 from ninefold.store.tenants.usage import Usage
-from ninefold.store.webhooks.deliveries import Deliveries
+from ninefold.store.webhooks.deliveries import Deliveries, Delivery
 
 
 @dataclass(frozen=True)
@@ -94,10 +94,10 @@ class Administration:
         return await usage_page(Usage(self.tenants.database, tenant_id), paging, by, period)
 
     async def deliveries(self, paging: Paging, **wanted: str | None) -> Page[tenant_answers.Delivery]:
-        return (await Deliveries(self.tenants.database).page(paging, **wanted)).map(delivery_answer)
+        return (await Deliveries(self.tenants.database).page(paging, **wanted)).map(_delivery_answer)
 
     async def retry_delivery(self, delivery_id: str) -> tenant_answers.Delivery:
-        return delivery_answer(await Deliveries(self.tenants.database).retry(delivery_id))
+        return _delivery_answer(await Deliveries(self.tenants.database).retry(delivery_id))
 
     def _require_provider(self, name: str) -> None:
         used = {model.key[0] for agent in self.agents.values() for model in agent.models}
@@ -142,3 +142,18 @@ def _require_known(field: str, names: list[str], known: Collection[str], wildcar
             has = ", ".join(sorted(known)) or "none"
             detail = f"{field}: {name!r} is not in the configuration, which has: {has}."
             raise RequestError("invalid_request", detail)
+
+
+def _delivery_answer(delivery: Delivery) -> tenant_answers.Delivery:
+    return tenant_answers.Delivery(
+        id=delivery.id,
+        webhook=delivery.webhook,
+        tenant=delivery.tenant,
+        conversation_id=delivery.conversation_id,
+        type=delivery.type,
+        state=delivery.state,
+        tries=delivery.tries,
+        error=delivery.error,
+        created_at=timestamp(delivery.created_at),
+        next_try_at=None if delivery.due_at is None else timestamp(delivery.due_at),
+    )

@@ -6,7 +6,7 @@ from ninefold.engine.worker import Worker
 from ninefold.errors import RequestError
 from ninefold.ids import timestamp
 from ninefold.service import tenant_answers
-from ninefold.service.queries import StaffQueries
+from ninefold.service.staff_queries import StaffQueries
 from ninefold.store.scope import Page, Paging
 from ninefold.store.tenants.instructions import Instructions, Version
 

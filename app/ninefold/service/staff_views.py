@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.cost import cost_of_steps
@@ -18,7 +17,7 @@ from ninefold.domain.entries import (
 from ninefold.domain.runs import Approval
 from ninefold.domain.state import ConversationState
 from ninefold.ids import timestamp
-from ninefold.service import staff_answers, views
+from ninefold.service import run_details, staff_answers, views
 from ninefold.store.conversations.feedback import Verdict
 from ninefold.store.conversations.unknown_outcomes import UnknownOutcome
 from ninefold.store.conversations.with_staff import WithStaff
@@ -31,24 +30,22 @@ def timeline(
     feedback: Sequence[Verdict],
     unknown: Mapping[str, UnknownOutcome],
 ) -> staff_answers.Timeline:
-    whole = views.conversation_answer(conversation, state, queued, feedback, for_user=False)
-    changes = _handler_changes(state, queued)
+    handoff, changes = views.handoff_now(state, queued), _handler_changes(state, queued)
     runs = [
         staff_answers.TimelineRun(
-            **vars(views.run_detail(conversation, run, unknown, state.spoken_after(run))),
+            **vars(run_details.run_detail(conversation, run, unknown, state.spoken_after(run))),
             ended_at=timestamp(run.ending.at) if run.ending else None,
             input_details=_input_details(run.posted),
             handler_changes=changes[run.id],
         )
         for run in state.runs
     ]
-    summary = replace(views.conversation_summary(conversation), status=whole.status, handler=whole.handler)
     return staff_answers.Timeline(
-        **vars(summary),
+        **vars(views.summary_now(conversation, state, queued)),
         runs=runs,
-        queued=[each for each in whole.messages if each.queued],
-        handoff=whole.handoff,
-        feedback=whole.feedback,
+        queued=views.visible_messages(conversation.id, queued, for_user=False, queued=True),
+        handoff=views.handoff_answer(handoff, for_user=False) if handoff else None,
+        feedback=[views.feedback_answer(conversation.id, each) for each in feedback],
         cost=cost_of_steps([step for run in state.runs for step in run.paid_steps]),
     )
 
@@ -108,8 +105,8 @@ def approval_detail(
     return staff_answers.ApprovalDetail(
         **vars(views.approval_answer(conversation, request, for_user=False)),
         state=found,
-        decision=views.decision_answer(approval) if decision else None,
-        call=views.call_detail(step, step.reply.calls[request.position], unknown),
+        decision=run_details.decision_answer(approval) if decision else None,
+        call=run_details.call_detail(step, step.reply.calls[request.position], unknown),
         run=views.run_answer(conversation, run, for_user=False),
     )
 

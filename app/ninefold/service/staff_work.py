@@ -3,7 +3,7 @@
 from ninefold.errors import not_found
 from ninefold.service import answers, staff_answers, staff_views, views
 from ninefold.service.commands import place_of_approval
-from ninefold.service.queries import StaffQueries
+from ninefold.service.staff_queries import StaffQueries
 from ninefold.store.conversations.feedback import Feedback
 from ninefold.store.conversations.with_staff import with_staff
 from ninefold.store.scope import Page, Paging

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TypeGuard
 
 from ninefold.domain.conversation import Conversation
-from ninefold.domain.entries import Arrival, Entry, RunRecovered, Spoken, Status, UserMessage
+from ninefold.domain.entries import Arrival, Entry, RunRecovered, Status, UserMessage
 from ninefold.domain.runs import RunState
 from ninefold.domain.state import ConversationState, apply
 from ninefold.engine.feed import IDLE_SECONDS, Delta, Item
@@ -145,12 +145,8 @@ class Subscription:
         if self._queue_length is not None:
             self._queue_length = len(queued)
         self.conversation = replace(self.conversation, queued=len(queued))
-        spoken = (each for each in queued if isinstance(each, Spoken))
-        messages = (
-            views.visible_message(conversation_id, each, for_user=self._for_user, queued=True)
-            for each in spoken
-        )
-        return [MessageQueued(conversation_id, message) for message in messages if message]
+        messages = views.visible_messages(conversation_id, queued, for_user=self._for_user, queued=True)
+        return [MessageQueued(conversation_id, message) for message in messages]
 
     def _replay(self, first: int, end: int) -> Iterator[StoredEvent]:
         then = self.state.before(first)

@@ -4,34 +4,32 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ninefold.domain.conversation import Conversation
-from ninefold.domain.cost import cost_of_steps
 from ninefold.domain.entries import (
     ApprovalRequested,
     Arrival,
+    Entry,
     HandoffStarted,
     Message,
     Spoken,
     StaffMessage,
     Step,
-    Summary,
     UserMessage,
     author_of,
     message_id,
 )
 from ninefold.domain.entries import approval_id as approval_id
 from ninefold.domain.messages import Call, answer_as_json
-from ninefold.domain.runs import Approval, RunState, StepState
+from ninefold.domain.runs import RunState, StepState
 from ninefold.domain.state import ConversationState
 from ninefold.engine.approvals import TOOL_ASKS
 from ninefold.ids import timestamp as timestamp
 from ninefold.loop.endings import FAILURES, ceiling_cause
 from ninefold.loop.replies import shown_text
-from ninefold.service import answers, tenant_answers
+from ninefold.service import answers
 from ninefold.service.fates import fate_of
 from ninefold.store.conversations.feedback import FROM_USER, Verdict
 from ninefold.store.conversations.unknown_outcomes import State, UnknownOutcome
 from ninefold.store.conversations.writes import Write
-from ninefold.store.webhooks.deliveries import Delivery
 
 
 def run_answer(conversation: Conversation, run: RunState, *, for_user: bool) -> answers.Run:
@@ -149,7 +147,7 @@ def conversation_summary(conversation: Conversation) -> answers.ConversationSumm
 def visible_message(
     conversation_id: str, entry: Spoken, *, for_user: bool = True, queued: bool = False
 ) -> answers.VisibleMessage | None:
-    text, attachments = shown_text(entry), _attachments(entry)
+    text, attachments = shown_text(entry), attachments_answer(entry)
     if not (text or attachments):
         return None
     return answers.VisibleMessage(
@@ -165,7 +163,7 @@ def visible_message(
     )
 
 
-def _attachments(entry: Message) -> list[answers.Attachment]:
+def attachments_answer(entry: Message) -> list[answers.Attachment]:
     attached = entry.attachments if isinstance(entry, UserMessage) else []
     return [
         answers.Attachment(each.id, each.kind, each.media_type, each.size, each.name) for each in attached
@@ -182,19 +180,29 @@ def feedback_answer(conversation_id: str, verdict: Verdict) -> answers.Feedback:
     return answers.Feedback(conversation_id, run_id, good, comment, by, timestamp(created_at))
 
 
-def delivery_answer(delivery: Delivery) -> tenant_answers.Delivery:
-    return tenant_answers.Delivery(
-        id=delivery.id,
-        webhook=delivery.webhook,
-        tenant=delivery.tenant,
-        conversation_id=delivery.conversation_id,
-        type=delivery.type,
-        state=delivery.state,
-        tries=delivery.tries,
-        error=delivery.error,
-        created_at=timestamp(delivery.created_at),
-        next_try_at=None if delivery.due_at is None else timestamp(delivery.due_at),
+def handoff_now(state: ConversationState, queued: Sequence[Arrival]) -> HandoffStarted | None:
+    return next((each for each in queued if isinstance(each, HandoffStarted)), state.handoff)
+
+
+def summary_now(
+    conversation: Conversation, state: ConversationState, queued: Sequence[Arrival]
+) -> answers.ConversationSummary:
+    """By the log and the queue, which were read after the conversation's row."""
+    handoff = handoff_now(state, queued)
+    is_about_to_run = queued and state.run.ending and not handoff
+    return replace(
+        conversation_summary(conversation),
+        status="running" if is_about_to_run else state.run.status,
+        handler="staff" if handoff else "agent",
     )
+
+
+def visible_messages(
+    conversation_id: str, entries: Sequence[Entry | Spoken], *, for_user: bool, queued: bool = False
+) -> list[answers.VisibleMessage]:
+    spoken = (each for each in entries if isinstance(each, Spoken))
+    messages = (visible_message(conversation_id, each, for_user=for_user, queued=queued) for each in spoken)
+    return list(filter(None, messages))
 
 
 def conversation_answer(
@@ -205,22 +213,11 @@ def conversation_answer(
     *,
     for_user: bool,
 ) -> answers.Conversation:
-    handoff = next((each for each in queued if isinstance(each, HandoffStarted)), state.handoff)
-    messages = [
-        visible_message(conversation.id, entry, for_user=for_user, queued=entries is queued)
-        for entries in (state.log, queued)
-        for entry in entries
-        if isinstance(entry, Spoken)
-    ]
-    is_about_to_run = queued and state.run.ending and not handoff
-    summary = replace(
-        conversation_summary(conversation),
-        status="running" if is_about_to_run else state.run.status,
-        handler="staff" if handoff else "agent",
-    )
+    handoff = handoff_now(state, queued)
     return answers.Conversation(
-        **vars(summary),
-        messages=list(filter(None, messages)),
+        **vars(summary_now(conversation, state, queued)),
+        messages=visible_messages(conversation.id, state.log, for_user=for_user)
+        + visible_messages(conversation.id, queued, for_user=for_user, queued=True),
         runs=[run_answer(conversation, run, for_user=for_user) for run in state.runs],
         handoff=handoff_answer(handoff, for_user=for_user) if handoff else None,
         feedback=[
@@ -228,101 +225,4 @@ def conversation_answer(
             for each in feedback
             if each.given_by == FROM_USER or not for_user
         ],
-    )
-
-
-def run_detail(
-    conversation: Conversation,
-    run: RunState,
-    unknown: Mapping[str, UnknownOutcome],
-    after: Sequence[Spoken] = (),
-) -> answers.RunDetail:
-    attachments = list(map(_attachments, run.posted))
-    return answers.RunDetail(
-        **vars(run_answer(conversation, run, for_user=False)),
-        detail=failure_text(run, for_user=False),
-        context=run.context,
-        started_at=timestamp(run.start.at),
-        seconds=round(run.seconds_worked, 3),
-        recoveries=run.crashes,
-        input=[entry.message for entry in run.posted],
-        input_attachments=attachments if any(attachments) else answers.LEFT_OUT,
-        step_details=[_step_detail(number, step, unknown) for number, step in enumerate(run.steps, 1)],
-        messages_after=[
-            message for each in after if (message := visible_message(conversation.id, each, for_user=False))
-        ],
-        summary=_summary_detail(run.summary) if run.summary else answers.LEFT_OUT,
-    )
-
-
-def _summary_detail(summary: Summary) -> answers.Summary:
-    step = summary.step
-    return answers.Summary(
-        text=None if summary.failure else summary.text,
-        failure=summary.failure,
-        messages=0 if summary.failure else summary.summarised,
-        model=step.request.model if step else None,
-        usage=answers.Tokens(*step.usage) if step else answers.Tokens(0, 0, 0),
-        cost=cost_of_steps([step] if step else []),
-    )
-
-
-def _step_detail(number: int, step: StepState, unknown: Mapping[str, UnknownOutcome]) -> answers.StepDetail:
-    reply = step.reply
-    return answers.StepDetail(
-        step=number,
-        provider=reply.request.recipient.provider,
-        model=reply.request.model,
-        seconds=reply.seconds,
-        fault=reply.fault,
-        group=reply.request.group,
-        request_id=reply.request_id,
-        finish_reason=reply.finish,
-        usage=answers.Tokens(*reply.usage),
-        repairs=dict(reply.request.repairs),
-        text=shown_text(reply),
-        message=reply.message,
-        calls=[call_detail(step, call, unknown) for call in reply.calls],
-        cost=cost_of_steps([reply]),
-        created_at=timestamp(reply.at),
-    )
-
-
-def call_detail(step: StepState, call: Call, unknown: Mapping[str, UnknownOutcome]) -> answers.CallDetail:
-    result = step.results.get(call.position)
-    approvals = [decision_answer(each) for each in step.approvals_of(call.position)]
-    write = unknown.get(result.idempotency_key or "") if result else None
-    return answers.CallDetail(
-        id=call.id,
-        name=call.name,
-        arguments=call.raw_arguments,
-        outcome=result.outcome if result else None,
-        result=result.message["content"] if result else None,
-        seconds=result.seconds if result else None,
-        recoveries=list(result.recoveries) if result else [],
-        remembered=(result.remembered if result else None) or {},
-        approval=approvals[-1] if approvals else None,
-        approvals=approvals,
-        unknown_outcome=unknown_outcome_answer(write) if write else None,
-        summary=step.summary_of(call.position),
-        rules=dict(result.rules or {}) if result else {},
-        over_caps=list(result.over_caps) if result else [],
-        fate=fate_of(step.starts.get(call.position), result, write.state if write else "unknown"),
-    )
-
-
-def decision_answer(approval: Approval) -> answers.Decision:
-    request, decision = approval.request, approval.decision
-    asked = answers.Decision(request.approver, request.arguments, asked_because=request.reason or TOOL_ASKS)
-    if decision is None:
-        return asked
-    return replace(
-        asked,
-        approve=decision.approve,
-        reason=decision.reason,
-        by=decision.by,
-        key_id=decision.key_id,
-        key_name=decision.key_name,
-        expired=decision.expired,
-        decided_at=timestamp(decision.at),
     )

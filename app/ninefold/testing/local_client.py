@@ -21,7 +21,7 @@ from ninefold.service.commands import Commands, Decision
 from ninefold.service.desk import StaffDesk
 from ninefold.service.instructions import TenantInstructions
 from ninefold.service.new_runs import Post
-from ninefold.service.queries import StaffQueries
+from ninefold.service.staff_queries import StaffQueries
 from ninefold.service.subscription import Subscription
 
 
