@@ -22,11 +22,16 @@ async def audit(storm, backends):
     for kind in kinds:
         stored += (own := await kind.api.all("/conversations"))
         unverified += await kind.api.unverified(own)
-    [(recovered,)] = query(cluster.url, "SELECT count(*) FROM entries WHERE kind = 'run_recovered'")
+    [(recovered, given_up)] = query(
+        cluster.url,
+        """SELECT count(*) FILTER (WHERE kind = 'run_recovered'),
+        count(*) FILTER (WHERE kind = 'run_ended' AND code = 'crash_loop') FROM entries""",
+    )
     happened = {
         "conversations in all": len(stored),
         "duplicate requests": sum(kind.api.duplicates for kind in kinds),
         "runs recovered": recovered,
+        "runs given up after too many recoveries": given_up,
     }
     broken = {
         "customers who got a wrong answer or none": storm.stranded,

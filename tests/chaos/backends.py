@@ -10,14 +10,14 @@ from collections import Counter
 from aiohttp import web
 from standardwebhooks import Webhook, WebhookVerificationError
 
-from tests.chaos import desk, money, orders, tenants
+from tests.chaos import desk, money, orders, summaries, tenants
 from tests.support.judge import judge_mistral
 from tests.support.model import finishing
 from tests.support.receiver import secret
 
 HOOK_SECRET = secret("storm")
 
-_SCRIPTS = {"Refund": orders.reply_to, "Credit": money.reply_to, "Desk": desk.reply_to}
+_SCRIPTS = {"acme": orders.reply_to, "globex": money.reply_to, "initech": desk.reply_to}
 
 
 class Backends:
@@ -51,12 +51,20 @@ class Backends:
         try:
             assert path == "/v1/chat/completions"
             judge_mistral(request := json.loads(body))
-            self.instructions.note(request["messages"])
-            reply = await _SCRIPTS[request["messages"][1]["content"].split()[0]](request)
+            reply = await self._reply_to(request)
         except Exception:
             self.refused.append(f"{traceback.format_exc(limit=-1)}{body.decode()}")
+            reply = None
+        if not reply:
             return web.json_response({"object": "error", "message": "Refused"}, status=400)
         return web.json_response(finishing(reply, "tool_calls" if reply["tool_calls"] else "stop").body)
+
+    def _reply_to(self, request):
+        if summaries.is_asked_for(request):
+            return summaries.reply_to(request)
+        self.instructions.note(request["messages"])
+        tenant = request["messages"][0]["content"].split()[1]
+        return _SCRIPTS[tenant](request)
 
     def _receive(self, body, headers):
         """It refuses some events the first time that they come."""

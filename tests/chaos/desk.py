@@ -31,7 +31,7 @@ class Desk:
 
     async def converse(self, customer, dice):
         texts = [f"Desk {customer}"]
-        body = {"messages": [user(texts[0])], "user": f"D{customer}"}
+        body = {"messages": [user(texts[0])], "user": f"D{customer}", "agent": "support"}
         run = await self.api.post(dice, "/conversations", body, texts[0], ASYNC)
         self._acknowledged[run["conversation_id"]] = texts
         moves = ["say"] * MESSAGES + dice.choices(["handoff", "staff-messages", "release"], k=3)

@@ -52,7 +52,7 @@ class Tabs:
     async def converse(self, pool, dice):
         async def ask(customer, tab, dice):
             text = f"Credit {customer} {tab}"
-            body = {"messages": [user(text)], "user": f"U{customer}"}
+            body = {"messages": [user(text)], "user": f"U{customer}", "agent": "support"}
             self._outcomes.update(outcomes(await self.api.post(dice, "/conversations", body, text)))
 
         tabs = [(customer, tab) for customer in (2 * pool, 2 * pool + 1) for tab in range(TABS)]

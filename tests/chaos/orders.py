@@ -5,6 +5,7 @@ import json
 import random
 from collections import Counter
 
+from tests.chaos import summaries
 from tests.support.client import at
 from tests.support.judge import judge_mistral
 from tests.support.model import call, calls, says, user
@@ -17,12 +18,16 @@ shared = true
 """
 
 
+def last_asked(messages):
+    return next(each["content"] for each in reversed(messages) if each["role"] == "user")
+
+
 async def reply_to(request):
     """Reads and reserves, refunds, and answers. In the next turn it tries the same again."""
     await asyncio.sleep(0.05)
-    order = {"order_id": request["messages"][1]["content"].split()[-1]}
-    last = request["messages"][-1]
-    if len(request["messages"]) == 2:
+    last, asked = request["messages"][-1], last_asked(request["messages"])
+    order = {"order_id": asked.split()[-1]}
+    if last["role"] == "user" and asked.startswith("Refund"):
         return calls(call("read_order", order), call("reserve", order))
     if last["role"] == "user" or last["name"] == "reserve":
         return calls(call("pay_out" if order["order_id"][-1] in "37" else "refund", order))
@@ -55,8 +60,9 @@ class Orders:
     async def converse(self, number, dice):
         order, run = f"A{number}", None
         seen = self._acknowledged.setdefault(order, [])
+        opening = {"user": order, "agent": "support" if number % 7 else summaries.AGENT}
         for text in (f"Refund {order}", f"Please, again {order}"):
-            path, more = (at(run, "/messages"), {}) if run else ("/conversations", {"user": order})
+            path, more = (at(run, "/messages"), {}) if run else ("/conversations", opening)
             run = await self.api.post(dice, path, {"messages": [user(text)]} | more, text)
             seen.append(text)
             while run["status"] == "awaiting_approval":

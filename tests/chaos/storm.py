@@ -8,8 +8,9 @@ import traceback
 
 from tests.chaos import money
 
-CUSTOMERS_AT_ONCE = 64
-TAB_SHARE, DESK_SHARE = 0.24, 0.12  # of the conversations; the others ask for refunds
+# With many more, a replica that has only a third of a core loses its short leases without any fault.
+CUSTOMERS_AT_ONCE = 48
+TAB_SHARE, DESK_SHARE = 0.3, 0.1  # of the conversations; the others ask for refunds
 
 
 class Storm:

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from decimal import Decimal
 
+from tests.chaos import orders, summaries
 from tests.support.model import USAGE
 
 PRICES = "[providers.mistral.prices.small-2603]\ninput = 0.1\ncached = 0.1\noutput = 0.7"
@@ -11,13 +12,15 @@ _STEP = (USAGE["prompt_tokens"] * Decimal("0.1") + USAGE["completion_tokens"] * 
 
 
 def add_templates_and_canary(folder):
-    """The canary is the agent again, with another first word."""
+    """The canary is the agent again, with another first word. So is the agent that has summaries."""
     path = folder / "ninefold.toml"
     config = path.read_text().replace('instructions = "Be brief."', 'instructions_file = "support.md"')
     agent = re.search(r"\[agents\.support\]\n(.*?)\n\n", config, re.DOTALL)[1]
     config = config.replace(agent, f'{agent}\ncanary = {{ agent = "next", share = 0.3 }}')
-    path.write_text(f"{config}\n[agents.next]\n{agent.replace('support.md', 'next.md')}\n")
-    for name in ("support", "next"):
+    for name, more in [("next", ""), (summaries.AGENT, "context_tokens = 1\n")]:
+        config += f"\n[agents.{name}]\n{more}{agent.replace('support.md', f'{name}.md')}\n"
+    path.write_text(config)
+    for name in ("support", "next", summaries.AGENT):
         (folder / f"{name}.md").write_text(name + " {{ tenant }} {{ user }} {{ tenant_instructions }}")
 
 
@@ -29,8 +32,7 @@ class Instructions(defaultdict):
 
     def note(self, messages):
         if (words := messages[0]["content"].split())[1] == "acme":
-            turn = sum(message["role"] == "user" for message in messages)
-            self[words[2], turn].add(messages[0]["content"])
+            self[words[2], orders.last_asked(messages)].add(messages[0]["content"])
 
 
 async def audit(api, instructions):
@@ -39,14 +41,18 @@ async def audit(api, instructions):
     runs = [run for each in conversations.values() for run in each["runs"]]
     days = (await api.read("/usage"))["items"]
     billed = sum(each["runs"] for each in days), sum(Decimal(each["cost"]) for each in days)
-    stored = len(runs), _STEP * sum(run["steps"] for run in runs)
-    return {
+    summarised = await summaries.summarised_runs(api, conversations)
+    replies = sum(run["steps"] for run in runs) + sum(bool(run["summary"]["model"]) for run in summarised)
+    stored = len(runs), _STEP * replies
+    return summaries.count(summarised) | {
         "runs on the canary": sum(run["variant"] == "next" for run in runs),
         "versions of a tenant's instructions that served runs": len(
             {run["instructions_version"] for run in runs}
         ),
     }, {
-        "bills that differ from the stored steps": [f"{billed} for {stored}"] if billed != stored else [],
+        "bills that differ from the stored steps and summaries": [f"{billed} for {stored}"]
+        if billed != stored
+        else [],
         "users who changed sides": [
             each
             for each, found in conversations.items()
