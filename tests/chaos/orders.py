@@ -60,8 +60,11 @@ class Orders:
     async def converse(self, number, dice):
         order, run = f"A{number}", None
         seen = self._acknowledged.setdefault(order, [])
-        opening = {"user": order, "agent": "support" if number % 7 else summaries.AGENT}
-        for text in (f"Refund {order}", f"Please, again {order}"):
+        opening, texts = {"user": order, "agent": "support"}, [f"Refund {order}", f"Please, again {order}"]
+        if number % 7 == 0:  # Only the turn after a summary starts from its checkpoint.
+            opening["agent"] = summaries.AGENT
+            texts.append(f"Once more {order}")
+        for text in texts:
             path, more = (at(run, "/messages"), {}) if run else ("/conversations", opening)
             run = await self.api.post(dice, path, {"messages": [user(text)]} | more, text)
             seen.append(text)
@@ -85,7 +88,7 @@ class Orders:
         refunds = Counter(each["order"] for each in writes if each["tool"] in ("refund", "pay_out"))
         reserved = {(each["order"], each["key"]) for each in writes if each["tool"] == "reserve"}
         return {
-            "conversations that ask twice for a refund": len(stored),
+            "conversations that ask again for a refund": len(stored),
             "refunds in the ledger": sum(each["tool"] == "refund" for each in writes),
             "MCP writes that paid and then failed": sum(each["tool"] == "pay_out" for each in writes),
             "unknown outcomes": len(unknown),

@@ -16,7 +16,7 @@ def is_asked_for(request):
 async def reply_to(request):
     """A summary never mentions the refund. One in four is empty, and one in four is refused, as None."""
     await asyncio.sleep(0.15)
-    order = int(re.search(r"Refund A(\d+)", request["messages"][-1]["content"])[1])
+    order = int(re.search(r" A(\d+)", request["messages"][-1]["content"])[1])
     return {0: says(""), 1: None}.get(order // 10 % 4, says("The customer asked about an order."))
 
 
