@@ -1,5 +1,8 @@
+import gc
+
 import pytest
 
+from ninefold.service import following, subscription
 from tests.support.client import ADMIN_KEY, ASYNC, Follower, at, events_of, eventually
 from tests.support.model import Hold, chunk, echoes, says, stream, user
 from tests.support.service import on_one_database
@@ -87,3 +90,46 @@ def test_an_imported_history_is_part_of_what_is_followed(api):
         "agent: Done.",
         "run.finished",
     ]
+
+
+def test_a_resting_follower_holds_no_state_and_wakes_for_each_kind_of_news(serve, model, monkeypatch):
+    for module in (following, subscription):
+        monkeypatch.setattr(module, "IDLE_SECONDS", 0.3)
+    model.otherwise, tools = echoes, Shop(approval="staff").tools
+    api, other = serve(tools), serve(tools)
+    model.will(refunding("an order"))
+    run = api.ask("one", user="alice")
+    followers = [Follower(each, run) for each in (api, other)]
+
+    def is_resting():
+        every = [each for each in gc.get_objects() if type(each) is following.Following]
+        ours = [each for each in every if each.conversation.id == run["conversation_id"]]
+        return [hasattr(each, "state") or hasattr(each, "run") for each in ours] == [False, False]
+
+    for act, count in [
+        (lambda: api.say(run, "two", on_busy="queue"), 3),
+        (lambda: api.decide(run), 12),
+        (lambda: other.staff(run), 14),
+        (lambda: api.say(run, "three"), 15),
+        (lambda: other.post(at(run, "/release")), 19),
+    ]:
+        eventually(is_resting)
+        act()
+        for follower in followers:
+            eventually(lambda f=follower: any(name == "message.queued" for name, _, _ in f.events))
+            eventually(lambda f=follower, count=count: f.logged == WHOLE[:count])
+    eventually(is_resting)
+    assert api.delete(at(run)).status_code == 204
+    eventually(lambda: all(each.has_ended for each in followers))
+
+
+@on_one_database
+def test_a_follower_that_hangs_up_gives_its_place_back_before_any_keep_alive(serve, model, monkeypatch):
+    monkeypatch.setattr(following, "IDLE_SECONDS", 600)
+    model.otherwise, api = echoes, serve(settings={"max_streams_per_user": 1})
+    run, alice = api.ask(user="alice"), api.as_user("alice")
+
+    with alice.stream("GET", at(run, "/events?follow=true")) as response:
+        assert (response.status_code, alice.get(at(run, "/events")).status_code) == (200, 429)
+
+    eventually(lambda: alice.get(at(run, "/events")).is_success)

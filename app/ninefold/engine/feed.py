@@ -29,7 +29,7 @@ class Feed:
         self._items: list[Item] = []
         self._changed = asyncio.Event()
         self._closed_or_stalled = asyncio.Event()
-        self._queued = 0
+        self.queue_length = 0
         self.closed = False
         self.stalled = False
 
@@ -39,8 +39,8 @@ class Feed:
         self._changed.clear()
 
     def note_queue(self, length: int) -> None:
-        if length > self._queued and not self.closed:
-            self._queued = length
+        if length > self.queue_length and not self.closed:
+            self.queue_length = length
             self.add("queued")
 
     def close(self) -> None:

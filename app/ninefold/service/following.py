@@ -1,4 +1,9 @@
-"""A subscription that stays open across runs, waits and handoffs, until its credential ends."""
+"""A subscription that stays open across runs, waits and handoffs, until its credential ends.
+
+Nothing happens in most followed conversations. So between runs a follower rests: it lets go of the state,
+keeps only its place in the log, and loads the state again when there is news. What it costs meanwhile does
+not depend on the length of its conversation.
+"""
 
 import asyncio
 import contextlib
@@ -6,12 +11,17 @@ import time
 from collections.abc import AsyncIterator
 
 from ninefold.auth.callers import Caller
+from ninefold.engine.feed import IDLE_SECONDS
+from ninefold.engine.worker import POLL_SECONDS
 from ninefold.service.events import Event, KeepAlive, MessageQueued
 from ninefold.service.subscription import Subscription
+from ninefold.store.conversations import Conversations
+from ninefold.store.scope import Scope
 
 
 class Following(Subscription):
     _queue_length = 0
+    _is_quiet = True  # The last event was a keep-alive.
     _linger_seconds = 0  # Its client waits for no answer, and reconnects to another replica.
 
     async def follow(self, caller: Caller, *, rejoined: bool) -> AsyncIterator[Event]:
@@ -21,19 +31,63 @@ class Following(Subscription):
                 yield event
 
     async def _all_events(self, *, rejoined: bool) -> AsyncIterator[Event]:
-        for stored in self._replay(self._first, self.state.head):
-            yield stored
-        announced = set()
-        for queued in await self.queued_messages() if self.conversation.queued else ():
-            announced.add(queued.message.id)
-            yield queued
+        announced: set[str] = set()
+        async for event in self._stored_events(self._first):
+            if _is_new(event, announced):
+                yield event
         yield KeepAlive()  # The first one tells the client that it has caught up.
-        async for event in self.new_events(rejoined=rejoined, until=lambda: False):
-            if isinstance(event, MessageQueued):
-                if event.message.id in announced:
-                    continue
-                announced.add(event.message.id)
-            yield event
+        while True:
+            async for event in self.new_events(rejoined=rejoined, until=self._may_rest):
+                self._is_quiet = isinstance(event, KeepAlive)
+                if _is_new(event, announced):
+                    yield event
+            head, rejoined = self.state.head, False
+            del self.state, self.run
+            while not await self._wait_for_news(head):
+                yield KeepAlive()
+            async for event in self._wake(head):
+                if _is_new(event, announced):
+                    yield event
+
+    async def _stored_events(self, first: int) -> AsyncIterator[Event]:
+        for stored in self._replay(first, self.state.head):
+            yield stored
+        self._queue_length = 0
+        for queued in await self.queued_messages() if self.conversation.queued else ():
+            yield queued
+
+    def _may_rest(self) -> bool:
+        is_driven_here = self.conversation.id in self._worker.leased
+        return self._is_quiet and not is_driven_here and self.state.run.status != "running"
+
+    async def _wait_for_news(self, head: int) -> bool:
+        """False if it is time for a keep-alive. Those cost less in batches, so they share moments."""
+        seconds = IDLE_SECONDS - time.monotonic() % POLL_SECONDS
+        polled = await self._worker.poll.entries(self.conversation, head, seconds, self._queue_length)
+        self._leased = self._worker.leased.get(self.conversation.id)
+        if polled == [] and not self._leased:
+            self._leave_if_drained()
+            return False
+        return True
+
+    async def _wake(self, head: int) -> AsyncIterator[Event]:
+        store = Conversations(self._worker.resources.database, Scope(self.conversation.tenant))
+        self.conversation, self.state = await store.load_tail(self.conversation.id, head)
+        self.run, self._is_quiet = self.state.run, False
+        if self._leased:  # The run's feed has the entries from there on, and the text between them.
+            self.state = self.state.before(head)
+        else:
+            async for event in self._stored_events(head):
+                yield event
+
+
+def _is_new(event: Event, announced: set[str]) -> bool:
+    """The queue is always read as a whole, but each of its messages is announced once."""
+    if not isinstance(event, MessageQueued):
+        return True
+    is_new = event.message.id not in announced
+    announced.add(event.message.id)
+    return is_new
 
 
 class _Lifetime:

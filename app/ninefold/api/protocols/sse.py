@@ -1,11 +1,13 @@
 """Server-sent events. Whatever can refuse a request is checked before a stream begins."""
 
+import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 from typing import Any, NamedTuple
 
 from fastapi import Response
 from fastapi.sse import KEEPALIVE_COMMENT, EventSourceResponse, format_sse_event
+from starlette.types import Receive, Scope, Send
 
 from ninefold.domain.jsontext import Json, dump
 from ninefold.errors import RequestError
@@ -18,6 +20,22 @@ class Frame(NamedTuple):
     name: str | None
     data: Json
     id: int | None = None
+
+
+class _Stream(EventSourceResponse):
+    """Starlette's own way to notice that the client has left takes several kilobytes for each open stream."""
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        sending = asyncio.create_task(self.stream_response(send))
+        listening = asyncio.create_task(self.listen_for_disconnect(receive))
+        listening.add_done_callback(lambda _: sending.cancel())
+        try:
+            await sending
+        except asyncio.CancelledError:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise  # It is the request that was cancelled, and not only the sending.
+        finally:
+            listening.cancel()
 
 
 def event_stream(frames: AsyncIterator[Frame | None], *, last_data: str | None = None) -> Response:
@@ -35,4 +53,4 @@ def event_stream(frames: AsyncIterator[Frame | None], *, last_data: str | None =
         if last_data:
             yield format_sse_event(data_str=last_data)
 
-    return EventSourceResponse(encoded(), headers={"Cache-Control": "no-cache", "X-Accel-Buffering": "no"})
+    return _Stream(encoded(), headers={"Cache-Control": "no-cache", "X-Accel-Buffering": "no"})
