@@ -1,30 +1,48 @@
-"""`make bench`, on Linux. `make bench ONLY="history stored"` runs only some of the measures."""
+"""`make bench`, on Linux. `make bench ONLY="disk stored"` runs only some measures, and writes no file."""
 
-import resource
 import sys
+import time
 
-from benchmarks import attachments, caps, comparison, scaling
+from benchmarks import page, scaling
+from benchmarks.attachments import attachments
+from benchmarks.caps import caps
+from benchmarks.comparison import compare
+from benchmarks.disk import disk
+from benchmarks.features import features
+from benchmarks.followers import followers
+from benchmarks.long_conversations import long_conversations
 from benchmarks.report import Report
 from benchmarks.stage import Stage
+from benchmarks.streaming import streaming
 
+# A table's rows come in the order in which they are measured.
 MEASURES = [
-    comparison.compare,
+    compare,
+    long_conversations,
+    disk,
+    followers,
+    features,
     scaling.in_flight,
     scaling.history,
     scaling.stored,
-    scaling.streaming,
-    caps.caps,
-    attachments.attachments,
+    streaming,
+    caps,
+    attachments,
 ]
 BY_NAME = {measure.__name__: measure for measure in MEASURES}
 
-if unknown := set(sys.argv[1:]) - BY_NAME.keys():
+only, report = sys.argv[1:], Report()
+if unknown := set(only) - BY_NAME.keys():
     sys.exit(f"There is no measure {unknown.pop()}. There is {', '.join(BY_NAME)}.")
-_, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
-report = Report()
-for name in sys.argv[1:] or BY_NAME:
-    print(f"Measuring: {name}", file=sys.stderr)
-    with Stage() as stage:
-        BY_NAME[name](stage, report)
-report.finish()
+try:
+    for name in only or BY_NAME:
+        print(f"Measuring {name}", end="", file=sys.stderr, flush=True)
+        began = time.monotonic()
+        with Stage() as stage:
+            BY_NAME[name](stage, report)
+        print(f": {time.monotonic() - began:.0f} s", file=sys.stderr)
+    if not only:
+        report.sum_up()
+        page.rewrite(report)
+finally:  # A measure that fails does not cost the results of those before it.
+    print("", *report.sections().values(), sep="\n\n")

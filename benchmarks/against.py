@@ -4,8 +4,9 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+from benchmarks.load import cpu_of_turns
 from benchmarks.report import spread
-from benchmarks.scaling import copy_conversation, cpu_of_turns, long_conversation
+from benchmarks.seeding import copy_conversation, long_conversation
 from benchmarks.stage import Stage
 from tests.support.service import unpack
 

@@ -6,11 +6,10 @@ from benchmarks.load import drive
 from benchmarks.report import Report
 from benchmarks.shop import right_answer
 from benchmarks.stage import Stage
-from tests.support.client import Client
 from tests.support.files import data_url, photo, text
 
 AT_ONCE = 20
-ROUNDS = 3
+WAVES = 2
 
 
 def native(name: str, words: str, urls: list[str]) -> tuple[str, dict]:
@@ -31,15 +30,13 @@ def ai_sdk(name: str, words: str, urls: list[str]) -> tuple[str, dict]:
 
 
 def attachments(stage: Stage, report: Report) -> None:
-    config, model = stage.folder / "photos.toml", Client(stage.model.url)
-    config.write_text((stage.folder / "ninefold.toml").read_text() + 'attachments = ["image"]\n')
     for title, way_in, count in [
         ("the native route, one photo", native, 1),
         ("the native route, four photos", native, 4),
         ("AG-UI, two photos", ag_ui, 2),
         ("the AI SDK, two photos", ai_sdk, 2),
     ]:
-        server = stage.ninefold(NINEFOLD_CONFIG=config)
+        server = stage.ninefold('attachments = ["image"]')
         urls = [data_url(photo(8_000_000 // count, seed)) for seed in range(count)]
 
         async def converse(session, number, way_in=way_in, urls=urls):
@@ -48,8 +45,7 @@ def attachments(stage: Stage, report: Report) -> None:
                 answer = await response.text()
             assert json.dumps(right_answer(f"A{number}")) in answer, answer
 
-        model.get("/healthz")
-        drive(server, converse, AT_ONCE * ROUNDS, AT_ONCE)
-        assert model.get("/healthz").json() == AT_ONCE
-        report.target(f"Peak memory, MB, with 8 MB each by {title}", [server.peak_megabytes], 1000)
+        drive(server, converse, AT_ONCE * WAVES, AT_ONCE)
+        assert stage.model.take_counts()["most_at_once"] == AT_ONCE
+        report.target("photos", f"Peak memory, MB, with 8 MB each by {title}", [server.peak_megabytes], 1000)
         server.process.kill()

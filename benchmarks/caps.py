@@ -2,30 +2,29 @@
 
 import time
 
-from benchmarks.load import drive, turns, writes
+from benchmarks.load import drive, turns
 from benchmarks.report import Report
-from benchmarks.scaling import ROUNDS, copy_conversation
+from benchmarks.seeding import copy_conversation
 from benchmarks.stage import Server, Stage
 from tests.support.postgres import query
 
+ROUNDS = 5
 # It is the hardest case: every write of the tenant has the same subject, and none has left the window.
 CAP = '[caps.refunds]\namounts = { refund = "cents" }\nper = []\nwindow = 31536000\nmax = 1e15\n'
 
 
 def caps(stage: Stage, report: Report) -> None:
-    config = stage.folder / "capped.toml"
-    config.write_text((stage.folder / "ninefold.toml").read_text() + CAP)
-    plain, few, many = stage.ninefold(), *(stage.ninefold(NINEFOLD_CONFIG=config) for _ in range(2))
+    plain, few, many = stage.ninefold(), stage.ninefold(CAP), stage.ninefold(CAP)
     for server, count in [(plain, 10_000), (few, 10_000), (many, 100_000)]:
         _add_history(server, count)
     query(stage.cluster.url, "CHECKPOINT")
 
     def cost(server: Server, count: int, clients: int) -> tuple[float, float]:
         """The CPU of the server and the database together, and the time."""
-        cpu, began = server.cpu + stage.database_cpu, time.monotonic()
-        drive(server, writes, count, clients)
+        cpu, began = server.cpu + stage.database_cpu(server), time.monotonic()
+        drive(server, _writes, count, clients)
         seconds = time.monotonic() - began
-        return server.cpu + stage.database_cpu - cpu, seconds
+        return server.cpu + stage.database_cpu(server) - cpu, seconds
 
     def ratios(one: Server, other: Server, count: int, clients: int) -> list[list[float]]:
         rounds = [(cost(one, count, clients), cost(other, count, clients)) for _ in range(ROUNDS)]
@@ -33,10 +32,18 @@ def caps(stage: Stage, report: Report) -> None:
 
     for title, count, clients in [("alone", 20, 1), ("with 32 clients", 96, 32)]:
         cpu, seconds = ratios(few, plain, count, clients)
-        report.target(f"CPU of a capped write {title}, to a plain one's", cpu, 1.5)
-        report.target(f"Time of a capped write {title}, to a plain one's", seconds, 1.5)
+        report.target("caps", f"CPU of a capped write {title}, to a plain one's", cpu, 1.5)
+        report.target("caps", f"Time of a capped write {title}, to a plain one's", seconds, 1.5)
     _, seconds = ratios(many, few, 20, 1)
-    report.target("Time of a capped write, with 100,000 earlier ones to 10,000", seconds, 1.2)
+    report.target("caps", "Time of a capped write, with 100,000 earlier ones to 10,000", seconds, 1.2)
+
+
+async def _writes(session, number: int) -> None:
+    """A conversation that is nearly all writes: twenty in one step, and then an answer."""
+    body = {"messages": [{"role": "user", "content": f"Repay A{number} in 0"}]}
+    async with session.post("/conversations", json=body, raise_for_status=True) as response:
+        calls = (await response.json())["tool_calls"]
+    assert [call["outcome"] for call in calls] == ["ok"] * 20, calls
 
 
 def _add_history(server: Server, count: int) -> None:
@@ -46,4 +53,4 @@ def _add_history(server: Server, count: int) -> None:
     query(server.database, f"INSERT INTO cap_charges {copies}")
     query(server.database, f"UPDATE cap_totals SET used = (used::numeric * {count})::text")
     query(server.database, "VACUUM ANALYZE")
-    drive(server, writes, 8, 4)  # It warms the server up.
+    drive(server, _writes, 8, 4)  # It warms the server up.

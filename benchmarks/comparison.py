@@ -2,23 +2,26 @@
 
 from collections import defaultdict
 from statistics import median
+from typing import NamedTuple
 
 from benchmarks.load import drive, timed, turns
-from benchmarks.report import Report, spread
+from benchmarks.report import Report, spread, table
 from benchmarks.stage import PEERS, Server, Stage
 
-ROUNDS = 3
+
+class Load(NamedTuple):
+    title: str
+    model_seconds: float
+    count: int
+    clients: int
+    rounds: int
+    peer_rounds: int  # The peers take minutes under 250 clients, and no target depends on them there.
+
+
 IDEAL_SECONDS = 3
-BUSY, STEADY, BURST = (
-    "32 clients, an instant model",
-    "250 at once, kept up",
-    "250 started in the same instant",
-)
-LOADS = {
-    BUSY: {"seconds": 0, "count": 500, "clients": 32},
-    STEADY: {"seconds": 1, "count": 750, "clients": 250},
-    BURST: {"seconds": 1, "count": 250, "clients": 250},
-}
+BUSY = Load("32 clients, an instant model", 0, 320, 32, rounds=5, peer_rounds=5)
+STEADY = Load("250 at once, kept up", 1, 750, 250, rounds=3, peer_rounds=1)
+BURST = Load("250 started in the same instant", 1, 250, 250, rounds=5, peer_rounds=1)
 COLUMNS = {
     "cpu": "Server CPU, ms",
     "database_cpu": "Database CPU, ms",
@@ -30,40 +33,40 @@ COLUMNS = {
 def compare(stage: Stage, report: Report) -> None:
     servers = {"Ninefold": stage.ninefold()} | {name: stage.peer(name) for name in PEERS}
     for server in servers.values():
-        drive(server, turns(), 2, 1)  # some create their tables on first use
+        drive(server, turns(), 2, 1)  # Some create their tables on first use.
         drive(server, turns(), 100, 32)
     names, results = list(servers), defaultdict(list)
-    for number in range(ROUNDS):
-        for load, options in LOADS.items():
-            for name in names[number:] + names[:number]:
-                for column, value in _round(stage, servers[name], **options).items():
+    for load in (BUSY, STEADY, BURST):
+        for number in range(load.rounds):
+            first = number % len(names)
+            for name in names[first:] + names[:first] if number < load.peer_rounds else ["Ninefold"]:
+                for column, value in _round(stage, servers[name], load, is_peer=name in PEERS).items():
                     results[load, name, column].append(value)
-
-    for load in LOADS:
         rows = [[name, *(spread(results[load, name, column]) for column in COLUMNS)] for name in names]
-        report.table([load, *COLUMNS.values()], rows)
+        report.peer_tables.append(table([load.title, *COLUMNS.values()], rows))
+
     by_round = zip(*(results[BUSY, name, "cpu"] for name in names), strict=True)
     shares = [ours / min(theirs) for ours, *theirs in by_round]
-    report.target("Server CPU per conversation with 32 clients, to the cheapest peer's", shares, 1 / 3)
-    for load in (STEADY, BURST):
+    report.target("main", "Server CPU per conversation with 32 clients, to the cheapest peer's", shares, 0.2)
+    for section, load in [("main", BURST), ("other", STEADY)]:
         slowdowns = [seconds / IDEAL_SECONDS for seconds in results[load, "Ninefold", "seconds"]]
-        report.target(f"Median time of {load}, to the ideal 3 s", slowdowns, 1.15)
-    report.plot(
-        {
-            "Server CPU per conversation, ms": {name: results[BUSY, name, "cpu"] for name in names},
-            "Median time with 250 at once, s (ideal: 3)": {
-                name: results[STEADY, name, "seconds"] for name in names
-            },
-        }
-    )
+        report.target(section, f"Median time of {load.title}, to the ideal 3 s", slowdowns, 1.15)
+    for title, load, column in [
+        ("Server CPU per conversation, ms", BUSY, "cpu"),
+        ("Median time with 250 at once, s (ideal: 3)", STEADY, "seconds"),
+    ]:
+        report.panels[title] = {name: results[load, name, column] for name in names}
 
 
-def _round(stage: Stage, server: Server, *, seconds: float, count: int, clients: int) -> dict[str, float]:
-    commits, database_cpu, cpu = stage.commits, stage.database_cpu, server.cpu
-    times = drive(server, timed(turns(seconds)), count, clients)
+def _round(stage: Stage, server: Server, load: Load, *, is_peer: bool) -> dict[str, float]:
+    stage.model.take_counts()
+    commits, database_cpu, cpu = stage.commits, stage.database_cpu(server), server.cpu
+    times = drive(server, timed(turns(load.model_seconds)), load.count, load.clients)
+    if is_peer:
+        assert stage.model.take_counts()["pooled"] == 3 * load.count, "A peer went round its HTTP pool."
     return {
-        "cpu": (server.cpu - cpu) * 1000 / count,
-        "database_cpu": (stage.database_cpu - database_cpu) * 1000 / count,
-        "commits": (stage.commits - commits) / count,
+        "cpu": (server.cpu - cpu) * 1000 / load.count,
+        "database_cpu": (stage.database_cpu(server) - database_cpu) * 1000 / load.count,
+        "commits": (stage.commits - commits) / load.count,
         "seconds": median(times),
     }

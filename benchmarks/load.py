@@ -3,7 +3,6 @@
 import asyncio
 import itertools
 import json
-import re
 import time
 from collections.abc import Awaitable, Callable
 
@@ -22,13 +21,17 @@ class Refused(Exception):
     """A 503 with Retry-After."""
 
 
+def open_session(server: Server) -> aiohttp.ClientSession:
+    headers = {"Authorization": f"Bearer {server.key}"}
+    return aiohttp.ClientSession(server.url, headers=headers, connector=aiohttp.TCPConnector(limit=0))
+
+
 def drive(server: Server, job: Job, count: int, clients: int) -> list:
     """Does `job` this many times, on this many clients that each go on as soon as they are answered."""
 
     async def run() -> list:
         numbers, results = iter(range(count)), []
-        headers, connector = {"Authorization": f"Bearer {server.key}"}, aiohttp.TCPConnector(limit=0)
-        async with aiohttp.ClientSession(server.url, headers=headers, connector=connector) as session:
+        async with open_session(server) as session:
 
             async def client() -> None:
                 for number in numbers:
@@ -49,14 +52,15 @@ def timed(job: Job) -> Job:
     return timing
 
 
-def turns(seconds: float = 0, ids: list[str] | None = None, history: list[dict] | None = None) -> Job:
+def turns(seconds: float = 0, ids: list[str] | None = None, *, has_user: bool = False) -> Job:
     """One turn in a new conversation, or else in each of `ids`. Gives the id."""
 
     async def turn(session: aiohttp.ClientSession, number: int) -> str:
         order_id = f"A{next(_orders)}"
-        messages = [*(history or []), {"role": "user", "content": f"Refund {order_id} in {seconds}"}]
+        body = {"messages": [{"role": "user", "content": f"Refund {order_id} in {seconds}"}]}
+        body |= {"user": f"buyer of {order_id}"} if has_user else {}
         path = f"/conversations/{ids[number]}/messages" if ids else "/conversations"
-        async with session.post(path, json={"messages": messages}) as response:
+        async with session.post(path, json=body) as response:
             if response.status == 503 and "Retry-After" in response.headers:
                 raise Refused(await response.text())
             text = await response.text()
@@ -67,12 +71,10 @@ def turns(seconds: float = 0, ids: list[str] | None = None, history: list[dict] 
     return turn
 
 
-async def writes(session: aiohttp.ClientSession, _: int) -> None:
-    """A conversation that is nearly all writes: twenty in one step, and then an answer."""
-    body = {"messages": [{"role": "user", "content": f"Repay A{next(_orders)} in 0"}]}
-    async with session.post("/conversations", json=body, raise_for_status=True) as response:
-        calls = (await response.json())["tool_calls"]
-    assert [call["outcome"] for call in calls] == ["ok"] * 20, calls
+def cpu_of_turns(server: Server, ids: list[str] | None, count: int, clients: int) -> float:
+    before = server.cpu
+    drive(server, turns(ids=ids), count, clients)
+    return server.cpu - before
 
 
 def reading(paths: list[str]) -> Job:
@@ -81,18 +83,3 @@ def reading(paths: list[str]) -> Job:
             return await response.read()
 
     return read
-
-
-def token_delays(path: str, **more: object) -> Job:
-    """The seconds from the model's sending each token to its arrival."""
-
-    async def follow(session: aiohttp.ClientSession, _: int) -> list[float]:
-        body, delays = {"messages": [{"role": "user", "content": "Talk"}]} | more, []
-        async with session.post(path, json=body, headers={"Accept": "text/event-stream"}) as response:
-            async for line in response.content:
-                if len(sent := re.findall(rb"@([\d.]+)", line)) == 1:
-                    delays.append(time.monotonic() - float(sent[0]))
-        assert len(delays) == 100
-        return delays
-
-    return follow

@@ -1,27 +1,22 @@
 """The stand-in model: two parallel reads, one write, and an answer made of their results.
 
 The user's message gives the order and the seconds that each call takes: "Refund A7 in 1.0". With "Repay" in
-place of "Refund", it makes twenty writes and nothing else.
+place of "Refund", it makes twenty writes and nothing else. A request without tools gets a summary.
 """
 
 import asyncio
 import json
 import secrets
-import sys
 import time
 
 from aiohttp import web
 
-USAGE = {"prompt_tokens": 400, "completion_tokens": 30, "total_tokens": 430}
-HEAD = {
-    "id": "0f3c",
-    "object": "chat.completion",
-    "created": 1,
-    "model": "mistral-small-2603",
-    "usage": USAGE,
-}
+from benchmarks.stand_in import counts, serve
 
-waiting = {"now": 0, "most": 0}
+HEAD = {"id": "0f3c", "object": "chat.completion", "created": 1, "model": "mistral-small-2603"}
+SUMMARY = "The customer asked for refunds of delivered orders. Each was paid, and was refunded in full. " * 4
+
+waiting: set[int] = set()
 
 
 def text_of(message: dict) -> str:
@@ -48,30 +43,36 @@ def reply_to(verb: str, order_id: str, results: list[str]) -> dict:
 
 
 async def complete(request: web.Request) -> web.StreamResponse:
-    body = json.loads(await request.read())
-    messages = body["messages"]
-    if messages[-1]["content"] == "Talk":
+    raw = await request.read()
+    body = json.loads(raw)
+    if body["messages"][-1]["content"] == "Talk":
         return await stream_the_time(request)
+    counts["pooled"] += "Pooled" in request.headers
+    counts["filled_templates"] += " for acme. Today is 2" in text_of(body["messages"][0])
+    if "tools" in body:
+        message = await take_step(body["messages"])
+    else:
+        counts["summaries"] += 1
+        message = {"role": "assistant", "content": SUMMARY, "tool_calls": None}
+    tokens = len(raw) // 4
+    head = HEAD | {"usage": {"prompt_tokens": tokens, "completion_tokens": 30, "total_tokens": tokens + 30}}
+    choice = {"index": 0, "finish_reason": "tool_calls" if message["tool_calls"] else "stop"}
+    if not body.get("stream"):
+        return web.json_response(head | {"choices": [choice | {"message": message}]})
+    chunk = json.dumps(head | {"choices": [choice | {"delta": message}]})
+    return web.Response(text=f"data: {chunk}\n\n", content_type="text/event-stream")
+
+
+async def take_step(messages: list[dict]) -> dict:
     asked = next(index for index in reversed(range(len(messages))) if messages[index]["role"] == "user")
-    verb, order_id, _, seconds = text_of(messages[asked]).split()
+    verb, order_id, _, seconds = text_of(messages[asked]).split()[-4:]
     if isinstance(parts := messages[asked]["content"], list):  # With photos, it answers only if it has them.
         assert sum(len(part.get("image_url", "")) for part in parts) > 8e6 or len(parts) == 1
-    waiting["now"] += 1
-    waiting["most"] = max(waiting.values())
+    waiting.add(id(messages))
+    counts["most_at_once"] = max(counts["most_at_once"], len(waiting))
     await asyncio.sleep(float(seconds))
-    waiting["now"] -= 1
-    message = reply_to(verb, order_id, [text_of(each) for each in messages[asked:] if each["role"] == "tool"])
-    finish = "tool_calls" if message["tool_calls"] else "stop"
-    if body.get("stream"):
-        return await as_stream(request, {"delta": message, "finish_reason": finish})
-    return web.json_response(HEAD | {"choices": [{"index": 0, "message": message, "finish_reason": finish}]})
-
-
-async def as_stream(request: web.Request, choice: dict) -> web.StreamResponse:
-    response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
-    await response.prepare(request)
-    await response.write(f"data: {json.dumps(HEAD | {'choices': [choice]})}\n\n".encode())
-    return response
+    waiting.remove(id(messages))
+    return reply_to(verb, order_id, [text_of(each) for each in messages[asked:] if each["role"] == "tool"])
 
 
 async def stream_the_time(request: web.Request) -> web.StreamResponse:
@@ -88,12 +89,5 @@ async def stream_the_time(request: web.Request) -> web.StreamResponse:
     return response
 
 
-async def most_at_once(_: web.Request) -> web.Response:
-    most, waiting["most"] = waiting["most"], 0
-    return web.json_response(most)
-
-
 if __name__ == "__main__":
-    app = web.Application(client_max_size=2**24)
-    app.add_routes([web.post("/v1/chat/completions", complete), web.get("/healthz", most_at_once)])
-    web.run_app(app, host="127.0.0.1", port=int(sys.argv[-1]), backlog=4096, access_log=None, print=None)
+    serve("/v1/chat/completions", complete)

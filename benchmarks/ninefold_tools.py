@@ -1,3 +1,5 @@
+"""The shop's tools, as a Ninefold toolset."""
+
 from benchmarks import shop
 from ninefold import tool
 

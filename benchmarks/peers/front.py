@@ -1,5 +1,6 @@
 """The FastAPI front that the peers share. It has no authentication, guards, logs or metrics."""
 
+import gc
 import os
 import uuid
 from collections.abc import Awaitable, Callable
@@ -11,6 +12,7 @@ from pydantic import BaseModel
 MODEL = "mistral-small-2603"
 MODEL_URL = os.environ["MODEL_URL"]
 DATABASE_URL = os.environ["DATABASE_URL"]
+DATABASE_CONNECTIONS = 10  # As many as Ninefold has.
 
 Answer = Callable[[str, str], Awaitable[str]]  # from a conversation's id and the user's text
 
@@ -23,6 +25,8 @@ def front(opening: Callable[[], AbstractAsyncContextManager[Answer]]) -> FastAPI
     @asynccontextmanager
     async def lifespan(app: FastAPI):
         async with opening() as app.state.answer:
+            gc.freeze()  # These two are Ninefold's settings.
+            gc.set_threshold(50_000)
             yield
 
     app = FastAPI(lifespan=lifespan)

@@ -1,0 +1,64 @@
+"""What a conversation costs with a cap, a rule, a template and a webhook, beside one with none of them."""
+
+import base64
+from collections import Counter
+
+from prometheus_client.parser import text_string_to_metric_families
+
+from benchmarks import shop
+from benchmarks.load import drive, turns
+from benchmarks.report import Report
+from benchmarks.stage import Server, Stage
+from tests.support.client import eventually
+from tests.support.postgres import query
+from tests.support.service import ROOT
+
+ROUNDS = 5
+COUNT = 480
+CLIENTS = 32
+TEMPLATE = shop.INSTRUCTIONS + " You serve {{ user }} for {{ tenant }}. Today is {{ today }}."
+CONFIG = """
+rules = "{rules}"
+[caps.refunds]
+amounts = {{ refund = "cents" }}
+per = ["user"]
+window = 86400
+max = 10000
+[webhooks.backend]
+url = "{receiver}/events"
+secret_env = "HOOK_SECRET"
+"""
+
+
+def features(stage: Stage, report: Report) -> None:
+    receiver, plain = stage.start_module("benchmarks.receiver"), stage.ninefold()
+    (stage.folder / "template.md").write_text(TEMPLATE)
+    equipped = stage.ninefold(
+        CONFIG.format(rules=ROOT / "benchmarks/ninefold_rules.py", receiver=receiver.url),
+        instructions='instructions_file = "template.md"',
+        HOOK_SECRET="whsec_" + base64.b64encode(b"the secret of the benchmark").decode(),
+    )
+
+    def cpu(server: Server) -> float:
+        """It lasts until every event has been delivered."""
+        before = server.cpu
+        drive(server, turns(has_user=True), COUNT, CLIENTS)
+        eventually(
+            lambda: not query(server.database, "SELECT FROM deliveries WHERE state <> 'delivered'"), 60
+        )
+        return server.cpu - before
+
+    ratios = [cpu(equipped) / cpu(plain) for _ in range(1 + ROUNDS)][1:]  # The first round warms them up.
+    _require_all_in_force(stage, equipped, receiver, (1 + ROUNDS) * COUNT)
+    report.target("main", "Server CPU with a cap, a rule, a template and a webhook on, to none", ratios, 1.5)
+
+
+def _require_all_in_force(stage: Stage, server: Server, receiver: Server, conversations: int) -> None:
+    assert query(server.database, "SELECT count(*) FROM cap_charges") == [(conversations,)]
+    with server.client() as client:
+        families = text_string_to_metric_families(client.get("/metrics").raise_for_status().text)
+    verdicts = [each for family in families for each in family.samples if "rule_verdicts_total" in each.name]
+    assert sum(each.value for each in verdicts) >= conversations, verdicts
+    assert stage.model.take_counts()["filled_templates"] == 3 * conversations
+    events = Counter({"message.created": 2 * conversations, "run.finished": conversations})
+    assert receiver.take_counts() == events

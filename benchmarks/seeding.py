@@ -1,0 +1,51 @@
+"""Fills a database before a measure: with real turns, and with copies of them that are made in SQL."""
+
+import secrets
+
+from benchmarks.load import drive, turns
+from benchmarks.stage import Server
+from tests.support.postgres import query
+
+MESSAGES_IN_A_TURN = 7
+
+
+def grow(server: Server, *lengths: int) -> list[str]:
+    """Gives a conversation of each of these numbers of turns, which must rise."""
+    [growing], done, ids = drive(server, turns(), 1, 1), 1, []
+    for length in lengths:
+        drive(server, turns(ids=[growing] * (length - done)), length - done, 1)
+        ids += copy_conversation(server, growing, 1)
+        done = length
+    return ids
+
+
+def long_conversation(server: Server, messages: int) -> str:
+    return grow(server, round(messages / MESSAGES_IN_A_TURN))[0]
+
+
+def copy_conversation(server: Server, conversation_id: str, count: int) -> list[str]:
+    """Each copy has its own id and time, and a user whose name is that id."""
+    ids = [f"conv_{secrets.token_hex(10)}" for _ in range(count)]
+
+    def columns(table: str, **changes: str) -> str:
+        """As that server has them, since it may be of another commit."""
+        names = "SELECT column_name FROM information_schema.columns WHERE table_name = $1"
+        rows = query(server.database, f"{names} ORDER BY ordinal_position", table)
+        return ", ".join(changes.get(name, f"{table}.{name}") for (name,) in rows)
+
+    def copy_rows(table: str, order: str) -> str:
+        return f"""
+            INSERT INTO {table} SELECT {columns(table, conversation="made.number")} FROM {table}, made
+            WHERE conversation = (SELECT number FROM conversations WHERE id = $2) ORDER BY {order}"""
+
+    own = {"number": "nextval('conversations_number_seq')", "created_at": "created_at - n"}
+    made = f"""
+        INSERT INTO conversations SELECT {columns("conversations", id="copy", user_id="copy", **own)}
+        FROM conversations, unnest($1::text[]) WITH ORDINALITY AS copies (copy, n) WHERE id = $2
+        RETURNING number"""
+    summaries = (
+        f", summaries AS ({copy_rows('checkpoints', 'made.number')})" if columns("checkpoints") else ""
+    )
+    copying = f"WITH made AS ({made}){summaries} {copy_rows('entries', 'made.number, seq')}"
+    query(server.database, copying, ids, conversation_id)
+    return ids
