@@ -61,9 +61,9 @@ class Orders:
         order, run = f"A{number}", None
         seen = self._acknowledged.setdefault(order, [])
         opening, texts = {"user": order, "agent": "support"}, [f"Refund {order}", f"Please, again {order}"]
-        if number % 7 == 0:  # Only the turn after a summary starts from its checkpoint.
+        if number % 13 == 0:  # The fourth turn is the first whose checkpoint hides the refund.
             opening["agent"] = summaries.AGENT
-            texts.append(f"Once more {order}")
+            texts += [f"Once more {order}", f"For the last time {order}"]
         for text in texts:
             path, more = (at(run, "/messages"), {}) if run else ("/conversations", opening)
             run = await self.api.post(dice, path, {"messages": [user(text)]} | more, text)
