@@ -126,3 +126,18 @@ tests:
           - { labels: '{alertname="ToolErrorRate", agent="sick"}', value: 1 }
           - { labels: '{alertname="ProviderFaults", provider="sick"}', value: 1 }
           - { labels: '{alertname="ReplicaDown", instance="sick"}', value: 1 }
+
+  - name: summaries that keep failing are a ticket, and one failure or a small share of them is not
+    interval: 1m
+    input_series:
+      - { series: 'agent_summaries_total{agent="sick", outcome="failed"}', values: "0+1x20" }
+      - { series: 'agent_summaries_total{agent="sick", outcome="ok"}', values: "0+2x20" }
+      - { series: 'agent_summaries_total{agent="busy", outcome="failed"}', values: "0+1x20" }
+      - { series: 'agent_summaries_total{agent="busy", outcome="ok"}', values: "0+9x20" }
+      - { series: 'agent_summaries_total{agent="once", outcome="failed"}', values: "0 0 1x18" }
+      - { series: 'agent_summaries_total{agent="once", outcome="ok"}', values: "0x20" }
+    promql_expr_test:
+      - expr: count by (alertname, agent, severity) (ALERTS{alertstate="firing"})
+        eval_time: 20m
+        exp_samples:
+          - { labels: '{alertname="SummariesFailing", agent="sick", severity="ticket"}', value: 1 }

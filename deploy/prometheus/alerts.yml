@@ -129,6 +129,17 @@ groups:
           summary: "Over a tenth of the attempts at {{ $labels.provider }} fail"
           runbook_url: docs/runbook.md#providerfaults
 
+      - alert: SummariesFailing
+        expr: |
+          sum by (agent) (increase(agent_summaries_total{outcome="failed"}[30m])) >= 3
+          and sum by (agent) (increase(agent_summaries_total{outcome="failed"}[30m]))
+            > 0.25 * sum by (agent) (increase(agent_summaries_total[30m]))
+        for: 5m
+        labels: { severity: ticket }
+        annotations:
+          summary: "Over a quarter of the summaries of {{ $labels.agent }} fail, so its model is not told of older turns"
+          runbook_url: docs/runbook.md#summariesfailing
+
       - alert: WebhookFailing
         expr: |
           sum by (webhook) (increase(agent_webhook_deliveries_total{outcome!="delivered"}[15m]))
