@@ -4,6 +4,7 @@ from playwright.sync_api import expect
 
 from tests.support.client import at, eventually
 from tests.support.model import Hold, calls, says
+from tests.support.service import sql
 from tests.support.shop import read
 
 
@@ -84,3 +85,21 @@ def test_choosing_another_agent_keeps_what_was_edited(serve, visit, page):
     page.get_by_label("Agent").select_option("sales")
     expect(page.get_by_label("Model")).to_have_value("sales-2603")
     expect(page.get_by_label("Instructions")).to_have_value("My draft")
+
+
+def test_verify_shows_a_summary_whose_request_no_longer_matches(serve, model, visit, page, database):
+    api = serve(agent={"context_tokens": 50})
+    model.will(says("One."), says("They said hello."), says("Two."))
+    api.say(run := api.ask())
+    main = visit(api, at(run, "/replay"))
+    page.get_by_role("button", name="Verify").click()
+    expect(main.locator("section :is(h2, h3)")).to_have_text(
+        ["Run 1", "Step 1", "Run 2", "Summary", "Step 1"]
+    )
+    expect(main.locator(".badge")).to_have_text(["same", "same", "same"])
+
+    # Only the summary was made from the first answer, so no step shows this change.
+    sql(database, "UPDATE entries SET body = replace(body, 'One.', 'None.')")
+    page.get_by_role("button", name="Verify").click()
+    expect(main).to_contain_text("The store does not match")
+    expect(main.locator(".badge")).to_have_text(["same", "mismatch", "same"])

@@ -25,8 +25,11 @@ export function headline({ steps, total, report, error, isUnderWay, isCancelled 
   ];
 }
 
-export function stepsByRun(steps, { id, runs }) {
-  return [...new Set(steps.map(({ run_id }) => run_id))].map((run) => {
+/** Only a verify report has `summaries`. Each comes before its run's steps, and that run may have no step. */
+export function stepsByRun({ steps, report }, { id, runs }) {
+  const summaries = report?.summaries ?? [];
+  const inOrder = [...summaries, ...steps].sort((a, b) => a.step - b.step);
+  return [...new Set(inOrder.map(({ run_id }) => run_id))].map((run) => {
     const index = runs.findIndex(({ run_id }) => run_id === run);
     const asked = runs[index]?.input.findLast(({ role }) => role === "user");
     const title = link(`/conversations/${id}`, run ? { run } : {}, index < 0 ? "A later run" : `Run ${index + 1}`);
@@ -35,6 +38,7 @@ export function stepsByRun(steps, { id, runs }) {
       "section.run",
       h("h2", title),
       asked && h("div.line", "User: ", textOf(asked.content)),
+      summaries.filter(({ run_id }) => run_id === run).map((each) => stepCard(each, "Summary")),
       its.map((step, at) => stepCard(step, titleOf(runs[index], at, its[0]))),
     );
   });

@@ -24,7 +24,7 @@ export async function replay({ id, signal, refresh }) {
     if (job.total) Object.assign(progress, { max: job.total, value: job.steps.length });
     else progress.removeAttribute("value");
     fill(status, headline(job));
-    fill(steps, stepsByRun(job.steps, timeline));
+    fill(steps, stepsByRun(job, timeline));
   }
 
   function start({ action: mode }) {
