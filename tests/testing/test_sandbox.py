@@ -162,3 +162,23 @@ def test_mistakes_in_a_test_are_named(sandbox):
         opened.chat(user=42).send("Hello")
     with pytest.raises(ValueError, match=r"tools\s+Input should be a valid list"):
         opened.tenant("acme", tools="refund")
+
+
+def test_a_script_reports_the_prompt_tokens_that_it_is_given_and_so_can_bring_on_a_summary(tmp_path, shop):
+    config = tmp_path / "ninefold.toml"
+    unguarded = DEMO.read_text().partition("[caps.")[0].replace('rules = "shop.py"', "context_tokens = 1000")
+    config.write_text(unguarded.replace('= "shop.py', '= "' + as_module(shop.tools)))
+    model = ScriptedModel(REFUND, "Done.", prompt_tokens=1001)
+
+    with Sandbox(config, model=model) as sandbox:
+        chat = sandbox.chat()
+        assert chat.send("Refund A1, the lid is scratched").usage.prompt_tokens == 2002
+        model.add("They wanted their money back.", REFUND, "It was.", "Bye.")
+        model.prompt_tokens = 0
+        run = chat.send("Again")
+        assert (run.summary.text, outcomes(run)) == ("They wanted their money back.", ["repeated_call"])
+        assert chat.send("Thanks").reply == "Bye."
+
+    sent = str(model.requests[-1]["messages"])
+    assert "They wanted their money back." in sent and "scratched" not in sent
+    assert ScriptedModel("Hello.").answer({}).usage.prompt_tokens == 0

@@ -40,9 +40,13 @@ ScriptedReply = _Said | Callable[[Json], _Said]
 
 
 class ScriptedModel:
-    """Each reply is a text, a `call`, a list of calls, or a function from the request to one of those."""
+    """Each reply is a text, a `call`, a list of calls, or a function from the request to one of those.
 
-    def __init__(self, *replies: ScriptedReply) -> None:
+    Each reply reports `prompt_tokens` as its usage. A test may change that attribute between turns.
+    """
+
+    def __init__(self, *replies: ScriptedReply, prompt_tokens: int = 0) -> None:
+        self.prompt_tokens = prompt_tokens
         self.requests: list[Json] = []  # Each body that it was sent, as the provider would have got it.
         self.remaining: deque[ScriptedReply] = deque()
         self._added = self._calls_made = 0
@@ -89,7 +93,7 @@ class ScriptedModel:
             "content": said if isinstance(said, str) else "",
             "tool_calls": calls or None,
         }
-        return Reply(message, "tool_calls" if calls else "stop", Tokens())
+        return Reply(message, "tool_calls" if calls else "stop", Tokens(self.prompt_tokens))
 
 
 def _calls_in(said: object) -> Sequence[ScriptedCall]:
