@@ -26,6 +26,7 @@ _MODULES = {
     "api.static": "api.web.console_files",
     "api.tenant": "api.routes.tenant",
     "api.wire": "api.json_body",
+    "cli.client": "cli.connection cli.terminal",
     "provider": "providers",
     "provider.client": "providers.client providers.protocol",
     "provider.faults": "providers.faults",

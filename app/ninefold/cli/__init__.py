@@ -6,7 +6,7 @@ import sys
 import typer
 
 from ninefold.cli import chat, check, doctor, evaluate, export, replay, service, tenant
-from ninefold.cli.client import ServiceError
+from ninefold.cli.connection import ServiceError
 from ninefold.errors import RequestError, SetupError
 
 app = typer.Typer(

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ninefold.cli.client import printable
-from ninefold.cli.service import ConfigOption
+from ninefold.cli.options import ConfigOption
+from ninefold.cli.terminal import printable
 from ninefold.errors import SetupError
 from ninefold.settings import read_settings
 

@@ -6,8 +6,8 @@ import os
 
 import typer
 
-from ninefold.cli.client import printable
-from ninefold.cli.service import ConfigOption
+from ninefold.cli.options import ConfigOption
+from ninefold.cli.terminal import printable
 from ninefold.settings import read_settings
 
 _COLOURS = {"ok": typer.colors.GREEN, "warning": typer.colors.YELLOW, "failed": typer.colors.RED}

@@ -9,7 +9,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from ninefold.cli import junit
-from ninefold.cli.client import as_text, printable
+from ninefold.cli.terminal import as_text, printable
 from ninefold.domain.jsontext import Json, dump
 from ninefold.evals.results import Attempt, CaseResult, Spent, SuiteResult
 from ninefold.evals.transcript import Line, Said

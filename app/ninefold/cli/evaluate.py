@@ -12,9 +12,10 @@ import typer
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from ninefold.cli.client import printable
 from ninefold.cli.junit import clear_report, write_report
-from ninefold.cli.service import ConfigOption, exit_if_a_tool_is_stuck
+from ninefold.cli.options import ConfigOption, JsonOption, JunitOption
+from ninefold.cli.service import exit_if_a_tool_is_stuck
+from ninefold.cli.terminal import printable
 from ninefold.errors import SetupError
 
 if TYPE_CHECKING:
@@ -33,10 +34,8 @@ def evaluate(
     ] = None,
     as_agent: Annotated[str | None, typer.Option(help="Play every case against this agent.")] = None,
     concurrency: Annotated[int, typer.Option(min=1, max=64, help="Attempts at once.")] = 4,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
-    junit: Annotated[
-        Path | None, typer.Option(dir_okay=False, help="Also write a JUnit report here.")
-    ] = None,
+    as_json: JsonOption = False,
+    junit: JunitOption = None,
     demo: Annotated[
         bool, typer.Option("--demo", help="Use the sample shop, and by default its own cases.")
     ] = False,

@@ -7,7 +7,8 @@ from urllib.parse import quote
 import httpx
 import typer
 
-from ninefold.cli.client import DEFAULT_URL, Key, ServiceError, Url, connect, printable
+from ninefold.cli.connection import DEFAULT_URL, Key, ServiceError, Url, connect
+from ninefold.cli.terminal import printable
 from ninefold.domain.jsontext import Json, load
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from ninefold.cli.client import printable
+from ninefold.cli.terminal import printable
 from ninefold.errors import SetupError
 
 

@@ -13,8 +13,9 @@ from rich.console import Console
 from rich.progress import track
 
 from ninefold.cli import verdicts
-from ninefold.cli.client import DEFAULT_URL, Key, ServiceError, Url, connect
+from ninefold.cli.connection import DEFAULT_URL, Key, ServiceError, Url, connect
 from ninefold.cli.junit import clear_report, write_report
+from ninefold.cli.options import JsonOption, JunitOption
 from ninefold.domain.jsontext import Json, dump, load
 from ninefold.errors import SetupError
 
@@ -40,10 +41,8 @@ def replay(
         bool, typer.Option("--rules", help="Try today's rules on the stored calls. Asks no model.")
     ] = False,
     concurrency: Annotated[int, typer.Option(min=1, max=64, help="Conversations at once.")] = 4,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
-    junit: Annotated[
-        Path | None, typer.Option(dir_okay=False, help="Also write a JUnit report here.")
-    ] = None,
+    as_json: JsonOption = False,
+    junit: JunitOption = None,
     agent: Annotated[str | None, _filter("Of this agent.")] = None,
     user: Annotated[str | None, _filter("Of this user.")] = None,
     status: Annotated[str | None, _filter("Whose last run has this status.")] = None,

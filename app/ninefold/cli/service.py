@@ -7,15 +7,14 @@ import secrets
 import sys
 import threading
 from collections.abc import Coroutine
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from uvicorn.loops.auto import auto_loop_factory
 
+from ninefold.cli.options import ConfigOption
 from ninefold.settings import read_settings
 
-ConfigOption = Annotated[Path | None, typer.Option(help="By default NINEFOLD_CONFIG, or else ninefold.toml.")]
 Port = Annotated[int, typer.Option(min=0, max=65535)]
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
-from ninefold.cli.client import printable
+from ninefold.cli.terminal import printable
 from ninefold.domain.tenant import Role, Tenant
 from ninefold.errors import SetupError, name_fields
 from ninefold.settings import read_settings

@@ -7,7 +7,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from ninefold.cli import junit
-from ninefold.cli.client import as_text, printable
+from ninefold.cli.terminal import as_text, printable
 from ninefold.domain.entries import Tokens
 from ninefold.domain.jsontext import Json
 from ninefold.replay.compare import REPLY, UNCHANGED, not_compared_sentences

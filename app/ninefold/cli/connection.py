@@ -1,23 +1,20 @@
-"""What the commands that talk to a running service share."""
+"""The connection to a running service: its options, its HTTP client and its errors."""
 
 import json
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated, Any
+from typing import Annotated
 
 import httpx
 import typer
 
-from ninefold.domain.jsontext import readable
+from ninefold.cli.terminal import printable
 from ninefold.errors import SetupError
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 
 Url = Annotated[str, typer.Option(envvar="NINEFOLD_URL", help="The service's address.")]
 Key = Annotated[str, typer.Option(envvar="NINEFOLD_KEY", help="A tenant's key.", show_default=False)]
-
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
 class ServiceError(Exception):
@@ -26,15 +23,6 @@ class ServiceError(Exception):
     def __init__(self, status: int, detail: str) -> None:
         super().__init__(detail)
         self.status = status
-
-
-def printable(text: str) -> str:
-    """A model's text must not be able to steer the terminal."""
-    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
-
-
-def as_text(value: Any) -> str:
-    return printable(readable(value))
 
 
 @contextmanager
