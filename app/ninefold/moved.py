@@ -63,6 +63,7 @@ _MODULES = {
     "store.snapshots": "store.conversations.snapshots",
     "store.standing": "store.runs.write_permissions",
     "store.usage": "store.tenants.tallies store.tenants.usage",
+    "tools.remote.sessions": "tools.remote.mcp_sessions tools.remote.mcp_transports",
     "transcript": "domain",
     "transcript.entries": "domain.entries",
     "transcript.history": "domain.history",

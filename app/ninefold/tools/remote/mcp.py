@@ -19,19 +19,13 @@ from ninefold.tools.definition import Options, Tool
 from ninefold.tools.executor import RemoteError, TurnedAway
 from ninefold.tools.remote.contents import told
 from ninefold.tools.remote.identity import Endpoint, Identity, ReadSecret, bound_value, take_bound
+from ninefold.tools.remote.mcp_sessions import CONNECT_SECONDS, Sessions
+from ninefold.tools.remote.mcp_transports import NUMBER_MARK, ErrorStatus, Transport, over_http, over_stdio
 from ninefold.tools.remote.notices import RemoteTool, hint_notices
 from ninefold.tools.remote.schemas import Translation, Unsupported
-from ninefold.tools.remote.sessions import (
-    CONNECT_SECONDS,
-    NUMBER_MARK,
-    ErrorStatus,
-    Sessions,
-    Transport,
-    over_http,
-    over_stdio,
-)
-from ninefold.tools.remote.statuses import beginning, from_status, keeping_waits, may_pass
+from ninefold.tools.remote.statuses import beginning, from_status, may_pass
 from ninefold.tools.remote.styles import Parameter
+from ninefold.tools.remote.waits import keeping_waits
 from ninefold.tools.schemas import remote_validator
 from ninefold.tools.toolsets import ToolsetConfig
 

@@ -22,7 +22,8 @@ from ninefold.tools.remote.notices import Notice, RemoteTool, as_key, hint_notic
 from ninefold.tools.remote.operations import Operation
 from ninefold.tools.remote.schemas import Unsupported
 from ninefold.tools.remote.servers import Servers
-from ninefold.tools.remote.statuses import asked_wait, from_status, keeping_waits
+from ninefold.tools.remote.statuses import asked_wait, from_status
+from ninefold.tools.remote.waits import keeping_waits
 from ninefold.tools.results import MAX_RESULT_BYTES, Result
 from ninefold.tools.schemas import remote_validator
 from ninefold.tools.toolsets import ToolsetConfig

@@ -1,18 +1,11 @@
 """What an HTTP status other than 2xx means for a call."""
 
-import time
 from collections.abc import Mapping
-from typing import Any
 
 from ninefold.backoff import retry_after_seconds
-from ninefold.domain.jsontext import Json
 from ninefold.telemetry.secrets import Redactor
-from ninefold.tools.authoring import Context
-from ninefold.tools.definition import Invoke
-from ninefold.tools.executor import AsksToWait, ServerFault, TurnedAway, Unauthorized
+from ninefold.tools.executor import ServerFault, TurnedAway, Unauthorized
 from ninefold.tools.results import Result, failure
-
-_MOST_WAITS = 10_000
 
 
 def from_status(status: int, text: str, wait: float | None = None) -> Result:
@@ -46,27 +39,3 @@ def asked_wait(headers: Mapping[str, str]) -> float | None:
 def beginning(text: str, length: int) -> str:
     """Tokens are taken out first, since one that was cut in two would not be found later."""
     return Redactor()(text)[:length]
-
-
-def keeping_waits(invoke: Invoke) -> Invoke:
-    """A wait that the server asked for also holds for the conversation's later calls of this tool.
-
-    It does not hold for other conversations: the limit may be one customer's, who must not stop the rest.
-    """
-    until: dict[tuple[str, str], float] = {}
-
-    async def patiently(context: Context, values: Json) -> Any:
-        key = (context.tenant, context.conversation_id)
-        if (left := until.get(key, 0) - time.monotonic()) > 0:
-            raise TurnedAway("the server has asked for a wait", left)
-        until.pop(key, None)
-        try:
-            return await invoke(context, values)
-        except AsksToWait as error:
-            if error.seconds:
-                until[key] = max(until.get(key, 0), time.monotonic() + error.seconds)
-            if len(until) > _MOST_WAITS:
-                del until[next(iter(until))]
-            raise
-
-    return patiently
