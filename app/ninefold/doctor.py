@@ -47,7 +47,7 @@ class _Failed(Exception):
 async def examine(
     provider: HttpProvider, name: str, agent: AgentConfig, logger: Logger, model: Model | None = None
 ) -> AsyncIterator[Observation]:
-    """`model` is the same model with its own options, if it has any."""
+    """Give `model` to send the options that the agent has for the model `name`, as a fallback may have."""
     model, is_mistral = model or Model(provider, name), sdk.can_reach(provider)
     if is_alias(name):
         yield Observation("warning", "This name is an alias, so the model can change under you. Pin one.")

@@ -15,7 +15,7 @@ from ninefold.domain.jsontext import Json, as_object
 from ninefold.prompt.attachments import can_be_shown
 from ninefold.prompt.template import placeholders
 from ninefold.tools.definition import Tool
-from ninefold.tools.remote.notices import RemoteTool
+from ninefold.tools.remote.notices import RemoteTool, as_key
 
 ABOUT_IDENTITY = ("identity_from_model", "unscoped_tool", "user_without_tenant")
 LOGGED_AT_THE_START = (
@@ -139,7 +139,7 @@ def _unpriced_models(agent: Agent) -> Iterator[Finding]:
 
 
 def _unused_rules(agent: Agent, agents: Mapping[str, Agent]) -> Iterator[Finding]:
-    """They are in one of its toolsets' files; or they are another agent's, and this one has none."""
+    """Finds the rules in its toolsets' files that it lacks. If it has no rules, other agents' count too."""
     wanted = [pair for tool in agent.tools.values() for pair in tool.rules_beside]
     for other in agents.values() if not agent.rules else ():
         wanted += [(rule.name, name) for name, rules in other.rules.items() for rule in rules]
@@ -231,5 +231,4 @@ def _fields(schema: Json, prefix: str) -> Iterator[tuple[str, Json]]:
 
 
 def _place(tool: Tool) -> str:
-    name = tool.source_name or tool.name
-    return f"toolsets.{tool.toolset}.tools." + (name if re.fullmatch(r"[\w-]+", name) else f'"{name}"')
+    return f"toolsets.{tool.toolset}.tools.{as_key(tool.source_name or tool.name)}"

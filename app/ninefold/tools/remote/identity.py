@@ -14,7 +14,7 @@ from ninefold.outbound import open_transport
 from ninefold.telemetry.secrets import query_secrets, redacting
 from ninefold.tools.authoring import Context
 from ninefold.tools.definition import ScopeGap
-from ninefold.tools.remote.oauth import Tokens, open_tokens
+from ninefold.tools.remote.oauth import AccessTokens, open_tokens
 from ninefold.tools.toolsets import OAuth, ToolsetConfig
 
 ReadSecret = Callable[[str, str], str]  # from a key of the configuration and the variable that it names
@@ -29,8 +29,8 @@ class Endpoint:
     servers: dict[str, str]
     headers: dict[str, str]
     oauth: OAuth | None
-    has_own_url: bool = False  # a tenant's
-    tokens: Tokens | None = None
+    has_own_url: bool = False  # Its tenant has a `base_url` that differs from the toolset's.
+    tokens: AccessTokens | None = None
 
     async def authorize(self, send: Callable[[str | None], Awaitable[T]]) -> T:
         """`send` gets an access token, if there are any."""

@@ -17,8 +17,8 @@ from ninefold.telemetry.traces import trace_headers
 from ninefold.tools.authoring import Context, TransientError
 from ninefold.tools.definition import Options, Tool
 from ninefold.tools.executor import RemoteError, TurnedAway
-from ninefold.tools.remote.contents import told
 from ninefold.tools.remote.identity import Endpoint, Identity, ReadSecret, bound_value, take_bound
+from ninefold.tools.remote.mcp_results import result_text
 from ninefold.tools.remote.mcp_sessions import CONNECT_SECONDS, Sessions
 from ninefold.tools.remote.mcp_transports import NUMBER_MARK, ErrorStatus, Transport, over_http, over_stdio
 from ninefold.tools.remote.notices import RemoteTool, hint_notices
@@ -136,7 +136,9 @@ class _Server:
                     raise TurnedAway(f"cannot connect: {cause}", cause.wait)
                 return from_status(cause.status, cause.text)
             try:
-                return told(await client.call_tool(name, quote_numbers(arguments, NUMBER_MARK), meta=meta))
+                return result_text(
+                    await client.call_tool(name, quote_numbers(arguments, NUMBER_MARK), meta=meta)
+                )
             except ConnectionClosedError as error:
                 cause = _cause(error)
             except MCPError as error:
@@ -153,7 +155,8 @@ class _Server:
                 raise RemoteError(beginning(cause.own_error, 2000))
             return from_status(cause.status, cause.text, cause.wait)
         session.retire()
-        if isinstance(cause, ErrorStatus) and not again:  # refused unread, so this is still its first attempt
+        # The server had lost the session and did not run the call, so it is sent once more in a new one.
+        if isinstance(cause, ErrorStatus) and not again:
             return await self._call(context, name, arguments, again=True)
         raise TransientError(type(cause).__name__)
 

@@ -17,7 +17,7 @@ from mcp.client.streamable_http import streamable_http_client
 from ninefold.domain.jsontext import as_object, parse, unquote_numbers
 from ninefold.outbound import proxy_for, proxy_variables, without_query
 from ninefold.tools.remote.media import described, readable
-from ninefold.tools.remote.oauth import Tokens
+from ninefold.tools.remote.oauth import AccessTokens
 from ninefold.tools.remote.statuses import asked_wait
 
 _SAID_BY_GATEWAYS = (401, 403, 407, 408, 429, 499)  # these keep their meaning, whatever their body is
@@ -57,7 +57,7 @@ def _own_error(response: httpx2.Response) -> str | None:
 class _Wire(httpx2.AsyncHTTPTransport):
     """Adds the address's query and the access token last, so that the libraries cannot log them."""
 
-    def __init__(self, url: str, tokens: Tokens | None) -> None:
+    def __init__(self, url: str, tokens: AccessTokens | None) -> None:
         # A kept connection may be dead, and a write sent into it would be in doubt.
         super().__init__(proxy=proxy_for(url), limits=httpx2.Limits(max_keepalive_connections=0))
         self._url, self._tokens = url, tokens
@@ -133,7 +133,7 @@ class _Lines(ObjectSendStream[Any]):
         await self.stream.aclose()
 
 
-def over_http(url: str, headers: dict[str, str], tokens: Tokens | None = None) -> Transport:
+def over_http(url: str, headers: dict[str, str], tokens: AccessTokens | None = None) -> Transport:
     @asynccontextmanager
     async def transport(_: Callable[[], None]) -> AsyncIterator[Any]:
         async with (

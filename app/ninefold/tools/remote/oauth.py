@@ -31,7 +31,7 @@ EARLY_SECONDS = 60  # A token is renewed this long before it expires, or half wa
 T = TypeVar("T")
 
 
-class Tokens:
+class AccessTokens:
     def __init__(
         self,
         transport: httpx.AsyncBaseTransport,
@@ -102,7 +102,7 @@ class Tokens:
 @asynccontextmanager
 async def open_tokens(
     transport: httpx.AsyncBaseTransport, url: str, config: OAuth, client_id: str, secret: str
-) -> AsyncIterator[Tokens]:
+) -> AsyncIterator[AccessTokens]:
     headers = {"accept": "application/json", "user-agent": "ninefold"}
     wanted = {"scope": " ".join(config.scopes), "audience": config.audience, "resource": config.resource}
     form = {"grant_type": "client_credentials"} | {name: each for name, each in wanted.items() if each}
@@ -112,7 +112,7 @@ async def open_tokens(
     else:
         form |= {"client_id": client_id, "client_secret": secret}
     with redacting([basic, *query_secrets(url)]), redacting() as hide:
-        tokens = Tokens(transport, httpx.Request("POST", url, headers=headers, data=form), hide)
+        tokens = AccessTokens(transport, httpx.Request("POST", url, headers=headers, data=form), hide)
         try:
             yield tokens
         finally:

@@ -135,7 +135,8 @@ def _result(answer: Answer) -> Result | str:
     if text is None and not claims_json:
         return answer.description
     if len(answer.body) > MAX_RESULT_BYTES:
-        return (text or "").ljust(len(answer.body), ".")  # still too large, however it was encoded
+        # Only the body's beginning was read. Decoding may shorten it, and it must still count as too large.
+        return (text or "").ljust(len(answer.body), ".")
     if claims_json and (text is None or text.strip()):
         json.loads((text or "").removeprefix("\ufeff"))
     return text or ""

@@ -94,9 +94,8 @@ class Translation:
         merged = self._merge(leaves, closed, spread)
         self._open.remove(key)
         if key in self._recursive:
-            self._definitions.setdefault(
-                self._recursive[key], copy.deepcopy(merged)
-            )  # its top may yet change
+            # It is copied, since the caller may still change `merged`, as by taking out bound fields.
+            self._definitions.setdefault(self._recursive[key], copy.deepcopy(merged))
         return merged
 
     def _leaves(self, part: Any, within: tuple[int, ...]) -> Iterator[Json]:
@@ -179,9 +178,8 @@ def _by_name(leaves: list[Json], keyword: str) -> dict[str, list[Any]]:
 def _limits(leaf: Json) -> Json:
     limits = {name: leaf[name] for name in _LIMITS if name in leaf}
     for exclusive, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
-        if (
-            isinstance(limits.get(exclusive), bool) and limits.pop(exclusive) and bound in limits
-        ):  # OpenAPI 3.0
+        # In OpenAPI 3.0, it is a flag on the bound beside it.
+        if isinstance(limits.get(exclusive), bool) and limits.pop(exclusive) and bound in limits:
             limits[exclusive] = limits.pop(bound)
     return limits
 

@@ -15,7 +15,7 @@ from ninefold.tools.remote.statuses import beginning
 from ninefold.tools.results import error_code, fits
 
 
-def told(result: types.CallToolResult) -> str:
+def result_text(result: types.CallToolResult) -> str:
     blocks = [(_heading(each), _text(each)) for each in result.content]
     texts, data = [text for _, text in blocks if text], result.structured_content
     # The protocol asks a server to repeat its data as text, but many give only a summary there.
