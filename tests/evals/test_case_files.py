@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from ninefold.domain.jsontext import LongNumber, dump
 from ninefold.errors import SetupError
 from ninefold.evals.case_files import read_cases
-from ninefold.evals.export import as_yaml
+from ninefold.evals.case_writer import as_yaml
 
 CLEAN = "- name: caf\u00e9\n  turns:\n    - say: Refund T1\n      reply_has: [done]\n"
 

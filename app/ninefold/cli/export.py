@@ -24,7 +24,8 @@ def export(
 
 
 def _case(client: httpx.Client, tenant: str, agents: dict[str, Json], conversation_id: str) -> str:
-    from ninefold.evals.export import Exported, as_yaml
+    from ninefold.evals.case_writer import as_yaml
+    from ninefold.evals.export import Exported
 
     try:
         conversation = _get(client, f"/conversations/{quote(conversation_id, safe='')}/timeline")

@@ -1,17 +1,11 @@
 """Turns a stored conversation into a case that expects the calls that were made. It reads the API's JSON."""
 
-import io
-import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
-from ruamel.yaml import YAML
-from ruamel.yaml.representer import RoundTripRepresenter
-
-from ninefold.domain.jsontext import Json, LongNumber, parse, readable
+from ninefold.domain.jsontext import Json, parse, readable
 from ninefold.domain.messages import TRANSFER, Call, plain_text
-from ninefold.evals.slips import CURLY_QUOTES
 from ninefold.prompt.snapshot import ROUTER
 from ninefold.telemetry.secrets import is_named_like_a_secret
 from ninefold.tools.results import NO_ERROR
@@ -180,27 +174,3 @@ def _as_stub(result: str) -> Any:
 
 def _without_blanks(**fields: Any) -> Json:
     return {name: value for name, value in fields.items() if value not in (None, [], {})}
-
-
-class _Representer(RoundTripRepresenter):
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
-
-    def text(self, text: str) -> Any:
-        """Without quotes, the reader would refuse a curly quote, and YAML would fold these line breaks."""
-        needs_quotes = text.startswith(CURLY_QUOTES) or re.search("[\x85\u2028\u2029]", text)
-        return self.represent_scalar("tag:yaml.org,2002:str", text, '"' if needs_quotes else None)
-
-    def long_number(self, number: LongNumber) -> Any:
-        return self.represent_scalar("tag:yaml.org,2002:float", str(number))
-
-
-_Representer.add_representer(str, _Representer.text)
-_Representer.add_representer(LongNumber, _Representer.long_number)
-
-
-def as_yaml(case: Json) -> str:
-    yaml, text = YAML(), io.StringIO()
-    yaml.Representer, yaml.width = _Representer, 1_000_000
-    yaml.dump([case], text)
-    return text.getvalue()

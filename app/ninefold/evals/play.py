@@ -11,7 +11,8 @@ from ninefold.evals.case_files import FiledCase
 from ninefold.evals.cases import Expectations, Keys, Turn
 from ninefold.evals.customer import Customer
 from ninefold.evals.results import Attempt, Failure, Spent
-from ninefold.evals.stage import Stage, Stubs
+from ninefold.evals.stage import Stage
+from ninefold.evals.stubs import Stubs
 from ninefold.evals.transcript import Called, Line, Said, for_a_model, lines_of, said_in
 from ninefold.judge import Judge
 from ninefold.service.answers import LEFT_OUT, RunDetail

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from ninefold.agents.agent import Agent, Model
 from ninefold.agents.config import Config
+from ninefold.evals.case_agents import agents_for
 from ninefold.evals.case_files import FiledCase
-from ninefold.evals.casting import agents_for
 from ninefold.evals.play import Play
 from ninefold.evals.results import Attempt, CaseResult, SuiteResult
-from ninefold.evals.stage import Stubs, open_stage
+from ninefold.evals.stage import open_stage
+from ninefold.evals.stubs import Stubs
 
 
 @dataclass(frozen=True)
