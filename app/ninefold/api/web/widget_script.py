@@ -13,9 +13,9 @@ from pathlib import Path
 from fastapi import Request, Response
 
 _MODULES = (
-    *("client/elements", "client/connection", "client/outbox", "client/timeline", "client/chat"),
-    *("client/attachments", "widget/words", "widget/choice", "widget/items", "widget/picker"),
-    *("widget/view", "widget/element"),
+    *("client/elements", "client/connection", "client/storage", "client/outbox", "client/timeline"),
+    *("client/chat", "client/attachments", "widget/tokens", "widget/words", "widget/choice"),
+    *("widget/items", "widget/picker", "widget/view", "widget/element"),
 )
 
 

@@ -3,25 +3,11 @@
 // Each has a `state`: sending, retrying, failed or stored. Its `client_id` is also its Idempotency-Key, so it
 // can be sent any number of times. One that changes is replaced.
 
+import { keepInTab, keptInTab } from "./storage.js";
+
 export const PATIENCE_MS = 120_000; // After that, a message is sent again only if the user says so.
 
 export const newId = () => [...crypto.getRandomValues(new Uint32Array(4))].map((n) => n.toString(36)).join("-");
-
-// Storage may be blocked or full. Things are then kept only until a reload.
-export function keptInTab(name) {
-  try {
-    return JSON.parse(sessionStorage.getItem(name));
-  } catch {
-    return null;
-  }
-}
-
-export function keepInTab(name, value) {
-  try {
-    if (value === null) sessionStorage.removeItem(name);
-    else sessionStorage.setItem(name, JSON.stringify(value));
-  } catch {}
-}
 
 /** Files do not fit in a tab's storage. After a reload, the user is asked to attach them again. */
 const withoutFiles = ({ files, ...item }) =>

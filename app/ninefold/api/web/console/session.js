@@ -1,7 +1,7 @@
 // Who is signed in, and all that is kept for them. Nothing of it outlasts the key's sign-in or the tab.
 
 import { Connection } from "../client/connection.js";
-import { keepInTab, keptInTab } from "../client/outbox.js";
+import { keepInTab, keptInTab } from "../client/storage.js";
 
 const KEY = "ninefold-key";
 const PREFIX = "ninefold-console ";

@@ -1,7 +1,7 @@
 // Which of its user's conversations the widget shows.
 
 import { read, SILENCE_MS } from "../client/connection.js";
-import { keepInTab, keptInTab } from "../client/outbox.js";
+import { keepInTab, keptInTab } from "../client/storage.js";
 
 const isUnsettled = ({ handler, status }) => handler === "staff" || ["running", "awaiting_approval"].includes(status);
 

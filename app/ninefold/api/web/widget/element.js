@@ -1,11 +1,12 @@
 // <ninefold-chat url="…" token-url="/token" agent="…">.
 
 import { Chat } from "../client/chat.js";
-import { Connection, ownerOf, tokensFrom } from "../client/connection.js";
+import { Connection } from "../client/connection.js";
 import { h } from "../client/elements.js";
 import { Choice } from "./choice.js";
 import { Picker } from "./picker.js";
 import STYLE from "./style.css";
+import { ownerOf, tokensFrom } from "./tokens.js";
 import { View } from "./view.js";
 import { WORDS } from "./words.js";
 

@@ -1,3 +1,5 @@
+// Asks for a tenant's key, and keeps it once the service has taken it.
+
 import { Connection } from "../../client/connection.js";
 import { failure, field, form, h, submit } from "../dom.js";
 import { changeKey, session } from "../session.js";
