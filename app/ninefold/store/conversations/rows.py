@@ -9,6 +9,7 @@ from ninefold.domain.codec import encode
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import Entry, RunStarted
 from ninefold.store.db.database import AnyRow
+from ninefold.store.db.prepared import driver_of
 from ninefold.store.db.schema import conversations, entries, escape_name, queued_entries
 
 CONVERSATION = [
@@ -47,15 +48,17 @@ async def add_entries(
     """Each entry comes with its conversation's number. `variants` has, by number, the canary that adds them.
 
     These are most of the rows that are written, so they go straight to the driver: binding them by name
-    would cost SQLAlchemy more than encoding them does.
+    would cost more than encoding them does.
     """
     rows = []
     for number, entry in added:
         *columns, tool, code, steps = encode(entry)
         variant = entry.variant if isinstance(entry, RunStarted) else variants.get(number)
         rows.append((number, *columns, escape_name(tool), escape_name(code), steps, variant))
-    if rows:
-        await connection.exec_driver_sql(_INSERT[connection.dialect.name], rows)
+    if rows and connection.dialect.name == "sqlite":
+        await connection.exec_driver_sql(_INSERT["sqlite"], rows)
+    elif rows:
+        await driver_of(connection).executemany(_INSERT["postgresql"], rows)
 
 
 def is_stored_as(entry: Entry, row: AnyRow) -> bool:

@@ -4,29 +4,34 @@ A connection can go silent while TCP stays up. On our side, each use of a connec
 which the connection is cut. On PostgreSQL's side, a statement and an idle transaction each have a timeout.
 One state escapes both timeouts: a backend that has part of a request and waits for the rest. It keeps its
 locks for ever, so every replica looks for such backends, and ends them.
+
+On PostgreSQL, BEGIN and COMMIT are sent from here, so that a transaction also covers the statements that go
+straight to the driver (see `prepared.py`).
 """
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Iterable, Iterator
 from contextlib import asynccontextmanager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
 import asyncpg
-from sqlalchemy import URL, Executable, Row, Table, exc, false, text, update
+from sqlalchemy import URL, Executable, Table, exc, false, text, update
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine
+from sqlalchemy.ext.asyncio import AsyncConnection
 
+from ninefold.store.db.clean_up import clean_up
 from ninefold.store.db.connector import is_pooled
 from ninefold.store.db.engines import QUEUE_SECONDS, open_engine
 from ninefold.store.db.options import read_options
 from ninefold.store.db.outages import Unavailable, outages
+from ninefold.store.db.prepared import AnyRow as AnyRow
+from ninefold.store.db.prepared import Prepared, Values, driver_of
 from ninefold.store.db.report_queue import ReportQueue
 from ninefold.store.db.schema import conversations
 from ninefold.store.db.urls import parse_url as parse_url
 
-AnyRow = Row[*tuple[Any, ...]]
 Execute = Callable[[Executable], Awaitable[Iterable[AnyRow]]]  # `Database.read`, or a connection's `execute`
 
 _WRITE_NOTHING = update(conversations).where(false()).values(cancel=False)
@@ -63,37 +68,36 @@ class Database:
         if not self.is_sqlite and (most := read_options(url).most_connections):
             connections, reports_at_once = min(connections, most), min(reports_at_once, most - 1)
         self._engine = open_engine(
-            url, connections=connections, silence_seconds=deadlines.silence, statement_seconds=deadlines.work
-        )
-        self._autocommit = (
-            self._engine if self.is_sqlite else self._engine.execution_options(isolation_level="AUTOCOMMIT")
+            url,
+            connections=connections,
+            silence_seconds=deadlines.silence,
+            statement_seconds=deadlines.work,
+            autocommit=True,
         )
         self._sqlite_writer = asyncio.Lock()
         self._reports = ReportQueue(reports_at_once, deadlines.report / 3)
         self._on_fault = on_fault
 
-    async def read(self, statement: Executable, values: Mapping[str, Any] | None = None) -> list[AnyRow]:
+    async def read(self, statement: Executable | Prepared, values: Values | None = None) -> list[AnyRow]:
         """If a connection fails it, tries once more: the fault may be that one connection's."""
         has_connected = False
         try:
-            async with self._connection(self._autocommit, self.deadlines.work) as connection:
+            async with self._connection(self.deadlines.work) as connection:
                 has_connected = True
-                return list((await connection.execute(statement, values)).all())
+                return await _run(connection, statement, values)
         except Unavailable:
             if not has_connected:
                 raise
-        async with self._connection(self._autocommit, self.deadlines.work) as connection:
-            return list((await connection.execute(statement, values)).all())
+        async with self._connection(self.deadlines.work) as connection:
+            return await _run(connection, statement, values)
 
     async def report(self, tenant: str, statement: Executable, key: Hashable = None) -> list[AnyRow]:
         """A read that may be slow. One tenant's reports with the same `key` may share an answer."""
 
         async def work() -> list[AnyRow]:
-            async with self._connection(self._engine, self.deadlines.report) as connection:
+            async with self._connection(self.deadlines.report, begins=True) as connection:
                 await self._allow_slow(connection)
-                rows = list(await connection.execute(statement))
-                await connection.rollback()
-                return rows
+                return list(await connection.execute(statement))
 
         return await self._reports.run(tenant, key or object(), work)
 
@@ -104,9 +108,9 @@ class Database:
             async with (
                 self._sqlite_turn() if self.is_sqlite else nullcontext(),
                 self._connection(
-                    self._engine, self.deadlines.report if slow else self.deadlines.work
+                    self.deadlines.report if slow else self.deadlines.work, begins=True
                 ) as connection,
-                connection.begin(),
+                connection.begin() if self.is_sqlite else nullcontext(),
             ):
                 if self.is_sqlite:
                     # SQLite ignores FOR UPDATE. Taking its one write lock at once has the same effect.
@@ -119,19 +123,18 @@ class Database:
             error.in_doubt = is_committing
             raise
 
-    async def write(self, statement: Executable, *, slow: bool = False) -> list[AnyRow]:
+    async def write(
+        self, statement: Executable | Prepared, values: Values | None = None, *, slow: bool = False
+    ) -> list[AnyRow]:
         """One statement as its own transaction. Gives the rows of its RETURNING clause.
 
         On a direct connection to PostgreSQL it commits in the same round trip, so a connection that goes
         silent leaves no lock.
         """
         alone = self.is_sqlite or slow
-        opening = (
-            self.transaction(slow=slow) if alone else self._connection(self._autocommit, self.deadlines.work)
-        )
+        opening = self.transaction(slow=slow) if alone else self._connection(self.deadlines.work)
         async with opening as connection:
-            result = await connection.execute(statement)
-            return list(result) if result.returns_rows else []
+            return await _run(connection, statement, values)
 
     def insert(self, table: Table) -> postgresql.Insert | sqlite.Insert:
         """An INSERT that can take an ON CONFLICT clause."""
@@ -144,7 +147,7 @@ class Database:
     async def clear_write_ahead_log(self) -> None:
         """SQLite's log file keeps old copies of erased pages. A long read may hold them for now."""
         if self.is_sqlite:
-            async with self._sqlite_turn(), self._connection(self._engine, self.deadlines.work) as connection:
+            async with self._sqlite_turn(), self._connection(self.deadlines.work) as connection:
                 await connection.exec_driver_sql("PRAGMA busy_timeout = 250")  # Writers wait meanwhile.
                 try:
                     await connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
@@ -162,28 +165,41 @@ class Database:
         await self._engine.dispose()
 
     @asynccontextmanager
-    async def _connection(self, engine: AsyncEngine, seconds: float) -> AsyncIterator[AsyncConnection]:
+    async def _connection(self, seconds: float, *, begins: bool = False) -> AsyncIterator[AsyncConnection]:
+        """`begins` asks for a transaction on PostgreSQL. Behind a pooler there always is one."""
         with self._reported():
-            async with asyncio.timeout(QUEUE_SECONDS + seconds) as connecting, engine.connect() as connection:
+            async with (
+                asyncio.timeout(QUEUE_SECONDS + seconds) as connecting,
+                self._engine.connect() as connection,
+            ):
                 connecting.reschedule(None)
-                driver = (await connection.get_raw_connection()).driver_connection
+                driver = driver_of(connection)
                 # SQLite cannot go silent, and may first have to wait for another process's lock.
                 seconds += QUEUE_SECONDS * self.is_sqlite
                 deadline = time.monotonic() + seconds
                 timer = asyncio.get_running_loop().call_later(seconds, self._cut, driver)
                 try:
-                    if engine is self._autocommit and is_pooled(driver):
-                        await connection.execution_options(isolation_level="READ COMMITTED")
-                        async with connection.begin():
-                            yield connection
-                    else:
-                        yield connection
-                except (exc.DBAPIError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
-                    if time.monotonic() >= deadline - 0.01:
+                    if begin := self._begin_for(driver, is_asked=begins):
+                        await driver.execute(begin)
+                    yield connection
+                    if begin:
+                        await driver.execute("COMMIT;")
+                except BaseException as error:
+                    is_late = time.monotonic() >= deadline - 0.01
+                    if not self.is_sqlite:
+                        await clean_up(connection, error)
+                    if is_late and isinstance(
+                        error, exc.DBAPIError | asyncpg.PostgresError | asyncpg.InterfaceError
+                    ):
                         raise Unavailable("timeout") from error
                     raise
                 finally:
                     timer.cancel()
+
+    def _begin_for(self, driver: Any, *, is_asked: bool) -> str | None:
+        if is_asked and not self.is_sqlite:
+            return "BEGIN;"
+        return "BEGIN ISOLATION LEVEL READ COMMITTED;" if is_pooled(driver) else None
 
     def _cut(self, driver: Any) -> None:
         if self.is_sqlite:
@@ -216,3 +232,12 @@ class Database:
         except Unavailable as error:
             self._on_fault(error)
             raise
+
+
+async def _run(
+    connection: AsyncConnection, statement: Executable | Prepared, values: Values | None
+) -> list[AnyRow]:
+    if isinstance(statement, Prepared):
+        return await statement.run(connection, values or {})
+    result = await connection.execute(statement, values)
+    return list(result) if result.returns_rows else []

@@ -14,9 +14,9 @@ QUEUE_SECONDS = 10  # for a free connection, or for SQLite's one write lock
 
 
 def open_engine(
-    url: URL, *, connections: int, silence_seconds: float, statement_seconds: float
+    url: URL, *, connections: int, silence_seconds: float, statement_seconds: float, autocommit: bool = False
 ) -> AsyncEngine:
-    """With `statement_seconds` at 0, a statement may take any time."""
+    """With `statement_seconds` at 0, a statement may take any time. `autocommit` is only for PostgreSQL."""
     options: dict[str, Any] = {
         "hide_parameters": True,
         "pool_size": connections,
@@ -31,6 +31,7 @@ def open_engine(
             "idle_in_transaction_session_timeout": int(silence_seconds * 1000),
             "statement_timeout": int(statement_seconds * 1000),
         }
+        options |= {"isolation_level": "AUTOCOMMIT"} if autocommit else {}
         connector = Connector(read_options(url), timeouts)
         engine = create_async_engine("postgresql+asyncpg://", async_creator=connector, **options)
     event.listen(engine.sync_engine, "handle_error", _reconnect_if_read_only)

@@ -25,6 +25,15 @@ _REASON_OF: dict[object, str] = {
     sqlite3.SQLITE_FULL: "full",
     sqlite3.SQLITE_BUSY: "timeout",
 }
+DRIVER_FAULTS = (OSError, asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError)
+_MISTAKES = (
+    exc.IntegrityError,
+    exc.ProgrammingError,
+    exc.DataError,
+    asyncpg.IntegrityConstraintViolationError,
+    asyncpg.SyntaxOrAccessError,
+    asyncpg.DataError,
+)
 
 
 class Unavailable(RequestError):
@@ -46,16 +55,8 @@ def outages() -> Iterator[None]:
     """Turns what may pass into Unavailable, and lets our own mistakes through."""
     try:
         yield
-    except (
-        exc.DBAPIError,
-        exc.TimeoutError,
-        OSError,
-        sqlite3.OperationalError,
-        asyncpg.PostgresError,
-        asyncpg.InterfaceError,
-        asyncpg.InternalClientError,
-    ) as error:
+    except (exc.DBAPIError, exc.TimeoutError, sqlite3.OperationalError, *DRIVER_FAULTS) as error:
         reason = reason_of(error)
-        if reason is None and isinstance(error, exc.IntegrityError | exc.ProgrammingError | exc.DataError):
+        if reason is None and isinstance(error, _MISTAKES):
             raise
         raise Unavailable(reason or "unreachable") from error

@@ -18,18 +18,19 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Context, Decimal
+from functools import partial
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
+    ARRAY,
     Double,
-    Executable,
+    Text,
     bindparam,
     delete,
     func,
     insert,
     null,
     select,
-    text,
     tuple_,
     union_all,
     update,
@@ -38,6 +39,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from ninefold.store.db.database import AnyRow, Database
 from ninefold.store.db.dialects import now
+from ninefold.store.db.prepared import Prepared
 from ninefold.store.db.schema import cap_charges, cap_totals
 
 _MOST_OLD_AT_ONCE = 500  # It bounds one check's work, however many charges have left the window at once.
@@ -46,10 +48,8 @@ _EXACT = Context(prec=120)  # It holds any sum of the amounts that a cap accepts
 
 _charge, _total = cap_charges.c, cap_totals.c
 _SUBJECTS: Any = bindparam("subjects", expanding=True)
-_TRY_LOCKS = text(
-    "SELECT each FROM unnest(CAST(:subjects AS text[])) each"
-    " WHERE pg_try_advisory_xact_lock(hashtextextended(each, 0))"
-)
+_EACH = func.unnest(bindparam("subjects", type_=ARRAY(Text))).column_valued("subject")
+_TRY_LOCKS = Prepared(select(_EACH).where(func.pg_try_advisory_xact_lock(func.hashtextextended(_EACH, 0))))
 _OLD = (
     select(_charge.subject, _charge.amount, _charge.call)
     .where(
@@ -60,11 +60,12 @@ _OLD = (
     .limit(_MOST_OLD_AT_ONCE)
 )
 # It is one statement, so that the totals and the charges agree even without the lock.
-_TOTALS_AND_OLD: Executable = union_all(
-    select(_OLD.subquery()), select(_total.subject, _total.used, null()).where(_total.subject.in_(_SUBJECTS))
+_TOTALS = select(_total.subject, _total.used, null()).where(_total.subject.in_(_SUBJECTS))
+_TOTALS_AND_OLD = Prepared(union_all(select(_OLD.subquery()), _TOTALS))
+_DELETE = Prepared(
+    delete(cap_charges).where(_charge.call == bindparam("key"), _charge.subject == bindparam("whose"))
 )
-_DELETE = delete(cap_charges).where(_charge.call == bindparam("key"), _charge.subject == bindparam("whose"))
-_ADD = insert(cap_charges).values(at=now())
+_ADD = Prepared(insert(cap_charges).values(at=now()))
 # A row that is locked is being deleted, since it has left the window.
 _HELD = select(_charge.call, _charge.subject).where(_charge.call.in_(bindparam("keys", expanding=True)))
 _GIVE_BACK = (
@@ -107,25 +108,20 @@ class Caps:
         self._database = database
         times = {"updated_at": now(), "expires_at": now() + bindparam("window", type_=Double)}
         adding = database.insert(cap_totals).values(times)
-        self._set_totals = adding.on_conflict_do_update(
-            index_elements=["subject"], set_={name: adding.excluded[name] for name in ("used", *times)}
-        )
+        new = {name: adding.excluded[name] for name in ("used", *times)}
+        self._set_totals = Prepared(adding.on_conflict_do_update(index_elements=["subject"], set_=new))
 
     async def preview(self, charges: Sequence[Charge]) -> Overruns:
         """What `take` would say now. It takes nothing, and promises nothing."""
-        return (await _read(self._database.read, charges)).overruns(charges) or {}
+        return (await _read(partial(self._database.read, _TOTALS_AND_OLD), charges)).overruns(charges) or {}
 
     async def take(
         self, connection: AsyncConnection, writes: Sequence[Sequence[Charge]]
     ) -> list[Overruns | None]:
         """Adds all of a write's charges, or none. Gives each write's overruns, or None to try it again."""
-
-        async def read(statement: Any, values: Any) -> list[AnyRow]:
-            return list(await connection.execute(statement, values))
-
         locked = await self._try_locks(connection, {each.subject for write in writes for each in write})
         ours = [each for write in writes for each in write if each.subject in locked]
-        totals, taken = await _read(read, ours), list[Charge]()
+        totals, taken = await _read(partial(_TOTALS_AND_OLD.run, connection), ours), list[Charge]()
         answers = []
         for write in writes:
             has_locks = all(each.subject in locked for each in write)
@@ -143,8 +139,7 @@ class Caps:
             (_ADD, [{"call": e.call, "subject": e.subject, "amount": str(e.amount)} for e in taken]),
             (self._set_totals, new_totals),
         ):
-            if values:
-                await connection.execute(statement, values)
+            await statement.run_many(connection, values)
         return answers
 
     async def forget_expired(self, windows: Mapping[str, float | None]) -> None:
@@ -165,7 +160,7 @@ class Caps:
         """The subjects that are ours until the transaction ends."""
         if self._database.is_sqlite:  # The transaction holds SQLite's one write lock.
             return set(subjects)
-        return set(await connection.scalars(_TRY_LOCKS, {"subjects": sorted(subjects)}))
+        return {subject for (subject,) in await _TRY_LOCKS.run(connection, {"subjects": sorted(subjects)})}
 
 
 async def give_back(connection: AsyncConnection, keys: Collection[str]) -> None:
@@ -173,12 +168,12 @@ async def give_back(connection: AsyncConnection, keys: Collection[str]) -> None:
     await connection.execute(_GIVE_BACK, {"keys": list(keys)})
 
 
-async def _read(read: Callable[[Any, Any], Awaitable[list[AnyRow]]], charges: Sequence[Charge]) -> _Totals:
+async def _read(read: Callable[[Any], Awaitable[list[AnyRow]]], charges: Sequence[Charge]) -> _Totals:
     totals = _Totals()
     for window in {each.window for each in charges}:
         subjects = list({each.subject for each in charges if each.window == window})
         old_before = len(totals.old)
-        for subject, amount, call in await read(_TOTALS_AND_OLD, {"subjects": subjects, "window": window}):
+        for subject, amount, call in await read({"subjects": subjects, "window": window}):
             change = _EXACT.add if call is None else _EXACT.subtract
             totals.used[subject] = change(totals.used[subject], Decimal(amount))
             if call is not None:

@@ -34,6 +34,7 @@ from ninefold.store.db.batches import Batches
 from ninefold.store.db.database import AnyRow, Database
 from ninefold.store.db.dialects import now
 from ninefold.store.db.outages import Unavailable
+from ninefold.store.db.prepared import Prepared
 from ninefold.store.db.schema import conversations, effects, entries
 from ninefold.store.runs.caps import Caps, Charge, Overruns, give_back
 from ninefold.store.runs.leases import Lease
@@ -46,18 +47,18 @@ from ninefold.store.webhooks.outbox import NO_WEBHOOKS, Outbox
 Verdict = Literal["stored", "lost", "cancelled", "conflict", "with_staff"] | Overruns
 
 _row = conversations.c
-_LOCK = (
+_LOCK = Prepared(
     select(
         _row.id, _row.number, _row.epoch, _row.head, _row.cancel, _row.handler, _row.queued, _row.interrupted
     )
     .where(_row.id.in_(bindparam("ids", expanding=True)), _row.owner == bindparam("me"))
     .with_for_update(skip_locked=True)
 )
-_ADVANCE = (
+_ADVANCE = Prepared(
     update(conversations).where(_row.id == bindparam("which")).values(expires_at=now() + bindparam("lease"))
 )
-_ADD_UNKNOWN = insert(effects)
-_EXPIRE = update(conversations).where(_row.id == bindparam("which")).values(expires_at=0)
+_ADD_UNKNOWN = Prepared(insert(effects))
+_EXPIRE = Prepared(update(conversations).where(_row.id == bindparam("which")).values(expires_at=0))
 
 
 @dataclass
@@ -106,7 +107,7 @@ class Journal:
 
     async def _write(self, connection: AsyncConnection, batch: list[Append]) -> list[Verdict | None]:
         ids = [append.lease.conversation.id for append in batch]
-        rows = {row.id: row for row in await connection.execute(_LOCK, {"ids": ids, "me": self.owner})}
+        rows = {row.id: row for row in await _LOCK.run(connection, {"ids": ids, "me": self.owner})}
         verdicts = await self._judge_all(connection, batch, rows)
         advances, conflicts, added, unknown, freed, events = [], [], [], [], [], []
         used, variants = NewUsage(), {}
@@ -138,8 +139,7 @@ class Journal:
             (_ADD_UNKNOWN, unknown),
             (self._add_usage, used.rows),
         ):
-            if values:
-                await connection.execute(statement, values)
+            await statement.run_many(connection, values)
         if freed:
             await give_back(connection, freed)
         await self._outbox.add(connection, chain.from_iterable(events))

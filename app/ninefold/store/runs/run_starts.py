@@ -21,6 +21,7 @@ from ninefold.store.db.database import Database
 from ninefold.store.db.dialects import now
 from ninefold.store.db.engines import QUEUE_SECONDS
 from ninefold.store.db.outages import Unavailable, outages
+from ninefold.store.db.prepared import Prepared
 from ninefold.store.db.schema import conversations, entries
 from ninefold.store.runs.idempotency import IDEMPOTENCY_SECONDS as IDEMPOTENCY_SECONDS
 from ninefold.store.runs.idempotency import IdempotencyRecord, WriteConflict, keep_record, retry_commit
@@ -42,7 +43,7 @@ class RunStarts:
         self._lease_seconds = lease_seconds
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._creations = Batches(self._create_together)
-        self._creating = (
+        self._creating = Prepared(
             database.insert(conversations)
             .values(
                 status="running",
@@ -160,7 +161,7 @@ class RunStarts:
             }
             for new, added in batch
         ]
-        numbers = {row.id: row.number for row in await connection.execute(self._creating, values)}
+        numbers = {row.id: row.number for row in await self._creating.run_many(connection, values)}
         if len(numbers) < len(batch):
             raise WriteConflict
         await add_entries(connection, [(numbers[new.id], entry) for new, added in batch for entry in added])

@@ -7,11 +7,12 @@ from sqlalchemy import BindParameter, bindparam, delete, insert, select, update
 from ninefold.domain.tenant import Key, Tenant
 from ninefold.store.db.batches import Batches
 from ninefold.store.db.database import AnyRow, Database
+from ninefold.store.db.prepared import Prepared
 from ninefold.store.db.schema import Name, keys, tenants
 
 _WANTED: BindParameter[str] = bindparam("wanted", type_=Name, expanding=True)
 _KEY = [keys.c[name].label(f"key_{name}") for name in Key._fields]
-_BY_KEY = (
+_BY_KEY = Prepared(
     select(*_KEY, keys.c.hash, tenants).join(tenants).where(keys.c.hash.in_(_WANTED) | keys.c.id.in_(_WANTED))
 )
 

@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sqlalchemy import Executable, false, func, literal, select, union_all
+from sqlalchemy import false, func, literal, select, union_all
 
 from ninefold.domain.entries import Prices, Step, Tokens
 from ninefold.domain.jsontext import Json
 from ninefold.ids import day_of as day_of
 from ninefold.store.db.database import Database
 from ninefold.store.db.dialects import free_shard
+from ninefold.store.db.prepared import Prepared
 from ninefold.store.db.schema import usage, usage_by_model
 
 COUNTS = ("runs", *Tokens._fields)
@@ -26,10 +27,10 @@ ALL_USAGE = union_all(
 ).subquery()
 
 
-def adding_usage(database: Database) -> Executable:
+def adding_usage(database: Database) -> Prepared:
     adding = database.insert(usage_by_model).values(shard=free_shard())
     sums = {name: _row[name] + adding.excluded[name] for name in COUNTS}
-    return adding.on_conflict_do_update(index_elements=[*_KEY, "shard"], set_=sums)
+    return Prepared(adding.on_conflict_do_update(index_elements=[*_KEY, "shard"], set_=sums))
 
 
 class NewUsage:
@@ -89,7 +90,7 @@ class Usage:
         new.add_steps(self.tenant, agent, steps)
         if rows := new.rows:
             async with self.database.transaction() as connection:
-                await connection.execute(adding_usage(self.database), rows)
+                await adding_usage(self.database).run_many(connection, rows)
 
     async def lines(self) -> list[UsageLine]:
         alike = [ALL_USAGE.c[name] for name in ("day", *_KIND)]

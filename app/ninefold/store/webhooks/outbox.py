@@ -10,10 +10,11 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from ninefold.domain.jsontext import dump
 from ninefold.ids import new_id, timestamp
 from ninefold.store.db.dialects import now
+from ninefold.store.db.prepared import Prepared
 from ninefold.store.db.schema import deliveries
 from ninefold.store.webhooks.events import Event, EventType
 
-_ADD = insert(deliveries).values(state="pending", tries=0, due_at=now())
+_ADD = Prepared(insert(deliveries).values(state="pending", tries=0, due_at=now()))
 
 
 class Subscriber(NamedTuple):
@@ -46,8 +47,7 @@ class Outbox:
             for subscriber in self.subscribers
             if subscriber.wants(event)
         ]
-        if rows:
-            await connection.execute(_ADD, rows)
+        await _ADD.run_many(connection, rows)
 
 
 NO_WEBHOOKS = Outbox()
