@@ -48,8 +48,10 @@ def _harmless(report: _Report[_More]) -> _Report[_More]:
 
     @wraps(report)
     def guarded(leased: LeasedRun, /, *more: _More.args, **named: _More.kwargs) -> None:
-        with leased.resources.telemetry.metrics.harmless():
+        try:
             report(leased, *more, **named)
+        except Exception:
+            leased.resources.telemetry.metrics.lost("metric")
 
     return guarded
 

@@ -99,7 +99,8 @@ class Execution:
     _attempt: int = 0
 
     async def run(self) -> Result:
-        return replace(within_limit(await self._recover()), recoveries=tuple(self._recoveries))
+        result = within_limit(await self._recover())
+        return replace(result, recoveries=tuple(self._recoveries)) if self._recoveries else result
 
     async def _recover(self) -> Result:
         options = self.tool.options

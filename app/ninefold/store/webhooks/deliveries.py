@@ -6,12 +6,13 @@ A delivery is "pending" until its first try has ended, and then "delivered" or "
 
 from typing import Literal, NamedTuple
 
-from sqlalchemy import select, update
+from sqlalchemy import bindparam, null, select, update
 
 from ninefold.errors import not_found
 from ninefold.store.db.batches import Batches
 from ninefold.store.db.database import AnyRow, Database
 from ninefold.store.db.dialects import now
+from ninefold.store.db.prepared import Prepared
 from ninefold.store.db.schema import deliveries
 from ninefold.store.runs.due_work import DueWork
 from ninefold.store.scope import Page, Paging, newest_first
@@ -19,6 +20,11 @@ from ninefold.store.scope import Page, Paging, newest_first
 DeliveryState = Literal["pending", "delivered", "failed"]
 
 _row = deliveries.c
+_DELIVERED = Prepared(
+    update(deliveries)
+    .where(_row.id.in_(bindparam("ids", expanding=True)))
+    .values(state="delivered", due_at=null(), error=null())
+)
 
 
 class Delivery(NamedTuple):
@@ -67,8 +73,7 @@ class Deliveries:
         return (await newest_first(self._database.read, query, paging)).map(_read)
 
     async def _mark_delivered(self, ids: list[str]) -> list[None]:
-        done = update(deliveries).values(state="delivered", due_at=None, error=None)
-        await self._database.write(done.where(_row.id.in_(ids)))
+        await self._database.write(_DELIVERED, {"ids": ids})
         return [None] * len(ids)
 
 
