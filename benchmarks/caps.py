@@ -2,9 +2,9 @@
 
 import time
 
-from benchmarks.load import drive, turns
+from benchmarks.load import drive
 from benchmarks.report import Report
-from benchmarks.seeding import copy_conversation
+from benchmarks.seeding import copy_conversation, grow
 from benchmarks.stage import Server, Stage
 from tests.support.postgres import query
 
@@ -48,7 +48,7 @@ async def _writes(session, number: int) -> None:
 
 def _add_history(server: Server, count: int) -> None:
     """Copies of a real conversation with one write, and of that write's charge if it has one."""
-    copy_conversation(server, drive(server, turns(), 1, 1)[0], count - 1)
+    copy_conversation(server, grow(server, 1), count - 1)
     copies = f"SELECT md5(n::text), subject, amount, at - n FROM cap_charges, generate_series(2, {count}) n"
     query(server.database, f"INSERT INTO cap_charges {copies}")
     query(server.database, f"UPDATE cap_totals SET used = (used::numeric * {count})::text")

@@ -7,9 +7,9 @@ import time
 import aiohttp
 import uvloop
 
-from benchmarks.load import drive, open_session, turns
+from benchmarks.load import open_session
 from benchmarks.report import Report
-from benchmarks.seeding import copy_conversation
+from benchmarks.seeding import copy_conversation, grow
 from benchmarks.stage import Server, Stage
 from tests.support.client import TOKEN_SECRET
 from tests.support.postgres import query
@@ -22,7 +22,7 @@ EVENTS = 200
 
 def followers(stage: Stage, report: Report) -> None:
     server = stage.ninefold(NINEFOLD_TOKEN_SECRET=TOKEN_SECRET)
-    ids = random.sample(copy_conversation(server, drive(server, turns(), 1, 1)[0], STORED), FOLLOWERS)
+    ids = random.sample(copy_conversation(server, grow(server, 1), STORED), FOLLOWERS)
     query(server.database, "VACUUM ANALYZE")
     query(server.database, "CHECKPOINT")
     results = uvloop.run(_measure(stage, server, ids))

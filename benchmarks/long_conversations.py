@@ -16,13 +16,17 @@ STRETCH = 100  # A turn's cost rises until the next summary, so it is added up o
 def long_conversations(stage: Stage, report: Report) -> None:
     summarising, plain = stage.ninefold("context_tokens = 24000"), stage.ninefold()
     with ThreadPoolExecutor(1) as pool:
-        growing = pool.submit(grow, plain, 100, 1000)
-        early, short, late, long = grow(summarising, 100 - STRETCH // 2, 100, 1000 - STRETCH // 2, 1000)
+        plain_long = pool.submit(grow, plain, 1000)
+        early, late = (grow(summarising, middle - STRETCH // 2) for middle in (100, 1000))
+        plain_short = grow(plain, 100)
     ratios = [_late_to_early(stage, summarising, late, early) for _ in range(ROUNDS)]
     report.target("main", "CPU of turn 1,000 to turn 100, with `context_tokens`", ratios, 1.25)
-    for word, server, (few, many) in [
-        ("with", summarising, (short, long)),
-        ("without", plain, growing.result()),
+
+    # A copy would not pass `verify`, because a request names its conversation.
+    short, long = (grow(summarising, STRETCH // 2, each) for each in (early, late))
+    for word, server, few, many in [
+        ("with", summarising, short, long),
+        ("without", plain, plain_short, plain_long.result()),
     ]:
         ratios = [_verify(server, many, 1000) / _verify(server, few, 100) for _ in range(ROUNDS)]
         title = f"Time of `verify` for each step, on 1,000 turns to 100, {word} `context_tokens`"

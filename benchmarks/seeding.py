@@ -9,18 +9,16 @@ from tests.support.postgres import query
 MESSAGES_IN_A_TURN = 7
 
 
-def grow(server: Server, *lengths: int) -> list[str]:
-    """Gives a conversation of each of these numbers of turns, which must rise."""
-    [growing], done, ids = drive(server, turns(), 1, 1), 1, []
-    for length in lengths:
-        drive(server, turns(ids=[growing] * (length - done)), length - done, 1)
-        ids += copy_conversation(server, growing, 1)
-        done = length
-    return ids
+def grow(server: Server, count: int, conversation_id: str | None = None) -> str:
+    """Takes this many turns, in that conversation or else in a new one. Gives its id."""
+    if conversation_id is None:
+        [conversation_id], count = drive(server, turns(), 1, 1), count - 1
+    drive(server, turns(ids=[conversation_id] * count), count, 1)
+    return conversation_id
 
 
 def long_conversation(server: Server, messages: int) -> str:
-    return grow(server, round(messages / MESSAGES_IN_A_TURN))[0]
+    return grow(server, round(messages / MESSAGES_IN_A_TURN))
 
 
 def copy_conversation(server: Server, conversation_id: str, count: int) -> list[str]:
