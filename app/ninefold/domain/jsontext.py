@@ -47,6 +47,9 @@ def _number(text: str) -> float | LongNumber:
 
 
 load = json.JSONDecoder(parse_float=_number).decode  # for what `dump` wrote
+# Each is made once, since making one costs as much as using it on a small value.
+_read_outside = json.JSONDecoder(parse_float=_number, parse_constant=_number).decode
+_sorted = json.JSONEncoder(sort_keys=True, default=repr).encode
 _compact = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
 
 
@@ -84,13 +87,13 @@ def map_long_numbers(value: Any, change: Callable[[LongNumber], Any]) -> Any:
 
 def parse(text: str | bytes, most_values: float = math.inf) -> Any:
     """Read JSON from outside. Raises ValueError for anything that `dump` could not write again."""
+    if not isinstance(text, str):
+        text = text.decode(json.detect_encoding(text), "surrogatepass")
     try:
-        value = json.loads(text, parse_float=_number, parse_constant=_number)
+        value = _read_outside(text)
     except RecursionError:
         raise TooDeep from None
-    openings = (
-        text.count("[") + text.count("{") if isinstance(text, str) else text.count(b"[") + text.count(b"{")
-    )
+    openings = text.count("[") + text.count("{")
     if openings <= MAX_DEPTH and len(text) * _LONG_NUMBER_COSTS <= most_values:
         return value  # It is too small to pass either limit.
     level, count = [value], 0
@@ -123,4 +126,4 @@ def as_object(value: object) -> Json:
 
 def digest(*parts: object) -> str:
     """A stable name for these values, as 32 hexadecimal digits."""
-    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=repr).encode()).hexdigest()[:32]
+    return hashlib.sha256(_sorted(parts).encode()).hexdigest()[:32]

@@ -2,7 +2,9 @@
 
 import json
 import logging
+import time
 import traceback
+from functools import lru_cache
 from typing import Any
 
 import structlog
@@ -18,7 +20,9 @@ Logger = FilteringBoundLogger
 def open_logger(output: Output, redact: Redactor, *, log_content: bool) -> Logger:
     encode = json.JSONEncoder(default=str).encode
 
-    def render(_: Any, __: str, event: EventDict) -> str:
+    def render(_: Any, level: str, event: EventDict) -> str:
+        second, micros = divmod(time.time_ns() // 1000, 1_000_000)
+        event["level"], event["timestamp"] = level, f"{_utc(second)}.{micros:06}Z"
         try:
             return render_whole(event)
         except Exception:  # such as an exception whose own text raises
@@ -39,10 +43,15 @@ def open_logger(output: Output, redact: Redactor, *, log_content: bool) -> Logge
 
     logger: Logger = structlog.wrap_logger(
         output,
-        processors=[structlog.processors.add_log_level, structlog.processors.TimeStamper(fmt="iso"), render],
+        processors=[render],
         wrapper_class=structlog.make_filtering_bound_logger(logging.INFO),
     ).bind()
     return logger
+
+
+@lru_cache(maxsize=1)
+def _utc(second: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(second))
 
 
 class LibraryLogs(logging.Handler):
