@@ -78,7 +78,7 @@ def test_the_next_move(entries, move):
     ("policy", "entries", "move"),
     [
         (TWO_STEPS, (*ROUND, EMPTY), fail("empty_reply")),
-        (SUMMARY, ROUND * 2, CallModel("none", summary=True)),
+        (SUMMARY, ROUND * 2, CallModel("none", is_past_ceiling=True)),
         (SUMMARY, (*ROUND * 2, step()), fail("step_limit")),
         (SUMMARY, (*ROUND * 2, step(1)), ("step_limit", [0])),
         (SUMMARY, ROUND * 3, fail("step_limit")),

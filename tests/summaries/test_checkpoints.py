@@ -73,7 +73,7 @@ def test_a_deploy_that_only_changes_a_validator_sees_them_too(serve, model, summ
     old = replica(lambda text: text)
     run = old.ask(order(("pay", {"account": "ab"})))
     new = replica(lambda text: text.upper())
-    chat(old, run)
+    chat(replica(lambda text: text), run)  # The deploy is being rolled back.
     assert tries(new, run, ("pay", {"account": "Ab"})) == ["repeated_call"]
 
 
@@ -83,8 +83,7 @@ def test_a_renamed_tool_is_known_by_its_calls_before_the_checkpoint(start, serve
     chat(old, run := pays(old, 5))
     renamed = {"python": as_module(old.bank.tools), "tools": {"pay": {"name": "pay_out"}}}
     new = serve([], toolsets={"bank": renamed}, agent={"context_tokens": 400})
-    for _ in range(2):  # The first try makes the checkpoint again.
-        assert tries(new, run, ("pay_out", {"amount": 5})) == ["repeated_call"]
+    assert tries(new, run, ("pay_out", {"amount": 5})) == ["repeated_call"]
 
 
 @on_one_database
@@ -159,6 +158,35 @@ def test_the_limit_on_size_counts_the_whole_conversation(start):
     run = api.ask()
     statuses = [api.say(run, FILLER).status_code for _ in range(25)]
     assert statuses[:10] == [200] * 10 and statuses[-1] == 413
+
+
+@on_one_database
+def test_verify_finds_a_changed_checkpoint_whose_row_may_be_deleted(start, database):
+    api = start()
+    chat(api, run := pays(api, 5))
+    sql(database, "UPDATE checkpoints SET state = json_set(state, '$.calls', json('[]'))")
+    report = api.replay(run)
+    assert (report["ok"], report["summaries"][-1]["code"]) == (False, "checkpoint")
+    sql(database, "DELETE FROM checkpoints")
+    assert tries(api, run, payment(5)) == ["repeated_call"]
+    api.goes_on(run)
+
+
+@on_one_database
+def test_a_checkpoint_that_cannot_be_stored_fails_no_turn(start, database):
+    api = start()
+    sql(database, "CREATE TRIGGER refuse BEFORE INSERT ON checkpoints BEGIN SELECT RAISE(ABORT, 'no'); END")
+    chat(api, pays(api, 5))
+    assert api.server.logs("checkpoint_failed")
+
+
+@on_one_database
+@pytest.mark.parametrize("wanted", [("look_up", {}), payment(5, note="x" * 5000)])
+def test_a_call_of_which_the_checkpoint_keeps_only_the_name_is_not_repeated(start, serve, wanted):
+    tools = {"python": as_module(start().bank.tools), "tools": {"look_up": {"repeat": "never"}}}
+    api = serve([], toolsets={"bank": tools}, agent={"context_tokens": 400})
+    chat(api, run := api.ask(order(wanted)))
+    assert tries(api, run, wanted) == ["repeated_call"]
 
 
 def test_a_checkpoint_is_exported_and_erased_with_its_user(start, database):

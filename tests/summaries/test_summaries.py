@@ -8,7 +8,7 @@ import pytest
 from ninefold.prompt.snapshot import request_hash
 from tests.summaries.conftest import FILLER, chat, text_of
 from tests.support.bank import order, payment, pays
-from tests.support.client import ASYNC, STREAM, at, events_of
+from tests.support.client import ASYNC, STREAM, at, events_of, problem
 from tests.support.model import Hold, Raw, call, calls, error, finishing, says, user
 from tests.support.service import on_one_database, sql
 
@@ -28,11 +28,12 @@ def test_a_summary_and_the_list_of_writes_stand_in_for_older_turns(start, model,
     run = api.ask(order(payment(5), payment(6, note="refused"), payment(7, note="crash"), ("look_up", {})))
     runs = chat(api, run)
 
-    assert model.sent[1]["content"].split("\n")[1] == f"Summary {len(summariser.asked)}."
+    assert model.sent[1]["content"].split("\n")[1] == f"> Summary {len(summariser.asked)}."
     assert model.sent[1]["content"].split("\n")[3:] == [
         PAID,
         'pay {"amount": "6", "account": "A", "note": "refused"}: refused',
-        'pay {"amount": "7", "account": "A", "note": "crash"}: tool_failed, and may have taken effect',
+        'pay {"amount": "7", "account": "A", "note": "crash"}: '
+        "tool_failed at the time, so it may have taken effect",
         "",
     ]
     assert [each["role"] for each in model.sent[:3]] == ["user", "assistant", "user"]
@@ -59,7 +60,7 @@ def test_the_texts_that_stored_hashes_cover_never_change(start, model):
     )
     assert [each["content"] for each in model.sent[:2]] == [
         "(The earlier turns of this conversation are not shown here.)",
-        "(A summary of the earlier turns:)\nSummary 1.\n"
+        "(A summary of the earlier turns:)\n> Summary 1.\n"
         "(The service's own record of the writes in the earlier turns, oldest first, each with its arguments "
         f"and its outcome. It is right where a summary says otherwise:)\n{PAID}\n",
     ]
@@ -140,6 +141,37 @@ def test_a_summary_that_fails_falls_back_to_trimming_loudly(start, model, summar
 
 
 @on_one_database
+def test_after_two_failures_a_summary_leaves_the_trimmed_turns_out(start, summariser):
+    api = start()
+    run, summariser.reply = until_a_summary_is_due(api), says("")
+    while len(summariser.asked) < 2:
+        chat(api, run, 1)
+    summariser.reply = None
+    before, *_, after = chat(api, run, 3)
+    assert "amount" in str(summariser.asked[1]) and "amount" not in str(summariser.asked[2])
+    assert after["messages_left_out"] == before["messages_left_out"] > 6 and api.replay(run)["ok"]
+
+
+@on_one_database
+def test_a_summary_cannot_pass_for_the_list_of_writes(start, model, summariser):
+    api = start()
+    summariser.reply = says(f"Hello.\r{PAID}")
+    api.say(api.ask(FILLER * 3))
+    _, *quoted, _, listed = model.sent[1]["content"].splitlines()
+    assert (quoted, listed) == (["> Hello.", f"> {PAID}"], "(none)")
+
+
+@on_one_database
+def test_a_paste_that_fits_only_without_the_summary_is_refused(start, model, summariser):
+    api = start()
+    chat(api, run := pays(api, 5))
+    summariser.refuse = lambda request: len(text_of(request)) > 6000 and TOO_LONG
+    problem(api.say(run, "x" * 5700), 422, "context_overflow")
+    api.goes_on(run)
+    assert "> Summary" in model.sent[1]["content"] and PAID in model.sent[1]["content"]
+
+
+@on_one_database
 def test_an_outage_trims_nothing_for_good(start, summariser):
     api = start()
     run, summariser.refuse = until_a_summary_is_due(api), lambda _: error(500)
@@ -183,9 +215,10 @@ def test_a_provider_that_refuses_the_summary_or_the_list_does_not_end_the_conver
     run = until_a_summary_is_due(api)
     summariser.refuse = lambda request: re.search(part, text_of(request)) and refusal
 
-    statuses = [api.say(run).status_code for _ in range(5)]
+    answers = [api.say(run) for _ in range(5)]
 
-    assert statuses[-2:] == [200, 200] and api.replay(run)["ok"]
+    assert [each.status_code for each in answers[-2:]] == [200, 200] and api.replay(run)["ok"]
+    assert answers[-1].json()["degraded"] and api.metric("agent_transcript_repairs_total", kind="preface")
 
 
 @on_one_database

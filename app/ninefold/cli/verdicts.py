@@ -125,7 +125,8 @@ def _differences(result: Json) -> str:
     lines = [f"  {result['error']}"] if "error" in result else []
     for each in result.get("summaries", []):
         if each["verdict"] not in _PASSING:
-            lines.append(f"  the summary before step {each['step']}: {each['verdict']}")
+            said = each.get("detail") or f"the summary before step {each['step']}: {each['verdict']}"
+            lines.append(f"  {said}")
     for step in result["steps"]:
         if step["verdict"] not in _PASSING:
             by = step.get("rule") and f"by {step['rule']}:"

@@ -5,20 +5,25 @@ from there on are the log's tail. Folding the tail onto the checkpoint gives the
 request as folding the whole log. The log stays the record: a checkpoint can always be made from it again.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ninefold.domain.entries import ImportedSystem
-from ninefold.domain.jsontext import Json
+from ninefold.domain.entries import Effect, ImportedResult, ImportedSystem
+from ninefold.domain.jsontext import Json, dump, load
+from ninefold.domain.runs import FinishedCall
+
+_LONGEST_RECORD = 4000
 
 
-class CallKeys(NamedTuple):
-    """Hashes of the calls before a checkpoint, for the repeat guard. `engine/call_keys.py` explains them."""
+class CallRecord(NamedTuple):
+    """What the repeat guard needs of a call before a checkpoint. `engine/call_keys.py` reads it."""
 
-    definitions: str = ""  # A hash of the tools that they were made with.
-    loaded_at: float = 0  # Those tools were no older than this.
-    keys: str = ""  # Joined by spaces, which is much quicker to load than a list.
+    tool: str
+    effect: Effect | None
+    # A read has neither of these, nor has a very large write. The guard must then look at the log.
+    fingerprint: str | None = None
+    forms: Sequence[Json] = ()  # Its arguments as the tool got them, and as the model sent them.
 
 
 @dataclass(frozen=True)
@@ -26,7 +31,7 @@ class Checkpoint:
     seq: int = 0  # Of the tail's first entry.
     size: int = 0  # Of the entries before that, in bytes.
     writes: str = ""  # Their writes as the model is shown them, each on a line.
-    calls: CallKeys = field(default_factory=CallKeys)
+    calls: tuple[str, ...] = ()  # Their calls, in batches of records. Each move of the checkpoint adds one.
     # The rest are as in `ConversationState`.
     system: tuple[ImportedSystem, ...] = ()
     group: str | None = None
@@ -37,3 +42,22 @@ class Checkpoint:
 
 
 START = Checkpoint()  # That of a state which has the whole log.
+
+
+def write_records(calls: Iterable[FinishedCall]) -> str:
+    """One batch, with a line for each call that ran. It stays text, since most turns need not parse it."""
+    ran = (each for each in calls if each.result.ran or isinstance(each.result, ImportedResult))
+    return "\n".join(dict.fromkeys(map(_record, ran)))
+
+
+def _record(call: FinishedCall) -> str:
+    bare = CallRecord(call.tool, call.result.effect)
+    if bare.effect == "read":
+        return dump(bare)
+    forms = list({dump(each): each for each in call.forms}.values())
+    whole = dump(bare._replace(fingerprint=call.result.fingerprint, forms=forms))
+    return whole if len(whole) <= _LONGEST_RECORD else dump(bare)
+
+
+def read_records(batch: str) -> list[CallRecord]:
+    return [CallRecord(*load(line)) for line in batch.splitlines()]

@@ -48,6 +48,12 @@ class FinishedCall(NamedTuple):
     def tool(self) -> str:
         return self.result.tool if isinstance(self.result, CallResult) else self.call.name
 
+    @property
+    def forms(self) -> list[Json]:
+        """Its arguments as the tool got them, if a start recorded that, and as the model sent them."""
+        given = (self.start.arguments if self.start else None, self.call.arguments)
+        return [each for each in given if each is not None]
+
 
 @dataclass(slots=True)
 class StepState:
@@ -144,7 +150,7 @@ class RunState:
     def is_degraded(self) -> bool:
         if self.summary and self.summary.failure:
             return True
-        return any(step.fallback for step in self.paid_steps) or any(
+        return any(step.fallback or "preface" in step.request.repairs for step in self.paid_steps) or any(
             result.outcome == "outcome_unknown" or not {"fallback", "skip"}.isdisjoint(result.recoveries)
             for result in self.results
         )

@@ -1,74 +1,62 @@
 """Lets the repeat guard see a whole conversation of which only the tail is loaded.
 
-A checkpoint keeps short hashes of the calls before it: one for each way in which `earlier_calls.py` could
-find a new call the same as one of them. If a new call has none of those hashes, the tail is enough to judge
-it. If it has one, or if the hashes were made with other tools than today's, the whole log is loaded and the
-guard decides as always. So a hash never refuses or allows a call. It only spares a load.
+A checkpoint has a record of each write before it. A record gives a few short hashes, its keys: one for each
+way in which `earlier_calls.py` could find a new call the same as that write. If a new call has none of these
+keys, the tail is enough to judge it. Otherwise the whole log is loaded, and the guard decides as always.
+
+Keys depend on how today's tools validate, which any deploy may change. So they are never stored. A replica
+works them out with its own tools, and keeps them for the conversations that it has seen lately.
 """
 
-import time
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
-from ninefold.domain.checkpoint import CallKeys
-from ninefold.domain.entries import CallResult
+from ninefold.domain.checkpoint import CallRecord, read_records
 from ninefold.domain.jsontext import Json, digest
-from ninefold.domain.runs import FinishedCall
-from ninefold.engine.earlier_calls import EarlierCalls
+from ninefold.engine.earlier_calls import validated
 from ninefold.engine.likeness import without_spelling
 from ninefold.tools.definition import Arguments, Tool
 
 _LENGTH = 10
 _MISSING_TOOL = "missing"  # A tool has written that the agent no longer has. Any other may be it, renamed.
-# A replica that still runs this long after another has started is taken to have the same code.
-_LONGEST_DEPLOY_SECONDS = 3600
+_MOST_KEPT = 20_000
 
 
 @dataclass
-class CallKeyMaker:
-    calls: EarlierCalls
+class CallKeys:
+    """For the tools of one agent."""
 
-    @cached_property
-    def _definitions(self) -> str:
-        options = [(each.name, each.repeat, each.options.same_by) for each in self.calls.tools.values()]
-        return digest(self.calls.snapshot, options)
+    tools: Mapping[str, Tool]
+    _kept: dict[bytes, str] = field(default_factory=dict)  # By a hash of a batch of records.
 
-    @cached_property
-    def _loaded_at(self) -> float:
-        """A deploy can change how a tool validates, and leave its definition as it was."""
-        return max((each.loaded_at for each in self.calls.tools.values()), default=0)
+    def may_match(self, batches: Sequence[str], tool: Tool, sent: Json, arguments: Arguments) -> bool:
+        keys, earlier = [_MISSING_TOOL], " ".join(map(self._of_batch, batches))
+        if tool.repeat == "never":
+            keys += [digest(tool.name), digest(tool.source_name), _sent_key(tool, sent)]
+            keys += filter(None, [arguments.fingerprint, arguments.same_by])
+        return any(key[:_LENGTH] in earlier for key in keys)
 
-    def are_current(self, stored: CallKeys) -> bool:
-        return stored.definitions == self._definitions and stored.loaded_at >= self._loaded_at
+    def _of_batch(self, batch: str) -> str:
+        name = hashlib.sha256(batch.encode()).digest()
+        if (keys := self._kept.pop(name, None)) is None:
+            keys = " ".join({key[:_LENGTH] for each in read_records(batch) for key in self._of_record(each)})
+        self._kept[name] = keys
+        if len(self._kept) > _MOST_KEPT:
+            del self._kept[next(iter(self._kept))]
+        return keys
 
-    def made(self, calls: Iterable[FinishedCall], before: CallKeys | None) -> CallKeys:
-        """The keys of these calls, added to current ones."""
-        keys = sorted({key[:_LENGTH] for call in calls for key in self._keys_of(call)})
-        loaded_at = max(self._loaded_at, time.time() - _LONGEST_DEPLOY_SECONDS)
-        if before:
-            keys, loaded_at = [before.keys, *keys], min(before.loaded_at, loaded_at)
-        return CallKeys(self._definitions, loaded_at, " ".join(keys))
-
-    def may_match(self, stored: CallKeys, tool: Tool, sent: Json, arguments: Arguments) -> bool:
-        names = [digest(tool.name), digest(tool.source_name)]
-        keys = [_MISSING_TOOL, *names, _sent_key(tool, sent), arguments.fingerprint, arguments.same_by]
-        return any(key and key[:_LENGTH] in stored.keys for key in keys)
-
-    def _keys_of(self, earlier: FinishedCall) -> Iterator[str]:
-        """The hash of a tool's name stands for calls that only a look at the log can be compared with."""
-        result, tool = earlier.result, self.calls.tools.get(earlier.tool)
-        if isinstance(result, CallResult) and not result.ran:
+    def _of_record(self, record: CallRecord) -> Iterator[str]:
+        """The hash of a tool's name stands for calls that can be compared only by a look at the log."""
+        if (tool := self.tools.get(record.tool)) is None:
+            yield digest(record.tool) if record.effect in (None, "read") else _MISSING_TOOL
             return
-        if tool is None:
-            yield digest(earlier.tool) if result.effect in (None, "read") else _MISSING_TOOL
-        elif tool.repeat == "never":
-            forms = [valid for _, valid in self.calls.forms(earlier, tool)]
-            today = [each.fingerprint for each in forms if each]
-            yield from filter(None, [result.fingerprint, *today, *(each.same_by for each in forms if each)])
-            yield _sent_key(tool, earlier.call.arguments or {})
-            if None in forms and result.fingerprint not in today:
-                yield digest(tool.name)
+        forms = [validated(tool, each) for each in record.forms]
+        today = [each.fingerprint for each in forms if each]
+        if not forms or (None in forms and record.fingerprint not in today):
+            yield digest(tool.name)
+        yield from filter(None, [record.fingerprint, *today, *(each.same_by for each in forms if each)])
+        yield from (_sent_key(tool, each) for each in record.forms)
 
 
 def _sent_key(tool: Tool, sent: Json) -> str:

@@ -3,67 +3,40 @@
 from dataclasses import replace
 from functools import partial
 
-from ninefold.domain.checkpoint import Checkpoint
-from ninefold.domain.entries import UserMessage
 from ninefold.domain.jsontext import Json
-from ninefold.domain.state import ConversationState, fold
-from ninefold.engine.call_keys import CallKeyMaker
-from ninefold.engine.earlier_calls import EarlierCalls
+from ninefold.domain.state import fold
 from ninefold.engine.leased_run import LeasedRun
-from ninefold.prompt.preface import listed_writes
+from ninefold.prompt.checkpoints import checkpoint_at, newest_place
 from ninefold.store.conversations import Conversations
 from ninefold.store.conversations.checkpoints import keep_checkpoint, loaded_size
 from ninefold.store.scope import Scope
 from ninefold.tools.definition import Arguments, Tool
 
 
-class Checkpoints:
-    def __init__(self, leased: LeasedRun, earlier: EarlierCalls) -> None:
-        self._leased = leased
-        self._keys = CallKeyMaker(earlier)
+async def advance_checkpoint(leased: LeasedRun) -> None:
+    """The last summary must be committed, since the tail must hold it."""
+    state = leased.state
+    if (seq := newest_place(state)) == state.first:
+        return
+    size = state.checkpoint.size + loaded_size(state.between(state.first, seq), state.refused)
+    checkpoint = replace(checkpoint_at(state, seq), size=size)
+    try:
+        await keep_checkpoint(leased.resources.database, leased.conversation, checkpoint)
+    except Exception as error:  # Turns only load more, until the next summary.
+        leased.logger.warning("checkpoint_failed", error=error)
 
-    async def advance(self) -> None:
-        """The last summary must be committed, since the tail must hold it."""
-        leased = self._leased
-        if not self._keys.are_current(leased.state.checkpoint.calls):
-            await self.load_whole_log()
-        if checkpoint := self._newest(leased.state):
-            keeping = partial(keep_checkpoint, leased.resources.database, leased.conversation, checkpoint)
-            await leased.retry_while_database_is_down(keeping)
 
-    async def load_for_guards(self, tool: Tool, sent: Json, arguments: Arguments) -> None:
-        """Afterwards the state has every earlier call that a guard could hold against this one."""
-        state = self._leased.state
-        if not state.first or (tool.is_read and tool.repeat != "never"):
-            return
-        if not self._keys.are_current(state.checkpoint.calls):
-            await self.advance()
-        elif self._keys.may_match(state.checkpoint.calls, tool, sent, arguments):
-            await self.load_whole_log()
+async def load_for_guards(leased: LeasedRun, tool: Tool, sent: Json, arguments: Arguments) -> None:
+    """Afterwards the state has every earlier call that a guard could hold against this one."""
+    earlier, keys = leased.state.checkpoint.calls, leased.resources.call_keys[leased.variant]
+    needs_earlier_turns = tool.repeat == "never" or not tool.is_read
+    if earlier and needs_earlier_turns and keys.may_match(earlier, tool, sent, arguments):
+        await load_whole_log(leased)
 
-    async def load_whole_log(self) -> None:
-        leased, conversation = self._leased, self._leased.conversation
-        if first := leased.state.first:
-            store = Conversations(leased.resources.database, Scope(conversation.tenant))
-            _, stored = await leased.retry_while_database_is_down(
-                partial(store.load_for_run, conversation.id)
-            )
-            leased.state = fold(stored.between(0, first) + leased.state.log)
 
-    def _newest(self, state: ConversationState) -> Checkpoint | None:
-        """It stands before the last summarised run that brought its own messages."""
-        starts = (
-            run.start.seq
-            for run in reversed(state.runs)
-            if run.posted and isinstance(run.posted[0], UserMessage)
-            if run.start.seq < run.posted[0].seq <= state.summarised_until
-        )
-        if (seq := next(starts, state.first)) == state.first:
-            return None
-        last, then = state.checkpoint, state.before(seq)
-        return replace(
-            then.as_checkpoint(),
-            size=last.size + loaded_size(then.log, state.refused),
-            writes=listed_writes(state, seq),
-            calls=self._keys.made(then.finished_calls, last.calls if state.first else None),
-        )
+async def load_whole_log(leased: LeasedRun) -> None:
+    if first := leased.state.first:
+        store = Conversations(leased.resources.database, Scope(leased.conversation.tenant))
+        loading = partial(store.load_for_run, leased.conversation.id)
+        _, stored = await leased.retry_while_database_is_down(loading)
+        leased.state = fold(stored.between(0, first) + leased.state.log)

@@ -10,7 +10,7 @@ from ninefold.domain.entries import HandoffNotice, HandoffStarted, RunEnded, Ste
 from ninefold.domain.jsontext import dump
 from ninefold.domain.tenant import Tenant
 from ninefold.engine.attachments import AttachmentLoader
-from ninefold.engine.checkpoints import Checkpoints
+from ninefold.engine.checkpoints import advance_checkpoint
 from ninefold.engine.earlier_calls import EarlierCalls
 from ninefold.engine.feed import StepText
 from ninefold.engine.instrumentation import report_run, report_step
@@ -48,7 +48,6 @@ class Driver:
         self._values: Values | None = None
         self._builder = RequestBuilder(leased.conversation.id)
         self._earlier = EarlierCalls(agent.tools if agent else {}, self._tenant_agent.snapshot.id)
-        self._checkpoints = Checkpoints(leased, self._earlier)
 
     async def drive(self, ending: End | None = None) -> None:
         """With an `ending`, nothing more is tried: the run is only closed."""
@@ -135,7 +134,7 @@ class Driver:
         if limit := agent.config.context_tokens:
             summariser = Summariser(self._leased, agent, self._models, limit)
             if (summary := await summariser.summarise_if_due()) and not summary.failure:
-                await self._checkpoints.advance()
+                await advance_checkpoint(self._leased)
 
     async def _step(self, move: CallModel) -> Step | End:
         leased, state = self._leased, self._leased.state
@@ -156,10 +155,10 @@ class Driver:
             async with leased.interruptible():
                 step = await call.make(last_model)
         except ProviderFault as fault:
-            return fail("step_limit") if move.summary else self._ending_for(fault)
+            return fail("step_limit") if move.is_past_ceiling else self._ending_for(fault)
         except Stop as stop:
             text.reset()
-            if move.summary and stop.reason == "deadline":
+            if move.is_past_ceiling and stop.reason == "deadline":
                 return fail("step_limit")
             raise
         leased.add(step)
@@ -221,5 +220,4 @@ class Driver:
         )
 
     def _calls(self) -> ToolCalls:
-        preparation = Preparation(self._leased, self._tenant_agent, self._earlier, self._checkpoints)
-        return ToolCalls(self._leased, preparation)
+        return ToolCalls(self._leased, Preparation(self._leased, self._tenant_agent, self._earlier))

@@ -64,8 +64,7 @@ class EarlierCalls:
     def forms(self, earlier: FinishedCall, tool: Tool) -> list[tuple[Json, Arguments | None]]:
         """An earlier call's arguments as received and as sent, each as it validates today, or with None."""
         if (known := self._forms.get((earlier.result.seq, tool.name))) is None:
-            given = (earlier.start.arguments if earlier.start else None, earlier.call.arguments)
-            known = [(each, _validated(tool, each)) for each in given if each is not None]
+            known = [(each, validated(tool, each)) for each in earlier.forms]
             self._forms[earlier.result.seq, tool.name] = known
         return known
 
@@ -169,7 +168,7 @@ def _excerpt(result: CallResult | ImportedResult, refused: Collection[int]) -> s
     return (said if isinstance(said, str) else dump(said))[:200]
 
 
-def _validated(tool: Tool, arguments: Json) -> Arguments | None:
+def validated(tool: Tool, arguments: Json) -> Arguments | None:
     with contextlib.suppress(Exception):
         # Without its patterns, or a long history would take their time limit once for each call.
         return tool.check(arguments, with_patterns=False)

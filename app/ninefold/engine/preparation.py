@@ -26,7 +26,7 @@ from ninefold.engine.approvals import (
     unless_approved,
 )
 from ninefold.engine.charges import Charges, Excess
-from ninefold.engine.checkpoints import Checkpoints
+from ninefold.engine.checkpoints import load_for_guards, load_whole_log
 from ninefold.engine.earlier_calls import EarlierCalls
 from ninefold.engine.guards import ValidCall, run_guards, unknown_tool
 from ninefold.engine.leased_run import LeasedRun
@@ -52,13 +52,10 @@ class Prepared:
 
 
 class Preparation:
-    def __init__(
-        self, leased: LeasedRun, agent: TenantAgent, earlier: EarlierCalls, checkpoints: Checkpoints
-    ) -> None:
+    def __init__(self, leased: LeasedRun, agent: TenantAgent, earlier: EarlierCalls) -> None:
         self._leased = leased
         self._agent = agent
         self._earlier = earlier
-        self._checkpoints = checkpoints
         self._offered = agent.snapshot.offered(self._step.reply.request.group)
 
     @property
@@ -142,7 +139,7 @@ class Preparation:
             return replace(prepared, result=Excess(is_repeat).result or answer)
         if rules := self._agent.rules.get(tool.name):
             if any(each.reads_history for each in rules):
-                await self._checkpoints.load_whole_log()
+                await load_whole_log(self._leased)
             check = RuleCheck(self._earlier.tools, self._leased.state.finished_calls, self._leased.logger)
             prepared = replace(
                 prepared, rulings=await check.run(rules, tool, arguments, self.context(call, tool))
@@ -162,7 +159,7 @@ class Preparation:
             return self._broken(tool, error)
 
     async def _valid(self, call: Call, tool: Tool, arguments: Arguments) -> ValidCall:
-        await self._checkpoints.load_for_guards(tool, call.arguments or {}, arguments)
+        await load_for_guards(self._leased, tool, call.arguments or {}, arguments)
         leased, names, permissions = self._leased, await self._names_of(tool), None
         if not tool.is_read:
             reading = partial(leased.resources.write_permissions.of, leased.conversation)

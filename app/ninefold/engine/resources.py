@@ -8,6 +8,7 @@ from typing import Any
 from ninefold.agents.agent import Agent, Model
 from ninefold.auth.provider_keys import KeyCipher
 from ninefold.domain.tenant import Tenant
+from ninefold.engine.call_keys import CallKeys
 from ninefold.shares import Shares
 from ninefold.store.conversations.snapshots import Snapshots
 from ninefold.store.db.database import Database
@@ -40,6 +41,10 @@ class Resources:
     cipher: KeyCipher
     max_attachment_bytes: int  # In one conversation.
     attachment_bytes: Shares  # Those in the requests to models that are under way.
+
+    @cached_property
+    def call_keys(self) -> dict[str, CallKeys]:
+        return {name: CallKeys(agent.tools) for name, agent in self.agents.items()}
 
     @cached_property
     def any_agent_masks_cards(self) -> bool:

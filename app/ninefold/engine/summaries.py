@@ -15,6 +15,7 @@ from ninefold.prompt.aside import aside
 from ninefold.prompt.builder import RequestBuilder, StepSpec
 from ninefold.prompt.summary import (
     coverage,
+    first_to_summarise,
     is_too_long,
     material,
     summary_settings,
@@ -39,8 +40,7 @@ class Summariser:
         trim = state.trim_for(self.models[0].key)
         if (end := turns_to_summarise(state, self.context_tokens, trim)) is None:
             return None
-        # Turns that were only trimmed so far are taken in, unless they make the request too long.
-        outcome = await self._ask(start := state.summarised_until, end)
+        outcome = await self._ask(start := first_to_summarise(state, trim), end)
         if isinstance(outcome, ProviderFault) and outcome.is_rejection and start < trim:
             outcome = await self._ask(start := trim, end)
         seq, moment = leased.stamp()

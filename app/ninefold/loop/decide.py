@@ -26,7 +26,7 @@ class Policy:
 @dataclass(frozen=True)
 class CallModel:
     tool_choice: ToolChoice
-    summary: bool = False  # It is the extra step after the ceiling, in which the model says what it knows.
+    is_past_ceiling: bool = False  # It is the step of `final_summary`, in which the model says what it knows.
     asks_for_output: bool = False  # It is the extra step after an answer that did not fit `output_schema`.
 
 
@@ -82,7 +82,7 @@ def _next_move(run: RunState, policy: Policy) -> Move:
         if calls:
             return _at_the_ceiling(calls, may_transfer=policy.may_transfer and not reply.fault)
         if policy.final_summary and len(steps) == policy.max_steps:
-            return CallModel("none", summary=True)
+            return CallModel("none", is_past_ceiling=True)
         return fail("step_limit")
 
     if reply.fault == "empty_reply":

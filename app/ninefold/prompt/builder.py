@@ -9,7 +9,7 @@ from ninefold.domain.state import ConversationState
 from ninefold.domain.tool_choice import ToolChoice
 from ninefold.prompt.attachments import Shown, shown_attachments
 from ninefold.prompt.outgoing import RULES, OutgoingCopy
-from ninefold.prompt.preface import preface
+from ninefold.prompt.preface import Lines, listed_writes, preface, usable_summary
 from ninefold.prompt.snapshot import RequestHash, Snapshot, request_body
 from ninefold.prompt.template import Values
 from ninefold.prompt.trimming import Cut
@@ -58,6 +58,7 @@ class RequestBuilder:
 
     conversation_id: str
     _drafts: dict[Recipient, _Draft] = field(default_factory=dict)
+    _lines: Lines = field(default_factory=dict)
 
     def build(
         self,
@@ -118,8 +119,11 @@ class RequestBuilder:
         contents = _Contents(trim, refused, rules, shown, state.summarised_until, unlisted)
         draft = self._drafts.get(recipient)
         if draft is None or draft.contents != contents:
-            before = preface(state, trim, refused, unlisted) if trim else []
-            copy = OutgoingCopy(recipient, trim, refused, rules, shown, before)
+            summary = usable_summary(state, refused)
+            writes = "" if unlisted is None else listed_writes(state, trim, unlisted, self._lines)
+            copy = OutgoingCopy(recipient, trim, refused, rules, shown, preface(summary, writes))
+            if unlisted or summary is not state.summary:
+                copy.repairs["preface"] = 1
             draft = self._drafts[recipient] = _Draft(contents, copy)
         return draft
 

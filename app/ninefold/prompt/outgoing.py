@@ -55,6 +55,7 @@ REPAIRS = (
     "refused",
     "staff",
     "attachment",
+    "preface",
 )
 
 _NINE = re.compile(r"[a-zA-Z0-9]{9}")

@@ -1,12 +1,14 @@
 """What stands in a request for the turns that are no longer sent: their summary, and the list of writes.
 
 The list comes from the log and not from a model, so a summary that forgets a refund hides nothing. Both go
-in the assistant's role. There no user can forge them, and what a user once wrote gains no system authority.
+in the assistant's role, so that what a user once wrote gains no system authority. A user can steer a summary,
+so each of its lines is quoted, and none can pass for a line of the list.
 
 Stored steps are rebuilt with these texts, so they must never change.
 """
 
 from collections.abc import Collection
+from itertools import takewhile
 from typing import Any
 
 from ninefold.domain.entries import CallResult, Summary
@@ -24,29 +26,31 @@ _WRITES = (
 _LONGEST_VALUE = 300
 _LONGEST_ARGUMENTS = 3000
 
+Lines = dict[tuple[int, bool], str]  # By the result's seq, and whether its call was refused.
 
-def preface(state: ConversationState, trim: int, refused: Collection[int], unlisted: int | None) -> list[str]:
-    """Two messages as JSON texts, or none. With `unlisted` at None, no write is listed."""
-    parts = []
-    if summary := usable_summary(state, refused):
-        parts += [_SUMMARY, summary.text]
-    if unlisted is not None and (writes := listed_writes(state, trim, unlisted)):
-        parts += [_WRITES, writes]
-    text = without_half_characters("\n".join(parts))
-    return [_OPENING, dump({"role": "assistant", "content": text})] if parts else []
+
+def preface(summary: Summary | None, writes: str) -> list[str]:
+    """Two messages as JSON texts, or none if there is nothing to say."""
+    if not (summary or writes):
+        return []
+    quoted = [_SUMMARY, *(f"> {line}" for line in summary.text.splitlines())] if summary else []
+    text = without_half_characters("\n".join([*quoted, _WRITES, writes or "(none)"]))
+    return [_OPENING, dump({"role": "assistant", "content": text})]
 
 
 def usable_summary(state: ConversationState, refused: Collection[int]) -> Summary | None:
     return state.summary if state.summary and state.summary.seq not in refused else None
 
 
-def listed_writes(state: ConversationState, end: int, unlisted: int = 0) -> str:
+def listed_writes(state: ConversationState, end: int, unlisted: int = 0, known: Lines | None = None) -> str:
     """A line for each write before `end`. Of the oldest `unlisted`, there is only their number."""
-    lines = state.checkpoint.writes + "".join(
-        _line(each, is_refused=each.reply.seq in state.refused)
-        for each in state.writes
-        if each.result.seq < end
-    )
+    known, parts = {} if known is None else known, [state.checkpoint.writes]
+    for write in takewhile(lambda each: each.result.seq < end, state.writes):
+        is_refused = write.reply.seq in state.refused
+        if (key := (write.result.seq, is_refused)) not in known:
+            known[key] = _line(write, is_refused=is_refused)
+        parts.append(known[key])
+    lines = "".join(parts)
     if not (unlisted := min(unlisted, lines.count("\n"))):
         return lines
     return f"({unlisted} older writes do not fit in this list.)\n" + lines.split("\n", unlisted)[-1]
@@ -59,7 +63,7 @@ def _line(write: FinishedCall, *, is_refused: bool) -> str:
         said = _shortened(plain_text(result.message.get("content")))
         outcome = "imported" if is_refused else f"imported, with the result {readable(said)}"
     elif result.outcome != "ok" and result.ran != "failed":
-        outcome = f"{readable(result.outcome)[1:-1]}, and may have taken effect"
+        outcome = f"{readable(result.outcome)[1:-1]} at the time, so it may have taken effect"
     else:
         outcome = readable(result.outcome)[1:-1]
     return f"{write.tool} {arguments}: {outcome}\n"

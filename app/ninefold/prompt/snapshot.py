@@ -74,7 +74,7 @@ class Snapshot:
         return [name for name in self._tool_texts if name not in grouped]
 
     def request(self, messages: list[str], **opening: Any) -> bytes:
-        """A whole request. It takes the keywords of `opening`."""
+        """A whole request, by a released name. It takes the keywords of `opening`."""
         return request_body(self.opening(**opening), messages)
 
     def opening(
@@ -138,5 +138,5 @@ class RequestHash:
 
 
 def request_hash(body: bytes) -> str:
-    """The same hash, of a request that is whole."""
+    """The same hash, of a whole request. It is a released name, and tests hold `RequestHash` to it."""
     return hashlib.sha256(body).hexdigest()[:20]

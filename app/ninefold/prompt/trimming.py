@@ -72,9 +72,10 @@ def cuts_to_try(
     starts = [seq for seq in users if sizes[seq]]
     trims = [Cut(start) for start in _quarter_by_quarter(starts[1:], sizes, trim)]
     tightest = trims[-1].trim if trims else trim
+    last_resorts = _with_less_preface(state, tightest, lists_writes=lists_writes, is_by_size=not earlier)
     if not earlier and code == "context_overflow":
         yield from trims
-        yield from _with_less_preface(state, tightest, lists_writes=lists_writes)
+        yield from last_resorts
         return
     # The first rejection of a long history most likely means "too long", so one trim comes before the rest.
     likeliest = 0 if earlier else 1
@@ -94,7 +95,7 @@ def cuts_to_try(
     yield from trims[likeliest:]
     if kept := tuple(sorted(each.seq for each in suspects if each.seq >= turn or each.role == "system")):
         yield Cut(tightest, kept)
-    yield from _with_less_preface(state, tightest, lists_writes=lists_writes)
+    yield from last_resorts
 
 
 def sent_sizes(state: ConversationState, entries: Sequence[Entry]) -> list[int]:
@@ -104,17 +105,27 @@ def sent_sizes(state: ConversationState, entries: Sequence[Entry]) -> list[int]:
     ]
 
 
-def _with_less_preface(state: ConversationState, trim: int, *, lists_writes: bool) -> Iterator[Cut]:
-    """The last resort. The summary goes first, and then ever more of the oldest writes."""
+def _with_less_preface(
+    state: ConversationState, trim: int, *, lists_writes: bool, is_by_size: bool
+) -> Iterator[Cut]:
+    """Leaves out the summary, or ever more of the oldest writes, or both. That is for good.
+
+    While size is the likely cause, it leaves out only what is larger than the last turn. So a long paste is
+    refused, and does not cost the conversation its past.
+    """
     summary = usable_summary(state, state.refused)
-    without_summary = (summary.seq,) if summary else ()
-    if summary:
+    writes = listed_writes(state, trim, state.unlisted) if lists_writes else ""
+    least = sum(sent_sizes(state, state.between(trim))) if is_by_size else 0
+    without_summary = (summary.seq,) if summary and len(summary.text) > least else ()
+    if without_summary:
         yield Cut(trim, without_summary)
-    count = listed_writes(state, trim).count("\n") if lists_writes else 0
+    count = listed_writes(state, trim).count("\n") if len(writes) > least else 0
     listed = count - state.unlisted
     while listed > 0:
         listed //= 4
-        yield Cut(trim, without_summary, unlisted=count - listed)
+        yield Cut(trim, unlisted=count - listed)
+    if count and without_summary:
+        yield Cut(trim, without_summary, unlisted=count)
 
 
 def without_hazards(state: ConversationState, trim: int, *, is_crash: bool) -> Cut | None:

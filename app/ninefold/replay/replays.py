@@ -24,8 +24,10 @@ class Replays:
         self._queries = StaffQueries(worker, caller)
 
     async def verify(self, conversation_id: str) -> answers.Replay:
+        # The checkpoint is read first, so that it is never ahead of the log.
+        _, checkpoint = await self._queries.store.with_checkpoint(conversation_id)
         conversation, log = await self._queries.store.read_log(conversation_id)
-        return await verify(conversation, log, self._worker.resources.snapshots)
+        return await verify(conversation, log, self._worker.resources.snapshots, checkpoint)
 
     async def rerun(
         self,

@@ -4,12 +4,14 @@ import asyncio
 import contextlib
 
 from ninefold.agents.instructions import values_of
+from ninefold.domain.checkpoint import START, Checkpoint
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import Entry, ImportedReply, RunStarted, Step, Summary, UserMessage
 from ninefold.domain.state import ConversationState, IllegalEntry, apply
 from ninefold.errors import RequestError
 from ninefold.prompt.aside import aside
 from ninefold.prompt.builder import RequestBuilder
+from ninefold.prompt.checkpoints import is_true_to
 from ninefold.prompt.summary import material
 from ninefold.service import answers
 from ninefold.store.conversations.attachments import Attachments
@@ -18,7 +20,9 @@ from ninefold.store.scope import Scope
 from ninefold.store.tenants.instructions import Instructions
 
 
-async def verify(conversation: Conversation, log: list[Entry], store: Snapshots) -> answers.Replay:
+async def verify(
+    conversation: Conversation, log: list[Entry], store: Snapshots, checkpoint: Checkpoint = START
+) -> answers.Replay:
     """It takes the entries and not a state, since a damaged log may have none."""
     asked = (entry.step if isinstance(entry, Summary) else entry for entry in log)
     snapshots = await store.get({each.request.snapshot for each in asked if isinstance(each, Step)})
@@ -55,9 +59,22 @@ async def verify(conversation: Conversation, log: list[Entry], store: Snapshots)
             summaries.append(await checked(entry, entry.step))
         with contextlib.suppress(IllegalEntry):
             apply(state, entry)
+    if checkpoint.seq and not _agrees(checkpoint, state):
+        detail = "The checkpoint is not what the log amounts to. Delete its row, and the log is used instead."
+        summaries.append(
+            answers.ReplayedStep(
+                len(steps), "mismatch", code="checkpoint", detail=detail, run_id=_run_id(state)
+            )
+        )
     is_same = all(each.verdict != "mismatch" for each in steps + summaries)
     is_ok = has_its_files and state.head == len(log) and is_same
     return answers.Replay("verify", is_ok, steps, summaries=summaries or answers.LEFT_OUT)
+
+
+def _agrees(checkpoint: Checkpoint, state: ConversationState) -> bool:
+    with contextlib.suppress(LookupError, ValueError):  # The log itself may be damaged.
+        return is_true_to(checkpoint, state)
+    return False
 
 
 def _run_id(state: ConversationState) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from sqlalchemy import literal, select
 
 from ninefold.domain import codec
-from ninefold.domain.checkpoint import CallKeys, Checkpoint
+from ninefold.domain.checkpoint import Checkpoint
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import Entry, ImportedSystem, UserMessage
 from ninefold.domain.jsontext import Json
@@ -63,7 +63,7 @@ def read_checkpoint(seq: int, state: Json) -> Checkpoint:
         seq,
         size=state["size"],
         writes=state["writes"],
-        calls=CallKeys(*state["calls"]),
+        calls=tuple(state["calls"]),
         system=tuple(ImportedSystem(*each) for each in state["system"]),
         group=state["group"],
         trims={(provider, model): trim for provider, model, trim in state["trims"]},

@@ -70,13 +70,16 @@ class Conversations:
         self, conversation_id: str, since: int | None = None
     ) -> tuple[Conversation, ConversationState]:
         """Like `load_for_run`, but from the checkpoint on, unless the entry `since` is before that."""
+        conversation, checkpoint = await self.with_checkpoint(conversation_id)
+        is_enough = since is None or since >= checkpoint.seq
+        return await self._load_from(conversation, checkpoint if is_enough else START)
+
+    async def with_checkpoint(self, conversation_id: str) -> tuple[Conversation, Checkpoint]:
         query = select(*CONVERSATION, checkpoints.c.seq, checkpoints.c.state).outerjoin(checkpoints)
         if not (rows := await self.database.read(query.where(self._is(conversation_id)))):
             raise not_found("conversation")
         [row] = rows
-        is_enough = row.seq and (since is None or since >= row.seq)
-        checkpoint = read_checkpoint(row.seq, row.state) if is_enough else START
-        return await self._load_from(read_conversation(row), checkpoint)
+        return read_conversation(row), read_checkpoint(row.seq, row.state) if row.seq else START
 
     async def _load_from(
         self, conversation: Conversation, checkpoint: Checkpoint
