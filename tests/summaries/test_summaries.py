@@ -10,7 +10,7 @@ from tests.summaries.conftest import FILLER, chat, text_of
 from tests.support.bank import order, payment, pays
 from tests.support.client import ASYNC, STREAM, at, events_of, problem
 from tests.support.model import Hold, Raw, call, calls, error, finishing, says, user
-from tests.support.service import on_one_database, sql
+from tests.support.service import ninefold, on_one_database, sql, write_config
 
 TOO_LONG = error(400, "too large for model with 32768 maximum context length")
 BLOCKED = Raw(403, {"error": {"message": "Content blocked by guardrail"}, "guardrails": {"results": {}}})
@@ -262,3 +262,9 @@ def test_staffs_words_and_half_an_emoji_reach_the_summary_as_text(start, model, 
 
     assert {"staff": "I promise a voucher."} in [m for each in summariser.asked for m in each["messages"]]
     api.goes_on(run)
+
+
+def test_check_warns_of_a_limit_that_the_instructions_and_tools_nearly_fill(tmp_path):
+    for limit, count in [(2, 1), (1000, 0)]:
+        write_config(tmp_path, "http://127.0.0.1:9", agent=f"context_tokens = {limit}")
+        assert ninefold("check", cwd=tmp_path).stdout.count("small_context_tokens") == count

@@ -11,8 +11,9 @@ from ninefold.agents.agent import Agent, Model
 from ninefold.agents.config import Config, is_alias
 from ninefold.agents.router import MOST_WITHOUT_ROUTER, group_names
 from ninefold.agents.wording import is_english, tokens, word_count
-from ninefold.domain.jsontext import Json, as_object
+from ninefold.domain.jsontext import Json, as_object, dump
 from ninefold.prompt.attachments import can_be_shown
+from ninefold.prompt.summary import BYTES_IN_A_TOKEN
 from ninefold.prompt.template import placeholders
 from ninefold.tools.definition import Tool
 from ninefold.tools.remote.notices import RemoteTool, as_key
@@ -70,7 +71,12 @@ def review(config: Config, agents: Mapping[str, Agent]) -> list[Finding]:
 
 def _find(config: Config, agent: Agent, agents: Mapping[str, Agent]) -> Iterator[tuple[Finding, list[Tool]]]:
     """Each finding, with the tools that it is about."""
-    own = [*_of_agent(agent), *_unused_rules(agent, agents), *_of_instructions(agent)]
+    own = [
+        *_of_agent(agent),
+        *_unused_rules(agent, agents),
+        *_of_instructions(agent),
+        *_of_context_tokens(agent),
+    ]
     if any(provider.prices for provider in config.providers.values()):
         own += _unpriced_models(agent)
     yield from ((finding, []) for finding in own)
@@ -129,6 +135,18 @@ def _of_instructions(agent: Agent) -> Iterator[Finding]:
         problem = f"The users of its canary, {agent.canary.name}, will not get the tenant's own instructions."
         fix = "Put {{ tenant_instructions }} in the canary's instructions_file too."
         yield Finding("warning", "canary_without_tenant_instructions", place, problem, fix)
+
+
+def _of_context_tokens(agent: Agent) -> Iterator[Finding]:
+    if not (limit := agent.config.context_tokens):
+        return
+    snapshot = agent.with_tools(list(agent.tools.values())).snapshot
+    offers = (list(map(snapshot.definition_of, snapshot.offered(group))) for group in snapshot.groups or [""])
+    fixed = (len(snapshot.instructions) + max(len(dump(each)) for each in offers)) // BYTES_IN_A_TOKEN
+    if 2 * fixed > limit:
+        problem = f"Its instructions and tools take about {fixed} tokens, so most turns would need a summary."
+        fix = f"Raise it, as in context_tokens = {4 * fixed}."
+        yield Finding("warning", "small_context_tokens", f"agents.{agent.name}", problem, fix)
 
 
 def _unpriced_models(agent: Agent) -> Iterator[Finding]:

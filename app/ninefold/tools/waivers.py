@@ -24,6 +24,7 @@ ABOUT_AN_AGENT = (
     "unpinned_model",
     "response_format_with_tools",
     "unseen_attachments",
+    "small_context_tokens",
 )
 
 

@@ -189,10 +189,3 @@ class Conversations:
 
     def _is(self, conversation_id: str) -> ColumnElement[bool]:
         return self.scope.conversations & (conversations.c.id == conversation_id)
-
-
-async def lengths(database: Database, conversation_ids: list[str]) -> dict[str, tuple[int, int]]:
-    """The length of each one's log and queue. It reaches across tenants, and so gives nothing else."""
-    row = conversations.c
-    query = select(row.id, row.head, row.queued).where(row.id.in_(conversation_ids))
-    return {each.id: (each.head, each.queued) for each in await database.read(query)}

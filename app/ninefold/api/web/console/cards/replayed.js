@@ -38,7 +38,7 @@ export function stepsByRun({ steps, report }, { id, runs }) {
       "section.run",
       h("h2", title),
       asked && h("div.line", "User: ", textOf(asked.content)),
-      summaries.filter(({ run_id }) => run_id === run).map((each) => stepCard(each, "Summary")),
+      summaries.filter(({ run_id }) => run_id === run).map((each) => stepCard(each, each.code ? "Checkpoint" : "Summary")),
       its.map((step, at) => stepCard(step, titleOf(runs[index], at, its[0]))),
     );
   });
