@@ -1,6 +1,6 @@
 """Finds which of many conversations have changed. It reaches across tenants, and so gives only lengths.
 
-What the caller has seen goes to the database as arrays, and only what differs comes back. So the
+What the caller has seen goes to the database as text, and only what differs comes back. So the
 statement is the same for any number of conversations, and costs one look-up in an index for each.
 """
 
@@ -15,8 +15,9 @@ from ninefold.store.db.database import Database
 # Without LATERAL and LIMIT, PostgreSQL would rather read the whole table than make thousands of look-ups.
 _ON_POSTGRESQL = text("""
     SELECT seen.id, stored.head, stored.queued
-    FROM unnest(CAST(:ids AS text[]), CAST(:heads AS integer[]), CAST(:queues AS integer[]))
-        AS seen (id, head, queued)
+    FROM unnest(
+        string_to_array(:ids, ' '), string_to_array(:heads, ' ')::int[], string_to_array(:queues, ' ')::int[]
+    ) AS seen (id, head, queued)
     LEFT JOIN LATERAL (SELECT head, queued FROM conversations WHERE id = seen.id LIMIT 1) AS stored ON true
     WHERE stored.head IS NULL OR stored.head > seen.head OR stored.queued > seen.queued
 """)
@@ -40,6 +41,11 @@ async def longer_than(database: Database, seen: Mapping[str, Lengths]) -> dict[s
     if database.is_sqlite:
         rows = await database.read(_ON_SQLITE, {"seen": dump(seen)})
     else:
-        heads, queues = [each[0] for each in seen.values()], [each[1] for each in seen.values()]
-        rows = await database.read(_ON_POSTGRESQL, {"ids": list(seen), "heads": heads, "queues": queues})
+        # The driver is slow to encode long arrays. The service makes every id, and none has a space.
+        lists = {
+            "ids": " ".join(seen),
+            "heads": " ".join([str(each.log) for each in seen.values()]),
+            "queues": " ".join([str(each.queue) for each in seen.values()]),
+        }
+        rows = await database.read(_ON_POSTGRESQL, lists)
     return {id_: None if head is None else Lengths(head, queued) for id_, head, queued in rows}
