@@ -1,7 +1,7 @@
 """What one caller may see, and how lists are cut into pages."""
 
 import base64
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -25,13 +25,23 @@ class Scope:
     agents: tuple[str, ...] | None = None
 
     @property
+    def values(self) -> dict[str, Any]:
+        given = {"in_tenant": self.tenant, "of_user": self.user, "with_agents": self.agents}
+        return {name: value for name, value in given.items() if value is not None}
+
+    @property
     def conversations(self) -> ColumnElement[bool]:
-        conditions = [conversations.c.tenant == self.tenant]
-        if self.user is not None:
-            conditions.append(conversations.c.user_id == self.user)
-        if self.agents is not None:
-            conditions.append(conversations.c.agent.in_(self.agents))
-        return and_(*conditions)
+        return in_scope(self.values)
+
+
+def in_scope(values: Mapping[str, Any]) -> ColumnElement[bool]:
+    """Given a scope's `values`; or, for a statement that is prepared, a `bindparam` for each of them."""
+    conditions = [conversations.c.tenant == values["in_tenant"]]
+    if "of_user" in values:
+        conditions.append(conversations.c.user_id == values["of_user"])
+    if "with_agents" in values:
+        conditions.append(conversations.c.agent.in_(values["with_agents"]))
+    return and_(*conditions)
 
 
 @dataclass(frozen=True)

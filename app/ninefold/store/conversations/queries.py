@@ -1,10 +1,11 @@
 """Reading, cancelling and erasing the conversations in one scope."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import cast
+from functools import cache, partial
+from typing import Any, NamedTuple, cast
 
-from sqlalchemy import ColumnElement, case, delete, exists, func, select, update
+from sqlalchemy import ColumnElement, bindparam, case, delete, exists, func, select, update
 
 from ninefold.domain import codec
 from ninefold.domain.checkpoint import START, Checkpoint
@@ -17,16 +18,39 @@ from ninefold.store.conversations.filters import ITS_ENTRY
 from ninefold.store.conversations.filters import Filter as Filter
 from ninefold.store.conversations.previews import Preview, previews
 from ninefold.store.conversations.rows import CONVERSATION, ENTRY, QUEUED_ENTRY, read_conversation
-from ninefold.store.db.database import Database
+from ninefold.store.db.database import AnyRow, Database
 from ninefold.store.db.dialects import byte_length
+from ninefold.store.db.prepared import Prepared
 from ninefold.store.db.schema import checkpoints, conversations, effects, entries, queued_entries
-from ninefold.store.scope import Page, Paging, Read, Scope, newest_first, oldest_first
+from ninefold.store.scope import Page, Paging, Read, Scope, in_scope, newest_first, oldest_first
 
 _IS_LARGE = (entries.c.kind == codec.USER) & (byte_length(entries.c.body) > LARGE_BYTES)
-_BRIEF_ENTRY = [*ENTRY[:-1], case((_IS_LARGE, UNREAD), else_=entries.c.body)]
+_BRIEF_ENTRY = [*ENTRY[:-1], case((_IS_LARGE, UNREAD), else_=entries.c.body).label("body")]
 UNSETTLED = conversations.c.status.in_(ACTIVE) | exists().where(
     effects.c.conversation_id == conversations.c.id, effects.c.state == "unknown"
 )
+
+
+class _Reads(NamedTuple):
+    """The reads that every turn makes."""
+
+    row: Prepared
+    with_checkpoint: Prepared
+    entries: Prepared
+    brief_entries: Prepared
+
+
+@cache
+def _reads(scope: tuple[str, ...]) -> _Reads:
+    is_this = in_scope({name: bindparam(name) for name in scope}) & (conversations.c.id == bindparam("which"))
+    row = select(*CONVERSATION).where(is_this)
+
+    def log(columns: Sequence[ColumnElement[Any]]) -> Prepared:
+        query = select(*columns).join_from(entries, conversations)
+        return Prepared(query.where(is_this, entries.c.seq >= bindparam("start")).order_by(entries.c.seq))
+
+    with_checkpoint = row.add_columns(checkpoints.c.seq, checkpoints.c.state).outerjoin(checkpoints)
+    return _Reads(Prepared(row), Prepared(with_checkpoint), log(ENTRY), log(_BRIEF_ENTRY))
 
 
 @dataclass(frozen=True)
@@ -35,8 +59,7 @@ class Conversations:
     scope: Scope
 
     async def get(self, conversation_id: str) -> Conversation:
-        rows = await self.database.read(select(*CONVERSATION).where(self._is(conversation_id)))
-        if not rows:
+        if not (rows := await self._read(self._reads.row, conversation_id)):
             raise not_found("conversation")
         return read_conversation(rows[0])
 
@@ -75,8 +98,7 @@ class Conversations:
         return await self._load_from(conversation, checkpoint if is_enough else START)
 
     async def with_checkpoint(self, conversation_id: str) -> tuple[Conversation, Checkpoint]:
-        query = select(*CONVERSATION, checkpoints.c.seq, checkpoints.c.state).outerjoin(checkpoints)
-        if not (rows := await self.database.read(query.where(self._is(conversation_id)))):
+        if not (rows := await self._read(self._reads.with_checkpoint, conversation_id)):
             raise not_found("conversation")
         [row] = rows
         return read_conversation(row), read_checkpoint(row.seq, row.state) if row.seq else START
@@ -84,15 +106,13 @@ class Conversations:
     async def _load_from(
         self, conversation: Conversation, checkpoint: Checkpoint
     ) -> tuple[Conversation, ConversationState]:
-        is_wanted = self._is(conversation.id) & (entries.c.seq >= checkpoint.seq)
-        query = select(*_BRIEF_ENTRY).join(conversations).where(is_wanted)
-        if not (rows := await self.database.read(query.order_by(entries.c.seq))):
+        if not (rows := await self._read(self._reads.brief_entries, conversation.id, start=checkpoint.seq)):
             raise not_found("conversation")
         state = fold(codec.decode(rows), checkpoint)
         size = checkpoint.size + sum([len(row[3]) + len(row[4] or "") for row in rows])
         unread = {entry.seq for entry in state.log if isinstance(entry, UserMessage) and entry.is_unread}
         if wanted := unread - state.refused:
-            query = select(*ENTRY).join(conversations).where(is_wanted)
+            query = select(*ENTRY).join(conversations).where(self._is(conversation.id))
             rows = await self.database.read(query.where(entries.c.seq.in_(wanted)))
             whole = {entry.seq: entry for entry in codec.decode(rows)}
             state = fold((whole.get(entry.seq, entry) for entry in state.log), checkpoint)
@@ -104,8 +124,7 @@ class Conversations:
         return int((await self.database.read(query.where(self._is(conversation_id))))[0][0] or 0)
 
     async def entries(self, conversation_id: str, start: int = 0) -> list[Entry]:
-        query = select(*ENTRY).join(conversations).where(self._is(conversation_id), entries.c.seq >= start)
-        return codec.decode(await self.database.read(query.order_by(entries.c.seq)))
+        return codec.decode(await self._read(self._reads.entries, conversation_id, start=start))
 
     async def queued(self, conversation_id: str) -> list[Arrival]:
         query = select(*QUEUED_ENTRY).join(conversations).where(self._is(conversation_id))
@@ -186,6 +205,13 @@ class Conversations:
             await connection.execute(delete(conversations).where(self.scope.conversations, which, ~UNSETTLED))
         await self.database.clear_write_ahead_log()
         return bool(locked)
+
+    @property
+    def _reads(self) -> _Reads:
+        return _reads(tuple(self.scope.values))
+
+    async def _read(self, statement: Prepared, conversation_id: str, **more: int) -> list[AnyRow]:
+        return await self.database.read(statement, self.scope.values | {"which": conversation_id} | more)
 
     def _is(self, conversation_id: str) -> ColumnElement[bool]:
         return self.scope.conversations & (conversations.c.id == conversation_id)
