@@ -150,9 +150,7 @@ class CommandBase:
         )
 
     async def _earlier(self) -> tuple[str, EarlierRequest] | None:
-        if not self.record or not (
-            earlier := await earlier_request(self._resources.database.read, self.record)
-        ):
+        if not self.record or not (earlier := await earlier_request(self._resources.database, self.record)):
             return None
         if earlier.request != self.record.request:
             raise RequestError("idempotency_key_reused", "This Idempotency-Key was used for another request.")

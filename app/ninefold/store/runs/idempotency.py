@@ -4,16 +4,19 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple, TypeVar
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
+from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from ninefold.backoff import backoff
 from ninefold.domain.jsontext import Json, dump, load
-from ninefold.store.db.database import Database, Execute
+from ninefold.store.db.database import Database
 from ninefold.store.db.dialects import now
 from ninefold.store.db.outages import Unavailable
+from ninefold.store.db.prepared import Prepared
 from ninefold.store.db.schema import receipts
 
 IDEMPOTENCY_SECONDS = 24 * 3600
@@ -42,11 +45,19 @@ class EarlierRequest(NamedTuple):
     answer: Json | None = None  # If it did not.
 
 
-async def earlier_request(execute: Execute, record: IdempotencyRecord) -> EarlierRequest | None:
-    query = select(*(receipts.c[name] for name in EarlierRequest._fields)).where(
-        receipts.c.id == record.id, receipts.c.created_at > now() - IDEMPOTENCY_SECONDS
+_EARLIER = Prepared(
+    select(*(receipts.c[name] for name in EarlierRequest._fields)).where(
+        receipts.c.id == bindparam("which"), receipts.c.created_at > now() - IDEMPOTENCY_SECONDS
     )
-    for request, conversation_id, seq, answer in await execute(query):
+)
+
+
+async def earlier_request(
+    source: Database | AsyncConnection, record: IdempotencyRecord
+) -> EarlierRequest | None:
+    values = {"which": record.id}
+    reading = source.read(_EARLIER, values) if isinstance(source, Database) else _EARLIER.run(source, values)
+    for request, conversation_id, seq, answer in await reading:
         return EarlierRequest(request, conversation_id, seq, answer and load(answer))
     return None
 
@@ -61,21 +72,25 @@ async def keep_record(
 ) -> None:
     """Raises WriteConflict if the key is in use."""
     values = {
+        "id": record.id,
         "request": record.request,
         "conversation_id": conversation_id,
         "seq": seq,
         "answer": None if answer is None else dump(answer),
-        "created_at": now(),
     }
-    keeping = (
-        database.insert(receipts)
-        .values(id=record.id, **values)
-        .on_conflict_do_update(
-            index_elements=["id"], set_=values, where=receipts.c.created_at <= now() - IDEMPOTENCY_SECONDS
-        )
-    )
-    if await connection.scalar(keeping.returning(receipts.c.id)) is None:
+    if not await _keeping(database.is_sqlite).run(connection, values):
         raise WriteConflict
+
+
+@cache
+def _keeping(is_sqlite: bool) -> Prepared:
+    adding = (sqlite if is_sqlite else postgresql).insert(receipts).values(created_at=now())
+    replacing = adding.on_conflict_do_update(
+        index_elements=["id"],
+        set_={column.name: column for column in adding.excluded if column.name != "id"},
+        where=receipts.c.created_at <= now() - IDEMPOTENCY_SECONDS,
+    )
+    return Prepared(replacing.returning(receipts.c.id))
 
 
 async def retry_commit(database: Database, commit: Callable[[bool], Awaitable[_Value]]) -> _Value:

@@ -11,17 +11,22 @@ it is claimed at that time, or at once if it is cancelled. A conversation whose 
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from sqlalchemy import and_, case, func, or_, select, update
+from sqlalchemy import and_, bindparam, case, func, or_, select, update
 
 from ninefold.domain.conversation import Conversation
 from ninefold.store.conversations.rows import CONVERSATION, read_conversation
 from ninefold.store.db.database import Database
 from ninefold.store.db.dialects import now
+from ninefold.store.db.prepared import Prepared
 from ninefold.store.db.schema import conversations, entries
 
 _row = conversations.c
 _DUE = or_(and_(_row.status == "running", _row.expires_at < now()), _row.wake_at <= now())
 _STORED = select(func.max(entries.c.seq) + 1).where(entries.c.conversation == _row.number).scalar_subquery()
+_ANY_DUE = Prepared(select(_row.id).where(_DUE).limit(1))
+_CANCELLED = Prepared(
+    select(_row.id, _row.epoch).where(_row.status == "running", _row.owner == bindparam("me"), _row.cancel)
+)
 
 
 @dataclass(frozen=True)
@@ -60,10 +65,7 @@ class Leases:
         return {tuple(row) for row in kept}
 
     async def cancelled(self) -> set[tuple[str, int]]:
-        query = select(_row.id, _row.epoch).where(
-            _row.status == "running", _row.owner == self.owner, _row.cancel
-        )
-        return {tuple(row) for row in await self.database.read(query)}
+        return {tuple(row) for row in await self.database.read(_CANCELLED, {"me": self.owner})}
 
     async def put_off(self, lease: Lease, seconds: float) -> None:
         """Gives a claim back, for any replica to take after so many seconds."""
@@ -74,7 +76,7 @@ class Leases:
 
     async def claim(self, most: int, but_tenants: Collection[str] = ()) -> list[Claim]:
         wanted = _DUE & _row.tenant.not_in(but_tenants) if but_tenants else _DUE
-        if not await self.database.read(select(_row.id).where(wanted).limit(1)):
+        if not await self.database.read(_ANY_DUE):
             return []
         async with self.database.transaction() as connection:
             due = select(_row.id, _row.owner).where(wanted).limit(most).with_for_update(skip_locked=True)

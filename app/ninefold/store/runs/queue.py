@@ -16,7 +16,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, cast
 
-from sqlalchemy import delete, func, insert, select, update
+from sqlalchemy import bindparam, delete, func, insert, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from ninefold.domain import codec
@@ -40,6 +40,7 @@ from ninefold.store.conversations.attachments import Uploads
 from ninefold.store.conversations.rows import ENTRY, QUEUED_ENTRY, add_entries
 from ninefold.store.db.database import AnyRow, Database
 from ninefold.store.db.dialects import byte_length, now
+from ninefold.store.db.prepared import Prepared
 from ninefold.store.db.schema import conversations, entries, queued_entries
 from ninefold.store.runs.idempotency import (
     IdempotencyRecord,
@@ -54,6 +55,9 @@ from ninefold.store.webhooks.events import events_of
 from ninefold.store.webhooks.outbox import Outbox
 
 _row = conversations.c
+_IS_THIS = (_row.id == bindparam("which")) & (_row.tenant == bindparam("whose"))
+_LOCK = Prepared(select(conversations).where(_IS_THIS).with_for_update())
+_CHANGE = Prepared(update(conversations).where(_IS_THIS))
 
 
 class Situation(NamedTuple):
@@ -88,28 +92,26 @@ class Queue:
         record: IdempotencyRecord | None = None,
     ) -> Addition:
         """If `choose` raises, nothing is stored. What was stored before comes back with no entries."""
-        kept = record or IdempotencyRecord(
-            new_id("own"), ""
-        )  # It shows a retry that the first try was stored.
+        # A record of its own shows a retry that the first try was stored.
+        kept = record or IdempotencyRecord(new_id("own"), "")
         return await retry_commit(self.database, lambda _: self._add(conversation, choose, kept))
 
     async def _add(
         self, conversation: Conversation, choose: Callable[[Situation], Addition], record: IdempotencyRecord
     ) -> Addition:
-        this = (_row.id == conversation.id) & (_row.tenant == conversation.tenant)
+        this = {"which": conversation.id, "whose": conversation.tenant}
         async with self.database.transaction() as connection:
-            if not (
-                row := (await connection.execute(select(conversations).where(this).with_for_update())).first()
-            ):
+            if not (rows := await _LOCK.run(connection, this)):
                 raise not_found("conversation")
-            if earlier := await earlier_request(connection.execute, record):
+            [row] = rows
+            if earlier := await earlier_request(connection, record):
                 if earlier.request != record.request or earlier.answer is None:
                     raise WriteConflict
                 return Addition([], earlier.answer)
             addition = choose(await _situation(connection, row))
             if addition.entries:
                 changes = await self._store(connection, conversation, row, addition)
-                await connection.execute(update(conversations).where(this).values(changes))
+                await _CHANGE.run(connection, this | changes)
                 if addition.uploads:
                     await addition.uploads.store(self.database, connection, conversation.id)
                 await keep_record(

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, nullcontext
 from functools import partial
 from weakref import WeakValueDictionary
 
-from sqlalchemy import select, update
+from sqlalchemy import bindparam, null, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from ninefold.domain.conversation import Conversation
@@ -31,6 +31,18 @@ from ninefold.store.webhooks.events import events_of
 from ninefold.store.webhooks.outbox import NO_WEBHOOKS, Outbox
 
 _NewConversation = tuple[Conversation, list[Entry]]
+
+_row = conversations.c
+# The caller chose its entries by the log that it read, so an unchanged head is the whole check.
+_TAKE = (
+    update(conversations)
+    .where(_row.id == bindparam("which"), _row.tenant == bindparam("whose"))
+    .where(_row.head == bindparam("head_then"), _row.status != "running")
+    .values(status="running", epoch=_row.epoch + 1, expires_at=now() + bindparam("lease"), wake_at=null())
+    .returning(_row.number, _row.epoch)
+)
+_TAKE_TO_DECIDE = Prepared(_TAKE.where(_row.wake_at > now()))
+_TAKE_FOR_A_RUN = Prepared(_TAKE.values(crashes=0, cancel=False, handler="agent"))
 
 
 class RunStarts:
@@ -96,13 +108,12 @@ class RunStarts:
 
     async def _take_up(self, conversation: Conversation, added: list[Entry]) -> Lease | None:
         """With a new epoch, since this replica may have claimed the run for itself meanwhile."""
-        row = conversations.c
         taking = (
             update(conversations)
-            .where(row.id == conversation.id, row.owner == self._owner, row.head == added[-1].seq + 1)
-            .values(epoch=row.epoch + 1, expires_at=now() + self._lease_seconds)
+            .where(_row.id == conversation.id, _row.owner == self._owner, _row.head == added[-1].seq + 1)
+            .values(epoch=_row.epoch + 1, expires_at=now() + self._lease_seconds)
         )
-        taken = await self.database.write(taking.returning(row.epoch))
+        taken = await self.database.write(taking.returning(_row.epoch))
         return Lease(conversation, taken[0].epoch) if taken else None
 
     async def _try(
@@ -169,26 +180,19 @@ class RunStarts:
         return [Lease(new, 1) for new, _ in batch]
 
     async def _continue(self, connection: AsyncConnection, old: Conversation, added: list[Entry]) -> Lease:
-        row = conversations.c
-        # The caller chose these entries by the log that it read, so an unchanged head is the whole check.
-        taking = update(conversations).where(
-            row.id == old.id, row.tenant == old.tenant, row.head == added[0].seq, row.status != "running"
-        )
-        if isinstance(added[0], ApprovalDecided):
-            taking = taking.where(row.wake_at > now())
-        else:
-            taking = taking.values(crashes=0, cancel=False, handler="agent")
-        taking = taking.values(
-            status="running",
-            head=added[-1].seq + 1,
-            owner=self._owner,
-            epoch=row.epoch + 1,
-            expires_at=now() + self._lease_seconds,
-            wake_at=None,
-            updated_at=time.time(),
-        )
-        if not (taken := (await connection.execute(taking.returning(row.number, row.epoch))).first()):
+        values = {
+            "which": old.id,
+            "whose": old.tenant,
+            "head_then": added[0].seq,
+            "head": added[-1].seq + 1,
+            "owner": self._owner,
+            "lease": self._lease_seconds,
+            "updated_at": time.time(),
+        }
+        taking = _TAKE_TO_DECIDE if isinstance(added[0], ApprovalDecided) else _TAKE_FOR_A_RUN
+        if not (rows := await taking.run(connection, values)):
             raise WriteConflict
+        [taken] = rows
         await add_entries(connection, [(taken.number, entry) for entry in added])
         await self._add_events(connection, [(old, added)])
         return Lease(old, taken.epoch)
