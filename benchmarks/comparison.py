@@ -43,7 +43,7 @@ def compare(stage: Stage, report: Report) -> None:
                 for column, value in _round(stage, servers[name], load, is_peer=name in PEERS).items():
                     results[load, name, column].append(value)
         rows = [[name, *(spread(results[load, name, column]) for column in COLUMNS)] for name in names]
-        report.peer_tables.append(table([load.title, *COLUMNS.values()], rows))
+        report.tables["peers"].append(table([load.title, *COLUMNS.values()], rows))
 
     by_round = zip(*(results[BUSY, name, "cpu"] for name in names), strict=True)
     shares = [ours / min(theirs) for ours, *theirs in by_round]

@@ -1,26 +1,43 @@
 """What a conversation takes on disk, with its indexes."""
 
 from benchmarks.load import drive, reading, turns
-from benchmarks.report import Report
+from benchmarks.report import Report, table
 from benchmarks.stage import Server, Stage
 from tests.support.postgres import query
 
 CONVERSATIONS = 20
 TURNS = 100
+_TABLES = "pg_class WHERE relkind = 'r' AND relnamespace = 'public'::regnamespace"
+_SIZES = f"""
+    SELECT sum(length(body)), sum(length(facts)), pg_table_size('entries'), pg_indexes_size('entries'),
+        (SELECT sum(pg_total_relation_size(oid)) FROM {_TABLES})
+    FROM entries
+"""
 
 
 def disk(stage: Stage, report: Report) -> None:
     """The first turn is left out, since it gives every empty table and index its first pages."""
-    server = stage.ninefold()
+    server, counted = stage.ninefold(), CONVERSATIONS * (TURNS - 1)
     ids = drive(server, turns(), CONVERSATIONS, CONVERSATIONS)
-    before = _bytes_on_disk(server)
+    before = _sizes(server)
     for _ in range(TURNS - 1):
         drive(server, turns(ids=ids), CONVERSATIONS, CONVERSATIONS)
     transcripts = drive(server, reading([f"/conversations/{each}/transcript" for each in ids]), len(ids), 1)
-    ratio = (_bytes_on_disk(server) - before) / (sum(map(len, transcripts)) * (TURNS - 1) / TURNS)
-    report.target("main", f"Disk for a {TURNS}-turn conversation, to its JSON", [ratio], 3)
+    as_json = sum(map(len, transcripts)) / (CONVERSATIONS * TURNS)
+    messages, facts, rows, index, everything = (
+        (now - then) / counted for now, then in zip(_sizes(server), before, strict=True)
+    )
+    report.target("main", f"Disk for a {TURNS}-turn conversation, to its JSON", [everything / as_json], 3)
+    parts = {
+        "The messages": messages,
+        "What is known about them: models, hashes, tokens, outcomes and arguments": facts,
+        "The rows' headers, keys, times and padding": rows - messages - facts,
+        "The log's indexes": index,
+        "All other tables": everything - rows - index,
+    }
+    lines = [[name, f"{size:,.0f}", f"{size / as_json:.2f}"] for name, size in parts.items()]
+    report.tables["disk"].append(table(["One turn on disk", "Bytes", "To its JSON"], lines))
 
 
-def _bytes_on_disk(server: Server) -> int:
-    tables = "pg_class WHERE relkind = 'r' AND relnamespace = 'public'::regnamespace"
-    return int(query(server.database, f"SELECT sum(pg_total_relation_size(oid)) FROM {tables}")[0][0])
+def _sizes(server: Server) -> list[int]:
+    return list(map(int, query(server.database, _SIZES)[0]))

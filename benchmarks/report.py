@@ -24,7 +24,7 @@ def table(titles: list[str], rows: list[list[str]]) -> str:
 class Report:
     def __init__(self) -> None:
         self._targets: dict[str, list[list[str]]] = {"main": [], "other": [], "caps": [], "photos": []}
-        self.peer_tables: list[str] = []
+        self.tables: dict[str, list[str]] = {"peers": [], "disk": []}  # Those that hold no target.
         self.panels: dict[str, dict[str, list[float]]] = {}  # For the plot, by title and then by contender.
 
     def target(self, section: str, measure: str, values: list[float], most: float) -> None:
@@ -39,4 +39,4 @@ class Report:
 
     def sections(self) -> dict[str, str]:
         targets = {name: table(_TARGET_TITLES, rows) for name, rows in self._targets.items() if rows}
-        return targets | ({"peers": "\n\n".join(self.peer_tables)} if self.peer_tables else {})
+        return targets | {name: "\n\n".join(tables) for name, tables in self.tables.items() if tables}

@@ -79,6 +79,7 @@ class _ForCaller(Generic[_Handed]):
     async def __call__(self, request: Request, bearer: Bearer) -> _Handed:
         service = service_of(request)
         if _CALLER not in request.scope:  # A route with a body has asked already.
+            await service.limits.arrivals.wait_for_turn()
             caller = await service.gate.caller(credential(bearer))
             is_stream = wants_stream(request) or request.scope["path"].endswith(_STREAMS)
             hold(request, service.limits.streams if is_stream else service.limits.requests, caller.holder)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from fastapi import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from ninefold.pacing import Pacer
 from ninefold.settings import Settings
 from ninefold.shares import Holder, Shares
 
@@ -19,6 +20,7 @@ class Limits:
         self.streams = Shares("streams", settings.max_streams, share, settings.max_streams_per_user)
         self.bodies = Shares("bytes of request bodies", buffered, share, buffered // 4)
         self.downloads = Shares("bytes of files being downloaded", buffered, share, buffered // 4)
+        self.arrivals = Pacer()
         self.body_seconds = settings.body_seconds
         self.header_bytes = settings.max_header_bytes
         self.body_bytes = settings.max_body_bytes

@@ -65,7 +65,8 @@ def _problem(
         "code": code,
         "detail": detail,
     }
-    more = {name: answers.as_json(value) for name, value in (extra or {}).items() if name not in document}
+    given = ((name, value) for name, value in (extra or {}).items() if value is not answers.LEFT_OUT)
+    more = {name: answers.as_json(value) for name, value in given if name not in document}
     return JsonResponse(document | more, status, headers, MEDIA_TYPE)
 
 

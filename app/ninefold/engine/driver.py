@@ -161,6 +161,7 @@ class Driver:
             if move.is_past_ceiling and stop.reason == "deadline":
                 return fail("step_limit")
             raise
+        await leased.resources.replies.wait_for_turn()
         leased.add(step)
         if leased.streaming:
             text.settle(shown_text(step))

@@ -1,7 +1,7 @@
 """What every run on one replica shares."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +9,7 @@ from ninefold.agents.agent import Agent, Model
 from ninefold.auth.provider_keys import KeyCipher
 from ninefold.domain.tenant import Tenant
 from ninefold.engine.call_keys import CallKeys
+from ninefold.pacing import Pacer
 from ninefold.shares import Shares
 from ninefold.store.conversations.snapshots import Snapshots
 from ninefold.store.db.database import Database
@@ -41,6 +42,7 @@ class Resources:
     cipher: KeyCipher
     max_attachment_bytes: int  # In one conversation.
     attachment_bytes: Shares  # Those in the requests to models that are under way.
+    replies: Pacer = field(default_factory=Pacer)  # For models' replies that come together.
 
     @cached_property
     def call_keys(self) -> dict[str, CallKeys]:
