@@ -44,7 +44,7 @@ _MODULES = {
     "runs.owned": "engine.leased_run",
     "runs.posting": "service.new_runs",
     "runs.replica": "engine.worker",
-    "runs.reports": "engine.instrumentation",
+    "runs.reports": "engine.instrumentation engine.zero_series",
     "runs.resources": "engine.resources",
     "runs.service": "service.commands",
     "runs.spans": "engine.spans",

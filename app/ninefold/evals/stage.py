@@ -14,7 +14,7 @@ from pathlib import Path
 from ninefold.agents.agent import Agent, Model
 from ninefold.agents.config import Config, Secrets
 from ninefold.api.access import Service
-from ninefold.app import Parts, open_parts, open_replica
+from ninefold.assembly import Parts, open_parts, open_replica
 from ninefold.domain.jsontext import load
 from ninefold.engine.side_model import SideModel
 from ninefold.store.db.database import parse_url

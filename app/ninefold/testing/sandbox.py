@@ -13,7 +13,7 @@ from anyio.from_thread import BlockingPortal, start_blocking_portal
 from ninefold.agents.config import read_config
 from ninefold.api.access import Service
 from ninefold.api.inputs import TenantProfile
-from ninefold.app import open_service
+from ninefold.assembly import open_service
 from ninefold.domain.jsontext import Json
 from ninefold.errors import SetupError
 from ninefold.service.answers import RunDetail

@@ -1,0 +1,181 @@
+"""Puts a replica together from its settings and its configuration, and closes its parts in order."""
+
+import asyncio
+import contextlib
+import secrets
+from collections.abc import AsyncIterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TextIO
+
+from ninefold.agents.agent import Agent
+from ninefold.agents.config import Config, Secrets
+from ninefold.agents.lint import LOGGED_AT_THE_START, lint
+from ninefold.agents.loading import open_agents, require_descriptions
+from ninefold.api.access import Service
+from ninefold.api.limits import Limits
+from ninefold.api.problems import start_refusals_at_zero
+from ninefold.auth.callers import Gate
+from ninefold.auth.provider_keys import KeyCipher
+from ninefold.engine.instrumentation import DatabaseFaults
+from ninefold.engine.resources import Resources
+from ninefold.engine.worker import Worker
+from ninefold.engine.zero_series import start_at_zero
+from ninefold.providers.protocol import Provider
+from ninefold.settings import Settings
+from ninefold.shares import Shares
+from ninefold.store.conversations.snapshots import Snapshots
+from ninefold.store.db.database import Database, Deadlines, parse_url
+from ninefold.store.migrate import migrate, require_current
+from ninefold.store.runs.journal import Journal
+from ninefold.store.runs.queue import Queue
+from ninefold.store.runs.run_starts import RunStarts
+from ninefold.store.runs.write_permissions import WritePermissionReader
+from ninefold.store.tenants import Tenants
+from ninefold.store.webhooks.outbox import Outbox, Subscriber
+from ninefold.telemetry import Telemetry
+from ninefold.telemetry.logs import open_logger
+from ninefold.telemetry.metrics import Metrics
+from ninefold.telemetry.output import Output
+from ninefold.telemetry.secrets import Redactor, named_like_secrets
+from ninefold.telemetry.traces import Traces, new_tracer_provider
+from ninefold.tools.lifespans import open_lifespans
+from ninefold.webhooks.receivers import Receiver, load_receivers
+from ninefold.webhooks.sender import sending
+
+if TYPE_CHECKING:
+    from opentelemetry.sdk.trace import TracerProvider
+
+
+@contextlib.asynccontextmanager
+async def open_service(
+    settings: Settings,
+    config: Config,
+    folder: Path,
+    environment: Mapping[str, str],
+    log_stream: TextIO,
+    *,
+    may_migrate: bool = True,
+    tracer_provider: "TracerProvider | None" = None,
+    providers: Mapping[str, Provider] | None = None,
+    deps: Mapping[str, Any] | None = None,
+    require_secrets: bool = True,
+) -> AsyncIterator[Service]:
+    """Checks everything before it touches the database, so a bad configuration stores nothing.
+
+    For tests, `providers` stand in for the configured ones, and `deps` for toolsets' lifespans.
+    """
+    url, configured = parse_url(settings.database_url), Secrets(environment, required=require_secrets)
+    opening = open_parts(
+        settings, config, folder, environment, log_stream, configured, tracer_provider, providers, deps
+    )
+    async with opening as parts:
+        await (migrate(url) if may_migrate else require_current(url))
+        async with open_replica(settings, parts) as service:
+            yield service
+
+
+@dataclass(frozen=True)
+class Parts:
+    """All of a replica that needs no database. Evals open it once, and give each attempt its own store."""
+
+    agents: dict[str, Agent]
+    deps: Mapping[str, Any]
+    receivers: Sequence[Receiver]
+    telemetry: Telemetry
+    redact: Redactor
+    redact_logs: Redactor
+
+
+@contextlib.asynccontextmanager
+async def open_parts(
+    settings: Settings,
+    config: Config,
+    folder: Path,
+    environment: Mapping[str, str],
+    log_stream: TextIO,
+    configured: Secrets,
+    tracer_provider: "TracerProvider | None" = None,
+    providers: Mapping[str, Provider] | None = None,
+    deps: Mapping[str, Any] | None = None,
+) -> AsyncIterator[Parts]:
+    url, metrics = parse_url(settings.database_url), Metrics()
+    async with contextlib.AsyncExitStack() as stack:
+        agents = await stack.enter_async_context(open_agents(config, folder, configured, metrics, providers))
+        require_descriptions(config, agents.values())
+        receivers = load_receivers(config, configured)
+        start_at_zero(metrics, agents.values())
+        start_refusals_at_zero(metrics)
+        known = [*configured.values, settings.admin_key, settings.token_secret, settings.metrics_token]
+        known += settings.encryption_keys
+        # Logs lose what only looks secret too. Results do not: a guess could garble a real answer.
+        suspected = [url.password, *named_like_secrets(environment)]
+        output = stack.enter_context(contextlib.closing(Output(log_stream, partial(metrics.lost, "log"))))
+        redact = Redactor(known + suspected)
+        logger = open_logger(output, redact, log_content=settings.log_content)
+
+        for finding in lint(config, agents):
+            if finding.rule in LOGGED_AT_THE_START:
+                logger.warning(finding.rule, place=finding.place, detail=finding.problem)
+
+        if tracer_provider := tracer_provider or new_tracer_provider(environment):
+            stack.push_async_callback(asyncio.to_thread, tracer_provider.force_flush)
+        telemetry = Telemetry(logger, metrics, Traces(metrics, tracer_provider))
+        # They open before the worker, which may recover a run at once, and so close after its last write.
+        tools = [tool for agent in agents.values() for tool in agent.tools.values()]
+        opened = await stack.enter_async_context(open_lifespans(tools, deps or {}, logger, redact))
+        yield Parts(agents, opened, receivers, telemetry, Redactor(known), redact)
+
+
+@contextlib.asynccontextmanager
+async def open_replica(settings: Settings, parts: Parts) -> AsyncIterator[Service]:
+    """The database must be migrated already."""
+    telemetry, receivers = parts.telemetry, parts.receivers
+    async with contextlib.AsyncExitStack() as stack:
+        database = Database(
+            parse_url(settings.database_url),
+            connections=settings.database_connections,
+            reports_at_once=settings.max_reports or max(settings.database_connections // 5, 1),
+            deadlines=_deadlines(settings),
+            on_fault=DatabaseFaults(telemetry.logger, telemetry.metrics),
+        )
+        stack.push_async_callback(database.close)
+        owner = secrets.token_hex(6)
+        outbox = Outbox(
+            [Subscriber(each.name, each.config.events, each.config.tenants) for each in receivers]
+        )
+        await stack.enter_async_context(sending(receivers, database, telemetry))
+        buffered = settings.max_buffered_bytes
+        resources = Resources(
+            agents=parts.agents,
+            deps=parts.deps,
+            database=database,
+            journal=Journal(database, owner, settings.lease_seconds, outbox),
+            run_starts=RunStarts(database, owner, settings.lease_seconds, outbox),
+            write_permissions=WritePermissionReader(database),
+            snapshots=Snapshots(database),
+            telemetry=telemetry,
+            redact=parts.redact,
+            approval_seconds=settings.approval_seconds,
+            max_conversation_bytes=settings.max_conversation_bytes,
+            queue=Queue(database, outbox),
+            max_queued_messages=settings.max_queued_messages,
+            outbox=outbox,
+            cipher=KeyCipher(settings.encryption_keys),
+            max_attachment_bytes=settings.max_attachment_bytes,
+            attachment_bytes=Shares("bytes of attachments", buffered, settings.tenant_share, buffered // 4),
+        )
+        retention = settings.retention_days and settings.retention_days * 86400
+        runs = Shares("runs", settings.max_runs, settings.tenant_share, settings.max_runs_per_user)
+        worker = Worker(resources, runs=runs, retention_seconds=retention)
+        await stack.enter_async_context(worker.running())
+        gate = Gate(Tenants(database), settings.admin_key, settings.token_secret, settings.metrics_token)
+        yield Service(worker, gate, Limits(settings), telemetry)
+
+
+def _deadlines(settings: Settings) -> Deadlines:
+    """A silent connection is given up, and its locks freed, before the leases behind them run out."""
+    half_a_lease = settings.lease_seconds / 2
+    work = settings.database_seconds or min(max(half_a_lease, 2), 10)
+    return Deadlines(work, min(max(half_a_lease, 0.5), work), settings.report_seconds)
