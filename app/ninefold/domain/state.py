@@ -134,6 +134,12 @@ class ConversationState:
             raise LookupError(f"entry {start} is before the checkpoint, and was not loaded")
         return self.log[start - first : None if end is None else max(end - first, 0)]
 
+    def trimmable(self, start: int, end: int) -> list[Message]:
+        """The messages between these seqs that a trim would leave out, which is all but a system's."""
+        return [
+            each for each in self.between(start, end) if isinstance(each, Message) and each.role != "system"
+        ]
+
     def trim_for(self, model: tuple[str, str]) -> int:
         """The seq from which that model is sent messages."""
         tried = self.run.summary
@@ -319,8 +325,7 @@ def _add_step(state: ConversationState, run: RunState, step: Step) -> None:
     run.steps.append(StepState(step))
     run.messages_left_out = request.unseen
     if request.rules == 1:  # A step by the first version of the rules did not record the count.
-        trimmed = (each for each in state.between(state.first, request.trim) if isinstance(each, Message))
-        run.messages_left_out = sum(each.role != "system" for each in trimmed)
+        run.messages_left_out = len(state.trimmable(state.first, request.trim))
         run.messages_left_out += request.repairs.get("left_out", 0)
     state.last_reply = state.last_step = step
     state.group = request.group or state.group

@@ -6,7 +6,7 @@ from opentelemetry.trace import Span
 
 from ninefold.agents.agent import Agent
 from ninefold.domain.entries import Step
-from ninefold.domain.jsontext import Json
+from ninefold.domain.jsontext import Json, without_half_characters
 from ninefold.domain.messages import Call
 from ninefold.engine.leased_run import LeasedRun
 from ninefold.loop.endings import End
@@ -53,4 +53,4 @@ def _span(leased: LeasedRun, operation: str, subject: str, known: Json) -> Abstr
 
 def _plain(text: str) -> str:
     """A provider chose this text, and one lone surrogate would cost the exporter its whole batch."""
-    return text[:64].encode(errors="replace").decode()
+    return without_half_characters(text[:64])

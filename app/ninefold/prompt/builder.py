@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ninefold.domain.entries import Message, Recipient, Step, StepRequest
+from ninefold.domain.entries import Recipient, Step, StepRequest
 from ninefold.domain.jsontext import Json
 from ninefold.domain.state import ConversationState
 from ninefold.domain.tool_choice import ToolChoice
@@ -142,8 +142,7 @@ class RequestBuilder:
 
 
 def _trimmed(state: ConversationState, contents: _Contents) -> int:
-    before = state.between(state.summarised_until, contents.trim)
-    count = sum(isinstance(each, Message) and each.role != "system" for each in before)
+    count = len(state.trimmable(state.summarised_until, contents.trim))
     if summary := state.summary:
         count += summary.left_out + (summary.summarised if summary.seq in contents.refused else 0)
     return count

@@ -81,22 +81,18 @@ def is_too_long(text: str, context_tokens: int) -> bool:
 
 def material(state: ConversationState, start: int, end: int) -> Json:
     """The last summary, and the messages from `start` to `end` that no provider has refused."""
-    said = [_as_said(each) for each in _messages(state, start, end) if each.seq not in state.refused]
+    said = [_as_said(each) for each in state.trimmable(start, end) if each.seq not in state.refused]
     last = usable_summary(state, state.refused)
     return ({"summary_so_far": last.text} if last else {}) | {"messages": said}
 
 
 def coverage(state: ConversationState, start: int, end: int) -> Coverage:
     """Of a summary that is made from that material."""
-    last, new = state.summary, _messages(state, state.summarised_until, end)
+    last, new = state.summary, state.trimmable(state.summarised_until, end)
     summarised = sum(each.seq >= start and each.seq not in state.refused for each in new)
     total = len(new) + (last.summarised + last.left_out if last else 0)
     summarised += last.summarised if last and usable_summary(state, state.refused) else 0
     return Coverage(summarised, total - summarised)
-
-
-def _messages(state: ConversationState, start: int, end: int) -> list[Message]:
-    return [each for each in state.between(start, end) if isinstance(each, Message) and each.role != "system"]
 
 
 def _as_said(entry: Message) -> Json:

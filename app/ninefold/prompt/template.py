@@ -11,7 +11,7 @@ from collections import Counter
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-from ninefold.domain.jsontext import Json
+from ninefold.domain.jsontext import Json, without_half_characters
 
 TENANT_INSTRUCTIONS = "tenant_instructions"
 
@@ -57,7 +57,7 @@ def fill(template: str, values: Values) -> str:
     """One pass, so that a value is never expanded again."""
     text = _PLACEHOLDER.sub(lambda found: _text_of(found[1], values), template)
     # Half an emoji becomes a question mark. A provider could refuse it, and so every turn.
-    return text.encode(errors="replace").decode()
+    return without_half_characters(text)
 
 
 def filled_length(template: str, values: Values) -> int:

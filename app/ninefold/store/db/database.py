@@ -23,6 +23,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from ninefold.store.db.clean_up import clean_up
 from ninefold.store.db.connector import is_pooled
+from ninefold.store.db.dialects import insert_into
 from ninefold.store.db.engines import QUEUE_SECONDS, open_engine
 from ninefold.store.db.options import read_options
 from ninefold.store.db.outages import Unavailable, outages
@@ -137,8 +138,7 @@ class Database:
             return await _run(connection, statement, values)
 
     def insert(self, table: Table) -> postgresql.Insert | sqlite.Insert:
-        """An INSERT that can take an ON CONFLICT clause."""
-        return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
+        return insert_into(table, is_sqlite=self.is_sqlite)
 
     async def ping(self) -> None:
         """Raises unless the database takes writes."""

@@ -2,11 +2,17 @@
 
 from typing import Any
 
-from sqlalchemy import Double, Integer, Text
+from sqlalchemy import Double, Integer, Table, Text
+from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
 _SHARD_LOCKS = 0x75736167  # any number that all replicas agree on
+
+
+def insert_into(table: Table, *, is_sqlite: bool) -> postgresql.Insert | sqlite.Insert:
+    """An INSERT that can take an ON CONFLICT clause."""
+    return sqlite.insert(table) if is_sqlite else postgresql.insert(table)
 
 
 class now(FunctionElement[float]):

@@ -8,13 +8,12 @@ from functools import cache
 from typing import NamedTuple, TypeVar
 
 from sqlalchemy import bindparam, select
-from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from ninefold.backoff import backoff
 from ninefold.domain.jsontext import Json, dump, load
 from ninefold.store.db.database import Database
-from ninefold.store.db.dialects import now
+from ninefold.store.db.dialects import insert_into, now
 from ninefold.store.db.outages import Unavailable
 from ninefold.store.db.prepared import Prepared
 from ninefold.store.db.schema import receipts
@@ -84,7 +83,7 @@ async def keep_record(
 
 @cache
 def _keeping(is_sqlite: bool) -> Prepared:
-    adding = (sqlite if is_sqlite else postgresql).insert(receipts).values(created_at=now())
+    adding = insert_into(receipts, is_sqlite=is_sqlite).values(created_at=now())
     replacing = adding.on_conflict_do_update(
         index_elements=["id"],
         set_={column.name: column for column in adding.excluded if column.name != "id"},
