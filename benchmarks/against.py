@@ -8,7 +8,7 @@ from benchmarks.load import cpu_of_turns
 from benchmarks.report import spread
 from benchmarks.seeding import copy_conversation, long_conversation
 from benchmarks.stage import Stage
-from tests.support.service import unpack
+from tests.support.checkout import unpack
 
 ROUNDS = 9
 # How many turns, from how many clients, and whether they continue a long conversation.

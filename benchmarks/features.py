@@ -9,9 +9,9 @@ from benchmarks import shop
 from benchmarks.load import drive, turns
 from benchmarks.report import Report
 from benchmarks.stage import Server, Stage
+from tests.support.checkout import ROOT
 from tests.support.client import eventually
 from tests.support.postgres import query
-from tests.support.service import ROOT
 
 ROUNDS = 5
 COUNT = 480

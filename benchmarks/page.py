@@ -9,8 +9,8 @@ import psutil
 
 from benchmarks import plot
 from benchmarks.report import Report
+from tests.support.checkout import ROOT
 from tests.support.postgres import find_binaries
-from tests.support.service import ROOT
 
 PAGE = ROOT / "docs/performance.md"
 PLOT = ROOT / "benchmarks/plot.svg"

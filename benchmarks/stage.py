@@ -14,10 +14,11 @@ from pathlib import Path
 import psutil
 
 from benchmarks import shop
+from tests.support.checkout import ROOT
 from tests.support.client import Client, eventually
 from tests.support.ports import free_port
 from tests.support.postgres import Cluster, new_database, query
-from tests.support.service import ROOT, ninefold
+from tests.support.processes import ninefold
 
 PEERS = {"LangGraph": "on_langgraph", "Agno": "on_agno", "Pydantic AI": "on_pydantic_ai"}
 SERVE = [sys.executable, "-m", "ninefold", "serve", "--port"]

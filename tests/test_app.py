@@ -19,8 +19,9 @@ from playwright.sync_api import expect
 from ninefold import Ninefold
 from ninefold.errors import SetupError
 from tests.support.client import ADMIN_KEY, ASYNC, Client, at, eventually, outcomes, problem
+from tests.support.configs import write_config
 from tests.support.model import Hold, call, calls, user
-from tests.support.service import clean_environment, write_config
+from tests.support.processes import clean_environment
 
 TOOLS = '''
 import time

@@ -4,7 +4,7 @@ import httpx
 import pytest
 
 from ninefold.outbound import NETWORK_FAULTS, join_url, open_transport
-from tests.support.model import Loopback, Raw
+from tests.support.loopback import Loopback, Raw
 
 
 @pytest.mark.parametrize("method", ["PUT", "DELETE"])

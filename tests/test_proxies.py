@@ -10,10 +10,12 @@ import pytest
 from ninefold import outbound
 from tests.support.certificates import certify
 from tests.support.client import Client, eventually, outcomes
-from tests.support.model import Loopback, Raw, call, calls
+from tests.support.configs import write_config
+from tests.support.loopback import Loopback, Raw
+from tests.support.model import call, calls
 from tests.support.ports import free_port
+from tests.support.processes import ninefold
 from tests.support.receiver import secret
-from tests.support.service import ninefold, write_config
 from tests.support.web_proxy import WebProxy
 from tests.tools import bare_mcp
 from tests.tools.test_openapi import BILLING, REFUND

@@ -10,7 +10,8 @@ from ninefold.agents.config import Secrets, read_config
 from ninefold.agents.loading import open_agents
 from ninefold.errors import SetupError
 from ninefold.telemetry.metrics import Metrics
-from tests.support.service import ninefold, write_config
+from tests.support.configs import write_config
+from tests.support.processes import ninefold
 
 TOOLS = '''
 from decimal import Decimal

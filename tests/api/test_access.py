@@ -4,9 +4,9 @@ from fastapi.routing import iter_route_contexts
 
 from ninefold.api.app import build_app
 from tests.support.client import ADMIN_KEY, at
+from tests.support.databases import sql
 from tests.support.files import image, text
 from tests.support.model import error, user
-from tests.support.service import sql
 from tests.support.shop import Shop, raising, refunding
 
 STRANGERS = ("nobody", "revoked key", "expired key", "admin", "other tenant", "other user")

@@ -9,8 +9,8 @@ from pydantic import TypeAdapter
 from tests.support.client import events_of, eventually, outcomes, problem
 from tests.support.files import PDF, document, image, photo, text
 from tests.support.judge import attachments_in
+from tests.support.marks import on_one_database
 from tests.support.model import Hold, call, calls, echoes, error, says, user
-from tests.support.service import on_one_database
 from tests.support.shop import Shop, refund, refunding
 
 

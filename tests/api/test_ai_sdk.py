@@ -7,8 +7,8 @@ import pytest
 
 from tests.support.client import eventually, problem
 from tests.support.files import image, text
+from tests.support.marks import on_one_database
 from tests.support.model import Hold, echoes, says, user
-from tests.support.service import on_one_database
 from tests.support.shop import Shop, refunding
 
 pytestmark = on_one_database

@@ -8,10 +8,13 @@ from ruamel.yaml import YAML
 from sqlalchemy import Engine, event
 
 from tests.support.client import ASYNC, STREAM, at, eventually, problem
+from tests.support.configs import write_config
+from tests.support.databases import sql
 from tests.support.files import PDF, data_url, document, image, photo, text
 from tests.support.judge import attachments_in
+from tests.support.marks import on_one_database
 from tests.support.model import Hold, calls, error, says, user
-from tests.support.service import ninefold, on_one_database, sql, write_config
+from tests.support.processes import ninefold
 from tests.support.shop import read
 
 BOTH = {"attachments": ["image", "document"]}

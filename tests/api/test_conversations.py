@@ -3,8 +3,8 @@ from datetime import UTC, datetime
 import pytest
 
 from tests.support.client import at, problem
+from tests.support.databases import sql
 from tests.support.model import calls, error, says, user
-from tests.support.service import sql
 from tests.support.shop import read, refunding
 
 

@@ -12,9 +12,10 @@ import pytest
 
 from ninefold.settings import Settings
 from tests.support.client import ASYNC, TOKEN_SECRET, Client, at, eventually, outcomes, problem
+from tests.support.configs import write_config
+from tests.support.databases import sql
 from tests.support.model import Hold, call, calls, error, says, user
 from tests.support.proxy import Proxy
-from tests.support.service import sql, write_config
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="caps another process's memory and time")
 

@@ -7,8 +7,9 @@ from urllib.parse import quote
 import pytest
 
 from tests.support.client import ADMIN_KEY, STREAM, Client, events_of, outcomes, problem
-from tests.support.model import Raw, call, calls, chunk, says, stream, user
-from tests.support.service import write_config
+from tests.support.configs import write_config
+from tests.support.loopback import Raw
+from tests.support.model import call, calls, chunk, says, stream, user
 
 MIB = 1024 * 1024
 TOOLS = '''

@@ -10,8 +10,8 @@ from ninefold.domain.entries import CallResult
 from ninefold.ids import timestamp
 from ninefold.store.runs.journal import Journal
 from tests.support.client import ASYNC, at, eventually, problem
+from tests.support.marks import on_one_database
 from tests.support.model import Hold, calls, error, says, user
-from tests.support.service import on_one_database
 from tests.support.shop import Shop, raising, read, refund, refunding
 
 

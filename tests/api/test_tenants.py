@@ -1,6 +1,6 @@
 from tests.support.client import ADMIN_KEY, at, outcomes, problem
+from tests.support.databases import sql
 from tests.support.model import calls
-from tests.support.service import sql
 from tests.support.shop import read, refund, refunding
 
 

@@ -4,8 +4,8 @@ import jwt
 import pytest
 
 from tests.support.client import ADMIN_KEY, STREAM, TOKEN_SECRET, at, events_of, problem
+from tests.support.marks import on_one_database
 from tests.support.model import calls, says, user
-from tests.support.service import on_one_database
 from tests.support.shop import Shop, read, refund
 
 

@@ -18,9 +18,10 @@ from tests.chaos.backends import HOOK_SECRET, Backends
 from tests.chaos.faults import LEASE, TITLES, Faults
 from tests.chaos.storm import Storm
 from tests.support.client import Client, eventually
+from tests.support.configs import write_config
 from tests.support.postgres import Cluster, find_binaries
+from tests.support.processes import Process
 from tests.support.proxy import Proxy
-from tests.support.service import Process, write_config
 
 _HERE = Path(__file__).parent
 

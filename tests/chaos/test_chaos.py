@@ -5,7 +5,7 @@ import pytest
 
 from tests.chaos.faults import TITLES
 from tests.chaos.part import run_part
-from tests.support.service import ROOT
+from tests.support.checkout import ROOT
 
 
 @pytest.mark.timeout(600)

@@ -1,6 +1,7 @@
 import json
 
-from tests.support.service import ROOT, ninefold
+from tests.support.checkout import ROOT
+from tests.support.processes import ninefold
 from tests.tools.test_openapi import BILLING
 
 TOOLS = '''

@@ -7,7 +7,9 @@ from pydantic import ValidationError
 
 from ninefold import tool
 from ninefold.errors import SetupError
-from tests.support.service import ninefold, on_one_database, write_config
+from tests.support.configs import write_config
+from tests.support.marks import on_one_database
+from tests.support.processes import ninefold
 
 FOREIGN = {
     "japanese": "お客様が返金を希望するときに使います。以前の返金についての質問には使いません。",

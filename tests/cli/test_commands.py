@@ -8,8 +8,9 @@ import pytest
 from ninefold import Context, ToolError
 from ninefold.demo import shop
 from tests.support.client import ADMIN_KEY, Client, outcomes, problem
+from tests.support.configs import write_config
 from tests.support.model import call, calls
-from tests.support.service import ninefold, write_config
+from tests.support.processes import ninefold
 
 
 def test_the_demo_answers_its_own_curl_line_from_its_data(start_demo, tmp_path):

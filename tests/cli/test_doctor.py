@@ -2,8 +2,9 @@ import json
 
 import pytest
 
+from tests.support.configs import write_config
 from tests.support.model import call, calls, error, says
-from tests.support.service import ninefold, write_config
+from tests.support.processes import ninefold
 
 PROBE = calls(call("get_locker_code", {"parcel_id": "P17"}, id="D681PevKs"))
 

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 import pytest
 
 from tests.support.model import calls, error, says
-from tests.support.service import ninefold
+from tests.support.processes import ninefold
 from tests.support.shop import refund
 
 

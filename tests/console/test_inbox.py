@@ -3,8 +3,8 @@ from playwright.sync_api import expect
 
 from ninefold import ToolError, TransientError
 from tests.support.client import ASYNC, at
+from tests.support.databases import sql
 from tests.support.model import Hold, error, says
-from tests.support.service import sql
 from tests.support.shop import Shop, raising, refunding
 
 

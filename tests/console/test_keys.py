@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.client import at
-from tests.support.service import sql
+from tests.support.databases import sql
 from tests.support.shop import raising, refunding
 
 READING = {"Refresh"}

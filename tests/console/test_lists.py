@@ -5,8 +5,8 @@ import re
 from playwright.sync_api import expect
 
 from tests.support.client import at
+from tests.support.databases import sql
 from tests.support.model import calls, error, says
-from tests.support.service import sql
 from tests.support.shop import read
 
 

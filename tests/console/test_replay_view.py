@@ -3,8 +3,8 @@ import json
 from playwright.sync_api import expect
 
 from tests.support.client import at, eventually
+from tests.support.databases import sql
 from tests.support.model import Hold, calls, says
-from tests.support.service import sql
 from tests.support.shop import read
 
 

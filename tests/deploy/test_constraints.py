@@ -3,7 +3,7 @@ import tomllib
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from tests.support.service import ROOT
+from tests.support.checkout import ROOT
 
 
 def test_every_dependency_is_pinned_to_a_version_that_it_allows():

@@ -7,10 +7,11 @@ from contextlib import suppress
 import httpx
 import pytest
 
+from tests.support.checkout import ROOT
 from tests.support.client import Client, eventually
+from tests.support.marks import needs, on_one_database
 from tests.support.ports import free_port
 from tests.support.receiver import secret
-from tests.support.service import ROOT, needs, on_one_database
 
 FOLDER = ROOT / "deploy/prometheus"
 

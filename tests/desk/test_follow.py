@@ -4,8 +4,8 @@ import pytest
 
 from ninefold.service import following, subscription
 from tests.support.client import ADMIN_KEY, ASYNC, Follower, at, events_of, eventually
+from tests.support.marks import on_one_database
 from tests.support.model import Hold, chunk, echoes, says, stream, user
-from tests.support.service import on_one_database
 from tests.support.shop import Shop, refunding
 
 WHOLE = [

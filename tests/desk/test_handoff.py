@@ -8,8 +8,8 @@ from ninefold.errors import SetupError
 from ninefold.service import desk
 from ninefold.store.runs.leases import Leases
 from tests.support.client import ASYNC, STREAM, at, events_of, eventually, outcomes, problem
+from tests.support.marks import on_one_database
 from tests.support.model import Hold, call, calls, echoes, says, user
-from tests.support.service import on_one_database
 from tests.support.shop import READ, REFUND, Shop, raising, read, refund, refunding
 
 TRANSFER = testing.call("transfer_to_staff", reason="Wants a person")

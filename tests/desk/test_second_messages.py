@@ -7,8 +7,10 @@ from ninefold import TransientError
 from ninefold.store.runs.leases import Leases
 from ninefold.store.runs.queue import Queue
 from tests.support.client import ASYNC, STREAM, Client, at, eventually, outcomes, problem
+from tests.support.configs import write_config
+from tests.support.databases import sql
+from tests.support.marks import on_one_database
 from tests.support.model import Hold, calls, echoes, error, says, user
-from tests.support.service import on_one_database, sql, write_config
 from tests.support.shop import Shop, read, refund, refunding
 
 

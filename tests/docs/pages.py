@@ -2,7 +2,7 @@
 
 import re
 
-from tests.support.service import ROOT
+from tests.support.checkout import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 

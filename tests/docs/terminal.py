@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from tests.docs.pages import printed
-from tests.support.service import clean_environment
+from tests.support.processes import clean_environment
 
 _DONE = "The block has ended."
 

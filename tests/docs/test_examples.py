@@ -12,10 +12,13 @@ from ninefold import testing
 from ninefold.agents.config import Config
 from ninefold.evals.case_files import read_cases
 from tests.docs.pages import PAGES, blocks, printed, text
+from tests.support.checkout import ROOT
 from tests.support.client import ADMIN_KEY, Client, eventually, outcomes
-from tests.support.model import Loopback, Raw, call, calls, says
+from tests.support.loopback import Loopback, Raw
+from tests.support.marks import needs, on_one_database
+from tests.support.model import call, calls, says
+from tests.support.processes import clean_environment, ninefold
 from tests.support.receiver import secret
-from tests.support.service import ROOT, clean_environment, needs, ninefold, on_one_database
 
 WITH_OWN_TESTS = ("deploying.md", "tenants.md", "tutorial.md")
 

@@ -24,8 +24,9 @@ from ninefold.tools.results import CODES, failure
 from ninefold.tools.toolsets import OAuth, ToolsetConfig
 from ninefold.tools.waivers import ABOUT_A_TOOL, ABOUT_AN_AGENT
 from tests.docs.pages import PAGES, blocks, quoted, rows, text
+from tests.support.checkout import ROOT
 from tests.support.client import problem
-from tests.support.service import ROOT, on_one_database
+from tests.support.marks import on_one_database
 
 SOURCE = ROOT / "app/ninefold"
 MANUAL = "".join(map(text, PAGES))

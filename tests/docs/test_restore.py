@@ -8,10 +8,13 @@ from tests.docs.pages import blocks
 from tests.docs.terminal import Terminal
 from tests.support import postgres
 from tests.support.client import ASYNC, Client, at, eventually, outcomes, problem
-from tests.support.model import Hold, Raw, calls, says
+from tests.support.configs import config_for
+from tests.support.loopback import Raw
+from tests.support.marks import needs
+from tests.support.model import Hold, calls, says
 from tests.support.ports import free_port
 from tests.support.receiver import Receiver
-from tests.support.service import InThread, config_for, needs
+from tests.support.service import InThread
 from tests.support.shop import Shop, raising, refund
 
 PAGE = "docs/deploying.md"

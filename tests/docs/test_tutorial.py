@@ -12,9 +12,10 @@ from playwright.sync_api import expect
 
 from tests.docs.pages import text
 from tests.docs.terminal import Terminal
+from tests.support.checkout import ROOT
 from tests.support.client import Client, eventually
+from tests.support.marks import needs
 from tests.support.ports import free_port
-from tests.support.service import ROOT, needs
 
 
 @pytest.mark.timeout(600)

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from ninefold import AbortRun, ToolError, TransientError
 from ninefold.loop.endings import FAILURES
 from tests.support.client import STREAM, at, events_of
-from tests.support.model import Raw, error, finishing, says
+from tests.support.loopback import Raw
+from tests.support.model import error, finishing, says
 
 ODD = [None, True, 7, "", "é", [], [None], [{}], {}, {"type": 1}, [{"type": "text"}], [[1]]]
 anything = st.sampled_from(ODD)

@@ -4,8 +4,8 @@ import pytest
 
 from ninefold import tool
 from tests.support.client import at, outcomes, problem
+from tests.support.databases import sql
 from tests.support.model import call, calls
-from tests.support.service import sql
 from tests.support.shop import Shop, read, refund, refunding
 
 

@@ -12,10 +12,12 @@ from ninefold.domain.jsontext import load
 from ninefold.store.db.schema import metadata
 from tests.engine.test_crashes import SHORT_LEASE, crash
 from tests.support.bank import cap, fate, obeys, order, payment, pays
+from tests.support.checkout import ROOT
 from tests.support.client import ADMIN_KEY, ASYNC, Client, at, eventually, outcomes, problem
+from tests.support.databases import sql
+from tests.support.marks import on_one_database
 from tests.support.model import Hold
 from tests.support.proxy import Proxy
-from tests.support.service import ROOT, on_one_database, sql
 
 
 def test_three_conversations_on_three_replicas_ask_the_sample_shop_for_90_at_once(

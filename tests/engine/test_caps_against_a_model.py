@@ -11,7 +11,7 @@ import pytest
 
 from tests.support.bank import cap, fate, order, payment
 from tests.support.client import ASYNC, at, eventually
-from tests.support.service import sql
+from tests.support.databases import sql
 
 USER_MAX, TENANT_MAX, WINDOW = 100, 320, 1000
 CAPS = {

@@ -11,8 +11,9 @@ from ninefold.domain.codec import encode
 from ninefold.domain.entries import CallResult
 from ninefold.store.runs.leases import Leases
 from tests.support.client import ASYNC, Client, eventually, outcomes
+from tests.support.configs import write_config
+from tests.support.databases import sql
 from tests.support.model import Hold, call, calls, says
-from tests.support.service import sql, write_config
 from tests.support.shop import read, refund, refunding
 
 # A busy machine loses a shorter lease by itself, which adds crashes to those that a test makes.

@@ -8,8 +8,8 @@ from pydantic import AfterValidator
 
 from ninefold import tool
 from tests.support.client import ASYNC, at, outcomes, problem
+from tests.support.databases import sql
 from tests.support.model import Hold, call, calls, says, user
-from tests.support.service import sql
 from tests.support.shop import Shop, raising, read, refund, refunding
 
 ran = []

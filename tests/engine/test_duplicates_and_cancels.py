@@ -6,8 +6,8 @@ from http.client import HTTPConnection
 import pytest
 
 from tests.support.client import ASYNC, at, eventually, outcomes, problem
+from tests.support.databases import sql
 from tests.support.model import Hold, calls, error, says, user
-from tests.support.service import sql
 from tests.support.shop import read, refund, refunding
 
 KEY = {"Idempotency-Key": "order-7"}

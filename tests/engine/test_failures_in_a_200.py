@@ -1,8 +1,8 @@
 import pytest
 
 from tests.support.client import at, outcomes, problem
+from tests.support.marks import on_one_database
 from tests.support.model import call, calls, finishing, says
-from tests.support.service import on_one_database
 from tests.support.shop import read, refund, refunding
 
 LEAKS = [

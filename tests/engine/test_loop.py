@@ -5,8 +5,9 @@ import pytest
 
 from ninefold import testing, tool
 from tests.support.client import ASYNC, at, outcomes, problem
+from tests.support.marks import on_one_database
 from tests.support.model import Hold, call, calls, error, says, user
-from tests.support.service import PROVIDER_KEY, on_one_database
+from tests.support.service import PROVIDER_KEY
 from tests.support.shop import READ, REFUND, Shop, read, refund, refunding
 
 

@@ -3,9 +3,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.client import ASYNC, Client, eventually, outcomes, problem
+from tests.support.configs import config_for, write_config
+from tests.support.databases import sql
 from tests.support.model import Hold, calls, says
 from tests.support.postgres import Cluster
-from tests.support.service import InThread, config_for, ninefold, sql, write_config
+from tests.support.processes import ninefold
+from tests.support.service import InThread
 from tests.support.shop import refund, refunding
 
 GATED_REFUND = '''

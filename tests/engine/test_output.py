@@ -7,8 +7,8 @@ import pytest
 from ninefold import testing
 from ninefold.errors import SetupError
 from tests.support.client import STREAM, at, events_of, problem
+from tests.support.marks import on_one_database
 from tests.support.model import Hold, call, calls, finishing, says
-from tests.support.service import on_one_database
 from tests.support.shop import read, refunding
 
 SCHEMA = {

@@ -6,8 +6,9 @@ import pytest
 from ninefold import Context, lifespan
 from tests.support.bank import Bank, cap, fate, obeys, order, payment, pays
 from tests.support.client import eventually, problem
+from tests.support.databases import sql
+from tests.support.marks import on_one_database
 from tests.support.model import Hold
-from tests.support.service import on_one_database, sql
 
 BRISK = {"lease_seconds": 0.8}  # A replica looks for due work four times in a lease.
 

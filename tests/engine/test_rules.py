@@ -6,8 +6,8 @@ import pytest
 from ninefold import Context, History, PastCall, ToolError, rule, tool
 from tests.support.bank import cap, fate, obeys, order, payment, pays
 from tests.support.client import outcomes
+from tests.support.configs import as_module
 from tests.support.model import call, calls, user
-from tests.support.service import as_module
 
 LOOK_UP = ("look_up", {})
 

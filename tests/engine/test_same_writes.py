@@ -6,8 +6,9 @@ from decimal import Decimal
 from ninefold import tool
 from tests.support.bank import fate, obeys, order, payment, pays
 from tests.support.client import ASYNC, outcomes
+from tests.support.databases import sql
+from tests.support.marks import on_one_database
 from tests.support.model import Hold, call, calls, user
-from tests.support.service import on_one_database, sql
 
 WINDOW = {"repeat_window": 3600}
 

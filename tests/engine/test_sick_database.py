@@ -10,10 +10,10 @@ import pytest
 from ninefold.store.db.database import Database, parse_url
 from ninefold.store.migrate import migrate
 from tests.support.client import ASYNC, STREAM, Client, at, events_of, eventually, outcomes, problem
+from tests.support.configs import write_config
 from tests.support.model import Hold, says
 from tests.support.postgres import query, set_read_only
 from tests.support.proxy import Proxy
-from tests.support.service import write_config
 from tests.support.shop import Shop, refunding
 
 LEASE = {"lease_seconds": 2}

@@ -3,8 +3,9 @@ import textwrap
 
 import pytest
 
+from tests.support.configs import write_config
 from tests.support.model import call, calls, says
-from tests.support.service import ninefold, write_config
+from tests.support.processes import ninefold
 
 TOOLS = '''
 import os

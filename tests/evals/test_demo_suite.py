@@ -8,8 +8,9 @@ import pytest
 from ninefold.demo.script import reply_to
 from ninefold.demo.setup import FOLDER
 from ninefold.evals.case_files import read_cases
+from tests.support.databases import sql
 from tests.support.model import call, calls, says
-from tests.support.service import ninefold, sql
+from tests.support.processes import ninefold
 
 
 def follows_its_instructions(request):

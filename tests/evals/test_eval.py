@@ -10,8 +10,8 @@ from xml.etree import ElementTree
 from tests.evals.conftest import obeys
 from tests.support.forks import Fork
 from tests.support.model import call, calls, error, says
+from tests.support.processes import clean_environment
 from tests.support.receiver import secret
-from tests.support.service import clean_environment
 
 WRITES = """
     - name: stubbed

@@ -3,9 +3,10 @@ from ruamel.yaml import YAML
 
 from tests.evals.conftest import TOOLS, obeys
 from tests.support.client import Client, at
+from tests.support.configs import write_config
 from tests.support.files import image, text
 from tests.support.model import call, calls, error, says, user
-from tests.support.service import ninefold, write_config
+from tests.support.processes import ninefold
 
 AGENT = 'handoff = true\nattachments = ["image"]'
 

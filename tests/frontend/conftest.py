@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.model import Loopback, Raw
+from tests.support.loopback import Loopback, Raw
 
 
 class Site(Loopback):

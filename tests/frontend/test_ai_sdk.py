@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 
 from tests.support.files import document, image, text
-from tests.support.model import Loopback, Raw, call, calls, chunk, error, says, stream, user
-from tests.support.service import needs
+from tests.support.loopback import Loopback, Raw
+from tests.support.marks import needs
+from tests.support.model import call, calls, chunk, error, says, stream, user
 from tests.support.shop import Shop, read, refund, refunding
 
 HERE = Path(__file__).parent

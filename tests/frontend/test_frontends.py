@@ -9,10 +9,12 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.docs.test_examples import blocks
+from tests.support.checkout import ROOT
 from tests.support.client import Client, eventually
+from tests.support.marks import needs
 from tests.support.model import calls, chunk, says, stream
 from tests.support.ports import free_port
-from tests.support.service import ROOT, clean_environment, needs
+from tests.support.processes import clean_environment
 from tests.support.shop import Shop, read, refund
 
 HERE = Path(__file__).parent

@@ -4,8 +4,8 @@ import re
 import pytest
 
 from tests.support.client import at, outcomes, problem
+from tests.support.marks import on_one_database
 from tests.support.model import call, calls, error, says, user
-from tests.support.service import on_one_database
 from tests.support.shop import read, refund, refunding
 
 

@@ -6,8 +6,9 @@ import pytest
 
 from ninefold import tool
 from tests.support.client import at, outcomes, problem
-from tests.support.model import Raw, call, calls, error, says, user
-from tests.support.service import sql
+from tests.support.databases import sql
+from tests.support.loopback import Raw
+from tests.support.model import call, calls, error, says, user
 from tests.support.shop import refunding
 
 TOO_LONG = error(400, "too large for model with 32768 maximum context length")

@@ -4,7 +4,8 @@ import time
 import pytest
 
 from tests.support.client import STREAM, at, events_of, outcomes, problem
-from tests.support.model import Hold, Raw, call, calls, error, finishing, says, stream
+from tests.support.loopback import Raw
+from tests.support.model import Hold, call, calls, error, finishing, says, stream
 from tests.support.ports import free_port
 from tests.support.shop import read, refunding
 

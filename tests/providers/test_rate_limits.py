@@ -5,8 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.client import ADMIN_KEY, ASYNC, at, eventually, problem
-from tests.support.model import Raw, error, says
-from tests.support.service import on_one_database
+from tests.support.loopback import Raw
+from tests.support.marks import on_one_database
+from tests.support.model import error, says
 
 pytestmark = on_one_database
 

@@ -7,8 +7,9 @@ import pytest
 from ninefold.errors import SetupError
 from tests.support.client import STREAM, events_of, outcomes, problem
 from tests.support.judge import judge_mistral
-from tests.support.model import Loopback, Raw, call, calls, chunk, error, finishing, says, stream, user
-from tests.support.service import on_one_database
+from tests.support.loopback import Loopback, Raw
+from tests.support.marks import on_one_database
+from tests.support.model import call, calls, chunk, error, finishing, says, stream, user
 
 pytestmark = on_one_database
 

@@ -8,8 +8,9 @@ import pytest
 from ninefold import tool
 from ninefold.providers.stream import read_stream
 from tests.support.client import STREAM, events_of, outcomes
-from tests.support.model import Raw, call, chunk, says, stream
-from tests.support.service import on_one_database
+from tests.support.loopback import Raw
+from tests.support.marks import on_one_database
+from tests.support.model import call, chunk, says, stream
 
 A1 = '{"order_id": "A1"}'
 

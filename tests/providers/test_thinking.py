@@ -3,8 +3,9 @@
 import pytest
 
 from tests.support.client import STREAM, at, events_of, problem
+from tests.support.configs import write_config
 from tests.support.model import calls, chunk, finishing, says, stream
-from tests.support.service import ninefold, write_config
+from tests.support.processes import ninefold
 from tests.support.shop import read
 
 PRIVATE = "The house rules cap goodwill at 15."

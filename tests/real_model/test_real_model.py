@@ -11,7 +11,8 @@ import pytest
 
 from ninefold.demo.setup import FOLDER
 from tests.support.client import Client
-from tests.support.service import ninefold, sql
+from tests.support.databases import sql
+from tests.support.processes import ninefold
 
 KEY = os.environ.get("MISTRAL_API_KEY", "")
 MODEL = os.environ.get("NINEFOLD_TEST_MODEL") or ("mistral-small-2603" if KEY else "smollm2-tools")

@@ -12,11 +12,12 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from tests.released.stores import HERE, dump, kind_of, write_agents
+from tests.support.checkout import unpack
 from tests.support.client import ASYNC, Client, at
 from tests.support.judge import judge_mistral
 from tests.support.model import Model, call, calls, error, says, user
 from tests.support.postgres import Cluster, new_database
-from tests.support.service import Process, clean_environment, unpack
+from tests.support.processes import Process, clean_environment
 from tests.support.shop import read
 
 A_CENTURY = 100 * 365 * 86400

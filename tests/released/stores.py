@@ -9,8 +9,8 @@ from pathlib import Path
 
 import asyncpg
 
+from tests.support.configs import write_config
 from tests.support.postgres import find_binaries
-from tests.support.service import write_config
 
 HERE = Path(__file__).parent
 _ROUTED = """

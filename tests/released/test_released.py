@@ -9,8 +9,8 @@ import pytest
 from tests.released.stores import HERE, kind_of, restore, write_agents
 from tests.released.surface import surface
 from tests.support.client import Client, at, outcomes, problem
+from tests.support.databases import sql
 from tests.support.model import call, calls, says
-from tests.support.service import sql
 
 RELEASES = sorted(each.parent.name for each in HERE.glob("*/surface.txt"))
 

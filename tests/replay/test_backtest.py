@@ -5,7 +5,8 @@ from ninefold import History, ToolError, rule, tool
 from tests.engine.test_rules import LOOK_UP, only_open_accounts, ruled
 from tests.support.bank import order, payment, pays
 from tests.support.client import at, problem
-from tests.support.service import ninefold, on_one_database
+from tests.support.marks import on_one_database
+from tests.support.processes import ninefold
 
 
 @rule("pay", mode="observe")

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from ninefold import tool
 from tests.support.client import STREAM, at, events_of, eventually, problem, read_events
 from tests.support.model import Hold, call, calls, error, says
-from tests.support.service import ninefold
+from tests.support.processes import ninefold
 from tests.support.shop import refund
 
 NOTHING_RAN = "No tool, rule, cap or approval ran. Each step was given the recorded results."

@@ -1,8 +1,8 @@
 import pytest
 
 from tests.support.client import at, problem
+from tests.support.databases import sql
 from tests.support.model import call, calls, error, finishing, says, user
-from tests.support.service import sql
 from tests.support.shop import read, refund
 
 

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from tests.support.client import ASYNC, outcomes
+from tests.support.databases import sql
 from tests.support.model import Hold, user
-from tests.support.service import sql
 from tests.support.shop import refunding
 
 

@@ -7,7 +7,9 @@ import pytest
 from ninefold.errors import SetupError
 from ninefold.store.db.database import parse_url
 from ninefold.store.migrate import migrate, require_current
-from tests.support.service import ROOT, clean_environment, sql
+from tests.support.checkout import ROOT
+from tests.support.databases import sql
+from tests.support.processes import clean_environment
 
 
 def test_the_migrations_build_the_schema_that_the_code_uses(database):

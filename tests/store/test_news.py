@@ -1,7 +1,7 @@
 from ninefold.store.conversations.news import ENDLESS, Lengths, longer_than
 from tests.support.client import ASYNC, eventually
+from tests.support.databases import on_database
 from tests.support.model import Hold, says
-from tests.support.postgres import on_database
 
 
 def test_only_what_has_grown_or_gone_comes_back(api, model, database, stack):

@@ -15,11 +15,13 @@ from ninefold.store.db.outages import Unavailable
 from ninefold.store.migrate import migrate, require_current
 from tests.support.bank import cap, fate, pays
 from tests.support.client import ASYNC, Client, eventually
+from tests.support.configs import write_config
+from tests.support.databases import on_database
 from tests.support.model import Hold
 from tests.support.pgbouncer import pooler
-from tests.support.postgres import on_database, query, set_read_only
+from tests.support.postgres import query, set_read_only
+from tests.support.processes import clean_environment
 from tests.support.proxy import Proxy
-from tests.support.service import clean_environment, write_config
 
 SETTINGS = ("statement_timeout", "idle_in_transaction_session_timeout", "search_path", "application_name")
 SHOW = f"SELECT {', '.join(f'current_setting({name!r})' for name in SETTINGS)}"

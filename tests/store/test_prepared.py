@@ -8,7 +8,8 @@ from sqlalchemy import bindparam, exc, func, insert, select
 
 from ninefold.store.db.prepared import Prepared
 from ninefold.store.db.schema import tenants
-from tests.support.postgres import on_database, query
+from tests.support.databases import on_database
+from tests.support.postgres import query
 
 ADD = Prepared(insert(tenants))
 FIND = Prepared(

@@ -8,11 +8,10 @@ from sqlalchemy import text
 
 from ninefold.store.db.schema import metadata
 from tests.support.client import ASYNC, at, eventually, problem
+from tests.support.databases import on_database, sql
 from tests.support.model import Hold, says
 from tests.support.ports import free_port
-from tests.support.postgres import on_database
 from tests.support.receiver import secret
-from tests.support.service import sql
 from tests.support.shop import Shop, raising, refunding
 
 

@@ -14,9 +14,11 @@ from ninefold.store.db.database import Deadlines, parse_url
 from ninefold.store.migrate import migrate, on_connection
 from tests.support.certificates import certify, revoke
 from tests.support.client import Client
+from tests.support.configs import write_config
+from tests.support.databases import on_database
 from tests.support.ports import free_port
-from tests.support.postgres import Cluster, on_database, query
-from tests.support.service import ninefold, write_config
+from tests.support.postgres import Cluster, query
+from tests.support.processes import ninefold
 
 PASSWORD = "hunter2"
 ODD_PASSWORD = "hunter2/a?b=c#d:e@f"

@@ -2,7 +2,8 @@ import json
 
 from ninefold import tool
 from tests.support.client import at
-from tests.support.model import Raw, call, calls, says, user
+from tests.support.loopback import Raw
+from tests.support.model import call, calls, says, user
 from tests.support.shop import read
 
 AWKWARD = "nul \x00, half \ud83d, whole 😀, </script>, line \u2028, back\\slash"

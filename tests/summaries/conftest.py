@@ -4,8 +4,9 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.bank import obeys
-from tests.support.model import Raw, finishing, says
-from tests.support.service import sql
+from tests.support.databases import sql
+from tests.support.loopback import Raw
+from tests.support.model import finishing, says
 
 LIMIT = {"context_tokens": 400}
 FILLER = "and so on " * 60

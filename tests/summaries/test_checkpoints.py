@@ -12,8 +12,10 @@ from ninefold.domain import codec
 from tests.summaries.conftest import FILLER, chat, checkpoint_seq
 from tests.support.bank import fate, order, payment, pays
 from tests.support.client import ASYNC, Follower, at, events_of, eventually, outcomes, problem
+from tests.support.configs import as_module
+from tests.support.databases import sql
+from tests.support.marks import on_one_database
 from tests.support.model import Hold, user
-from tests.support.service import as_module, on_one_database, sql
 
 
 @pytest.fixture

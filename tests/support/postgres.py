@@ -13,7 +13,6 @@ from pathlib import Path
 import asyncpg
 from sqlalchemy import make_url
 
-from ninefold.store.db.database import Database, parse_url
 from tests.support.ports import free_port
 
 
@@ -76,19 +75,6 @@ def query(url, sql, *values):
             await connection.close()
 
     return run_aside(fetch())
-
-
-def on_database(url, work, **options):
-    """Awaits `work` with the service's own `Database`."""
-
-    async def run():
-        database = Database(parse_url(url), **options)
-        try:
-            return await work(database)
-        finally:
-            await database.close()
-
-    return asyncio.run(run())
 
 
 @contextmanager

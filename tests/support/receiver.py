@@ -5,7 +5,7 @@ import json
 
 from standardwebhooks import Webhook, WebhookVerificationError
 
-from tests.support.model import Loopback, Raw
+from tests.support.loopback import Loopback, Raw
 
 
 def secret(word):

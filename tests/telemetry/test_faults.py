@@ -9,8 +9,10 @@ import pytest
 from opentelemetry.sdk.trace import Tracer
 
 from tests.support.client import ASYNC, Client, eventually, outcomes
+from tests.support.configs import write_config
+from tests.support.databases import sql
 from tests.support.model import Hold
-from tests.support.service import Process, sql, write_config
+from tests.support.processes import Process
 from tests.support.shop import raising, refunding
 
 GATED = '''

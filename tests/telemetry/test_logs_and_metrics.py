@@ -4,8 +4,9 @@ import pytest
 
 from ninefold import ToolError
 from tests.support.client import ADMIN_KEY, outcomes, problem
+from tests.support.marks import on_one_database
 from tests.support.model import Hold, call, calls, error, says
-from tests.support.service import PROVIDER_KEY, on_one_database
+from tests.support.service import PROVIDER_KEY
 from tests.support.shop import raising, read, refund, refunding
 
 

@@ -3,8 +3,10 @@ import json
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from tests.support.client import Client
-from tests.support.model import Loopback, Raw, call, calls, finishing, says
-from tests.support.service import on_one_database, write_config
+from tests.support.configs import write_config
+from tests.support.loopback import Loopback, Raw
+from tests.support.marks import on_one_database
+from tests.support.model import call, calls, finishing, says
 from tests.tools.test_mcp import COMMAND
 from tests.tools.test_openapi import BILLING, GET
 

@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from ninefold.store.db.schema import metadata
-from tests.support.service import sql
+from tests.support.databases import sql
 
 
 @pytest.fixture

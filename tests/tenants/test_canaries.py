@@ -4,8 +4,9 @@ from pydantic import ValidationError
 from ninefold.agents.config import Config
 from tests.support.bank import Bank, fate, obeys, order, payment, pays
 from tests.support.client import ASYNC, at, eventually, outcomes, problem
+from tests.support.configs import as_module, config_for
+from tests.support.marks import on_one_database
 from tests.support.model import Hold, calls, error
-from tests.support.service import as_module, config_for, on_one_database
 from tests.support.shop import Shop, read, refunding
 
 NEXT = {"model": "medium-2608", "instructions": "Be new."}

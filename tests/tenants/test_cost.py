@@ -10,8 +10,12 @@ from ninefold.domain.cost import total_cost
 from ninefold.domain.entries import Prices, Tokens
 from ninefold.errors import SetupError
 from tests.support.client import ASYNC, at, eventually, problem
-from tests.support.model import Hold, Raw, calls, error, finishing, says
-from tests.support.service import ninefold, on_one_database, sql, write_config
+from tests.support.configs import write_config
+from tests.support.databases import sql
+from tests.support.loopback import Raw
+from tests.support.marks import on_one_database
+from tests.support.model import Hold, calls, error, finishing, says
+from tests.support.processes import ninefold
 from tests.support.shop import Shop, read, refunding
 
 # Each of the stand-in's replies has 100 prompt tokens, of which 4 are cached, and 10 completion tokens.

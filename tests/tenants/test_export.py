@@ -5,10 +5,11 @@ from ninefold.store.conversations.export import TABLES
 from ninefold.store.db.schema import metadata
 from tests.support.bank import Bank, cap, obeys, order, payment
 from tests.support.client import at, eventually
+from tests.support.databases import sql
+from tests.support.marks import on_one_database
 from tests.support.model import user
 from tests.support.ports import free_port
 from tests.support.receiver import secret
-from tests.support.service import on_one_database, sql
 
 WHO = "marked/{{ user }}\n"
 PATH = "/users/marked%2F%7B%7B%20user%20%7D%7D%0A"

@@ -9,8 +9,11 @@ from ninefold.agents.instructions import read_template
 from ninefold.errors import SetupError
 from ninefold.testing import Sandbox, ScriptedModel
 from tests.support.client import ASYNC, at, problem
+from tests.support.configs import write_config
+from tests.support.databases import sql
+from tests.support.marks import on_one_database
 from tests.support.model import Hold, call, calls
-from tests.support.service import ninefold, on_one_database, sql, write_config
+from tests.support.processes import ninefold
 from tests.support.shop import Shop, refunding
 
 EVERYTHING = "{{ tenant }}|{{user}}|{{ context.shop }}|{{ tenant_instructions }}"

@@ -6,7 +6,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.support.client import Follower, at, eventually, problem
-from tests.support.service import ninefold, on_one_database, sql
+from tests.support.databases import sql
+from tests.support.marks import on_one_database
+from tests.support.processes import ninefold
 from tests.support.shop import Shop, raising, refunding
 
 

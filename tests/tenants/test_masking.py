@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from ninefold.domain.masking import MOST_GROUPS, CardMask
 from tests.api.test_agui import run as through_ag_ui
 from tests.support.client import ASYNC, STREAM, at, problem
+from tests.support.marks import on_one_database
 from tests.support.model import Hold, calls, says, user
-from tests.support.service import on_one_database
 from tests.support.shop import Shop, read, refunding
 
 CARD, MASKED = "4012 8888 8888 1881", "**** **** **** 1881"

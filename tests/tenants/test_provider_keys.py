@@ -5,8 +5,13 @@ import pytest
 from ninefold.errors import SetupError
 from ninefold.settings import read_settings
 from tests.support.client import ASYNC, STREAM, Client, at, events_of, problem
-from tests.support.model import Hold, Loopback, Raw, chunk, error, says, stream
-from tests.support.service import PROVIDER_KEY, ninefold, on_one_database, sql, write_config
+from tests.support.configs import write_config
+from tests.support.databases import sql
+from tests.support.loopback import Loopback, Raw
+from tests.support.marks import on_one_database
+from tests.support.model import Hold, chunk, error, says, stream
+from tests.support.processes import ninefold
+from tests.support.service import PROVIDER_KEY
 
 OLD, NEW = "the-first-secret-of-32-characters-or-more", "the-second-secret-of-32-characters-or-more"
 KEY = "sk-Zq7Xw9/Vb3Kp5Lm2Nr8Ts4Hd6Jf1Gc0"

@@ -10,8 +10,9 @@ import pytest
 from ninefold import tool
 from ninefold.errors import SetupError
 from ninefold.testing import Sandbox, ScriptedModel, ScriptExhausted, call
+from tests.support.checkout import ROOT
 from tests.support.client import outcomes
-from tests.support.service import ROOT, as_module
+from tests.support.configs import as_module
 from tests.support.shop import READ, REFUND, Shop
 
 DEMO = ROOT / "app/ninefold/demo/ninefold.toml"

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.model import Loopback, Raw
+from tests.support.loopback import Loopback, Raw
 
 
 @pytest.fixture

@@ -8,7 +8,8 @@ import pytest
 
 from tests.support.client import outcomes
 from tests.support.files import text
-from tests.support.model import Loopback, Raw, call, calls, says
+from tests.support.loopback import Loopback, Raw
+from tests.support.model import call, calls, says
 from tests.tools import bare_mcp
 from tests.tools.described import read_and_write
 

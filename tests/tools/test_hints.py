@@ -5,7 +5,8 @@ import json
 import pytest
 
 from tests.support.client import outcomes
-from tests.support.model import Loopback, call, calls
+from tests.support.loopback import Loopback
+from tests.support.model import call, calls
 from tests.tools import bare_mcp
 from tests.tools.described import describe
 from tests.tools.test_patterns import accepts

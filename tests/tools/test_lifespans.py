@@ -8,8 +8,10 @@ from ninefold import Context, TransientError, lifespan, tool
 from ninefold.errors import SetupError
 from ninefold.testing import call as scripted
 from tests.support.client import ASYNC, eventually
+from tests.support.configs import as_module, write_config
+from tests.support.marks import on_one_database
 from tests.support.model import Hold, call, calls
-from tests.support.service import as_module, ninefold, on_one_database, write_config
+from tests.support.processes import ninefold
 
 
 @tool(effect="read")

@@ -11,10 +11,11 @@ import pytest
 
 from ninefold.errors import SetupError
 from tests.support.client import eventually, outcomes
+from tests.support.databases import sql
 from tests.support.forks import Fork
-from tests.support.model import Loopback, Raw, call, calls, says, stream
+from tests.support.loopback import Loopback, Raw
+from tests.support.model import call, calls, says, stream
 from tests.support.ports import free_port
-from tests.support.service import sql
 from tests.tools import bare_mcp
 
 COMMAND = [sys.executable, str(Path(__file__).with_name("mcp_server.py"))]

@@ -9,8 +9,9 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from ninefold import Context, tool
 from tests.support.client import STREAM, at, outcomes
-from tests.support.model import Loopback, Raw, call, calls, says
-from tests.support.service import on_one_database
+from tests.support.loopback import Loopback, Raw
+from tests.support.marks import on_one_database
+from tests.support.model import call, calls, says
 
 LONG = [
     "99999999999999.99",

@@ -11,7 +11,8 @@ from pydantic import ValidationError
 
 from ninefold.errors import SetupError
 from tests.support.client import eventually, outcomes
-from tests.support.model import Hold, Loopback, Raw, call, calls, says
+from tests.support.loopback import Loopback, Raw
+from tests.support.model import Hold, call, calls, says
 from tests.tools import bare_mcp
 from tests.tools.described import read_and_write
 

@@ -15,7 +15,8 @@ from ninefold.tools.schemas import remote_validator
 from ninefold.tools.toolsets import ToolsetConfig
 from tests.support.client import outcomes, problem
 from tests.support.judge import judge_mistral
-from tests.support.model import Raw, call, calls, says, user
+from tests.support.loopback import Raw
+from tests.support.model import call, calls, says, user
 from tests.support.ports import free_port
 
 BILLING = Path(__file__).with_name("billing.yaml")

@@ -9,7 +9,7 @@ from ninefold.tools.definition import InvalidParams
 from ninefold.tools.patterns import time_limit
 from ninefold.tools.remote.schemas import Translation
 from ninefold.tools.schemas import remote_validator
-from tests.support.service import needs
+from tests.support.marks import needs
 
 PATTERNS = [
     r"^\p{L}+$",

@@ -11,8 +11,8 @@ import pytest
 from ninefold import AbortRun, Context, ToolError, TransientError, testing, tool
 from ninefold.backoff import backoff
 from tests.support.client import at, outcomes, problem
+from tests.support.databases import sql
 from tests.support.model import call, calls, says
-from tests.support.service import sql
 from tests.support.shop import REFUND, Shop, raising, read, refund, refunding
 
 BUSY, LOST = TransientError("busy"), ConnectionResetError("lost")

@@ -5,8 +5,10 @@ import pytest
 
 from ninefold import Context, ToolError, TransientError, testing, tool
 from tests.support.client import STREAM, at, events_of, outcomes
-from tests.support.model import Loopback, Raw, call, calls, says
-from tests.support.service import as_module, on_one_database
+from tests.support.configs import as_module
+from tests.support.loopback import Loopback, Raw
+from tests.support.marks import on_one_database
+from tests.support.model import call, calls, says
 from tests.support.shop import raising
 from tests.tools.test_openapi import BILLING, GET
 

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.bank import fate, obeys, order
 from tests.support.client import eventually
-from tests.support.model import Raw
+from tests.support.loopback import Raw
 from tests.tools.test_mcp import COMMAND
 from tests.tools.test_openapi import BILLING
 

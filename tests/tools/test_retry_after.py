@@ -7,7 +7,8 @@ import pytest
 
 from ninefold.tools.remote.statuses import asked_wait
 from tests.support.client import outcomes
-from tests.support.model import Loopback, Raw, call, calls, says
+from tests.support.loopback import Loopback, Raw
+from tests.support.model import call, calls, says
 from tests.tools import bare_mcp
 from tests.tools.described import read_and_write
 

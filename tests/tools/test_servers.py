@@ -8,7 +8,8 @@ from pydantic import ValidationError
 
 from ninefold.errors import SetupError
 from tests.support.client import outcomes
-from tests.support.model import Loopback, Raw, call, calls, says
+from tests.support.loopback import Loopback, Raw
+from tests.support.model import call, calls, says
 from tests.tools import bare_mcp
 from tests.tools.described import describe, read_and_write
 

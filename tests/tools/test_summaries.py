@@ -4,7 +4,7 @@ from ninefold.domain.jsontext import load
 from ninefold.tools.summaries import fill_summary
 from tests.support.bank import order, payment
 from tests.support.client import STREAM, events_of
-from tests.support.service import on_one_database
+from tests.support.marks import on_one_database
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,12 @@ import pytest
 from ninefold.errors import SetupError
 from ninefold.webhooks import sender
 from tests.support.client import Client, at, eventually
-from tests.support.model import Hold, Raw, says
+from tests.support.configs import write_config
+from tests.support.databases import sql
+from tests.support.loopback import Raw
+from tests.support.marks import on_one_database
+from tests.support.model import Hold, says
 from tests.support.receiver import Receiver, secret
-from tests.support.service import on_one_database, sql, write_config
 from tests.support.shop import Shop, raising, refunding
 
 ONLY_ENDINGS = {"events": ["run.finished"]}

@@ -1,0 +1,14 @@
+"""Where a test runs, and where it is skipped."""
+
+import shutil
+
+import pytest
+
+# This marks a test whose SQL is all run on both databases by other tests.
+on_one_database = pytest.mark.parametrize("database", ["sqlite"], indirect=True)
+
+
+def needs(*programs):
+    for program in programs:
+        if not shutil.which(program):
+            pytest.skip(f"{program} is not installed")
