@@ -27,6 +27,10 @@ class StepSpec:
     asks_for_output: bool = False
     lists_writes: bool = False  # The writes of the turns that are not sent are listed in their place.
 
+    @property
+    def sends_output_schema(self) -> bool:
+        return self.asks_for_output and bool(self.snapshot.output_schema)
+
 
 class _Contents(NamedTuple):
     """What decides a request's messages, beside the log itself."""
@@ -92,7 +96,7 @@ class RequestBuilder:
             repairs=dict(draft.copy.repairs),
             unseen=draft.trimmed + draft.copy.unseen,
             settings=settings,
-            asks_for_output=spec.asks_for_output and bool(spec.snapshot.output_schema),
+            asks_for_output=spec.sends_output_schema,
             unlisted=draft.contents.unlisted,
         )
 
@@ -137,7 +141,7 @@ class RequestBuilder:
             group=spec.group,
             values=spec.values,
             settings=settings,
-            asks_for_output=spec.asks_for_output and bool(spec.snapshot.output_schema),
+            asks_for_output=spec.sends_output_schema,
         )
 
 

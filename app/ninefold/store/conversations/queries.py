@@ -93,6 +93,8 @@ class Conversations:
         self, conversation_id: str, since: int | None = None
     ) -> tuple[Conversation, ConversationState]:
         """Like `load_for_run`, but from the checkpoint on, unless the entry `since` is before that."""
+        if since == 0:  # No checkpoint can serve, so none is read.
+            return await self.load_for_run(conversation_id)
         conversation, checkpoint = await self.with_checkpoint(conversation_id)
         is_enough = since is None or since >= checkpoint.seq
         return await self._load_from(conversation, checkpoint if is_enough else START)
