@@ -18,7 +18,7 @@ from tests.support.processes import ninefold
 from tests.support.receiver import secret
 from tests.support.web_proxy import WebProxy
 from tests.tools import bare_mcp
-from tests.tools.test_openapi import BILLING, REFUND
+from tests.tools.samples import BILLING, REFUND
 
 PAY = call("pay", {"amount": 5})
 

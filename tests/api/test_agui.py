@@ -3,10 +3,9 @@ from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from ag_ui.core import Event
-from pydantic import TypeAdapter
 
-from tests.support.client import events_of, eventually, outcomes, problem
+from tests.support.agui import post, run
+from tests.support.client import eventually, outcomes, problem
 from tests.support.files import PDF, document, image, photo, text
 from tests.support.judge import attachments_in
 from tests.support.marks import on_one_database
@@ -17,18 +16,6 @@ from tests.support.shop import Shop, refund, refunding
 @pytest.fixture
 def shop():
     return Shop(approval=lambda order_id: "staff" if order_id == "large" else "user")
-
-
-def post(client, *messages, thread="t1", **more):
-    numbered = [{"id": each["content"][:9]} | each for each in messages]
-    body = {"threadId": thread, "runId": "r", "messages": numbered} | more
-    return client.post("/agents/support/ag-ui", json=body)
-
-
-def run(client, *messages, **more):
-    events = [data for _, data, _ in events_of(post(client, *messages, **more))]
-    TypeAdapter(list[Event]).validate_python(events)
-    return events
 
 
 def answer(events, status="resolved", **payload):

@@ -1,15 +1,13 @@
 """What the console reads: the desk, a timeline, one approval, and lists that agree with /stats."""
 
-import asyncio
 import time
 
 import pytest
 
 from ninefold import ToolError
-from ninefold.domain.entries import CallResult
 from ninefold.ids import timestamp
-from ninefold.store.runs.journal import Journal
 from tests.support.client import ASYNC, at, eventually, problem
+from tests.support.crashes import crash_before_the_next_result
 from tests.support.marks import on_one_database
 from tests.support.model import Hold, calls, error, says, user
 from tests.support.shop import Shop, raising, read, refund, refunding
@@ -28,19 +26,6 @@ def walk(api, path, **query):
 def fates(api, run):
     runs = api.read(at(run, "/timeline"))["runs"]
     return [call["fate"] for each in runs for step in each["step_details"] for call in step["calls"]]
-
-
-def crash_before_the_next_result(monkeypatch):
-    """The run's driver ends where it stands, after its tool has run."""
-    real = Journal.append
-
-    async def append(journal, append):
-        if any(isinstance(each, CallResult) for each in append.added):
-            monkeypatch.setattr(Journal, "append", real)
-            raise asyncio.CancelledError
-        return await real(journal, append)
-
-    monkeypatch.setattr(Journal, "append", append)
 
 
 def test_the_desk_has_the_longest_wait_first_on_every_page(api):

@@ -2,7 +2,7 @@ import json
 
 from tests.support.checkout import ROOT
 from tests.support.processes import ninefold
-from tests.tools.test_openapi import BILLING
+from tests.tools.samples import BILLING
 
 TOOLS = '''
 from typing import Annotated, Literal

@@ -4,14 +4,12 @@ from xml.etree import ElementTree
 
 import pytest
 
+from tests.support.marks import on_one_database
 from tests.support.model import calls, error, says
 from tests.support.processes import ninefold
 from tests.support.shop import refund
 
-
-@pytest.fixture
-def database(sqlite_url):
-    return sqlite_url
+pytestmark = on_one_database
 
 
 def refunds_what_is_asked(request):

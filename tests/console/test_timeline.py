@@ -2,8 +2,8 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.api.test_staff_work import crash_before_the_next_result
 from tests.support.client import ASYNC, at
+from tests.support.crashes import crash_before_the_next_result
 from tests.support.model import Hold, calls, says, user
 from tests.support.shop import Shop, read, refunding
 

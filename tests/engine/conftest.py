@@ -1,6 +1,7 @@
 import pytest
 
 from ninefold.store.runs.journal import Journal
+from tests.support.proxy import Proxy
 
 
 @pytest.fixture
@@ -19,3 +20,10 @@ def around_commits(monkeypatch):
         monkeypatch.setattr(Journal, "append", append)
 
     return install
+
+
+@pytest.fixture
+def proxy(postgres_url):
+    proxy = Proxy(postgres_url)
+    yield proxy
+    proxy.close()

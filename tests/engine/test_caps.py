@@ -10,14 +10,13 @@ from ninefold.agents.caps import read_amount
 from ninefold.domain.entries import CallResult
 from ninefold.domain.jsontext import load
 from ninefold.store.db.schema import metadata
-from tests.engine.test_crashes import SHORT_LEASE, crash
 from tests.support.bank import cap, fate, obeys, order, payment, pays
 from tests.support.checkout import ROOT
 from tests.support.client import ADMIN_KEY, ASYNC, Client, at, eventually, outcomes, problem
+from tests.support.crashes import SHORT_LEASE, crash
 from tests.support.databases import sql
 from tests.support.marks import on_one_database
 from tests.support.model import Hold
-from tests.support.proxy import Proxy
 
 
 def test_three_conversations_on_three_replicas_ask_the_sample_shop_for_90_at_once(
@@ -322,11 +321,6 @@ def test_a_write_that_a_crash_cut_off_is_counted_once(bank, around_commits, effe
 
 
 class TestThroughAFaultyNetwork:
-    @pytest.fixture
-    def proxy(self, postgres_url, stack):
-        stack.callback((proxy := Proxy(postgres_url)).close)
-        return proxy
-
     @pytest.fixture
     def database(self, proxy):
         return proxy.url

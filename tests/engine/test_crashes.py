@@ -12,12 +12,10 @@ from ninefold.domain.entries import CallResult
 from ninefold.store.runs.leases import Leases
 from tests.support.client import ASYNC, Client, eventually, outcomes
 from tests.support.configs import write_config
+from tests.support.crashes import SHORT_LEASE, crash
 from tests.support.databases import sql
 from tests.support.model import Hold, call, calls, says
 from tests.support.shop import read, refund, refunding
-
-# A busy machine loses a shorter lease by itself, which adds crashes to those that a test makes.
-SHORT_LEASE = {"lease_seconds": 3}
 
 
 def by_step(*steps):
@@ -25,11 +23,6 @@ def by_step(*steps):
     return lambda request: [*steps, *[says("Done.")] * 9][
         sum(m["role"] == "assistant" for m in request["messages"])
     ]
-
-
-def crash():
-    """Ends the driver where it stands. All that it knew and had not committed is gone."""
-    raise asyncio.CancelledError
 
 
 def test_a_crash_on_either_side_of_every_commit(serve, model, shop, around_commits):

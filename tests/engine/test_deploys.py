@@ -9,16 +9,18 @@ from pydantic import AfterValidator
 from ninefold import tool
 from tests.support.client import ASYNC, at, outcomes, problem
 from tests.support.databases import sql
+from tests.support.marks import on_one_database
 from tests.support.model import Hold, call, calls, says, user
 from tests.support.shop import Shop, raising, read, refund, refunding
+
+pytestmark = on_one_database
 
 ran = []
 
 
 @pytest.fixture(autouse=True)
-def database(sqlite_url):
+def nothing_has_run():
     ran.clear()
-    return sqlite_url
 
 
 def one_more_optional(order_id: str, cents: int = 100, reason: str = "none"): ...

@@ -6,13 +6,11 @@ import pytest
 
 from ninefold import ToolError, testing, tool
 from tests.support.client import outcomes
+from tests.support.marks import on_one_database
 from tests.support.model import call, calls, says, user
 from tests.support.shop import REFUND, raising, refunding
 
-
-@pytest.fixture
-def database(sqlite_url):
-    return sqlite_url
+pytestmark = on_one_database
 
 
 @tool

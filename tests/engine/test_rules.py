@@ -3,30 +3,14 @@ from decimal import Decimal
 
 import pytest
 
-from ninefold import Context, History, PastCall, ToolError, rule, tool
-from tests.support.bank import cap, fate, obeys, order, payment, pays
+from ninefold import Context, PastCall, ToolError, rule, tool
+from tests.support.bank import LOOK_UP, cap, fate, obeys, only_open_accounts, order, payment, pays
 from tests.support.client import outcomes
-from tests.support.configs import as_module
+from tests.support.configs import ruled
+from tests.support.marks import on_one_database
 from tests.support.model import call, calls, user
 
-LOOK_UP = ("look_up", {})
-
-
-@pytest.fixture
-def database(sqlite_url):
-    return sqlite_url
-
-
-def ruled(*rules):
-    return {"rules": as_module(rules)}
-
-
-@rule("pay")
-def only_open_accounts(history: History, account):
-    if not any(
-        each.tool == "look_up" and each.result == {"account": account, "open": True} for each in history.calls
-    ):
-        raise ToolError("not_open", "Look the account up first.")
+pytestmark = on_one_database
 
 
 def marks(api, run):

@@ -13,17 +13,9 @@ from tests.support.client import ASYNC, STREAM, Client, at, events_of, eventuall
 from tests.support.configs import write_config
 from tests.support.model import Hold, says
 from tests.support.postgres import query, set_read_only
-from tests.support.proxy import Proxy
 from tests.support.shop import Shop, refunding
 
 LEASE = {"lease_seconds": 2}
-
-
-@pytest.fixture
-def proxy(postgres_url):
-    proxy = Proxy(postgres_url)
-    yield proxy
-    proxy.close()
 
 
 @pytest.fixture

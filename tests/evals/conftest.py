@@ -3,74 +3,9 @@ import textwrap
 
 import pytest
 
+from tests.evals.agent import TOOLS, obeys
 from tests.support.configs import write_config
-from tests.support.model import call, calls, says
 from tests.support.processes import ninefold
-
-TOOLS = '''
-import os
-import signal
-import time
-from decimal import Decimal
-from pathlib import Path
-
-from ninefold import Context, ToolError, lifespan, tool
-
-
-def note(text):
-    with Path("ledger").open("a") as ledger:
-        print(text, file=ledger)
-
-
-@lifespan
-def shop():
-    note("opened")
-    yield
-
-
-@tool(effect="read")
-def look(ctx: Context, order: str) -> dict:
-    """Use to look an order up."""
-    print("A tool may print.")
-    note(f"look {order} {ctx.tenant} {ctx.user} {ctx.context}")
-    if order == "stuck":
-        os.kill(os.getpid(), signal.SIGINT)
-        time.sleep(300)
-    if order == "crash":
-        raise KeyError("no such column")
-    if order == "missing":
-        raise ToolError("not_found", "No such order.")
-    return {"status": "paid"}
-
-
-@tool(repeat_window=3600, approval=lambda amount: "staff" if amount > 100 else None)
-def refund(order: str, amount: Decimal, reason: str = "none") -> dict:
-    """Use to refund an order."""
-    if order == "unpaid":
-        raise ToolError("not_paid", "Nothing was paid.")
-    note(f"refund {order} {amount}")
-    return {"refunded": amount}
-
-
-@tool(effect="idempotent")
-def voucher(order: str) -> str:
-    """Use to send a voucher."""
-    note(f"voucher {order}")
-    return "sent"
-'''
-
-
-def obeys(request):
-    """Makes the calls that the user lists, such as "look A1; refund A1 5", and quotes the last result."""
-    messages = request["messages"]
-    last = max(index for index, each in enumerate(messages) if each["role"] == "user")
-    wanted = [each.split() for each in messages[last]["content"].split(";")]
-    wanted = [each for each in wanted if each[0] in ("look", "refund", "voucher", "transfer_to_staff")]
-    results = [each["content"] for each in messages[last:] if each["role"] == "tool"]
-    if len(results) < len(wanted):
-        name, *values = wanted[len(results)]
-        return calls(call(name, dict(zip(["order", "amount", "reason"], values, strict=False))))
-    return says(f"Result: {results[-1]}" if results else f"You said: {messages[last]['content']}")
 
 
 @pytest.fixture

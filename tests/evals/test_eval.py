@@ -7,7 +7,7 @@ import threading
 from pathlib import Path
 from xml.etree import ElementTree
 
-from tests.evals.conftest import obeys
+from tests.evals.agent import obeys
 from tests.support.forks import Fork
 from tests.support.model import call, calls, error, says
 from tests.support.processes import clean_environment
@@ -252,7 +252,7 @@ def test_junit_does_not_overwrite_a_file_of_cases(evaluate, tmp_path):
     assert (done.returncode, "is no report" in done.stderr, other.read_text()) == (2, True, cases)
 
 
-def test_ctrl_c_ends_it_although_a_tool_is_stuck(evaluate, tmp_path):
+def test_ctrl_c_ends_it_although_a_tool_is_stuck(evaluate):
     done = evaluate("- {name: a, turns: [{say: look stuck}]}", timeout=40)
     assert (done.returncode, "Stopped." in done.stderr) == (130, True)
 

@@ -1,7 +1,7 @@
 import pytest
 from ruamel.yaml import YAML
 
-from tests.evals.conftest import TOOLS, obeys
+from tests.evals.agent import TOOLS, obeys
 from tests.support.client import Client, at
 from tests.support.configs import write_config
 from tests.support.files import image, text

@@ -86,7 +86,7 @@ def test_the_judge_sees_the_calls_and_the_turns_own_words_as_data(evaluate, mode
     }
 
 
-def test_a_simulated_customer_talks_until_it_leaves_or_its_turns_are_spent(evaluate, model):
+def test_a_simulated_customer_talks_until_it_leaves_or_its_turns_are_spent(evaluate):
     parts = {
         "leaves": ["look A1", "Thanks. [END]", "never"],
         "quiet": ["Hello", "[END]"],

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from tests.docs.test_examples import blocks
+from tests.docs.pages import blocks
 from tests.support.checkout import ROOT
 from tests.support.client import Client, eventually
 from tests.support.marks import needs

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.frontend.test_chat import only_run, say, shows
+from tests.frontend.visitor import only_run, say, shows
 from tests.support.files import PDF, data_url, document, photo, text
 from tests.support.model import user
 

@@ -8,17 +8,13 @@ from ninefold import tool
 from tests.support.client import at, outcomes, problem
 from tests.support.databases import sql
 from tests.support.loopback import Raw
-from tests.support.model import call, calls, error, says, user
+from tests.support.marks import on_one_database
+from tests.support.model import BLOCKED, TOO_LONG, call, calls, error, says, user
 from tests.support.shop import refunding
 
-TOO_LONG = error(400, "too large for model with 32768 maximum context length")
-BLOCKED = Raw(403, {"error": {"message": "Content blocked by guardrail"}, "guardrails": {"results": {}}})
+pytestmark = on_one_database
+
 HALF = "\ud83d"
-
-
-@pytest.fixture
-def database(sqlite_url):
-    return sqlite_url
 
 
 def refusing(model, is_bad, answer, otherwise=says("Done.")):  # noqa: B008

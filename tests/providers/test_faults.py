@@ -5,9 +5,12 @@ import pytest
 
 from tests.support.client import STREAM, at, events_of, outcomes, problem
 from tests.support.loopback import Raw
-from tests.support.model import Hold, call, calls, error, finishing, says, stream
+from tests.support.marks import on_one_database
+from tests.support.model import TOO_LONG, Hold, call, calls, error, finishing, says, stream
 from tests.support.ports import free_port
 from tests.support.shop import read, refunding
+
+pytestmark = on_one_database
 
 # what the provider answers every time, then: status, code, attempts made
 FAULTS = [
@@ -16,7 +19,7 @@ FAULTS = [
     (error(400, {"detail": [{"msg": "Extra inputs"}]}), 502, "provider_rejected", 1),
     (Raw(422, {"detail": [{"loc": ["body"]}]}), 502, "provider_rejected", 1),
     (Raw(302, "", {"location": "/elsewhere"}), 502, "provider_rejected", 1),
-    (error(400, "too large for model with 32768 maximum context length"), 422, "context_overflow", 1),
+    (TOO_LONG, 422, "context_overflow", 1),
     (error(429), 503, "provider_rate_limited", 3),
     (error(429, retry_after=3600), 503, "provider_rate_limited", 1),
     (error(429, retry_after="soon"), 503, "provider_rate_limited", 3),
@@ -29,11 +32,6 @@ FAULTS = [
     (Raw(200, "<html>Sign in</html>"), 502, "provider_error", 3),
     (Raw(200, {"choices": [{"message": {"content": 7}}]}), 502, "provider_error", 3),
 ]
-
-
-@pytest.fixture
-def database(sqlite_url):
-    return sqlite_url
 
 
 def test_each_fault_has_its_code_and_the_conversation_goes_on(api, model, shop):

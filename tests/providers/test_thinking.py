@@ -4,17 +4,15 @@ import pytest
 
 from tests.support.client import STREAM, at, events_of, problem
 from tests.support.configs import write_config
+from tests.support.marks import on_one_database
 from tests.support.model import calls, chunk, finishing, says, stream
 from tests.support.processes import ninefold
 from tests.support.shop import read
 
+pytestmark = on_one_database
+
 PRIVATE = "The house rules cap goodwill at 15."
 OFFER = "I can offer you 10."
-
-
-@pytest.fixture
-def database(sqlite_url):
-    return sqlite_url
 
 
 def letter_by_letter(text, finish="stop"):

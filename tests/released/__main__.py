@@ -15,13 +15,12 @@ from tests.released.stores import HERE, dump, kind_of, write_agents
 from tests.support.checkout import unpack
 from tests.support.client import ASYNC, Client, at
 from tests.support.judge import judge_mistral
-from tests.support.model import Model, call, calls, error, says, user
+from tests.support.model import TOO_LONG, Model, call, calls, error, says, user
 from tests.support.postgres import Cluster, new_database
 from tests.support.processes import Process, clean_environment
 from tests.support.shop import read
 
 A_CENTURY = 100 * 365 * 86400
-TOO_LONG = error(400, "too large for model with 32768 maximum context length")
 
 
 def refund(order_id, amount=10.5, **more):

@@ -2,9 +2,9 @@ import json
 from xml.etree import ElementTree
 
 from ninefold import History, ToolError, rule, tool
-from tests.engine.test_rules import LOOK_UP, only_open_accounts, ruled
-from tests.support.bank import order, payment, pays
+from tests.support.bank import LOOK_UP, only_open_accounts, order, payment, pays
 from tests.support.client import at, problem
+from tests.support.configs import ruled
 from tests.support.marks import on_one_database
 from tests.support.processes import ninefold
 

@@ -7,16 +7,14 @@ from pydantic import BaseModel, Field
 
 from ninefold import tool
 from tests.support.client import STREAM, at, events_of, eventually, problem, read_events
+from tests.support.marks import on_one_database
 from tests.support.model import Hold, call, calls, error, says
 from tests.support.processes import ninefold
 from tests.support.shop import refund
 
+pytestmark = on_one_database
+
 NOTHING_RAN = "No tool, rule, cap or approval ran. Each step was given the recorded results."
-
-
-@pytest.fixture
-def database(sqlite_url):
-    return sqlite_url
 
 
 def verdict(word):

@@ -1,12 +1,13 @@
-"""A write that moves money, and a model that makes whichever calls the user's message lists."""
+"""A write that moves money, a rule for it, and a model that makes the calls that the user lists."""
 
 import json
 from decimal import Decimal
 
-from ninefold import Context, ToolError, TransientError, tool
+from ninefold import Context, History, ToolError, TransientError, rule, tool
 from tests.support.client import outcomes
 from tests.support.model import call, calls, says
 
+LOOK_UP = ("look_up", {})
 FAULTS = {
     "refused": ToolError("refused", "The bank said no."),
     "busy": TransientError(),
@@ -72,3 +73,11 @@ def fate(run):
 
 def cap(**changes):
     return {"amounts": {"pay": "amount"}, "per": ["user"], "max": 100} | changes
+
+
+@rule("pay")
+def only_open_accounts(history: History, account):
+    if not any(
+        each.tool == "look_up" and each.result == {"account": account, "open": True} for each in history.calls
+    ):
+        raise ToolError("not_open", "Look the account up first.")

@@ -90,7 +90,7 @@ class Client(httpx.Client):
 
     def tenant(self, name, **profile):
         """Puts a tenant, and gives a client with a new key of its own."""
-        with self.using(ADMIN_KEY) as admin:
+        with self.admin as admin:
             admin.put(f"/tenants/{name}", json={"agents": ["*"], "tools": ["*"]} | profile).raise_for_status()
         return self.with_new_key(name)
 

@@ -53,3 +53,7 @@ def write_config(folder, model_url, tools_source=None, agent="", provider="", to
         f'[agents.support]\nprovider = "mistral"\nmodel = "small-2603"\n'
         f'instructions = "Be brief."\n{f"toolsets = {names}" if names else ""}\n{agent}\n{toolsets}'
     )
+
+
+def ruled(*rules):
+    return {"rules": as_module(rules)}

@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-# This marks a test whose SQL is all run on both databases by other tests.
-on_one_database = pytest.mark.parametrize("database", ["sqlite"], indirect=True)
+# For a test, or a module, whose SQL is all run on both databases by other tests.
+on_one_database = pytest.mark.on_one_database
 
 
 def needs(*programs):

@@ -53,6 +53,10 @@ def error(status, message="It went wrong", **headers):
     )
 
 
+TOO_LONG = error(400, "too large for model with 32768 maximum context length")
+BLOCKED = Raw(403, {"error": {"message": "Content blocked by guardrail"}, "guardrails": {"results": {}}})
+
+
 def chunk(delta, finish=None):
     event = {
         "choices": [{"index": 0, "delta": delta, "finish_reason": finish}],

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager
@@ -12,7 +11,7 @@ import pytest
 from sqlalchemy import make_url
 
 from tests.support.client import eventually
-from tests.support.ports import free_port
+from tests.support.ports import free_port, is_listening
 
 
 @contextmanager
@@ -39,12 +38,7 @@ def pooler(database_url, **settings):
         user = "nobody" if os.geteuid() == 0 else None  # It refuses to run as root.
         with subprocess.Popen([program, "--quiet", config], user=user) as process:
             try:
-                eventually(lambda: _is_listening(port))
+                eventually(lambda: is_listening(port))
                 yield f"postgresql://{target.username}@127.0.0.1:{port}/{target.database}"
             finally:
                 process.kill()
-
-
-def _is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0

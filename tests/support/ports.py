@@ -26,3 +26,8 @@ _own = _ports()
 
 def free_port():
     return next(_own)
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0

@@ -7,8 +7,7 @@ from tests.support.configs import write_config
 from tests.support.loopback import Loopback, Raw
 from tests.support.marks import on_one_database
 from tests.support.model import call, calls, finishing, says
-from tests.tools.test_mcp import COMMAND
-from tests.tools.test_openapi import BILLING, GET
+from tests.tools.samples import BILLING, COMMAND, GET
 
 TRACE = "4bf92f3577b34da6a3ce929d0e0e4736"
 CALLER = {"traceparent": f"00-{TRACE}-00f067aa0ba902b7-01"}

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ninefold.domain.masking import MOST_GROUPS, CardMask
-from tests.api.test_agui import run as through_ag_ui
+from tests.support.agui import run as through_ag_ui
 from tests.support.client import ASYNC, STREAM, at, problem
 from tests.support.marks import on_one_database
 from tests.support.model import Hold, calls, says, user

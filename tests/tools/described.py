@@ -1,6 +1,11 @@
-"""Small OpenAPI descriptions, and the request that a call makes of one."""
+"""Small OpenAPI descriptions, and what a described schema accepts."""
 
 import json
+
+from ninefold.tools.definition import InvalidParams
+from ninefold.tools.patterns import time_limit
+from ninefold.tools.remote.schemas import Translation
+from ninefold.tools.schemas import remote_validator
 
 STRINGS = {"type": "array", "items": {"type": "string"}}
 
@@ -17,3 +22,12 @@ def describe(folder, paths, **more):
 def read_and_write(folder, **more):
     paths = {"/things": {"get": {"operationId": "look"}, "post": {"operationId": "pay"}}}
     return describe(folder, paths, **more)
+
+
+def accepts(schema, value):
+    translation = Translation({})
+    try:
+        with time_limit(5):  # Each call has a limit of its own. Without one, all tests would use up the same.
+            return bool(remote_validator(translation.whole(translation.of(schema)))(value))
+    except InvalidParams:
+        return False

@@ -9,18 +9,16 @@ import pytest
 from tests.support.client import outcomes
 from tests.support.files import text
 from tests.support.loopback import Loopback, Raw
+from tests.support.marks import on_one_database
 from tests.support.model import call, calls, says
 from tests.tools import bare_mcp
 from tests.tools.described import read_and_write
 
+pytestmark = on_one_database
+
 PDF = b"%PDF-1.4\n1 0 obj << /Type /Catalog >> endobj\n%%EOF"
 PNG = b"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR" + bytes(range(200))
 CARD = {"cards": [{"last4": "4242", "holder": "Zoë"}]}
-
-
-@pytest.fixture
-def database(sqlite_url):
-    return sqlite_url
 
 
 def note(kind, size):

@@ -6,18 +6,15 @@ import pytest
 
 from tests.support.client import outcomes
 from tests.support.loopback import Loopback
+from tests.support.marks import on_one_database
 from tests.support.model import call, calls
 from tests.tools import bare_mcp
-from tests.tools.described import describe
-from tests.tools.test_patterns import accepts
+from tests.tools.described import accepts, describe
+
+pytestmark = on_one_database
 
 ID = {"type": "string", "format": "uuid", "minLength": 24, "maxLength": 24}
 HEX, UUID = "5f1a" * 6, "3fa85f64-5717-4562-b3fc-2c963f66afa6"
-
-
-@pytest.fixture
-def database(sqlite_url):
-    return sqlite_url
 
 
 @pytest.mark.parametrize(

@@ -2,10 +2,8 @@ import json
 import os
 import secrets
 import signal
-import socket
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -14,16 +12,13 @@ from tests.support.client import eventually, outcomes
 from tests.support.databases import sql
 from tests.support.forks import Fork
 from tests.support.loopback import Loopback, Raw
+from tests.support.marks import on_one_database
 from tests.support.model import call, calls, says, stream
-from tests.support.ports import free_port
+from tests.support.ports import free_port, is_listening
 from tests.tools import bare_mcp
+from tests.tools.samples import COMMAND
 
-COMMAND = [sys.executable, str(Path(__file__).with_name("mcp_server.py"))]
-
-
-@pytest.fixture
-def database(sqlite_url):
-    return sqlite_url
+pytestmark = on_one_database
 
 
 class Orders:
@@ -36,11 +31,7 @@ class Orders:
     def start(self):
         if self.address != COMMAND:
             self.process = Fork([*COMMAND, str(self.port)], cwd=self.folder)
-            eventually(self._listens, 60)
-
-    def _listens(self):
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+            eventually(lambda: is_listening(self.port), 60)
 
     def stop(self):
         if self.process:
@@ -205,7 +196,7 @@ def test_an_error_that_an_older_release_stored_as_clean_counts_as_run(connect, m
 
 
 @pytest.mark.parametrize("transport", ["stdio", "http"])
-def test_a_server_is_sent_every_digit(serve, model, stack, tmp_path, transport):
+def test_a_server_is_sent_every_digit(serve, model, stack, transport):
     stack.callback((server := Loopback(bare_mcp.over_http)).close)
     address = [sys.executable, bare_mcp.__file__] if transport == "stdio" else server.url
     api = serve([], toolsets={"bare": {"mcp": address, "operations": ["pay"], "shared": True}})
@@ -214,7 +205,7 @@ def test_a_server_is_sent_every_digit(serve, model, stack, tmp_path, transport):
     assert '"arguments":{"amount":99999999999999.99}' in model.sent[-1]["content"]
 
 
-def test_a_server_that_pays_and_is_gone_when_its_answer_is_resumed_leaves_it_unknown(serve, model, stack):
+def test_a_server_that_pays_and_is_gone_when_its_answer_is_resumed_leaves_it_unknown(serve, model):
     def answer(request):
         if b"tools/call" not in request.body:
             return bare_mcp.over_http(request)

@@ -12,9 +12,12 @@ from pydantic import ValidationError
 from ninefold.errors import SetupError
 from tests.support.client import eventually, outcomes
 from tests.support.loopback import Loopback, Raw
+from tests.support.marks import on_one_database
 from tests.support.model import Hold, call, calls, says
 from tests.tools import bare_mcp
 from tests.tools.described import read_and_write
+
+pytestmark = on_one_database
 
 SECRETS = {
     "ID": "our-client",
@@ -59,11 +62,6 @@ class Vendor(Loopback):
         token = f"issued-token-{len(self.fetches)}"
         self.valid[token] = client[0] if client else form["client_id"]
         return Raw(200, {"access_token": token, "token_type": "bearer", "expires_in": self.expires_in})
-
-
-@pytest.fixture
-def database(sqlite_url):
-    return sqlite_url
 
 
 @pytest.fixture

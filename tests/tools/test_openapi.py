@@ -1,7 +1,6 @@
 import asyncio
 import json
 import re
-from pathlib import Path
 
 import pytest
 from pydantic import ValidationError
@@ -16,17 +15,12 @@ from ninefold.tools.toolsets import ToolsetConfig
 from tests.support.client import outcomes, problem
 from tests.support.judge import judge_mistral
 from tests.support.loopback import Raw
+from tests.support.marks import on_one_database
 from tests.support.model import call, calls, says, user
 from tests.support.ports import free_port
+from tests.tools.samples import BILLING, GET, REFUND
 
-BILLING = Path(__file__).with_name("billing.yaml")
-GET = call("getInvoice", {"invoice_id": "I1"})
-REFUND = call("refundInvoice", {"invoice_id": "I1", "body": {"cents": 5}})
-
-
-@pytest.fixture
-def database(sqlite_url):
-    return sqlite_url
+pytestmark = on_one_database
 
 
 @pytest.fixture

@@ -5,11 +5,8 @@ import subprocess
 
 import pytest
 
-from ninefold.tools.definition import InvalidParams
-from ninefold.tools.patterns import time_limit
-from ninefold.tools.remote.schemas import Translation
-from ninefold.tools.schemas import remote_validator
 from tests.support.marks import needs
+from tests.tools.described import accepts
 
 PATTERNS = [
     r"^\p{L}+$",
@@ -70,15 +67,6 @@ TEXTS = [
     "\r",
 ]
 TEXTS += ["\u2028", "\ufeff", "\x1c", "\xa0", "\U0001f600", "&", "[:", ",", "-", "$.", "a_1", "a1", "\b", "ß"]
-
-
-def accepts(schema, value):
-    translation = Translation({})
-    try:
-        with time_limit(5):  # Each call has a limit of its own. Without one, all tests would use up the same.
-            return bool(remote_validator(translation.whole(translation.of(schema)))(value))
-    except InvalidParams:
-        return False
 
 
 def test_a_pattern_means_what_it_means_in_javascript():

@@ -10,7 +10,7 @@ from tests.support.loopback import Loopback, Raw
 from tests.support.marks import on_one_database
 from tests.support.model import call, calls, says
 from tests.support.shop import raising
-from tests.tools.test_openapi import BILLING, GET
+from tests.tools.samples import BILLING, GET
 
 SIGN_IN, WHO = testing.call("sign_in", name="alice"), testing.call("who")
 

@@ -7,8 +7,7 @@ import pytest
 from tests.support.bank import fate, obeys, order
 from tests.support.client import eventually
 from tests.support.loopback import Raw
-from tests.tools.test_mcp import COMMAND
-from tests.tools.test_openapi import BILLING
+from tests.tools.samples import BILLING, COMMAND
 
 CHECKS = """
 from ninefold import ToolError, rule

@@ -8,14 +8,12 @@ import pytest
 from ninefold.tools.remote.statuses import asked_wait
 from tests.support.client import outcomes
 from tests.support.loopback import Loopback, Raw
+from tests.support.marks import on_one_database
 from tests.support.model import call, calls, says
 from tests.tools import bare_mcp
 from tests.tools.described import read_and_write
 
-
-@pytest.fixture
-def database(sqlite_url):
-    return sqlite_url
+pytestmark = on_one_database
 
 
 @pytest.fixture

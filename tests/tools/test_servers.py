@@ -9,17 +9,15 @@ from pydantic import ValidationError
 from ninefold.errors import SetupError
 from tests.support.client import outcomes
 from tests.support.loopback import Loopback, Raw
+from tests.support.marks import on_one_database
 from tests.support.model import call, calls, says
 from tests.tools import bare_mcp
 from tests.tools.described import describe, read_and_write
 
+pytestmark = on_one_database
+
 KEY = "a-key/in-the-query"
 QUERY = "api-version=2026-01-01&code=a-key%2Fin-the-query"
-
-
-@pytest.fixture
-def database(sqlite_url):
-    return sqlite_url
 
 
 @pytest.fixture

@@ -5,8 +5,11 @@ from urllib.parse import unquote
 import pytest
 
 from tests.support.client import outcomes
+from tests.support.marks import on_one_database
 from tests.support.model import call, calls
 from tests.tools.described import STRINGS, describe
+
+pytestmark = on_one_database
 
 VALUES = ["blue", ["blue", "black", "brown"], {"R": 100, "G": 200}]
 SCHEMAS = [{"type": "string"}, STRINGS, {"type": "object"}]
@@ -45,11 +48,6 @@ TABLES = {
         ("form", False, "color=blue", "color=blue,black,brown", "color=R,100,G,200"),
     ],
 }
-
-
-@pytest.fixture
-def database(sqlite_url):
-    return sqlite_url
 
 
 @pytest.fixture

@@ -82,7 +82,7 @@ def test_every_event_arrives_signed_with_ids_and_no_text(hooked, receiver, model
 
 
 @on_one_database
-def test_a_webhook_gets_only_its_events_and_tenants(hooked, receiver):
+def test_a_webhook_gets_only_its_events_and_tenants(hooked):
     api = hooked(tenants=["globex"], **ONLY_ENDINGS)
     api.ask(), api.tenant("globex").ask()
     eventually(lambda: deliveries(api, "delivered"))
@@ -198,7 +198,7 @@ def test_a_bad_secret_stops_the_start_and_is_not_quoted(hooked, options, cause):
     assert "long enough" not in str(raised.value)
 
 
-def test_a_sandbox_sends_nothing(sandbox, receiver, monkeypatch):
+def test_a_sandbox_sends_nothing(sandbox, receiver):
     box = sandbox("Done.", toolsets=f'[webhooks.backend]\nurl = "{receiver.url}"\nsecret_env = "HOOK_SECRET"')
     assert box.chat().send("Hi").reply == "Done."
     assert not box._running[1].worker.resources.outbox.subscribers

@@ -1,0 +1,23 @@
+"""What a visitor does and sees, in the widget or in the console's chat."""
+
+import re
+
+from playwright.sync_api import expect
+
+from tests.support.client import eventually
+
+YES = re.compile("^(Yes|Approve)$")
+
+
+def say(page, text):
+    page.get_by_label("Message", exact=True).fill(text)
+    page.keyboard.press("Enter")
+
+
+def shows(page, *texts):
+    expect(page.get_by_role("log")).to_contain_text(re.compile(".*".join(map(re.escape, texts)), re.DOTALL))
+
+
+def only_run(api):
+    [conversation] = eventually(lambda: api.read("/conversations")["items"])
+    return api.settled({"conversation_id": conversation["id"]})
