@@ -46,6 +46,7 @@ def attachments(stage: Stage, report: Report) -> None:
             assert json.dumps(right_answer(f"A{number}")) in answer, answer
 
         drive(server, converse, AT_ONCE * WAVES, AT_ONCE)
-        assert stage.model.take_counts()["most_at_once"] == AT_ONCE
+        seen = stage.model.take_counts()
+        assert (seen["most_at_once"], seen["with_photos"]) == (AT_ONCE, 3 * AT_ONCE * WAVES), seen
         report.target("photos", f"Peak memory, MB, with 8 MB each by {title}", [server.peak_megabytes], 1000)
         server.process.kill()

@@ -1,9 +1,6 @@
 """What a conversation costs with a cap, a rule, a template and a webhook, beside one with none of them."""
 
-import base64
 from collections import Counter
-
-from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks import shop
 from benchmarks.load import drive, turns
@@ -12,6 +9,7 @@ from benchmarks.stage import Server, Stage
 from tests.support.checkout import ROOT
 from tests.support.client import eventually
 from tests.support.postgres import query
+from tests.support.receiver import secret
 
 ROUNDS = 5
 COUNT = 480
@@ -36,7 +34,7 @@ def features(stage: Stage, report: Report) -> None:
     equipped = stage.ninefold(
         CONFIG.format(rules=ROOT / "benchmarks/ninefold_rules.py", receiver=receiver.url),
         instructions='instructions_file = "template.md"',
-        HOOK_SECRET="whsec_" + base64.b64encode(b"the secret of the benchmark").decode(),
+        HOOK_SECRET=secret("benchmark"),
     )
 
     def cpu(server: Server) -> float:
@@ -56,9 +54,8 @@ def features(stage: Stage, report: Report) -> None:
 def _require_all_in_force(stage: Stage, server: Server, receiver: Server, conversations: int) -> None:
     assert query(server.database, "SELECT count(*) FROM cap_charges") == [(conversations,)]
     with server.client() as client:
-        families = text_string_to_metric_families(client.get("/metrics").raise_for_status().text)
-    verdicts = [each for family in families for each in family.samples if "rule_verdicts_total" in each.name]
-    assert sum(each.value for each in verdicts) >= conversations, verdicts
+        verdicts = client.metric("agent_rule_verdicts_total")
+    assert verdicts >= conversations, verdicts
     assert stage.model.take_counts()["filled_templates"] == 3 * conversations
     events = Counter({"message.created": 2 * conversations, "run.finished": conversations})
     assert receiver.take_counts() == events

@@ -66,8 +66,8 @@ async def complete(request: web.Request) -> web.StreamResponse:
 async def take_step(messages: list[dict]) -> dict:
     asked = next(index for index in reversed(range(len(messages))) if messages[index]["role"] == "user")
     verb, order_id, _, seconds = text_of(messages[asked]).split()[-4:]
-    if isinstance(parts := messages[asked]["content"], list):  # With photos, it answers only if it has them.
-        assert sum(len(part.get("image_url", "")) for part in parts) > 8e6 or len(parts) == 1
+    if isinstance(parts := messages[asked]["content"], list):
+        counts["with_photos"] += sum(len(part.get("image_url", "")) for part in parts) > 8e6
     waiting.add(id(messages))
     counts["most_at_once"] = max(counts["most_at_once"], len(waiting))
     await asyncio.sleep(float(seconds))
