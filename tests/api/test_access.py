@@ -3,7 +3,7 @@
 from fastapi.routing import iter_route_contexts
 
 from ninefold.api.app import build_app
-from tests.support.client import ADMIN_KEY, at
+from tests.support.client import at
 from tests.support.databases import sql
 from tests.support.files import image, text
 from tests.support.model import error, user
@@ -113,10 +113,10 @@ def test_each_caller_gets_only_what_is_theirs_on_every_route(serve, model, datab
     assert served == ROUTES.keys()
 
     revoked, spare, globex = api.tenant("acme"), api.tenant("acme"), api.tenant("globex")
-    api.using(ADMIN_KEY).delete(f"/tenants/acme/keys/{revoked.key_id}")
+    api.admin.delete(f"/tenants/acme/keys/{revoked.key_id}")
     expired, roles = api.with_new_key(), [api.with_new_key(role=role) for role in ("viewer", "staff")]
     sql(database, f"UPDATE keys SET expires_at = 1 WHERE id = '{expired.key_id}'")
-    strangers = [api.using(None), revoked, expired, api.using(ADMIN_KEY), globex, api.as_user("bob")]
+    strangers = [api.using(None), revoked, expired, api.admin, globex, api.as_user("bob")]
     callers = dict(zip(CALLERS, [*strangers, *roles, api.as_user("alice"), api], strict=True))
     model.will(refunding(), refunding("A2"), error(400))
     waiting, failed = api.ask("A secret", user="alice"), api.ask([text("A secret"), image()], user="alice")

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 import pytest
 
-from tests.support.client import ADMIN_KEY, STREAM, Client, events_of, outcomes, problem
+from tests.support.client import STREAM, Client, events_of, outcomes, problem
 from tests.support.configs import write_config
 from tests.support.loopback import Raw
 from tests.support.model import call, calls, chunk, says, stream, user
@@ -92,7 +92,7 @@ def test_a_cursor_that_no_list_gave_is_refused(api):
 
 
 def test_a_key_is_not_made_from_a_body_that_asks_for_more(api):
-    admin = api.using(ADMIN_KEY)
+    admin = api.admin
     for body in ({"read_only": True}, {"nmae": "desk"}, ["viewer"]):
         problem(admin.post("/tenants/acme/keys", json=body), 422, "invalid_request")
     assert admin.post("/tenants/acme/keys", json={}).status_code == 201

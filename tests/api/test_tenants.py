@@ -1,4 +1,4 @@
-from tests.support.client import ADMIN_KEY, at, outcomes, problem
+from tests.support.client import at, outcomes, problem
 from tests.support.databases import sql
 from tests.support.model import calls
 from tests.support.shop import read, refund, refunding
@@ -46,7 +46,7 @@ def test_context_is_the_conversations_then_the_starters_then_the_tenants(api, mo
 
 
 def test_a_key_is_shown_once_stored_hashed_and_can_be_revoked(api, database):
-    admin = api.using(ADMIN_KEY)
+    admin = api.admin
     assert [key["id"] for key in admin.read("/tenants/acme")["keys"]] == [api.key_id]
     assert api.key not in admin.get("/tenants").text + str(sql(database, "SELECT * FROM keys"))
     api.tenant("globex")
@@ -56,7 +56,7 @@ def test_a_key_is_shown_once_stored_hashed_and_can_be_revoked(api, database):
 
 
 def test_a_bad_profile_is_named_and_not_stored(api):
-    admin = api.using(ADMIN_KEY)
+    admin = api.admin
     for body, cause in [({"agents": ["*"]}, "tools"), ({"agents": ["*"], "tools": ["refnud"]}, "refnud")]:
         assert cause in problem(admin.put("/tenants/new", json=body), 422, "invalid_request")["detail"]
     problem(admin.get("/tenants/new"), 404, "not_found")
@@ -65,7 +65,7 @@ def test_a_bad_profile_is_named_and_not_stored(api):
 
 def test_tenants_are_listed_in_pages(api):
     api.tenant("globex"), api.tenant("initech")
-    first = api.using(ADMIN_KEY).read("/tenants", limit=2)
-    rest = api.using(ADMIN_KEY).read("/tenants", cursor=first["next"])
+    first = api.admin.read("/tenants", limit=2)
+    rest = api.admin.read("/tenants", cursor=first["next"])
     assert [each["id"] for each in first["items"] + rest["items"]] == ["acme", "globex", "initech"]
     assert rest["next"] is None

@@ -3,7 +3,7 @@ import time
 import jwt
 import pytest
 
-from tests.support.client import ADMIN_KEY, STREAM, TOKEN_SECRET, at, events_of, problem
+from tests.support.client import STREAM, TOKEN_SECRET, at, events_of, problem
 from tests.support.marks import on_one_database
 from tests.support.model import calls, says, user
 from tests.support.shop import Shop, read, refund
@@ -82,7 +82,7 @@ def test_revoking_a_key_ends_its_tokens_on_every_replica(serve):
     api, other = serve(), serve()
     alice = other.using(api.as_user("alice").key)
     alice.ask()
-    api.using(ADMIN_KEY).delete(f"/tenants/acme/keys/{api.key_id}")
+    api.admin.delete(f"/tenants/acme/keys/{api.key_id}")
     problem(alice.start(), 401, "unauthorized")
 
 

@@ -2,7 +2,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.support.client import ADMIN_KEY, at, outcomes
+from tests.support.client import at, outcomes
 from tests.support.model import call, calls, error, says
 from tests.support.shop import raising, read, refund, refunding
 
@@ -164,7 +164,7 @@ def test_errors_are_shown_and_a_revoked_key_signs_out(api, console, page):
     assert api.get("/console/").headers["content-security-policy"].startswith("default-src 'self'")
     expect(console("/conversations")).to_contain_text("No conversations yet")
     expect(console("/conversations/conv_0").get_by_role("alert")).to_have_text("No such conversation.")
-    api.using(ADMIN_KEY).delete(f"/tenants/acme/keys/{api.key_id}")
+    api.admin.delete(f"/tenants/acme/keys/{api.key_id}")
     page.get_by_role("link", name="Inbox").click()
     page.get_by_label("Tenant key").fill(api.key)
     page.keyboard.press("Enter")

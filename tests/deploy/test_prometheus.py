@@ -11,7 +11,7 @@ from tests.support.checkout import ROOT
 from tests.support.client import Client, eventually
 from tests.support.marks import needs, on_one_database
 from tests.support.ports import free_port
-from tests.support.receiver import secret
+from tests.support.receiver import dead_webhook
 
 FOLDER = ROOT / "deploy/prometheus"
 
@@ -38,10 +38,8 @@ def test_each_rule_is_unit_tested_and_has_its_runbook_entry():
 
 @on_one_database
 def test_a_real_prometheus_pages_on_the_first_hit_and_runs_the_dashboard(demo, serve, tmp_path, stack):
-    webhooks = {"backend": {"url": f"http://127.0.0.1:{free_port()}", "secret_env": "HOOK_SECRET"}}
     hooked = serve(  # The demo has no webhook, no canary and no prices.
-        webhooks=webhooks,
-        environment={"HOOK_SECRET": secret("any")},
+        **dead_webhook(),
         agent={"canary": {"agent": "next", "share": 0.1}},
         agents={"next": {}},
         provider={"prices": {"small-2603": {"input": 1, "output": 1}}},

@@ -3,7 +3,7 @@ import gc
 import pytest
 
 from ninefold.service import following, subscription
-from tests.support.client import ADMIN_KEY, ASYNC, Follower, at, events_of, eventually
+from tests.support.client import ASYNC, Follower, at, events_of, eventually
 from tests.support.marks import on_one_database
 from tests.support.model import Hold, chunk, echoes, says, stream, user
 from tests.support.shop import Shop, refunding
@@ -69,7 +69,7 @@ def test_a_stream_ends_with_its_credential_its_conversation_or_its_replica(api, 
     )
     assert not follower.has_ended
     if end == "revoked":
-        api.using(ADMIN_KEY).delete(f"/tenants/acme/keys/{minter.key_id}")
+        api.admin.delete(f"/tenants/acme/keys/{minter.key_id}")
     if end == "erased":
         api.delete(at(run))
     if end == "shutdown":

@@ -200,7 +200,7 @@ def test_a_write_that_raises_handoff_counts_as_having_run(sandbox, shop):
     assert (outcomes(chat.send("Again")), shop.refunds) == (["repeated_call"], ["A1"])
 
 
-def test_a_read_or_an_approval_function_may_hand_off_and_a_result_may_not(sandbox, shop):
+def test_a_read_or_an_approval_function_may_hand_off_and_a_result_may_not(sandbox):
     @tool(effect="read")
     def look(raises: bool):
         """Looks."""

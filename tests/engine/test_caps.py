@@ -9,12 +9,11 @@ from ninefold import tool
 from ninefold.agents.caps import read_amount
 from ninefold.domain.entries import CallResult
 from ninefold.domain.jsontext import load
-from ninefold.store.db.schema import metadata
 from tests.support.bank import cap, fate, obeys, order, payment, pays
 from tests.support.checkout import ROOT
-from tests.support.client import ADMIN_KEY, ASYNC, Client, at, eventually, outcomes, problem
+from tests.support.client import ASYNC, Client, at, eventually, outcomes, problem
 from tests.support.crashes import SHORT_LEASE, crash
-from tests.support.databases import sql
+from tests.support.databases import every_row, sql
 from tests.support.marks import on_one_database
 from tests.support.model import Hold
 
@@ -230,7 +229,7 @@ def test_staff_are_asked_once_with_every_reason_and_cannot_pass_a_cap_that_denie
 
 def test_a_tenants_own_maximum_holds_from_the_next_write(bank):
     api = bank({"approval": "user"}, caps={"refunds": cap()})
-    generous, admin = api.tenant("globex", caps={"refunds": "250.00"}), api.using(ADMIN_KEY)
+    generous, admin = api.tenant("globex", caps={"refunds": "250.00"}), api.admin
     assert admin.read("/tenants/globex")["caps"] == {"refunds": "250.00"}
     waiting = pays(generous, 250)
     assert (fate(waiting), fate(pays(api, 250))) == ("user", "over_cap")
@@ -245,7 +244,7 @@ def test_erasure_gives_no_room_back_and_leaves_no_text(bank, database):
     api = bank({"repeat_window": 60}, caps={"refunds": cap(per=["user", "arguments.account"])})
     pays(api, 60, "alice-7", account="DE-secret")
     api.delete("/users/alice-7").raise_for_status()
-    everything = str([sql(database, f"SELECT * FROM {table}") for table in metadata.tables])
+    everything = every_row(database)
     assert ("alice-7" in everything, "DE-secret" in everything, api.read("/writes")["items"]) == (
         False,
         False,

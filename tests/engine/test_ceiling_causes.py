@@ -1,5 +1,5 @@
-from tests.support.client import ASYNC, at, problem
-from tests.support.model import Hold, call, calls, says
+from tests.support.client import at, problem
+from tests.support.model import call, calls
 from tests.support.shop import read
 
 
@@ -23,20 +23,3 @@ def test_a_run_at_its_ceiling_says_whether_it_was_looping(serve, model):
     assert [line.get("cause") for line in api.server.logs("run_finished")] == [None, *causes]
     assert api.read("/stats")["agents"][0]["causes"] == {"looping": 2, "progressing": 3}
     assert api.metric("agent_step_ceiling_causes_total", cause="looping") == 2
-
-
-def test_a_cancel_that_names_its_run_leaves_a_later_one_alone(api, model, stack):
-    def cancel(**body):
-        return api.post(at(first, "/cancel"), json=body)
-
-    model.will(says("Hello."), thinking := Hold())
-    stack.callback(thinking.release)
-    first = api.ask()
-    assert cancel(run_id=first["run_id"]).json()["status"] == "completed"
-    second = api.say(first, headers=ASYNC).json()
-    thinking.reached()
-    problem(cancel(run_id=first["run_id"]), 409, "run_ended")
-    problem(cancel(run_id="run_unknown"), 404, "not_found")
-    problem(cancel(run=first["run_id"]), 422, "invalid_request")
-    assert api.read(at(first))["status"] == "running"
-    assert cancel(run_id=second["run_id"]).json()["status"] == "cancelled"

@@ -95,6 +95,23 @@ def test_cancel_lets_a_write_under_way_finish_and_starts_no_other(serve, model, 
     assert other.post(at(run, "/resume")).json()["status"] == "completed"
 
 
+def test_a_cancel_that_names_its_run_leaves_a_later_one_alone(api, model, stack):
+    def cancel(**body):
+        return api.post(at(first, "/cancel"), json=body)
+
+    model.will(says("Hello."), thinking := Hold())
+    stack.callback(thinking.release)
+    first = api.ask()
+    assert cancel(run_id=first["run_id"]).json()["status"] == "completed"
+    second = api.say(first, headers=ASYNC).json()
+    thinking.reached()
+    problem(cancel(run_id=first["run_id"]), 409, "run_ended")
+    problem(cancel(run_id="run_unknown"), 404, "not_found")
+    problem(cancel(run=first["run_id"]), 422, "invalid_request")
+    assert api.read(at(first))["status"] == "running"
+    assert cancel(run_id=second["run_id"]).json()["status"] == "cancelled"
+
+
 def test_past_its_capacity_a_replica_refuses_and_its_runs_finish(serve, model):
     api = serve(settings={"max_runs": 2})
     model.otherwise = hold = Hold()

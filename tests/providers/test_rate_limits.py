@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.client import ADMIN_KEY, ASYNC, at, eventually, problem
+from tests.support.client import ASYNC, at, eventually, problem
 from tests.support.loopback import Raw
 from tests.support.marks import on_one_database
 from tests.support.model import error, says
@@ -60,7 +60,7 @@ def test_a_new_run_waits_too_unless_it_has_another_key_model_or_a_fallback(serve
     }
     api = serve(agents=agents, settings={"encryption_keys": ["s" * 32]})
     globex = api.tenant("globex")
-    api.using(ADMIN_KEY).put("/tenants/globex/providers/mistral", json={"api_key": "its-own-key"})
+    api.admin.put("/tenants/globex/providers/mistral", json={"api_key": "its-own-key"})
     model.will(SPENT)
     waiting = [api.start("First", ASYNC, agent="support").json()]
     eventually(lambda: api.server.logs("provider_fault"))

@@ -3,9 +3,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 from ninefold.domain.conversation import Conversation
 from ninefold.store.db.batches import Batches
-from ninefold.store.db.database import Database, parse_url
 from ninefold.store.runs.write_permissions import WritePermissionReader
 from tests.support.client import outcomes
+from tests.support.databases import on_database
 from tests.support.shop import raising, refunding
 
 
@@ -45,15 +45,11 @@ def test_in_one_batch_each_conversation_gets_only_its_own_permissions(api, model
     assert outcomes(api.ask(user="alice")) == ["outcome_unknown"]
     whose = [("acme", "alice"), ("acme", "bob"), ("acme", None), ("globex", "alice")]
 
-    async def permissions():
-        opened = Database(parse_url(database))
+    async def permissions(opened):
         batch = [Conversation("new", tenant, "support", user, {}, "running", 0, 0) for tenant, user in whose]
-        try:
-            return await asyncio.gather(*map(WritePermissionReader(opened).of, batch))
-        finally:
-            await opened.close()
+        return await asyncio.gather(*map(WritePermissionReader(opened).of, batch))
 
-    found = [(each.blocked, each.tenant.tools) for each in asyncio.run(permissions())]
+    found = [(each.blocked, each.tenant.tools) for each in on_database(database, permissions)]
     assert found == [({"refund"}, ["*"]), (set(), ["*"]), (set(), ["*"]), (set(), ["read_order"])]
 
 

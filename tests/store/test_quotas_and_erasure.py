@@ -6,12 +6,10 @@ from contextlib import closing
 import pytest
 from sqlalchemy import text
 
-from ninefold.store.db.schema import metadata
 from tests.support.client import ASYNC, at, eventually, problem
-from tests.support.databases import on_database, sql
+from tests.support.databases import every_row, on_database, sql
 from tests.support.model import Hold, says
-from tests.support.ports import free_port
-from tests.support.receiver import secret
+from tests.support.receiver import dead_webhook
 from tests.support.shop import Shop, raising, refunding
 
 
@@ -57,15 +55,10 @@ def test_a_run_that_waits_has_its_tokens_counted_once(serve, model):
     assert [(day["runs"], day["prompt_tokens"]) for day in small.read("/usage")["items"]] == [(1, 200)]
 
 
-def everything(database):
-    return str([sql(database, f"SELECT * FROM {table}") for table in metadata.tables])
-
-
 @pytest.mark.parametrize("path", ["conversation", "/users/marked%2Fuser"])
 def test_after_erasure_no_table_holds_their_text(serve, model, database, path):
     shop = Shop(approval="user")
-    webhooks = {"dead": {"url": f"http://127.0.0.1:{free_port()}", "secret_env": "HOOK_SECRET"}}
-    api = serve(shop.tools, webhooks=webhooks, environment={"HOOK_SECRET": secret("any")})
+    api = serve(shop.tools, **dead_webhook())
     shop.during_refund = raising(ConnectionError())
     model.will(refunding("marked order"), says("marked reply"))
     run = api.start(
@@ -82,11 +75,11 @@ def test_after_erasure_no_table_holds_their_text(serve, model, database, path):
     problem(api.delete(path), 409, "not_erasable")  # its effect is unknown
     api.post(f"/effects/{api.read('/effects')['items'][0]['id']}", json={"happened": True, "by": "marked"})
     kept = api.ask(user="bob")
-    assert "marked" in everything(database)
+    assert "marked" in every_row(database)
 
     assert api.delete(path).status_code == 204
 
-    assert "marked" not in everything(database)
+    assert "marked" not in every_row(database)
     problem(api.get(at(run)), 404, "not_found")
     assert api.read("/usage")["items"][0]["runs"] == 3
     api.goes_on(kept)
@@ -101,7 +94,7 @@ def test_retention_erases_only_what_is_idle_and_settled(serve, model, database):
     recent = api.ask()
     serve(settings={"retention_days": 30})
     eventually(lambda: api.get(at(old)).status_code == 404)
-    assert "marked" not in everything(database)
+    assert "marked" not in every_row(database)
     assert all(api.get(at(run)).is_success for run in (waiting, recent))
 
 

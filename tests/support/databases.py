@@ -5,6 +5,7 @@ import sqlite3
 from contextlib import closing
 
 from ninefold.store.db.database import Database, parse_url
+from ninefold.store.db.schema import metadata
 from tests.support import postgres
 
 
@@ -16,6 +17,11 @@ def sql(database_url, statement):
         connection,
     ):
         return connection.execute(statement).fetchall()
+
+
+def every_row(database_url):
+    """Of every table, as one text."""
+    return str([sql(database_url, f"SELECT * FROM {table}") for table in metadata.tables])
 
 
 def on_database(url, work, **options):

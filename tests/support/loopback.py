@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import ssl
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -25,7 +26,7 @@ class Loopback:
             disable_nagle_algorithm = True
 
             def handle(self):
-                with contextlib.suppress(ConnectionError):
+                with contextlib.suppress(ConnectionError, ssl.SSLEOFError):  # The client hung up.
                     super().handle()
 
             def do_GET(self):

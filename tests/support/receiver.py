@@ -6,10 +6,17 @@ import json
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from tests.support.loopback import Loopback, Raw
+from tests.support.ports import free_port
 
 
 def secret(word):
     return "whsec_" + base64.b64encode(word.encode().ljust(32, b".")).decode()
+
+
+def dead_webhook():
+    """Options of `serve`, for a webhook at an address where nobody listens."""
+    webhook = {"url": f"http://127.0.0.1:{free_port()}", "secret_env": "HOOK_SECRET"}
+    return {"webhooks": {"dead": webhook}, "environment": {"HOOK_SECRET": secret("any")}}
 
 
 class Receiver(Loopback):

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from ninefold import ToolError
-from tests.support.client import ADMIN_KEY, outcomes, problem
+from tests.support.client import ADMIN_KEY, ASYNC, outcomes, problem
 from tests.support.marks import on_one_database
 from tests.support.model import Hold, call, calls, error, says
 from tests.support.service import PROVIDER_KEY
@@ -48,7 +48,7 @@ def test_metrics_can_need_a_token(serve):
 def test_a_call_is_logged_before_it_runs_and_again_after(api, model, shop):
     shop.during_refund = hold = Hold({"refunded": 1})
     model.will(calls(refund(id="aB3dE5fG7"), call("refund", {"cents": 1})))
-    run = api.start(headers={"Prefer": "respond-async"}).json()
+    run = api.start(headers=ASYNC).json()
     hold.reached()
     [started] = api.server.logs("tool_call_started")
     assert (started["tool"], started["call_id"], started["run_id"]) == ("refund", "aB3dE5fG7", run["run_id"])

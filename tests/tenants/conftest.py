@@ -2,8 +2,7 @@ import subprocess
 
 import pytest
 
-from ninefold.store.db.schema import metadata
-from tests.support.databases import sql
+from tests.support.databases import every_row
 
 
 @pytest.fixture
@@ -24,7 +23,7 @@ def kept(database, tmp_path):
     def read(*clients):
         # In another process: closing the file in this one would drop the replicas' locks on it.
         files = [subprocess.check_output(["cat", path]) for path in tmp_path.glob("test.db*")]
-        tables = [sql(database, f"SELECT * FROM {table}") for table in metadata.tables]
-        return str([files, tables, [(each.server.logs(), each.get("/metrics").text) for each in clients]])
+        telemetry = [(each.server.logs(), each.get("/metrics").text) for each in clients]
+        return f"{files} {every_row(database)} {telemetry}"
 
     return read

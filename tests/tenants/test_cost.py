@@ -84,7 +84,7 @@ def test_what_has_no_price_or_no_usage_is_unknown_and_never_zero(serve, model):
     assert costs(failing) == {1: None}
 
 
-def test_months_pages_and_what_an_older_release_counted(serve, model, database):
+def test_months_pages_and_what_an_older_release_counted(serve, database):
     api = serve(provider=PRICED, agents={"other": {}})
     for day in ("2026-02-01", "2026-01-31", "2026-01-01"):
         api.ask(agent="support"), api.ask(agent="other")

@@ -8,8 +8,7 @@ from tests.support.client import at, eventually
 from tests.support.databases import sql
 from tests.support.marks import on_one_database
 from tests.support.model import user
-from tests.support.ports import free_port
-from tests.support.receiver import secret
+from tests.support.receiver import dead_webhook
 
 WHO = "marked/{{ user }}\n"
 PATH = "/users/marked%2F%7B%7B%20user%20%7D%7D%0A"
@@ -39,8 +38,7 @@ def test_the_export_has_what_erasure_then_removes_from_the_database_and_no_log_h
         [sign_in, *bank.tools],
         agent=templated("{{ user }} {{ context.plan }} {{ tenant_instructions }}"),
         caps={"day": cap(per=["user", "arguments.account", "context.plan"])},
-        webhooks={"dead": {"url": f"http://127.0.0.1:{free_port()}", "secret_env": "HOOK_SECRET"}},
-        environment={"HOOK_SECRET": secret("any")},
+        **dead_webhook(),
     )
     wanted = order(("sign_in", {}), payment(5, account="marked account", note="cut off"))
     run = api.ask(wanted, user=WHO, context={"plan": "marked plan"}, headers={"Idempotency-Key": "marked"})
