@@ -18,13 +18,19 @@ from tests.support.shop import READ, REFUND, Shop
 DEMO = ROOT / "app/ninefold/demo/ninefold.toml"
 
 
+def write_unguarded_demo(folder, tools, agent=""):
+    """The demo's configuration with other tools, and without its caps and rules."""
+    path = folder / "ninefold.toml"
+    unguarded = DEMO.read_text().partition("[caps.")[0].replace('rules = "shop.py"', agent)
+    path.write_text(unguarded.replace('= "shop.py', '= "' + as_module(tools)))
+    return path
+
+
 def test_it_needs_no_key_socket_or_subprocess_and_leaves_nothing_behind(monkeypatch, tmp_path, shop):
     def refuse(*arguments, **_):
         pytest.fail(f"it reached out: {arguments}")
 
-    config = tmp_path / "ninefold.toml"
-    unguarded = DEMO.read_text().partition("[caps.")[0].replace('rules = "shop.py"', "")
-    config.write_text(unguarded.replace('= "shop.py', '= "' + as_module(shop.tools)))
+    config = write_unguarded_demo(tmp_path, shop.tools)
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("MISTRAL_API_KEY", raising=False)
     monkeypatch.setenv("NINEFOLD_DATABASE_URL", "sqlite:///real.db")
@@ -166,9 +172,7 @@ def test_mistakes_in_a_test_are_named(sandbox):
 
 
 def test_a_script_reports_the_prompt_tokens_that_it_is_given_and_so_can_bring_on_a_summary(tmp_path, shop):
-    config = tmp_path / "ninefold.toml"
-    unguarded = DEMO.read_text().partition("[caps.")[0].replace('rules = "shop.py"', "context_tokens = 1000")
-    config.write_text(unguarded.replace('= "shop.py', '= "' + as_module(shop.tools)))
+    config = write_unguarded_demo(tmp_path, shop.tools, "context_tokens = 1000")
     model = ScriptedModel(REFUND, "Done.", prompt_tokens=1001)
 
     with Sandbox(config, model=model) as sandbox:

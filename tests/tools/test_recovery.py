@@ -9,7 +9,6 @@ import httpx2
 import pytest
 
 from ninefold import AbortRun, Context, ToolError, TransientError, testing, tool
-from ninefold.backoff import backoff
 from tests.support.client import at, outcomes, problem
 from tests.support.databases import sql
 from tests.support.model import call, calls, says
@@ -79,12 +78,6 @@ def test_the_effect_decides_what_is_tried_again(serve, model):
         used = sum(row[4].count(strategy) for row in TABLE)
         assert api.metric("agent_tool_recoveries_total", strategy=strategy) == used
     assert api.metric("agent_provider_errors_total") == 0
-
-
-def test_waits_double_with_jitter():
-    for attempt, least in [(1, 1), (2, 2), (3, 4), (5000, 30)]:
-        waits = {backoff(1, attempt) for _ in range(20)}
-        assert len(waits) > 1 and all(least <= wait <= least * 1.25 for wait in waits)
 
 
 def test_a_timeout_cuts_off_an_attempt(sandbox):

@@ -6,7 +6,6 @@ import pytest
 from ninefold import Context, ToolError, TransientError, testing, tool
 from tests.support.client import STREAM, at, events_of, outcomes
 from tests.support.configs import as_module
-from tests.support.loopback import Loopback, Raw
 from tests.support.marks import on_one_database
 from tests.support.model import call, calls, says
 from tests.support.shop import raising
@@ -125,15 +124,13 @@ def test_the_last_value_stands(sandbox):
 
 
 @on_one_database
-def test_it_binds_a_remote_tool(serve, model, stack):
-    paths = []
-    stack.callback((upstream := Loopback(lambda got: paths.append(got.path) or Raw(200, {"a": 1}))).close)
+def test_it_binds_a_remote_tool(serve, model, upstream):
     billing = {"openapi": str(BILLING), "base_url": upstream.url, "operations": ["getInvoice"]}
     billing["bind"] = {"customer_id": "context.customer", "X-Tenant": "tenant"}
     api = serve([signing_in()], toolsets={"billing": billing})
     model.will(calls(GET), calls(call("sign_in", {"name": "alice"})), calls(GET))
     assert outcomes(api.ask(user="visitor")) == ["forbidden", "ok", "ok"]
-    assert ["id-of-alice" in path for path in paths] == [True]
+    assert ["id-of-alice" in path for _, path, *_ in upstream.seen] == [True]
 
 
 @pytest.mark.parametrize(
