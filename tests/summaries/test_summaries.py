@@ -11,13 +11,10 @@ from tests.support.bank import order, payment, pays
 from tests.support.client import ASYNC, STREAM, at, events_of, problem
 from tests.support.configs import write_config
 from tests.support.databases import sql
-from tests.support.loopback import Raw
 from tests.support.marks import on_one_database
-from tests.support.model import Hold, call, calls, error, finishing, says, user
+from tests.support.model import BLOCKED, TOO_LONG, Hold, call, calls, error, finishing, says, user
 from tests.support.processes import ninefold
 
-TOO_LONG = error(400, "too large for model with 32768 maximum context length")
-BLOCKED = Raw(403, {"error": {"message": "Content blocked by guardrail"}, "guardrails": {"results": {}}})
 PAID = 'pay {"amount": "5", "account": "A", "note": ""}: ok'
 
 
