@@ -1,11 +1,14 @@
 """Statements that go straight to the driver, and so past SQLAlchemy's care for transactions and faults."""
 
 import asyncio
+import time
 
 import asyncpg
 import pytest
 from sqlalchemy import bindparam, exc, func, insert, select
 
+from ninefold.store.db.database import Deadlines
+from ninefold.store.db.outages import Unavailable
 from ninefold.store.db.prepared import Prepared
 from ninefold.store.db.schema import tenants
 from tests.support.databases import on_database
@@ -78,3 +81,19 @@ def test_one_dead_connection_renews_the_whole_pool(postgres_url):
         return len(dead) > 2, backend in dead
 
     assert on_database(postgres_url, work) == (True, False)
+
+
+def test_a_stall_between_preparing_a_statement_and_running_it_is_a_timeout(postgres_url):
+    async def stall(store):
+        async with store.transaction() as connection:
+            finding = asyncio.create_task(FIND.run(connection, {"ids": ["acme"]}))
+            # The process wakes to find both the server's first answer and the passed deadline.
+            asyncio.get_running_loop().call_soon(time.sleep, 1.1)
+            await finding
+
+    async def work(store):
+        with pytest.raises(Unavailable, match="did not answer in time"):
+            await stall(store)
+        return await store.read(FIND, {"ids": ["acme"]})
+
+    assert with_tenants(postgres_url, work, connections=1, deadlines=Deadlines(work=1)) == []

@@ -8,11 +8,12 @@ import prometheus_client
 import pytest
 from opentelemetry.sdk.trace import Tracer
 
-from tests.support.client import ASYNC, Client, eventually, outcomes
-from tests.support.configs import write_config
+from tests.support.client import ASYNC, Client, at, eventually, outcomes, problem
+from tests.support.configs import config_for, write_config
 from tests.support.databases import sql
 from tests.support.model import Hold
 from tests.support.processes import Process
+from tests.support.service import InThread
 from tests.support.shop import raising, refunding
 
 GATED = '''
@@ -97,3 +98,15 @@ def test_broken_metrics_traces_and_exceptions_reach_no_run(serve, model, shop, m
     assert (run["status"], outcomes(run)) == ("completed", ["tool_failed", "ok"])
     assert api.server.logs("tool_exception")[0]["incomplete"]
     assert all(api.metric("agent_telemetry_faults_total", kind=kind) for kind in ("metric", "trace"))
+
+
+def test_a_request_that_meets_a_fault_of_the_service_logs_it_under_that_name(database, model, shop, tmp_path):
+    server = InThread(config_for(model.url, shop.tools), database, None, None, tmp_path)
+    try:
+        api = Client(server.url).tenant("acme")
+        run = api.ask()
+        sql(database, "UPDATE entries SET seq = 99 WHERE seq = 0")
+        problem(api.get(at(run)), 500, "internal_error")
+    finally:
+        server.stop()
+    assert [each["error_type"] for each in server.logs("internal_error")] == ["IllegalEntry"]

@@ -103,6 +103,8 @@ def handle_errors(app: FastAPI) -> None:
         return response
 
     @app.exception_handler(Exception)
-    async def broken(_: Request, __: Exception) -> Response:
-        # The exception goes on to the server, which logs it.
+    async def broken(request: Request, error: Exception) -> Response:
+        # The exception also goes on to the server, whose log may be another, and does not use this name.
+        if service := request.app.state.service:
+            service.telemetry.logger.error("internal_error", error=error)
         return _problem(500, "internal_error", "The service met a fault of its own. See its log.")

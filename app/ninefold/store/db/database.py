@@ -16,11 +16,11 @@ from contextlib import asynccontextmanager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
-import asyncpg
-from sqlalchemy import URL, Executable, Table, exc, false, text, update
+from sqlalchemy import URL, Executable, Table, false, text, update
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from ninefold.errors import RequestError
 from ninefold.store.db.clean_up import clean_up
 from ninefold.store.db.connector import is_pooled
 from ninefold.store.db.dialects import insert_into
@@ -188,9 +188,8 @@ class Database:
                     is_late = time.monotonic() >= deadline - 0.01
                     if not self.is_sqlite:
                         await clean_up(connection, error)
-                    if is_late and isinstance(
-                        error, exc.DBAPIError | asyncpg.PostgresError | asyncpg.InterfaceError
-                    ):
+                    # A driver that is cut between two of its own steps can raise anything.
+                    if is_late and isinstance(error, Exception) and not isinstance(error, RequestError):
                         raise Unavailable("timeout") from error
                     raise
                 finally:
