@@ -67,8 +67,8 @@ def test_a_send_whose_answer_is_lost_makes_one_run(chat, page, model, shop, then
     assert (sent[0], api.spoken(only_run(api)).count("user: Refund it"), shop.refunds) == (200, 1, ["A1"])
 
 
-def send_while_reloading(page, text, before_the_new_page=lambda: None):
-    """The old page learns that its first message is stored after the reload began, and draws no more."""
+def send_while_reloading(page, text, before_the_new_page=lambda: None, *, draws=False):
+    """The old page learns that its first message is stored after the reload began."""
     posts = []
 
     def hold_the_first_post(route):
@@ -83,8 +83,9 @@ def send_while_reloading(page, text, before_the_new_page=lambda: None):
     page.route("**/conversations", hold_the_first_post)
     say(page, text)
     eventually(lambda: page.wait_for_timeout(20) or posts)
-    page.evaluate("() => { window.setTimeout = () => 0; }")
-    page.route(page.url.partition("#")[0], answer_the_old_page_first)
+    if not draws:
+        page.evaluate("() => { window.setTimeout = () => 0; }")
+    page.route(page.url.partition("#")[0], answer_the_old_page_first, times=1)
     page.reload()
 
 
@@ -97,6 +98,21 @@ def test_a_first_message_that_is_stored_while_the_page_reloads_keeps_its_convers
     send_while_reloading(page, "Second")
     shows(page, "Second", "Done.")
     assert len(api.read("/conversations")["items"]) == 2
+
+
+def test_a_chat_keeps_its_conversation_if_its_address_changes_while_the_page_reloads(console, page):
+    api = console()
+
+    def the_old_page_changes_its_address():
+        eventually(lambda: page.wait_for_timeout(20) or "?id=" in page.url)
+
+    send_while_reloading(page, "First", the_old_page_changes_its_address, draws=True)
+    shows(page, "First", "Done.")
+    assert page.url.endswith(f"?id={only_run(api)['conversation_id']}")
+    page.goto("about:blank")
+    page.goto(f"{api.url}/console/#/chat")  # A new visit is not a reload, so it begins a new chat.
+    shows(page, "The tools are real")
+    assert page.evaluate("() => location.hash") == "#/chat"
 
 
 def test_a_new_chat_can_be_begun_if_that_conversation_is_erased_meanwhile(console, page):

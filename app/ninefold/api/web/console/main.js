@@ -8,6 +8,7 @@
 
 import { get } from "./api.js";
 import { button, failure, fill, h } from "./dom.js";
+import { enter } from "./entry.js";
 import { showTrouble } from "./live.js";
 import { changeKey, may, remembered, session } from "./session.js";
 import { chat } from "./views/chat.js";
@@ -68,8 +69,7 @@ async function show(notice) {
   shown.abort();
   const { signal } = (shown = new AbortController());
   const [, path, search] = location.hash.match(/^#?([^?]*)\??(.*)/);
-  if (!history.state) history.replaceState({ entry: Math.random() }, "");
-  const place = remembered(`place ${history.state.entry}`);
+  const place = remembered(`place ${enter()}`);
   const query = Object.fromEntries(new URLSearchParams(search));
   const refresh = (said) => signal.aborted || show(said);
   const later = [];
