@@ -81,14 +81,18 @@ class Exported:
             self._note("Messages that one run took together were joined.")
         return "\n\n".join(map(self._text, messages)) or "Go on."
 
-    def _without_secrets(self, context: Json) -> Json:
-        """A run's context holds its tenant's too, where a backend's credential may be kept."""
+    def _without_secrets(self, context: Any) -> Any:
+        """A run's context holds its tenant's too, where a backend's credential may be kept, at any depth."""
+        if isinstance(context, list):
+            return list(map(self._without_secrets, context))
+        if not isinstance(context, dict):
+            return context
         kept = {}
         for key, value in context.items():
             if is_named_like_a_secret(key):
                 self._note(f"The context's {readable(key)} is named like a secret, and was left out.")
             else:
-                kept[key] = self._without_secrets(value) if isinstance(value, dict) else value
+                kept[key] = self._without_secrets(value)
         return kept
 
     def _text(self, message: Json) -> str:
