@@ -125,7 +125,8 @@ def test_verify_checks_summaries_and_what_they_were_made_from(start, database, k
     ],
 )
 def test_a_summary_that_fails_falls_back_to_trimming_loudly(start, model, summariser, reply, code):
-    api = start(agent={"deadline": 6})
+    hangs = isinstance(reply, Hold)  # A summary gets a third of the deadline, and only this one must miss it.
+    api = start(agent={"deadline": 6} if hangs else None)
     run, summariser.reply = until_a_summary_is_due(api), reply
 
     answer = api.say(run).json()
@@ -137,7 +138,7 @@ def test_a_summary_that_fails_falls_back_to_trimming_loudly(start, model, summar
     assert (api.detail(answer)["summary"]["failure"], api.bank.paid) == (code, [5])
     # The next summary takes the trimmed turns in.
     summariser.reply = None
-    assert [each["messages_left_out"] for each in chat(api, run, 3)] == [6, 6, 0]
+    assert [each["messages_left_out"] for each in chat(start() if hangs else api, run, 3)] == [6, 6, 0]
     assert "amount" in summariser.asked[-1]["messages"][0]["user"] and api.replay(run)["ok"]
 
 
@@ -261,7 +262,9 @@ def test_staffs_words_and_half_an_emoji_reach_the_summary_as_text(start, model, 
     api.post(at(run, "/release")).raise_for_status()
     chat(api, run)
 
-    assert {"staff": "I promise a voucher."} in [m for each in summariser.asked for m in each["messages"]]
+    summarised = [m for each in summariser.asked for m in each["messages"]]
+    assert {"staff": "I promise a voucher."} in summarised
+    assert summarised[1]["calls"][0]["arguments"]["note"] == "?\n" + "x" * 400
     api.goes_on(run)
 
 
