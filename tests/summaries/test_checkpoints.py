@@ -9,8 +9,8 @@ from pydantic import AfterValidator
 
 from ninefold import History, ToolError, rule, tool
 from ninefold.domain import codec
-from tests.summaries.conftest import FILLER, chat, checkpoint_seq
-from tests.support.bank import fate, order, payment, pays
+from tests.summaries.conftest import FILLER, LIMIT, chat, checkpoint_seq
+from tests.support.bank import LOOK_UP, fate, order, payment, pays
 from tests.support.client import ASYNC, Follower, at, events_of, eventually, outcomes, problem
 from tests.support.configs import as_module
 from tests.support.databases import sql
@@ -36,7 +36,7 @@ def test_a_turn_with_a_new_write_reads_only_the_tail(start, database, loaded):
     for amount in range(6, 16):  # Some of these turns summarise, and move the checkpoint.
         first = checkpoint_seq(database)
         loaded.clear()
-        assert tries(api, run, ("look_up", {}), payment(amount)) == ["ok", "ok"]
+        assert tries(api, run, LOOK_UP, payment(amount)) == ["ok", "ok"]
         assert min(loaded) == first > 0
     assert checkpoint_seq(database) > 60
     api.goes_on(run)
@@ -69,7 +69,7 @@ def test_a_deploy_that_only_changes_a_validator_sees_them_too(serve, model, summ
             """Use to pay."""
             return "paid"
 
-        return serve([pay], agent={"context_tokens": 400})
+        return serve([pay], agent=LIMIT)
 
     model.otherwise = summariser.answer
     old = replica(lambda text: text)
@@ -84,7 +84,7 @@ def test_a_renamed_tool_is_known_by_its_calls_before_the_checkpoint(start, serve
     old = start()
     chat(old, run := pays(old, 5))
     renamed = {"python": as_module(old.bank.tools), "tools": {"pay": {"name": "pay_out"}}}
-    new = serve([], toolsets={"bank": renamed}, agent={"context_tokens": 400})
+    new = serve([], toolsets={"bank": renamed}, agent=LIMIT)
     assert tries(new, run, ("pay_out", {"amount": 5})) == ["repeated_call"]
 
 
@@ -96,7 +96,7 @@ def test_a_rule_is_given_the_calls_before_the_checkpoint(start):
             raise ToolError("not_looked_up", "Look the account up first.")
 
     api = start(agent={"rules": as_module([looked_up_first])})
-    for first, outcome in [(order(("look_up", {})), "ok"), ("Hello", "not_looked_up")]:
+    for first, outcome in [(order(LOOK_UP), "ok"), ("Hello", "not_looked_up")]:
         chat(api, run := api.ask(first))
         assert tries(api, run, payment(5)) == [outcome]
 
@@ -183,10 +183,10 @@ def test_a_checkpoint_that_cannot_be_stored_fails_no_turn(start, database):
 
 
 @on_one_database
-@pytest.mark.parametrize("wanted", [("look_up", {}), payment(5, note="x" * 5000)])
+@pytest.mark.parametrize("wanted", [LOOK_UP, payment(5, note="x" * 5000)])
 def test_a_call_of_which_the_checkpoint_keeps_only_the_name_is_not_repeated(start, serve, wanted):
     tools = {"python": as_module(start().bank.tools), "tools": {"look_up": {"repeat": "never"}}}
-    api = serve([], toolsets={"bank": tools}, agent={"context_tokens": 400})
+    api = serve([], toolsets={"bank": tools}, agent=LIMIT)
     chat(api, run := api.ask(order(wanted)))
     assert tries(api, run, wanted) == ["repeated_call"]
 
