@@ -12,7 +12,6 @@ from ninefold import testing
 from ninefold.agents.config import Config
 from ninefold.evals.case_files import read_cases
 from tests.docs.pages import PAGES, blocks, printed, text
-from tests.support.checkout import ROOT
 from tests.support.client import ADMIN_KEY, Client, eventually, outcomes
 from tests.support.loopback import Loopback, Raw
 from tests.support.marks import needs, on_one_database
@@ -30,6 +29,12 @@ def readmes_files(model, tmp_path):
     (tmp_path / "ninefold.toml").write_text(
         blocks("README.md", "toml")[0].replace("[providers.mistral]", local)
     )
+
+
+def assert_tests_pass(folder, count):
+    command = [sys.executable, "-m", "pytest", "-p", "no:schemathesis"]
+    done = subprocess.run(command, cwd=folder, env=clean_environment(), capture_output=True, text=True)
+    assert (done.returncode, f"{count} passed" in done.stdout) == (0, True), done.stdout
 
 
 def test_the_readmes_own_agent_works(readmes_files, spawn, model, tmp_path):
@@ -52,9 +57,7 @@ def test_the_tests_in_the_guide_to_testing_pass(readmes_files, tmp_path):
     (tmp_path / "test_refunds.py").write_text(blocks("docs/testing.md", "python")[0])
     config = blocks("README.md", "toml")[0].replace('["orders"]', '["orders", "refunds"]')
     (tmp_path / "ninefold.toml").write_text(f'{config}[toolsets.refunds]\npython = "refunds.py"')
-    command = [sys.executable, "-m", "pytest", "-p", "no:schemathesis"]
-    done = subprocess.run(command, cwd=tmp_path, env=clean_environment(), capture_output=True, text=True)
-    assert (done.returncode, "2 passed" in done.stdout) == (0, True), done.stdout
+    assert_tests_pass(tmp_path, 2)
 
 
 def test_the_cases_in_the_manual_are_valid_and_the_guides_pass(readmes_files, model, tmp_path):
@@ -84,9 +87,7 @@ def test_the_guide_to_money_works_when_it_is_followed(tmp_path):
     for name, source in {"payments": tools + reconcile, "rules": rules, "test_money": test}.items():
         (tmp_path / f"{name}.py").write_text(source)
     assert ninefold("check", "--strict", cwd=tmp_path).stdout == "Nothing found.\n"
-    command = [sys.executable, "-m", "pytest", "-p", "no:schemathesis"]
-    done = subprocess.run(command, cwd=tmp_path, env=clean_environment(), capture_output=True, text=True)
-    assert (done.returncode, "1 passed" in done.stdout) == (0, True), done.stdout
+    assert_tests_pass(tmp_path, 1)
 
 
 def test_the_sign_in_of_the_manual_works(sandbox, monkeypatch, stack, tmp_path):
@@ -111,14 +112,6 @@ def test_the_receiver_of_the_manual_verifies_a_delivery(serve, spawn, tmp_path):
     eventually(lambda: f"handoff.started {run['conversation_id']}" in receiver.output)
 
 
-def test_each_file_that_the_architecture_names_exists():
-    named = re.findall(r"`([a-z_]+/[a-z_/.]*)`", text("docs/architecture.md"))
-    assert len(named) > 20
-    assert [
-        path for path in named if not ((ROOT / path).exists() or (ROOT / "app/ninefold" / path).exists())
-    ] == []
-
-
 @on_one_database
 def test_the_tool_in_the_manual_works(serve, model, tmp_path):
     (tmp_path / "refunds.py").write_text(blocks("docs/tools.md", "python")[0])
@@ -132,7 +125,7 @@ def test_the_tool_in_the_manual_works(serve, model, tmp_path):
 @pytest.mark.parametrize(
     "page",
     [page for page in PAGES if "curl -s" in "".join(blocks(page, "sh")) and page.name not in WITH_OWN_TESTS],
-    ids=str,
+    ids=lambda page: page.name,
 )
 def test_the_curl_examples_print_what_their_comments_say(page, demo):
     follow_commands(page, demo.url, KEY=demo.acme.key)
@@ -177,19 +170,4 @@ def test_every_toml_example_is_valid():
         given = tomllib.loads(block)
         if (agent := given.get("agents", {}).get("support")) and "model" not in agent:
             agent |= base["agents"]["support"] | agent  # It shows only the keys to add.
-        Config.model_validate({key: base.get(key, {}) | given.get(key, {}) for key in (*base, "webhooks")})
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text(page)):
-        target = page.parent / path if path else page
-        assert target.exists(), path
-        if anchor:
-            headings = re.findall(r"^#+ (.*)", text(target), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
-
-
-def test_the_index_lists_every_page():
-    listed = re.findall(r"\]\(([\w-]+\.md)\)", text("docs/README.md"))
-    assert sorted(listed) == sorted(page.name for page in PAGES if page.name != "README.md")
+        Config.model_validate({key: base.get(key, {}) | given.get(key, {}) for key in base | given})

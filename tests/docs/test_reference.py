@@ -79,6 +79,8 @@ def assert_default(cell, default, name):
         assert (
             float(number.replace(",", "")) * {"KiB": 2**10, "MiB": 2**20, "MB": 10**6}.get(unit, 1) == default
         ), name
+    elif isinstance(default, str) and cell.startswith("`"):  # Any other cell describes its default in words.
+        assert quoted(cell)[0].strip('"') == default, name
 
 
 @pytest.mark.parametrize("section", SECTIONS, ids=lambda section: section.__name__)
