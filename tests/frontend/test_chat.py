@@ -109,8 +109,12 @@ def test_a_chat_keeps_its_conversation_if_its_address_changes_while_the_page_rel
     send_while_reloading(page, "First", the_old_page_changes_its_address, draws=True)
     shows(page, "First", "Done.")
     assert page.url.endswith(f"?id={only_run(api)['conversation_id']}")
+
+    # A new visit begins a new chat, even if it is reloaded before its scripts have run.
     page.goto("about:blank")
-    page.goto(f"{api.url}/console/#/chat")  # A new visit is not a reload, so it begins a new chat.
+    page.route("**/main.js", lambda route: route.abort(), times=1)
+    page.goto(f"{api.url}/console/#/chat")
+    page.reload()
     shows(page, "The tools are real")
     assert page.evaluate("() => location.hash") == "#/chat"
 

@@ -8,7 +8,6 @@
 
 import { get } from "./api.js";
 import { button, failure, fill, h } from "./dom.js";
-import { enter } from "./entry.js";
 import { showTrouble } from "./live.js";
 import { changeKey, may, remembered, session } from "./session.js";
 import { chat } from "./views/chat.js";
@@ -69,7 +68,9 @@ async function show(notice) {
   shown.abort();
   const { signal } = (shown = new AbortController());
   const [, path, search] = location.hash.match(/^#?([^?]*)\??(.*)/);
-  const place = remembered(`place ${enter()}`);
+  // If the address changes after a reload has begun, Chromium drops the entry's state, but keeps its key.
+  if (!history.state) history.replaceState({ entry: window.navigation?.currentEntry?.key ?? Math.random() }, "");
+  const place = remembered(`place ${history.state.entry}`);
   const query = Object.fromEntries(new URLSearchParams(search));
   const refresh = (said) => signal.aborted || show(said);
   const later = [];
