@@ -119,6 +119,20 @@ def test_a_chat_keeps_its_conversation_if_its_address_changes_while_the_page_rel
     assert page.evaluate("() => location.hash") == "#/chat"
 
 
+def test_a_first_message_that_is_sent_after_a_reload_shows_its_own_agent_and_user(console, page):
+    console(agents={"sales": {}})
+    expect(page.get_by_label("Agent")).to_have_value("sales")
+    page.get_by_label("Agent").select_option("support")
+    page.route("**/conversations", lambda route: route.abort())
+    say(page, "Hi")
+    expect(page.get_by_text("Trying again")).to_be_visible()
+    page.reload()
+    page.unroute_all(behavior="ignoreErrors")
+    shows(page, "Hi", "Done.")
+    expect(page.get_by_label("Agent")).to_have_value("support")
+    expect(page.get_by_label("As user")).to_have_value("alice")
+
+
 def test_a_new_chat_can_be_begun_if_that_conversation_is_erased_meanwhile(console, page):
     api = console()
     page.route("**/events*", lambda route: route.abort())  # The old page must not hear of the erasure.

@@ -42,6 +42,12 @@ export async function chat({ query, signal }) {
     signal,
   });
 
+  /** The first message may have been sent before a reload, or before the fields were changed. */
+  async function showParties(id) {
+    const begun = await get(`/conversations/${id}`);
+    if (id === client.id) [agent.value, user.value] = [begun.agent, begun.user ?? ""];
+  }
+
   function update() {
     const { id, timeline, trouble } = client;
     if (id !== shownId) {
@@ -50,6 +56,7 @@ export async function chat({ query, signal }) {
       agent.disabled = user.disabled = Boolean(id);
       const shown = id ? [link(`/conversations/${id}`, {}, "Timeline"), link("/chat", {}, "New chat")] : [];
       links.replaceChildren(...shown);
+      if (id && id !== stored?.id) showParties(id).catch(() => {});
     }
     const isAtEnd = message.getBoundingClientRect().top < innerHeight;
     showLog(timeline.items);
