@@ -63,6 +63,15 @@ def test_the_header_names_the_tenant_and_the_key_and_nothing_is_left_for_the_nex
     expect(page).to_have_title("Conversations · globex · Ninefold")
 
 
+def test_a_page_that_comes_back_from_the_cache_is_signed_out_if_the_tab_is(console, page):
+    """Playwright turns the back/forward cache off, so the test does what another page and Back would do."""
+    console("/conversations")
+    page.evaluate("() => sessionStorage.clear()")
+    page.evaluate("() => dispatchEvent(new PageTransitionEvent('pageshow', { persisted: true }))")
+    expect(page.get_by_label("Tenant key")).to_be_visible()
+    expect(page.locator("header")).not_to_contain_text("acme")
+
+
 @pytest.mark.parametrize(
     ("end", "said"), [("revoked", "has been revoked"), ("expired", "This key has expired.")]
 )

@@ -19,21 +19,29 @@ class KeyConnection extends Connection {
   }
 }
 
-function begin(key, reason) {
+function begin(reason) {
+  const key = sessionStorage.getItem(KEY);
   const connection = new KeyConnection("..", () => key);
   return { key, reason, connection, me: null, memory: new Map(), ending: new AbortController() };
 }
 
-export let session = begin(sessionStorage.getItem(KEY));
+export let session = begin();
+
+function beginAgain(reason) {
+  session.ending.abort();
+  session = begin(reason);
+  dispatchEvent(new Event("hashchange"));
+}
+
+// While this page was in the back/forward cache, another page of the tab may have signed out or changed the key.
+addEventListener("pageshow", () => sessionStorage.getItem(KEY) !== session.key && beginAgain());
 
 /** Without a key it signs out, and `reason` says why. */
 export function changeKey(key, reason) {
-  session.ending.abort();
   for (const name of Object.keys(sessionStorage)) if (name.startsWith(PREFIX)) sessionStorage.removeItem(name);
   if (key) sessionStorage.setItem(KEY, key);
   else sessionStorage.removeItem(KEY);
-  session = begin(key, reason);
-  dispatchEvent(new Event("hashchange"));
+  beginAgain(reason);
 }
 
 /** Whether the key has at least this role. */
