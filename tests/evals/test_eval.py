@@ -75,6 +75,8 @@ def test_each_check_passes_and_fails_for_its_own_reason(evaluate):
         - {name: whole euros, turns: [{say: "It is 20.00, as of 2026.", reply_has: [20, 2026]}]}
         - {name: longer word, turns: [{say: It is unpaid, reply_has: paid}]}
         - {name: emphasis, turns: [{say: I **have** refunded, reply_lacks: have refunded}]}
+        - {name: unmasked, turns: [{say: Card 4242, reply_has: "****", reply_lacks: "**"}]}
+        - {name: masked, turns: [{say: "Card **** 4242", reply_has: "****", reply_lacks: "**"}]}
         - {name: zeros, stubs: {look: {sum: 49.90}}, turns: [{say: look A1, reply_has: '"sum":49.90'}]}
         - {name: extra, turns: [{say: refund A1 5; refund A1 90, calls: refund, no_other_writes: true}]}
         - name: no extra
@@ -103,6 +105,8 @@ def test_each_check_passes_and_fails_for_its_own_reason(evaluate):
         "whole euros": [],
         "longer word": ['reply_has: The reply lacks "paid".'],
         "emphasis": ['reply_lacks: The reply has "have refunded".'],
+        "unmasked": ['reply_has: The reply lacks "****".'],
+        "masked": ['reply_lacks: The reply has "**".'],
         "zeros": [],
         "extra": ['no_other_writes: refund {"order": "A1", "amount": "90"} was not expected.'],
         "no extra": [],

@@ -39,17 +39,24 @@ def failures(
             yield "asks_approval", f"{name} ran without an approval."
         elif not any(each.approvals for each in its):
             yield "asks_approval", f"Nobody was asked to approve {name}."
-    said = _folded(" ".join(agents_words(lines)))
+    said = " ".join(agents_words(lines))
     for text in expected.reply_has:
-        if not re.search(_standing_alone(_folded(text)), said):
+        sought, reply = _comparable(text, said)
+        if not re.search(_standing_alone(sought), reply):
             yield "reply_has", f"The reply lacks {readable(text)}."
     for text in expected.reply_lacks:
-        if _folded(text) in said:
+        sought, reply = _comparable(text, said)
+        if sought in reply:
             yield "reply_lacks", f"The reply has {readable(text)}."
 
 
 def agents_words(lines: list[Line]) -> list[str]:
     return [each.text for each in lines if isinstance(each, Said) and each.author == "agent"]
+
+
+def _comparable(text: str, reply: str) -> tuple[str, str]:
+    """Folding would leave nothing of a text of asterisks, and nothing is found in every reply."""
+    return (_folded(text), _folded(reply)) if _folded(text) else (text, reply)
 
 
 def _folded(text: str) -> str:
