@@ -112,10 +112,12 @@ def test_a_write_that_failed_or_was_refused_is_still_expected_with_its_amount(li
 
 
 def test_a_secret_in_the_context_is_left_out_and_an_open_approval_is_no_refusal(live, evaluate):
-    live.tenant("acme", context={"backend": {"api_token": "tok_live_1"}, "currency": "EUR"})
+    secrets = {"backend": {"api_token": "tok_live_1"}, "shops": [{"url": "u", "api_token": "tok_live_2"}]}
+    live.tenant("acme", context=secrets | {"currency": "EUR"})
     exported = live.export(live.ask("refund A1 500"))
     [case] = YAML(typ="safe").load(exported.stdout)
-    assert (case["context"], "tok_live" in exported.stdout) == ({"backend": {}, "currency": "EUR"}, False)
+    assert case["context"] == {"backend": {}, "shops": [{"url": "u"}], "currency": "EUR"}
+    assert "tok_live" not in exported.stdout
     tried = {"tool": "refund", "arguments": {"order": "A1", "amount": "500"}}
     assert case["turns"] == [
         {"say": "refund A1 500", "approve": False, "asks_approval": ["refund"], "tries": [tried]}
