@@ -141,7 +141,8 @@ def test_a_restore_forgets_what_the_manual_says(restored):
 
     assert api.using(restored.revoked.key).read(at(restored.erased))["user"] == "erin"
     problem(api.using(restored.new_key).get("/me"), 401, "unauthorized")
-    assert eventually(lambda: set(business.receiver.taken), 60) == restored.delivered
+    # If the delivery failed three times before the backup, its next try is over a minute away.
+    assert eventually(lambda: set(business.receiver.taken), 100) == restored.delivered
 
 
 def test_the_manuals_steps_make_no_write_again_and_keep_what_the_backup_knew(restored, model, tmp_path):
