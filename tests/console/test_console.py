@@ -2,6 +2,7 @@ import re
 
 from playwright.sync_api import expect
 
+from tests.frontend.visitor import say
 from tests.support.client import at, outcomes
 from tests.support.model import call, calls, error, says
 from tests.support.shop import raising, read, refund, refunding
@@ -18,6 +19,7 @@ def test_a_refund_is_approved_by_keyboard_and_enter_in_the_reason_decides_nothin
         page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     expect(main).to_contain_text('"order_id": "A2"')
+    expect(page.get_by_label("Reason")).to_have_count(1)
     page.get_by_label("Reason").fill("Too much.")
     page.keyboard.press("Enter")
     page.keyboard.type(" Far too much.")
@@ -31,7 +33,7 @@ def test_an_unknown_outcome_is_resolved(api, model, shop, console, page):
     shop.during_refund = raising(ConnectionError())
     model.will(refunding())
     main = console("/inbox")
-    expect(main).to_contain_text("Nothing waits")
+    expect(page.get_by_text("Nothing waits")).to_be_visible()
     run = api.ask()
     page.get_by_role("link", name="Inbox").click()
     page.get_by_role("button", name="Approve").click()
@@ -42,33 +44,28 @@ def test_an_unknown_outcome_is_resolved(api, model, shop, console, page):
     expect(main).to_contain_text("Resolved")
     assert len(api.read("/effects", state="not_happened")["items"]) == 1
     page.reload()
-    expect(main).to_contain_text("No write has an unknown outcome.")
+    expect(page.get_by_text("No write has an unknown outcome.")).to_be_visible()
     expect(console(at(run))).to_contain_text(f"Resolved: it did not happen · {api.key_id}")
 
 
-def test_a_chat_outlives_a_visit_to_its_timeline_and_marks_a_recovery(demo, page):
-    def say(text):
-        expect(page.locator("form[aria-busy=true]")).to_have_count(0)
-        page.get_by_label("Message").fill(text)
-        page.keyboard.press("Enter")
-
-    page.goto(f"{demo.url}/console/#/chat")
-    page.get_by_label("Tenant key").fill(demo.acme.key)
-    page.keyboard.press("Enter")
-    say("Show me a recovery")
+def test_a_chat_outlives_a_visit_to_its_timeline_and_marks_a_recovery(demo, visit, page):
+    visit(demo.acme, "/chat")
+    say(page, "Show me a recovery")
     expect(page.locator(".badge")).to_have_text(["ok", "retry"])
-    say("Refund 150 of T1003")
+    say(page, "Refund 150 of T1003")
     expect(page.get_by_role("button", name="Approve")).to_be_visible()
     page.get_by_role("link", name="Timeline").click()
+    expect(page.locator("h1")).to_have_text("Conversation")
     page.go_back()
     expect(page.get_by_role("log")).to_contain_text("Show me a recovery")
-    say("Well?")
+    say(page, "Well?")
     expect(page.locator(".user", has_text="Well?")).to_contain_text("queued")
     page.get_by_role("button", name="Approve").click()
     expect(page.get_by_role("log")).to_contain_text(re.compile(r"refunded 150\.00.*Well\?I am a script"))
     expect(page.get_by_text("queued")).to_have_count(0)
     page.get_by_role("link", name="New chat").click()
     expect(page.get_by_role("log")).to_contain_text("The tools are real")
+    expect(page).to_have_url(f"{demo.url}/console/#/chat")  # An old chat says the same while it loads.
 
 
 def test_from_health_to_a_conversation_to_its_replay(api, model, console, page):
@@ -113,8 +110,7 @@ def test_html_from_a_user_a_model_and_a_tool_stays_text_and_fits_a_phone(api, mo
     model.will(calls(call(f"name {html}"), refund(f"order {html}")), says(f"model {html}"))
     main = console("/chat")
     page.get_by_label("As user").fill(f"who {html}")
-    page.get_by_label("Message").fill(f"user {html}")
-    page.keyboard.press("Enter")
+    say(page, f"user {html}")
     page.get_by_role("button", name="Approve").click()
     is_text(main, "user", "name", "order", "tool", "model")
     page.get_by_role("link", name="Timeline").click()
@@ -126,19 +122,19 @@ def test_html_from_a_user_a_model_and_a_tool_stays_text_and_fits_a_phone(api, mo
     is_text(console("/health"))
 
 
-def test_a_template_is_rerun_as_one_and_the_chat_does_not_start_on_a_canary(serve, model, page, tmp_path):
+def test_a_template_is_rerun_as_one_and_the_chat_does_not_start_on_a_canary(
+    serve, model, visit, page, tmp_path
+):
     (tmp_path / "support.md").write_text("You help {{ user }}.")
     agent = {"instructions": "", "instructions_file": "support.md", "canary": {"agent": "next", "share": 0}}
     api = serve(agent=agent, agents={"next": {}})
-    page.goto(f"{api.url}/console/#{at(api.ask(user='alice'), '/replay')}")
-    page.get_by_label("Tenant key").fill(api.key)
-    page.keyboard.press("Enter")
+    main = visit(api, at(api.ask(user="alice"), "/replay"))
     expect(page.get_by_label("Instructions")).to_have_value("You help {{ user }}.")
     page.get_by_label("Instructions").fill("Be kind to {{ user }}.")
     page.get_by_role("button", name="Rerun").click()
-    expect(page.locator("main")).to_contain_text("No decision changed")
+    expect(main).to_contain_text("No decision changed")
     assert model.instructions == "Be kind to alice."
-    page.goto(f"{api.url}/console/#/chat")
+    visit(api, "/chat")
     expect(page.get_by_label("As user")).to_be_visible()
     expect(page.get_by_label("Agent")).to_have_value("support")
 
@@ -191,5 +187,4 @@ def test_a_browser_that_cannot_keep_digits_says_so(api, model, console, page):
     page.add_init_script(
         "{ const own = JSON.parse; JSON.parse = (text, f) => own(text, f && ((k, v) => f(k, v))); }"
     )
-    page.reload()
     expect(console("/inbox")).to_contain_text("1234567890123456800 (this browser may have rounded it)")

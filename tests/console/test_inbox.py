@@ -1,3 +1,5 @@
+import time
+
 import pytest
 from playwright.sync_api import expect
 
@@ -139,14 +141,16 @@ def test_new_items_arrive_by_their_wait_and_move_nothing_under_the_pointer(api, 
 
 def test_a_card_that_has_just_appeared_takes_no_click(api, model, console, page, hidden):
     console("/inbox")
+    page.evaluate("""() => {
+        new MutationObserver(() => {
+            const button = document.querySelector("button[value=approve]");
+            window.atFirst ??= button && getComputedStyle(button).pointerEvents;
+        }).observe(document.body, { childList: true, subtree: true });
+    }""")
     asks(api, model, "A1")
     hidden(False)
-    takes_clicks = """() => {
-        const button = document.querySelector("button[value=approve]");
-        return button && getComputedStyle(button).pointerEvents;
-    }"""
-    assert page.wait_for_function(takes_clicks).json_value() == "none"
     expect(card(page, "A1").get_by_role("button", name="Approve")).to_have_css("pointer-events", "auto")
+    assert page.evaluate("() => atFirst") == "none"
 
 
 def test_the_second_person_sees_who_decided_and_what(api, model, shop, visit, page, hidden):
@@ -208,7 +212,8 @@ def test_a_card_says_that_its_approval_is_gone(api, model, console, page, hidden
 
 
 def test_polling_outlives_an_outage_and_stops_when_hidden_or_left(api, model, console, page, hidden):
-    page.clock.install()
+    page.clock.install(time=time.time() - 3600)
+    page.clock.pause_at(time.time())  # So no look is under way unless the test has asked for one.
     console("/inbox")
     page.route("**/approvals?*", lambda route: route.abort())
     page.clock.run_for(3000)
@@ -219,16 +224,15 @@ def test_polling_outlives_an_outage_and_stops_when_hidden_or_left(api, model, co
     expect(card(page, "A1")).to_be_visible()
     expect(page.locator("#trouble")).to_be_empty()
 
-    def requests_in_a_minute():
+    def requests_in_a_minute(*, is_hidden):
         page.evaluate(
             "() => { window.own ??= fetch; window.sent = 0; fetch = (...all) => (sent++, own(...all)); }"
         )
+        hidden(is_hidden)
         page.clock.run_for(60_000)
         return page.evaluate("() => sent")
 
-    hidden(True)
-    assert requests_in_a_minute() == 0
+    assert requests_in_a_minute(is_hidden=True) == 0
     console("/conversations")
     expect(page.locator("h1")).to_have_text("Conversations")
-    hidden(False)
-    assert requests_in_a_minute() == 0
+    assert requests_in_a_minute(is_hidden=False) == 0

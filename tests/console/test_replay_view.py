@@ -36,6 +36,7 @@ def test_a_replay_shows_progress_goes_on_while_away_and_can_be_cancelled(api, mo
     model.will(hold := Hold())
     page.get_by_role("button", name="Rerun").click()
     expect(main).to_contain_text("Replaying… 0 of 3 steps")
+    hold.reached()
     with page.expect_event("requestfailed"):
         page.get_by_role("button", name="Cancel").click()
     expect(main).to_contain_text("Cancelled after 0 of 3 steps.")
