@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.frontend.visitor import YES, only_run, say, shows
+from tests.frontend.visitor import YES, only_run, say, shows, until
 from tests.support.client import at, eventually
 from tests.support.model import Hold, calls, chunk, echoes, error, says, stream
 from tests.support.shop import Shop, read, refunding
@@ -62,7 +62,7 @@ def test_a_send_whose_answer_is_lost_makes_one_run(chat, page, model, shop, then
     page.unroute_all(behavior="ignoreErrors")
     shows(page, "Refunded.")
     say(page, "Bye")  # Messages go in order, so no copy is left behind this one.
-    eventually(lambda: page.wait_for_timeout(20) or "user: Bye" in api.spoken(only_run(api)))
+    until(page, lambda: "user: Bye" in api.spoken(only_run(api)))
     expect(page.get_by_text("Refund it", exact=True)).to_have_count(1)
     assert (sent[0], api.spoken(only_run(api)).count("user: Refund it"), shop.refunds) == (200, 1, ["A1"])
 
@@ -82,7 +82,7 @@ def send_while_reloading(page, text, before_the_new_page=lambda: None, *, draws=
 
     page.route("**/conversations", hold_the_first_post)
     say(page, text)
-    eventually(lambda: page.wait_for_timeout(20) or posts)
+    until(page, lambda: posts)
     if not draws:
         page.evaluate("() => { window.setTimeout = () => 0; }")
     page.route(page.url.partition("#")[0], answer_the_old_page_first, times=1)
@@ -104,7 +104,7 @@ def test_a_chat_keeps_its_conversation_if_its_address_changes_while_the_page_rel
     api = console()
 
     def the_old_page_changes_its_address():
-        eventually(lambda: page.wait_for_timeout(20) or "?id=" in page.url)
+        until(page, lambda: "?id=" in page.url)
 
     send_while_reloading(page, "First", the_old_page_changes_its_address, draws=True)
     shows(page, "First", "Done.")
@@ -201,7 +201,7 @@ def test_messages_typed_quickly_are_each_answered_in_one_conversation(chat, page
     model.will(hold := Hold(echoes))
     for text in ("one", "two", "three"):
         say(page, text)
-    eventually(lambda: page.wait_for_timeout(20) or api.metric("agent_waiting_messages_total") == 2)
+    until(page, lambda: api.metric("agent_waiting_messages_total") == 2)
     hold.release()
     shows(page, "one", "Re one", "two", "three", "Re two + three")
 

@@ -3,8 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.frontend.visitor import YES, only_run, say, shows
-from tests.support.client import at, eventually
+from tests.frontend.visitor import YES, only_run, say, shows, until
+from tests.support.client import at
 from tests.support.model import Hold, call, calls, error, says
 from tests.support.shop import Shop, refunding
 
@@ -104,7 +104,7 @@ def test_the_token_is_renewed_while_it_waits_and_never_used_for_the_next_user(wi
     api = widget()
     say(page, "Mine")
     shows(page, "Done.")
-    eventually(lambda: page.wait_for_timeout(20) or site.tokens >= 3)
+    until(page, lambda: site.tokens >= 3)
     api.staff(only_run(api), "Still there?")
     shows(page, "Still there?")
 

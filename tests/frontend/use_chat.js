@@ -5,7 +5,7 @@ export async function useChatOf(version, url, token) {
   const api = `${url}/agents/support/ai-sdk`;
   const headers = { Authorization: `Bearer ${token}` };
 
-  function useChat({ id = "chat/1", messages = [], ...options } = {}) {
+  function useChat({ id = "chat/1", messages = [] } = {}) {
     const state = {
       status: "ready",
       messages,
@@ -16,7 +16,7 @@ export async function useChatOf(version, url, token) {
     };
     const transport = new ai.DefaultChatTransport({ api: version === 7 ? `${api}?version=7` : api, headers });
     const sendAutomaticallyWhen = ai.lastAssistantMessageIsCompleteWithApprovalResponses;
-    return new (class extends ai.AbstractChat {})({ id, state, transport, sendAutomaticallyWhen, ...options });
+    return new (class extends ai.AbstractChat {})({ id, state, transport, sendAutomaticallyWhen });
   }
 
   async function stored(id = "chat/1") {
@@ -24,7 +24,7 @@ export async function useChatOf(version, url, token) {
     return messages.length ? ai.validateUIMessages({ messages }) : messages;
   }
 
-  return { ai, useChat, stored };
+  return { useChat, stored };
 }
 
 export async function until(isSo) {

@@ -18,6 +18,11 @@ def shows(page, *texts):
     expect(page.get_by_role("log")).to_contain_text(re.compile(".*".join(map(re.escape, texts)), re.DOTALL))
 
 
+def until(page, look):
+    """Playwright calls a route's handler and updates `page.url` only while it is being waited for."""
+    eventually(lambda: page.wait_for_timeout(20) or look())
+
+
 def only_run(api):
     [conversation] = eventually(lambda: api.read("/conversations")["items"])
     return api.settled({"conversation_id": conversation["id"]})
