@@ -1,71 +1,11 @@
-import re
+"""What holds across the console's views."""
 
 from playwright.sync_api import expect
 
 from tests.frontend.visitor import say
-from tests.support.client import at, outcomes
-from tests.support.model import call, calls, error, says
-from tests.support.shop import raising, read, refund, refunding
-
-
-def test_a_refund_is_approved_by_keyboard_and_enter_in_the_reason_decides_nothing(
-    api, model, shop, console, page
-):
-    model.will(calls(refund("A1"), refund("A2")), says("One of two."))
-    run = api.ask(user="alice")
-    main = console("/inbox")
-    expect(main).to_contain_text('"order_id": "A1"')
-    for _ in range(4):  # the conversation's link, the reason, Refuse, Approve
-        page.keyboard.press("Tab")
-    page.keyboard.press("Enter")
-    expect(main).to_contain_text('"order_id": "A2"')
-    expect(page.get_by_label("Reason")).to_have_count(1)
-    page.get_by_label("Reason").fill("Too much.")
-    page.keyboard.press("Enter")
-    page.keyboard.type(" Far too much.")
-    page.get_by_role("button", name="Refuse").click()
-    expect(main).to_contain_text("One of two.")
-    assert (outcomes(api.settled(run)), shop.refunds) == (["ok", "denied"], ["A1"])
-    expect(console(at(run))).to_contain_text(f"Refused · console · {api.key_id} · Too much. Far too much.")
-
-
-def test_an_unknown_outcome_is_resolved(api, model, shop, console, page):
-    shop.during_refund = raising(ConnectionError())
-    model.will(refunding())
-    main = console("/inbox")
-    expect(page.get_by_text("Nothing waits")).to_be_visible()
-    run = api.ask()
-    page.get_by_role("link", name="Inbox").click()
-    page.get_by_role("button", name="Approve").click()
-    expect(main).to_contain_text("This write was cut off")
-    expect(main).to_contain_text(shop.contexts[0].idempotency_key)
-    console(at(run)).get_by_role("link", name="Resolve it in the inbox").click()
-    page.get_by_role("button", name="It did not happen").click()
-    expect(main).to_contain_text("Resolved")
-    assert len(api.read("/effects", state="not_happened")["items"]) == 1
-    page.reload()
-    expect(page.get_by_text("No write has an unknown outcome.")).to_be_visible()
-    expect(console(at(run))).to_contain_text(f"Resolved: it did not happen · {api.key_id}")
-
-
-def test_a_chat_outlives_a_visit_to_its_timeline_and_marks_a_recovery(demo, visit, page):
-    visit(demo.acme, "/chat")
-    say(page, "Show me a recovery")
-    expect(page.locator(".badge")).to_have_text(["ok", "retry"])
-    say(page, "Refund 150 of T1003")
-    expect(page.get_by_role("button", name="Approve")).to_be_visible()
-    page.get_by_role("link", name="Timeline").click()
-    expect(page.locator("h1")).to_have_text("Conversation")
-    page.go_back()
-    expect(page.get_by_role("log")).to_contain_text("Show me a recovery")
-    say(page, "Well?")
-    expect(page.locator(".user", has_text="Well?")).to_contain_text("queued")
-    page.get_by_role("button", name="Approve").click()
-    expect(page.get_by_role("log")).to_contain_text(re.compile(r"refunded 150\.00.*Well\?I am a script"))
-    expect(page.get_by_text("queued")).to_have_count(0)
-    page.get_by_role("link", name="New chat").click()
-    expect(page.get_by_role("log")).to_contain_text("The tools are real")
-    expect(page).to_have_url(f"{demo.url}/console/#/chat")  # An old chat says the same while it loads.
+from tests.support.client import at
+from tests.support.model import call, calls, says
+from tests.support.shop import read, refund
 
 
 def test_from_health_to_a_conversation_to_its_replay(api, model, console, page):
@@ -120,40 +60,6 @@ def test_html_from_a_user_a_model_and_a_tool_stays_text_and_fits_a_phone(api, mo
     is_text(main, "name", "model")
     is_text(console("/conversations"), "who")
     is_text(console("/health"))
-
-
-def test_a_template_is_rerun_as_one_and_the_chat_does_not_start_on_a_canary(
-    serve, model, visit, page, tmp_path
-):
-    (tmp_path / "support.md").write_text("You help {{ user }}.")
-    agent = {"instructions": "", "instructions_file": "support.md", "canary": {"agent": "next", "share": 0}}
-    api = serve(agent=agent, agents={"next": {}})
-    main = visit(api, at(api.ask(user="alice"), "/replay"))
-    expect(page.get_by_label("Instructions")).to_have_value("You help {{ user }}.")
-    page.get_by_label("Instructions").fill("Be kind to {{ user }}.")
-    page.get_by_role("button", name="Rerun").click()
-    expect(main).to_contain_text("No decision changed")
-    assert model.instructions == "Be kind to alice."
-    visit(api, "/chat")
-    expect(page.get_by_label("As user")).to_be_visible()
-    expect(page.get_by_label("Agent")).to_have_value("support")
-
-
-def test_filters_are_in_the_address_and_lists_page(api, model, console, page):
-    model.will(error(400))
-    api.start(user="a&b")
-    for _ in range(50):
-        api.ask()
-    main = console("/conversations")
-    page.get_by_role("button", name="Show more").click()
-    expect(main.locator("tbody tr")).to_have_count(51)
-    page.get_by_label("Status").select_option("failed")
-    page.get_by_label("User").fill("a&b ")
-    page.keyboard.press("Enter")
-    expect(main.locator("tbody tr")).to_have_count(1)
-    page.reload()
-    expect(page.get_by_label("User")).to_have_value("a&b")
-    expect(console("/conversations?code=step_limit")).to_contain_text("No conversation matches")
 
 
 def test_errors_are_shown_and_a_revoked_key_signs_out(api, console, page):

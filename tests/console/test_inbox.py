@@ -4,10 +4,10 @@ import pytest
 from playwright.sync_api import expect
 
 from ninefold import ToolError, TransientError
-from tests.support.client import ASYNC, at
+from tests.support.client import ASYNC, at, outcomes
 from tests.support.databases import sql
-from tests.support.model import Hold, error, says
-from tests.support.shop import Shop, raising, refunding
+from tests.support.model import Hold, calls, error, says
+from tests.support.shop import Shop, raising, refund, refunding
 
 
 def asks(api, model, order, **body):
@@ -236,3 +236,43 @@ def test_polling_outlives_an_outage_and_stops_when_hidden_or_left(api, model, co
     console("/conversations")
     expect(page.locator("h1")).to_have_text("Conversations")
     assert requests_in_a_minute(is_hidden=False) == 0
+
+
+def test_a_refund_is_approved_by_keyboard_and_enter_in_the_reason_decides_nothing(
+    api, model, shop, console, page
+):
+    model.will(calls(refund("A1"), refund("A2")), says("One of two."))
+    run = api.ask(user="alice")
+    main = console("/inbox")
+    expect(main).to_contain_text('"order_id": "A1"')
+    for _ in range(4):  # the conversation's link, the reason, Refuse, Approve
+        page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(main).to_contain_text('"order_id": "A2"')
+    expect(page.get_by_label("Reason")).to_have_count(1)
+    page.get_by_label("Reason").fill("Too much.")
+    page.keyboard.press("Enter")
+    page.keyboard.type(" Far too much.")
+    page.get_by_role("button", name="Refuse").click()
+    expect(main).to_contain_text("One of two.")
+    assert (outcomes(api.settled(run)), shop.refunds) == (["ok", "denied"], ["A1"])
+    expect(console(at(run))).to_contain_text(f"Refused · console · {api.key_id} · Too much. Far too much.")
+
+
+def test_an_unknown_outcome_is_resolved(api, model, shop, console, page):
+    shop.during_refund = raising(ConnectionError())
+    model.will(refunding())
+    main = console("/inbox")
+    expect(page.get_by_text("Nothing waits")).to_be_visible()
+    run = api.ask()
+    page.get_by_role("link", name="Inbox").click()
+    page.get_by_role("button", name="Approve").click()
+    expect(main).to_contain_text("This write was cut off")
+    expect(main).to_contain_text(shop.contexts[0].idempotency_key)
+    console(at(run)).get_by_role("link", name="Resolve it in the inbox").click()
+    page.get_by_role("button", name="It did not happen").click()
+    expect(main).to_contain_text("Resolved")
+    assert len(api.read("/effects", state="not_happened")["items"]) == 1
+    page.reload()
+    expect(page.get_by_text("No write has an unknown outcome.")).to_be_visible()
+    expect(console(at(run))).to_contain_text(f"Resolved: it did not happen · {api.key_id}")

@@ -89,3 +89,20 @@ def test_going_back_returns_to_the_same_row_although_newer_ones_have_come(api, c
     page.get_by_role("link", name="Conversations").click()
     expect(main.locator("tbody tr")).to_have_count(50)
     assert page.evaluate("() => scrollY") == 0
+
+
+def test_filters_are_in_the_address_and_lists_page(api, model, console, page):
+    model.will(error(400))
+    api.start(user="a&b")
+    for _ in range(50):
+        api.ask()
+    main = console("/conversations")
+    page.get_by_role("button", name="Show more").click()
+    expect(main.locator("tbody tr")).to_have_count(51)
+    page.get_by_label("Status").select_option("failed")
+    page.get_by_label("User").fill("a&b ")
+    page.keyboard.press("Enter")
+    expect(main.locator("tbody tr")).to_have_count(1)
+    page.reload()
+    expect(page.get_by_label("User")).to_have_value("a&b")
+    expect(console("/conversations?code=step_limit")).to_contain_text("No conversation matches")

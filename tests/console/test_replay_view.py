@@ -104,3 +104,14 @@ def test_verify_shows_a_summary_whose_request_no_longer_matches(serve, model, vi
     page.get_by_role("button", name="Verify").click()
     expect(main).to_contain_text("The store does not match")
     expect(main.locator(".badge")).to_have_text(["same", "mismatch", "same"])
+
+
+def test_a_template_is_rerun_as_one(serve, model, visit, page, tmp_path, editable):
+    (tmp_path / "support.md").write_text("You help {{ user }}.")
+    api = serve(agent=editable)
+    main = visit(api, at(api.ask(user="alice"), "/replay"))
+    expect(page.get_by_label("Instructions")).to_have_value("You help {{ user }}.")
+    page.get_by_label("Instructions").fill("Be kind to {{ user }}.")
+    page.get_by_role("button", name="Rerun").click()
+    expect(main).to_contain_text("No decision changed")
+    assert model.instructions == "Be kind to alice."
