@@ -40,23 +40,24 @@ def failures(
         elif not any(each.approvals for each in its):
             yield "asks_approval", f"Nobody was asked to approve {name}."
     said = " ".join(agents_words(lines))
+    folded = _folded(said)
+
+    def comparable(text: str) -> tuple[str, str]:
+        """A text of only asterisks is taken as written, since folding would leave it empty."""
+        return (sought, folded) if (sought := _folded(text)) else (text, said)
+
     for text in expected.reply_has:
-        sought, reply = _comparable(text, said)
+        sought, reply = comparable(text)
         if not re.search(_standing_alone(sought), reply):
             yield "reply_has", f"The reply lacks {readable(text)}."
     for text in expected.reply_lacks:
-        sought, reply = _comparable(text, said)
+        sought, reply = comparable(text)
         if sought in reply:
             yield "reply_lacks", f"The reply has {readable(text)}."
 
 
 def agents_words(lines: list[Line]) -> list[str]:
     return [each.text for each in lines if isinstance(each, Said) and each.author == "agent"]
-
-
-def _comparable(text: str, reply: str) -> tuple[str, str]:
-    """Folding would leave nothing of a text of asterisks, and nothing is found in every reply."""
-    return (_folded(text), _folded(reply)) if _folded(text) else (text, reply)
 
 
 def _folded(text: str) -> str:
