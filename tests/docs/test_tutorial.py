@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 
 from tests.docs.pages import text
 from tests.docs.terminal import Terminal
+from tests.frontend.visitor import say
 from tests.support.checkout import ROOT
 from tests.support.client import Client, eventually
 from tests.support.marks import needs
@@ -37,10 +38,6 @@ def test_the_tutorial_works_when_it_is_followed(tmp_path, page, stack):
                     output += terminal.run(content)
         return output
 
-    def write(message):
-        page.get_by_label("Message").fill(message)
-        page.keyboard.press("Enter")
-
     if os.environ.get("NINEFOLD_TEST_INSTALL"):
         follow(1)
         assert terminal.run("command -v ninefold").strip() == str(tmp_path / ".venv/bin/ninefold")
@@ -50,13 +47,13 @@ def test_the_tutorial_works_when_it_is_followed(tmp_path, page, stack):
     page.goto(site)
     log = page.get_by_role("log")
     expect(log).to_contain_text("The kettle is shipped.")
-    write("Refund A1")
+    say(page, "Refund A1")
     expect(log).to_contain_text("Refund order A1")
     page.get_by_role("button", name="Yes").click()
     expect(log).to_contain_text("The kettle is refunded.")
     page.get_by_role("button", name="New conversation").click()
     expect(log).not_to_contain_text("kettle")
-    write("Refund A1")
+    say(page, "Refund A1")
     expect(log.locator("[part~=agent-bubble]")).to_contain_text("Not run")
 
     follow(8)
