@@ -1,11 +1,15 @@
 import tracemalloc
 
+import httpx
+import pytest
+
 from ninefold import Context, tool
 from ninefold.store.conversations.export import TABLES
 from ninefold.store.db.schema import metadata
 from tests.support.bank import Bank, cap, obeys, order, payment
 from tests.support.client import at, eventually
 from tests.support.databases import sql
+from tests.support.files import image
 from tests.support.marks import on_one_database
 from tests.support.model import user
 from tests.support.receiver import dead_webhook
@@ -74,6 +78,40 @@ def test_the_export_has_what_erasure_then_removes_from_the_database_and_no_log_h
     assert "marked" not in kept(api)
     assert api.read(f"{PATH}/export")["conversations"] == []
     api.goes_on(others[0])
+
+
+def test_an_export_breaks_off_if_its_user_is_erased_and_never_goes_on_with_another_tenant(serve):
+    api = serve(agent={"attachments": ["image"]})
+    globex = api.tenant("globex")
+    api.ask("Older", user="alice")
+    older = {"conversation_id": api.read("/conversations")["items"][0]["id"]}
+    for seed in (1, 2):
+        api.say(older, [image(9_000_000, seed)]).raise_for_status()
+    api.ask("Newest", user="alice")
+
+    got = bytearray()
+    with api.stream("GET", "/users/alice/export") as download:
+        pieces = download.iter_raw()
+        while b"data:image" not in got:
+            got += next(pieces)
+        assert api.delete("/users/alice").status_code == 204
+        for _ in range(2):
+            globex.ask("A secret of globex", user="alice")
+        with pytest.raises(httpx.RemoteProtocolError):
+            for piece in pieces:
+                got += piece
+
+    assert b"globex" not in got
+    assert [line["code"] for line in api.server.logs("answer_cut_off")] == ["not_found"]
+
+
+def test_no_number_is_given_to_a_second_conversation(api, database):
+    numbers = []
+    for _ in range(3):
+        run = api.ask()
+        numbers += sql(database, "SELECT number FROM conversations")
+        api.delete(at(run)).raise_for_status()
+    assert len(set(map(tuple, numbers))) == 3
 
 
 def test_many_conversations_and_long_ones_come_whole_and_in_order(api, database):

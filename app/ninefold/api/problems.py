@@ -105,6 +105,9 @@ def handle_errors(app: FastAPI) -> None:
     @app.exception_handler(Exception)
     async def broken(request: Request, error: Exception) -> Response:
         # The exception also goes on to the server, whose log may be another, and does not use this name.
-        if service := request.app.state.service:
+        service = request.app.state.service
+        if service and isinstance(error.__cause__, RequestError):  # It was too late to give it a status.
+            service.telemetry.logger.warning("answer_cut_off", code=error.__cause__.code)
+        elif service:
             service.telemetry.logger.error("internal_error", error=error)
         return _problem(500, "internal_error", "The service met a fault of its own. See its log.")

@@ -40,6 +40,9 @@ async def on_connection(url: URL, work: Callable[[Connection], None]) -> None:
         with outages():
             async with engine.begin() as connection:
                 has_connected = True
+                if connection.dialect.name == "sqlite":
+                    # A migration may rebuild a table. Dropping the old one must not delete its children.
+                    await connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
                 await connection.run_sync(work)
     except (Unavailable, exc.DBAPIError) as error:
         # Until it has connected, an error in SQL is about one of the URL's settings.

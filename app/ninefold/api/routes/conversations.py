@@ -90,7 +90,7 @@ async def erase_conversation(conversation_id: str, commands: OwnerCommands) -> N
 
 @router.get("/users/{user:ninefold_text}/export", response_model=dict[str, object])
 async def export_user(user: str, queries: OwnerQueries) -> Response:
-    """All that erasing this user would delete. If the database fails midway, the connection is cut."""
+    """All that erasing this user would delete. If it cannot be finished, the connection is cut."""
     pieces = queries.export(user)
     first = await anext(pieces)
 

@@ -5,9 +5,10 @@ from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Column, ColumnElement, Table, literal, select, tuple_
+from sqlalchemy import Column, Select, Table, literal, select, tuple_
 
 from ninefold.domain.jsontext import Json, dump, load
+from ninefold.errors import not_found
 from ninefold.ids import timestamp
 from ninefold.store.db.database import AnyRow, Database
 from ninefold.store.db.schema import (
@@ -48,32 +49,37 @@ class Export:
         head = dump({"tenant": self.tenant, "user": self.user, "exported_at": timestamp(time.time())})
         opening, gap = f'{head[:-1]},"conversations":[', ""
         order = [conversations.c.created_at, conversations.c.id]
-        async for page in self._pages(conversations, Scope(self.tenant, self.user).conversations, order):
+        theirs = select(conversations).where(Scope(self.tenant, self.user).conversations)
+        async for page in self._pages(theirs, order):
             for row in page:
                 yield opening + gap + dump(_fields(row, _OF_CONVERSATION))[:-1]
+                this = theirs.where(conversations.c.number == row.number)
                 for name, table in TABLES.items():
-                    async for piece in self._list(name, table, row):
+                    async for piece in self._list(name, table, this):
                         yield piece
+                if not await self.database.read(this):
+                    raise not_found("conversation")  # It was erased meanwhile, so its lists may lack rows.
                 yield "}"
                 opening, gap = "", ","
         yield opening + "]}"
 
-    async def _list(self, name: str, table: Table, conversation: AnyRow) -> AsyncIterator[str]:
+    async def _list(
+        self, name: str, table: Table, conversation: Select[*tuple[Any, ...]]
+    ) -> AsyncIterator[str]:
         [link] = table.foreign_keys
-        is_its = link.parent == conversation._mapping[link.column]
+        its_rows = conversation.with_only_columns(table).join_from(table, conversations)
         opening, gap = f',"{name}":[', ""
         order = [column for column in table.primary_key if column is not link.parent] or [link.parent]
-        async for page in self._pages(table, is_its, order):
+        async for page in self._pages(its_rows, order, 1 if table is attachments else _ROWS_AT_ONCE):
             for row in page:
                 yield opening + gap + (_entry(row) if "facts" in table.c else dump(_fields(row, row._fields)))
                 opening, gap = "", ","
         yield opening + "]"
 
     async def _pages(
-        self, table: Table, wanted: ColumnElement[bool], order: list[Column[Any]]
+        self, wanted: Select[*tuple[Any, ...]], order: list[Column[Any]], most: int = _ROWS_AT_ONCE
     ) -> AsyncIterator[list[AnyRow]]:
-        most = 1 if table is attachments else _ROWS_AT_ONCE
-        query = first = select(table).where(wanted).order_by(*order).limit(most)
+        query = first = wanted.order_by(*order).limit(most)
         while rows := await self.database.read(query):
             yield rows
             if len(rows) < most:

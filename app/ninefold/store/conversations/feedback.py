@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 
 from ninefold.domain.conversation import Conversation
 from ninefold.errors import not_found
 from ninefold.store.db.database import Database
 from ninefold.store.db.schema import conversations, feedback
+from ninefold.store.scope import Scope
 
 FROM_USER = "user"
 
@@ -32,7 +33,7 @@ class Feedback:
         values = verdict._asdict() | {"conversation_id": self.conversation.id}
         adding = self.database.insert(feedback).values(values)
         async with self.database.transaction() as connection:
-            kept = select(conversations.c.id).filter_by(id=self.conversation.id)
+            kept = select(conversations.c.id).where(self._is_this)
             if not await connection.scalar(kept.with_for_update(read=True, key_share=True)):
                 raise not_found("conversation")
             await connection.execute(
@@ -41,5 +42,9 @@ class Feedback:
 
     async def all(self) -> list[Verdict]:
         query = select(*(feedback.c[name] for name in Verdict._fields))
-        query = query.filter_by(conversation_id=self.conversation.id).order_by(feedback.c.created_at)
+        query = query.join_from(feedback, conversations).where(self._is_this).order_by(feedback.c.created_at)
         return [Verdict(*row) for row in await self.database.read(query)]
+
+    @property
+    def _is_this(self) -> ColumnElement[bool]:
+        return Scope(self.conversation.tenant).conversations & (conversations.c.id == self.conversation.id)

@@ -13,7 +13,7 @@ from ninefold.domain.messages import plain_text
 from ninefold.store.conversations.filters import ENDS_IN_FAILURE, ITS_ENTRY, Filter
 from ninefold.store.db.dialects import name_fact
 from ninefold.store.db.schema import conversations, entries
-from ninefold.store.scope import Read
+from ninefold.store.scope import Read, Scope
 
 LINE_CHARACTERS = 160
 _READ_CHARACTERS = 2000  # A message may have megabytes.
@@ -27,7 +27,9 @@ class Preview(NamedTuple):
     matches: int | None  # None if the filter is about neither runs nor calls.
 
 
-async def previews(read: Read, conversation_ids: Sequence[str], wanted: Filter) -> dict[str, Preview]:
+async def previews(
+    read: Read, scope: Scope, conversation_ids: Sequence[str], wanted: Filter
+) -> dict[str, Preview]:
     """Each is about the last run or call that the filter asks for, or else about the last failed run."""
     if not conversation_ids:
         return {}
@@ -41,7 +43,7 @@ async def previews(read: Read, conversation_ids: Sequence[str], wanted: Filter) 
             func.count(entries.c.seq).label("matches"),
         )
         .outerjoin(entries, ITS_ENTRY & (ENDS_IN_FAILURE if matching is None else matching))
-        .where(conversations.c.id.in_(conversation_ids))
+        .where(scope.conversations, conversations.c.id.in_(conversation_ids))
         .group_by(conversations.c.number)
         .subquery()
     )

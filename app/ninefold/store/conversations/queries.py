@@ -141,7 +141,7 @@ class Conversations:
 
     async def previews(self, page: Page[Conversation], wanted: Filter) -> dict[str, Preview]:
         """By id, for a page that this filter gave. One that has been erased since has none."""
-        return await previews(self._reader(wanted), [each.id for each in page.items], wanted)
+        return await previews(self._reader(wanted), self.scope, [each.id for each in page.items], wanted)
 
     def _reader(self, wanted: Filter) -> Read:
         is_report = wanted.may_scan and self.scope.user is None

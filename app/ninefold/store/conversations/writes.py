@@ -93,12 +93,13 @@ class Writes:
                 entries.c.conversation,
                 *(table.c[name] for table in (entries, after) for name in ("seq", "kind", "at", "facts")),
             )
-            .select_from(entries)
+            .join_from(entries, conversations)
             .outerjoin(
                 after,
                 (after.c.conversation == entries.c.conversation) & (after.c.seq == _NEXT.correlate(entries)),
             )
             .where(
+                Scope(self.tenant).conversations,
                 entries.c.conversation.in_({number for number, _ in places}),
                 tuple_(entries.c.conversation, entries.c.seq).in_(places),
             )

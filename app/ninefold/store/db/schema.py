@@ -134,6 +134,7 @@ conversations = Table(
     Index("conversations_by_user", "tenant", "user_id", "created_at"),
     Index("conversations_by_status", "status", "tenant", "created_at"),
     Index("conversations_by_wake", "wake_at", **_only_where("wake_at IS NOT NULL")),
+    sqlite_autoincrement=True,  # Otherwise an erased conversation's number would go to the next one.
 )
 
 entries = Table(

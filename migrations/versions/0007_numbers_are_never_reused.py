@@ -1,0 +1,18 @@
+"""SQLite gave an erased conversation's number to the next one. PostgreSQL's sequence never did."""
+
+from alembic import op
+
+revision = "0007"
+down_revision = "0006"
+
+
+def upgrade() -> None:
+    connection = op.get_bind()
+    if connection.dialect.name != "sqlite":
+        return
+    if connection.exec_driver_sql("PRAGMA foreign_keys").scalar():
+        raise RuntimeError("With foreign keys on, rebuilding the table would delete every log.")
+    with op.batch_alter_table(
+        "conversations", recreate="always", table_kwargs={"sqlite_autoincrement": True}
+    ):
+        pass
