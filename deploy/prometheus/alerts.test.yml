@@ -96,12 +96,16 @@ tests:
   - name: rates fire for the sick, and not for the well or the nearly idle
     interval: 1m
     input_series:
-      - { series: 'agent_step_ceiling{agent="sick"}', values: "6x40" }
+      - { series: 'agent_step_ceiling{agent="sick"}', values: "30x40" }
       - { series: 'agent_run_steps_count{agent="sick"}', values: "0+10x40" }
-      - { series: 'agent_run_steps_sum{agent="sick"}', values: "0+45x40" }
-      - { series: 'agent_step_ceiling{agent="well"}', values: "6x40" }
-      - { series: 'agent_run_steps_count{agent="well"}', values: "0+10x40" }
-      - { series: 'agent_run_steps_sum{agent="well"}', values: "0+30x40" }
+      - { series: 'agent_run_steps_bucket{agent="sick", le="20.0"}', values: "0+9x40" }
+      - { series: 'agent_run_steps_bucket{agent="sick", le="30.0"}', values: "0+10x40" }
+      - { series: 'agent_run_steps_bucket{agent="sick", le="+Inf"}', values: "0+10x40" }
+      - { series: 'agent_step_ceiling{agent="well"}', values: "30x40" }
+      - { series: 'agent_run_steps_count{agent="well"}', values: "0+100x40" }
+      - { series: 'agent_run_steps_bucket{agent="well", le="20.0"}', values: "0+99x40" }
+      - { series: 'agent_run_steps_bucket{agent="well", le="30.0"}', values: "0+100x40" }
+      - { series: 'agent_run_steps_bucket{agent="well", le="+Inf"}', values: "0+100x40" }
       - { series: 'agent_tool_calls_total{agent="sick", tool="t"}', values: "0+10x40" }
       - { series: 'agent_repeated_calls_total{agent="sick", tool="t"}', values: "0+1x40" }
       - { series: 'agent_tool_errors_total{agent="sick", tool="t", code="tool_failed"}', values: "0+3x40" }

@@ -87,13 +87,13 @@ groups:
 
       - alert: StepsCreepingUp
         expr: |
-          sum by (agent) (increase(agent_run_steps_sum[30m])) / sum by (agent) (increase(agent_run_steps_count[30m]))
+          histogram_quantile(0.95, sum by (le, agent) (increase(agent_run_steps_bucket[30m])))
             > 2 / 3 * max by (agent) (agent_step_ceiling)
           and sum by (agent) (increase(agent_run_steps_count[30m])) >= 10
         for: 10m
         labels: { severity: ticket }
         annotations:
-          summary: "Runs of {{ $labels.agent }} average over two thirds of their ceiling"
+          summary: "One in twenty runs of {{ $labels.agent }} takes over two thirds of max_steps"
           runbook_url: docs/runbook.md#stepscreepingup
 
       - alert: RepeatedCalls

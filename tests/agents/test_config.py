@@ -67,6 +67,7 @@ def test_one_tool_can_be_overridden(load):
     [
         (CONFIG + "max_steps = 0", "agents.support.max_steps"),
         (CONFIG + 'max_steps = "6"', "agents.support.max_steps"),
+        (CONFIG + "max_stalled_steps = 0", "agents.support.max_stalled_steps"),
         (CONFIG + "max_steps =", "not valid TOML"),
         (CONFIG + "settings = { n = 2 }", "settings: n cannot"),
         (CONFIG + "settings = { stream = true }", "settings: stream cannot"),

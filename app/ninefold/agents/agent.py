@@ -135,6 +135,7 @@ class Agent:
             config.parallel_tool_calls,
             may_transfer=config.handoff,
             handoff_on=frozenset(config.handoff_on),
+            max_stalled_steps=config.max_stalled_steps,
         )
 
     def for_tenant(self, tenant: Tenant, serves_as: str | None = None) -> TenantAgent:

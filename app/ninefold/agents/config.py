@@ -114,7 +114,8 @@ class AgentConfig(ModelConfig):
     instructions: str = ""
     instructions_file: str | None = Field(None, min_length=1)
     toolsets: list[str] = Field(default_factory=list)
-    max_steps: int = Field(6, ge=1)
+    max_steps: int = Field(30, ge=1)
+    max_stalled_steps: int = Field(4, ge=1)
     deadline: float = Field(300, gt=0)
     token_budget: int | None = Field(None, ge=1)
     context_tokens: int | None = Field(None, ge=1)

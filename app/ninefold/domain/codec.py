@@ -210,6 +210,7 @@ def _write(entry: Entry) -> tuple[str, Json]:
             return RUN_ENDED, {
                 "status": entry.status,
                 "code": entry.code,
+                "cause": entry.cause,
                 "detail": entry.detail,
                 "retry_after": entry.retry_after,
                 "refused": entry.refused or None,
@@ -311,6 +312,7 @@ def _read(seq: int, kind: str, at: float, facts: Json, body: str) -> Entry:
                 status=facts["status"],
                 steps=facts["steps"],
                 code=get("code"),
+                cause=get("cause"),
                 detail=get("detail"),
                 retry_after=get("retry_after"),
                 refused=tuple(get("refused", ())),

@@ -24,6 +24,7 @@ Dialect = Literal["mistral", "openai"]
 Ran = Literal["yes", "failed", "unknown"]  # `loop/repeats.py` says what each one means.
 RuleVerdict = Literal["allowed", "denied", "asked", "would_deny", "would_ask", "failed"]
 Handler = Literal["agent", "staff"]
+Cause = Literal["looping", "progressing"]  # Why a run hit its step ceiling.
 OnBusy = Literal["reject", "queue", "interrupt"]
 # The model asked, a tool raised `Handoff`, a code of `handoff_on` came up, or a person asked.
 HandoffCause = Literal["model", "tool", "code", "user", "staff"]
@@ -296,6 +297,7 @@ class RunEnded(_Entry):
     detail: str | None = None  # For staff: it may quote the provider.
     retry_after: float | None = None
     refused: tuple[int, ...] = ()  # The messages that caused the failure, which are not sent again.
+    cause: Cause | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

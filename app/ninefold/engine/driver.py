@@ -155,11 +155,11 @@ class Driver:
             async with leased.interruptible():
                 step = await call.make(last_model)
         except ProviderFault as fault:
-            return fail("step_limit") if move.is_past_ceiling else self._ending_for(fault)
+            return move.past_ceiling or self._ending_for(fault)
         except Stop as stop:
             text.reset()
-            if move.is_past_ceiling and stop.reason == "deadline":
-                return fail("step_limit")
+            if move.past_ceiling and stop.reason == "deadline":
+                return move.past_ceiling
             raise
         await leased.resources.replies.wait_for_turn()
         leased.add(step)
@@ -196,6 +196,7 @@ class Driver:
                 status=ending.status,
                 steps=len(leased.run.steps),
                 code=ending.code,
+                cause=ending.cause,
                 detail=ending.detail,
                 retry_after=ending.retry_after,
                 refused=ending.refused,

@@ -4,29 +4,32 @@ from dataclasses import dataclass
 from typing import assert_never
 
 from ninefold.domain.messages import TRANSFER, Call
-from ninefold.domain.runs import RunState
+from ninefold.domain.runs import RunState, StepState
 from ninefold.domain.state import ConversationState
 from ninefold.domain.tool_choice import ToolChoice
 from ninefold.loop.endings import End, fail
 from ninefold.loop.handoff import asked_for_staff, went_wrong
+from ninefold.loop.progress import stalled_steps
 
 MAX_CALLS_RUN_IN_A_STEP = 32
 
 
 @dataclass(frozen=True)
 class Policy:
-    max_steps: int = 6
+    max_steps: int = 30
     token_budget: int | None = None
     final_summary: bool = False
     parallel_tool_calls: bool = True
     may_transfer: bool = False
     handoff_on: frozenset[str] = frozenset()
+    max_stalled_steps: int = 4
 
 
 @dataclass(frozen=True)
 class CallModel:
     tool_choice: ToolChoice
-    is_past_ceiling: bool = False  # It is the step of `final_summary`, in which the model says what it knows.
+    # In the step of `final_summary` the model says what it knows. The run then ends so, even without a reply.
+    past_ceiling: End | None = None
     asks_for_output: bool = False  # It is the extra step after an answer that did not fit `output_schema`.
 
 
@@ -75,19 +78,19 @@ def _next_move(run: RunState, policy: Policy) -> Move:
     if asked_for_staff(run) and not is_aborted:
         return End("completed")
 
-    if move := _about_the_output(run, policy):
+    steps_left = _steps_left(run, policy)
+    if move := _about_the_output(run, policy, steps_left):
         return move
 
-    if len(steps) > policy.max_steps or (len(steps) == policy.max_steps and reply.calls):
+    if steps_left < 0 or (steps_left == 0 and reply.calls):
         if calls:
             return _at_the_ceiling(calls, may_transfer=policy.may_transfer and not reply.fault)
-        if policy.final_summary and len(steps) == policy.max_steps:
-            return CallModel("none", is_past_ceiling=True)
-        return fail("step_limit")
+        ending = _step_limit(steps[:-1] if steps_left == 0 else steps[:-2], policy)
+        return CallModel("none", past_ceiling=ending) if policy.final_summary and steps_left == 0 else ending
 
     if reply.fault == "empty_reply":
         twice = len(steps) > 1 and steps[-2].reply.fault == reply.fault
-        if twice or len(steps) == policy.max_steps:
+        if twice or steps_left == 0:
             return fail(reply.fault)
     elif reply.fault and reply.fault != "truncated_call":
         return fail(reply.fault)
@@ -105,14 +108,30 @@ def _next_move(run: RunState, policy: Policy) -> Move:
     return CallModel(_forced_choice(run))
 
 
-def _about_the_output(run: RunState, policy: Policy) -> Move | None:
+def _steps_left(run: RunState, policy: Policy) -> int:
+    """0 if the newest step is the run's last, and less if it is an extra one, past the ceiling."""
+    before = run.steps[:-1]
+    left = policy.max_steps - len(run.steps)
+    if len(before) >= policy.max_stalled_steps:  # A short run is spared the comparing.
+        return min(left, policy.max_stalled_steps - stalled_steps(before))
+    return left
+
+
+def _step_limit(before_last: list[StepState], policy: Policy) -> End:
+    """A low `max_steps` can stop a loop before `max_stalled_steps` does, so half of a run is enough too."""
+    stalled = stalled_steps(before_last)
+    is_looping = stalled > 0 and stalled >= min(policy.max_stalled_steps, len(before_last) / 2)
+    return End("failed", "step_limit", cause="looping" if is_looping else "progressing")
+
+
+def _about_the_output(run: RunState, policy: Policy, steps_left: int) -> Move | None:
     """An answer that does not fit the schema gets one more step, even at the ceiling."""
     faults = [step.reply.fault for step in run.steps[-2:]]
     if faults[:-1] == ["invalid_output"]:
         if faults[-1] is None:
             return End("completed")
         return fail("filtered_reply" if faults[-1] == "filtered_reply" else "invalid_output")
-    if faults[-1] != "invalid_output" or len(run.steps) > policy.max_steps:
+    if faults[-1] != "invalid_output" or steps_left < 0:
         return None
     if _is_out_of_tokens(run, policy):
         return fail("token_limit")

@@ -2,9 +2,9 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import get_args
 
-from ninefold.domain.entries import EndStatus
+from ninefold.domain.entries import Cause, EndStatus
 from ninefold.domain.runs import RunState
 
 # The code of each failure, and what happened.
@@ -31,7 +31,6 @@ FAILURES = {
     "deadline_exceeded": "The run passed its deadline.",
 }
 ENDINGS = (("completed", ""), ("cancelled", ""), *(("failed", code) for code in FAILURES))  # status and code
-Cause = Literal["looping", "progressing"]
 CAUSES: tuple[Cause, ...] = get_args(Cause)
 
 
@@ -42,6 +41,7 @@ class End:
     detail: str | None = None  # for staff: may quote the provider
     retry_after: float | None = None
     refused: tuple[int, ...] = ()  # the messages that caused it, which are not sent again
+    cause: Cause | None = None  # of `step_limit`
 
 
 def fail(code: str) -> End:
@@ -50,8 +50,11 @@ def fail(code: str) -> End:
 
 def ceiling_cause(run: RunState) -> Cause | None:
     """Why a run hit its step ceiling, if it did. `store/tenants/tallies.py` counts by the same rule."""
-    if run.code != "step_limit":
+    if not run.ending or run.code != "step_limit":
         return None
+    if run.ending.cause:
+        return run.ending.cause
+    # An ending that was stored without a cause keeps the one that was reported for it then.
     errors = Counter(
         (each.tool, each.outcome) for each in run.results if each.outcome not in ("ok", "step_limit")
     )

@@ -6,9 +6,8 @@ from typing import Annotated, Any, Literal
 from pydantic import MISSING, WithJsonSchema
 
 from ninefold.domain.attachments import Kind
-from ninefold.domain.entries import Approver, Handler, HandoffCause, RuleVerdict, Status
+from ninefold.domain.entries import Approver, Cause, Handler, HandoffCause, RuleVerdict, Status
 from ninefold.domain.jsontext import Json
-from ninefold.loop.endings import Cause
 from ninefold.store.conversations.unknown_outcomes import State
 
 Timestamp = Annotated[str, WithJsonSchema({"type": "string", "format": "date-time"})]

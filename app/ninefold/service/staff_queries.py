@@ -162,6 +162,7 @@ class StaffQueries(Queries):
             config.model,
             agent.template or config.instructions,
             config.max_steps,
+            config.max_stalled_steps,
             tools,
             is_template=agent.template is not None,
             editable=agent.is_editable,

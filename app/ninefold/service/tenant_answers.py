@@ -48,6 +48,7 @@ class Agent:
     model: str
     instructions: str
     max_steps: int
+    max_stalled_steps: int
     tools: list[Tool]
     is_template: bool = False  # `instructions` is the text of its `instructions_file`.
     editable: bool = False  # It takes the tenant's own instructions.

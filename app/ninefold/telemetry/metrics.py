@@ -16,7 +16,7 @@ from prometheus_client import (
 MAX_OWN_CODES = 20
 
 _SECONDS = (0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300)
-_STEPS = (1, 2, 3, 4, 5, 6, 8, 10, 15, 20, 50)
+_STEPS = (1, 2, 3, 4, 5, 6, 8, 10, 15, 20, 25, 30, 50)
 
 
 class Metrics:

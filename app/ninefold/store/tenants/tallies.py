@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, case, exists, func, select
+from sqlalchemy import ColumnElement, case, exists, func, literal_column, select
 
 from ninefold.domain import codec
 from ninefold.store.conversations.rows import VARIANT
 from ninefold.store.db.database import Database
+from ninefold.store.db.dialects import name_fact
 from ninefold.store.db.schema import conversations, entries
 from ninefold.store.scope import not_before
 
@@ -27,7 +28,9 @@ def _ceiling_cause() -> ColumnElement[str]:
         .having((func.count() > 1) | (result.c.code == "repeated_call"))
     )
     is_ceiling = (entries.c.kind == codec.RUN_ENDED) & (entries.c.code == "step_limit")
-    return case((is_ceiling, case((exists(repeats.correlate(entries)), "looping"), else_="progressing")))
+    stored = func.nullif(name_fact(entries.c.facts, literal_column("'cause'")), "")
+    by_errors = case((exists(repeats.correlate(entries)), "looping"), else_="progressing")
+    return case((is_ceiling, func.coalesce(stored, by_errors)))
 
 
 @dataclass(frozen=True)
