@@ -43,6 +43,7 @@ ErrorCode = Literal[
     "too_many_requests",
     "unauthorized",
     "unknown_agent",
+    "unread_messages",
     "with_staff",
 ]
 

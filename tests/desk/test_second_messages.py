@@ -64,8 +64,11 @@ def test_one_new_run_takes_all_that_was_queued_on_any_replica(serve, busy):
 @on_one_database
 @pytest.mark.parametrize("ending", ["failed", "cancelled", "expired"])
 def test_the_queue_is_answered_however_the_run_ends(serve, busy, ending):
-    api = serve(Shop(approval="user").tools, agent={"on_busy": "queue"}, settings={"approval_seconds": 0.3})
+    api = serve(Shop(approval="user").tools, agent={"on_busy": "queue"}, settings={"approval_seconds": 2})
     run = busy(api, {"failed": error(400), "expired": refunding()}.get(ending))
+    if ending == "expired":
+        run["hold"].release()
+        api.settled(run)
     assert api.say(run, "two").status_code == 202
     problem(api.say(run, on_busy="reject"), 409, "conversation_busy")
     if ending == "cancelled":
@@ -148,7 +151,7 @@ def test_only_an_interrupt_withdraws_an_approval_and_only_the_users(
         problem(api.decide(run), 409, "approval_withdrawn")
     else:
         assert [each["queued_messages"] for each in api.read("/approvals")["items"]] == [1]
-        assert outcomes(api.decide(run).json()) == ["ok"]
+        assert outcomes(api.decide(run, messages_read=approver == "staff").json()) == ["ok"]
     assert (len(api.at_rest(run)["runs"]), shop.refunds) == (2, [] if is_withdrawn else ["A1"])
 
 
@@ -269,10 +272,10 @@ def test_after_an_interrupt_behind_staff_only_what_they_approve_is_written(serve
     model.will(calls(refund("staff"), refund(later)), refunding("free"))
     run = api.ask()
     api.say(run, "Stop", on_busy="interrupt")
-    stopped = api.decide(run, approve).json()
+    stopped = api.decide(run, approve, messages_read=True).json()
     assert (stopped["status"], outcomes(stopped)) == (
         "cancelled",
-        ["ok" if approve else "denied", "cancelled"],
+        ["ok" if approve else "denied", "not_run"],
     )
     assert outcomes(api.at_rest(run)["runs"][1]) == ["ok"]  # The next run has read the message, and is free.
     assert shop.refunds == ["staff"] * approve + ["free"]

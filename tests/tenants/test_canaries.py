@@ -115,9 +115,9 @@ def test_stats_metrics_and_the_list_put_the_two_side_by_side(serve, model):
 
     bad = ({"provider_rejected": 1}, [{"order_not_found": 1}])
     other, support = main.read("/stats")["agents"]
-    assert (figures(support), other["runs"], other["variants"]) == ((6, 2, *bad), 0, [])
+    assert (figures(support), other["runs"], other["variants"]) == ((30, 2, *bad), 0, [])
     sides = {each["variant"]: figures(each) for each in support["variants"]}
-    assert sides == {"support": (6, 1, {}, []), "next": (3, 1, *bad)}
+    assert sides == {"support": (30, 1, {}, []), "next": (3, 1, *bad)}
     for variant, run in (("support", plain), ("next", failed)):
         assert figures(main.read("/stats", variant=variant)["agents"][1]) == sides[variant]
         listed = main.read("/conversations", variant=variant)["items"]
@@ -169,3 +169,19 @@ def test_a_canary_that_drops_the_tenants_instructions_is_warned_of(serve, templa
 def test_a_wrong_canary_stops_the_start(canary, message):
     with pytest.raises(ValidationError, match=message):
         Config.model_validate(config_for("http://127.0.0.1:9", agent={"canary": canary}, agents={"next": {}}))
+
+
+@on_one_database
+@pytest.mark.parametrize("share", [0, 0.5])
+def test_a_user_cannot_name_a_canary_unless_their_token_was_made_for_it(serve, share):
+    api = serve(**rollout(share))
+    alice = api.as_user("alice")
+    assert "next" not in problem(alice.start(agent="next"), 404, "unknown_agent")["detail"]
+    for protocol in ("ag-ui", "ai-sdk"):
+        body = {"id": "c", "threadId": "t", "runId": "r"}
+        body["messages"] = [
+            {"id": "m", "role": "user", "content": "Hi", "parts": [{"type": "text", "text": "Hi"}]}
+        ]
+        problem(alice.post(f"/agents/next/{protocol}", json=body), 404, "unknown_agent")
+    assert api.ask(agent="next")["variant"] == "next"
+    assert api.as_user("tester", agents=["next"]).ask()["variant"] == "next"

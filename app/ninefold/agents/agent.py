@@ -1,6 +1,6 @@
 """An agent, and the part of it that one tenant is offered."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -118,8 +118,12 @@ class Agent:
         return "card" in self.config.mask
 
     @cached_property
+    def placeholders(self) -> list[str]:
+        return placeholders(self.template or "")
+
+    @property
     def takes_tenant_instructions(self) -> bool:
-        return TENANT_INSTRUCTIONS in placeholders(self.template or "")
+        return TENANT_INSTRUCTIONS in self.placeholders
 
     @property
     def is_editable(self) -> bool:
@@ -170,6 +174,12 @@ class Agent:
         )
         by_name = {tool.name: tool for tool in tools}
         return TenantAgent(by_name, snapshot, self.rules, self.caps, config.context_tokens is not None)
+
+
+def private_keys(tenant: Tenant, agents: Iterable[Agent]) -> set[str]:
+    """The keys of the tenant's context that fill none of these agents' instructions. Only tools see them."""
+    shown = {name for agent in agents for name in agent.placeholders}
+    return {key for key in tenant.context if f"context.{key}" not in shown}
 
 
 def only_agent(agents: Mapping[str, Agent]) -> str | None:

@@ -4,7 +4,7 @@ They are async, so that none costs a thread.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Generic, TypeVar
 
 from fastapi import Depends, Request
@@ -28,6 +28,8 @@ from ninefold.shares import Holder
 from ninefold.telemetry import Telemetry
 
 _Handed = TypeVar("_Handed")
+
+USER_HEADER = "Ninefold-User"
 
 _CALLER = "ninefold.caller"
 _STREAMS = ("/events", "/ag-ui", "/ai-sdk", "/stream")
@@ -67,6 +69,14 @@ def credential(bearer: Bearer) -> str:
     return bearer.credentials.strip()
 
 
+def _user_in_header(value: str) -> str:
+    """The server has read the header's bytes as Latin-1."""
+    user = value.encode("latin-1").decode(errors="replace")
+    if not 0 < len(user) <= 200 or "\ufffd" in user:
+        raise RequestError("invalid_request", f"{USER_HEADER}: needs 1 to 200 characters, in UTF-8.")
+    return user
+
+
 def wants_stream(request: Request) -> bool:
     return "text/event-stream" in request.headers.get("accept", "").lower()
 
@@ -81,6 +91,8 @@ class _ForCaller(Generic[_Handed]):
         if _CALLER not in request.scope:  # A route with a body has asked already.
             await service.limits.arrivals.wait_for_turn()
             caller = await service.gate.caller(credential(bearer))
+            if not caller.is_user and (named := request.headers.get(USER_HEADER)) is not None:
+                caller = replace(caller, thread_user=_user_in_header(named))
             is_stream = wants_stream(request) or request.scope["path"].endswith(_STREAMS)
             hold(request, service.limits.streams if is_stream else service.limits.requests, caller.holder)
             request.scope[_CALLER] = caller

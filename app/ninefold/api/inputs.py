@@ -166,6 +166,9 @@ class ApprovalDecision(Body):
     approve: bool
     reason: str | None = Field(None, max_length=2000)
     by: Name | None = None
+    messages_read: bool | Limit = Field(
+        False, description="The approver has read all of the queued messages, or the first so many"
+    )
 
 
 class Resolution(Body):

@@ -19,6 +19,7 @@ _REQUEST_ERRORS: dict[int, tuple[ErrorCode, ...]] = {
         "request_in_progress",
         "run_ended",
         "with_staff",
+        "unread_messages",
     ),
     410: ("conversation_erased",),
     413: ("body_too_large", "conversation_too_large"),

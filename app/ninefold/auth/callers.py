@@ -31,6 +31,7 @@ class Caller:
     expires_at: float | None = None
     role: Role = "owner"  # Only an owner mints tokens. What they may not do is decided by `is_user`.
     key_name: str | None = None  # A token has none: its user is not whoever holds that key.
+    thread_user: str | None = None  # Whose AG-UI thread or AI SDK chat a key speaks for.
 
     @property
     def is_user(self) -> bool:

@@ -89,6 +89,7 @@ def _write(entry: Entry) -> tuple[str, Json]:
                 "send_again": entry.send_again or None,
                 "variant": entry.variant,
                 "instructions_version": entry.instructions_version,
+                "reads_only": entry.reads_only or None,
             }
         case UserMessage():
             return USER, {
@@ -96,6 +97,8 @@ def _write(entry: Entry) -> tuple[str, Json]:
                 "id": entry.message_id,
                 "context": entry.context,
                 "tool_choice": entry.tool_choice,
+                "by_token": entry.by_token or None,
+                "stopped": entry.stopped or None,
             }
         case StaffMessage():
             return STAFF, {"id": entry.message_id, "key_id": entry.key_id, "key_name": entry.key_name}
@@ -203,6 +206,7 @@ def _write(entry: Entry) -> tuple[str, Json]:
                 "key_id": entry.key_id,
                 "key_name": entry.key_name,
                 "expired": entry.expired or None,
+                "messages_read": entry.messages_read or None,
             }
         case RunRecovered():
             return "run_recovered", {"crashed": entry.crashed}
@@ -242,6 +246,8 @@ def _read(seq: int, kind: str, at: float, facts: Json, body: str) -> Entry:
                 message_id=get("id"),
                 context=get("context"),
                 tool_choice=get("tool_choice"),
+                by_token=get("by_token", False),
+                stopped=get("stopped", False),
             )
         case "assistant" if "imported" in facts:
             return ImportedReply(seq, at, body)
@@ -304,6 +310,7 @@ def _read(seq: int, kind: str, at: float, facts: Json, body: str) -> Entry:
                 send_again=tuple(get("send_again", ())),
                 variant=get("variant"),
                 instructions_version=get("instructions_version"),
+                reads_only=get("reads_only", False),
             )
         case "run_ended":
             return RunEnded(
@@ -341,6 +348,7 @@ def _read(seq: int, kind: str, at: float, facts: Json, body: str) -> Entry:
                 key_id=get("key_id"),
                 key_name=get("key_name"),
                 expired=get("expired", False),
+                messages_read=get("messages_read", 0),
             )
         case "run_recovered":
             return RunRecovered(seq, at, crashed=facts["crashed"])

@@ -120,6 +120,7 @@ class RunStarted(_Entry):
     send_again: tuple[int, ...] = ()  # Refused messages that a resumed run offers once more.
     variant: str | None = None  # The canary that serves it. None stands for the conversation's own agent.
     instructions_version: int | None = None  # Of the tenant's own instructions, if it has any.
+    reads_only: bool = False  # It follows a stop, or a protocol's retry, so nobody has asked for a write.
 
 
 @dataclass(frozen=True)
@@ -127,10 +128,12 @@ class UserMessage(Message):
     role = "user"
     _: KW_ONLY
     client_id: str | None = None  # A frontend's own id for the message.
-    # Only a message that started no run of its own has these. The run that takes it up reads the last two.
+    # Only a message that started no run of its own has these. The run that takes it up reads them.
     message_id: str | None = None
     context: Json | None = None
     tool_choice: ToolChoice | None = None
+    by_token: bool = False
+    stopped: bool = False  # It asks for no write: it is a retry, or was cancelled in the queue.
 
     @property
     def is_unread(self) -> bool:
@@ -282,6 +285,7 @@ class ApprovalDecided(_Entry):
     key_id: str | None = None
     key_name: str | None = None
     expired: bool = False
+    messages_read: int = 0  # How many of the queued messages whoever decided had read.
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -73,6 +73,12 @@ class StepState:
     def approvals_of(self, position: int) -> list[Approval]:
         return [each for each in self.approvals if each.request.position == position]
 
+    def messages_read(self, position: int) -> int:
+        """How many of the queued messages an approver of this call had read."""
+        return max(
+            (each.decision.messages_read for each in self.approvals_of(position) if each.decision), default=0
+        )
+
     def summary_of(self, position: int) -> str | None:
         """The tool's `summary`, as it was last filled in for this call."""
         asked = [each.request for each in reversed(self.approvals_of(position))]

@@ -13,6 +13,7 @@ from ninefold.engine.attachments import AttachmentLoader
 from ninefold.engine.checkpoints import advance_checkpoint
 from ninefold.engine.earlier_calls import EarlierCalls
 from ninefold.engine.feed import StepText
+from ninefold.engine.guards import UNREAD_MESSAGE
 from ninefold.engine.instrumentation import report_run, report_step
 from ninefold.engine.leased_run import LeasedRun, Stop
 from ninefold.engine.model_call import ModelCall
@@ -40,6 +41,7 @@ _REMOVED_AGENT = TenantAgent({}, Snapshot("", {}, True, []))
 class Driver:
     def __init__(self, leased: LeasedRun, tenant: Tenant) -> None:
         self._leased = leased
+        self._tenant = tenant
         self._agent = agent = leased.agent
         self._tenant_agent = agent.for_tenant(tenant, leased.conversation.agent) if agent else _REMOVED_AGENT
         self._models = (
@@ -80,7 +82,9 @@ class Driver:
                 await self._leased.commit(hand_over=True)
                 self._leased.logger.info("run_handed_over")
                 return None
-            return End("cancelled") if stop.reason == "cancelled" else fail("deadline_exceeded")
+            if stop.reason == "unread" and (calls := self._leased.run.open_calls):
+                self._calls().skip(calls, UNREAD_MESSAGE)
+            return fail("deadline_exceeded") if stop.reason == "deadline" else End("cancelled")
         except Exception as error:
             self._leased.logger.error("internal_error", error=error)
             return fail("internal_error")
@@ -222,4 +226,6 @@ class Driver:
         )
 
     def _calls(self) -> ToolCalls:
-        return ToolCalls(self._leased, Preparation(self._leased, self._tenant_agent, self._earlier))
+        return ToolCalls(
+            self._leased, Preparation(self._leased, self._tenant_agent, self._earlier, self._tenant.context)
+        )

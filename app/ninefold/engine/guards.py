@@ -17,6 +17,14 @@ from ninefold.store.runs.write_permissions import WritePermissions
 from ninefold.tools.definition import Arguments, Tool
 from ninefold.tools.results import Result, failure
 
+UNREAD_MESSAGE = failure(
+    "not_run", "Not run: the user wrote again first. Call again only if they still want it."
+)
+_NOBODY_ASKED = failure(
+    "not_run",
+    "Not run: the work on this request was stopped. Nothing can be changed until the user writes again.",
+)
+
 
 @dataclass(frozen=True)
 class ValidCall:
@@ -63,10 +71,15 @@ def _is_no_repeat(valid: ValidCall) -> Result | None:
     return repeated_call(repetition, tool, valid.state.refused) if repetition else None
 
 
+def _somebody_asked_for_it(valid: ValidCall) -> Result | None:
+    return _NOBODY_ASKED if valid.state.run.start.reads_only and not valid.tool.is_read else None
+
+
 GUARDS: tuple[Callable[[ValidCall], Result | None], ...] = (
     _tenant_still_has_the_tool,
     _no_outcome_is_unknown,
     _is_no_repeat,
+    _somebody_asked_for_it,
 )
 
 

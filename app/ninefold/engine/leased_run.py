@@ -18,7 +18,7 @@ from ninefold.store.runs.caps import Charge, Overruns
 from ninefold.store.runs.journal import Append, Verdict
 from ninefold.store.runs.leases import Lease
 
-Reason = Literal["deadline", "cancelled", "handover", "lost"]
+Reason = Literal["deadline", "cancelled", "unread", "handover", "lost"]
 
 _ATTEMPTS_BEFORE_STALL = 5
 
@@ -75,7 +75,7 @@ class LeasedRun:
 
     def stop(self, reason: Reason) -> None:
         """Interrupts a model call or reads. A write under way finishes first."""
-        if self._stop is None or reason == "lost":
+        if self._stop in (None, "handover") or reason == "lost":
             self._stop = reason
         if self._interruption and not self._interruption.expired():
             self._interruption.reschedule(0)
@@ -104,28 +104,33 @@ class LeasedRun:
         if self._committed < self.state.head or hand_over:
             await self._append(hand_over=hand_over, without_effect=without_effect)
 
-    async def commit_unless_cancelled(self, entry: Entry, charges: Sequence[Charge] = ()) -> Overruns:
-        """Adds and commits an entry. It is taken back after a cancel, or if its charges do not fit."""
+    async def commit_unless_stopped(
+        self, entry: Entry, messages_read: int | None, charges: Sequence[Charge] = ()
+    ) -> Overruns:
+        """The entry is taken back after a cancel, behind an unread message, or if its charges do not fit."""
         self.add(entry)
-        verdict = await self._append(unless_cancelled=True, charges=charges)
+        verdict = await self._append(unless_cancelled=True, charges=charges, messages_read=messages_read)
         if verdict != "stored":
             self.state = self.state.before(entry.seq)
-        if verdict == "cancelled":
-            raise Stop("cancelled")
+        if verdict == "cancelled" or verdict == "unread":
+            raise Stop(verdict)
         return verdict if isinstance(verdict, dict) else {}
 
-    async def commit_write_start(self, start: CallStarted, charges: Sequence[Charge] = ()) -> Overruns:
+    async def commit_write_start(
+        self, start: CallStarted, messages_read: int | None, charges: Sequence[Charge] = ()
+    ) -> Overruns:
         """Returns only while the lease is surely ours, since the write may start right after."""
         asked = time.monotonic()
-        overruns = await self.commit_unless_cancelled(start, charges)
+        overruns = await self.commit_unless_stopped(start, messages_read, charges)
         if not overruns and time.monotonic() - asked > self.resources.journal.lease_seconds:
             await self.confirm_owner()
         return overruns
 
-    async def confirm_owner(self) -> None:
-        """Raises if the lease is lost, and takes note of a cancel."""
-        if await self._append(unless_cancelled=True) == "cancelled":
-            self.stop("cancelled")
+    async def confirm_owner(self, messages_read: int | None = None) -> None:
+        """Raises if the lease is lost, and takes note of a cancel or an unread message."""
+        verdict = await self._append(unless_cancelled=True, messages_read=messages_read)
+        if verdict == "cancelled" or verdict == "unread":
+            self.stop(verdict)
 
     async def _append(
         self,
@@ -134,6 +139,7 @@ class LeasedRun:
         hand_over: bool = False,
         charges: Sequence[Charge] = (),
         without_effect: str | None = None,
+        messages_read: int | None = None,
     ) -> Verdict:
         added = self.state.between(self._committed)
         append = Append(
@@ -146,6 +152,7 @@ class LeasedRun:
             charges,
             without_effect,
             self.unused,
+            messages_read,
         )
         verdict = await self.retry_while_database_is_down(partial(self.resources.journal.append, append))
         if verdict == "conflict":

@@ -2,7 +2,7 @@
 
 import time
 
-from ninefold.agents.agent import Agent
+from ninefold.agents.agent import Agent, private_keys
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import RunStarted
 from ninefold.domain.jsontext import Json
@@ -19,14 +19,22 @@ def new_start(
     context: Json,
     tool_choice: ToolChoice = "auto",
     send_again: tuple[int, ...] = (),
+    *,
+    reads_only: bool = False,
 ) -> RunStarted:
-    """The tenant's context wins over the one given. `serving` is None if the agent has been removed."""
+    """The tenant's context wins over the one given. `serving` is None if the agent has been removed.
+
+    A profile may hold credentials. So only the values that fill the instructions are stored, which the model
+    is shown anyway. Tools get the rest from the profile itself.
+    """
+    private = private_keys(tenant, [serving] if serving else [])
     takes_instructions = serving and serving.takes_tenant_instructions
     return RunStarted(
         seq,
         time.time(),
         run_id=new_id("run"),
-        context=context | tenant.context,
+        context={key: value for key, value in (context | tenant.context).items() if key not in private},
+        reads_only=reads_only,
         tool_choice=tool_choice,
         send_again=send_again,
         variant=serving.name if serving and serving.name != conversation.agent else None,

@@ -15,6 +15,7 @@ from functools import partial
 
 from ninefold.agents.agent import TenantAgent
 from ninefold.domain.entries import CallStarted
+from ninefold.domain.jsontext import Json
 from ninefold.domain.messages import Call
 from ninefold.domain.runs import StepState, call_key
 from ninefold.engine.approvals import (
@@ -28,11 +29,12 @@ from ninefold.engine.approvals import (
 from ninefold.engine.charges import Charges, Excess
 from ninefold.engine.checkpoints import load_for_guards, load_whole_log
 from ninefold.engine.earlier_calls import EarlierCalls
-from ninefold.engine.guards import ValidCall, run_guards, unknown_tool
+from ninefold.engine.guards import UNREAD_MESSAGE, ValidCall, run_guards, unknown_tool
 from ninefold.engine.leased_run import LeasedRun
 from ninefold.engine.likeness import may_be_renamed
 from ninefold.engine.rules import RuleCheck, Ruling, denial
 from ninefold.store.runs.caps import Overruns
+from ninefold.telemetry.secrets import Redactor, named_like_secrets
 from ninefold.tools.authoring import Context, Handoff, ToolError
 from ninefold.tools.definition import Arguments, InvalidParams, Tool
 from ninefold.tools.results import Result, ended_first, failure, handed_off, unknown_outcome
@@ -52,7 +54,10 @@ class Prepared:
 
 
 class Preparation:
-    def __init__(self, leased: LeasedRun, agent: TenantAgent, earlier: EarlierCalls) -> None:
+    def __init__(
+        self, leased: LeasedRun, agent: TenantAgent, earlier: EarlierCalls, tenant_context: Json
+    ) -> None:
+        self._tenant_context = tenant_context
         self._leased = leased
         self._agent = agent
         self._earlier = earlier
@@ -68,8 +73,18 @@ class Preparation:
     def context(self, call: Call, tool: Tool) -> Context:
         conversation, deps = self._leased.conversation, self._leased.resources.deps.get(tool.toolset)
         # A copy, so that one call cannot change what the next one sees.
-        values = copy.deepcopy(self._leased.run.context)
+        values = copy.deepcopy(self._leased.run.context | self._tenant_context)
         return Context(conversation.tenant, conversation.user, values, conversation.id, self.key(call), deps)
+
+    def redacted(self, tool: Tool | None, content: str) -> str:
+        """A remote server may quote a credential that it was sent from the tenant's context."""
+        if tool and tool.is_remote and self._tenant_context:
+            texts = {key: value for key, value in self._tenant_context.items() if isinstance(value, str)}
+            content = Redactor(named_like_secrets(texts))(content)
+        return self._leased.resources.redact(content)
+
+    def messages_read(self, call: Call) -> int:
+        return self._step.messages_read(call.position)
 
     def started_write(self, call: Call) -> CallStarted | None:
         """The entry that says that this call, which has no result, may have taken effect."""
@@ -113,14 +128,16 @@ class Preparation:
     async def before_retry(
         self, call: Call, tool: Tool, arguments: Arguments, in_doubt: bool
     ) -> Result | None:
-        """Before retrying a write, checks again for a cancel, the deadline and a withdrawn tool.
+        """Before retrying a write, checks again for a withdrawn tool and for every reason to stop.
 
-        One that is in doubt goes on through a cancel or the deadline, since its next attempt may settle it.
+        One that is in doubt goes on through a stop, since its next attempt may settle it.
         """
         answer = run_guards(await self._valid(call, tool, arguments))
-        await self._leased.confirm_owner()
+        await self._leased.confirm_owner(None if in_doubt else self.messages_read(call))
         if in_doubt:
             return answer and unknown_outcome()
+        if self._leased.reason_to_stop == "unread":
+            return UNREAD_MESSAGE
         if self._leased.reason_to_stop in ("cancelled", "deadline"):
             return ended_first(cancelled=self._leased.reason_to_stop == "cancelled")
         return answer

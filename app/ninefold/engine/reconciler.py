@@ -19,6 +19,7 @@ from ninefold.errors import RequestError
 from ninefold.store.conversations import Conversations
 from ninefold.store.conversations.unknown_outcomes import DueOutcomes, UnknownOutcome, UnknownOutcomes
 from ninefold.store.scope import Scope
+from ninefold.store.tenants import Tenants
 from ninefold.tools import threads
 from ninefold.tools.authoring import Context
 from ninefold.tools.definition import RECONCILE_SECONDS, Arguments, Tool
@@ -75,7 +76,9 @@ class Reconciler:
             for each in state.writes
             if isinstance(each.result, CallResult) and each.result.idempotency_key == write.id
         )
-        values, deps = state.before(call.result.seq).run.context, resources.deps.get(tool.toolset)
+        profile, deps = await Tenants(resources.database).get(tenant), resources.deps.get(tool.toolset)
+        assert profile
+        values = state.before(call.result.seq).run.context | profile.context
         context = Context(tenant, conversation.user, values, conversation.id, write.id, deps)
         logger = resources.telemetry.logger.bind(
             tenant=tenant, agent=conversation.agent, conversation_id=conversation.id, tool=tool.name

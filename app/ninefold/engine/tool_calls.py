@@ -69,12 +69,14 @@ class ToolCalls:
             reason=need.reason,
             expires_at=time.time() + self.leased.resources.approval_seconds,
         )
-        await self.leased.commit_unless_cancelled(request)
+        await self.leased.commit_unless_stopped(request, self.preparation.messages_read(prepared.call))
         report_approval(self.leased, request, prepared.excess.asking if need.approver == "staff" else ())
 
     async def _write(self, prepared: Prepared) -> None:
         charges = prepared.charges.all if prepared.charges else []
-        if overruns := await self.leased.commit_write_start(self._start(prepared), charges):
+        # One that is in doubt began before any message that now waits, and its next attempt may settle it.
+        read = None if prepared.in_doubt else self.preparation.messages_read(prepared.call)
+        if overruns := await self.leased.commit_write_start(self._start(prepared), read, charges):
             prepared = self.preparation.after_overruns(prepared, overruns)
         if prepared.need:
             await self._ask_approval(prepared, prepared.need)
@@ -151,7 +153,7 @@ class ToolCalls:
     def _record(self, prepared: Prepared, result: Result, seconds: float | None = None) -> CallResult:
         call, tool = prepared.call, prepared.tool
         ran_with = prepared.arguments if result.ran else None
-        content = self.leased.resources.redact(result.content)
+        content = self.preparation.redacted(tool, result.content)
         entry = CallResult(
             *self.leased.stamp(),
             dump(result_message(call, content)),

@@ -12,16 +12,22 @@ from ninefold.engine.new_starts import new_start
 
 
 def start_for_waiting(
-    state: ConversationState, conversation: Conversation, tenant: Tenant, agent: Agent | None
+    state: ConversationState, conversation: Conversation, tenant: Tenant, agent: Agent | None, since: int = -1
 ) -> RunStarted:
-    """The next entry of a state that needs a run. It has all the messages' context; a later one wins."""
+    """The next entry of a state that needs a run. `since` is the seq of the handoff, if one has just ended.
+
+    The run may write only for a message that came after that handoff, and that nobody has cancelled.
+    """
     context, choice = conversation.context, agent.config.tool_choice if agent else "auto"
-    if state.is_cut_short:
-        context = context | state.run.start.context
-        choice = choice if state.unanswered else state.run.unmet_choice
+    if not state.unanswered:  # It goes on with the run that the handoff cut short.
+        context, choice = context | state.run.start.context, state.run.unmet_choice
+    last_by_token = next((each for each in reversed(state.unanswered) if each.by_token), None)
     for message in state.unanswered:
-        context, choice = context | (message.context or {}), message.tool_choice or choice
-    return new_start(state.head, conversation, tenant, agent, context, choice)
+        choice = message.tool_choice or choice
+        if not message.by_token or message is last_by_token:  # No token lends its context to a later one.
+            context = context | (message.context or {})
+    is_asked = any(each.seq > since and not each.stopped for each in state.unanswered)
+    return new_start(state.head, conversation, tenant, agent, context, choice, reads_only=not is_asked)
 
 
 def apply_queue(

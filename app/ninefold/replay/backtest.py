@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from ninefold.agents.agent import Agent
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import AssistantMessage, CallResult, Entry, ImportedResult
+from ninefold.domain.jsontext import Json
 from ninefold.domain.messages import Call
 from ninefold.domain.runs import call_key
 from ninefold.domain.state import ConversationState, apply
@@ -27,6 +28,7 @@ class Backtest:
     conversation: Conversation
     logger: Logger
     redact: Redactor
+    tenant_context: Json
 
     async def run(self, log: list[Entry], has_hung_up: Callable[[], Awaitable[bool]]) -> answers.Replay:
         """Each call is judged by what really came before it, even if a rule would have stopped that."""
@@ -68,7 +70,8 @@ class Backtest:
             return replace(step, rule=None, rules={}, code="invalid_params", detail=detail)
         assert state.last_reply
         key = call_key(conversation.id, state.run.id, state.last_reply, call)
-        context = Context(conversation.tenant, conversation.user, state.run.context, conversation.id, key)
+        values = state.run.context | self.tenant_context
+        context = Context(conversation.tenant, conversation.user, values, conversation.id, key)
         check = RuleCheck(self.agent.tools, state.finished_calls, self.logger)
         rulings = await check.run(rules, tool, arguments, context)
         deciding = max(

@@ -89,7 +89,8 @@ class Replays:
         _, chosen = self._chosen(conversation, agent)
         resources = self._worker.resources
         logger = resources.telemetry.logger.bind(conversation_id=conversation_id, replay=True)
-        return await Backtest(chosen, conversation, logger, resources.redact).run(log, has_hung_up)
+        backtest = Backtest(chosen, conversation, logger, resources.redact, self._caller.tenant.context)
+        return await backtest.run(log, has_hung_up)
 
     def _chosen(self, conversation: Conversation, agent: str | None) -> tuple[str, Agent]:
         """The definition to try, after the name that it serves under."""

@@ -38,6 +38,7 @@ class Decision:
     approve: bool
     reason: str | None = None
     by: str | None = None
+    messages_read: bool | int = False  # All of the queued messages, or the first so many.
 
 
 class Commands(CommandBase):
@@ -53,7 +54,7 @@ class Commands(CommandBase):
                 tenant=caller.tenant.id,
                 agent=agent.name,
                 user=caller.user or post.user,
-                context=caller.context | (post.context or {}),
+                context=post.context or {},  # A token's context holds only for its own messages.
                 status="running",
                 created_at=moment,
                 updated_at=moment,
@@ -142,14 +143,15 @@ class Commands(CommandBase):
                     message_id=new_id("msg"),
                     context=context or None,
                     tool_choice=post.tool_choice,
+                    by_token=self.caller.is_user,
+                    stopped=post.is_retry,
                 )
                 for message in post.messages
             ]
             require_bytes(added, left - now.queued_bytes, limit)
             require_room_in_queue(conversation.id, now.queued + len(added), resources.max_queued_messages)
-            interrupts = on_busy == "interrupt"
-            stops_run = interrupts and now.waits_for != "staff"
-            return Addition(added, {"status": status}, stops_run, interrupts, self._uploads(post))
+            stops_run = on_busy == "interrupt" and now.waits_for != "staff"
+            return Addition(added, {"status": status}, stops_run, self._uploads(post))
 
         addition = await self._add(conversation, choose)
         status = addition.answer["status"]
@@ -181,10 +183,36 @@ class Commands(CommandBase):
                 by=self.caller.user or decision.by or self.caller.key_name,
                 key_id=self.caller.key_id,
                 key_name=self.caller.key_name,
+                messages_read=await self._messages_read(conversation, state, approval, decision),
             )
             return await self._start(conversation, state, [decided])
 
         return await self._once(attempt, self._earlier_run)
+
+    async def _messages_read(
+        self, conversation: Conversation, state: ConversationState, approval: Approval, decision: Decision
+    ) -> int:
+        """Refuses to approve past a message that the approver has not read.
+
+        One that arrives from now on is not counted, so the journal stops the write.
+        """
+        if not (decision.approve and conversation.queued):
+            return 0
+        messages = [
+            each for each in await self.queries.store.queued(conversation.id) if isinstance(each, UserMessage)
+        ]
+        # A backend that posts the user's messages also passes on their consent.
+        is_author = self.caller.is_user or (
+            self.caller.role == "owner" and not any(each.by_token for each in messages)
+        )
+        is_own_consent = approval.request.approver == "user" and is_author
+        if not (is_own_consent or decision.messages_read is True or decision.messages_read >= len(messages)):
+            detail = (
+                "The user has written since this was asked, and may have changed their mind. "
+                'Read the conversation, and then approve with "messages_read": true.'
+            )
+            raise conflict("unread_messages", detail, conversation, state.run)
+        return len(messages)
 
     def _decided_before(
         self, conversation: Conversation, state: ConversationState, approval: Approval, decision: Decision
@@ -205,8 +233,10 @@ class Commands(CommandBase):
                 raise not_found("run")
             detail = "That run has ended, and a later one has begun. Nothing was cancelled."
             raise conflict("run_ended", detail, subscription.conversation, named)
-        if subscription.run.status in ACTIVE:
-            await self.queries.store.ask_to_cancel(conversation_id, subscription.run.start.seq)
+        if subscription.run.status in ACTIVE or subscription.conversation.queued:
+            await self.queries.store.ask_to_cancel(
+                conversation_id, subscription.run.start.seq if run_id else None
+            )
             await self._act_now()
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(CANCEL_WAIT_SECONDS):

@@ -146,7 +146,7 @@ class StaffDesk(Desk):
 
             if after.needs_run:
                 agent = self.queries.serving(conversation)
-                start = start_for_waiting(after, conversation, self.caller.tenant, agent)
+                start = start_for_waiting(after, conversation, self.caller.tenant, agent, state.handoff.seq)
                 await self._start(conversation, state, [ended, start])
             else:
                 await self._add(conversation, choose)

@@ -37,6 +37,7 @@ class Post:
     on_busy: OnBusy | None = None
     files: dict[str, File] = field(default_factory=dict)  # what `take_attachments` took out of the messages
     too_large: RequestError | None = None  # the refusal of its body, if its agent takes no attachments
+    is_retry: bool = False  # a protocol's client repeats a request, and so asks for no write
 
     def check_allowed(self, caller: Caller) -> None:
         if not caller.is_user:
@@ -102,6 +103,7 @@ def opening_entries(
         context=conversation.context | caller.context | (post.context or {}),
         tool_choice=post.tool_choice or _default_choice(state, agent, post),
         send_again=() if post.messages else _worth_sending_again(state.run),
+        reads_only=post.is_retry,
     )
     require_context(tenant_agent.snapshot, state.remembered | start.context)
     moment, added = start.at, list[Entry]([start])

@@ -38,8 +38,11 @@ class Queries:
         return {name: each for name, each in agents.items() if self.caller.has_agent(name)}
 
     def agent(self, name: str | None) -> Agent:
-        """The name may be left out if there is one agent."""
+        """The name may be left out if there is one agent. A user cannot choose to be served by a canary."""
         agents = self.agents
+        if self.caller.is_user and self.caller.agents is None:
+            canaries = {each.canary.name for each in agents.values() if each.canary}
+            agents = {name: each for name, each in agents.items() if name not in canaries}
         name = only_agent(agents) if name is None else name
         choices = f"Yours are: {', '.join(agents) or 'none'}."
         if name is None:

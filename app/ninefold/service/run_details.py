@@ -1,6 +1,6 @@
 """Makes the full account of a run that a key is given: its input, its summary, its steps and its calls."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from ninefold.domain.conversation import Conversation
@@ -30,13 +30,15 @@ def run_detail(
     conversation: Conversation,
     run: RunState,
     unknown: Mapping[str, UnknownOutcome],
-    after: Sequence[Spoken] = (),
+    after: Sequence[Spoken],
+    private_keys: Collection[str],
 ) -> answers.RunDetail:
+    """Older releases stored all of the tenant's context with a run, so its `private_keys` are left out."""
     attachments = list(map(attachments_answer, run.posted))
     return answers.RunDetail(
         **vars(run_answer(conversation, run, for_user=False)),
         detail=failure_text(run, for_user=False),
-        context=run.context,
+        context={key: value for key, value in run.context.items() if key not in private_keys},
         started_at=timestamp(run.start.at),
         seconds=round(run.seconds_worked, 3),
         recoveries=run.crashes,

@@ -3,7 +3,7 @@
 import time
 from collections.abc import AsyncIterator
 
-from ninefold.agents.agent import Agent
+from ninefold.agents.agent import Agent, private_keys
 from ninefold.agents.instructions import require_context, values_of
 from ninefold.auth.callers import Caller
 from ninefold.domain.attachments import SLOT, with_slots
@@ -40,13 +40,16 @@ class StaffQueries(Queries):
         self._unknown = UnknownOutcomes(worker.resources.database, caller.tenant.id)
         self._usage = Usage(worker.resources.database, caller.tenant.id)
 
+    @property
+    def _private_keys(self) -> set[str]:
+        return private_keys(self.caller.tenant, self.worker.resources.agents.values())
+
     async def run(self, conversation_id: str, run_id: str) -> answers.RunDetail:
         conversation, state = await self.store.load(conversation_id)
         if not (run := state.find_run(run_id)):
             raise not_found("run")
-        return run_details.run_detail(
-            conversation, run, await self._unknown.by_key(conversation.id), state.spoken_after(run)
-        )
+        unknown = await self._unknown.by_key(conversation.id)
+        return run_details.run_detail(conversation, run, unknown, state.spoken_after(run), self._private_keys)
 
     async def transcript(self, conversation_id: str) -> list[str]:
         """The messages as JSON texts, exactly as they came."""
@@ -128,7 +131,7 @@ class StaffQueries(Queries):
         )
 
     def export(self, user: str) -> AsyncIterator[str]:
-        return Export(self.store.database, self.caller.tenant.id, user).pieces()
+        return Export(self.store.database, self.caller.tenant.id, user, self._private_keys).pieces()
 
     async def usage(
         self, paging: Paging, by: By | None = None, period: Period = "day"

@@ -1,7 +1,7 @@
 """Makes the answers of `staff_answers.py` from a conversation's state."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.cost import cost_of_steps
@@ -29,11 +29,12 @@ def timeline(
     queued: Sequence[Arrival],
     feedback: Sequence[Verdict],
     unknown: Mapping[str, UnknownOutcome],
+    private_keys: Collection[str],
 ) -> staff_answers.Timeline:
     handoff, changes = views.handoff_now(state, queued), _handler_changes(state, queued)
     runs = [
         staff_answers.TimelineRun(
-            **vars(run_details.run_detail(conversation, run, unknown, state.spoken_after(run))),
+            **vars(run_details.run_detail(conversation, run, unknown, state.spoken_after(run), private_keys)),
             ended_at=timestamp(run.ending.at) if run.ending else None,
             input_details=_input_details(run.posted),
             handler_changes=changes[run.id],

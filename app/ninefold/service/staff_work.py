@@ -17,7 +17,7 @@ class StaffWork(StaffQueries):
         conversation, state, queued = await self.store.load_with_queue(conversation_id)
         feedback = await Feedback(self.store.database, conversation).all()
         unknown = await self._unknown.by_key(conversation.id)
-        return staff_views.timeline(conversation, state, queued, feedback, unknown)
+        return staff_views.timeline(conversation, state, queued, feedback, unknown, self._private_keys)
 
     async def approval(self, approval_id: str) -> staff_answers.ApprovalDetail:
         conversation_id, seq = place_of_approval(approval_id)

@@ -23,11 +23,14 @@ from ninefold.store.runs.idempotency import IdempotencyRecord
 
 IsItsTurn = Callable[[], bool]
 
+_KNOWN_SECONDS = 365 * 86400  # A client may keep its history, and post it again, long after an erasure.
+
 
 def conversation_id_of(queries: Queries, agent: str, *names: str) -> str:
     """A thread is one conversation of a tenant, a user and an agent."""
     caller = queries.caller
-    return f"conv_{digest(caller.tenant.id, caller.user, queries.agent(agent).name, *names)[:20]}"
+    user = caller.user or caller.thread_user
+    return f"conv_{digest(caller.tenant.id, user, queries.agent(agent).name, *names)[:20]}"
 
 
 @dataclass(frozen=True)
@@ -60,10 +63,15 @@ class ClientThread:
 
     def says_the_same(self, stored: UserMessage, post: Post, *, is_edit: bool = False) -> bool:
         """It may be stored masked. A client that has reloaded the thread holds it without its files."""
-        [message], [masked] = post.messages, self.commands.for_hashing(post.messages)
+        [message] = post.messages
         given, kept = ({each.id for each in files} for files in (attachments_of(message), stored.attachments))
         has_its_files = given == kept or not (given or is_edit)
-        return has_its_files and _text(stored.message) in (_text(message), _text(masked))
+        return has_its_files and self._has_text(stored, post)
+
+    def _has_text(self, stored: UserMessage, post: Post) -> bool:
+        return _text(stored.message) in map(
+            _text, (*post.messages, *self.commands.for_hashing(post.messages))
+        )
 
     def _with_its_id(self, post: Post) -> list[UserMessage]:
         users = (each for each in self.state.log if isinstance(each, UserMessage))
@@ -76,16 +84,17 @@ class ClientThread:
 
     async def send(self, post: Post) -> tuple[Subscription, IsItsTurn | None]:
         """If the message starts no run at once, the function says when it has nothing more to wait for."""
-        # Two copies of this request may be on their way at once.
-        earlier_versions = [each.seq for each in self._with_its_id(post)]  # An edit may be taken back.
-        key = digest(
-            self.conversation_id, post.client_id, self.commands.for_hashing(post.messages), *earlier_versions
-        )
-        once = replace(self.commands, record=IdempotencyRecord(key, "ag-ui"))
+        # Two copies of this request may be on their way at once, and one may come after an erasure.
+        [text] = map(_text, self.commands.for_hashing(post.messages))
+        versions = [
+            each.seq for each in self._with_its_id(post) if self._has_text(each, post)
+        ]  # An edit may be undone.
+        key = digest(self.conversation_id, post.client_id, [{"role": "user", "content": text}], *versions)
+        once = replace(self.commands, record=IdempotencyRecord(key, "ag-ui", _KNOWN_SECONDS))
         outcome: Subscription | Accepted = await (
             once.carry_on(self.conversation_id, post)
             if self.state.log
-            else once.create(self.agent, post, self.conversation_id)
+            else once.create(self.agent, replace(post, user=once.caller.thread_user), self.conversation_id)
         )
         if isinstance(outcome, Subscription):
             return outcome, None
@@ -100,9 +109,9 @@ class ClientThread:
         return await self.commands.queries.subscribe(self.conversation_id)
 
     async def try_again(self) -> Subscription:
-        """Resumes a run that failed or was cancelled, which runs no tool again. Any other is only shown."""
-        if self.state.can_resume:
-            resumed = await self.commands.carry_on(self.conversation_id, Post())
+        """Resumes a run that failed, which may then read but not write. Any other is only shown."""
+        if self.state.can_resume and self.state.run.status == "failed":
+            resumed = await self.commands.carry_on(self.conversation_id, Post(is_retry=True))
             assert isinstance(resumed, Subscription)
             return resumed
         return await self.subscribe()

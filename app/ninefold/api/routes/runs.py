@@ -81,7 +81,7 @@ async def decide(
     approval_id: str, body: inputs.ApprovalDecision, commands: CallerDecisions, request: Request
 ) -> Response:
     """Approve or refuse a waiting call. The run goes on either way."""
-    decision = Decision(body.approve, body.reason, body.by)
+    decision = Decision(body.approve, body.reason, body.by, body.messages_read)
     subscription = await _as_asked(commands, request, body).decide(approval_id, decision)
     return await _answer(subscription, request)
 

@@ -1,12 +1,13 @@
 """All that erasing a user would delete, as one JSON document. It is read and sent a few rows at a time."""
 
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import Column, Select, Table, literal, select, tuple_
 
+from ninefold.domain import codec
 from ninefold.domain.jsontext import Json, dump, load
 from ninefold.errors import not_found
 from ninefold.ids import timestamp
@@ -43,6 +44,7 @@ class Export:
     database: Database
     tenant: str
     user: str
+    private_keys: Collection[str]  # Of the tenant's context, which older releases stored with each run.
 
     async def pieces(self) -> AsyncIterator[str]:
         """The first piece comes after the first read, so that an outage can still be given its status."""
@@ -72,7 +74,15 @@ class Export:
         order = [column for column in table.primary_key if column is not link.parent] or [link.parent]
         async for page in self._pages(its_rows, order, 1 if table is attachments else _ROWS_AT_ONCE):
             for row in page:
-                yield opening + gap + (_entry(row) if "facts" in table.c else dump(_fields(row, row._fields)))
+                yield (
+                    opening
+                    + gap
+                    + (
+                        _entry(row, self.private_keys)
+                        if "facts" in table.c
+                        else dump(_fields(row, row._fields))
+                    )
+                )
                 opening, gap = "", ","
         yield opening + "]"
 
@@ -94,8 +104,9 @@ def _fields(row: AnyRow, names: Sequence[str]) -> Json:
     return values | {name: timestamp(each) for name, each in values.items() if name.endswith("_at") and each}
 
 
-def _entry(row: AnyRow) -> str:
-    head = dump(
-        {"seq": row.seq, "kind": row.kind, "created_at": timestamp(row.at), "details": load(row.facts)}
-    )
+def _entry(row: AnyRow, private_keys: Collection[str]) -> str:
+    details = load(row.facts)
+    for key in private_keys if row.kind == codec.RUN_STARTED else ():
+        details.get("context", {}).pop(key, None)
+    head = dump({"seq": row.seq, "kind": row.kind, "created_at": timestamp(row.at), "details": details})
     return f'{head[:-1]},"message":{row.body or "null"}}}'

@@ -6,6 +6,7 @@ from functools import cache, partial
 from typing import Any, NamedTuple, cast
 
 from sqlalchemy import ColumnElement, bindparam, case, delete, exists, func, select, update
+from sqlalchemy.ext.asyncio import AsyncConnection
 
 from ninefold.domain import codec
 from ninefold.domain.checkpoint import START, Checkpoint
@@ -169,23 +170,27 @@ class Conversations:
         requests = cast("list[ApprovalRequested]", codec.decode(stored))
         return Page(list(zip(map(read_conversation, page.items), requests, strict=True)), page.next)
 
-    async def ask_to_cancel(self, conversation_id: str, run_start: int) -> None:
-        """Flags the run for its owner, or wakes it if it waits. Leaves a later run alone."""
-        later_run = exists().where(
-            ITS_ENTRY,
-            entries.c.seq > run_start,
-            entries.c.kind == codec.RUN_STARTED,
-        )
+    async def ask_to_cancel(self, conversation_id: str, run_start: int | None) -> None:
+        """Flags the run for its owner, or wakes it if it waits, and marks the queued messages as stopped.
+
+        With the seq of a run's start, it leaves a later run alone.
+        """
+        is_active = self._is(conversation_id) & conversations.c.status.in_(ACTIVE)
+        if run_start is not None:
+            later = entries.c.seq > run_start, entries.c.kind == codec.RUN_STARTED
+            is_active &= ~exists().where(ITS_ENTRY, *later)
         async with self.database.transaction() as connection:
             # Locked first, or a run that begins while the update waits for the row would not be seen.
             await connection.execute(
                 select(conversations.c.id).where(self._is(conversation_id)).with_for_update()
             )
-            await connection.execute(
+            if number := await connection.scalar(
                 update(conversations)
-                .where(self._is(conversation_id), conversations.c.status.in_(ACTIVE), ~later_run)
+                .where(is_active)
                 .values(cancel=True, wake_at=case((conversations.c.status == "awaiting_approval", 0.0)))
-            )
+                .returning(conversations.c.number)
+            ):
+                await _stop_queued_messages(connection, number)
 
     async def erase(self, conversation_id: str) -> None:
         if not await self._erase(conversations.c.id == conversation_id):
@@ -217,3 +222,14 @@ class Conversations:
 
     def _is(self, conversation_id: str) -> ColumnElement[bool]:
         return self.scope.conversations & (conversations.c.id == conversation_id)
+
+
+async def _stop_queued_messages(connection: AsyncConnection, number: int) -> None:
+    """The conversation's row must be locked."""
+    its = queued_entries.c.conversation == number
+    for entry in codec.decode((await connection.execute(select(*QUEUED_ENTRY).where(its))).all()):
+        if isinstance(entry, UserMessage) and not entry.stopped:
+            facts = codec.encode(replace(entry, stopped=True)).facts
+            await connection.execute(
+                update(queued_entries).where(its, queued_entries.c.seq == entry.seq).values(facts=facts)
+            )

@@ -127,7 +127,7 @@ conversations = Table(
     _required("updated_at", Double),
     Column("handler", Text, nullable=False, server_default="agent"),
     Column("queued", Integer, nullable=False, server_default="0"),  # its rows in `queued_entries`
-    # An interrupt came while the run waited for staff, so it may start only the write that they approve.
+    # Only older releases use this, as they may during a deploy.
     Column("interrupted", Boolean, nullable=False, server_default=false()),
     Index("conversations_with_staff", "tenant", "created_at", **_only_where("handler = 'staff'")),
     Index("conversations_by_tenant", "tenant", "created_at"),

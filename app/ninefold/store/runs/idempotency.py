@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple, TypeVar
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import Double, bindparam, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from ninefold.backoff import backoff
@@ -35,6 +35,7 @@ class IdempotencyRecord:
 
     id: str
     request: str
+    seconds: float = IDEMPOTENCY_SECONDS  # How long it is kept.
 
 
 class EarlierRequest(NamedTuple):
@@ -75,6 +76,7 @@ async def keep_record(
         "request": record.request,
         "conversation_id": conversation_id,
         "seq": seq,
+        "postdated": float(record.seconds - IDEMPOTENCY_SECONDS),
         "answer": None if answer is None else dump(answer),
     }
     if not await _keeping(database.is_sqlite).run(connection, values):
@@ -83,7 +85,9 @@ async def keep_record(
 
 @cache
 def _keeping(is_sqlite: bool) -> Prepared:
-    adding = insert_into(receipts, is_sqlite=is_sqlite).values(created_at=now())
+    # Every record expires a day after its date, so one that is kept for longer gets a later date.
+    date = now() + bindparam("postdated", type_=Double)
+    adding = insert_into(receipts, is_sqlite=is_sqlite).values(created_at=date)
     replacing = adding.on_conflict_do_update(
         index_elements=["id"],
         set_={column.name: column for column in adding.excluded if column.name != "id"},

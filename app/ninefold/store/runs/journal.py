@@ -11,6 +11,7 @@ has not seen. The one exception is a commit whose acknowledgement was lost: the 
 rows with the append, and accepts them if they are the very same entries.
 
 An append that starts a write carries the write's charges, and is stored only if they fit (see `caps.py`).
+It is also refused while the queue holds a message that nobody has read, which may say "Wait, don't".
 Once staff have the conversation, an append in which the agent speaks is refused. A run that ends with entries
 in the queue leaves its row due, so that the next claim takes them up (see `queue.py`).
 """
@@ -26,7 +27,7 @@ from sqlalchemy import bindparam, insert, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from ninefold.backoff import backoff
-from ninefold.domain.entries import AgentsWord, CallResult, CallStarted, Entry, Step
+from ninefold.domain.entries import AgentsWord, CallResult, Entry, Step
 from ninefold.domain.jsontext import Json
 from ninefold.domain.runs import RunState
 from ninefold.store.conversations.rows import ENTRY, add_entries, is_stored_as
@@ -43,14 +44,12 @@ from ninefold.store.webhooks.events import events_of
 from ninefold.store.webhooks.outbox import NO_WEBHOOKS, Outbox
 
 # After "conflict" nothing is stored, and the lease has ended, so that the run is recovered from the store.
-# After "with_staff" or overruns nothing is stored either, and the run keeps its lease.
-Verdict = Literal["stored", "lost", "cancelled", "conflict", "with_staff"] | Overruns
+# After "with_staff", "unread" or overruns nothing is stored either, and the run keeps its lease.
+Verdict = Literal["stored", "lost", "cancelled", "conflict", "with_staff", "unread"] | Overruns
 
 _row = conversations.c
 _LOCK = Prepared(
-    select(
-        _row.id, _row.number, _row.epoch, _row.head, _row.cancel, _row.handler, _row.queued, _row.interrupted
-    )
+    select(_row.id, _row.number, _row.epoch, _row.head, _row.cancel, _row.handler, _row.queued)
     .where(_row.id.in_(bindparam("ids", expanding=True)), _row.owner == bindparam("me"))
     .with_for_update(skip_locked=True)
 )
@@ -72,6 +71,7 @@ class Append:
     charges: Sequence[Charge] = ()  # Those of the write that its last entry starts.
     without_effect: str | None = None  # The key of a write whose charges are given back.
     unused: Sequence[Step] = ()  # Replies that were paid for and are not stored. They count as usage.
+    messages_read: int | None = None  # If it is given, the queue must be no longer than this.
     leaves_queue: bool = False  # The journal sets it, if the run ends with entries in the queue.
 
     @property
@@ -204,17 +204,9 @@ async def _judge(connection: AsyncConnection, append: Append, row: AnyRow) -> Ve
             return "stored"
     if row.handler == "staff" and any(isinstance(entry, AgentsWord) for entry in append.added):
         return "with_staff"
-    is_stopped = row.cancel or (row.interrupted and not _is_approved_by_staff(append))
-    return "cancelled" if is_stopped and append.unless_cancelled else "stored"
-
-
-def _is_approved_by_staff(append: Append) -> bool:
-    """Is it about the write that the run was waiting for: its start, or a check before its retry?"""
-    if not append.added:
-        return True
-    start = append.added[-1]
-    approvals = append.run.steps[-1].approvals_of(start.position) if isinstance(start, CallStarted) else []
-    return any(each.request.approver == "staff" for each in approvals)
+    if row.cancel and append.unless_cancelled:
+        return "cancelled"
+    return "unread" if append.messages_read is not None and row.queued > append.messages_read else "stored"
 
 
 async def _are_stored(connection: AsyncConnection, conversation: int, ours: list[Entry]) -> bool:

@@ -76,7 +76,6 @@ class Addition(NamedTuple):
     entries: Sequence[Arrival]  # They are given their seqs here.
     answer: Json  # What a repeat of the request is told. It outlives erasure, so it holds no text.
     stops_run: bool = False
-    stops_later_writes: bool = False  # The run goes on, until it wants a write that staff have not approved.
     uploads: Uploads | None = None
 
 
@@ -145,7 +144,7 @@ class Queue:
             return changes | {"status": "running", "owner": None, "expires_at": 0}
         if addition.stops_run:
             return changes | {"cancel": True, "wake_at": 0 if row.status == "awaiting_approval" else None}
-        return changes | {"interrupted": row.interrupted or addition.stops_later_writes}
+        return changes
 
     async def move_to_log(
         self,
@@ -176,7 +175,6 @@ class Queue:
                     queued=0,
                     crashes=0,
                     cancel=False,
-                    interrupted=False,
                     updated_at=time.time(),
                 )
             )

@@ -1,5 +1,6 @@
 """The three routes that `useChat` needs: to send, to resume a stream, and to load a chat again."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from fastapi import Query, Request, Response
@@ -81,6 +82,7 @@ async def _answer_message(thread: ClientThread, post: Post, body: ChatRequest, v
         return TurnStream(subscription, version).chunks(stored.seq)
     if body.is_regenerate:
         _refuse_if_it_may_be_stored(thread, post, body)
+        post = replace(post, is_retry=True)
     if thread.state.log and (waiting := thread.state.run.open_approval):
         open_id = approval_id(thread.conversation_id, waiting.request.seq)
         if answer := next((each for each in body.answers if each.approval_id == open_id), None):
