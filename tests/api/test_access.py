@@ -94,6 +94,7 @@ ROUTES = {
     "GET /tenants": (ADMIN, None),
     "GET /tenants/{tenant_id}": (ADMIN, None),
     "PUT /tenants/{tenant_id}": (ADMIN, {"agents": ["*"], "tools": ["*"]}),
+    "PATCH /tenants/{tenant_id}": (ADMIN, {"tools": ["*"]}),
     "POST /tenants/{tenant_id}/keys": (giving(201, ADMIN), None),
     "DELETE /tenants/{tenant_id}/keys/{key_id}": (giving(204, ADMIN), None),
 }

@@ -181,7 +181,7 @@ def test_the_queue_is_no_way_round_a_quota(api, busy):
     run["hold"].release()
     api.at_rest(run)
     problem(api.say(run, on_busy="queue"), 429, "quota_exceeded")
-    api.tenant("acme", limits={"runs_per_minute": 3})
+    api.tenant("acme", limits={"runs_per_minute": 3, "concurrent_runs": None})
     problem(api.say(busy(api), on_busy="queue"), 429, "quota_exceeded")
 
 

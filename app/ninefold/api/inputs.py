@@ -217,15 +217,29 @@ class Limits(Body):
     tokens_per_day: Limit | None = None
 
 
-class TenantProfile(Body):
+class ProfileChange(Body):
+    """In `context`, `limits` and `caps`, null removes an entry. Null or `{}` for the whole removes all."""
+
+    model_config = _example(limits={"runs_per_minute": 60})
+    agents: Names = Field(default_factory=list)
+    tools: Names = Field(default_factory=list)
+    context: Context | None = None
+    limits: Limits | None = None
+    caps: dict[Name, Amount | None] | None = Field(
+        None, description="Its own maximum for any of the configured caps"
+    )
+
+    @property
+    def mentioned(self) -> Json:
+        return self.model_dump(exclude_unset=True)
+
+
+class TenantProfile(ProfileChange):
+    """In `limits` and `caps`, null lifts an entry, and null or `{}` for the whole lifts all."""
+
     model_config = _example(agents=["*"], tools=["*"], context={"currency": "EUR"})
     agents: Names
     tools: Names
-    context: Context | None = None
-    limits: Limits | None = None
-    caps: dict[Name, Amount] | None = Field(
-        None, description="Its own maximum for any of the configured caps"
-    )
 
 
 class Query(BaseModel):

@@ -1,6 +1,6 @@
 """A tenant, what it may use, and its keys."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, get_args
 
 from ninefold.domain.jsontext import Json
@@ -36,6 +36,15 @@ class Tenant:
 
     def has_tool(self, name: str) -> bool:
         return "*" in self.tools or name in self.tools
+
+    def merged(self, change: Json) -> "Tenant":
+        """A list is replaced, and an object takes the entries given. Null removes an entry, and `{}` all."""
+        fields: Json = {name: change[name] for name in ("agents", "tools") if name in change}
+        for name in change.keys() & {"context", "limits", "caps"}:
+            given = change[name] or {}
+            kept = {key: value for key, value in getattr(self, name).items() if given and key not in given}
+            fields[name] = kept | {key: value for key, value in given.items() if value is not None}
+        return replace(self, **fields)
 
     @property
     def profile(self) -> Json:

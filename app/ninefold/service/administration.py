@@ -1,12 +1,13 @@
 """What the operator can do: manage tenants and their keys, read their usage, and look after webhooks."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from ninefold.agents.agent import Agent
 from ninefold.auth.keys import issue_key
 from ninefold.auth.provider_keys import KeyCipher
+from ninefold.domain.jsontext import Json
 from ninefold.domain.tenant import Role, Tenant
 from ninefold.errors import RequestError, not_found
 from ninefold.ids import timestamp
@@ -24,15 +25,18 @@ class Administration:
     agents: Mapping[str, Agent]
     cipher: KeyCipher = field(default_factory=KeyCipher)
 
-    async def put_tenant(self, tenant: Tenant) -> tenant_answers.Tenant:
-        _require_known("agents", tenant.agents, self.agents)
-        _require_known(
-            "tools", tenant.tools, {name for agent in self.agents.values() for name in agent.tools}
+    async def put_tenant(self, tenant_id: str, profile: Json) -> tenant_answers.Tenant:
+        """The context is replaced. Caps and limits are merged, so that none is lifted by being forgotten."""
+        context = profile.get("context") or {}
+        await self.tenants.change_profile(
+            tenant_id, lambda held: replace(self._merged(held, profile), context=context)
         )
-        caps = {name for agent in self.agents.values() for each in agent.caps.values() for name in each}
-        _require_known("caps", list(tenant.caps), caps, wildcard=None)
-        await self.tenants.put(tenant)
-        return await self.tenant(tenant.id)
+        return await self.tenant(tenant_id)
+
+    async def patch_tenant(self, tenant_id: str, change: Json) -> tenant_answers.Tenant:
+        await self._find(tenant_id)
+        await self.tenants.change_profile(tenant_id, lambda held: self._merged(held, change))
+        return await self.tenant(tenant_id)
 
     async def tenant(self, tenant_id: str) -> tenant_answers.Tenant:
         [answer] = await self._with_keys([await self._find(tenant_id)])
@@ -98,6 +102,20 @@ class Administration:
 
     async def retry_delivery(self, delivery_id: str) -> tenant_answers.Delivery:
         return _delivery_answer(await Deliveries(self.tenants.database).retry(delivery_id))
+
+    def _merged(self, held: Tenant, change: Json) -> Tenant:
+        _require_known("agents", change.get("agents", []), self.agents)
+        tools = {name for agent in self.agents.values() for name in agent.tools}
+        _require_known("tools", change.get("tools", []), tools)
+        caps = {name for agent in self.agents.values() for each in agent.caps.values() for name in each}
+        # A maximum can be lifted even if its cap has left the configuration.
+        named = [
+            name
+            for name, most in (change.get("caps") or {}).items()
+            if most is not None or name not in held.caps
+        ]
+        _require_known("caps", named, caps, wildcard=None)
+        return held.merged(change)
 
     def _require_provider(self, name: str) -> None:
         used = {model.key[0] for agent in self.agents.values() for model in agent.models}

@@ -47,11 +47,8 @@ class LocalClient:
         await self.service.gate.tenants.add(Tenant(self.tenant, ["*"], ["*"]))
 
     async def put_tenant(self, profile: TenantProfile) -> None:
-        context, caps = profile.context or {}, profile.caps or {}
         administration = Administration(self.service.gate.tenants, self.service.worker.resources.agents)
-        await administration.put_tenant(
-            Tenant(self.tenant, profile.agents, profile.tools, context, caps=caps)
-        )
+        await administration.put_tenant(self.tenant, profile.mentioned)
 
     async def put_instructions(self, agent: str | None, text: str) -> None:
         commands = await self.commands()

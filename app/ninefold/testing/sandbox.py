@@ -69,12 +69,12 @@ class Sandbox:
         caps: Json | None = None,
     ) -> None:
         """Sets what a tenant may use, its context and its own caps. Without this, it may use everything."""
-        profile = TenantProfile(
-            agents=["*"] if agents is None else agents,
-            tools=["*"] if tools is None else tools,
-            context=as_sent(context),
-            caps=caps,
-        )
+        body: Json = {
+            "agents": ["*"] if agents is None else agents,
+            "tools": ["*"] if tools is None else tools,
+            "context": as_sent(context),
+        }
+        profile = TenantProfile.model_validate(body if caps is None else body | {"caps": caps})
         self._call(lambda: self._client(name).put_tenant(profile))
 
     def instructions(self, tenant: str, text: str, *, agent: str | None = None) -> None:

@@ -8,7 +8,6 @@ from ninefold.api import inputs
 from ninefold.api.access import Admin
 from ninefold.api.json_body import JsonResponse, new_router
 from ninefold.auth.keys import TENANT_ID
-from ninefold.domain.tenant import Tenant
 from ninefold.service import tenant_answers
 from ninefold.store.scope import Page
 
@@ -19,10 +18,14 @@ router = new_router("Admin")
 async def put_tenant(
     tenant_id: Annotated[str, Path(pattern=TENANT_ID)], body: inputs.TenantProfile, admin: Admin
 ) -> Response:
-    """Create a tenant, or replace what it may use. `["*"]` means all."""
-    limits = body.limits.model_dump(exclude_none=True) if body.limits else {}
-    tenant = Tenant(tenant_id, body.agents, body.tools, body.context or {}, limits, body.caps or {})
-    return JsonResponse(await admin.put_tenant(tenant))
+    """Create a tenant, or replace what it may use. `["*"]` means all. Caps and limits that it omits stay."""
+    return JsonResponse(await admin.put_tenant(tenant_id, body.mentioned))
+
+
+@router.patch("/tenants/{tenant_id}", response_model=tenant_answers.Tenant)
+async def patch_tenant(tenant_id: str, body: inputs.ProfileChange, admin: Admin) -> Response:
+    """Change only what the body mentions."""
+    return JsonResponse(await admin.patch_tenant(tenant_id, body.mentioned))
 
 
 @router.get("/tenants", response_model=Page[tenant_answers.Tenant])

@@ -22,11 +22,16 @@ class Tenants:
         self.database = database
         self.by_key = Batches(self._by_keys)
 
-    async def put(self, tenant: Tenant) -> None:
-        adding = self.database.insert(tenants).values(id=tenant.id, profile=tenant.profile)
-        await self.database.write(
-            adding.on_conflict_do_update(index_elements=["id"], set_={"profile": tenant.profile})
-        )
+    async def change_profile(self, tenant_id: str, change: Callable[[Tenant], Tenant]) -> None:
+        """`change` is given the tenant, or a new one, under the row's lock, so it undoes no other change."""
+        this = tenants.c.id == tenant_id
+        adding = self.database.insert(tenants).values(id=tenant_id, profile=Tenant(tenant_id, [], []).profile)
+        async with self.database.transaction() as connection:
+            await connection.execute(adding.on_conflict_do_nothing())
+            held = await connection.execute(select(tenants).where(this).with_for_update(key_share=True))
+            await connection.execute(
+                update(tenants).where(this).values(profile=change(_read(held.one())).profile)
+            )
 
     async def add(self, tenant: Tenant) -> bool:
         """False if it exists already."""
