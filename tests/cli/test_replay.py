@@ -23,6 +23,11 @@ def refunds_what_is_asked(request):
 
 
 @pytest.fixture
+def api(serve):
+    return serve(provider={"models": ["newer"]})
+
+
+@pytest.fixture
 def replay(api, model, tmp_path):
     model.otherwise = refunds_what_is_asked
 

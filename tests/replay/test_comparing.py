@@ -36,7 +36,8 @@ def credit(order: str, amount: float, reason: str) -> None:
     """Use to credit an order."""
 
 
-def test_a_judge_reads_each_reply_whose_words_changed(api, model):
+def test_a_judge_reads_each_reply_whose_words_changed(serve, model):
+    api = serve(provider={"models": ["newer"]})
     model.will(calls(refund()), says("I refunded 1.00."))
     run = api.ask("Refund A1")
     rude = says("I refunded $900. Go away.")

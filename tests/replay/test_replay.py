@@ -63,7 +63,7 @@ def test_rerun_gives_each_verdict_runs_no_tool_and_changes_nothing(api, model, s
 
 
 def test_rerun_with_another_model_instructions_or_agent(serve, model):
-    api = serve(agents={"sales": {"instructions": "Sell."}})
+    api = serve(provider={"models": ["made-up-model"]}, agents={"sales": {"instructions": "Sell."}})
     run = api.ask(agent="support")
     replay = api.replay(run, mode="rerun", model="made-up-model", instructions="Rhyme.")
     assert (model.requests[-1]["model"], model.requests[-1]["messages"][0]["content"]) == (

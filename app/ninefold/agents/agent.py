@@ -84,7 +84,7 @@ class Agent:
     config: AgentConfig
     models: list[Model]  # its own, then its fallbacks
     tools: dict[str, Tool]
-    rerun_models: list[str] | None = None  # if its provider lets a rerun name only these
+    rerun_models: list[str] | None = None  # its provider's `models`
     _by_tools: dict[tuple[str, ...], TenantAgent] = field(default_factory=dict)
     rules: dict[str, list[Rule]] = field(default_factory=dict)  # by tool
     caps: dict[str, dict[str, Cap]] = field(default_factory=dict)  # by tool, and then by their own names

@@ -58,10 +58,11 @@ class Replays:
             tenant_instructions = await versions.text(tenant.instruction_versions.get(name))
         elif not offered.snapshot.takes_tenant_instructions:
             raise not_editable(chosen)
-        asked = resources.under_tenants_key(chosen_model(chosen, model), tenant)
+        agents = resources.agents.values()
+        asked = resources.under_tenants_key(chosen_model(chosen, model, agents), tenant)
         judging = None
         if judge or judge_model:
-            judging = resources.under_tenants_key(chosen_model(chosen, judge_model), tenant)
+            judging = resources.under_tenants_key(chosen_model(chosen, judge_model, agents), tenant)
         for each in ignore_arguments:
             self._require_argument(each, chosen)
         rerun = Rerun(

@@ -1,6 +1,6 @@
 """Puts each step's stored history to a model again, and compares what it decides."""
 
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Collection, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -163,11 +163,16 @@ def _for_judge(entry: Message) -> Json:
     return {entry.role: plain_text(entry.message.get("content"))[:_JUDGED_CHARACTERS]}
 
 
-def chosen_model(agent: Agent, name: str | None) -> Model:
+def chosen_model(agent: Agent, name: str | None, agents: Iterable[Agent]) -> Model:
+    """The operator may be paying, so it must be one that the configuration names for the agent's provider."""
     own = agent.models[0]
     if not name or name == own.name:
         return own
-    if agent.rerun_models is not None and name not in agent.rerun_models:
-        choices = ", ".join(dict.fromkeys([own.name, *agent.rerun_models]))
+    allowed = agent.rerun_models
+    if allowed is None:
+        in_use = (model for each in agents for model in each.models if model.key[0] == own.key[0])
+        allowed = [*(model.name for model in in_use), *own.prices]
+    if name not in allowed:
+        choices = ", ".join(dict.fromkeys([own.name, *allowed]))
         raise RequestError("model_not_allowed", f"A rerun on this provider may name only: {choices}.")
     return replace(own, name=name, label="other")
