@@ -1,17 +1,36 @@
-"""Deletes what has grown too old, for every tenant."""
+"""Deletes what has grown too old, for every tenant.
+
+A conversation is kept while somebody waits for it. Each such wait ends by itself or is in a list for staff,
+so nothing is kept for ever unseen. A conversation with queued messages counts as having an active run.
+"""
 
 from typing import Any
 
-from sqlalchemy import Select, Table, delete, select
+from sqlalchemy import Select, Table, delete, exists, select
 
+from ninefold.domain import codec
 from ninefold.store.conversations.queries import UNSETTLED
 from ninefold.store.db.database import Database
 from ninefold.store.db.dialects import now
-from ninefold.store.db.schema import conversations, deliveries, receipts
+from ninefold.store.db.schema import conversations, deliveries, entries, receipts
 from ninefold.store.runs.idempotency import IDEMPOTENCY_SECONDS
 
 _BATCH = 200
 _KEEP_DELIVERED_SECONDS = 7 * 86400
+_ABANDONED_SECONDS = 7 * 86400  # A delivery that is this late is for a webhook that no replica has any more.
+
+_LAST_WORD = (
+    select(entries.c.kind)
+    .where(entries.c.conversation == conversations.c.number)
+    .where(entries.c.kind.in_([codec.HANDOFF_STARTED, codec.USER, codec.STAFF]))
+    .order_by(entries.c.seq.desc())
+    .limit(1)
+    .scalar_subquery()
+)
+_WAITS_AT_THE_DESK = (conversations.c.handler == "staff") & (_LAST_WORD != codec.STAFF)
+_HAS_EVENTS_TO_DELIVER = exists().where(
+    deliveries.c.conversation_id == conversations.c.id, deliveries.c.due_at > now() - _ABANDONED_SECONDS
+)
 
 
 async def delete_expired(database: Database, retention_seconds: float | None) -> int:
@@ -25,7 +44,8 @@ async def delete_expired(database: Database, retention_seconds: float | None) ->
     if retention_seconds is None:
         return 0
     idle = select(conversations.c.id).where(
-        conversations.c.updated_at < now() - retention_seconds, ~UNSETTLED
+        conversations.c.updated_at < now() - retention_seconds,
+        ~(UNSETTLED | _WAITS_AT_THE_DESK | _HAS_EVENTS_TO_DELIVER),
     )
     if erased := await _delete_all(database, conversations, idle):
         await database.clear_write_ahead_log()
