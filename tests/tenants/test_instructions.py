@@ -44,9 +44,9 @@ def test_each_placeholder_is_filled_and_no_value_is_expanded_again(serve, model,
 
 @on_one_database
 def test_instructions_stay_literal_and_cannot_be_edited(serve, model):
-    api = serve(agent={"instructions": "For {{ tenant }}: {{ tenant_instructions }}"})
+    api = serve(agent={"instructions": "For {{ name }}: {tenant}"})
     run = api.ask()
-    assert model.instructions == "For {{ tenant }}: {{ tenant_instructions }}"
+    assert model.instructions == "For {{ name }}: {tenant}"
     assert (run["instructions_version"], run["variant"]) == (None, "support")
     problem(put(api, "Be kind."), 409, "not_editable")
     problem(
@@ -92,7 +92,8 @@ def test_check_finds_placeholders_that_nothing_fills_and_refuses_two_texts(tmp_p
     write_config(tmp_path, "http://127.0.0.1:9")
     config = tmp_path / "ninefold.toml"
     config.write_text(config.read_text().replace("Be brief.", "It is {{ today }}."))
-    assert "unfilled_placeholder" in ninefold("check", cwd=tmp_path).stdout
+    done = ninefold("check", cwd=tmp_path)
+    assert (done.returncode, "support.instructions: {{ today }} would be sent" in done.stdout) == (1, True)
     write_config(tmp_path, "http://127.0.0.1:9", agent='instructions_file = "a.md"')
     assert "both instructions and instructions_file" in ninefold("check", cwd=tmp_path).stdout
 

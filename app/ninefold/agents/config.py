@@ -26,6 +26,7 @@ from ninefold.domain.entries import Dialect, OnBusy, Prices, Recipient
 from ninefold.domain.jsontext import Json, as_object
 from ninefold.domain.tool_choice import ToolChoice, read_choice
 from ninefold.errors import SetupError, name_fields
+from ninefold.prompt.template import without_placeholders
 from ninefold.tools.definition import Section
 from ninefold.tools.toolsets import HttpUrl, ToolsetConfig
 from ninefold.tools.waivers import check_agent_waivers
@@ -111,7 +112,7 @@ class CanaryConfig(Section):
 
 
 class AgentConfig(ModelConfig):
-    instructions: str = ""
+    instructions: Annotated[str, AfterValidator(without_placeholders)] = ""
     instructions_file: str | None = Field(None, min_length=1)
     toolsets: list[str] = Field(default_factory=list)
     max_steps: int = Field(30, ge=1)
@@ -143,9 +144,11 @@ class AgentConfig(ModelConfig):
 
     @field_validator("handoff_message")
     @classmethod
-    def _says_something(cls, text: str) -> str:
+    def _can_be_shown(cls, text: str) -> str:
         if not text.strip():
             raise ValueError("must not be empty: it is the run's reply")
+        if found := re.search(r"\{\{.*?\}\}|\{%.*?%\}", text, re.DOTALL):
+            raise ValueError(f"the customer would be shown {found[0]}: this text has no placeholders")
         return text
 
 
@@ -166,6 +169,16 @@ class Config(Section):
                 _require(f"agents.{name}.canary.agent", [canary.agent], self.agents)
                 if self.agents[canary.agent].canary:
                     raise ValueError(f"agents.{name}.canary.agent: must be another agent, with no canary")
+        return self
+
+    @model_validator(mode="after")
+    def _descriptions_are_no_templates(self) -> Self:
+        for name, toolset in self.toolsets.items():
+            for tool, options in toolset.tools.items():
+                try:
+                    without_placeholders(options.description or "")
+                except ValueError as error:
+                    raise ValueError(f"toolsets.{name}.tools.{tool}.description: {error}") from None
         return self
 
     def recipient(self, provider: str) -> Recipient:

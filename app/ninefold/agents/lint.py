@@ -14,7 +14,6 @@ from ninefold.agents.wording import is_english, tokens, word_count
 from ninefold.domain.jsontext import Json, as_object, dump
 from ninefold.prompt.attachments import can_be_shown
 from ninefold.prompt.summary import BYTES_IN_A_TOKEN
-from ninefold.prompt.template import placeholders
 from ninefold.tools.definition import Tool
 from ninefold.tools.remote.notices import RemoteTool, as_key
 
@@ -127,10 +126,6 @@ def _of_pair(one: Tool, other: Tool) -> Iterator[Finding]:
 
 def _of_instructions(agent: Agent) -> Iterator[Finding]:
     place = f"agents.{agent.name}"
-    if names := placeholders(agent.config.instructions):
-        problem = f"`instructions` is sent as it is, so {{{{ {names[0]} }}}} will not be filled in."
-        fix = 'Move the text to a file, and name that: instructions_file = "support.md".'
-        yield Finding("warning", "unfilled_placeholder", place, problem, fix)
     if agent.takes_tenant_instructions and agent.canary and not agent.canary.takes_tenant_instructions:
         problem = f"The users of its canary, {agent.canary.name}, will not get the tenant's own instructions."
         fix = "Put {{ tenant_instructions }} in the canary's instructions_file too."

@@ -13,6 +13,7 @@ from referencing.jsonschema import DRAFT202012
 from ninefold.domain.jsontext import Json, as_object, dump
 from ninefold.domain.messages import answer_as_json
 from ninefold.errors import SetupError
+from ninefold.prompt.template import without_placeholders
 from ninefold.tools.definition import InvalidParams
 from ninefold.tools.patterns import compile_pattern, time_limit
 from ninefold.tools.schemas import Checker, Strict
@@ -32,6 +33,7 @@ def read_output_schema(agent: str, path: Path) -> Json:
         raise SetupError(f"{place}: is not valid JSON: {error}") from None
     try:
         _check(schema)
+        without_placeholders(dump(schema))
     except SchemaError as error:
         where = ".".join(map(str, error.absolute_path))
         raise SetupError(

@@ -47,6 +47,13 @@ def placeholders(template: str) -> list[str]:
     return list(dict.fromkeys(_PLACEHOLDER.findall(template)))
 
 
+def without_placeholders(text: str) -> str:
+    """For a text that is no template. Raises ValueError if it was written as one."""
+    if found := _PLACEHOLDER.search(text):
+        raise ValueError(f"{found[0]} would be sent as it is: only an instructions_file has placeholders")
+    return text
+
+
 def missing_keys(template: str, context: Json) -> list[str]:
     """The context keys that it needs and does not have. A null counts as missing."""
     keys = (name.removeprefix("context.") for name in placeholders(template) if name not in _NAMES)
