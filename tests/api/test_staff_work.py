@@ -209,12 +209,13 @@ def test_a_write_cut_off_by_a_crash_may_have_run_and_the_one_that_it_blocks_has_
         (None, True, ("approved", "done")),
         (None, False, ("refused", "not_run")),
         (ToolError("closed", "The account is closed."), True, ("approved", "no_effect")),
-        (KeyError("after paying"), True, ("approved", "may_have_run")),
+        ({"refunded": 100, "error": "receipt_bounced"}, True, ("approved", "may_have_run")),
     ],
 )
 def test_an_approval_tells_the_fate_of_its_own_call(serve, model, fault, approve, expected):
     shop = Shop(approval="staff")
-    api, shop.during_refund = serve(shop.tools), raising(*filter(None, [fault]))
+    api = serve(shop.tools)
+    shop.during_refund = raising(fault) if isinstance(fault, Exception) else lambda: fault
     model.will(calls(read(id="same00000"), refund("A1"), refund("A2")))
     run = api.ask()
     path = f"/approvals/{run['approvals'][0]['id']}"

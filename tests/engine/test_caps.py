@@ -162,7 +162,7 @@ def test_an_amount_keeps_every_digit():
     [
         ("refused", "refused", "ok"),
         ("busy", "service_unavailable", "ok"),
-        ("crash", "tool_failed", "over_cap"),
+        ("doubtful", "receipt_bounced", "over_cap"),
     ],
 )
 def test_room_comes_back_only_if_the_write_had_no_effect(bank, note, outcome, then):

@@ -108,7 +108,7 @@ class Storm:
     def finish(self):
         for write in self._some("under way"):
             ending, write.state = self.dice.choice(
-                [("fine", "kept"), ("crash", "kept"), ("refused", "freed"), ("cut off", "unknown")]
+                [("fine", "kept"), ("doubtful", "kept"), ("refused", "freed"), ("cut off", "unknown")]
             )
             self.endings[write.run["conversation_id"]].put(ending)
             self.replicas[0].settled(write.run)

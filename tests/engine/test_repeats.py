@@ -96,7 +96,7 @@ def test_a_write_that_meets_the_systems_permission_error_may_have_paid(sandbox, 
     chat = sandbox(REFUND, "Sorry.", REFUND, "Done.").chat()
     assert (outcomes(chat.send("Refund")), outcomes(chat.send("Again")), shop.refunds) == (
         ["tool_failed"],
-        ["repeated_call"],
+        ["outcome_unknown"],
         ["A1"],
     )
 

@@ -209,7 +209,7 @@ def test_any_calls_have_the_outcomes_that_they_have_without_summaries(start, dat
     apis = [start(options, agent={"context_tokens": limit}) for limit in (None, 200)]
     runs = [api.ask() for api in apis]
     for _ in range(30):
-        more = dice.choice([{}, {}, {"account": None}, {"note": "refused"}, {"note": "crash"}])
+        more = dice.choice([{}, {}, {"account": None}, {"note": "refused"}, {"note": "doubtful"}])
         wanted = payment(dice.choice([1, 1.0, "1.00", 2, 3, 4, 5, "bad"]), **more)
         whole, summarised = (tries(api, run, wanted) for api, run in zip(apis, runs, strict=True))
         assert whole == summarised

@@ -17,7 +17,7 @@ FAULTS = {
 
 
 class Bank:
-    """A payment whose `note` names one of the faults ends that way."""
+    """A payment whose `note` names one of the faults ends that way. A "doubtful" one pays, with an error."""
 
     def __init__(self, **options):
         self.paid, self.contexts = [], []
@@ -41,7 +41,7 @@ class Bank:
                 self.paid.append(amount)
             if fault in FAULTS:
                 raise FAULTS[fault]
-            return {"paid": amount}
+            return {"paid": amount} | ({"error": "receipt_bounced"} if fault == "doubtful" else {})
 
         self.tools = [look_up, pay]
 

@@ -11,10 +11,10 @@ from opentelemetry.sdk.trace import Tracer
 from tests.support.client import ASYNC, Client, at, eventually, outcomes, problem
 from tests.support.configs import config_for, write_config
 from tests.support.databases import sql
-from tests.support.model import Hold
+from tests.support.model import Hold, calls
 from tests.support.processes import Process
 from tests.support.service import InThread
-from tests.support.shop import raising, refunding
+from tests.support.shop import raising, read, refunding
 
 GATED = '''
 import os, pathlib, time, ninefold
@@ -93,7 +93,7 @@ def test_broken_metrics_traces_and_exceptions_reach_no_run(serve, model, shop, m
 
     monkeypatch.setattr(Tracer, "start_span", start_only_requests)
     shop.during_refund = raising(Unprintable())
-    model.will(refunding("A1"), refunding("A2"))
+    model.will(refunding("A1"), calls(read()))
     run = api.ask()
     assert (run["status"], outcomes(run)) == ("completed", ["tool_failed", "ok"])
     assert api.server.logs("tool_exception")[0]["incomplete"]

@@ -11,10 +11,11 @@ from pydantic import BaseModel, Field, SecretStr
 from typing_extensions import TypedDict
 
 from ninefold import Context, tool
+from ninefold.agents.handoff import TRANSFER_TOOL
 from ninefold.errors import SetupError
 from ninefold.tools.definition import InvalidParams
 from ninefold.tools.python import python_tool
-from ninefold.tools.results import success
+from ninefold.tools.results import returned
 
 
 class Speed(enum.Enum):
@@ -172,7 +173,7 @@ def test_a_bad_definition_names_the_tool_and_the_cause(function, options, cause)
     ],
 )
 def test_what_a_returned_value_becomes(value, content, outcome):
-    result = success(value, is_read=True)
+    result = returned(value, TRANSFER_TOOL)  # Any read will do.
     assert (result.content, result.outcome) == (content, outcome)
 
 

@@ -33,8 +33,8 @@ TABLE = [
     ("read", [UNPARSED], "malformed_response", 1, ["skip"], True),
     ("read", [ToolError("no_order", "None.")], "no_order", 1, [], False),
     ("read", [PermissionError()], "forbidden", 1, [], False),
-    ("write", [KeyError("x")], "tool_failed", 1, [], False),
-    ("write", [SystemExit(1)], "tool_failed", 1, [], False),
+    ("write", [KeyError("x")], "tool_failed", 1, [], True),
+    ("write", [SystemExit(1)], "tool_failed", 1, [], True),
     *(
         ("write", [error], "outcome_unknown", 1, [], True)
         for error in (
@@ -108,12 +108,14 @@ def test_a_fallback_runs_only_if_nothing_can_have_happened(sandbox, error, outco
 
 
 @pytest.mark.parametrize("error", [AbortRun("no credentials"), FileNotFoundError("key.pem")])
-def test_an_abort_fails_the_run_and_the_write_counts_as_run(api, model, shop, error):
+def test_an_abort_fails_the_run_and_leaves_the_writes_outcome_unknown(api, model, shop, error):
     shop.during_refund = raising(error)
     model.will(calls(refund(), read()), refunding())
     run = problem(api.start(), 500, "tool_aborted")
     assert outcomes(run) == ["tool_aborted", "not_run"]
     assert str(error) not in json.dumps([run, api.transcript(run)])
+    [effect] = api.read("/effects")["items"]
+    api.post(f"/effects/{effect['id']}", json={"happened": True})
     assert outcomes(api.post(at(run, "/resume")).json()) == ["repeated_call"]
     assert api.metric("agent_tool_recoveries_total", strategy="abort") == 1
 

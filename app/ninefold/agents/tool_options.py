@@ -1,22 +1,29 @@
 """Checks the options that name a tool's parameters or a function. A mistake must never switch a guard off."""
 
-from contextlib import ExitStack
+import builtins
+import pkgutil
+from contextlib import ExitStack, suppress
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from ninefold.errors import SetupError
 from ninefold.tools.authoring import Context
 from ninefold.tools.definition import Tool
 from ninefold.tools.hooks import Hook
+from ninefold.tools.idempotency import KeyParameters
 from ninefold.tools.paths import path_fault
 from ninefold.tools.python import import_source
 from ninefold.tools.summaries import summary_paths
 
 
 def checked(tool: Tool, folder: Path) -> Tool:
-    """The tool, with the `reconcile` function that the configuration names."""
-    key, options = f"toolsets.{tool.toolset}.tools.{tool.source_name}", tool.options
+    """The tool, with its idempotency keys hidden, and with what its options name looked up."""
+    key = f"toolsets.{tool.toolset}.tools.{tool.source_name}"
+    tool = _with_clean_exceptions(f"{key}.clean_exceptions", _with_hidden_keys(key, tool))
+    options = tool.options
     paths = {"same_by": options.same_by or [], "summary": summary_paths(options.summary or "")}
     for option, named in paths.items():
         for fault in filter(None, (path_fault(tool.parameters, path) for path in named)):
@@ -28,6 +35,43 @@ def checked(tool: Tool, folder: Path) -> Tool:
     if options.reconcile_after is not None and not has_reconcile:
         raise SetupError(f"{key}.reconcile_after: has no meaning without reconcile")
     return _with_reconcile(f"{key}.reconcile", tool, folder) if has_reconcile else tool
+
+
+def _with_hidden_keys(key: str, tool: Tool) -> Tool:
+    """A read keeps such a parameter, since it may look a write up by it."""
+    if tool.is_read:
+        return tool
+    keys = KeyParameters(tool.parameters)
+    try:
+        return replace(tool, parameters=keys.hidden(), keys=keys)
+    except ValueError as error:
+        raise SetupError(f"{key}: {error}") from None
+
+
+def _with_clean_exceptions(key: str, tool: Tool) -> Tool:
+    if not (listed := tool.options.clean_exceptions):
+        return tool
+    if tool.module is None:
+        raise SetupError(f"{key}: is for Python tools. For a remote one, there is clean_errors")
+    classes = [_exception(key, each, tool.module) if isinstance(each, str) else each for each in listed]
+    return replace(tool, options=tool.options.model_copy(update={"clean_exceptions": classes}))
+
+
+def _exception(key: str, name: str, module: ModuleType) -> type[Exception]:
+    """It is looked for in the toolset, among the built-ins, in what the toolset imports, and as a path."""
+    imported = [each for each in vars(module).values() if isinstance(each, ModuleType)]
+    found: Any = None
+    for scope in (module, builtins, *imported):
+        with suppress(AttributeError):
+            found = found or reduce(getattr, name.split("."), scope)
+    with suppress(ImportError, AttributeError, ValueError):
+        found = found or pkgutil.resolve_name(name)
+    if not (isinstance(found, type) and issubclass(found, Exception)):
+        raise SetupError(
+            f"{key}: there is no exception {name!r}. Name one that is built in or that the toolset imports, "
+            'or give its module too, as in "stripe.CardError"'
+        )
+    return found
 
 
 def _with_reconcile(key: str, tool: Tool, folder: Path) -> Tool:

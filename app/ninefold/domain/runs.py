@@ -157,7 +157,9 @@ class RunState:
         if self.summary and self.summary.failure:
             return True
         return any(step.fallback or "preface" in step.request.repairs for step in self.paid_steps) or any(
-            result.outcome == "outcome_unknown" or not {"fallback", "skip"}.isdisjoint(result.recoveries)
+            result.ran == "unknown"
+            or result.outcome == "outcome_unknown"
+            or not {"fallback", "skip"}.isdisjoint(result.recoveries)
             for result in self.results
         )
 

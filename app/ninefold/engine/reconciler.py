@@ -138,4 +138,7 @@ def _arguments_of(call: FinishedCall, write: UnknownOutcome, tool: Tool) -> Argu
             valid.append(tool.check(form, with_patterns=False))
     if not valid:
         raise ValueError("the tool has changed, and no longer takes this write's arguments")
-    return next((each for each in valid if each.fingerprint == call.result.fingerprint), valid[0])
+    found = next((each for each in valid if each.fingerprint == call.result.fingerprint), valid[0])
+    # A stored write may have been sent with a key that the model chose. It must be looked up by that one.
+    is_our_key = tool.keys and tool.keys.filled(write.arguments, write.id) == write.arguments
+    return tool.as_sent(found, write.id if is_our_key else None)

@@ -15,7 +15,7 @@ from ninefold.engine.preparation import Preparation, Prepared
 from ninefold.engine.spans import call_span
 from ninefold.prompt.snapshot import ROUTER
 from ninefold.telemetry.traces import mark_failed
-from ninefold.tools.definition import UNKNOWN
+from ninefold.tools.definition import UNKNOWN, Tool
 from ninefold.tools.executor import Execution
 from ninefold.tools.results import Result, unknown_outcome
 
@@ -132,7 +132,7 @@ class ToolCalls:
         execution = Execution(
             tool,
             context,
-            arguments.values,
+            tool.as_sent(arguments, context.idempotency_key).values,
             logger,
             partial(self.preparation.before_retry, call, tool, arguments),
             partial(report_recovery, self.leased, tool.name),
@@ -177,6 +177,8 @@ class ToolCalls:
         )
         if result.ran == "unknown" and (start := self.preparation.started_write(call)):
             entry = _as_started(entry, start, call, self.preparation.key(call))
+            if tool and start.effect != "read":
+                entry = _with_keys_as_sent(entry, tool)
         if seconds is None:  # A refusal belongs in the trace too.
             with call_span(self.leased, entry.tool, call) as span:
                 mark_failed(span, result.error)
@@ -209,6 +211,14 @@ def _as_started(unknown: CallResult, start: CallStarted, call: Call, key: str) -
         fingerprint=start.fingerprint,
         arguments=start.arguments,
     )
+
+
+def _with_keys_as_sent(unknown: CallResult, tool: Tool) -> CallResult:
+    """Staff look the write up by its key, which a parameter may have taken in another spelling."""
+    arguments, key = unknown.arguments, unknown.idempotency_key
+    if not (tool.keys and key and arguments is not None) or tool.keys.without(arguments) != arguments:
+        return unknown  # A start that holds a key is one whose key the model chose.
+    return replace(unknown, arguments=tool.keys.filled(arguments, key))
 
 
 def _is_among(prepared: Prepared, reads: list[Prepared]) -> bool:

@@ -24,5 +24,8 @@ def asked_for_staff(run: RunState) -> Grounds | None:
 
 def went_wrong(run: RunState, handoff_on: Collection[str], failure: str | None = None) -> Grounds | None:
     """`failure` is the code that the run is about to fail with."""
-    outcomes = [result.outcome for step in run.steps[-1:] for result in step.results.values()]
+    results = [result for step in run.steps[-1:] for result in step.results.values()]
+    outcomes = [result.outcome for result in results]
+    # A write that crashed keeps its own code.
+    outcomes += ["outcome_unknown" for result in results if result.ran == "unknown"]
     return next((Grounds("code", code=code) for code in (failure, *outcomes) if code in handoff_on), None)

@@ -108,6 +108,9 @@ def tool(
     summary: str | None = None,
     reconcile: Callable[..., Any] | None = None,
     reconcile_after: float | None = None,
+    clean_exceptions: Sequence[type[Exception] | str] = (),
+    succeeds_if: Mapping[str, Sequence[str | float | bool]] | None = None,
+    clean_errors: bool = False,
     waive: dict[str, str] = ...,
 ) -> Callable[[_Function], _Function]: ...
 

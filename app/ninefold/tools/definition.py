@@ -4,9 +4,10 @@ import re
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from decimal import Decimal
+from types import ModuleType
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
@@ -15,6 +16,7 @@ from pydantic_core import to_jsonable_python
 from ninefold.domain.jsontext import Json, digest
 from ninefold.loop.repeats import Repeat
 from ninefold.tools.authoring import Approver, Context, Effect
+from ninefold.tools.idempotency import STAND_IN, KeyParameters
 from ninefold.tools.paths import field_names, value_at
 from ninefold.tools.patterns import for_providers, time_limit
 from ninefold.tools.summaries import fill_summary, summary_paths
@@ -40,9 +42,33 @@ def _as_list(names: object) -> object:
     return list(names) if isinstance(names, tuple) else names
 
 
+def _exception_or_name(given: object) -> object:
+    if isinstance(given, str) or (isinstance(given, type) and issubclass(given, Exception)):
+        return given
+    raise ValueError(f"{given!r} is neither a class of exceptions nor the name of one")
+
+
+def _paths_and_values(given: object) -> object:
+    """In TOML, a path that is not in quotes becomes tables within tables."""
+    if not isinstance(given, dict):
+        return given
+    flat: dict[object, object] = {}
+    for path, values in given.items():
+        if values and isinstance(inner := _paths_and_values(values), dict):
+            flat |= {f"{path}.{rest}": each for rest, each in inner.items()}
+        else:
+            flat[path] = _as_list(values)
+    return flat
+
+
 def _fillable(template: str) -> str:
     summary_paths(template)
     return template
+
+
+_Exceptions = list[Annotated[Any, AfterValidator(_exception_or_name)]]
+_Path = Annotated[str, Field(pattern=r"^[^.]+(\.[^.]+)*$")]
+_Wanted = dict[_Path, Annotated[list[str | bool | int | float], Field(min_length=1)]]
 
 
 class Options(Section):
@@ -59,6 +85,8 @@ class Options(Section):
     public: bool = False
     group: str | None = Field(None, min_length=1)
     clean_errors: bool = False
+    clean_exceptions: Annotated[_Exceptions, BeforeValidator(_as_list)] = Field(default_factory=list)
+    succeeds_if: Annotated[_Wanted | None, BeforeValidator(_paths_and_values)] = Field(None, min_length=1)
     pattern_timeout: float = Field(0.05, gt=0)
     max_threads: int = Field(256, ge=1)
     max_stuck_threads: int = Field(32, ge=1)
@@ -80,6 +108,7 @@ class Arguments:
     shown: Json  # the same as JSON, defaults filled in: what an approver sees
     fingerprint: str  # equal for calls that mean the same
     same_by: str | None = None  # equal for calls that agree on the tool's `same_by`
+    given: Json = field(default_factory=dict, compare=False, repr=False)  # before it was validated
 
 
 @dataclass(frozen=True)
@@ -102,6 +131,8 @@ class Tool:
     reconcile: Callable[..., Any] | None = None  # the author's function, which loading wraps in a `Hook`
     python_names: tuple[str, ...] | None = None  # of its parameters, which the model may see under aliases
     rules_beside: tuple[tuple[str, str], ...] = ()  # each rule in its toolset's file, and a tool it names
+    module: ModuleType | None = None  # its toolset's, in which the names of exceptions are looked up
+    keys: KeyParameters | None = None  # what a write's `parameters` leave out
 
     @property
     def is_read(self) -> bool:
@@ -109,7 +140,7 @@ class Tool:
 
     @property
     def has_clean_errors(self) -> bool:
-        """Does an error in the tool's own words mean that nothing changed?
+        """Does a result that is nothing but an error mean that nothing changed?
 
         A Python tool is written to that rule. A remote one may have failed after it had done its work.
         """
@@ -132,7 +163,9 @@ class Tool:
     @property
     def parameter_names(self) -> list[str]:
         """What a rule or a `reconcile` function may take."""
-        return field_names(self.parameters) if self.python_names is None else list(self.python_names)
+        if self.python_names is not None:
+            return list(self.python_names)
+        return field_names(self.keys.schema if self.keys else self.parameters)
 
     def named_values(self, arguments: Arguments) -> Json:
         """The arguments by those names, with their defaults."""
@@ -143,11 +176,23 @@ class Tool:
 
     def check(self, given: Json, *, with_patterns: bool = True) -> Arguments:
         with time_limit(self.options.pattern_timeout if with_patterns else None):
-            values, plain = self.validate(given)
+            values, plain = self.validate(self.keys.filled(given, STAND_IN) if self.keys else given)
+        if self.keys:
+            plain = self.keys.without(plain)
         shown = plain if self.is_remote else to_jsonable_python(plain)
         chosen = {path: value_at(self.parameters, plain, path) for path in self.options.same_by or ()}
         same_by = digest(self.name, loosely_canonical(chosen)) if chosen else None
-        return Arguments(values, shown, digest(self.name, canonical(plain))[:20], same_by)
+        return Arguments(values, shown, digest(self.name, canonical(plain))[:20], same_by, given)
+
+    def as_sent(self, arguments: Arguments, key: str | None) -> Arguments:
+        """The arguments with the call's idempotency key in them. With None, they keep the keys as given."""
+        if self.keys is None or self.keys.without(arguments.given) == self.keys.filled(
+            arguments.given, STAND_IN
+        ):
+            return arguments
+        with time_limit(None):
+            values, plain = self.validate(self.keys.filled(arguments.given, key) if key else arguments.given)
+        return replace(arguments, values=values, shown=plain if self.is_remote else to_jsonable_python(plain))
 
 
 def canonical(value: Any) -> Any:

@@ -3,6 +3,7 @@
 the attempt           read       idempotent                  write
 TransientError        retry      retry                       retry
 timeout, lost link    retry      retry, with the same key    outcome_unknown
+any other exception   fails      unknown, under its code     unknown, under its code
 attempts spent        fallback, else skip; but outcome_unknown if any attempt may have taken effect
 
 A server may ask for a wait. One that is too long to sit through counts as having spent the attempts.
@@ -17,40 +18,22 @@ from dataclasses import dataclass, field, replace
 from json import JSONDecodeError
 
 from ninefold.backoff import backoff, jitter
+from ninefold.domain.entries import Ran
 from ninefold.domain.jsontext import Json
 from ninefold.telemetry.logs import Logger
 from ninefold.tools import threads
 from ninefold.tools.authoring import AbortRun, Context, Handoff, ToolError, TransientError
 from ninefold.tools.definition import Invoke, Tool
-from ninefold.tools.results import Result, failure, handed_off, success, unknown_outcome, within_limit
+from ninefold.tools.exceptions import is_clean, is_cut_off, may_have_arrived
+from ninefold.tools.results import Result, failure, handed_off, returned, unknown_outcome, within_limit
 
 STRATEGIES = ("retry", "fallback", "skip", "abort")
 LONGEST_WAIT = 30  # seconds, unless the tool's timeout is longer
 
-_is_unsent: ContextVar[bool] = ContextVar("is_unsent", default=False)
+_MAY_HAVE_RUN = "It may have taken effect: do not try again. Tell the user."
+_IN_DOUBT = "It may have taken effect: do not try again. Say that staff will check it."
 
-# By class name, because httpx, requests, aiohttp, urllib3 and database drivers share no base class.
-_CUT_OFF = frozenset(
-    {
-        "TimeoutError",
-        "Timeout",
-        "ConnectionError",
-        "TransportError",
-        "ProtocolError",
-        "ClientConnectionError",
-        "ClientPayloadError",
-        "ChunkedEncodingError",
-        "APIConnectionError",
-        "PostgresConnectionError",
-        "IncompleteRead",
-        "IncompleteReadError",
-        "gaierror",
-        "SSLError",
-        "ReadTimeoutError",
-        "ConnectionClosedError",
-        "SMTPServerDisconnected",
-    }
-)
+_is_unsent: ContextVar[bool] = ContextVar("is_unsent", default=False)
 
 
 class Unauthorized(AbortRun):
@@ -75,6 +58,9 @@ class TurnedAway(AsksToWait, TransientError):
 
 class ServerFault(AsksToWait, ConnectionError):
     """The call may have had its effect."""
+
+
+_DELIBERATE = (ToolError, Handoff, AbortRun, TransientError, PermissionError, RemoteError)
 
 
 @contextmanager
@@ -144,52 +130,64 @@ class Execution:
             if self.in_doubt and result.outcome == "http_409":
                 raise ConnectionError("the server is still working on an earlier attempt")
             return replace(result, remembered=dict(context.remembered)) if context.remembered else result
-        except (Exception, SystemExit, asyncio.CancelledError) as error:
+        except (Exception, BaseExceptionGroup, SystemExit, asyncio.CancelledError) as error:
             task = asyncio.current_task()
             if isinstance(error, asyncio.CancelledError) and task and task.cancelling():
                 raise
             if timeout.expired() and _is_unsent.get():
                 return error
             # Once we have cut it off, the tool's own account of what happened counts for nothing.
-            if timeout.expired() or _is_cut_off(error):
+            if timeout.expired() or self._is_cut_off(error):
                 self.in_doubt = not self.tool.is_read
-                return error
+                if timeout.expired() or not isinstance(error, Handoff | AbortRun):
+                    return error
             return error if isinstance(error, TransientError) else self._conclude(error)
 
+    def _is_cut_off(self, error: BaseException) -> bool:
+        """A tool's word that nothing happened does not hold if it is an answer to a timeout or a 5xx."""
+        if isinstance(error, _DELIBERATE) or is_clean(error, self.tool.options.clean_exceptions):
+            return not (self.tool.is_read or self.tool.is_remote) and may_have_arrived(error)
+        return is_cut_off(error)
+
     def _result_of(self, value: object) -> Result:
-        if isinstance(value, Result):
-            return value
-        return success(value, is_read=self.tool.is_read, clean_errors=self.tool.has_clean_errors)
+        if not isinstance(value, Result):
+            return returned(value, self.tool)
+        return replace(value, ran="yes") if self.tool.is_read and value.ran == "unknown" else value
 
     def _conclude(self, error: BaseException) -> Result:
         is_read = self.tool.is_read
-        advice = "Tell the user." if is_read else "It may have taken effect: do not try again. Tell the user."
+        advice = "Tell the user." if is_read else _IN_DOUBT
+        crashed: Ran = "yes" if is_read else "unknown"
         if isinstance(error, RemoteError):
             if self.tool.has_clean_errors:
                 return failure("remote_error", str(error), "failed")
-            return failure("remote_error", f"{error}\n{advice}", "yes")
+            return failure("remote_error", f"{error}\n{_MAY_HAVE_RUN}", "yes")
         if isinstance(error, Handoff):
             # Nothing says that a write raised it before it had done its work.
             result = handed_off(error.reason, None if is_read else "yes")
             return replace(unknown_outcome(), handoff=result.handoff) if self.in_doubt else result
         if isinstance(error, ToolError):
-            return failure(str(error.code), str(error.message), "failed")
+            is_unknown = error.code == "outcome_unknown" and not is_read
+            return failure(str(error.code), str(error.message), "unknown" if is_unknown else "failed")
+        is_listed = is_clean(error, self.tool.options.clean_exceptions)
+        if is_listed and not isinstance(error, AbortRun | PermissionError):
+            return failure("tool_failed", str(error) or type(error).__name__, "failed")
         self.logger.error("tool_exception", error=error)
         # With an errno it is the system's, as when a receipt cannot be saved after the refund was paid.
-        if isinstance(error, PermissionError) and (is_read or error.errno is None):
+        if isinstance(error, PermissionError) and (is_read or is_listed or error.errno is None):
             message = "This is not allowed for this user. Tell them; do not try again."
             return unknown_outcome() if self.in_doubt else failure("forbidden", message, "failed")
         if isinstance(error, AbortRun | FileNotFoundError):
             self._use("abort", error)
             if self.in_doubt:
                 return replace(unknown_outcome(), aborted=True)
-            harmless = is_read or isinstance(error, Unauthorized)
-            message = "The tool stopped the run." + ("" if harmless else " It may have taken effect.")
-            return failure("tool_aborted", message, None if harmless else "yes", aborted=True)
+            if is_read or is_listed or isinstance(error, Unauthorized):
+                return failure("tool_aborted", "The tool stopped the run.", aborted=True)
+            return failure("tool_aborted", f"The tool stopped the run. {advice}", crashed, aborted=True)
         if isinstance(error, JSONDecodeError):
             self._use("skip", error)
-            return failure("malformed_response", f"The service's answer was unreadable. {advice}", "yes")
-        return failure("tool_failed", f"The tool failed. {advice}", "yes")
+            return failure("malformed_response", f"The service's answer was unreadable. {advice}", crashed)
+        return failure("tool_failed", f"The tool failed. {advice}", crashed)
 
     def _use(self, strategy: str, error: BaseException) -> None:
         self._recoveries.append(strategy)
@@ -199,18 +197,3 @@ class Execution:
 
 def _wait(error: BaseException) -> float:
     return error.seconds if isinstance(error, AsksToWait) else 0
-
-
-def _is_cut_off(error: BaseException, depth: int = 0) -> bool:
-    if isinstance(error, BaseExceptionGroup):
-        return any(map(_is_cut_off, error.exceptions))
-    if isinstance(error, ToolError | Handoff | AbortRun | TransientError | PermissionError | RemoteError):
-        return False
-    # urllib wraps the fault in `reason`, and SQLAlchemy flags it.
-    wrapped, cause = getattr(error, "reason", None), error.__cause__ or error.__context__
-    return (
-        any(kind.__name__ in _CUT_OFF for kind in type(error).__mro__)
-        or isinstance(wrapped, OSError)
-        or getattr(error, "connection_invalidated", False) is True
-        or (cause is not None and depth < 10 and _is_cut_off(cause, depth + 1))
-    )

@@ -42,7 +42,7 @@ def _keys(parameters: Json, path: str) -> list[str]:
     """A field's own name may hold dots. Only the schema can say so, or a model could invent a decoy field."""
     schema, keys, rest = parameters, list[str](), path
     while rest not in (fields := _fields(parameters, schema)):
-        if keys and not fields and any(map(_is_open, _branches(parameters, schema))):
+        if keys and not fields and any(map(_is_open, branches_of(parameters, schema))):
             return keys + rest.split(".")  # An object that names no field may have any.
         name, _, rest = rest.partition(".")
         if name not in fields or not rest:
@@ -56,20 +56,21 @@ def _keys(parameters: Json, path: str) -> list[str]:
 def _fields(whole: Json, schema: Any) -> dict[str, list[Any]]:
     """Each field, with its schema in each branch that has it."""
     fields: dict[str, list[Any]] = {}
-    for branch in _branches(whole, schema):
+    for branch in branches_of(whole, schema):
         for name, each in as_object(branch.get("properties")).items():
             fields.setdefault(name, []).append(each)
     return fields
 
 
-def _branches(whole: Json, schema: Any, followed: tuple[str, ...] = ()) -> Iterator[Json]:
+def branches_of(whole: Json, schema: Any, followed: tuple[str, ...] = ()) -> Iterator[Json]:
+    """The schema itself, and each one that it joins or refers to."""
     yield (schema := as_object(schema))
     for kind in ("anyOf", "oneOf", "allOf"):
         for each in schema.get(kind, ()):
-            yield from _branches(whole, each, followed)
+            yield from branches_of(whole, each, followed)
     if (reference := schema.get("$ref")) and reference not in followed:
         target = whole.get("$defs", {}).get(reference.rpartition("/")[2])
-        yield from _branches(whole, target, (*followed, reference))
+        yield from branches_of(whole, target, (*followed, reference))
 
 
 def _is_open(schema: Json) -> bool:

@@ -21,7 +21,7 @@ from ninefold.tools.lifespans import find_lifespan
 from ninefold.tools.marks import RULE, TOOL, mark_of
 from ninefold.tools.signatures import Signature
 
-_GUARDS = ("approval", "repeat", "same_by", "repeat_window", "reconcile")
+_GUARDS = ("approval", "repeat", "same_by", "repeat_window", "reconcile", "succeeds_if")
 
 
 def load_python(toolset: str, source: str, folder: Path) -> list[Tool]:
@@ -34,7 +34,7 @@ def load_python(toolset: str, source: str, folder: Path) -> list[Tool]:
         lifespan = find_lifespan(module, toolset)
         rules = tuple((rule.name, tool) for rule in find_marked(module, RULE, key) for tool in rule.mark)
         tools = [python_tool(each.function, toolset, _name(each, key), each.place) for each in marked]
-        return [replace(each, lifespan=lifespan, rules_beside=rules) for each in tools]
+        return [replace(each, lifespan=lifespan, rules_beside=rules, module=module) for each in tools]
 
 
 def _name(marked: Marked, key: str) -> str:

@@ -1,12 +1,22 @@
 """What the model is told about a call."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ninefold.domain.entries import Ran
 from ninefold.domain.jsontext import Json, as_object, parse
+from ninefold.tools.definition import Tool
 from ninefold.tools.encoding import as_text, encode
+from ninefold.tools.reported_errors import (
+    error_text,
+    meets,
+    object_in,
+    only_describes_error,
+    reports_failure,
+    tells_of_no_answer,
+)
 
 MAX_RESULT_BYTES = 100_000
 MAX_REASON_CHARACTERS = 2000
@@ -37,7 +47,9 @@ CODES = (
     "rule_failed",
 )
 
-_MAY_HAVE_RUN = ("outcome_unknown", "tool_failed", "tool_aborted", "malformed_response", "result_too_large")
+_MAY_HAVE_RUN = re.compile(
+    r"outcome_unknown|tool_failed|tool_aborted|malformed_response|result_too_large|http_([35]\d\d|408|499)"
+)
 _CODE = re.compile(r"[\w.-]{1,64}", re.ASCII)
 
 
@@ -54,6 +66,14 @@ class Result:
     @property
     def error(self) -> str | None:
         return None if self.outcome in NO_ERROR else self.outcome
+
+
+@dataclass(frozen=True)
+class InParts:
+    """What a tool returns if its text was joined from several parts, any of which may report a failure."""
+
+    text: str
+    parts: Sequence[str]
 
 
 def failure(code: str, message: str, ran: Ran | None = None, *, aborted: bool = False) -> Result:
@@ -80,14 +100,37 @@ def ended_first(*, cancelled: bool) -> Result:
     )
 
 
-def success(value: Any, *, is_read: bool, clean_errors: bool = True) -> Result:
+def returned(value: Any, tool: Tool) -> Result:
     """The result for what a tool returned."""
-    content = as_text(value)
-    if content.strip() in ("", "null", "[]", "{}"):
-        content = NOTHING_FOUND if is_read else '{"status":"ok"}'
-    if len(content) <= MAX_RESULT_BYTES and (code := error_code(content)):
-        return Result(code, content, "failed" if clean_errors else "yes")
-    return Result("ok", content, "yes")
+    content = value.text if isinstance(value, InParts) else as_text(value)
+    options, is_empty = tool.options, content.strip() in ("", "null", "[]", "{}")
+    if tool.is_read and not options.succeeds_if:  # A read's `"ok": false` may be the very answer.
+        code = error_code(content) if len(content) <= MAX_RESULT_BYTES else None
+        return (
+            Result(code, content, "failed")
+            if code
+            else Result("ok", NOTHING_FOUND if is_empty else content, "yes")
+        )
+    if not fits(content):
+        return Result("ok", content, "yes")  # `within_limit` replaces it. It may be only the beginning.
+    objects = [object_in(each) for each in (content, *(value.parts if isinstance(value, InParts) else ()))]
+    report = next(filter(reports_failure, objects), None)
+    verdicts = {meets(each, options.succeeds_if) for each in objects} if options.succeeds_if else set()
+    if verdicts - {None} == {True} if options.succeeds_if else report is None:
+        return Result("ok", '{"status":"ok"}' if is_empty else content, "yes")
+    if report is None:
+        is_clean = tool.is_read or (options.clean_errors and False in verdicts)
+        message = "The result does not show that the call succeeded."
+        message += "" if is_clean else " It may have taken effect: do not try again."
+        content = encode({"error": "tool_error", "message": message, "result": content})
+        return Result("tool_error", content, "failed" if is_clean else "yes")
+    is_clean = tool.is_read or options.clean_errors or (tool.has_clean_errors and _changed_nothing(report))
+    return Result(_outcome(error_text(report) or ""), content, "failed" if is_clean else "yes")
+
+
+def _changed_nothing(report: Json) -> bool:
+    is_in_doubt = tells_of_no_answer(report) or _MAY_HAVE_RUN.fullmatch(error_text(report) or "")
+    return only_describes_error(report) and not is_in_doubt
 
 
 def fits(content: str) -> bool:
@@ -97,11 +140,11 @@ def fits(content: str) -> bool:
 def within_limit(result: Result) -> Result:
     if fits(result.content):
         return result
-    return failure(
-        "result_too_large",
-        "The call did run, but its result is over the limit of 100 kB. Ask for less; do not repeat a change.",
-        result.ran,
+    message = (
+        "The call did run, but its result is over the limit of 100 kB, and may have been an error. "
+        "Ask for less; do not repeat a change."
     )
+    return replace(result, outcome="result_too_large", content=failure("result_too_large", message).content)
 
 
 def error_code(content: str) -> str | None:
@@ -115,10 +158,16 @@ def error_code(content: str) -> str | None:
 
 def imported_ran(content: str, *, clean_errors: bool) -> Ran | None:
     """What a result from another system amounts to. It ran, unless its error rules that out."""
-    code = error_code(content)
-    if code is None or code in _MAY_HAVE_RUN or re.fullmatch(r"http_([35]\d\d|408|499)", code):
+    report = object_in(content)
+    if not _changed_nothing(report):
         return "yes"
+    code = _outcome(error_text(report) or "")
     return None if clean_errors or code in CODES or code.startswith("http_") else "yes"
+
+
+def imported_failed(content: str, *, is_read: bool) -> bool:
+    """Does a result from another system report a failure?"""
+    return error_code(content) is not None if is_read else reports_failure(object_in(content))
 
 
 def _outcome(code: str) -> str:

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -18,7 +18,7 @@ from ninefold.tools.authoring import Context, TransientError
 from ninefold.tools.definition import Options, Tool
 from ninefold.tools.executor import RemoteError, TurnedAway
 from ninefold.tools.remote.identity import Endpoint, Identity, ReadSecret, bound_value, take_bound
-from ninefold.tools.remote.mcp_results import result_text
+from ninefold.tools.remote.mcp_results import read_result
 from ninefold.tools.remote.mcp_sessions import CONNECT_SECONDS, Sessions
 from ninefold.tools.remote.mcp_transports import NUMBER_MARK, ErrorStatus, Transport, over_http, over_stdio
 from ninefold.tools.remote.notices import RemoteTool, hint_notices
@@ -134,9 +134,9 @@ class _Server:
                     raise TransientError(f"cannot connect: {type(cause).__name__}")
                 if may_pass(cause.status):
                     raise TurnedAway(f"cannot connect: {cause}", cause.wait)
-                return from_status(cause.status, cause.text)
+                return replace(from_status(cause.status, cause.text), ran="failed")  # No call was sent.
             try:
-                return result_text(
+                return read_result(
                     await client.call_tool(name, quote_numbers(arguments, NUMBER_MARK), meta=meta)
                 )
             except ConnectionClosedError as error:

@@ -12,11 +12,16 @@ from ninefold.tools.encoding import as_text, encode
 from ninefold.tools.executor import RemoteError
 from ninefold.tools.remote.media import described, readable
 from ninefold.tools.remote.statuses import beginning
-from ninefold.tools.results import error_code, fits
+from ninefold.tools.results import InParts, error_code, fits
 
 
-def result_text(result: types.CallToolResult) -> str:
+def read_result(result: types.CallToolResult) -> InParts:
     blocks = [(_heading(each), _text(each)) for each in result.content]
+    parts = [as_text(result.structured_content), *(text for _, text in blocks)]
+    return InParts(_whole_text(result, blocks), parts)
+
+
+def _whole_text(result: types.CallToolResult, blocks: list[tuple[str, str]]) -> str:
     texts, data = [text for _, text in blocks if text], result.structured_content
     # The protocol asks a server to repeat its data as text, but many give only a summary there.
     has_more = data is not None and not (texts and _is_repeated(data, texts))

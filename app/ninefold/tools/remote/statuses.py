@@ -23,9 +23,8 @@ def from_status(status: int, text: str, wait: float | None = None) -> Result:
         message = f"The service refused the call. {beginning(text, 1000)}"
         return failure(f"http_{status}", message.strip(), "failed")
     # Servers also redirect after a write that they have carried out.
-    return failure(
-        f"http_{status}", "The service redirected. A change may have been made: do not try again.", "yes"
-    )
+    message = "The service redirected. A change may have been made: do not try again."
+    return failure(f"http_{status}", message, "unknown")
 
 
 def may_pass(status: int) -> bool:

@@ -1,0 +1,95 @@
+"""Reads what a write returned: does it report a failure, and does that show that nothing changed?
+
+A field's name is matched in any case, and with or without underscores.
+"""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ninefold.domain.jsontext import Json, as_object
+from ninefold.tools.exceptions import is_doubtful_status
+
+_FLAGS = ("success", "ok")
+_CODES = ("code", "errorcode", "status", "statuscode")
+_DESCRIPTIONS = (
+    *("error", "message", "msg", "detail", "details", "description", "reason", "hint", "title", "type"),
+    *("code", "errorcode", "errortype", "errormessage", "errordescription", "statuscode", "field", "param"),
+)
+_NO_ANSWER = re.compile(r"time[d ]?[ _-]?out|connection[ _-](reset|lost|closed|aborted|error)", re.IGNORECASE)
+
+
+def object_in(text: str) -> Json:
+    """The JSON object that the text is, or else an empty one. It takes NaN, as Python writes it."""
+    try:
+        value = json.loads(text.removeprefix("\ufeff"))
+    except (ValueError, RecursionError):
+        return {}
+    return object_in(value) if isinstance(value, str) else as_object(value)  # Bytes are encoded twice.
+
+
+def error_text(result: Json) -> str | None:
+    error = _fields(result).get("error")
+    return error if isinstance(error, str) and error else None
+
+
+def reports_failure(result: Json) -> bool:
+    fields = _fields(result)
+    error, errors = fields.get("error"), fields.get("errors")
+    return (
+        (any(error.values()) if isinstance(error, dict) else bool(error))
+        or (isinstance(errors, list | dict) and bool(errors))
+        or any(_is_false(fields.get(name)) for name in _FLAGS)
+    )
+
+
+def only_describes_error(result: Json) -> bool:
+    """Has it a string `error`, and nothing that the write may have produced?"""
+    return bool(error_text(result)) and all(_describes(*each) for each in _fields(result).items())
+
+
+def tells_of_no_answer(result: Json) -> bool:
+    """A tool may catch a timeout or a 504, and return it as its error."""
+    fields = _fields(result)
+    return any(is_doubtful_status(fields.get(name)) for name in _CODES) or any(
+        isinstance(each, str) and _NO_ANSWER.search(each) for each in fields.values()
+    )
+
+
+def meets(result: Json, succeeds_if: Mapping[str, Sequence[object]]) -> bool | None:
+    """None if the result has nothing at one of the paths."""
+    found = [(_at(result, path), allowed) for path, allowed in succeeds_if.items()]
+    if any(value is None for value, _ in found):
+        return None
+    return all(any(_is_equal(value, each) for each in allowed) for value, allowed in found)
+
+
+def _fields(result: Json) -> Json:
+    return {name.lower().replace("_", ""): each for name, each in result.items() if each is not None}
+
+
+def _is_false(value: object) -> bool:
+    return str(value).strip().lower() in ("false", "0", "no")
+
+
+def _describes(name: str, value: object) -> bool:
+    if name in _FLAGS:
+        return _is_false(value)
+    if name == "status":
+        return bool(re.fullmatch(r"error|fail(ed|ure)?|4\d\d", str(value), re.IGNORECASE))
+    parts = value if isinstance(value, list) else [value]
+    return name in _DESCRIPTIONS and not any(isinstance(each, dict | list) for each in parts)
+
+
+def _at(value: Any, path: str) -> Any:
+    if isinstance(value, list):
+        value = {str(number): each for number, each in enumerate(value)}
+    if path in (fields := as_object(value)):
+        return fields[path]
+    name, _, rest = path.partition(".")
+    return _at(fields[name], rest) if name in fields else None
+
+
+def _is_equal(value: object, wanted: object) -> bool:
+    return value == wanted and isinstance(value, bool) == isinstance(wanted, bool)
