@@ -114,6 +114,14 @@ def test_a_decision_that_was_not_sent_yet_comes_with_the_next_message(api, model
     assert shop.refunds == ["A1"]
 
 
+def test_a_lone_question_that_is_posted_twice_leaves_the_consent_open(api, model, shop):
+    model.will(refunding(), says("Refunded."))
+    approval = run_of(post(api, typed("Refund")))["approvals"][0]["id"]
+    for _ in range(2):
+        assert chunks(post(api, typed("How long?")))[1]["data"]["status"] == "queued"
+    assert (said(post(api, answering(approval))), shop.refunds) == ("Refunded.", ["A1"])
+
+
 def test_regenerate_runs_nothing_that_may_be_stored_under_another_id(api, model):
     model.will(says("First."), says("Second."), says("Third."))
     history = [typed("Yes", "1"), typed("Thanks")]

@@ -1,12 +1,14 @@
 """The Vercel AI SDK's own client, in Node, in its two current versions."""
 
 import json
+import re
 import subprocess
 import threading
 from pathlib import Path
 
 import pytest
 
+from tests.support.checkout import ROOT
 from tests.support.files import document, image, text
 from tests.support.loopback import Loopback, Raw
 from tests.support.marks import needs
@@ -14,6 +16,7 @@ from tests.support.model import call, calls, chunk, error, says, stream, user
 from tests.support.shop import Shop, read, refund, refunding
 
 HERE = Path(__file__).parent
+RECIPE = json.dumps(re.search(r"```js\n(.*?)```", (ROOT / "docs/ai-sdk.md").read_text(), re.DOTALL)[1])
 
 
 @pytest.fixture(params=[6, 7])
@@ -30,8 +33,9 @@ def in_node(version):
 
     def run(client, script):
         source = f"""
-            import {{ decide, textOf, until, useChatOf }} from "./use_chat.js";
-            const {{ useChat, stored }} = await useChatOf(...{json.dumps([version, client.url, client.key])});
+            import {{ decide, press, textOf, until, useChatOf }} from "./use_chat.js";
+            const place = {json.dumps([version, client.url, client.key])};
+            const {{ useChat, fromManual, stored }} = await useChatOf(...place);
             const show = (value) => console.log(JSON.stringify(value ?? null));
             const chat = useChat();
             {script}"""
@@ -98,6 +102,70 @@ def test_a_conversation_has_a_call_an_approval_and_a_resumed_stream(serve, model
         assert outline(messages) == [*first_turn, ["Where is it?"], ["It is on its way."]]
     assert [each["id"] for each in reloaded] == [each["id"] for each in resumed[0]]
     assert (idle, shop.refunds, len(model.requests)) == (["ready", 4], ["A1"], 3)
+
+
+@pytest.mark.parametrize(("on_busy", "approves"), [("reject", True), ("reject", False), ("queue", True)])
+def test_the_manuals_page_posts_an_answer_that_follows_a_question(serve, model, in_node, on_busy, approves):
+    shop = Shop(approval="user")
+    model.will(refunding(), says("Decided."))
+    [messages] = in_node(
+        serve(shop.tools, agent={"on_busy": on_busy}).as_user("alice"),
+        f"""
+        const page = await fromManual({RECIPE});
+        await page.sendMessage({{ text: "Refund A1" }});
+        await page.sendMessage({{ text: "How long does it take?" }});
+        await press(page, {json.dumps(approves)});
+        await until(() => page.status === "ready" && JSON.stringify(page.messages).includes("Decided."));
+        await page.sendMessage({{ text: "Thanks" }});
+        show(page.error?.message ?? page.messages);""",
+    )
+    answer = ["output-available" if approves else "output-denied", "Decided."]
+    assert outline(messages) == [["Refund A1"], answer, ["How long does it take?"], ["Thanks"], ["Done."]]
+    assert shop.refunds == ["A1"] * approves
+
+
+def test_the_manuals_page_posts_a_lost_answer_with_the_next_message(serve, model, in_node):
+    shop = Shop(approval="user")
+    model.will(refunding(), says("Refunded."), says("You are welcome."))
+    [answer] = in_node(
+        serve(shop.tools).as_user("alice"),
+        f"""
+        const [page, online] = [await fromManual({RECIPE}), fetch];
+        await page.sendMessage({{ text: "Refund A1" }});
+        globalThis.fetch = () => Promise.reject(new Error("Offline."));
+        await decide(page, true);
+        globalThis.fetch = online;
+        await page.sendMessage({{ text: "Thanks" }});
+        show(page.error?.message ?? textOf(page));""",
+    )
+    assert (answer, shop.refunds) == ("You are welcome.", ["A1"])
+
+
+@pytest.mark.parametrize("on_busy", ["reject", "queue"])
+def test_a_page_that_posts_only_its_last_message_is_asked_again(serve, model, in_node, on_busy):
+    shop = Shop(approval="user")
+    model.will(refunding(), refunding(), says("Refunded."))
+    last_only = """
+        const prepareSendMessagesRequest = ({ id, messages, trigger, messageId }) => ({
+          body: { id, trigger, messageId, messages: messages.slice(-1) },
+        });
+        const [api, headers] = [`${url}/agents/support/ai-sdk`, { Authorization: `Bearer ${token}` }];
+        const transport = new DefaultChatTransport({ api, headers, prepareSendMessagesRequest });
+        const chat = useChat({ transport });"""
+    asked, answer = in_node(
+        serve(shop.tools, agent={"on_busy": on_busy}).as_user("alice"),
+        f"""
+        const page = await fromManual({json.dumps(last_only)});
+        await page.sendMessage({{ text: "Refund A1" }});
+        await page.sendMessage({{ text: "How long does it take?" }});
+        await press(page, true);
+        await page.sendMessage({{ text: "Hello?" }});
+        show(page.error?.message ?? page.lastMessage.parts.at(-1).state);
+        await decide(page, true);
+        show(textOf(page));""",
+    )
+    assert (asked, answer, shop.refunds) == ("approval-requested", "Refunded.", ["A1"])
+    assert "How long does it take?" in str(model.sent)
 
 
 def test_regenerate_repeats_no_write_and_resumes_a_failure(serve, model, shop, in_node):

@@ -5,7 +5,7 @@ export async function useChatOf(version, url, token) {
   const api = `${url}/agents/support/ai-sdk`;
   const headers = { Authorization: `Bearer ${token}` };
 
-  function useChat({ id = "chat/1", messages = [] } = {}) {
+  function useChat({ id = "chat/1", messages = [], ...options } = {}) {
     const state = {
       status: "ready",
       messages,
@@ -16,7 +16,14 @@ export async function useChatOf(version, url, token) {
     };
     const transport = new ai.DefaultChatTransport({ api: version === 7 ? `${api}?version=7` : api, headers });
     const sendAutomaticallyWhen = ai.lastAssistantMessageIsCompleteWithApprovalResponses;
-    return new (class extends ai.AbstractChat {})({ id, state, transport, sendAutomaticallyWhen });
+    return new (class extends ai.AbstractChat {})({ id, state, transport, sendAutomaticallyWhen, ...options });
+  }
+
+  /** Runs a page's code from the manual, with what its imports and its app would give it. */
+  function fromManual(code) {
+    const given = { ...ai, useChat, url, token, chatId: "manual" };
+    const body = `${code.replaceAll(/^import .*/gm, "")}\nreturn chat;`;
+    return new (async () => {}).constructor(...Object.keys(given), body)(...Object.values(given));
   }
 
   async function stored(id = "chat/1") {
@@ -24,7 +31,7 @@ export async function useChatOf(version, url, token) {
     return messages.length ? ai.validateUIMessages({ messages }) : messages;
   }
 
-  return { useChat, stored };
+  return { useChat, fromManual, stored };
 }
 
 export async function until(isSo) {
@@ -33,10 +40,15 @@ export async function until(isSo) {
 
 export const textOf = (chat) => chat.lastMessage.parts.map((part) => part.text ?? "").join("");
 
+/** Answers the newest request for consent, wherever in the chat it is. */
+export function press(chat, approved) {
+  const asked = chat.messages.flatMap(({ parts }) => parts).findLast(({ state }) => state === "approval-requested");
+  return chat.addToolApprovalResponse({ id: asked.approval.id, approved });
+}
+
 /** Answers the open approval, and waits for the request that the chat then sends by itself. */
 export async function decide(chat, approved) {
-  const { id } = chat.lastMessage.parts.find((part) => part.state === "approval-requested").approval;
-  await chat.addToolApprovalResponse({ id, approved });
+  await press(chat, approved);
   const isAnswered = () => chat.lastMessage.parts.every((part) => part.state !== "approval-responded");
   await until(() => chat.error || (chat.status === "ready" && isAnswered()));
 }

@@ -49,6 +49,9 @@ class ChatRequest(BaseModel):
         self.messages = self.messages or ([self.message] if self.message else [])
         if not self.messages:
             raise ValueError("needs messages")
+        for count, each in enumerate(self.messages, 1):
+            if each.role == "assistant" and each.id == self.message_id and not self.is_regenerate:
+                del self.messages[count:]  # The client adds the answer to this message, whatever follows it.
         if (last := self.messages[-1]).role == "user" and not (0 < len(last.id) <= 200 and last.parts):
             raise ValueError("the last message needs an id of up to 200 characters, and parts")
         return self

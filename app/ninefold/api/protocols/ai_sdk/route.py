@@ -87,7 +87,30 @@ async def _answer_message(thread: ClientThread, post: Post, body: ChatRequest, v
         open_id = approval_id(thread.conversation_id, waiting.request.seq)
         if answer := next((each for each in body.answers if each.approval_id == open_id), None):
             await (await thread.commands.decide(*answer)).settled()  # The user has decided, and then typed.
+        elif len(body.messages) == 1 and waiting.request.approver == "user":
+            return _once_it_is_logged(*await _send_past(waiting, thread, post), str(post.client_id), version)
     return _once_it_is_logged(*await thread.send(post), str(post.client_id), version)
+
+
+async def _send_past(
+    consent: Approval, thread: ClientThread, post: Post
+) -> tuple[Subscription, IsItsTurn | None]:
+    """For a client that posts only its last message: once its user has typed, it may never post their answer.
+
+    So nothing is refused. One message waits for that answer, and a second withdraws the request for consent.
+    """
+    now = await thread.subscribe()
+    queued = [each.message.client_id for each in await now.queued_messages()]
+    interrupts = thread.commands.queries.serving(now.conversation).config.on_busy == "interrupt"
+    if post.client_id in queued or not (interrupts or queued):
+        return await thread.send(replace(post, on_busy="queue"))
+    subscription, is_its_turn = await thread.send(replace(post, on_busy="interrupt"))
+
+    def is_past_it() -> bool:
+        is_open = subscription.state.run.open_approval == consent
+        return not is_open and (is_its_turn is None or is_its_turn())
+
+    return subscription, is_past_it
 
 
 def _refuse_if_it_may_be_stored(thread: ClientThread, post: Post, body: ChatRequest) -> None:
