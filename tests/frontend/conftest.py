@@ -10,14 +10,20 @@ class Site(Loopback):
     def __init__(self):
         super().__init__(self._answer)
         self.api, self.user, self.ttl, self.tokens = None, "alice", 900, 0
+        self.token_answer = (
+            None  # If it is set, the token's route calls it, and gives any answer that it has.
+        )
         self.attributes = self.script_attributes = self.more_policy = ""
 
     def _answer(self, request):
-        if request.path == "/token":
+        if request.path.startswith("/token"):
             self.tokens += 1
-            if not self.user:
-                return Raw(401)
-            return Raw(200, {"token": self.api.as_user(self.user, ttl=self.ttl).key})
+            user = self.user
+            if self.token_answer and (answer := self.token_answer()):
+                return answer
+            return Raw(200, {"token": self.api.as_user(user, ttl=self.ttl).key}) if user else Raw(401)
+        if request.path == "/sign-in":
+            return Raw(200, "<!doctype html><h1>Sign in</h1>", {"content-type": "text/html"})
         html = (
             '<!doctype html><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
             f'<script {self.script_attributes} src="{self.api.url}/widget.js"></script>'

@@ -30,7 +30,7 @@ def test_the_answer_appears_when_staff_approve_elsewhere_and_a_message_sent_mean
     page.reload()
     expect(page.get_by_text("Thank you")).to_have_count(1)
     api.decide(run)
-    shows(page, "Refunded.", "Thank you", "You are welcome.")
+    shows(page, "Thank you", "Refunded.", "You are welcome.")
     expect(page.get_by_text("Thank you")).to_have_count(1)
 
 
@@ -203,7 +203,7 @@ def test_messages_typed_quickly_are_each_answered_in_one_conversation(chat, page
         say(page, text)
     until(page, lambda: api.metric("agent_waiting_messages_total") == 2)
     hold.release()
-    shows(page, "one", "Re one", "two", "three", "Re two + three")
+    shows(page, "one", "two", "three", "Re one", "Re two + three")
 
 
 def test_text_shows_as_it_arrives_and_text_that_is_taken_back_goes(chat, page, model):

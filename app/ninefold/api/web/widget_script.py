@@ -14,8 +14,8 @@ from fastapi import Request, Response
 
 _MODULES = (
     *("client/elements", "client/connection", "client/storage", "client/outbox", "client/timeline"),
-    *("client/chat", "client/attachments", "widget/tokens", "widget/words", "widget/choice"),
-    *("widget/items", "widget/picker", "widget/view", "widget/element"),
+    *("client/chat", "client/attachments", "widget/visitor", "widget/presence", "widget/words"),
+    *("widget/choice", "widget/items", "widget/picker", "widget/view", "widget/element"),
 )
 
 

@@ -22,13 +22,15 @@ export class Chat {
   #opened;
   #drawing;
   #isSending = false;
+  #confirming; // It was asked after the last message was typed, and after the last failure.
 
   /**
    * Without an `id`, `find()` gives the conversation to go on with, if any. `opening()` gives the fields of a new
    * one. `storageName(id)` names the place for unsent messages, once there is a credential. `onBusy` is sent
    * with each message. `onChange()` is told of every change a moment later, and the `signal` closes the chat.
    * `keepId(id)` must store at once which conversation is shown: the outbox forgets a message that is stored, so
-   * after a reload only that id leads back to it.
+   * after a reload only that id leads back to it. `confirmUser()` is awaited before anything is sent. It must
+   * throw, or close the chat, unless the same user is still there.
    */
   constructor(connection, options) {
     this.#connection = connection;
@@ -47,7 +49,7 @@ export class Chat {
 
   /** In the order in which they are shown. */
   get items() {
-    return [...this.timeline.items, ...this.waiting];
+    return [...this.timeline.inOrderOfSending, ...this.outbox.items];
   }
 
   get waiting() {
@@ -56,7 +58,10 @@ export class Chat {
 
   /** Each of `files` has a `name`, and the `part` that is posted. */
   send(content, files) {
+    if (this.#options.signal.aborted) return;
     this.outbox.add(content, files);
+    // It asks now, and not when the message's turn comes: that message may be "Wait, don't".
+    (this.#confirming = this.#confirmUser()).catch(() => {});
     this.#changed();
     this.#sendAll();
   }
@@ -81,8 +86,14 @@ export class Chat {
     return this.#act(`/conversations/${this.id}/resume`, {}, `resume-${this.timeline.run.run_id}`);
   }
 
-  giveFeedback(run_id, good) {
+  async giveFeedback(run_id, good) {
+    await this.#confirmUser();
     return this.#connection.request(`/conversations/${this.id}/feedback`, { body: { run_id, good } });
+  }
+
+  async #confirmUser() {
+    await this.#options.confirmUser?.();
+    this.#options.signal.throwIfAborted();
   }
 
   async #open() {
@@ -146,9 +157,11 @@ export class Chat {
     await this.#opened;
     for (let message, attempt = 0; (message = this.outbox.next) && !this.#options.signal.aborted; ) {
       try {
+        await (this.#confirming ??= this.#confirmUser());
         await this.#deliver(message);
         attempt = 0;
       } catch (error) {
+        this.#confirming = null;
         const goesOn = mayPass(error) && Date.now() - message.since < PATIENCE_MS;
         const said = { message: error.message, code: error.problem?.code, isFinal: !mayPass(error) };
         if (message.state !== "retrying" || !goesOn) {
@@ -201,10 +214,11 @@ export class Chat {
   async #act(path, body, key) {
     for (let attempt = 1; ; attempt++) {
       try {
+        await this.#confirmUser();
         return await this.#post(path, body, key);
       } catch (error) {
-        if (error.status === 409 && error.problem.code !== "conversation_busy") return;
-        if (!mayPass(error) || attempt === ATTEMPTS) throw error;
+        if (error.status === 409 && !["conversation_busy", "unread_messages"].includes(error.problem.code)) return;
+        if (!mayPass(error) || attempt === ATTEMPTS || this.#options.signal.aborted) throw error;
         await pause(attempt - 1, error);
       }
     }

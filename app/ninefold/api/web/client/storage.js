@@ -14,3 +14,9 @@ export function keepInTab(name, value) {
     else sessionStorage.setItem(name, JSON.stringify(value));
   } catch {}
 }
+
+export function forgetInTab(isGone) {
+  try {
+    for (const name of Object.keys(sessionStorage).filter(isGone)) sessionStorage.removeItem(name);
+  } catch {}
+}

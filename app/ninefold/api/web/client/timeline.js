@@ -2,6 +2,9 @@
 //
 // Each of `items` has a `kind`: message, call, approval, ending or handler. One that changes is replaced.
 
+const isUsers = ({ kind, author }) => kind === "message" && author === "user";
+const timeOf = (item) => Date.parse(item.created_at ?? item.approval?.created_at ?? item.started_at);
+
 export class Timeline {
   items = [];
   queued = []; // Messages that the service holds until the run has ended.
@@ -17,6 +20,19 @@ export class Timeline {
   get draft() {
     const live = [...this.#drafts.values()].filter(({ after }) => after >= this.#lastAgentId);
     return live.reduce((longest, { text }) => (text.length > longest.length ? text : longest), "");
+  }
+
+  /** A message that waited joins the log late. It is shown before all that was said after it was sent. */
+  get inOrderOfSending() {
+    const shown = [];
+    for (const item of [...this.items, ...this.queued]) {
+      let place = shown.length;
+      for (let at = place - 1; isUsers(item) && at >= 0 && !isUsers(shown[at]); at--) {
+        if (timeOf(shown[at]) > timeOf(item)) place = at;
+      }
+      shown.splice(place, 0, item);
+    }
+    return shown;
   }
 
   has(clientId) {

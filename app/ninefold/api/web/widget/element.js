@@ -5,16 +5,25 @@ import { Connection } from "../client/connection.js";
 import { h } from "../client/elements.js";
 import { Choice } from "./choice.js";
 import { Picker } from "./picker.js";
+import { tellOtherWindows, watchPresence } from "./presence.js";
 import STYLE from "./style.css";
-import { ownerOf, tokensFrom } from "./tokens.js";
 import { View } from "./view.js";
+import { Visitor } from "./visitor.js";
 import { WORDS } from "./words.js";
 
 const SERVED_FROM = document.currentScript?.src.replace(/\/[^/]*$/, "") ?? "";
 
+const newField = () => h("textarea", { part: "input", rows: 1, dir: "auto", enterKeyHint: "send" });
+
 class NinefoldChat extends HTMLElement {
   static observedAttributes = ["url", "token-url", "agent", "on-busy", "words"];
-  #field = h("textarea", { part: "input", rows: 1, dir: "auto", enterKeyHint: "send" });
+  #field = newField();
+  #visitor = new Visitor({
+    url: () => this.getAttribute("token-url") ?? "/token",
+    onOtherUser: () => this.#forgetUser(),
+    onChange: () => this.#view?.update(),
+  });
+  #watching;
   #closing;
   #words;
   #view;
@@ -44,32 +53,56 @@ class NinefoldChat extends HTMLElement {
     if (this.#view) this.#draw(this.#view);
   }
 
+  /** For the page to call when somebody has signed in or out. The chat is covered until `token-url` has answered. */
+  refreshUser() {
+    tellOtherWindows();
+    if (this.isConnected) this.#visitor.refresh();
+  }
+
   connectedCallback() {
+    tellOtherWindows();
+    watchPresence(this, this.#visitor, (this.#watching = new AbortController()).signal);
     this.#restart();
   }
 
   disconnectedCallback() {
-    this.#closing?.abort();
+    this.#watching.abort();
+    this.#closing.abort();
+    this.#visitor.doubt();
   }
 
   attributeChangedCallback(name, before, after) {
     if (!this.#view || before === after) return;
     if (name === "words") this.#draw(this.#view);
-    else if (this.isConnected) this.#restart();
+    else if (this.isConnected) {
+      this.#visitor.refresh();
+      this.#restart();
+    }
   }
 
-  #restart() {
+  /** Nobody can tell who typed what is still unsent, so it is sent for neither user. */
+  #forgetUser() {
+    const { chat, picker, hasFocus, hasDropped } = this.#view;
+    const isUnsent = ({ state }) => state !== "stored";
+    const hasTyped = Boolean(this.#field.value || picker.files.length || chat.outbox.items.some(isUnsent));
+    chat.outbox.remove(() => true);
+    this.#field = newField(); // The old one's undo history has the text too.
+    if (!this.isConnected) return;
+    this.#restart({ hasDropped: hasTyped || hasDropped });
+    if (hasFocus) this.#view.focus();
+  }
+
+  #restart({ hasDropped = false } = {}) {
     this.#closing?.abort();
     const { signal } = (this.#closing = new AbortController());
     const [url, agent] = [this.getAttribute("url") ?? SERVED_FROM, this.getAttribute("agent") || undefined];
-    const tokens = tokensFrom(this.getAttribute("token-url") ?? "/token", () => {
-      this.#field.value = "";
-      if (!signal.aborted) this.#restart();
-    });
+    const visitor = this.#visitor;
     let owner, reported;
     const connection = new Connection(url, async (refused) => {
-      const token = await tokens(refused);
-      owner = ownerOf(token);
+      signal.throwIfAborted();
+      const token = await visitor.token(refused);
+      signal.throwIfAborted(); // The token may be the next user's.
+      owner = visitor.owner;
       return token;
     });
     const name = () => `ninefold-chat ${url} ${agent} ${owner}`;
@@ -77,6 +110,7 @@ class NinefoldChat extends HTMLElement {
     const picker = new Picker(connection, agent);
     const chat = new Chat(connection, {
       find: () => choice.find(),
+      confirmUser: () => visitor.confirm(),
       keepId: (id) => choice.keep(id),
       opening: () => ({ agent }),
       storageName: () => `${name()} unsent`,
@@ -91,7 +125,7 @@ class NinefoldChat extends HTMLElement {
       },
       signal,
     });
-    this.#draw({ chat, choice, picker });
+    this.#draw({ chat, choice, picker, visitor, hasDropped });
   }
 
   #draw(parts) {

@@ -2,16 +2,21 @@
 
 import { h, listIn } from "../client/elements.js";
 import { bubble, button, drawItem } from "./items.js";
+import { isSignedOut } from "./visitor.js";
 
 export class View {
   #parts = {};
   #lists;
   #draft = "";
   #staysAtEnd = true;
+  #covered = null; // While the chat is covered: where its focus and its scrolling were.
 
-  /** `field` is the textarea. It outlives a view, so that what was typed is never lost. */
-  constructor({ chat, choice, picker }, words, field) {
-    Object.assign(this, { chat, choice, picker, words, field });
+  /**
+   * `field` is the textarea. It outlives a view, so that what was typed is kept. `hasDropped` says that it was not,
+   * because the user has changed.
+   */
+  constructor({ chat, choice, picker, visitor, hasDropped }, words, field) {
+    Object.assign(this, { chat, choice, picker, visitor, hasDropped, words, field });
     const { title, conversation, message, placeholder } = words;
     const parts = Object.assign(this.#parts, {
       greeting: h("p.notice", { part: "greeting" }, words.greeting),
@@ -33,15 +38,16 @@ export class View {
     field.onpaste = ({ clipboardData }) => clipboardData.getData("text") || picker.add([...clipboardData.files]);
     const [chosen, attach] = picker.draw(words);
     const onsubmit = (event) => (event.preventDefault(), this.#send());
-    this.element = h(
-      "section.frame",
-      { part: "frame", ariaLabel: title },
-      h("header", { part: "header" }, h("h2", title), parts.back, parts.restart),
+    const header = (...buttons) => h("header", { part: "header" }, h("h2", title), buttons);
+    parts.cover = [header(), h("div.scroller"), parts.status];
+    parts.chat = [
+      header(parts.back, parts.restart),
       parts.scroller,
       parts.status,
       chosen,
       h("form", { part: "composer", onsubmit }, attach, field, h("button.primary", { part: "button send" }, words.send)),
-    );
+    ];
+    this.element = h("section.frame", { part: "frame", ariaLabel: title }, parts.chat);
     this.#lists = {
       log: listIn(parts.log, (item) => drawItem(item, this)),
       waiting: listIn(parts.waiting, (item) => drawItem(item, this)),
@@ -49,7 +55,14 @@ export class View {
     };
   }
 
-  focus = () => this.field.focus({ preventScroll: true });
+  get hasFocus() {
+    return Boolean(this.#covered?.focused ?? this.element.getRootNode().activeElement);
+  }
+
+  focus = () => {
+    if (this.#covered) this.#covered.focused = this.field;
+    else this.field.focus({ preventScroll: true });
+  };
 
   edit = (text, files = []) => {
     this.picker.replace([...files, ...this.picker.files]);
@@ -59,11 +72,12 @@ export class View {
 
   update() {
     const [{ chat, words }, parts, { timeline }] = [this, this.#parts, this.chat];
-    this.#lists.log(timeline.items);
+    this.#cover(this.visitor.isInDoubt);
+    this.#lists.log(timeline.inOrderOfSending);
     // It goes live only after the history has been drawn, which must not be read out.
     if (!chat.isLoaded && !chat.outbox.items.length && !timeline.lastId) parts.log.ariaLive = "off";
     else if (chat.isLoaded && parts.log.ariaLive === "off") setTimeout(() => (parts.log.ariaLive = "polite"), 100);
-    this.#lists.waiting(chat.waiting);
+    this.#lists.waiting(chat.outbox.items);
     const isAtRest = timeline.run && !timeline.isRunning && timeline.handler === "agent" && !chat.waiting.length;
     const isLastWord = timeline.items.at(-1)?.run_id === timeline.run?.run_id;
     this.#lists.actions(isAtRest && isLastWord ? [timeline.run] : []);
@@ -80,14 +94,27 @@ export class View {
     this.#keepAtEnd();
   }
 
+  /** A covered chat is out of the document, so that neither a style nor a screen reader can reach it. */
+  #cover(isCovered) {
+    if (isCovered === Boolean(this.#covered)) return;
+    const [{ scroller, cover, chat }, before] = [this.#parts, this.#covered];
+    this.#covered = isCovered ? { focused: this.element.getRootNode().activeElement, top: scroller.scrollTop } : null;
+    this.element.replaceChildren(...(isCovered ? cover : chat));
+    if (isCovered) return;
+    scroller.scrollTop = before.top;
+    if (document.activeElement === document.body) before.focused?.focus({ preventScroll: true });
+  }
+
   #keepAtEnd() {
     if (this.#staysAtEnd) this.#parts.scroller.scrollTop = this.#parts.scroller.scrollHeight;
   }
 
   #status() {
-    const [{ chat, words }, { timeline }] = [this, this.chat];
-    if (chat.trouble) return chat.trouble.problem?.code === "signed_out" ? words.signedOut : words.offline;
-    if (!chat.isLoaded && !chat.items.length) return words.connecting;
+    const [{ chat, visitor, words }, { timeline }] = [this, this.chat];
+    const trouble = visitor.isInDoubt || !visitor.owner ? visitor.trouble : chat.trouble;
+    if (trouble) return isSignedOut(trouble) ? words.signedOut : words.offline;
+    if (visitor.isInDoubt || (!chat.isLoaded && !chat.items.length)) return words.connecting;
+    if (this.hasDropped) return words.signInChanged;
     if (timeline.queued.length && timeline.openApproval?.approval.approver === "user") return words.chooseFirst;
     return timeline.isRunning ? words.working : "";
   }
@@ -116,6 +143,8 @@ export class View {
   }
 
   async #send() {
+    if (this.visitor.owner === null) return this.visitor.check();
+    this.hasDropped = false;
     const text = this.field.value.trim();
     this.field.value = "";
     await this.picker.reading;

@@ -16,6 +16,7 @@ export const WORDS = {
   connecting: "Connecting…",
   offline: "No connection. Trying again…",
   signedOut: "Please sign in to chat.",
+  signInChanged: "The chat has started again for whoever is signed in now. What was typed before was not sent.",
   sending: "Sending…",
   retrying: "Not sent yet. Trying again…",
   queued: "Received. It will be answered next.",
