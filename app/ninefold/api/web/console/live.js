@@ -6,7 +6,7 @@ import { tellWaits } from "./format.js";
 
 const EVERY_MS = 2500;
 const SLOW_MS = 10_000;
-const HOLD_MS = 700;
+export const HOLD_MS = 700;
 const PAGE = 50;
 const TARGETS = "main :is(form, tbody tr)";
 

@@ -11,7 +11,7 @@ const NAMELESS = "console"; // Who decides, if the key has no name.
 export function questionCard(kind, item, act) {
   const where = link(`/conversations/${item.conversation_id}`, {}, "conversation");
   const mark = h("span.row", kind.mark(item), h("small", "waiting for ", wait(item.created_at)));
-  const [note, writes] = [h("div", kind.note(item)), h("div")];
+  const [note, writes, messages] = [h("div", kind.note(item)), h("div"), h("div")];
   const actions = may("staff")
     ? form((values) => act(kind.body(values)), kind.controls(item))
     : h("p.muted", "This key may only read.");
@@ -22,9 +22,10 @@ export function questionCard(kind, item, act) {
     code(item.arguments),
     note,
     writes,
+    messages,
     actions,
   );
-  return { element, mark, note, writes, actions };
+  return { element, mark, note, writes, messages, actions };
 }
 
 /** Says who answered. `wasSent` is false if the answer had been given before this person's click. */
@@ -40,10 +41,8 @@ function verdict(what, { by, key_id, key_name, at, isAsMeant }, { meant, wasSent
 export const APPROVAL = {
   path: "/approvals",
   mark: ({ approver }) => badge("awaiting_approval", `needs ${approver} approval`),
-  note: ({ reason, expires_at, queued_messages }) => [
+  note: ({ reason, expires_at }) =>
     h("p", h("span.muted", "When it was asked: "), reason, " ", h("small", "Expires ", time(expires_at))),
-    queued_messages > 0 && h("p.warn", "The customer has written since. Read the conversation first."),
-  ],
   controls({ id }) {
     const onkeydown = (event) => event.key !== "Enter"; // Typing a reason decides nothing.
     const reason = h("input", { name: "reason", maxLength: 2000, placeholder: "optional", onkeydown });

@@ -5,9 +5,10 @@
 
 import { get, post } from "../api.js";
 import { badge, fill, h } from "../dom.js";
-import { poll, steadily } from "../live.js";
+import { HOLD_MS, holdClicks, poll, steadily } from "../live.js";
 import { remembered } from "../session.js";
 import { questionCard } from "./questions.js";
+import { havingRead, isUnread, readWaitingMessages, waitingMessages } from "./waiting_messages.js";
 import { readWrites, whoseWrites, writesList } from "./writes.js";
 
 const FIRST_PAUSE_MS = 200;
@@ -16,6 +17,7 @@ export class Ticket {
   isOpen = true;
   isUnderWay = false; // It has been answered, and its run has not come to rest.
   outcome = h("div.outcome", { role: "status", tabIndex: -1 });
+  shownMessages = []; // For each waiting message on the card, the time from which it counts as read.
   #card;
   #click = {};
   #drawn = new Map();
@@ -47,6 +49,15 @@ export class Ticket {
     if (this.isOpen && this.#isNew("writes", page)) fill(this.#card.writes, writesList(this.whose, page));
   }
 
+  /** The queue only grows while an approval is open. A click right after a message came was not an answer to it. */
+  showMessages(messages) {
+    if (!this.isOpen || messages.length <= this.shownMessages.length) return;
+    const from = this.element.isConnected ? performance.now() + HOLD_MS : 0;
+    this.shownMessages = messages.map((_, index) => this.shownMessages[index] ?? from);
+    fill(this.#card.messages, waitingMessages(this.item, messages));
+    if (from) holdClicks(this.#card.actions);
+  }
+
   /** Reads the question again. Reads take turns, so that an older one never replaces a newer one. */
   check() {
     const read = () => get(this.path).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
@@ -55,28 +66,34 @@ export class Ticket {
 
   async #answer(meant) {
     this.#click.meant = meant;
+    const read = this.shownMessages.filter((from) => from <= performance.now()).length;
     const found = await this.check(); // People who share a key can be told apart only by who was first.
     if (!this.isOpen) return;
-    if (meant.approve) await this.#stopIfOutOfDate(found);
+    if (meant.approve) await this.#stopIfOutOfDate(found, read);
     this.#click.wasSent = true;
-    const refusal = await post(this.path, meant, { headers: { Prefer: "respond-async" } }).then(() => {}, (e) => e);
-    await this.check();
-    if (this.isOpen && refusal) throw refusal;
+    const headers = { Prefer: "respond-async" };
+    const refusal = await post(this.path, havingRead(meant, read), { headers }).then(() => {}, (error) => error);
+    const now = await this.check();
+    if (!this.isOpen || !refusal) return;
+    if (isUnread(refusal)) await this.#stopIfOutOfDate(now, read);
+    throw refusal;
   }
 
   /** An approval must rest on what is true now: what the customer has said, and what colleagues have paid. */
-  async #stopIfOutOfDate(found) {
+  async #stopIfOutOfDate(found, read) {
     const [page, approvedHere] = [await readWrites(this.whose), remembered("approved here")];
     const isShown = (write) => this.#writes.some(({ created_at }) => created_at === write.created_at);
     const isOwn = ({ conversation_id }) => conversation_id === found.conversation_id || approvedHere[conversation_id];
     const news = [
-      found.queued_messages > this.item.queued_messages && "the customer has written",
+      found.queued_messages > read && "the customer has written",
       page.items?.some((each) => each.tool === found.tool && !isShown(each) && !isOwn(each)) &&
         `this customer has had another ${found.tool}`,
     ].find(Boolean);
     if (!news) return void (approvedHere[found.conversation_id] = true);
     this.#click = {};
-    steadily(() => (this.update(found), this.showWrites(page)));
+    delete approvedHere[found.conversation_id];
+    const messages = found.queued_messages ? await readWaitingMessages(found) : [];
+    steadily(() => (this.update(found), this.showWrites(page), this.showMessages(messages)));
     throw new Error(`Not approved: ${news} since this card was drawn. Read that, and then decide.`);
   }
 
@@ -102,6 +119,7 @@ export class Ticket {
     const hadFocus = actions.contains(document.activeElement);
     this.isOpen = false;
     this.outcome.style.minHeight = `${actions.offsetHeight}px`;
+    this.#card.messages.querySelectorAll(":scope > .warn, .badge").forEach((each) => each.remove());
     actions.replaceWith(this.outcome);
     if (hadFocus) this.outcome.focus({ preventScroll: true });
   }

@@ -6,6 +6,7 @@ import { agents, get, usualAgent } from "../api.js";
 import { callBlock } from "../cards/calls.js";
 import { endingLine, handlerLine, messageCard } from "../cards/messages.js";
 import { APPROVAL, questionCard } from "../cards/questions.js";
+import { havingRead, isUnread } from "../cards/waiting_messages.js";
 import { address, button, failure, field, form, h, link, select, submit } from "../dom.js";
 import { holdClicks } from "../live.js";
 import { draft, session, storageName } from "../session.js";
@@ -59,8 +60,8 @@ export async function chat({ query, signal }) {
       if (id && id !== stored?.id) showParties(id).catch(() => {});
     }
     const isAtEnd = message.getBoundingClientRect().top < innerHeight;
-    showLog(timeline.items);
-    showWaiting(client.waiting);
+    showLog(timeline.inOrderOfSending);
+    showWaiting(client.outbox.items);
     [writing.textContent, writing.hidden] = [timeline.draft, !timeline.draft];
     if (client.items.length) empty.remove();
     status.textContent = trouble ? `${trouble.message} Trying again…` : timeline.isRunning ? "Running…" : "";
@@ -98,9 +99,13 @@ function draw(item, client) {
   }
 }
 
-/** It needs no warning of queued messages, since they are shown right below it. */
+/** The card needs no copy of the waiting messages, since the chat shows them beside it. */
 function drawApproval(approval, client) {
-  const card = questionCard(APPROVAL, { ...approval, queued_messages: 0 }, (body) => client.decide(approval.id, body));
+  const decide = (body) =>
+    client.decide(approval.id, havingRead(body, client.timeline.queued.length)).catch((error) => {
+      throw isUnread(error) ? new Error("Not approved: the customer has written. Read that, and then decide.") : error;
+    });
+  const card = questionCard(APPROVAL, approval, decide);
   holdClicks(card.actions);
   return card.element;
 }

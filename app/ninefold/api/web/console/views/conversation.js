@@ -24,7 +24,10 @@ export async function conversation({ id, query, signal, refresh, notice, place, 
 
   const onChange = (ticket) => ticket.isUnderWay || refresh(ticket.outcome);
   const tickets = runs.at(-1).approvals.map((each) => new Ticket(APPROVAL, each, { signal, onChange }));
-  for (const ticket of tickets) ticket.showWrites(await readWrites(ticket.whose));
+  for (const ticket of tickets) {
+    ticket.showWrites(await readWrites(ticket.whose));
+    ticket.showMessages(queued);
+  }
 
   const sections = runs.slice(hidden).map((run, index) =>
     runSection(run, hidden + index + 1, {
@@ -49,7 +52,7 @@ export async function conversation({ id, query, signal, refresh, notice, place, 
     query.run && !marked && h("p.warn", "The run that the address names is not in this conversation."),
     hidden > 0 && h("p", link(path, { all: 1 }, `Show ${count(hidden, "earlier run")}`)),
     sections,
-    queued.map((message) => messageCard(id, message)),
+    !tickets.length && queued.map((message) => messageCard(id, message)),
     said,
     controls(timeline, refresh),
   ];

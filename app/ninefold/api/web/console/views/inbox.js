@@ -3,6 +3,7 @@
 import { listIn } from "../../client/elements.js";
 import { APPROVAL, EFFECT } from "../cards/questions.js";
 import { Ticket } from "../cards/ticket.js";
+import { readWaitingMessages } from "../cards/waiting_messages.js";
 import { readWrites, whoseWrites } from "../cards/writes.js";
 import { button, h } from "../dom.js";
 import { livePages, poll, steadily } from "../live.js";
@@ -59,12 +60,15 @@ export async function inbox({ signal, place }) {
       const items = await pages.read();
       // A card is drawn whole, or its buttons would move when its writes arrive.
       const earlier = await Promise.all(items.map((item) => kind === APPROVAL && writesOf(item)));
+      const hasNews = ({ id, queued_messages }) => queued_messages > (tickets.get(id)?.shownMessages.length ?? 0);
+      const waiting = await Promise.all(items.map((item) => (hasNews(item) ? readWaitingMessages(item) : [])));
       if (signal.aborted) return;
       steadily(() => {
         for (const [index, item] of items.entries()) {
           if (!tickets.has(item.id)) tickets.set(item.id, new Ticket(kind, item, { signal, onChange }));
           tickets.get(item.id).update(item);
           if (earlier[index]) tickets.get(item.id).showWrites(earlier[index]);
+          tickets.get(item.id).showMessages(waiting[index]);
         }
         draw();
       });
