@@ -1,4 +1,6 @@
 import json
+import random
+import uuid
 
 import pytest
 from hypothesis import given
@@ -35,6 +37,15 @@ MASK = {"mask": ["card"]}
         (f"Order 1234 {CARD} 09/28", f"Order 1234 {MASKED} 09/28"),
         (f"{CARD} 5555 5555 5555 4444 123", f"{MASKED} **** **** **** 4444 123"),
         (f"Order 1234 {CARD} 456", f"Order 1234 {MASKED} 456"),
+        ("8171 9999 2766 0000 12/30", "**** **** **** 0000 12/30"),
+        ("3782.822463.10005", "****.******.*0005"),
+        ("4012888888881881123", "************1881123"),
+        ("401288888888188112/30", "************188112/30"),
+        ("3782822463100051234", "***********00051234"),
+        ("4012 8888 8888 18811230 123", "**** **** **** 18811230 123"),
+        ("4012. 8888 / 8888-1881|12|30", "****. **** / ****-1881|12|30"),
+        ("40.12.88.88.88.88.18.81", "**.**.**.**.**.**.18.81"),
+        ("401 288 888 888 1881 12/30", "*** *** *** *** 1881 12/30"),
         ("4222222222222", "*********2222"),
         ("6205 5000 0000 0000 004", "**** **** **** ***0 004"),
         (f"{CARD} 12/27 123", f"{MASKED} 12/27 123"),
@@ -61,6 +72,13 @@ def test_a_card_as_people_type_it_keeps_its_last_four_digits(typed, stored):
         "Order 401288888886",  # It passes the checksum, and is too short.
         # Each of these passes it too, or holds 16 digits that do.
         f"Parcel 9400 {CARD} 20",
+        "58204173-9150-4621-a1fe-07c3be55d9aa",
+        "40128888-8888-1881-a1fe-07c3be55d9aa",
+        "Commit ab4012888888881881cdef0123456789abcdef01",
+        "1798765432107",
+        "Ticket 2202224208561",
+        "IMEI 356938035643809",
+        "It was 40.12, 88.88, 88.88, 18.81",
         "From 2026-12-01 2026-12-03",
         "Call +49 151 2345 6787",
         "Pay it to DE84 4012 8888 8888 1881 00",
@@ -71,7 +89,9 @@ def test_other_numbers_are_left_alone(text):
 
 
 @given(
-    st.text("0123456789", min_size=14, max_size=14), st.sampled_from(["", " ", "-"]), st.sampled_from("23456")
+    st.text("0123456789", min_size=13, max_size=13),
+    st.sampled_from(["", " ", "-"]),
+    st.sampled_from(["23", "40", "51", "62", "81"]),
 )
 def test_exactly_one_check_digit_makes_a_card(middle, gap, first):
     def typed(number):
@@ -85,6 +105,71 @@ def test_exactly_one_check_digit_makes_a_card(middle, gap, first):
         == -digit % 10
     )
     assert masked[digit] == typed(f"{'*' * 12}{middle[-3:]}{digit}")
+
+
+def digits(rng, count):
+    return "".join(rng.choices("0123456789", k=count))
+
+
+def with_check_digit(number):
+    doubled = (int(each) * (2 - place % 2) for place, each in enumerate(reversed(number)))
+    return f"{number}{-sum(each // 10 + each % 10 for each in doubled) % 10}"
+
+
+def test_no_card_of_a_seeded_sample_is_missed():
+    rng, missed = random.Random(1), []
+    in_fours = [
+        "4",
+        "51",
+        "55",
+        "2221",
+        "2720",
+        "2200",
+        "3530",
+        "6011",
+        "65",
+        "62",
+        "8171",
+        "82",
+        "9792",
+        "9860",
+    ]
+    kinds = [(each, [4, 4, 4, 4]) for each in in_fours]
+    kinds += [("34", [4, 6, 5]), ("37", [4, 4, 4, 3]), ("36", [4, 6, 4]), ("62", [4, 4, 4, 4, 3])]
+    for _ in range(5000):
+        beginning, sizes = rng.choice(kinds)
+        card = with_check_digit(beginning + digits(rng, sum(sizes) - len(beginning) - 1))
+        gap, rest = rng.choice(["", " ", "-", ".", "/", "_", ", ", " - ", "\n", "\u00b7"]), iter(card)
+        typed = gap.join("".join(next(rest) for _ in range(size)) for size in sizes)
+        after = ["", ".", " 12/30", " 0931 123", " 123", ", 01/2029", "/12/30"]
+        glued = ["123", "1230", "12/30", "1230123"] if len(card) < 19 else []
+        before = rng.choice(["", "Card: ", "Order 77 ", "no."])
+        text = before + typed + rng.choice(after + glued)
+        if sum(map(str.isdigit, CardMask().text(text)[len(before) :][: len(typed)])) > 4:
+            missed.append(text)
+    assert missed == []
+
+
+@pytest.mark.parametrize(
+    ("make", "most_in_a_thousand"),
+    [
+        (lambda rng: str(uuid.UUID(int=rng.getrandbits(128))), 0),
+        (lambda rng: str(uuid.UUID(digits(rng, 32))), 0),
+        (lambda rng: f"17{digits(rng, rng.choice([11, 14, 17]))}", 0),  # Times since 1970.
+        (lambda rng: f"2026{digits(rng, 10)}", 0),
+        (lambda rng: f"2{digits(rng, 12)}", 0),
+        (lambda rng: with_check_digit(f"35{digits(rng, 12)}"), 0),  # A phone's IMEI.
+        (lambda rng: f"{rng.choice([114, 302, 402])}-{digits(rng, 7)}-{digits(rng, 7)}", 0),
+        (lambda rng: ", ".join(f"{digits(rng, 2)}.{digits(rng, 2)}" for _ in range(5)), 0),
+        (lambda rng: digits(rng, 13), 15),
+        (lambda rng: digits(rng, 16), 50),
+        (lambda rng: digits(rng, 20), 5),
+    ],
+)
+def test_few_other_numbers_of_a_seeded_sample_are_masked(make, most_in_a_thousand):
+    rng = random.Random(2)
+    masked = sum("*" in CardMask().text(make(rng)) for _ in range(5000))
+    assert masked <= 5 * most_in_a_thousand
 
 
 def test_by_no_way_in_is_a_card_stored_logged_or_sent(serve, model, kept):
