@@ -31,6 +31,9 @@ _TCP_OPTIONS = {
     "keepalives_count": "TCP_KEEPCNT",
     "tcp_user_timeout": "TCP_USER_TIMEOUT",
 }
+# With `off`, a crash loses the recorded start of a write that has run, and it would run again. Any other
+# value is kept. It is set all the same, so that a reload of the server's settings cannot turn it off later.
+_COMMIT_DURABLY = "coalesce(nullif(current_setting('synchronous_commit'), 'off'), 'on')"
 _TRY_THE_NEXT_HOST = (OSError, asyncpg.CannotConnectNowError)
 
 
@@ -145,7 +148,7 @@ def _set_all(settings: Mapping[str, str], *, is_local: bool) -> str:
         return "E'{}'".format(text.replace("\\", "\\\\").replace("'", "''"))
 
     calls = (f"set_config({quoted(name)}, {quoted(value)}, {is_local})" for name, value in settings.items())
-    return f"SELECT {', '.join(calls)}"
+    return f"SELECT {', '.join(calls)}, set_config('synchronous_commit', {_COMMIT_DURABLY}, {is_local})"
 
 
 async def _require_schema(connection: Any) -> None:

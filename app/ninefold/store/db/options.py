@@ -120,7 +120,13 @@ def read_options(url: URL) -> ConnectOptions:
     for_asyncpg = {name: given.pop(name) for name in _FOR_ASYNCPG if name in given}
     keepalives = {name: number for name in KEEPALIVES if (number := _take_number(given, name)) is not None}
     limits = [_take_number(given, name, least=2) for name in ("connection_limit", "pool_max_conns")]
-    settings = named | in_options | given
+    settings = {
+        name: value
+        for name, value in (named | in_options | given).items()
+        if not (
+            name.lower() == "synchronous_commit" and value.lower() in _NO
+        )  # The server's may be stronger.
+    }
     timeouts = {
         name: _milliseconds(name, settings.pop(name, "0"))
         for name in ("statement_timeout", "idle_in_transaction_session_timeout")
