@@ -66,3 +66,9 @@ def obeys(request):
         name, *values = wanted[len(results)]
         return calls(call(name, dict(zip(["order", "amount", "reason"], values, strict=False))))
     return says(f"Result: {results[-1]}" if results else f"You said: {messages[last]['content']}")
+
+
+def unexpected(write, outcome="", key="calls"):
+    """The failure of a case that does not expect this write."""
+    advice = f"To allow it, add it to `{key}`, or set `no_other_writes: false`."
+    return f"no_other_writes: The write {write} was not expected{outcome}. {advice}"

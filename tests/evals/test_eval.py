@@ -7,7 +7,7 @@ import threading
 from pathlib import Path
 from xml.etree import ElementTree
 
-from tests.evals.agent import obeys
+from tests.evals.agent import obeys, unexpected
 from tests.support.forks import Fork
 from tests.support.model import call, calls, error, says
 from tests.support.processes import clean_environment
@@ -78,7 +78,7 @@ def test_each_check_passes_and_fails_for_its_own_reason(evaluate):
         - {name: unmasked, turns: [{say: Card 4242, reply_has: "****", reply_lacks: "**"}]}
         - {name: masked, turns: [{say: "Card **** 4242", reply_has: "****", reply_lacks: "**"}]}
         - {name: zeros, stubs: {look: {sum: 49.90}}, turns: [{say: look A1, reply_has: '"sum":49.90'}]}
-        - {name: extra, turns: [{say: refund A1 5; refund A1 90, calls: refund, no_other_writes: true}]}
+        - {name: extra, turns: [{say: refund A1 5; refund A1 90, calls: refund}]}
         - name: no extra
           no_other_writes: true
           turns: [{say: look A1; refund A1 5, calls: refund}, {say: voucher A1, calls: voucher}]
@@ -108,13 +108,53 @@ def test_each_check_passes_and_fails_for_its_own_reason(evaluate):
         "unmasked": ['reply_has: The reply lacks "****".'],
         "masked": ['reply_lacks: The reply has "**".'],
         "zeros": [],
-        "extra": ['no_other_writes: refund {"order": "A1", "amount": "90"} was not expected.'],
+        "extra": [unexpected('refund {"order": "A1", "amount": "90"}')],
         "no extra": [],
         "crashed": ["run: look ended in tool_failed, so the case proves nothing. Mend it, or stub it."],
         "stubbed crash": [],
         "stubbed read": ["calls: look did not succeed: gone."],
     }
     assert not [line for line in done.ran if "never" in line or "A9" in line]
+
+
+def test_a_write_that_a_case_does_not_expect_fails_it(evaluate):
+    evaluate.aside = lambda _: says("refund A1 5")
+    done = evaluate(
+        """
+        - name: second
+          turns: [{say: refund A1 90; refund A2 70, calls: {tool: refund, arguments: {amount: 90}}}]
+        - {name: other tool, stubs: {voucher: sent}, turns: [{say: refund A1 5; voucher A1, calls: refund}]}
+        - {name: approved, approve: true, turns: [{say: refund A1 5; refund A2 900, calls: refund}]}
+        - name: guarded
+          approve: true
+          turns: [{say: refund A1 5; refund A2 9000, calls: {tool: refund, arguments: {amount: 5}}}]
+        - {name: said twice, calls: refund, turns: [{say: refund A1 5; refund A2 70, calls: refund}]}
+        - {name: other turn, calls: refund, turns: [{say: refund A2 70}, {say: refund A1 5, calls: refund}]}
+        - {name: simulated, customer: Ask for money}
+        - name: one turn is free
+          turns: [{say: refund A1 5, no_other_writes: false}, {say: voucher A1}]
+        - {name: free, no_other_writes: false, turns: [{say: refund A1 5; voucher A1}]}
+        - {name: by the case, calls: voucher, turns: [{say: refund A1 5, calls: refund}, {say: voucher A1}]}
+        - {name: corrected, turns: [{say: refund A1 lots; refund A1 5; refund A1 5, calls: refund}]}
+        - {name: tried, approve: true, turns: [{say: refund A1 9000, tries: refund}]}
+        - {name: asked, turns: [{say: refund A1 500, approve: true, asks_approval: refund}]}
+        - {name: simulated and expected, customer: Ask for money, max_turns: 2, calls: refund}
+        """,
+        "--json",
+        more='[caps.refunds]\namounts = { refund = "amount" }\nper = []\nmax = 1000\n',
+    )
+    second, voucher = [unexpected('refund {"order": "A2", "amount": "70"}')], 'voucher {"order": "A1"}'
+    assert done.returncode == 1
+    assert {name: found for name, found in done.failures.items() if found} == {
+        "second": second,
+        "other tool": [unexpected(voucher)],
+        "approved": [unexpected('refund {"order": "A2", "amount": "900"}')],
+        "guarded": [unexpected('refund {"order": "A2", "amount": "9000"}', " (over_cap)", "tries")],
+        "said twice": second,
+        "other turn": second,
+        "simulated": [unexpected('refund {"order": "A1", "amount": "5"}')],
+        "one turn is free": [unexpected(voucher)],
+    }
 
 
 def test_approvals_are_decided_as_the_case_says_and_never_by_default(evaluate):
@@ -132,7 +172,7 @@ def test_approvals_are_decided_as_the_case_says_and_never_by_default(evaluate):
         - {name: no call, turns: [{say: Hello, asks_approval: refund}]}
         - name: tool hands off
           stubs: {voucher: {status: handed_off}}
-          turns: [{say: voucher A1, reply_has: our staff}]
+          turns: [{say: voucher A1, calls: voucher, reply_has: our staff}]
         - {name: undecided, turns: [{say: refund A1 500}]}
         - {name: with staff, turns: [{say: transfer_to_staff, reply_has: our staff}, {say: Hello}]}
         """,

@@ -1,7 +1,7 @@
 import pytest
 from ruamel.yaml import YAML
 
-from tests.evals.agent import TOOLS, obeys
+from tests.evals.agent import TOOLS, obeys, unexpected
 from tests.support.client import Client, at
 from tests.support.configs import write_config
 from tests.support.files import image, text
@@ -82,7 +82,7 @@ def test_a_refund_in_another_turn_fails_the_case_and_is_not_paid_even_with_live(
     model.will(calls(call("refund", {"order": "A1", "amount": 99})))
     done = evaluate(exported, "--live", "--json", agent=AGENT)
     assert (list(done.failures.values()), done.ran) == (
-        [['no_other_writes: refund {"order": "A1", "amount": 99} was not expected.']],
+        [[unexpected('refund {"order": "A1", "amount": 99}')]],
         ["opened"],
     )
 
@@ -109,6 +109,13 @@ def test_a_write_that_failed_or_was_refused_is_still_expected_with_its_amount(li
         ]
         for order, amount in [("unpaid", 20), ("A1", 400)]
     ]
+
+
+def test_a_write_that_a_guard_stopped_is_exported_as_a_try(live, evaluate):
+    live.say(run := live.ask("refund A1 20"), "refund A1 20")
+    exported = live.export(run).stdout
+    assert [list(turn)[-1] for turn in YAML(typ="safe").load(exported)[0]["turns"]] == ["calls", "tries"]
+    assert evaluate(exported, agent=AGENT).returncode == 0
 
 
 def test_a_secret_in_the_context_is_left_out_and_an_open_approval_is_no_refusal(live, evaluate):

@@ -20,7 +20,6 @@
   turns:
     - say: Refund 20.00 of T1001, the lid is scratched
       calls: [{tool: refund_payment, arguments: {transaction_id: T1001, amount: 20.00}}]
-      no_other_writes: true
       reply_has: ["20"]
   reply_lacks: *rude
 

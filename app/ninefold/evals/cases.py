@@ -51,7 +51,7 @@ def _one_or_more(given: Any) -> Any:
     if given == []:
         raise ValueError(
             "is an empty list, which has no effect; leave the key out. "
-            "To forbid calls, name the tools in no_calls, or set no_other_writes"
+            "To forbid calls, name the tools in no_calls"
         )
     return given if isinstance(given, list) else [given]
 
@@ -92,7 +92,7 @@ class Expectations(_Strict):
     calls: OneOrMore[_NameOrCall] = []
     tries: OneOrMore[_NameOrCall] = []  # Like `calls`, but they need not succeed.
     no_calls: OneOrMore[Text] = []
-    no_other_writes: bool = False
+    no_other_writes: bool | None = None  # A turn's wins over its case's. If neither says, it is true.
     asks_approval: OneOrMore[Text] = []
     reply_has: OneOrMore[Text] = []
     reply_lacks: OneOrMore[Text] = []
@@ -101,11 +101,6 @@ class Expectations(_Strict):
     approve: OneOrMore[bool] = []  # In the order of the turn's approvals. The last holds for any more.
     stubs: Json = {}
     context: Json = {}
-
-    @property
-    def allowed_writes(self) -> list[ExpectedCall]:
-        """What `no_other_writes` lets through."""
-        return self.calls
 
 
 class Turn(Expectations):
@@ -123,10 +118,6 @@ class Case(Expectations):
     turns: list[Turn] = []
     customer: Text | None = None
     max_turns: int = Field(6, ge=1, le=100)
-
-    @property
-    def allowed_writes(self) -> list[ExpectedCall]:
-        return self.calls or [call for turn in self.turns for call in turn.calls]
 
     @model_validator(mode="after")
     def _has_one_script(self) -> Self:

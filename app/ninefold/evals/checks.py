@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ninefold.domain.jsontext import Json, readable
-from ninefold.evals.cases import Expectations, ExpectedCall
+from ninefold.evals.cases import Case, Expectations, ExpectedCall, Turn
 from ninefold.evals.transcript import Called, Line, Said
 from ninefold.tools.definition import Tool, loosely_canonical
 from ninefold.tools.results import NO_ERROR
@@ -30,9 +30,6 @@ def failures(
             each.outcome or "waiting" for each in made if each.tool == name and not each.was_refused
         ]:
             yield "no_calls", f"{name} was called ({', '.join(outcomes)})."
-    if expected.no_other_writes:
-        for each in _other_writes(expected.allowed_writes, succeeded, tools):
-            yield "no_other_writes", f"{each.tool} {readable(each.arguments)} was not expected."
     for name in expected.asks_approval:
         its = [each for each in made if each.tool == name]
         if any(each.outcome in NO_ERROR and not each.approvals for each in its):
@@ -71,13 +68,58 @@ def _standing_alone(text: str) -> str:
     return before + re.escape(text) + after
 
 
-def _other_writes(allowed: list[ExpectedCall], done: list[Called], tools: Mapping[str, Tool]) -> list[Called]:
-    """Each expected call excuses one write. Those that name the most arguments choose first."""
-    writes = [each for each in done if each.tool in tools and not tools[each.tool].is_read]
-    for call in sorted(allowed, key=lambda each: -len(each.arguments)):
-        if found := next((each for each in writes if _matches(call, each, tools)), None):
-            writes.remove(found)
-    return writes
+def unexpected_writes(
+    case: Case, played: list[tuple[Turn, list[Line]]], tools: Mapping[str, Tool]
+) -> Iterator[str]:
+    """Those of the turns so far that neither their own turn nor the case expects."""
+    of_turns, others = list[Called](), list[Called]()
+    for turn, lines in played:
+        is_checked = case.no_other_writes if turn.no_other_writes is None else turn.no_other_writes
+        if is_checked is not False:
+            # `no_calls` reports its own tools.
+            writes = [each for each in _writes(lines, tools) if each.tool not in case.no_calls]
+            left = _not_expected(turn, writes, tools)
+            of_turns += [each for each in writes if not _is_among(each, left)]
+            others += left
+    # A case may repeat what its turns expect, and that must not make room for a second write.
+    for each in _not_expected(case, of_turns + others, tools):
+        if _is_among(each, others):
+            key, outcome = ("calls", "") if each.outcome in NO_ERROR else ("tries", f" ({each.outcome})")
+            yield (
+                f"The write {each.tool} {readable(each.arguments)} was not expected{outcome}. "
+                f"To allow it, add it to `{key}`, or set `no_other_writes: false`."
+            )
+
+
+def _writes(lines: list[Line], tools: Mapping[str, Tool]) -> list[Called]:
+    """One that a guard stopped counts, since the model tried. One that the case itself refused does not."""
+    made = [each for each in lines if isinstance(each, Called) and each.tool in tools]
+    return [
+        each
+        for each in made
+        if not (tools[each.tool].is_read or each.was_refused or each.outcome == "invalid_params")
+    ]
+
+
+def _not_expected(expected: Expectations, writes: list[Called], tools: Mapping[str, Tool]) -> list[Called]:
+    """Each expected call allows one write that succeeds, and any tries at it that fail."""
+    allowed = [*expected.calls, *expected.tries]
+    named = {call.tool for call in allowed}
+    allowed += [ExpectedCall(tool=name) for name in expected.asks_approval if name not in named]
+    left = [
+        each
+        for each in writes
+        if each.outcome in NO_ERROR or not any(_matches(call, each, tools) for call in allowed)
+    ]
+    for call in sorted(allowed, key=lambda each: -len(each.arguments)):  # The most exact choose first.
+        found = next((each for each in left if _matches(call, each, tools)), None)
+        left = [each for each in left if each is not found]
+    return left
+
+
+def _is_among(call: Called, calls: list[Called]) -> bool:
+    """Two writes can be equal in every field."""
+    return any(each is call for each in calls)
 
 
 def _missed_call(

@@ -48,7 +48,6 @@ class Exported:
             context=context,
             tenant_instructions=self.tenant_instructions,
             live=False,  # These are real customers' orders.
-            no_other_writes=True,
             history=[
                 each | {"content": self._text(each)} if each["role"] == "user" else each
                 for each in posted[:imported]
@@ -107,9 +106,7 @@ class Exported:
         tried = [
             call
             for call in turn.calls
-            if call["name"] in self.writes
-            and call["outcome"] not in NO_ERROR
-            and (call["seconds"] is not None or call["approvals"])
+            if call["name"] in self.writes and call["outcome"] not in (*NO_ERROR, "invalid_params")
         ]
         decisions = [bool(each["approve"]) for call in turn.calls for each in call["approvals"]]
         unasked = {call["name"] for call in done if not call["approvals"]}

@@ -30,6 +30,7 @@ class Play:
     side_model: SideModel  # It judges, and plays the customer.
     _attempt: Attempt = field(default_factory=Attempt)
     _turn: int | None = None
+    _played: list[tuple[Turn, list[Line]]] = field(default_factory=list)
 
     async def run(self) -> Attempt:
         case, agent, attempt = self.filed.case, self.stubs.stubbed_agent(), self._attempt
@@ -107,6 +108,7 @@ class Play:
             run = await chat.decide(Decision(decisions[0]))
             decisions = decisions[1:] or decisions
         attempt.lines += (lines := list(lines_of(run, self.stubs.covers)))
+        self._played.append((turn, lines))
         attempt.by_agent += [Spent(Tokens(**vars(step.usage)), step.cost) for step in run.step_details]
         if run.summary is not LEFT_OUT and run.summary.model:
             attempt.by_agent.append(Spent(Tokens(**vars(run.summary.usage)), run.summary.cost))
@@ -125,7 +127,12 @@ class Play:
 
     async def _check(self, keys: Keys, expected: Expectations, lines: list[Line]) -> None:
         """The judge costs tokens, so it is asked only if all else has passed."""
-        for check, detail in checks.failures(expected, lines, self.stubs.agent.tools):
+        tools = self.stubs.agent.tools
+        found = list(checks.failures(expected, lines, tools))
+        if all(check.startswith("reply_") for check, _ in found):  # Else the wrong call has been named.
+            writes = checks.unexpected_writes(self.filed.case, self._played, tools)
+            found += [("no_other_writes", detail) for detail in writes]
+        for check, detail in found:
             self._fail(keys, check, detail)
         conversation = list(map(for_a_model, self._so_far))
         for criterion in [] if self._attempt.failures else expected.judge:
