@@ -65,6 +65,10 @@ class File(NamedTuple):
         return b"data:%b;base64,%b" % (self.media_type.encode(), _payload(self.url))
 
 
+def data_url(media_type: str, content: bytes) -> bytes:
+    return b"data:%b;base64,%b" % (media_type.encode(), base64.b64encode(content))
+
+
 def _payload(url: bytes) -> bytes:
     payload = url[url.index(b",") + 1 :].translate(_FROM_URL_SAFE, b" \t\r\n")
     return payload + b"=" * (-len(payload) % 4)

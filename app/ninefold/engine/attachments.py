@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from functools import partial
 
 from ninefold.backoff import jitter
-from ninefold.domain.attachments import SLOT, File
+from ninefold.domain.attachments import MEDIA_TYPES, SLOT, File
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.state import ConversationState
+from ninefold.engine.photos import outgoing_url
 from ninefold.engine.resources import Resources
 from ninefold.shares import Holder
 from ninefold.store.conversations.attachments import Attachments
@@ -44,5 +45,7 @@ class AttachmentLoader:
         store = Attachments(self.resources.database, Scope(self.conversation.tenant), self.conversation.id)
         whole = pieces[:1]
         for attachment_id, after in zip(pieces[1::2], pieces[2::2], strict=True):
-            whole += [(await self.read(partial(store.get, attachment_id.decode()))).clean_url, after]
+            file = await self.read(partial(store.get, attachment_id.decode()))
+            is_photo = file.media_type in MEDIA_TYPES["image"]
+            whole += [await outgoing_url(file) if is_photo else file.clean_url, after]
         return bytearray().join(whole)
