@@ -29,7 +29,7 @@ _ANY_BLOCK, _BLOCK = _blocks(""), _blocks(f"(?<!{_QUOTE})")
 
 
 def without_thinking(text: str, *, thinks_first: bool = False) -> str:
-    if not _has_a_tag(text) or _is_json(text):
+    if not has_a_tag(text) or _is_json(text):
         return text
     if thinks_first:
         text = (_END if _END.search(text) else _ANY_END).split(text)[-1]
@@ -42,14 +42,14 @@ def without_tagged_blocks(text: str) -> str:
 
 
 def has_closing_tag(text: str) -> bool:
-    return bool(_ANY_END.search(text))
+    return has_a_tag(text) and bool(_END.search(text))
 
 
 def closes_unopened_thinking(text: str) -> bool:
     return has_closing_tag(text) and not _is_json(text) and bool(_END.search(_BLOCK.sub("", text)))
 
 
-def _has_a_tag(text: str) -> bool:
+def has_a_tag(text: str) -> bool:
     return "think>" in text or "THINK]" in text
 
 

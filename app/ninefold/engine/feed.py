@@ -79,16 +79,18 @@ class StepText:
 
     def __init__(self, feed: Feed) -> None:
         self._feed = feed
-        self._thinks_first = False
+        self._thinks_first = self._is_held = False
         self._visible = VisibleText()
         self._sent: list[str] = []
 
-    def begin(self, *, thinks_first: bool) -> None:
-        """A model is about to be asked."""
-        self._thinks_first = thinks_first
+    def begin(self, *, thinks_first: bool, is_held: bool) -> None:
+        """A model is about to be asked. Text that is held is sent only by `settle`."""
+        self._thinks_first, self._is_held = thinks_first, is_held
         self.reset()
 
     def add(self, text: str) -> None:
+        if self._is_held:
+            return
         shown = self._visible.add(text)
         if self._visible.is_void:
             self._visible.is_void = False

@@ -9,21 +9,23 @@ from dataclasses import dataclass, field, replace
 from ninefold.agents.agent import Model
 from ninefold.agents.output_schema import output_fault
 from ninefold.domain.cost import can_be_priced
-from ninefold.domain.entries import Step, StepRequest
+from ninefold.domain.entries import Message, Step, StepRequest
 from ninefold.domain.jsontext import dump
 from ninefold.domain.messages import began_by_thinking, calls_of, spoken_text
 from ninefold.domain.state import ConversationState
+from ninefold.domain.thinking import has_a_tag
 from ninefold.engine.attachments import AttachmentLoader
 from ninefold.engine.feed import StepText
 from ninefold.loop.replies import find_fault
 from ninefold.prompt.builder import RequestBuilder, StepSpec
 from ninefold.prompt.trimming import Cut, cuts_to_try, without_hazards
-from ninefold.providers.faults import ProviderFault, blocked
+from ninefold.providers.faults import ProviderFault, blocked, cut_in_silence
+from ninefold.providers.habits import may_hold_reasoning
 from ninefold.providers.reply import Reply
 from ninefold.telemetry.logs import Logger
 
 SET_THINKS_FIRST = (
-    "It thinks with no opening tag. Set thinks_first = true, or streams show its thinking to users."
+    "It thinks with no opening tag. Set thinks_first = true, so that no replica has to find out."
 )
 
 
@@ -69,13 +71,9 @@ class ModelCall:
         state, cut = self.state, Cut(self.state.trim_for(model.key))
         cuts: Iterator[Cut] = iter(())
         first_code, began = None, time.monotonic()
-        if not model.thinks_first and self._has_thought_first(model):
-            model = replace(model, thinks_first=True)
-        if self.sink:
-            self.sink.begin(thinks_first=model.thinks_first)
         while True:
             try:
-                request, reply = await self._send(model, cut, is_patient=is_patient)
+                step = await self._send(model, cut, began, is_patient=is_patient)
             except ProviderFault as fault:
                 shorter = None
                 # A block or a crash in the middle of the search is no reason to leave more out.
@@ -92,29 +90,67 @@ class ModelCall:
                     raise
                 first_code, cut = first_code or fault.code, shorter
                 continue
-            step = self._step(model, request, reply, time.monotonic() - began)
             if cut.is_probe:
                 self.unused.append(step)
                 raise blocked("It blocked the last message, and took the request without it.")
-            if self.sink and not model.thinks_first and began_by_thinking(reply.message):
-                self.logger.warning("thinking_not_announced", model=model.name, detail=SET_THINKS_FIRST)
             return step
 
-    def _has_thought_first(self, model: Model) -> bool:
-        """Once a model has done so in a conversation, it is expected to again."""
-        step = self.state.last_step
-        if step is None or step.request.model_key != model.key:
-            return False
-        return step.thinks_first or began_by_thinking(step.message)
-
-    async def _send(self, model: Model, cut: Cut, *, is_patient: bool) -> tuple[StepRequest, Reply]:
+    async def _send(self, model: Model, cut: Cut, began: float, *, is_patient: bool) -> Step:
         provider, sink = model.provider, None if cut.is_probe else self.sink
         body, request = self.builder.build(
             self.state, self.spec, provider.recipient, model.name, cut, settings=model.settings
         )
+        habits, may_cut = provider.habits[model.name], provider.recipient.dialect == "openai"
+        thinks_first, was_given_a_tag = model.thinks_first or habits.thinks_first, self._was_given_a_tag()
+        is_in_doubt = was_given_a_tag or not (thinks_first or self._begins_with_its_answer(model))
+        if sink:
+            is_held = is_in_doubt or (may_cut and habits.context.may_be_too_small(body))
+            sink.begin(thinks_first=thinks_first, is_held=is_held)
         label, loader = model.label or model.name, self.attachments if self.state.attached else None
         async with loader.filled(body, self.state) if loader else nullcontext(body) as whole:
-            return request, await provider.complete(whole, label, self.logger, sink, is_patient=is_patient)
+            reply = await provider.complete(whole, label, self.logger, sink, is_patient=is_patient)
+        if thinks_first or (is_in_doubt and may_hold_reasoning(reply)):
+            model = replace(model, thinks_first=True)
+        step = self._step(model, request, reply, time.monotonic() - began)
+        if may_cut and habits.context.was_too_small(body, reply.usage):
+            raise self._drop_as_too_long(model, step)
+        if not (thinks_first or was_given_a_tag or request.asks_for_output):
+            habits.learn_from(reply, request.snapshot)
+            if habits.thinks_first and sink:
+                self.logger.warning("thinking_not_announced", model=model.name, detail=SET_THINKS_FIRST)
+        return step
+
+    def _begins_with_its_answer(self, model: Model) -> bool:
+        """Mistral marks its reasoning. The conversation may have shown otherwise, on another replica."""
+        last, provider = self.state.last_step, model.provider
+        if (
+            last
+            and last.request.model_key == model.key
+            and (last.thinks_first or began_by_thinking(last.message))
+        ):
+            return False
+        is_mistral = provider.recipient.dialect == "mistral"
+        return is_mistral or self.spec.snapshot.id in provider.habits[model.name].answers_first_under
+
+    def _was_given_a_tag(self) -> bool:
+        """A model may repeat it in its reasoning, and so a tag in the reply proves nothing until the end."""
+        messages = (each for each in self.state.log if isinstance(each, Message))
+        return any(each.role in ("user", "tool") and has_a_tag(each.body) for each in messages)
+
+    def _drop_as_too_long(self, model: Model, step: Step) -> ProviderFault:
+        fault = cut_in_silence(step.usage.prompt_tokens)
+        self.unused.append(step)
+        if self.sink:
+            self.sink.reset()
+        model.provider.count_fault(fault.code)
+        self.logger.warning(
+            "provider_fault",
+            provider=model.key[0],
+            code=fault.code,
+            detail=fault.detail,
+            provider_request_id=step.request_id,
+        )
+        return fault
 
     def _step(self, model: Model, request: StepRequest, reply: Reply, seconds: float) -> Step:
         fault, has_output = self._judge(reply, thinks_first=model.thinks_first)

@@ -29,8 +29,9 @@ class SideModel:
         state = aside(material)
         spec = StepSpec(Snapshot(instructions, settings, False, []), "none", None)
         model = replace(self.model, settings=None)
+        call = ModelCall(RequestBuilder("aside"), state, spec, [model], self.logger, unused=self.used)
         try:
-            step = await ModelCall(RequestBuilder("aside"), state, spec, [model], self.logger).make()
+            step = await call.make()
         except ProviderFault as fault:
             raise NoAnswer(self.redact(f"{fault.code}: {fault.explanation}")) from None
         self.used.append(step)

@@ -67,7 +67,8 @@ class Summariser:
             replace(each, settings=each.settings and summary_settings(each.settings)) for each in self.models
         ]
         question, spec = aside(material(leased.state, start, end)), StepSpec(snapshot, "none", None)
-        call = ModelCall(RequestBuilder(leased.conversation.id), question, spec, models, leased.logger)
+        builder = RequestBuilder(leased.conversation.id)
+        call = ModelCall(builder, question, spec, models, leased.logger, unused=leased.unused)
         with step_span(leased, self.agent) as span:
             async with leased.interruptible():
                 outcome = await _outcome_of(call, self.agent.config.deadline * _SHARE_OF_DEADLINE)

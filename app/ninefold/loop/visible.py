@@ -30,7 +30,7 @@ class VisibleText:
             if sign := _SIGN.search(self._held):
                 shown, self._held = shown + self._held[: sign.start()], self._held[sign.end() :]
                 if sign[0] in THINKING_TAGS:
-                    self._thinking_until = re.compile(re.escape(THINKING_TAGS[sign[0]]))
+                    self._thinking_until = STREAMED_END
                 elif sign[0] in CALL_MARKERS:
                     self._muted = True
                 else:

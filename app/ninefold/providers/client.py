@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import defaultdict
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field, fields, replace
 
@@ -11,6 +12,7 @@ from ninefold.backoff import backoff
 from ninefold.domain.entries import Recipient
 from ninefold.outbound import NETWORK_FAULTS, join_url, without_query
 from ninefold.providers.faults import KEY_CODES, ProviderFault, from_status, no_reply, unusable
+from ninefold.providers.habits import Habits
 from ninefold.providers.pauses import Pauses, share_of_a_minute
 from ninefold.providers.protocol import Body, TextSink
 from ninefold.providers.quoted_keys import CleanSink, clean_fault, clean_reply
@@ -35,6 +37,7 @@ class HttpProvider:
     session: aiohttp.ClientSession
     metrics: Metrics
     pauses: Pauses = field(default_factory=Pauses)
+    habits: dict[str, Habits] = field(default_factory=lambda: defaultdict(Habits))
 
     def __post_init__(self) -> None:
         is_whole = without_query(self.base_url).endswith(_PATH)  # A vendor's portal may show it so.
@@ -81,8 +84,7 @@ class HttpProvider:
                 self._name_the_address(fault)
                 if sink:
                     sink.reset()
-                with self.metrics.harmless():
-                    self._count(fault.code)
+                self.count_fault(fault.code)
                 logger.warning(
                     "provider_fault",
                     provider=self.name,
@@ -114,8 +116,9 @@ class HttpProvider:
             if "/v1" not in self.address:
                 fault.detail += " Most servers need a base_url that ends in /v1."
 
-    def _count(self, code: str) -> None:
-        self.metrics.provider_errors.labels(self.name, code).inc()
+    def count_fault(self, code: str) -> None:
+        with self.metrics.harmless():
+            self.metrics.provider_errors.labels(self.name, code).inc()
 
     async def _attempt(self, body: Body, model: str, sink: TextSink | None) -> Reply:
         began = time.monotonic()
@@ -144,10 +147,11 @@ class HttpProvider:
 
 
 class _UnderTenantsKey(HttpProvider):
-    def _count(self, code: str) -> None:
+    def count_fault(self, code: str) -> None:
         """One tenant's bad key must not look like an outage, and page the operator."""
         counter = self.metrics.tenant_key_errors if code in KEY_CODES else self.metrics.provider_errors
-        counter.labels(self.name, code).inc()
+        with self.metrics.harmless():
+            counter.labels(self.name, code).inc()
 
     async def _attempt(self, body: Body, model: str, sink: TextSink | None) -> Reply:
         if not (key := self.api_key):

@@ -162,6 +162,16 @@ def blocked(detail: str) -> ProviderFault:
     return fault
 
 
+def cut_in_silence(tokens: int) -> ProviderFault:
+    detail = (
+        f"It counted only {tokens:,} prompt tokens, so it cut the request, and its reply was not used. "
+        "Give the model a larger context, such as with Ollama's num_ctx."
+    )
+    fault = ProviderFault("context_overflow", detail)
+    fault.may_be_about_messages = True
+    return fault
+
+
 def unusable(reason: str) -> ProviderFault:
     return ProviderFault("provider_error", f"It sent {reason}.")
 

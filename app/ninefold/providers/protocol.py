@@ -1,8 +1,10 @@
 """What the service needs from a provider. `client.py` speaks HTTP, and `ninefold.testing` has a script."""
 
+from collections.abc import Mapping
 from typing import Protocol
 
 from ninefold.domain.entries import Recipient
+from ninefold.providers.habits import Habits
 from ninefold.providers.reply import Reply
 from ninefold.telemetry.logs import Logger
 
@@ -19,6 +21,13 @@ class TextSink(Protocol):
 class Provider(Protocol):
     @property
     def recipient(self) -> Recipient: ...
+
+    @property
+    def habits(self) -> Mapping[str, Habits]:
+        """What this replica has seen of each model, by its name. Any name has an entry."""
+
+    def count_fault(self, code: str) -> None:
+        """For a fault that only the caller can see."""
 
     def with_key(self, api_key: str | None) -> "Provider":
         """The same provider under a tenant's own key. None stands for one that cannot be decrypted."""

@@ -1,6 +1,6 @@
 """A model that gives the replies that a test has written for it."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -11,6 +11,7 @@ from pydantic_core import to_jsonable_python
 from ninefold.domain.entries import Recipient, Tokens
 from ninefold.domain.jsontext import Json, LongNumber, dump, load
 from ninefold.providers.faults import ProviderFault
+from ninefold.providers.habits import Habits
 from ninefold.providers.protocol import Body, TextSink
 from ninefold.providers.reply import Reply
 from ninefold.telemetry.logs import Logger
@@ -109,6 +110,14 @@ class ScriptedProvider:
 
     recipient: Recipient
     script: ScriptedModel
+
+    @property
+    def habits(self) -> dict[str, Habits]:
+        """A script's replies are what its test wrote, so nothing is learnt from them."""
+        return defaultdict(Habits)
+
+    def count_fault(self, code: str) -> None:
+        pass
 
     def with_key(self, api_key: str | None) -> "ScriptedProvider":
         return self
