@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from ninefold.domain.masking import MOST_GROUPS, CardMask
 from tests.support.agui import run as through_ag_ui
-from tests.support.client import ASYNC, STREAM, at, problem
+from tests.support.client import ASYNC, STREAM, at, eventually, problem
 from tests.support.marks import on_one_database
 from tests.support.model import Hold, calls, says, user
 from tests.support.shop import Shop, read, refunding
@@ -175,12 +175,13 @@ def test_few_other_numbers_of_a_seeded_sample_are_masked(make, most_in_a_thousan
 def test_by_no_way_in_is_a_card_stored_logged_or_sent(serve, model, kept):
     api = serve(Shop(approval="user").tools, agent=MASK | {"handoff": True}, settings={"log_content": True})
     alice, text = api.as_user("alice"), f"It is {CARD}"
-    model.will(hold := Hold(refunding()))
+    model.will(hold := Hold(), refunding())
     run = alice.start(text, ASYNC | {"Idempotency-Key": "1"}).json()
     hold.reached()
     answers = [alice.say(run, text, on_busy="queue")]
     hold.release()
-    answers += [alice.decide(alice.settled(run), False, reason=text)]
+    [approval] = eventually(lambda: alice.read("/approvals")["items"])
+    answers += [alice.decide({"approvals": [approval]}, False, reason=text)]
     api.at_rest(run)
     parts = [{"type": "text", "text": each} for each in (text[:12], text[12:])]
     answers += [alice.say(run, parts, STREAM), alice.post(at(run, "/handoff"), json={"reason": text})]
