@@ -1,11 +1,17 @@
 """What holds across the console's views."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.frontend.visitor import say
 from tests.support.client import at
 from tests.support.model import call, calls, says
 from tests.support.shop import read, refund
+
+
+@pytest.fixture
+def api(serve):
+    return serve(provider={"models": ["newer"]}, agent={"max_steps": 6})
 
 
 def test_from_health_to_a_conversation_to_its_replay(api, model, console, page):

@@ -44,7 +44,7 @@ function agentSection({ max_steps, runs, steps, failures, causes, tools, variant
       `${percent(total(errors), calls)} errors`,
       codes(errors, { ...filter, tool }, "tool_code"),
     );
-  const ceiling = `At the ceiling: ${causes.looping} looping, ${causes.progressing} progressing`;
+  const why = `Cut off: ${causes.looping} for making no progress, ${causes.progressing} at the ceiling`;
   tools.sort((a, b) => total(b.errors) - total(a.errors));
   return [
     h(
@@ -55,7 +55,7 @@ function agentSection({ max_steps, runs, steps, failures, causes, tools, variant
         "p.row",
         "Failed runs:",
         total(failures) ? codes(failures, filter, "code") : " none",
-        failures.step_limit && h("small", ceiling),
+        failures.step_limit && h("small", why),
       ),
     ),
     variants.length > 0 &&
@@ -94,5 +94,10 @@ function plot(runsBySteps, ceiling) {
     item.style.setProperty("--share", runs / most);
     return item;
   };
-  return h("ol.plot", [...Array(last + 1).keys()].slice(runsBySteps[0] ? 0 : 1).map(column));
+  // Most runs are far below the ceiling, so three or more empty columns in a row become one gap.
+  const isEmpty = (steps) => steps > 0 && steps < last && steps !== ceiling && !runsBySteps[steps];
+  const isInGap = (steps) => [-2, -1, 0].some((from) => [0, 1, 2].every((next) => isEmpty(steps + from + next)));
+  const gap = (steps) => !isInGap(steps - 1) && h("li", { ariaHidden: "true" }, h("div.tick", "…"));
+  const all = [...Array(last + 1).keys()].slice(runsBySteps[0] ? 0 : 1);
+  return h("ol.plot", all.map((steps) => (isInGap(steps) ? gap(steps) : column(steps))));
 }
