@@ -1,7 +1,7 @@
 """`python -m tests.released COMMIT FOLDER` freezes a release.
 
 It runs that commit's code as a real server, on each database, and leaves a conversation in every state. It
-keeps the database as SQL, the answers that the API gave, and the list of what programs can rely on.
+keeps the database as SQL, the answers that the API gave, and the interface that the commit's manual shows.
 """
 
 import json
@@ -11,16 +11,17 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from tests.released.stores import HERE, dump, kind_of, write_agents
+from tests.released.features import leave_in_flight, use_features
+from tests.released.manual import documented
+from tests.released.stores import A_CENTURY, HERE, SECRETS, dump, kind_of, write_agents
 from tests.support.checkout import unpack
 from tests.support.client import ASYNC, Client, at
 from tests.support.judge import judge_mistral
 from tests.support.model import TOO_LONG, Model, call, calls, error, says, user
+from tests.support.ports import free_port
 from tests.support.postgres import Cluster, new_database
 from tests.support.processes import Process, clean_environment
 from tests.support.shop import read
-
-A_CENTURY = 100 * 365 * 86400
 
 
 def refund(order_id, amount=10.5, **more):
@@ -79,34 +80,33 @@ def freeze(code, database_url, target):
     with ExitStack() as stack:
         folder, model = Path(stack.enter_context(tempfile.TemporaryDirectory())), Model(judge_mistral)
         stack.callback(model.close)
-        write_agents(folder, model.url)
+        write_agents(folder, model.url, f"http://127.0.0.1:{free_port()}")  # Nobody takes its events.
         settings = {"NINEFOLD_DATABASE_URL": database_url, "NINEFOLD_APPROVAL_SECONDS": A_CENTURY}
-        server = Process(folder, PYTHONPATH=code / "app", LEDGER=folder / "ledger", **settings)
+        server = Process(folder, PYTHONPATH=code / "app", LEDGER=folder / "ledger", **settings, **SECRETS)
         stack.callback(server.kill)
         api = Client(server.ready().url).tenant("acme")
         conversations = write_conversations(api, model)
         answers = answers_of(api, conversations.values())
+        features = use_features(api, model)
         listing = [sys.executable, HERE / "surface.py", server.url]
-        surface = subprocess.check_output(listing, env=clean_environment(PYTHONPATH=code / "app"))
+        surface = subprocess.check_output(listing, env=clean_environment(PYTHONPATH=code / "app"), text=True)
 
         # Another tenant's, so that its recovery changes none of the answers above.
+        globex = api.tenant("globex")
+        features["in_flight"] = leave_in_flight(globex, model, folder / "ledger")
         model.will(calls(refund("fatal")))
-        cut_off = api.tenant("globex").start(headers=ASYNC, agent="support").json()
+        cut_off = globex.start(headers=ASYNC, agent="support").json()
         assert server.process.wait(30) == -9
         assert not model.refused
 
-    kept = {"key": api.key, "conversations": conversations, "cut_off": cut_off["conversation_id"]} | answers
-    lines = ",\n".join(f"{json.dumps(name)}: {json.dumps(each)}" for name, each in kept.items())
+    kept = {"key": api.key, "conversations": conversations, "cut_off": cut_off["conversation_id"]}
+    kept |= {"features": features} | answers
+    lines = ",\n".join(
+        f"{json.dumps(name)}: {json.dumps(each, separators=(',', ':'))}" for name, each in kept.items()
+    )
     (target / f"{kind_of(database_url)}.json").write_text(f"{{\n{lines}\n}}\n")
     (target / f"{kind_of(database_url)}.sql").write_text(dump(database_url))
-    (target / "surface.txt").write_bytes(surface)
-
-
-def modules_of(folder):
-    paths = [
-        each.relative_to(folder).with_suffix("") for each in folder.rglob("*.py") if each.stem != "__main__"
-    ]
-    return sorted(".".join(path.parts).removesuffix(".__init__") for path in paths)
+    (target / "surface.txt").write_text("".join(documented(surface.splitlines(keepends=True), code)))
 
 
 def main(commit, name):
@@ -119,9 +119,6 @@ def main(commit, name):
         unpack(commit, code)
         for database_url in (f"sqlite:///{code}/frozen.db", postgres_url):
             freeze(Path(code), database_url, HERE / name)
-        (HERE / name / "modules.txt").write_text(
-            "".join(f"{each}\n" for each in modules_of(Path(code, "app")))
-        )
 
 
 main(*sys.argv[1:])

@@ -1,6 +1,9 @@
-"""Lists all that a program can rely on, one line for each thing. Run as a script, it describes the
-`ninefold` package that Python finds, and the service at the URL given."""
+"""Lists what the service offers to programs, one line for each thing. Defaults are no promise.
 
+Run as a script, it describes the `ninefold` package that Python finds, and the service at the URL given.
+"""
+
+import dataclasses
 import inspect
 import json
 import re
@@ -8,6 +11,7 @@ import sys
 import typing
 import urllib.request
 from importlib import import_module
+from importlib.util import find_spec
 
 from typer.main import get_command
 
@@ -17,7 +21,7 @@ from ninefold.settings import Settings
 
 
 def fields(schema, document, prefix="", within=()):
-    """The dotted name of each field of a JSON Schema, with its types, choices and default."""
+    """The dotted name of each field of a JSON Schema, with each of its types and choices."""
     if reference := schema.get("$ref"):
         target = document
         for part in reference.split("/")[1:]:
@@ -25,14 +29,12 @@ def fields(schema, document, prefix="", within=()):
         if reference not in within:
             yield from fields(target, document, prefix, (*within, reference))
         return
-    for kind in filter(None, [schema.get("type")]):
-        yield f"{prefix} is {kind}"
+    yield prefix
+    if schema.get("type") not in (None, "null"):
+        yield f"{prefix} is {schema['type']}"
     for choice in schema.get("enum", ()):
         yield f"{prefix} may be {json.dumps(choice)}"
-    if schema.get("default") not in (None, [], {}):
-        yield f"{prefix} defaults to {json.dumps(schema['default'])}"
     for name, each in schema.get("properties", {}).items():
-        yield f"{prefix}.{name}"
         yield from fields(each, document, f"{prefix}.{name}", within)
     for each in (*schema.get("anyOf", ()), *schema.get("oneOf", ())):
         yield from fields(each, document, prefix, within)
@@ -60,7 +62,8 @@ def flags(command, name="ninefold"):
     yield name
     for parameter in command.params:
         for flag in (*parameter.opts, *parameter.secondary_opts):
-            yield f"{name} {flag} default={parameter.default!r} env={parameter.envvar}"
+            if flag.startswith("-"):
+                yield f"{name} {flag}" + (f" or {parameter.envvar}" if parameter.envvar else "")
     for word, each in getattr(command, "commands", {}).items():
         yield from flags(each, f"{name} {word}")
 
@@ -71,20 +74,41 @@ def metrics(text):
         yield f"{name} by {', '.join(re.findall(r'([a-z_]+)=', labels))}"
 
 
+def parameters(name, function):
+    for form in (function, *typing.get_overloads(function)) if inspect.isfunction(function) else ():
+        taken = [each for each in inspect.signature(form).parameters.values() if each.name != "self"]
+        for position, each in enumerate(taken):
+            if each.kind not in (each.VAR_KEYWORD, each.POSITIONAL_ONLY):
+                place = "by name" if each.kind is each.KEYWORD_ONLY else f"at {position}"
+                yield f"{name}({each.name}) {place}"
+
+
+def members(name, kind):
+    if dataclasses.is_dataclass(kind):
+        yield from (f"{name}.{each.name}" for each in dataclasses.fields(kind) if each.init)
+    for member, each in vars(kind).items():
+        if not member.startswith("_") and inspect.isfunction(each):
+            yield f"{name}.{member}()"
+            yield from parameters(f"{name}.{member}", each)
+        elif not member.startswith("_") and isinstance(each, property):
+            yield f"{name}.{member}"
+
+
 def python_names():
-    package, shop = import_module("ninefold"), import_module("ninefold.demo.shop")
-    named = {f"ninefold.{name}": getattr(package, name) for name in package.__all__}
-    named |= {f"ninefold.demo.shop.{k}": v for k, v in vars(shop).items() if hasattr(v, "__ninefold_tool__")}
-    for name, thing in named.items():
-        yield name
-        if inspect.isclass(thing):
-            yield from (f"{name} is a {base.__name__}" for base in thing.__mro__[1:-1])
-        own = thing.__init__ if inspect.isclass(thing) else thing
-        for function in (own, *typing.get_overloads(own)) if inspect.isfunction(own) else ():
-            for position, each in enumerate(inspect.signature(function).parameters.values()):
-                place = "by name" if each.kind in (each.KEYWORD_ONLY, each.VAR_KEYWORD) else f"at {position}"
-                default = "" if each.default is each.empty else f"={each.default!r}"
-                yield f"{name}({each.name}{default}) {place}"
+    for path in filter(find_spec, ["ninefold", "ninefold.testing", "ninefold.errors", "ninefold.demo.shop"]):
+        yield path
+        module = import_module(path)
+        for word in getattr(module, "__all__", {"SetupError"} & vars(module).keys()):
+            name, thing = f"{path}.{word}", getattr(module, word)
+            yield name
+            yield from parameters(name, thing.__init__ if inspect.isclass(thing) else thing)
+            if inspect.isclass(thing):  # Users get a chat from their sandbox, and never name its class.
+                yield from members("chat" if word == "Chat" else name, thing)
+
+
+def variables(schema):
+    for name, each in schema["properties"].items():
+        yield from fields(each, schema, f"NINEFOLD_{name.upper()}")
 
 
 def surface(url):
@@ -96,7 +120,7 @@ def surface(url):
         {
             *(f"route {each}" for each in routes(json.loads(get("/openapi.json")))),
             *(f"command {each}" for each in flags(get_command(app))),
-            *(f"setting {each}" for each in fields(settings, settings)),
+            *(f"setting {each}" for each in variables(settings)),
             *(f"config {each}" for each in fields(config, config)),
             *(f"metric {each}" for each in metrics(get("/metrics"))),
             *(f"python {each}" for each in python_names()),
