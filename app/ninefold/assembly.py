@@ -26,6 +26,7 @@ from ninefold.providers.protocol import Provider
 from ninefold.settings import Settings
 from ninefold.shares import Shares
 from ninefold.store.conversations.snapshots import Snapshots
+from ninefold.store.conversations.user_bytes import UserBytes
 from ninefold.store.db.database import Database, Deadlines, parse_url
 from ninefold.store.migrate import migrate, require_current
 from ninefold.store.runs.journal import Journal
@@ -146,20 +147,23 @@ async def open_replica(settings: Settings, parts: Parts) -> AsyncIterator[Servic
             [Subscriber(each.name, each.config.events, each.config.tenants) for each in receivers]
         )
         await stack.enter_async_context(sending(receivers, database, telemetry))
-        buffered = settings.max_buffered_bytes
+        buffered, user_bytes = settings.max_buffered_bytes, UserBytes(settings.max_user_bytes)
         resources = Resources(
             agents=parts.agents,
             deps=parts.deps,
             database=database,
             journal=Journal(database, owner, settings.lease_seconds, outbox),
-            run_starts=RunStarts(database, owner, settings.lease_seconds, outbox),
+            run_starts=RunStarts(database, owner, settings.lease_seconds, outbox, user_bytes),
             write_permissions=WritePermissionReader(database),
             snapshots=Snapshots(database),
             telemetry=telemetry,
             redact=parts.redact,
             approval_seconds=settings.approval_seconds,
             max_conversation_bytes=settings.max_conversation_bytes,
-            queue=Queue(database, outbox),
+            max_conversation_entries=settings.max_conversation_entries,
+            max_posted_messages=settings.max_posted_messages,
+            user_bytes=user_bytes,
+            queue=Queue(database, outbox, user_bytes),
             max_queued_messages=settings.max_queued_messages,
             outbox=outbox,
             cipher=KeyCipher(settings.encryption_keys),

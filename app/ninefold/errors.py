@@ -44,6 +44,7 @@ ErrorCode = Literal[
     "unauthorized",
     "unknown_agent",
     "unread_messages",
+    "user_storage_full",
     "with_staff",
 ]
 

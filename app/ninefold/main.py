@@ -31,7 +31,7 @@ class Server(uvicorn.Server):
     def __init__(
         self, service: Service, cors_origins: list[str], root_path: str = "", site: APIRouter | None = None
     ) -> None:
-        self._worker, traces = service.worker, service.telemetry.traces
+        self._worker, traces, limits = service.worker, service.telemetry.traces, service.limits
         app = build_app(service, cors_origins, root_path=root_path, tracer_provider=traces.provider)
         if site:
             app.include_router(site)
@@ -39,7 +39,9 @@ class Server(uvicorn.Server):
             uvicorn.Config(
                 app,
                 # Long enough for a late body to get its 408 first.
-                http=protocol_with_deadline(service.limits.body_seconds + 2, service.limits.header_bytes),
+                http=protocol_with_deadline(
+                    limits.body_seconds + 2, limits.header_bytes, limits.send_seconds
+                ),
                 log_config=None,
                 access_log=False,
                 lifespan="off",

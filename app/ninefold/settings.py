@@ -41,13 +41,18 @@ class Settings(BaseSettings):
     max_requests_per_user: PositiveInt = 64
     tenant_share: Annotated[float, Field(gt=0, le=1)] = 0.9
     body_seconds: PositiveFloat = 30
+    send_seconds: PositiveFloat = 60
     max_header_bytes: PositiveInt = 256 * 1024
     max_body_values: PositiveInt = 200_000
     max_buffered_bytes: Annotated[int, Field(ge=16 * _MIB)] = 256 * _MIB
+    max_loaded_bytes: Annotated[int, Field(ge=16 * _MIB)] = 256 * _MIB
     max_body_bytes: PositiveInt = 2 * _MIB
     max_message_parts: PositiveInt = 1000
     max_conversation_bytes: PositiveInt = 16 * _MIB
+    max_conversation_entries: PositiveInt = 40_000
     max_attachment_bytes: PositiveInt = 100_000_000
+    max_user_bytes: PositiveInt = 200_000_000
+    max_posted_messages: PositiveInt = 100
     max_queued_messages: PositiveInt = 20
 
     @field_validator("encryption_keys", mode="before")

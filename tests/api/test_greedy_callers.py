@@ -6,13 +6,11 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
 import psutil
 import pytest
 
 from ninefold.settings import Settings
-from tests.support.client import ASYNC, TOKEN_SECRET, Client, at, eventually, outcomes, problem
-from tests.support.configs import write_config
+from tests.support.client import ASYNC, at, eventually, outcomes, problem
 from tests.support.databases import sql
 from tests.support.model import Hold, call, calls, error, says, user
 from tests.support.proxy import Proxy
@@ -33,35 +31,6 @@ def hang(number: int):
 def look():
     """Returns."""
 '''
-
-
-@pytest.fixture
-def capped(spawn, model, tmp_path):
-    def start(tools=None, *, config="", provider="", megabytes=200, seconds=20, **settings):
-        write_config(tmp_path, model.url, tools, agent=config, provider=provider)
-        settings = {f"NINEFOLD_{name.upper()}": value for name, value in settings.items()}
-        server = spawn(NINEFOLD_TOKEN_SECRET=TOKEN_SECRET, **settings).ready()
-        api = Client(server.url).tenant("acme")
-        api.ask()
-        server.cap(megabytes * MB, seconds)
-        api.server = server
-        return api
-
-    return start
-
-
-@pytest.fixture
-def connect(stack):
-    """Sends the start of a request, and gives the socket."""
-
-    def send(api, line, body=b"", **headers):
-        opened = stack.enter_context(socket.create_connection(("127.0.0.1", httpx.URL(api.url).port), 20))
-        headers |= {"Authorization": f"Bearer {api.key}"} if api.key else {}
-        head = "".join(f"{name.replace('_', '-')}: {value}\r\n" for name, value in headers.items())
-        opened.sendall(f"{line} HTTP/1.1\r\nHost: test\r\n{head}\r\n".encode() + body)
-        return opened
-
-    return send
 
 
 def status_of(opened):

@@ -11,7 +11,7 @@ from fastapi import Depends, Request
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from ninefold.api.limits import Limits, hold
+from ninefold.api.limits import Limits, hold, log_memory
 from ninefold.auth.callers import Caller, Gate, unauthorized
 from ninefold.domain.tenant import Role
 from ninefold.engine.worker import Worker
@@ -95,7 +95,9 @@ class _ForCaller(Generic[_Handed]):
                 caller = replace(caller, thread_user=_user_in_header(named))
             is_stream = wants_stream(request) or request.scope["path"].endswith(_STREAMS)
             hold(request, service.limits.streams if is_stream else service.limits.requests, caller.holder)
-            request.scope[_CALLER] = caller
+            request.scope[_CALLER] = replace(
+                caller, memory=log_memory(request, service.limits, caller.holder)
+            )
         request.scope[_CALLER].require_role(self.role)
         return self.make(service.worker, request.scope[_CALLER])
 
@@ -127,6 +129,13 @@ def takes_attachments(request: Request) -> bool:
     agents = Queries(service_of(request).worker, request.scope[_CALLER]).agents
     named = request.path_params.get("agent")
     return any(agent.takes_attachments for name, agent in agents.items() if named in (None, name))
+
+
+def hold_answer(request: Request, size: int) -> None:
+    """Counts the answer to a read until it has been sent, or refuses it."""
+    caller: Caller | None = request.scope.get(_CALLER)
+    if caller and caller.memory and (refusal := caller.memory.try_to_hold(size)):
+        raise refusal
 
 
 async def admit(request: Request, route: APIRoute) -> Holder:

@@ -1,4 +1,4 @@
-"""Closes a connection whose request does not arrive. Uvicorn itself would wait for ever."""
+"""Closes a connection whose request does not arrive, or whose answer is not read. Uvicorn would wait."""
 
 import asyncio
 from typing import Any
@@ -6,11 +6,17 @@ from typing import Any
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 
-def protocol_with_deadline(seconds: float, max_header_bytes: int) -> type[asyncio.Protocol]:
-    """A request has `seconds` from its first byte to its last, even if it has been refused meanwhile."""
+def protocol_with_deadline(
+    seconds: float, max_header_bytes: int, send_seconds: float
+) -> type[asyncio.Protocol]:
+    """A request has `seconds` from its first byte to its last, even if it has been refused meanwhile.
+
+    An answer may take any time, but its client must not stop reading for `send_seconds`.
+    """
 
     class Protocol(HttpToolsProtocol):
         _timer: asyncio.TimerHandle | None = None
+        _unread_timer: asyncio.TimerHandle | None = None
         _is_arriving = False
         _head_bytes: int | None = None  # while its headers are arriving
 
@@ -20,7 +26,18 @@ def protocol_with_deadline(seconds: float, max_header_bytes: int) -> type[asynci
 
         def connection_lost(self, exc: Exception | None) -> None:
             self._stop_timer()
+            if self._unread_timer:
+                self._unread_timer.cancel()
             super().connection_lost(exc)
+
+        def pause_writing(self) -> None:
+            super().pause_writing()
+            self._unread_timer = self.loop.call_later(send_seconds, self.transport.abort)
+
+        def resume_writing(self) -> None:
+            if self._unread_timer:
+                self._unread_timer.cancel()
+            super().resume_writing()
 
         def data_received(self, data: bytes) -> None:
             super().data_received(data)

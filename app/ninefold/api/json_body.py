@@ -12,7 +12,7 @@ from fastapi.routing import APIRoute
 from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.requests import ClientDisconnect
 
-from ninefold.api.access import admit, service_of, takes_attachments
+from ninefold.api.access import admit, hold_answer, service_of, takes_attachments
 from ninefold.api.large_bodies import ENCODED_BYTES, REFUSED_BYTES, LargeBody, forget_earlier_files, too_large
 from ninefold.api.limits import hold, hold_until_released
 from ninefold.domain.attachments import take_attachments
@@ -144,8 +144,14 @@ class _JsonRoute(APIRoute):
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
+
+        async def handle_read(request: Request) -> Response:
+            response = await handle(request)
+            hold_answer(request, len(getattr(response, "body", b"")))
+            return response
+
         if self.body_field is None:
-            return handle
+            return handle_read if "GET" in (self.methods or ()) else handle
 
         async def handle_json(request: Request) -> Response:
             headers = [pair for pair in request.scope["headers"] if pair[0] != b"content-type"]

@@ -22,7 +22,7 @@ _REQUEST_ERRORS: dict[int, tuple[ErrorCode, ...]] = {
         "unread_messages",
     ),
     410: ("conversation_erased",),
-    413: ("body_too_large", "conversation_too_large"),
+    413: ("body_too_large", "conversation_too_large", "user_storage_full"),
     422: (
         "agent_required",
         "body_too_deep",

@@ -11,6 +11,7 @@ from ninefold.domain.jsontext import Json
 from ninefold.domain.tenant import ROLES, Key, Role, Tenant
 from ninefold.errors import RequestError
 from ninefold.shares import Holder
+from ninefold.store.conversations.loaded_logs import LogMemory
 from ninefold.store.scope import Scope
 from ninefold.store.tenants import Tenants
 
@@ -32,6 +33,7 @@ class Caller:
     role: Role = "owner"  # Only an owner mints tokens. What they may not do is decided by `is_user`.
     key_name: str | None = None  # A token has none: its user is not whoever holds that key.
     thread_user: str | None = None  # Whose AG-UI thread or AI SDK chat a key speaks for.
+    memory: LogMemory | None = None  # That of the request which it is making.
 
     @property
     def is_user(self) -> bool:

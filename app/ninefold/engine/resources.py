@@ -12,6 +12,7 @@ from ninefold.engine.call_keys import CallKeys
 from ninefold.pacing import Pacer
 from ninefold.shares import Shares
 from ninefold.store.conversations.snapshots import Snapshots
+from ninefold.store.conversations.user_bytes import UserBytes
 from ninefold.store.db.database import Database
 from ninefold.store.runs.journal import Journal
 from ninefold.store.runs.queue import Queue
@@ -36,6 +37,9 @@ class Resources:
     redact: Redactor
     approval_seconds: float
     max_conversation_bytes: int
+    max_conversation_entries: int
+    max_posted_messages: int  # In one request of a user token.
+    user_bytes: UserBytes
     queue: Queue
     max_queued_messages: int
     outbox: Outbox

@@ -93,9 +93,11 @@ class CommandBase:
             if lease:
                 leased = LeasedRun(self._resources, lease, state, streaming=self.streaming)
                 self.worker.start(leased, caller.tenant)
-        return Subscription(
-            self.worker, conversation, followed, added[0].seq, for_user=caller.is_user, leased=leased
-        )
+        if (
+            caller.memory and not self.streaming
+        ):  # Its answer is short, and the limit on runs bounds the rest.
+            caller.memory.release()
+        return Subscription(self.worker, conversation, followed, added[0].seq, caller, leased=leased)
 
     async def _add(self, conversation: Conversation, choose: Callable[[Situation], Addition]) -> Addition:
         """Stores entries that start no run, in the log or in the queue."""

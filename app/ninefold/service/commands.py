@@ -19,7 +19,13 @@ from ninefold.errors import not_found
 from ninefold.ids import new_id
 from ninefold.service import answers, views
 from ninefold.service.command_base import CommandBase, conflict
-from ninefold.service.limits import bytes_left, require_bytes, require_room_in_queue
+from ninefold.service.limits import (
+    bytes_left,
+    require_bytes,
+    require_entries,
+    require_few_messages,
+    require_room_in_queue,
+)
 from ninefold.service.new_runs import Post, check_attachments, check_post, opening_entries
 from ninefold.service.subscription import Subscription
 from ninefold.store.conversations import Conversations
@@ -45,7 +51,7 @@ class Commands(CommandBase):
     async def create(
         self, agent_name: str | None, post: Post, conversation_id: str | None = None
     ) -> Subscription:
-        post.check_allowed(self.caller)
+        self._check_allowed(post)
 
         async def attempt() -> Subscription:
             caller, agent, moment = self.caller, self.queries.agent(agent_name), time.time()
@@ -74,7 +80,7 @@ class Commands(CommandBase):
 
     async def carry_on(self, conversation_id: str, post: Post) -> Subscription | answers.Accepted:
         """A new turn; or, with no messages, a new run after a failed or cancelled one."""
-        post.check_allowed(self.caller)
+        self._check_allowed(post)
 
         async def again(its_id: str, earlier: EarlierRequest) -> Subscription | answers.Accepted:
             if earlier.answer:
@@ -117,6 +123,7 @@ class Commands(CommandBase):
             detail = f"The last run is {state.run.status}. {why}".strip()
             raise conflict("nothing_to_resume", detail, conversation, state.run)
         added = opening_entries(state, self.caller, self.queries.serving(conversation), conversation, post)
+        await self._refuse_if_too_large(*await self._load(conversation_id), added)
         return await self._start(conversation, state, added)
 
     async def _keep_for_later(
@@ -149,6 +156,7 @@ class Commands(CommandBase):
                 for message in post.messages
             ]
             require_bytes(added, left - now.queued_bytes, limit)
+            require_entries(now.head + now.queued + len(added), resources.max_conversation_entries)
             require_room_in_queue(conversation.id, now.queued + len(added), resources.max_queued_messages)
             stops_run = on_busy == "interrupt" and now.waits_for != "staff"
             return Addition(added, {"status": status}, stops_run, self._uploads(post))
@@ -224,7 +232,7 @@ class Commands(CommandBase):
             if earlier.expired:
                 raise conflict("approval_expired", "This approval has expired.", conversation, run)
             raise conflict("already_decided", "This approval was decided the other way.", conversation, run)
-        return Subscription(self.worker, conversation, state, earlier.seq, for_user=self.caller.is_user)
+        return Subscription(self.worker, conversation, state, earlier.seq, self.caller)
 
     async def cancel(self, conversation_id: str, run_id: str | None = None) -> Subscription:
         subscription = await self.queries.subscribe(conversation_id)
@@ -243,9 +251,15 @@ class Commands(CommandBase):
                     await subscription.settled(ACTIVE)
         return subscription
 
+    def _check_allowed(self, post: Post) -> None:
+        post.check_allowed(self.caller)
+        if self.caller.is_user:
+            require_few_messages(len(post.messages), self._resources.max_posted_messages)
+
     async def _refuse_if_too_large(
         self, conversation: Conversation, state: ConversationState, added: list[Entry]
     ) -> None:
+        require_entries(state.head + len(added), self._resources.max_conversation_entries)
         limit = self._resources.max_conversation_bytes
         require_bytes(added, await bytes_left(self.queries.store, conversation, state, limit), limit)
 

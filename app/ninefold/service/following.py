@@ -15,8 +15,6 @@ from ninefold.engine.feed import IDLE_SECONDS
 from ninefold.engine.worker import POLL_SECONDS
 from ninefold.service.events import Event, KeepAlive, MessageQueued
 from ninefold.service.subscription import Subscription
-from ninefold.store.conversations import Conversations
-from ninefold.store.scope import Scope
 
 
 class Following(Subscription):
@@ -43,6 +41,8 @@ class Following(Subscription):
                     yield event
             head, rejoined = self.state.head, False
             del self.state, self.run
+            if self._store.memory:
+                self._store.memory.release()
             while not await self._wait_for_news(head):
                 yield KeepAlive()
             async for event in self._wake(head):
@@ -71,8 +71,7 @@ class Following(Subscription):
         return True
 
     async def _wake(self, head: int) -> AsyncIterator[Event]:
-        store = Conversations(self._worker.resources.database, Scope(self.conversation.tenant))
-        self.conversation, self.state = await store.load_tail(self.conversation.id, head)
+        self.conversation, self.state = await self._store.load_tail(self.conversation.id, head)
         self.run, self._is_quiet = self.state.run, False
         if self._leased:  # The run's feed has the entries from there on, and the text between them.
             self.state = self.state.before(head)

@@ -1,12 +1,13 @@
-"""How large a conversation and its queue may grow."""
+"""How large a post, a conversation and its queue may grow."""
 
 from collections.abc import Sequence
 
 from ninefold.domain.conversation import Conversation
-from ninefold.domain.entries import Entry, Message, UserMessage
+from ninefold.domain.entries import Entry, UserMessage
 from ninefold.domain.state import ConversationState
 from ninefold.errors import RequestError
 from ninefold.store.conversations import Conversations
+from ninefold.store.conversations.user_bytes import text_size
 
 _WITH_REFUSED_MESSAGES = 4
 
@@ -26,12 +27,27 @@ def _is_unread(entry: Entry) -> bool:
 
 
 def require_bytes(added: Sequence[Entry], left: int, limit: int) -> None:
-    if sum(len(entry.body) for entry in added if isinstance(entry, Message)) > left:
+    if text_size(added) > left:
         detail = (
             f"With this message, the conversation would be over its limit of {limit:,} bytes. "
             "The message was not stored. Send less, or start a new conversation."
         )
         raise RequestError("conversation_too_large", detail)
+
+
+def require_entries(count: int, limit: int) -> None:
+    if count > limit:
+        detail = (
+            f"With this message, the conversation would be over its limit of {limit:,} entries. "
+            "The message was not stored. Start a new conversation."
+        )
+        raise RequestError("conversation_too_large", detail)
+
+
+def require_few_messages(count: int, limit: int) -> None:
+    if count > limit:
+        detail = f"messages: a user token can post at most {limit:,} at once. Nothing was stored."
+        raise RequestError("invalid_request", detail)
 
 
 def require_room_in_queue(conversation_id: str, length: int, limit: int) -> None:

@@ -30,7 +30,7 @@ class Queries:
 
     @cached_property
     def store(self) -> Conversations:
-        return Conversations(self.worker.resources.database, self.caller.scope)
+        return Conversations(self.worker.resources.database, self.caller.scope, self.caller.memory)
 
     @property
     def agents(self) -> dict[str, Agent]:
@@ -120,4 +120,4 @@ class Queries:
         since = None if after is None else after + 1
         conversation, state = await self.store.load_tail(conversation_id, 0 if with_history else since)
         first = state.run.start.seq if since is None else since
-        return kind(self.worker, conversation, state, first, for_user=self.caller.is_user)
+        return kind(self.worker, conversation, state, first, self.caller)

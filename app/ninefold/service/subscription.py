@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from dataclasses import replace
 from typing import TypeGuard
 
+from ninefold.auth.callers import Caller
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import Arrival, Entry, RunRecovered, Status, UserMessage
 from ninefold.domain.runs import RunState
@@ -43,8 +44,8 @@ class Subscription:
         conversation: Conversation,
         state: ConversationState,
         first: int,
+        caller: Caller,
         *,
-        for_user: bool,
         leased: LeasedRun | None = None,
     ) -> None:
         """It follows the run of entry `first`, which is the first entry that concerns the client."""
@@ -52,7 +53,8 @@ class Subscription:
         self.state = state  # As far as it has been followed.
         self.run = state.run_at(first)
         self._first = first
-        self._for_user = for_user
+        self._for_user = caller.is_user
+        self._store = Conversations(worker.resources.database, Scope(conversation.tenant), caller.memory)
         self._worker = worker
         self._leased = leased  # It is kept for its feed, which may close before it is first read.
 
@@ -140,8 +142,7 @@ class Subscription:
                 yield event
 
     async def queued_messages(self) -> list[MessageQueued]:
-        store = Conversations(self._worker.resources.database, Scope(self.conversation.tenant))
-        queued, conversation_id = await store.queued(self.conversation.id), self.conversation.id
+        queued, conversation_id = await self._store.queued(self.conversation.id), self.conversation.id
         if self._queue_length is not None:
             self._queue_length = len(queued)
         self.conversation = replace(self.conversation, queued=len(queued))

@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, func, insert, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from ninefold.domain.attachments import File
+from ninefold.domain.conversation import Conversation
 from ninefold.errors import RequestError, not_found
+from ninefold.store.conversations.user_bytes import UserBytes
 from ninefold.store.db.database import AnyRow, Database
 from ninefold.store.db.schema import attachments, conversations
 from ninefold.store.scope import Scope
@@ -23,20 +25,21 @@ class Uploads:
     files: Mapping[str, File]
     conversation_limit: int
 
-    async def store(self, database: Database, connection: AsyncConnection, conversation_id: str) -> None:
-        adding = database.insert(attachments).on_conflict_do_nothing()
-        rows = [
-            {"conversation_id": conversation_id, "id": key} | file._asdict()
-            for key, file in self.files.items()
-        ]
-        await connection.execute(adding, rows)
-        total = select(func.sum(_row.size)).where(_row.conversation_id == conversation_id)
-        if (await connection.scalar(total) or 0) > self.conversation_limit:
+    async def store(self, connection: AsyncConnection, conversation: Conversation, users: UserBytes) -> None:
+        """The conversation's row must be locked. Nothing is written until both limits have been checked."""
+        is_its = _row.conversation_id == conversation.id
+        stored = await connection.scalars(select(_row.id).where(is_its, _row.id.in_(self.files)))
+        new = {key: self.files[key] for key in self.files.keys() - set(stored)}
+        total = await connection.scalar(select(func.sum(_row.size)).where(is_its)) or 0
+        if total + sum(file.size for file in new.values()) > self.conversation_limit:
             detail = (
                 f"The conversation's attachments would be over their limit of {self.conversation_limit:,} "
                 "bytes. The message was not stored. Send less, or start a new conversation."
             )
             raise RequestError("conversation_too_large", detail)
+        await users.require_room(connection, conversation, sum(len(file.url) for file in new.values()))
+        if rows := [{"conversation_id": conversation.id, "id": key} | new[key]._asdict() for key in new]:
+            await connection.execute(insert(attachments), rows)
 
 
 @dataclass(frozen=True)

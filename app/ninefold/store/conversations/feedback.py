@@ -6,7 +6,9 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, select
 
 from ninefold.domain.conversation import Conversation
+from ninefold.domain.jsontext import dump
 from ninefold.errors import not_found
+from ninefold.store.conversations.user_bytes import UserBytes
 from ninefold.store.db.database import Database
 from ninefold.store.db.schema import conversations, feedback
 from ninefold.store.scope import Scope
@@ -29,13 +31,18 @@ class Feedback:
     database: Database
     conversation: Conversation
 
-    async def put(self, verdict: Verdict) -> None:
+    async def put(self, verdict: Verdict, user_bytes: UserBytes | None = None) -> None:
         values = verdict._asdict() | {"conversation_id": self.conversation.id}
         adding = self.database.insert(feedback).values(values)
         async with self.database.transaction() as connection:
             kept = select(conversations.c.id).where(self._is_this)
-            if not await connection.scalar(kept.with_for_update(read=True, key_share=True)):
+            if not await connection.scalar(kept.with_for_update(key_share=True)):
                 raise not_found("conversation")
+            if user_bytes and verdict.given_by == FROM_USER and verdict.comment:
+                same = {column.name: values[column.name] for column in feedback.primary_key}
+                earlier = await connection.scalar(select(feedback.c.comment).filter_by(**same))
+                growth = len(dump(verdict.comment)) - len(dump(earlier))
+                await user_bytes.require_room(connection, self.conversation, growth)
             await connection.execute(
                 adding.on_conflict_do_update(index_elements=feedback.primary_key, set_=values)
             )

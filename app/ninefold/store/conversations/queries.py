@@ -1,6 +1,6 @@
 """Reading, cancelling and erasing the conversations in one scope."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any, NamedTuple, cast
@@ -17,8 +17,10 @@ from ninefold.errors import RequestError, not_found
 from ninefold.store.conversations.checkpoints import LARGE_BYTES, read_checkpoint
 from ninefold.store.conversations.filters import ITS_ENTRY
 from ninefold.store.conversations.filters import Filter as Filter
+from ninefold.store.conversations.loaded_logs import LogMemory
 from ninefold.store.conversations.previews import Preview, previews
 from ninefold.store.conversations.rows import CONVERSATION, ENTRY, QUEUED_ENTRY, read_conversation
+from ninefold.store.conversations.user_bytes import ENTRY_BYTES
 from ninefold.store.db.database import AnyRow, Database
 from ninefold.store.db.dialects import byte_length
 from ninefold.store.db.prepared import Prepared
@@ -54,10 +56,19 @@ def _reads(scope: tuple[str, ...]) -> _Reads:
     return _Reads(Prepared(row), Prepared(with_checkpoint), log(ENTRY), log(_BRIEF_ENTRY))
 
 
+def _text_size(rows: list[AnyRow]) -> int:
+    return sum([len(row[3]) + len(row[4] or "") for row in rows])
+
+
+def _loaded_size(rows: list[AnyRow]) -> int:
+    return _text_size(rows) + ENTRY_BYTES * len(rows)
+
+
 @dataclass(frozen=True)
 class Conversations:
     database: Database
     scope: Scope
+    memory: LogMemory | None = None  # A request's. What it loads is counted, and may be refused.
 
     async def get(self, conversation_id: str) -> Conversation:
         if not (rows := await self._read(self._reads.row, conversation_id)):
@@ -109,14 +120,16 @@ class Conversations:
     async def _load_from(
         self, conversation: Conversation, checkpoint: Checkpoint
     ) -> tuple[Conversation, ConversationState]:
-        if not (rows := await self._read(self._reads.brief_entries, conversation.id, start=checkpoint.seq)):
+        reading = partial(self._read, self._reads.brief_entries, conversation.id, start=checkpoint.seq)
+        if not (rows := await self._counted((conversation.id, checkpoint.seq), reading)):
             raise not_found("conversation")
         state = fold(codec.decode(rows), checkpoint)
-        size = checkpoint.size + sum([len(row[3]) + len(row[4] or "") for row in rows])
+        size = checkpoint.size + _text_size(rows)
         unread = {entry.seq for entry in state.log if isinstance(entry, UserMessage) and entry.is_unread}
         if wanted := unread - state.refused:
             query = select(*ENTRY).join(conversations).where(self._is(conversation.id))
-            rows = await self.database.read(query.where(entries.c.seq.in_(wanted)))
+            reading = partial(self.database.read, query.where(entries.c.seq.in_(wanted)))
+            rows = await self._counted((conversation.id, "large", checkpoint.seq), reading)
             whole = {entry.seq: entry for entry in codec.decode(rows)}
             state = fold((whole.get(entry.seq, entry) for entry in state.log), checkpoint)
             size += sum(len(row.body) - len(UNREAD) for row in rows)
@@ -127,11 +140,13 @@ class Conversations:
         return int((await self.database.read(query.where(self._is(conversation_id))))[0][0] or 0)
 
     async def entries(self, conversation_id: str, start: int = 0) -> list[Entry]:
-        return codec.decode(await self._read(self._reads.entries, conversation_id, start=start))
+        reading = partial(self._read, self._reads.entries, conversation_id, start=start)
+        return codec.decode(await self._counted((conversation_id, "whole", start), reading))
 
     async def queued(self, conversation_id: str) -> list[Arrival]:
         query = select(*QUEUED_ENTRY).join(conversations).where(self._is(conversation_id))
-        rows = await self.database.read(query.order_by(queued_entries.c.seq))
+        reading = partial(self.database.read, query.order_by(queued_entries.c.seq))
+        rows = await self._counted((conversation_id, "queue"), reading)
         return cast("list[Arrival]", codec.decode(rows))
 
     async def page(self, wanted: Filter, paging: Paging) -> Page[Conversation]:
@@ -219,6 +234,10 @@ class Conversations:
 
     async def _read(self, statement: Prepared, conversation_id: str, **more: int) -> list[AnyRow]:
         return await self.database.read(statement, self.scope.values | {"which": conversation_id} | more)
+
+    async def _counted(self, what: Hashable, read: Callable[[], Awaitable[list[AnyRow]]]) -> list[AnyRow]:
+        """For every read of entries."""
+        return await (self.memory.load(what, read, _loaded_size) if self.memory else read())
 
     def _is(self, conversation_id: str) -> ColumnElement[bool]:
         return self.scope.conversations & (conversations.c.id == conversation_id)

@@ -75,9 +75,9 @@ _DETAILS = select(
 
 
 async def with_staff(database: Database, scope: Scope, paging: Paging) -> Page[WithStaff]:
-    """Ordering looks at all that are with staff, so it is a report, which desks that ask together share."""
+    """Ordering looks at all that are with staff, so desks take turns, and equal ones share an answer."""
     theirs = (scope.conversations, is_with("staff"))
-    report = partial(database.report, scope.tenant, key=("desk", scope, paging))
+    report = partial(database.report, scope.tenant, key=(scope, paging), for_desk=True)
     page = await oldest_first(report, select(conversations.c.id).where(*theirs), _PLACE, paging)
     ids = [row.id for row in page.items]
     found = {}

@@ -77,6 +77,7 @@ class Database:
         )
         self._sqlite_writer = asyncio.Lock()
         self._reports = ReportQueue(reports_at_once, deadlines.report / 3)
+        self._desks = ReportQueue(reports_at_once, deadlines.report / 3)
         self._on_fault = on_fault
 
     async def read(self, statement: Executable | Prepared, values: Values | None = None) -> list[AnyRow]:
@@ -92,15 +93,20 @@ class Database:
         async with self._connection(self.deadlines.work) as connection:
             return await _run(connection, statement, values)
 
-    async def report(self, tenant: str, statement: Executable, key: Hashable = None) -> list[AnyRow]:
-        """A read that may be slow. One tenant's reports with the same `key` may share an answer."""
+    async def report(
+        self, tenant: str, statement: Executable, key: Hashable = None, *, for_desk: bool = False
+    ) -> list[AnyRow]:
+        """A read that may be slow. One tenant's reports with the same `key` may share an answer.
+
+        Customers wait for the desk, so its reads have a queue of their own.
+        """
 
         async def work() -> list[AnyRow]:
             async with self._connection(self.deadlines.report, begins=True) as connection:
                 await self._allow_slow(connection)
                 return list(await connection.execute(statement))
 
-        return await self._reports.run(tenant, key or object(), work)
+        return await (self._desks if for_desk else self._reports).run(tenant, key or object(), work)
 
     @asynccontextmanager
     async def transaction(self, *, slow: bool = False) -> AsyncIterator[AsyncConnection]:

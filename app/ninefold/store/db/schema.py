@@ -129,6 +129,7 @@ conversations = Table(
     Column("queued", Integer, nullable=False, server_default="0"),  # its rows in `queued_entries`
     # Only older releases use this, as they may during a deploy.
     Column("interrupted", Boolean, nullable=False, server_default=false()),
+    Column("stored_bytes", BigInteger, nullable=False, server_default="0"),  # towards its user's limit
     Index("conversations_with_staff", "tenant", "created_at", **_only_where("handler = 'staff'")),
     Index("conversations_by_tenant", "tenant", "created_at"),
     Index("conversations_by_user", "tenant", "user_id", "created_at"),
@@ -218,6 +219,8 @@ deliveries = Table(
     Column("due_at", Double),  # of the next try, if there is to be one
     _required("tries", Integer),
     Column("error", Text),  # of the last try
+    Column("lane", Name, nullable=False, server_default=""),  # its user, or else its conversation's id
+    Index("deliveries_by_lane", "webhook", "tenant", "lane", "due_at", **_only_where("due_at IS NOT NULL")),
     Index("deliveries_by_due", "webhook", "due_at", **_only_where("due_at IS NOT NULL")),
     Index("deliveries_by_state", "state", "created_at"),
     Index("deliveries_by_conversation", "conversation_id"),

@@ -22,8 +22,10 @@ class DueWork:
 
     async def claim(self, due: Select[*tuple[Any, ...]], most: int, seconds: float) -> list[AnyRow]:
         """`due` selects the ids of the rows that are due. They are ours for so many seconds."""
-        if not await self.database.read(due.limit(1)):
-            return []
+        return await self.take(due, most, seconds) if await self.database.read(due.limit(1)) else []
+
+    async def take(self, due: Select[*tuple[Any, ...]], most: int, seconds: float) -> list[AnyRow]:
+        """Like `claim`, for a caller who has seen that something is due."""
         row = self.table.c
         chosen = due.limit(most).with_for_update(skip_locked=True, of=self.table).correlate(None)
         claiming = update(self.table).where(row.id.in_(chosen))

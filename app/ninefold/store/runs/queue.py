@@ -38,6 +38,7 @@ from ninefold.errors import not_found
 from ninefold.ids import new_id
 from ninefold.store.conversations.attachments import Uploads
 from ninefold.store.conversations.rows import ENTRY, QUEUED_ENTRY, add_entries
+from ninefold.store.conversations.user_bytes import UserBytes, stored_size
 from ninefold.store.db.database import AnyRow, Database
 from ninefold.store.db.dialects import byte_length, now
 from ninefold.store.db.prepared import Prepared
@@ -83,6 +84,7 @@ class Addition(NamedTuple):
 class Queue:
     database: Database
     outbox: Outbox
+    user_bytes: UserBytes
 
     async def add(
         self,
@@ -110,9 +112,13 @@ class Queue:
             addition = choose(await _situation(connection, row))
             if addition.entries:
                 changes = await self._store(connection, conversation, row, addition)
-                await _CHANGE.run(connection, this | changes)
+                # What staff write takes none of the user's room.
+                size = stored_size([each for each in addition.entries if isinstance(each, UserMessage)])
+                await _CHANGE.run(connection, this | changes | {"stored_bytes": row.stored_bytes + size})
                 if addition.uploads:
-                    await addition.uploads.store(self.database, connection, conversation.id)
+                    await addition.uploads.store(connection, conversation, self.user_bytes)
+                elif size and not self.user_bytes.is_on_credit(conversation, size):
+                    await self.user_bytes.require_room(connection, conversation)
                 await keep_record(
                     self.database, connection, record, conversation.id, row.head, addition.answer
                 )

@@ -16,6 +16,7 @@ from ninefold.domain.tenant import Tenant
 from ninefold.errors import RequestError
 from ninefold.store.conversations.attachments import Uploads
 from ninefold.store.conversations.rows import ENTRY, add_entries, is_stored_as
+from ninefold.store.conversations.user_bytes import CONVERSATION_BYTES, UserBytes, stored_size
 from ninefold.store.db.batches import Batches
 from ninefold.store.db.database import Database
 from ninefold.store.db.dialects import now
@@ -28,7 +29,7 @@ from ninefold.store.runs.idempotency import IdempotencyRecord, WriteConflict, ke
 from ninefold.store.runs.leases import Lease
 from ninefold.store.tenants import quotas
 from ninefold.store.webhooks.events import events_of
-from ninefold.store.webhooks.outbox import NO_WEBHOOKS, Outbox
+from ninefold.store.webhooks.outbox import Outbox
 
 _NewConversation = tuple[Conversation, list[Entry]]
 
@@ -39,6 +40,7 @@ _TAKE = (
     .where(_row.id == bindparam("which"), _row.tenant == bindparam("whose"))
     .where(_row.head == bindparam("head_then"), _row.status != "running")
     .values(status="running", epoch=_row.epoch + 1, expires_at=now() + bindparam("lease"), wake_at=null())
+    .values(stored_bytes=_row.stored_bytes + bindparam("size"))
     .returning(_row.number, _row.epoch)
 )
 _TAKE_TO_DECIDE = Prepared(_TAKE.where(_row.wake_at > now()))
@@ -47,10 +49,11 @@ _TAKE_FOR_A_RUN = Prepared(_TAKE.values(crashes=0, cancel=False, handler="agent"
 
 class RunStarts:
     def __init__(
-        self, database: Database, owner: str, lease_seconds: float, outbox: Outbox = NO_WEBHOOKS
+        self, database: Database, owner: str, lease_seconds: float, outbox: Outbox, user_bytes: UserBytes
     ) -> None:
         self.database = database
         self._outbox = outbox
+        self._user_bytes = user_bytes
         self._owner = owner
         self._lease_seconds = lease_seconds
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
@@ -125,7 +128,11 @@ class RunStarts:
         uploads: Uploads | None,
     ) -> Lease:
         is_new, is_limited = added[0].seq == 0, bool(tenant.limits) and isinstance(added[0], RunStarted)
-        if is_new and not (is_limited or record or uploads):
+        # A decision or a release is counted, but is never refused.
+        may_be_full = isinstance(added[0], RunStarted) and not self._user_bytes.is_on_credit(
+            conversation, _size_of(added)
+        )
+        if is_new and not (is_limited or record or uploads or may_be_full):
             # Nothing can refuse it, so it may share a commit.
             return await self._creations((conversation, added))
         if is_limited:
@@ -140,7 +147,9 @@ class RunStarts:
             else:
                 lease = await self._continue(connection, conversation, added)
             if uploads:
-                await uploads.store(self.database, connection, conversation.id)
+                await uploads.store(connection, conversation, self._user_bytes)
+            elif may_be_full:
+                await self._user_bytes.require_room(connection, conversation)
             if record:
                 await keep_record(self.database, connection, record, conversation.id, added[0].seq)
         return lease
@@ -167,6 +176,7 @@ class RunStarts:
                 "user_id": new.user,
                 "context": new.context,
                 "head": len(added),
+                "stored_bytes": _size_of(added),
                 "created_at": new.created_at,
                 "updated_at": new.created_at,
             }
@@ -185,6 +195,7 @@ class RunStarts:
             "whose": old.tenant,
             "head_then": added[0].seq,
             "head": added[-1].seq + 1,
+            "size": _size_of(added),
             "owner": self._owner,
             "lease": self._lease_seconds,
             "updated_at": time.time(),
@@ -199,3 +210,7 @@ class RunStarts:
 
     async def _add_events(self, connection: AsyncConnection, batch: list[_NewConversation]) -> None:
         await self._outbox.add(connection, (each for pair in batch for each in events_of(*pair)))
+
+
+def _size_of(added: list[Entry]) -> int:
+    return stored_size(added) + (CONVERSATION_BYTES if added[0].seq == 0 else 0)

@@ -16,6 +16,7 @@ from ninefold.store.db.prepared import Prepared
 from ninefold.store.db.schema import deliveries
 from ninefold.store.runs.due_work import DueWork
 from ninefold.store.scope import Page, Paging, newest_first
+from ninefold.store.webhooks.fair_share import FairShare
 
 DeliveryState = Literal["pending", "delivered", "failed"]
 
@@ -39,17 +40,25 @@ class Delivery(NamedTuple):
     due_at: float | None
     tries: int
     error: str | None
+    lane: str
 
 
 class Deliveries:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._work = DueWork(database, deliveries)
+        self._fair_shares: dict[str, FairShare] = {}
         self.mark_delivered = Batches(self._mark_delivered)
 
     async def claim(self, webhook: str, most: int, seconds: float) -> list[Delivery]:
-        due = select(_row.id).where(_row.webhook == webhook, _row.due_at <= now()).order_by(_row.due_at)
-        return list(map(_read, await self._work.claim(due, most, seconds)))
+        due = select(_row.id).where(_row.due_at <= now())
+        oldest = due.where(_row.webhook == webhook).order_by(_row.due_at).limit(most + 1)
+        if not (ids := [row.id for row in await self._database.read(oldest)]):
+            return []
+        if len(ids) > most:
+            fair_share = self._fair_shares.setdefault(webhook, FairShare(self._database, webhook))
+            ids = list(dict.fromkeys(await fair_share.choose(most) + ids))[:most]
+        return list(map(_read, await self._work.take(due.where(_row.id.in_(ids)), most, seconds)))
 
     async def mark_failed(self, delivery: Delivery, error: str, seconds: float | None) -> None:
         """It is tried again in so many seconds, or never. A try that has begun or succeeded since stands."""

@@ -39,6 +39,7 @@ class Outbox:
                 "webhook": subscriber.webhook,
                 "tenant": event.conversation.tenant,
                 "conversation_id": event.conversation.id,
+                "lane": event.conversation.user or event.conversation.id,
                 "type": event.type,
                 "body": _body(event),
                 "created_at": event.at,
