@@ -43,7 +43,7 @@ def test_every_event_arrives_signed_with_ids_and_no_text(hooked, receiver, model
     model.will(refunding("marked order"), says("marked reply"))
     run = api.ask("marked", user="alice", context={"a": "marked"})
     api.say(run, "marked too", on_busy="queue")
-    api.decide(run, reason="marked")
+    api.decide(run, reason="marked", messages_read=True)
     api.at_rest(run)
     [effect] = api.read("/effects")["items"]
     for _ in range(2):

@@ -95,9 +95,7 @@ class _ForCaller(Generic[_Handed]):
                 caller = replace(caller, thread_user=_user_in_header(named))
             is_stream = wants_stream(request) or request.scope["path"].endswith(_STREAMS)
             hold(request, service.limits.streams if is_stream else service.limits.requests, caller.holder)
-            request.scope[_CALLER] = replace(
-                caller, memory=log_memory(request, service.limits, caller.holder)
-            )
+            request.scope[_CALLER] = replace(caller, memory=log_memory(request, service.limits, caller))
         request.scope[_CALLER].require_role(self.role)
         return self.make(service.worker, request.scope[_CALLER])
 

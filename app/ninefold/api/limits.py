@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from fastapi import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from ninefold.auth.callers import Caller
 from ninefold.pacing import Pacer
 from ninefold.settings import Settings
 from ninefold.shares import Holder, Shares
@@ -38,8 +39,10 @@ def hold(request: Request, shares: Shares, holder: Holder, amount: int = 1) -> N
     request.scope[_HELD].enter_context(shares.hold(holder, amount))
 
 
-def log_memory(request: Request, limits: Limits, holder: Holder) -> LogMemory:
-    memory = LogMemory(limits.logs, holder)
+def log_memory(request: Request, limits: Limits, caller: Caller) -> LogMemory:
+    """A key that speaks for a user gets that user's share, which leaves its own to staff."""
+    user = caller.user or caller.thread_user
+    memory = LogMemory(limits.logs, Holder(caller.tenant.id, user, has_token=user is not None))
     request.scope[_HELD].callback(memory.release)
     return memory
 
