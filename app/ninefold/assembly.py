@@ -18,6 +18,7 @@ from ninefold.api.limits import Limits
 from ninefold.api.problems import start_refusals_at_zero
 from ninefold.auth.callers import Gate
 from ninefold.auth.provider_keys import KeyCipher
+from ninefold.engine.dropped_guards import require_guards_kept
 from ninefold.engine.instrumentation import DatabaseFaults
 from ninefold.engine.resources import Resources
 from ninefold.engine.worker import Worker
@@ -142,6 +143,7 @@ async def open_replica(settings: Settings, parts: Parts) -> AsyncIterator[Servic
             on_fault=DatabaseFaults(telemetry.logger, telemetry.metrics),
         )
         stack.push_async_callback(database.close)
+        await require_guards_kept(database, parts.agents.values())
         owner = secrets.token_hex(6)
         outbox = Outbox(
             [Subscriber(each.name, each.config.events, each.config.tenants) for each in receivers]

@@ -30,7 +30,7 @@ VALUES = {
     **{"handoff": "", "message_id": "m", "cause": "tool", "stops_run": True},
     **{"variant": "next", "instructions_version": 3, "key_name": "Night shift", "own_key": True},
     **{"thinks_first": True, "has_output": True, "by_token": True, "stopped": True},
-    **{"reads_only": True, "messages_read": 2},
+    **{"reads_only": True, "messages_read": 2, "caps": ("day",)},
     "prices": entries.Prices("0.15", "0.015", "0.6"),
     **{"start": 1, "end": 4, "summarised": 2, "left_out": 1, "failure": "empty_reply"},
 }

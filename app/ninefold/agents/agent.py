@@ -176,6 +176,10 @@ class Agent:
         return TenantAgent(by_name, snapshot, self.rules, self.caps, config.context_tokens is not None)
 
 
+def all_caps(agents: Iterable[Agent]) -> dict[str, Cap]:
+    return {name: cap for agent in agents for caps in agent.caps.values() for name, cap in caps.items()}
+
+
 def private_keys(tenant: Tenant, agents: Iterable[Agent]) -> set[str]:
     """The keys of the tenant's context that fill none of these agents' instructions. Only tools see them."""
     shown = {name for agent in agents for name in agent.placeholders}

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from decimal import Decimal
 from typing import Annotated, Any, Literal
 
@@ -55,19 +56,40 @@ class Cap(Section):
     window: Annotated[float | None, BeforeValidator(_as_float)] = Field(None, gt=0)
     max: Annotated[Decimal, BeforeValidator(require_amount)]
     over: Literal["deny", "staff"] = "deny"
+    was: list[str] | None = None  # Its earlier names. An empty list says that it is new.
+
+    def names(self, name: str) -> tuple[str, ...]:
+        return name, *(self.was or ())
+
+
+def caps_of(tool: Tool, caps: Mapping[str, Cap]) -> dict[str, Cap]:
+    """Those that count this tool under any of its names. Each has the amount under today's name."""
+    return {
+        key: cap.model_copy(update={"amounts": {tool.name: cap.amounts[name]}})
+        for key, cap in caps.items()
+        for name in reversed(tool.names)
+        if name in cap.amounts
+    }
+
+
+def with_capped_paths(tool: Tool, caps: Mapping[str, Cap]) -> Tool:
+    amounts = (cap.amounts[tool.name] for cap in caps_of(tool, caps).values())
+    return replace(tool, capped_paths=tuple(each for each in amounts if isinstance(each, str)))
 
 
 def check_caps(caps: Mapping[str, Cap], tools: Iterable[Tool]) -> None:
     """A cap that names what does not exist would guard nothing, so it stops the start."""
     tools = list(tools)
     for name, cap in caps.items():
+        for old_name in caps.keys() & (cap.was or ()):
+            raise SetupError(f"caps.{name}.was: {old_name} is still a cap; remove one of the two")
         subjects = [each.removeprefix("arguments.") for each in cap.per if each.startswith("arguments.")]
         for tool_name, amount in cap.amounts.items():
             key = f"caps.{name}.amounts.{tool_name}"
-            if not (named := [tool for tool in tools if tool.name == tool_name]):
+            if not (named := [tool for tool in tools if tool_name in tool.names]):
                 known = ", ".join(dict.fromkeys(tool.name for tool in tools)) or "none"
                 raise SetupError(f"{key}: there is no such tool; there is {known}")
-            for tool in named:
+            for tool in (each for each in named if each.name == tool_name or each.name not in cap.amounts):
                 if tool.is_read:
                     raise SetupError(f'{key}: a cap counts writes, and this tool has effect = "read"')
                 if isinstance(amount, str) and (fault := path_fault(tool.parameters, amount)):

@@ -7,11 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from ninefold.agents.agent import Agent
-from ninefold.agents.caps import check_caps
+from ninefold.agents.caps import caps_of, check_caps, with_capped_paths
 from ninefold.agents.config import Config, Secrets
 from ninefold.agents.instructions import read_template
 from ninefold.agents.models import mistrals_objections, models_of
 from ninefold.agents.output_schema import read_output_schema
+from ninefold.agents.renames import with_other_names
 from ninefold.agents.rules import load_rules
 from ninefold.agents.tool_options import checked
 from ninefold.domain.messages import TRANSFER
@@ -70,9 +71,8 @@ async def open_agents(
         for name, each in config.toolsets.items():
             opened = await stack.enter_async_context(_open_toolset(name, each, folder, secrets))
             toolsets[name] = [checked(tool, folder) for tool in _adjust(name, each, opened)]
-        tools = [tool for toolset in toolsets.values() for tool in toolset]
-        check_caps(config.caps, tools)
-        _require_one_window_for_each_name(tools)
+        toolsets = with_other_names(config, toolsets)
+        check_caps(config.caps, [tool for toolset in toolsets.values() for tool in toolset])
         agents = {name: _agent(name, config, folder, providers, toolsets) for name in config.agents}
         yield _with_canaries(agents)
 
@@ -127,17 +127,6 @@ def _adjust(toolset: str, config: ToolsetConfig, tools: list[Tool]) -> list[Tool
     return adjusted
 
 
-def _require_one_window_for_each_name(tools: list[Tool]) -> None:
-    """Tools of one name share their record of recent writes, and a shorter window would prune it."""
-    first: dict[str, Tool] = {}
-    for tool in (tool for tool in tools if tool.options.repeat_window):
-        if (other := first.setdefault(tool.name, tool)).options.repeat_window != tool.options.repeat_window:
-            raise SetupError(
-                f"toolsets.{tool.toolset}.tools.{tool.source_name}.repeat_window: differs from that of "
-                f"{tool.name} in the toolset {other.toolset}; make them equal, or give one another `name`"
-            )
-
-
 def _agent(
     name: str, whole: Config, folder: Path, providers: Mapping[str, Provider], toolsets: dict[str, list[Tool]]
 ) -> Agent:
@@ -150,7 +139,7 @@ def _agent(
                     f"agents.{name}: two tools are named {tool.name}, in toolsets {other.toolset} and "
                     f"{toolset}; give one another `name`"
                 )
-            tools[tool.name] = tool
+            tools[tool.name] = with_capped_paths(tool, whole.caps)
     if config.handoff and (own := tools.get(TRANSFER)):
         raise SetupError(
             f"agents.{name}.handoff: adds the tool {TRANSFER}, which the toolset {own.toolset} has too; "
@@ -159,7 +148,7 @@ def _agent(
     models = models_of(config, whole, providers)
     template = read_template(name, folder / config.instructions_file) if config.instructions_file else None
     rules = load_rules(name, config.rules, folder, tools) if config.rules else {}
-    caps = {tool: {key: cap for key, cap in whole.caps.items() if tool in cap.amounts} for tool in tools}
+    caps = {tool.name: caps_of(tool, whole.caps) for tool in tools.values()}
     agent = Agent(
         name,
         config,

@@ -19,6 +19,7 @@ class Rule:
     name: str
     only_observes: bool
     hook: Hook
+    names: Mapping[str, str]  # By a tool's name, the one by which this rule knows it.
 
     @property
     def reads_history(self) -> bool:
@@ -28,12 +29,14 @@ class Rule:
 def load_rules(agent: str, source: str, folder: Path, tools: Mapping[str, Tool]) -> dict[str, list[Rule]]:
     """Each tool's rules, in the order of the file."""
     key, rules = f"agents.{agent}.rules", dict[str, list[Rule]]()
+    today = {other: tool.name for tool in tools.values() for other in tool.other_names if other not in tools}
     with ExitStack() as stack:
         marked = find_marked(import_source(key, source, folder, stack), RULE, key)
         if not marked:
             raise SetupError(f"{key}: {source} has no function marked with @rule")
         for each in marked:
-            name, modes = each.name, each.mark
+            names = {today.get(declared, declared): declared for declared in each.mark}
+            name, modes = each.name, {tool: each.mark[declared] for tool, declared in names.items()}
             for missing in modes.keys() - tools.keys():
                 known = ", ".join(tools) or "none"
                 raise SetupError(f"{key}: rule {name}: the agent has no tool {missing!r}; there is {known}")
@@ -44,5 +47,5 @@ def load_rules(agent: str, source: str, folder: Path, tools: Mapping[str, Tool])
             for tool, mode in modes.items():
                 if any(other.name == name for other in rules.setdefault(tool, [])):
                     raise SetupError(f"{key}: two rules for {tool} are named {name}; give one another name")
-                rules[tool].append(Rule(name, mode == "observe", hook))
+                rules[tool].append(Rule(name, mode == "observe", hook, names))
     return rules

@@ -17,6 +17,7 @@ from ninefold.settings import read_settings
 
 if TYPE_CHECKING:
     from ninefold.agents.lint import Finding
+    from ninefold.tools.definition import Tool
 
 
 def check(
@@ -31,10 +32,13 @@ def check(
     from ninefold.telemetry.metrics import Metrics
 
     path = config or read_settings().config
+    writes: dict[str, Tool] = {}
 
     async def find() -> list[Finding]:
         loaded = read_config(path)
         async with open_agents(loaded, path.parent, Secrets(os.environ, required=False), Metrics()) as agents:
+            tools = (tool for agent in agents.values() for tool in agent.tools.values() if not tool.is_read)
+            writes.update((f"toolsets.{tool.toolset}.tools.{tool.source_name}", tool) for tool in tools)
             return review(loaded, agents)
 
     try:
@@ -49,8 +53,10 @@ def check(
     is_ok = not (findings if strict else errors)
     if as_json:
         report = {"ok": is_ok, "findings": [*map(_as_json, findings)], "waived": [*map(_as_json, waived)]}
-        print(json.dumps(report, indent=2))
+        print(json.dumps(report | {"writes": [_write_as_json(*each) for each in writes.items()]}, indent=2))
     else:
+        for place, tool in writes.items():
+            print(printable(f"write {place}\n  {_sameness(tool)}"))
         for each in findings:
             level = typer.style(each.level, fg="red" if each.level == "error" else "yellow")
             typer.echo(level + printable(f" {each.place} ({each.rule})\n  {each.problem}\n  Fix: {each.fix}"))
@@ -59,6 +65,30 @@ def check(
         counts = f"Errors: {errors}. Warnings: {len(findings) - errors}."
         print(f"{counts} Waived: {len(waived)}." if waived else counts if findings else "Nothing found.")
     raise typer.Exit(0 if is_ok else 1)
+
+
+def _sameness(tool: "Tool") -> str:
+    paths, ignored = (", ".join(each) for each in (tool.sameness.paths, tool.sameness.ignored_paths))
+    same = f"Two calls are the same if they agree on: {paths}." if paths else "All calls are the same."
+    where = {"never": "in its conversation", "next_turn": "in its turn", "always": ""}[tool.repeat]
+    window = f"for {tool.repeat_window:.0f} s in all of a user's conversations" if tool.repeat_window else ""
+    refused = " and ".join(filter(None, (where, window)))
+    return (
+        same
+        + f" Ignored: {ignored}." * bool(ignored)
+        + f"\n  A repeat is {f'refused {refused}' if refused else 'allowed'}."
+    )
+
+
+def _write_as_json(place: str, tool: "Tool") -> dict[str, object]:
+    sameness = {"same_by": tool.sameness.paths, "ignored": tool.sameness.ignored_paths}
+    return {
+        "place": place,
+        "tool": tool.name,
+        **sameness,
+        "repeat": tool.repeat,
+        "repeat_window": tool.repeat_window,
+    }
 
 
 def _as_json(finding: "Finding") -> dict[str, str]:

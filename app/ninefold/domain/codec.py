@@ -5,6 +5,7 @@ default value is left out. The form may grow, but a kind or a fact never changes
 because old rows are never rewritten. A fact that a newer release has added is ignored.
 """
 
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple, assert_never
 
@@ -44,6 +45,9 @@ CALL_STARTED = "call_started"
 RESULT = "tool"
 STAFF = "staff"
 HANDOFF_STARTED = "handoff_started"
+
+# Older releases named an approval's caps only in its reason.
+_CAP_IN_A_REASON = re.compile(r"[Tt]he cap ([\w.-]+)(?::| cannot count it)")
 
 
 class Stored(NamedTuple):
@@ -196,6 +200,7 @@ def _write(entry: Entry) -> tuple[str, Json]:
                 "expires_at": entry.expires_at,
                 "summary": entry.summary,
                 "reason": entry.reason,
+                "caps": entry.caps or None,
             }
         case ApprovalDecided():
             return "approval_decided", {
@@ -336,6 +341,7 @@ def _read(seq: int, kind: str, at: float, facts: Json, body: str) -> Entry:
                 expires_at=facts["expires_at"],
                 summary=get("summary"),
                 reason=get("reason"),
+                caps=tuple(get("caps", ()) or _CAP_IN_A_REASON.findall(get("reason", ""))),
             )
         case "approval_decided":
             return ApprovalDecided(

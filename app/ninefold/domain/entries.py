@@ -22,6 +22,7 @@ Effect = Literal["read", "idempotent", "write"]
 Approver = Literal["user", "staff"]
 Dialect = Literal["mistral", "openai"]
 Ran = Literal["yes", "failed", "unknown"]  # `loop/repeats.py` says what each one means.
+Fate = Literal["waiting", "under_way", "done", "fell_back", "not_run", "no_effect", "may_have_run"]
 RuleVerdict = Literal["allowed", "denied", "asked", "would_deny", "would_ask", "failed"]
 Handler = Literal["agent", "staff"]
 Cause = Literal["looping", "progressing"]  # Why a run hit its step ceiling.
@@ -274,6 +275,7 @@ class ApprovalRequested(_Entry):
     expires_at: float
     summary: str | None = None
     reason: str | None = None  # Why it is needed. The first release stored none.
+    caps: tuple[str, ...] = ()  # Those that the reason names. An approval lets the call exceed only these.
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -20,6 +20,7 @@ TOOL_ASKS = "The tool asks for approval."
 class Need:
     approver: Approver
     reason: str
+    caps: tuple[str, ...] = ()  # Those that the reason names.
 
 
 def unless_approved(approvals: Sequence[Approval], arguments: Arguments) -> Result | None:
@@ -57,16 +58,17 @@ def needs_of_rules(rulings: Sequence[Ruling]) -> list[Need]:
 
 
 def needs_of_caps(excess: Excess) -> list[Need]:
-    return [Need("staff", reason) for reason in excess.asking.values()]
+    return [Need("staff", reason, (cap,)) for cap, reason in excess.asking.items()]
 
 
 def next_need(needs: Sequence[Need], approvals: Sequence[Approval]) -> Need | None:
-    """Whom to ask now, with all of their reasons. Nobody is asked twice about one call."""
+    """Whom to ask now, with all of their reasons. Only a cap that they were not told of asks staff again."""
     asked = [each.request.approver for each in approvals]
     order: tuple[Approver, ...] = ("user", "staff")
     for approver in order:
-        if approver not in asked and (
-            reasons := [each.reason for each in needs if each.approver == approver]
-        ):
-            return Need(approver, " ".join(reasons))
+        if theirs := [
+            each for each in needs if each.approver == approver and (each.caps or approver not in asked)
+        ]:
+            caps = tuple(cap for each in theirs for cap in each.caps)
+            return Need(approver, " ".join(each.reason for each in theirs), caps)
     return None

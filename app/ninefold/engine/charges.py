@@ -1,8 +1,13 @@
-"""What one write counts against: its caps and its repeat window. `store/runs/caps.py` keeps the counts."""
+"""What one write counts against: its caps and its repeat window. `store/runs/caps.py` keeps the counts.
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+A write is charged under each name that its cap or its tool has had, and must fit under all of them. So what
+was counted before a rename still counts, and so does what a replica or a canary counts under the old name.
+"""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from itertools import product
 from typing import Any
 
 from ninefold.agents.agent import Agent
@@ -11,11 +16,13 @@ from ninefold.domain.jsontext import Json, digest
 from ninefold.domain.tenant import Tenant
 from ninefold.store.runs.caps import Charge, Overruns
 from ninefold.tools.authoring import Context
-from ninefold.tools.definition import Arguments, Tool, canonical, loosely_canonical
+from ninefold.tools.definition import Arguments, Tool
 from ninefold.tools.paths import value_at
 from ninefold.tools.results import Result, failure
+from ninefold.tools.sameness import canonical, folded
 
 _ONE = Decimal(1)
+_NO_USER = [None]  # It is a list, so that no user's id can equal it.
 _REPEATED = failure(
     "repeated_call",
     "Not run: the same request was made for this user a short while ago, perhaps in another conversation. "
@@ -46,31 +53,41 @@ class Charges:
         self._arguments = arguments
         self._context = context
         self._caps: dict[str, tuple[str, Cap]] = {}  # By subject.
-        self._undecidable: dict[str, str] = {}  # By subject: what the call lacks.
+        self._undecidable: dict[str, str] = {}  # By cap: what the call lacks.
         self.all = [
-            Charge(
-                context.idempotency_key, subject, _ONE, _ONE, tool.options.repeat_window, f"tools.{tool.name}"
-            )
+            Charge(context.idempotency_key, subject, _ONE, _ONE, tool.repeat_window, f"tools.{tool.name}")
             for subject in self._repeat_subjects(sent)
         ]
 
-    def add_cap(self, name: str, cap: Cap, tenant: Tenant, *, staff_approved: bool) -> None:
-        where = cap.amounts[self._tool.name]
+    def add_cap(self, name: str, cap: Cap, tenant: Tenant, approved: Collection[str]) -> None:
+        """`approved` has the caps that staff were told of when they approved this call."""
+        where, names = cap.amounts[self._tool.name], cap.names(name)
         amount = read_amount(self._argument(where)) if isinstance(where, str) else where
-        whose = {source: self._value_of(source) for source in cap.per}
-        subject = digest(tenant.id, "cap", name, whose)
-        self._caps[subject] = name, cap
-        is_waived = staff_approved and cap.over == "staff"
-        lacking = [source for source, value in whose.items() if value is None]
+        most = Decimal(next((tenant.caps[each] for each in names if each in tenant.caps), cap.max))
+        is_waived = cap.over == "staff" and name in approved
+        # Older releases counted each spelling of a value apart, and those counts must hold too.
+        spellings = [{source: self._value_of(source, fold) for source in cap.per} for fold in (True, False)]
+        lacking = [source for source, value in spellings[0].items() if value in (None, "")]
         if (amount is None or lacking) and not is_waived:
-            self._undecidable[subject] = (
+            self._undecidable[name] = (
                 f"the call has no {lacking[0]}"
                 if lacking
                 else f"{where} is missing, negative or not a number"
             )
-        most = None if is_waived else Decimal(tenant.caps.get(name, cap.max))
-        key = self._context.idempotency_key
-        self.all.append(Charge(key, subject, amount or Decimal(0), most, cap.window, f"caps.{name}"))
+        counted = most if amount is None else amount  # An amount that nobody can read may be any amount.
+        charge = Charge(
+            self._context.idempotency_key,
+            "",
+            counted,
+            None if is_waived else most,
+            cap.window,
+            f"caps.{name}",
+        )
+        for subject in {
+            digest(tenant.id, "cap", *each) for each in product(names, spellings)
+        } - self._caps.keys():
+            self._caps[subject] = name, cap
+            self.all.append(charge._replace(subject=subject))
 
     @property
     def are_decidable(self) -> bool:
@@ -78,40 +95,49 @@ class Charges:
 
     def excess(self, overruns: Overruns) -> Excess:
         """A cap that cannot tell the amount, or whom it counts for, is exceeded."""
-        denying, asking = [], {}
-        for charge in self.all:
-            if charge.subject not in overruns and charge.subject not in self._undecidable:
+        if overruns.keys() - self._caps.keys():
+            return Excess(is_repeat=True)
+        denying, asking = {}, {}
+        for charge in sorted(self.all, key=lambda each: overruns.get(each.subject, 0)):
+            name, cap = self._caps.get(charge.subject, ("", None))
+            if not cap or (charge.subject not in overruns and name not in self._undecidable):
                 continue
-            if charge.subject not in self._caps:
-                return Excess(is_repeat=True)
-            name, cap = self._caps[charge.subject]
             if cap.over == "deny":
-                denying.append(name)
-            elif lack := self._undecidable.get(charge.subject):
+                denying[name] = True
+            elif lack := self._undecidable.get(name):
                 asking[name] = f"The cap {name} cannot count it: {lack}."
             else:
                 used, most, adds = map(_figure, (overruns[charge.subject], charge.most, charge.amount))
                 asking[name] = (
                     f"It would exceed the cap {name}: {used} of {most} is used, and this adds {adds}."
                 )
-        return Excess(denying=tuple(denying), asking=asking)
+        return Excess(denying=tuple(sorted(denying)), asking=dict(sorted(asking.items())))
 
     def _repeat_subjects(self, sent: Json) -> set[str]:
         """It is the same write if any of its forms is. What the model sent outlasts a change to the tool."""
-        if not self._tool.options.repeat_window:
+        tool, context = self._tool, self._context
+        # Without a user a window is one conversation's, where the repeat guard does the work of the default.
+        if not (tool.options.repeat_window if context.user is None else tool.repeat_window):
             return set()
-        as_sent = loosely_canonical(sent) if self._tool.is_remote else canonical(sent)
-        forms = [self._arguments.same_by, self._arguments.fingerprint, as_sent]
-        whose = self._context.tenant, "repeat", self._tool.name, self._value_of("user")
-        return {digest(*whose, form) for form in forms if form is not None}
+        whose = [context.conversation_id] if context.user is None else context.user
+        as_sent = tool.sameness.spelled(sent) if tool.is_remote else canonical(sent)
+        by_name = {
+            name: replace(tool, name=name).check(sent, with_patterns=False) for name in tool.other_names
+        }
+        return {
+            digest(context.tenant, "repeat", name, whose, form)
+            for name, each in (by_name | {tool.name: self._arguments}).items()
+            for form in (each.same_by, each.fingerprint, as_sent)
+        }
 
-    def _value_of(self, source: str) -> Any:
+    def _value_of(self, source: str, fold: bool) -> Any:
         context, (kind, _, path) = self._context, source.partition(".")
-        if kind == "user" and context.user is not None:
-            return context.user
-        if kind in ("user", "conversation"):
-            return [context.conversation_id]  # It is a list, so that no user's id can equal it.
-        return loosely_canonical(context.context.get(path) if kind == "context" else self._argument(path))
+        if kind == "user":
+            return _NO_USER if context.user is None else context.user
+        if kind == "conversation":
+            return [context.conversation_id]
+        value = context.context.get(path) if kind == "context" else self._argument(path)
+        return self._tool.sameness.spelled(folded(value) if fold else value)
 
     def _argument(self, path: str) -> Any:
         return value_at(self._tool.parameters, self._arguments.shown, path)
@@ -127,7 +153,8 @@ def configured_windows(agents: Iterable[Agent]) -> dict[str, float | None]:
     windows: dict[str, float | None] = {}
     for agent in agents:
         for tool in agent.tools.values():
-            windows |= {f"caps.{name}": cap.window for name, cap in agent.caps.get(tool.name, {}).items()}
-            if tool.options.repeat_window:
-                windows[f"tools.{tool.name}"] = tool.options.repeat_window
+            for name, cap in agent.caps.get(tool.name, {}).items():
+                windows |= {f"caps.{each}": cap.window for each in cap.names(name)}
+            if tool.repeat_window:
+                windows |= {f"tools.{each}": tool.repeat_window for each in tool.names}
     return windows

@@ -7,7 +7,7 @@ day is not enough. Two calls are the same if any of these holds:
 2. The earlier call, as the tool received it or as the model sent it, gives this fingerprint today.
 3. One of those two forms does not validate today, and is like this call (see `likeness.py`).
 
-A tool with `same_by` is compared in the same ways, but only by those parameters.
+A write is also compared by just the arguments that count (see `tools/sameness.py`), in the same ways.
 """
 
 import contextlib
@@ -25,7 +25,6 @@ from ninefold.domain.state import ConversationState
 from ninefold.engine.likeness import are_alike, differ_only_in_spelling
 from ninefold.loop.repeats import Repetition
 from ninefold.tools.definition import Arguments, Tool
-from ninefold.tools.paths import value_at
 from ninefold.tools.results import Result, failure, imported_ran
 
 
@@ -128,9 +127,10 @@ class NewCall:
         forms = self.calls.forms(earlier, self.tool)
         if today := {valid.same_by for _, valid in forms if valid}:
             return self.arguments.same_by in today
-        paths, parameters = self.tool.options.same_by or (), self.tool.parameters
-        chosen = {path: value_at(parameters, self.arguments.shown, path) for path in paths}
-        return any(are_alike(form, chosen) for form, _ in forms)
+        chosen = self.tool.sameness.chosen
+        if self.tool.options.same_by:  # Its paths may not be those of the earlier call.
+            return any(are_alike(form, chosen(self.arguments.shown)) for form, _ in forms)
+        return any(are_alike(chosen(form), chosen(self.sent)) for form, _ in forms)
 
 
 def repeated_call(repetition: Repetition, tool: Tool, refused: Collection[int]) -> Result:
@@ -138,7 +138,7 @@ def repeated_call(repetition: Repetition, tool: Tool, refused: Collection[int]) 
     earlier, later = repetition.earlier, repetition.later_writes
     own = [each for each in later if each.tool == earlier.tool]
     said = _excerpt(earlier.result, refused)
-    if earlier.tool not in (tool.name, tool.source_name):
+    if earlier.tool not in (*tool.names, tool.source_name):
         message = (
             f"Not run, so nothing has changed: it may repeat {_call_name(earlier)}, to "
             f"{earlier.tool}, which may be this tool's old name. If that call did something "

@@ -1,13 +1,12 @@
 """Whether two calls ask for the same thing, although a deploy has changed the tool between them."""
 
 import contextlib
-import re
 from collections import Counter
 from collections.abc import Iterator
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
-from ninefold.domain.jsontext import Json, as_object
+from ninefold.domain.jsontext import Json
 
 _Path = tuple[str | int, ...]
 
@@ -40,22 +39,6 @@ def without_spelling(arguments: Json) -> list[str]:
         for path, value in _fields(arguments)
         if value is not None
     )
-
-
-def may_be_renamed(old: Json, new: Json) -> bool:
-    """Given two tools' definitions: have they the same description or parameters, or nearly the same name?"""
-    words = [set(re.findall("[a-z0-9]+", _split_humps(each["name"]))) for each in (old, new)]
-    parameters = [as_object(each["parameters"].get("properties")).keys() for each in (old, new)]
-    return (
-        old["description"] == new["description"]
-        or (bool(parameters[0]) and parameters[0] == parameters[1])
-        or words[0] <= words[1]
-        or words[1] <= words[0]
-    )
-
-
-def _split_humps(name: str) -> str:
-    return re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()
 
 
 def _fields(value: Any, path: _Path = ()) -> Iterator[tuple[_Path, Any]]:

@@ -14,6 +14,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from ninefold.agents.agent import TenantAgent
+from ninefold.agents.renames import may_be_renamed
 from ninefold.domain.entries import CallStarted
 from ninefold.domain.jsontext import Json
 from ninefold.domain.messages import Call
@@ -31,8 +32,7 @@ from ninefold.engine.checkpoints import load_for_guards, load_whole_log
 from ninefold.engine.earlier_calls import EarlierCalls
 from ninefold.engine.guards import UNREAD_MESSAGE, ValidCall, run_guards, unknown_tool
 from ninefold.engine.leased_run import LeasedRun
-from ninefold.engine.likeness import may_be_renamed
-from ninefold.engine.rules import RuleCheck, Ruling, denial
+from ninefold.engine.rules import RuleCheck, Ruling, denial, resolutions_of
 from ninefold.store.runs.caps import Overruns
 from ninefold.telemetry.secrets import Redactor, named_like_secrets
 from ninefold.tools.authoring import Context, Handoff, ToolError
@@ -157,7 +157,12 @@ class Preparation:
         if rules := self._agent.rules.get(tool.name):
             if any(each.reads_history for each in rules):
                 await load_whole_log(self._leased)
-            check = RuleCheck(self._earlier.tools, self._leased.state.finished_calls, self._leased.logger)
+            leased = self._leased
+            reading = partial(
+                resolutions_of, leased.resources.database, leased.conversation, leased.state.writes
+            )
+            resolutions = await leased.retry_while_database_is_down(reading)
+            check = RuleCheck(self._earlier.tools, leased.state.finished_calls, resolutions, leased.logger)
             prepared = replace(
                 prepared, rulings=await check.run(rules, tool, arguments, self.context(call, tool))
             )
@@ -196,8 +201,9 @@ class Preparation:
     async def _names_of(self, tool: Tool) -> set[str]:
         """The tool's name, and those that it may have had before a deploy renamed it."""
         leased = self._leased
-        names = {tool.name} | ({tool.source_name or tool.name} - self._earlier.tools.keys())
-        if not tool.is_read and (missing := self._earlier.writes_of_missing_tools(leased.state)):
+        names = {*tool.names} | ({tool.source_name or tool.name} - self._earlier.tools.keys())
+        may_have_more = not tool.is_read and tool.options.was != []
+        if may_have_more and (missing := self._earlier.writes_of_missing_tools(leased.state)):
             reading = partial(leased.resources.snapshots.get, set(missing.values()))
             then = await leased.retry_while_database_is_down(reading)
             for name, key in missing.items():
@@ -210,13 +216,13 @@ class Preparation:
     def _charges(self, valid: ValidCall) -> Charges | None:
         """A write that is started again after a crash has been charged already."""
         call, tool, caps = valid.call, valid.tool, self._agent.caps.get(valid.tool.name, {})
-        if not (valid.permissions and (caps or tool.options.repeat_window)) or self.started_write(call):
+        if not (valid.permissions and (caps or tool.repeat_window)) or self.started_write(call):
             return None
         charges = Charges(tool, call.arguments or {}, valid.arguments, self.context(call, tool))
-        asked = [each.request.approver for each in self._step.approvals_of(call.position)]
+        approved = [cap for each in self._step.approvals_of(call.position) for cap in each.request.caps]
         for name, cap in caps.items():
-            charges.add_cap(name, cap, valid.permissions.tenant, staff_approved="staff" in asked)
-        return charges
+            charges.add_cap(name, cap, valid.permissions.tenant, approved)
+        return charges if charges.all else None
 
     async def _preview(self, prepared: Prepared) -> Excess:
         if not (charges := prepared.charges):

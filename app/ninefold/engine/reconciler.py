@@ -34,10 +34,11 @@ class Reconciler:
     def __init__(self, resources: Resources) -> None:
         self._resources = resources
         tools = {
-            (agent.name, tool.name): tool
+            (agent.name, name): tool
             for agent in resources.agents.values()
             for tool in agent.tools.values()
-            if tool.reconcile
+            for name in tool.names
+            if tool is resources.reconciling_tool(agent.name, name)
         }
         self._longest_try = max((tool.options.timeout for tool in tools.values()), default=None)
         delays = {key: _first_delay(tool) for key, tool in tools.items()}

@@ -21,7 +21,7 @@ from ninefold.store.runs.write_permissions import WritePermissionReader
 from ninefold.store.webhooks.outbox import Outbox
 from ninefold.telemetry import Telemetry
 from ninefold.telemetry.secrets import Redactor
-from ninefold.tools.definition import Tool
+from ninefold.tools.definition import Tool, tool_named
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,6 @@ class Resources:
         return replace(model, provider=model.provider.with_key(api_key), own_key=True)
 
     def reconciling_tool(self, agent: str, name: str) -> Tool | None:
-        """The agent's tool of that name, if it has a `reconcile` function."""
-        tool = self.agents[agent].tools.get(name) if agent in self.agents else None
+        """The agent's tool that has or had that name, if it has a `reconcile` function."""
+        tool = tool_named(self.agents[agent].tools, name) if agent in self.agents else None
         return tool if tool and tool.reconcile else None

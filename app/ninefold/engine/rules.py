@@ -3,20 +3,24 @@
 import asyncio
 import contextlib
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from ninefold.agents.rules import Rule
-from ninefold.domain.entries import Approver, CallResult, RuleVerdict
+from ninefold.domain.conversation import Conversation
+from ninefold.domain.entries import Approver, CallResult, Fate, RuleVerdict
 from ninefold.domain.jsontext import Json, parse
 from ninefold.domain.messages import plain_text
 from ninefold.domain.runs import FinishedCall
+from ninefold.engine.fates import fate_of
+from ninefold.store.conversations.unknown_outcomes import State, UnknownOutcomes
+from ninefold.store.db.database import Database
 from ninefold.telemetry.logs import Logger
 from ninefold.tools import threads
 from ninefold.tools.authoring import Context, History, PastCall, ToolError
-from ninefold.tools.definition import Arguments, Tool
-from ninefold.tools.results import NOTHING_FOUND, Result, error_code, failure
+from ninefold.tools.definition import Arguments, Tool, tool_named
+from ninefold.tools.results import NOTHING_FOUND, Result, failure, imported_failed, imported_ran
 
 RULE_FAILED = ToolError("rule_failed", "Not run: a rule could not check this call. Tell the user.")
 
@@ -42,6 +46,7 @@ class Ruling:
 class RuleCheck:
     tools: Mapping[str, Tool]  # The agent's, today.
     earlier: Sequence[FinishedCall]
+    resolutions: Mapping[str, State]  # As `resolutions_of` gives them.
     logger: Logger
 
     async def run(
@@ -55,7 +60,7 @@ class RuleCheck:
         # Each rule gets copies of its own, and no `deps`, since a backtest must be free to run it.
         extras = {
             Context: lambda: replace(context, context=copy.deepcopy(context.context), deps=None),
-            History: self._history,
+            History: lambda: self._history(rule),
         }
         try:
             async with asyncio.timeout(tool.options.timeout):
@@ -69,21 +74,48 @@ class RuleCheck:
             return Ruling(rule, error=RULE_FAILED)
         return Ruling(rule, approver)
 
-    def _history(self) -> History:
+    def _history(self, rule: Rule) -> History:
         calls = []
         for earlier in self.earlier:
-            result, text = earlier.result, plain_text(earlier.result.message.get("content"))
-            if result.outcome == "ok" if isinstance(result, CallResult) else error_code(text) is None:
-                calls.append(PastCall(earlier.tool, self._arguments(earlier), _parsed(text)))
+            tool, text = (
+                tool_named(self.tools, earlier.tool),
+                plain_text(earlier.result.message.get("content")),
+            )
+            if (fate := self._fate(earlier, tool, text)) in ("done", "fell_back", "may_have_run"):
+                name = rule.names.get(tool.name, tool.name) if tool else earlier.tool
+                result = None if earlier.result.ran == "unknown" else _parsed(text)
+                calls.append(PastCall(name, _arguments(earlier, tool), result, fate))
         return History(calls)
 
-    def _arguments(self, earlier: FinishedCall) -> Json:
-        """As the tool gets them today; or as the model sent them, if they no longer validate."""
-        sent = copy.deepcopy(earlier.call.arguments or {})
-        with contextlib.suppress(Exception):
-            tool = self.tools[earlier.tool]
-            return tool.named_values(tool.check(sent, with_patterns=False))
-        return sent
+    def _fate(self, earlier: FinishedCall, tool: Tool | None, text: str) -> Fate | None:
+        """None for a read that did not succeed."""
+        result = earlier.result
+        if isinstance(result, CallResult):
+            fate = fate_of(
+                earlier.start, result, self.resolutions.get(result.idempotency_key or "", "unknown")
+            )
+            return fate if result.outcome == "ok" or result.effect not in (None, "read") else None
+        if not imported_failed(text, is_read=tool is None or tool.is_read):
+            return "done"
+        may_have_run = tool and not tool.is_read and imported_ran(text, clean_errors=tool.has_clean_errors)
+        return "may_have_run" if may_have_run else None
+
+
+async def resolutions_of(
+    database: Database, conversation: Conversation, writes: Iterable[FinishedCall]
+) -> dict[str, State]:
+    """By key, what has been found out about those of the writes whose outcome was unknown."""
+    results = (each.result for each in writes if isinstance(each.result, CallResult))
+    keys = [each.idempotency_key for each in results if each.idempotency_key]
+    return await UnknownOutcomes(database, conversation.tenant).states(keys) if keys else {}
+
+
+def _arguments(earlier: FinishedCall, tool: Tool | None) -> Json:
+    """As the tool gets them today; or as the model sent them, if they no longer validate."""
+    sent = copy.deepcopy(earlier.call.arguments or {})
+    with contextlib.suppress(Exception):
+        return tool.named_values(tool.check(sent, with_patterns=False)) if tool else sent
+    return sent
 
 
 def denial(rulings: Sequence[Ruling]) -> Result | None:

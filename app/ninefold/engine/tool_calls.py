@@ -67,10 +67,11 @@ class ToolCalls:
             approver=need.approver,
             summary=self._summary(prepared),
             reason=need.reason,
+            caps=need.caps,
             expires_at=time.time() + self.leased.resources.approval_seconds,
         )
         await self.leased.commit_unless_stopped(request, self.preparation.messages_read(prepared.call))
-        report_approval(self.leased, request, prepared.excess.asking if need.approver == "staff" else ())
+        report_approval(self.leased, request, need.caps)
 
     async def _write(self, prepared: Prepared) -> None:
         charges = prepared.charges.all if prepared.charges else []

@@ -1,7 +1,7 @@
 """Tries today's rules on a conversation's stored calls. It asks no model, and runs no tool."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, replace
 
 from ninefold.agents.agent import Agent
@@ -13,6 +13,7 @@ from ninefold.domain.runs import call_key
 from ninefold.domain.state import ConversationState, apply
 from ninefold.engine.rules import RuleCheck, Ruling
 from ninefold.service import answers
+from ninefold.store.conversations.unknown_outcomes import State
 from ninefold.telemetry.logs import Logger
 from ninefold.telemetry.secrets import Redactor
 from ninefold.tools.authoring import Context
@@ -29,6 +30,7 @@ class Backtest:
     logger: Logger
     redact: Redactor
     tenant_context: Json
+    resolutions: Mapping[str, State]  # Of its unknown outcomes, as they stand today.
 
     async def run(self, log: list[Entry], has_hung_up: Callable[[], Awaitable[bool]]) -> answers.Replay:
         """Each call is judged by what really came before it, even if a rule would have stopped that."""
@@ -72,7 +74,7 @@ class Backtest:
         key = call_key(conversation.id, state.run.id, state.last_reply, call)
         values = state.run.context | self.tenant_context
         context = Context(conversation.tenant, conversation.user, values, conversation.id, key)
-        check = RuleCheck(self.agent.tools, state.finished_calls, self.logger)
+        check = RuleCheck(self.agent.tools, state.finished_calls, self.resolutions, self.logger)
         rulings = await check.run(rules, tool, arguments, context)
         deciding = max(
             rulings, key=lambda each: (bool(each.error), each.approver == "staff", bool(each.approver))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from ninefold.agents.caps import Cap
 from ninefold.domain.jsontext import Json, digest
 from ninefold.domain.messages import Call, calls_of, spoken_text
-from ninefold.tools.definition import Tool, loosely_canonical
+from ninefold.tools.definition import Tool
 from ninefold.tools.paths import value_at, without_path
 
 UNCHANGED = ("same", "both_answered", "equivalent_reply")
@@ -97,7 +97,11 @@ class Comparer:
                 tool = self.tools[call.name]
                 arguments = tool.check(call.arguments)
                 counted = self._counted(tool, arguments.shown) or arguments.fingerprint
-                return _Meaning(counted, arguments.fingerprint, dict(_fields(tool.name, arguments.shown)))
+                return _Meaning(
+                    counted,
+                    arguments.fingerprint,
+                    dict(_fields(tool.name, tool.sameness.spelled(arguments.shown))),
+                )
         as_sent = digest(call.name, call.raw_arguments if call.arguments is None else call.arguments)
         return _Meaning(as_sent, as_sent, {})
 
@@ -111,7 +115,7 @@ class Comparer:
             amounts = [cap.amounts[tool.name] for cap in self.caps.get(tool.name, {}).values()]
             paths = [*same_by, *(each for each in amounts if isinstance(each, str))]
             arguments = {path: value_at(tool.parameters, arguments, path) for path in paths}
-        return digest(tool.name, loosely_canonical(arguments)) if ignored or same_by else None
+        return digest(tool.name, tool.sameness.spelled(arguments)) if ignored or same_by else None
 
 
 def _fields(name: str, value: Any) -> Iterator[tuple[str, Any]]:
@@ -119,4 +123,4 @@ def _fields(name: str, value: Any) -> Iterator[tuple[str, Any]]:
         for key, each in value.items():
             yield from _fields(f"{name}.{key}", each)
     else:
-        yield name, loosely_canonical(value)
+        yield name, value

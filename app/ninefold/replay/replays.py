@@ -5,6 +5,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from ninefold.agents.agent import Agent
 from ninefold.auth.callers import Caller
 from ninefold.domain.conversation import Conversation
+from ninefold.domain.state import fold
+from ninefold.engine.rules import resolutions_of
 from ninefold.engine.worker import Worker
 from ninefold.errors import RequestError
 from ninefold.replay.backtest import Backtest
@@ -90,7 +92,10 @@ class Replays:
         _, chosen = self._chosen(conversation, agent)
         resources = self._worker.resources
         logger = resources.telemetry.logger.bind(conversation_id=conversation_id, replay=True)
-        backtest = Backtest(chosen, conversation, logger, resources.redact, self._caller.tenant.context)
+        resolutions = await resolutions_of(resources.database, conversation, fold(log).writes)
+        backtest = Backtest(
+            chosen, conversation, logger, resources.redact, self._caller.tenant.context, resolutions
+        )
         return await backtest.run(log, has_hung_up)
 
     def _chosen(self, conversation: Conversation, agent: str | None) -> tuple[str, Agent]:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from ninefold.agents.agent import Agent
+from ninefold.agents.agent import Agent, all_caps
 from ninefold.auth.keys import issue_key
 from ninefold.auth.provider_keys import KeyCipher
 from ninefold.domain.jsontext import Json
@@ -107,7 +107,7 @@ class Administration:
         _require_known("agents", change.get("agents", []), self.agents)
         tools = {name for agent in self.agents.values() for name in agent.tools}
         _require_known("tools", change.get("tools", []), tools)
-        caps = {name for agent in self.agents.values() for each in agent.caps.values() for name in each}
+        caps = {each for name, cap in all_caps(self.agents.values()).items() for each in cap.names(name)}
         # A maximum can be lifted even if its cap has left the configuration.
         named = [
             name

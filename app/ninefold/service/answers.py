@@ -6,13 +6,11 @@ from typing import Annotated, Any, Literal
 from pydantic import MISSING, WithJsonSchema
 
 from ninefold.domain.attachments import Kind
-from ninefold.domain.entries import Approver, Cause, Handler, HandoffCause, RuleVerdict, Status
+from ninefold.domain.entries import Approver, Cause, Fate, Handler, HandoffCause, RuleVerdict, Status
 from ninefold.domain.jsontext import Json
 from ninefold.store.conversations.unknown_outcomes import State
 
 Timestamp = Annotated[str, WithJsonSchema({"type": "string", "format": "date-time"})]
-
-Fate = Literal["waiting", "under_way", "done", "fell_back", "not_run", "no_effect", "may_have_run"]
 
 LEFT_OUT: Any = MISSING  # A field with this value is not sent.
 

@@ -12,10 +12,10 @@ from ninefold.domain.entries import (
 from ninefold.domain.messages import Call
 from ninefold.domain.runs import Approval, RunState, StepState
 from ninefold.engine.approvals import TOOL_ASKS
+from ninefold.engine.fates import fate_of
 from ninefold.ids import timestamp
 from ninefold.loop.replies import shown_text
 from ninefold.service import answers
-from ninefold.service.fates import fate_of
 from ninefold.service.views import (
     attachments_answer,
     failure_text,

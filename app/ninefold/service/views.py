@@ -22,11 +22,11 @@ from ninefold.domain.messages import Call, answer_as_json
 from ninefold.domain.runs import RunState, StepState
 from ninefold.domain.state import ConversationState
 from ninefold.engine.approvals import TOOL_ASKS
+from ninefold.engine.fates import fate_of
 from ninefold.ids import timestamp as timestamp
 from ninefold.loop.endings import FAILURES, ceiling_cause
 from ninefold.loop.replies import shown_text
 from ninefold.service import answers
-from ninefold.service.fates import fate_of
 from ninefold.store.conversations.feedback import FROM_USER, Verdict
 from ninefold.store.conversations.unknown_outcomes import State, UnknownOutcome
 from ninefold.store.conversations.writes import Write

@@ -9,6 +9,7 @@ from pydantic_core import to_jsonable_python
 
 from ninefold.domain.entries import Approver as Approver
 from ninefold.domain.entries import Effect as Effect
+from ninefold.domain.entries import Fate
 from ninefold.domain.jsontext import dump, parse
 from ninefold.tools import marks
 
@@ -44,11 +45,12 @@ class Context:
 
 @dataclass(frozen=True)
 class PastCall:
-    """A call that succeeded."""
+    """A call that succeeded, or a write that may have taken effect."""
 
     tool: str
     arguments: Mapping[str, Any]  # Validated, in the form in which a rule gets its own.
-    result: Any  # Parsed, if it is JSON.
+    result: Any  # Parsed, if it is JSON. None if the write's outcome was unknown.
+    fate: Fate = "done"  # Or "may_have_run", or "fell_back".
 
 
 @dataclass(frozen=True)
@@ -105,6 +107,7 @@ def tool(
     max_stuck_threads: int = 32,
     same_by: Sequence[str] | None = None,
     repeat_window: float | None = None,
+    was: Sequence[str] | None = None,
     summary: str | None = None,
     reconcile: Callable[..., Any] | None = None,
     reconcile_after: float | None = None,

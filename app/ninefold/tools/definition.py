@@ -1,12 +1,10 @@
 """A tool as the executor sees it, whatever its source."""
 
-import re
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
-from decimal import Decimal
+from functools import cached_property
 from types import ModuleType
 from typing import Annotated, Any, Literal
 
@@ -17,15 +15,15 @@ from ninefold.domain.jsontext import Json, digest
 from ninefold.loop.repeats import Repeat
 from ninefold.tools.authoring import Approver, Context, Effect
 from ninefold.tools.idempotency import STAND_IN, KeyParameters
-from ninefold.tools.paths import field_names, value_at
+from ninefold.tools.paths import field_names
 from ninefold.tools.patterns import for_providers, time_limit
+from ninefold.tools.sameness import Sameness, canonical
 from ninefold.tools.summaries import fill_summary, summary_paths
 from ninefold.tools.waivers import check_tool_waivers
 
 UNKNOWN = "unknown"  # stands for any tool name that a model made up
 RECONCILE_SECONDS = 86400  # How long `reconcile` is tried for one write.
-
-_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?", re.ASCII)
+REPEAT_WINDOW_SECONDS = 86400
 
 Invoke = Callable[[Context, Json], Awaitable[Any]]
 Lifespan = Callable[[], AbstractAsyncContextManager[Any]]
@@ -91,7 +89,8 @@ class Options(Section):
     max_threads: int = Field(256, ge=1)
     max_stuck_threads: int = Field(32, ge=1)
     same_by: Annotated[list[str] | None, BeforeValidator(_as_list)] = Field(None, min_length=1)
-    repeat_window: float | None = Field(None, gt=0)
+    repeat_window: float | None = Field(None, ge=0)
+    was: Annotated[list[str] | None, BeforeValidator(_as_list)] = None  # An empty list says that it is new.
     summary: Annotated[str, AfterValidator(_fillable)] | None = Field(None, min_length=1)
     reconcile: str | None = Field(None, min_length=1)  # As "file.py:name".
     reconcile_after: float | None = Field(None, ge=0, lt=RECONCILE_SECONDS)
@@ -107,7 +106,7 @@ class Arguments:
     values: Json  # what the tool receives
     shown: Json  # the same as JSON, defaults filled in: what an approver sees
     fingerprint: str  # equal for calls that mean the same
-    same_by: str | None = None  # equal for calls that agree on the tool's `same_by`
+    same_by: str | None = None  # equal for calls that agree on the arguments that count
     given: Json = field(default_factory=dict, compare=False, repr=False)  # before it was validated
 
 
@@ -133,6 +132,23 @@ class Tool:
     rules_beside: tuple[tuple[str, str], ...] = ()  # each rule in its toolset's file, and a tool it names
     module: ModuleType | None = None  # its toolset's, in which the names of exceptions are looked up
     keys: KeyParameters | None = None  # what a write's `parameters` leave out
+    other_names: tuple[str, ...] = ()  # under which its guards are kept too
+    capped_paths: tuple[str, ...] = ()  # the amounts that caps count
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.name, *self.other_names
+
+    @cached_property
+    def sameness(self) -> Sameness:
+        return Sameness(self.name, self.parameters, self.options.same_by, self.capped_paths)
+
+    @property
+    def repeat_window(self) -> float:
+        """0 stands for none."""
+        if self.options.repeat_window is not None:
+            return self.options.repeat_window
+        return REPEAT_WINDOW_SECONDS if self.repeat == "never" and not self.is_read else 0
 
     @property
     def is_read(self) -> bool:
@@ -180,8 +196,9 @@ class Tool:
         if self.keys:
             plain = self.keys.without(plain)
         shown = plain if self.is_remote else to_jsonable_python(plain)
-        chosen = {path: value_at(self.parameters, plain, path) for path in self.options.same_by or ()}
-        same_by = digest(self.name, loosely_canonical(chosen)) if chosen else None
+        same_by = None
+        if self.options.same_by or not self.is_read:
+            same_by = digest(self.name, self.sameness.spelled(self.sameness.chosen(plain)))
         return Arguments(values, shown, digest(self.name, canonical(plain))[:20], same_by, given)
 
     def as_sent(self, arguments: Arguments, key: str | None) -> Arguments:
@@ -195,31 +212,6 @@ class Tool:
         return replace(arguments, values=values, shown=plain if self.is_remote else to_jsonable_python(plain))
 
 
-def canonical(value: Any) -> Any:
-    """One spelling for each value, so that a refund of 10.0 is a repeat of a refund of 10.00."""
-    if isinstance(value, Mapping):
-        return {str(key): canonical(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [canonical(each) for each in value]
-    if isinstance(value, set | frozenset):
-        return sorted(digest(canonical(each)) for each in value)
-    if isinstance(value, float) and value.is_integer():
-        return int(value)
-    if isinstance(value, Decimal):
-        sign, digits, exponent = value.as_tuple()
-        significant = "".join(map(str, digits)).rstrip("0")
-        return [sign, significant, value.adjusted()] if significant else [0, isinstance(exponent, int)]
-    if isinstance(value, datetime) and value.tzinfo:
-        return (value - datetime.fromtimestamp(0, UTC)).total_seconds()
-    return value if isinstance(value, str) else to_jsonable_python(value)
-
-
-def loosely_canonical(value: Any) -> Any:
-    """It also takes "90.00" for 90, and a null field for a missing one."""
-    if isinstance(value, Mapping):
-        return {str(key): loosely_canonical(each) for key, each in value.items() if each is not None}
-    if isinstance(value, list | tuple):
-        return [loosely_canonical(each) for each in value]
-    if type(value) in (int, float) or (isinstance(value, str) and _NUMBER.fullmatch(value)):
-        return canonical(Decimal(value if isinstance(value, str) else repr(value)))
-    return canonical(value)
+def tool_named(tools: Mapping[str, Tool], name: str) -> Tool | None:
+    """The tool that has this name, or else one that has had it."""
+    return tools.get(name) or next((tool for tool in tools.values() if name in tool.other_names), None)

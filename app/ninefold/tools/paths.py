@@ -5,6 +5,8 @@ from typing import Any
 
 from ninefold.domain.jsontext import Json, as_object
 
+_DEEPEST = 6
+
 
 def value_at(parameters: Json, arguments: Any, path: str) -> Any:
     """None if nothing is there."""
@@ -27,6 +29,22 @@ def without_path(parameters: Json, arguments: Json, path: str) -> Json:
 
 def field_names(parameters: Json) -> list[str]:
     return list(_fields(parameters, parameters))
+
+
+def leaves(parameters: Json) -> Iterator[tuple[str, list[Json]]]:
+    """The path and the schemas of each field that names none of its own. It looks inside lists too."""
+
+    def within(schemas: list[Any], keys: tuple[str, ...]) -> Iterator[tuple[str, list[Json]]]:
+        own = list(branches_of(parameters, {"anyOf": schemas}))
+        fields = _fields(parameters, {"anyOf": [*schemas, *(each.get("items") for each in own)]})
+        # A recursive schema is followed until a name comes again.
+        if keys and (not fields or keys[-1] in keys[:-1] or len(keys) == _DEEPEST):
+            yield ".".join(keys), own
+        else:
+            for name, each in fields.items():
+                yield from within(each, (*keys, name))
+
+    return within([parameters], ())
 
 
 def path_fault(parameters: Json, path: str) -> str | None:

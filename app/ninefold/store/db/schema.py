@@ -272,6 +272,9 @@ cap_charges = Table(
     Index("cap_charges_by_subject", "subject", "at"),
 )
 
+# Each cap and write that a replica has started with. A name that is not here may be an old one's new name.
+guard_names = Table("guard_names", metadata, Column("name", Text, primary_key=True))
+
 receipts = Table(
     "receipts",
     metadata,

@@ -1,5 +1,6 @@
-"""SQLite gave an erased conversation's number to the next one. PostgreSQL's sequence never did."""
+"""The names that guards have had, and conversations' numbers that SQLite never uses twice."""
 
+import sqlalchemy as sa
 from alembic import op
 
 revision = "0007"
@@ -7,6 +8,7 @@ down_revision = "0006"
 
 
 def upgrade() -> None:
+    op.create_table("guard_names", sa.Column("name", sa.Text(), primary_key=True))
     connection = op.get_bind()
     if connection.dialect.name != "sqlite":
         return

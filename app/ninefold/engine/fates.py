@@ -3,8 +3,7 @@
 A call that was refused because an earlier one is unknown, for example, also has `outcome_unknown`.
 """
 
-from ninefold.domain.entries import CallResult, CallStarted
-from ninefold.service.answers import Fate
+from ninefold.domain.entries import CallResult, CallStarted, Fate
 from ninefold.store.conversations.unknown_outcomes import State
 from ninefold.tools.results import HANDED_OFF
 

@@ -1,0 +1,46 @@
+"""The names under which guards are stored, for every tenant. Each is "caps.NAME" or "tools.NAME"."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from sqlalchemy import Text, select, type_coerce
+
+from ninefold.domain.jsontext import dump
+from ninefold.prompt.snapshot import Snapshot
+from ninefold.store.db.database import Database
+from ninefold.store.db.dialects import now
+from ninefold.store.db.schema import cap_totals, effects, guard_names, snapshots, tenants
+
+
+@dataclass(frozen=True)
+class GuardNames:
+    database: Database
+
+    async def seen(self) -> set[str]:
+        """Those that some replica has started with."""
+        return {name for (name,) in await self.database.read(select(guard_names))}
+
+    async def add_seen(self, names: Collection[str]) -> None:
+        adding = self.database.insert(guard_names).values([{"name": name} for name in sorted(names)])
+        await self.database.write(adding.on_conflict_do_nothing())
+
+    async def live(self) -> set[str]:
+        """Those under which something still counts, or an outcome is unknown."""
+        counting = select(cap_totals.c.name).where(
+            cap_totals.c.expires_at.is_(None) | (cap_totals.c.expires_at > now())
+        )
+        blocked = select(effects.c.tool).where(effects.c.state == "unknown")
+        return {name for (name,) in await self.database.report("", counting.distinct())} | {
+            f"tools.{name}" for (name,) in await self.database.report("", blocked.distinct())
+        }
+
+    async def own_maxima(self) -> dict[str, Collection[str]]:
+        """By tenant, the caps for which it has a maximum of its own."""
+        has_any = type_coerce(tenants.c.profile, Text).contains('"caps":')
+        rows = await self.database.read(select(tenants.c.id, tenants.c.profile).where(has_any))
+        return {row.id: row.profile.get("caps", ()) for row in rows}
+
+    async def snapshots_with(self, tool: str) -> list[Snapshot]:
+        query = select(snapshots.c.body).where(snapshots.c.body.contains(dump(tool), autoescape=True))
+        found = (Snapshot.from_text(body) for (body,) in await self.database.report("", query))
+        return [each for each in found if each.definition_of(tool)]

@@ -1,0 +1,240 @@
+"""With no option at all, a write is not made twice: not in other words, nor in another conversation."""
+
+from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
+
+import pytest
+
+from ninefold import History, ToolError, rule, tool
+from ninefold.tools.sameness import Sameness
+from tests.support import agui
+from tests.support.bank import cap, fate, obeys, order, payment, pays
+from tests.support.client import at, outcomes, problem
+from tests.support.configs import ruled
+from tests.support.databases import sql
+from tests.support.marks import on_one_database
+from tests.support.model import user
+
+
+@pytest.fixture
+def bare(serve, model):
+    """Starts a replica whose refund has no options, unless some are given."""
+    model.otherwise = obeys
+
+    def start(caps=None, **options):
+        paid = []
+
+        @tool(**options)
+        def refund(order_id: str, amount: Decimal, reason: str = "", currency: str = "EUR") -> str:
+            """Use to refund."""
+            paid.append((order_id, amount))
+            return "Refunded."
+
+        api = serve([refund], caps=caps)
+        api.paid = paid
+        return api
+
+    return start
+
+
+def refunding(order_id="A1", amount=90, **more):
+    return order(("refund", {"order_id": order_id, "amount": amount, **more}))
+
+
+def test_a_reworded_refund_is_paid_once_in_any_of_its_users_conversations(bare):
+    api = bare()
+    run = api.ask(refunding(reason="broken"), user="alice")
+    assert fate(api.say(run, refunding(reason="Broken")).json()) == "repeated_call"
+    assert fate(api.ask(refunding(" a1", "90.00", reason="It broke"), user="alice")) == "repeated_call"
+    assert api.paid == [("A1", 90)]
+    assert fate(api.ask(refunding(amount=5, reason="broken"), user="alice")) == "ok"
+    assert fate(api.ask(refunding(reason="broken"), user="bob")) == "ok"
+
+
+def test_twins_that_two_staff_approve_at_once_are_paid_once(bare):
+    api = bare(approval="staff")
+    runs = [api.ask(refunding(reason=reason), user="alice") for reason in ("broken", "Broken")]
+    with ThreadPoolExecutor() as pool:
+        fates = pool.map(lambda run: fate(api.with_new_key(role="staff").decide(run).json()), runs)
+    assert (sorted(fates), len(api.paid)) == (["ok", "repeated_call"], 1)
+
+
+@on_one_database
+def test_the_window_is_a_day(bare, database):
+    api = bare()
+    api.ask(refunding(), user="alice")
+    for age, outcome in ((86000, "repeated_call"), (500, "ok")):
+        sql(database, f"UPDATE cap_charges SET at = at - {age}")
+        assert fate(api.ask(refunding(), user="alice")) == outcome
+
+
+@on_one_database
+@pytest.mark.parametrize(
+    "options", [{"repeat_window": 0}, {"repeat": "next_turn"}, {"same_by": ["order_id", "reason"]}]
+)
+def test_an_option_relaxes_it(bare, options):
+    api = bare(**options)
+    assert [fate(api.ask(refunding(reason=each), user="alice")) for each in "ab"] == ["ok", "ok"]
+
+
+TEXT = {"type": "string"}
+
+
+@pytest.mark.parametrize(
+    ("name", "fields", "ignored"),
+    [
+        ("refund", "order_id amount reason", "reason"),
+        (
+            "issueRefund",
+            "orderId note_to_payer description reasonCode",
+            "note_to_payer description reasonCode",
+        ),
+        ("refund_and_notify", "order_id message", "message"),
+        ("send_replacement", "order_id address comment", "comment"),
+        ("cancel_subscription", "reason", "reason"),
+        ("create_credit_note", "invoice_id amount memo", "memo"),
+        ("apply_credit", "credit_note credit_note_id", ""),
+        ("erstatten", "bestellung betrag grund", "grund"),
+        ("add_note", "order_id note", ""),
+        ("addRefundComment", "order_id note", ""),
+        ("create_ticket", "description reason", ""),
+        ("send_email", "to message", ""),
+        ("ask_warehouse", "order_id message", ""),
+        ("update_order", "order_id note reason", "reason"),
+        ("hide", "comment_id reason", "reason"),
+    ],
+)
+def test_which_fields_only_explain_a_write(name, fields, ignored):
+    sameness = Sameness(name, {"properties": dict.fromkeys(fields.split(), TEXT)}, None)
+    assert sameness.ignored_paths == ignored.split()
+    assert list(sameness.chosen(dict.fromkeys(fields.split(), "X"))) == sameness.paths
+
+
+def test_an_explanation_is_found_at_any_depth():
+    line = {"properties": {"sku": TEXT, "reason": TEXT}}
+    body = {"properties": {"lines": {"items": line}, "metadata": {"type": "object"}}}
+    sameness = Sameness("refund", {"properties": {"body": body}}, None)
+    given = {"body": {"lines": [{"sku": "k1", "reason": "late"}], "metadata": {"try": "2"}}}
+    assert sameness.chosen(given) == {"body": {"lines": [{"sku": "K1"}]}}
+
+
+@on_one_database
+@pytest.mark.parametrize("options", [{}, {"same_by": ["order_id"]}])
+def test_only_amounts_compare_as_numbers(bare, options):
+    api = bare(
+        {"each": {"amounts": {"refund": "amount"}, "per": ["arguments.order_id"], "max": 100}}, **options
+    )
+    run = api.ask(refunding("1001.1"), user="alice")
+    assert [fate(api.say(run, refunding(each)).json()) for each in ("1001.10", "1001.100")] == ["ok", "ok"]
+
+
+@pytest.mark.parametrize(
+    ("field", "schema", "capped", "is_amount"),
+    [
+        ("amount", TEXT, [], True),
+        ("refundTotal", TEXT, [], True),
+        ("gross", TEXT | {"description": "In euros"}, [], True),
+        ("gross", TEXT, ["gross"], True),
+        ("version", TEXT, [], False),
+        ("price_id", TEXT | {"description": "The price to use"}, [], False),
+    ],
+)
+def test_which_strings_are_amounts(field, schema, capped, is_amount):
+    spelled = Sameness("refund", {"properties": {field: schema}}, None, capped).spelled
+    assert (spelled({field: "2.10"}) == spelled({field: "2.1"})) is is_amount
+    assert spelled({field: "7"}) == spelled({field: 7})
+
+
+@rule("pay")
+def only_once(history: History):
+    if earlier := [each.fate for each in history.calls if each.tool == "pay"]:
+        raise ToolError(earlier[0], "One payment is all that there is.")
+
+
+@pytest.mark.parametrize(("happened", "outcome"), [(True, "done"), (False, "ok")])
+def test_a_rule_sees_a_write_that_was_cut_off_unless_it_did_not_happen(bank, happened, outcome):
+    api = bank(agent=ruled(only_once))
+    run = pays(api, 90, note="cut off")
+    api.post(f"/effects/{api.read('/effects')['items'][0]['id']}", json={"happened": happened})
+    assert fate(api.say(run, order(payment(80))).json()) == outcome
+    assert api.replay(run, mode="rules")["ok"] is not happened
+
+
+@on_one_database
+def test_a_rule_sees_a_write_that_may_have_happened(bank):
+    @rule("look_up")
+    def tells(history: History):
+        raise ToolError("seen", str([(each.tool, each.fate, each.result) for each in history.calls]))
+
+    api = bank(agent=ruled(tells))
+    run = api.ask(order(payment(1, note="refused"), payment(2, note="cut off"), ("look_up", {})))
+    assert api.results(run)[-1]["message"] == "[('pay', 'may_have_run', None)]"
+
+
+def test_staff_are_asked_again_if_a_cap_has_filled_up_while_they_decided(bank):
+    api = bank({"approval": "staff"}, caps={"day": cap(over="staff")})
+    first, *others = (pays(api, 90, account=account) for account in "ABCDE")
+    assert fate(api.decide(first).json()) == "ok"
+    again = [api.decide(run).json() for run in others]
+    assert api.bank.paid == [90]
+    for run in again:
+        assert (
+            run["approvals"][0]["reason"]
+            == "It would exceed the cap day: 90 of 100 is used, and this adds 90."
+        )
+    assert fate(api.decide(again[0]).json()) == "ok"
+
+
+@on_one_database
+def test_an_approval_for_one_cap_does_not_cover_another(bank):
+    api = bank(caps={"own": cap(over="staff", max=10), "all": cap(over="staff", per=[])})
+    waiting = pays(api, 95)
+    pays(api, 10, user="bob")
+    again = api.decide(waiting).json()
+    assert "cap all" in again["approvals"][0]["reason"] and "cap own" not in again["approvals"][0]["reason"]
+    assert fate(api.decide(again).json()) == "ok"
+
+
+@on_one_database
+@pytest.mark.parametrize("amount", [None, -5])
+def test_an_amount_that_cannot_be_read_uses_up_the_cap(bank, amount):
+    api = bank(caps={"day": cap(over="staff")})
+    assert fate(api.decide(pays(api, amount)).json()) == "ok"
+    assert fate(pays(api, 1)) == "staff"
+
+
+def thread(api, name, amount, named=None):
+    client = api.using(api.key)
+    client.headers.update({} if named is None else {"Ninefold-User": named})
+    return agui.run(client, user(order(payment(amount))), thread=name)[-1]["result"]
+
+
+def test_conversations_without_a_user_share_one_room(bank):
+    api = bank(caps={"day": cap()})
+    assert [fate(thread(api, name, 60)) for name in "abc"] == ["ok", "over_cap", "over_cap"]
+    assert fate(pays(api, 60, user=None)) == "over_cap"
+
+
+@on_one_database
+def test_under_a_key_a_thread_has_the_user_of_its_header(bank):
+    api = bank(caps={"day": cap()})
+    runs = [thread(api, "same", 60, name.encode()) for name in ("alice", "Zoë")]
+    assert [(fate(run), api.read(at(run))["user"]) for run in runs] == [("ok", "alice"), ("ok", "Zoë")]
+    assert fate(thread(api, "other", 50, "alice")) == "over_cap"
+    assert api.read(at(thread(api.as_user("bob"), "same", 5, "alice")))["user"] == "bob"
+
+    chat = {"id": "c", "messages": [{"id": "m", "role": "user", "parts": [{"type": "text", "text": "Hi"}]}]}
+    api.post("/agents/support/ai-sdk", json=chat, headers={"Ninefold-User": "alice"})
+    messages = "/agents/support/ai-sdk/c/messages"
+    assert [
+        len(api.get(messages, headers={"Ninefold-User": each}).json()["messages"])
+        for each in ("alice", "bob")
+    ] == [2, 0]
+    problem(api.get(messages, headers={"Ninefold-User": ""}), 422, "invalid_request")
+
+
+def test_a_value_has_one_room_however_it_is_spelt(bare):
+    api = bare({"each": {"amounts": {"refund": "amount"}, "per": ["arguments.currency"], "max": 100}})
+    spellings = ("eur", "EUR", "EUR ", "USD")
+    runs = [api.ask(refunding(f"A{n}", currency=each)) for n, each in enumerate(spellings)]
+    assert list(map(outcomes, runs)) == [["ok"], ["over_cap"], ["over_cap"], ["ok"]]

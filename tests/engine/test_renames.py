@@ -1,0 +1,118 @@
+"""A new name for a tool or a cap keeps its guards, or stops the start."""
+
+import pytest
+
+from ninefold import History, ToolError, rule, tool
+from ninefold.errors import SetupError
+from tests.support.bank import Bank, cap, fate, obeys, order, payment, pays
+from tests.support.client import eventually
+from tests.support.configs import as_module, ruled
+from tests.support.marks import on_one_database
+
+
+def sends(api, amount, user="alice", **more):
+    return api.ask(order(("send", {"amount": amount, **more})), user=user)
+
+
+def with_canary(serve, model, tools, theirs, share=1, **config):
+    """Both sides have `tools`, but the canary has them as the toolset `theirs`."""
+    model.otherwise = obeys
+    return serve(
+        tools,
+        toolsets={"next": theirs},
+        agent={"toolsets": ["shop"], "canary": {"agent": "next", "share": share}},
+        agents={"next": {"toolsets": ["next"]}},
+        **config,
+    )
+
+
+def test_a_canary_that_gives_a_tool_another_name_shares_its_guards_both_ways(serve, model):
+    bank = Bank()
+    theirs = {"python": as_module(bank.tools), "tools": {"pay": {"name": "send"}}}
+    main, canary = (
+        with_canary(serve, model, bank.tools, theirs, each, caps={"day": cap()}) for each in (0, 1)
+    )
+    assert [fate(sends(canary, 5000)), fate(sends(canary, 60)), fate(pays(main, 30))] == [
+        "over_cap",
+        "ok",
+        "ok",
+    ]
+    assert [fate(pays(main, 60)), fate(sends(canary, 30))] == ["repeated_call"] * 2
+    assert fate(pays(main, 20)) == "over_cap"
+    sends(canary, 1, user="bob", note="cut off")
+    assert fate(pays(main, 2, user="bob")) == "outcome_unknown"
+
+
+@on_one_database
+def test_a_canary_with_a_write_of_its_own_in_place_of_a_capped_one_must_say_what_it_is(serve, model):
+    def start(**options):
+        @tool(**options)
+        def send(amount: int) -> str:
+            """Use to wire money."""
+            return "Sent."
+
+        return with_canary(serve, model, Bank().tools, {"python": as_module([send])}, caps={"day": cap()})
+
+    with pytest.raises(SetupError, match=r'toolsets.next.tools.send: .* was = \["pay"\]'):
+        start()
+    assert fate(sends(start(was=["pay"]), 5000)) == "over_cap"
+    assert fate(sends(start(was=[]), 5000)) == "ok"
+
+
+def test_a_renamed_cap_keeps_its_count_and_each_tenants_own_maximum(bank):
+    old = bank(caps={"day": cap()})
+    old.tenant("acme", caps={"day": 10})
+    with pytest.raises(SetupError, match=r'caps.daily: .* the tenant acme .* was = \["day"\]'):
+        bank(caps={"daily": cap()})
+    pays(old, 6)
+    new = bank(caps={"daily": cap(was=["day"])})
+    assert [fate(pays(new, each)) for each in (4000, 5, 3)] == ["over_cap", "over_cap", "ok"]
+    assert fate(pays(old, 2)) == "over_cap"
+    assert fate(pays(new.tenant("acme", caps={"day": 11}), 2)) == "ok"
+
+
+def test_a_cap_that_has_counted_cannot_be_renamed_in_silence_but_can_be_removed(bank):
+    pays(bank(caps={"day": cap(), "unused": cap(amounts={"pay": 0}, per=["context.team"], over="staff")}), 60)
+    pays(bank(caps={"day": cap()}), 60)
+    with pytest.raises(SetupError, match=r'caps.daily: .* still counted. If so, write was = \["day"\]'):
+        bank(caps={"daily": cap()})
+    bank(caps={"unused": cap()})
+    assert fate(pays(bank(caps={"daily": cap(was=[])}), 70)) == "ok"
+
+
+@pytest.mark.parametrize(("user", "note"), [("alice", ""), (None, "cut off")])
+def test_a_write_with_a_live_window_or_an_unknown_outcome_cannot_be_renamed_in_silence(bank, user, note):
+    pays(bank(), 60, user=user, note=note)
+    with pytest.raises(SetupError, match=r'toolsets.shop.tools.pay: send may be .* was = \["pay"\]'):
+        bank({"name": "send"})
+
+
+@on_one_database
+def test_a_write_with_nothing_live_can_be_renamed_and_an_unlike_one_can_take_its_place(bank, serve):
+    @tool
+    def book_a_call(hour: int) -> str:
+        """Use to arrange a phone call."""
+        return "Booked."
+
+    pays(bank(), 60, user=None)
+    assert fate(sends(bank({"name": "send"}), 60)) == "ok"
+    assert fate(serve([book_a_call]).ask(order(("book_a_call", {"hour": 9})))) == "ok"
+
+
+@on_one_database
+def test_was_carries_a_tools_window_cap_rule_and_unknown_outcome(bank):
+    @rule("pay")
+    def only_once(history: History):
+        if any(each.tool == "pay" for each in history.calls):
+            raise ToolError("paid_before", "One payment is all that there is.")
+
+    config, old = {"caps": {"day": cap()}, "agent": ruled(only_once)}, bank(caps={"day": cap()})
+    pays(old, 60)
+    pays(old, 1, user="bob", note="cut off")
+    new = bank({"name": "send", "was": ["pay"]}, **config)
+    assert [fate(sends(new, each)) for each in (60, 50)] == ["repeated_call", "over_cap"]
+    assert fate(sends(new, 2, user="bob")) == "outcome_unknown"
+    assert fate(new.say(sends(new, 5), order(("send", payment(6)[1]))).json()) == "paid_before"
+
+    bank({"name": "send", "was": ["pay"], "reconcile": lambda: True, "reconcile_after": 0})
+    eventually(lambda: not new.read("/effects")["items"])
