@@ -67,7 +67,16 @@ bind = {{ lines = "user" }}
 def test_the_sample_shop_passes_clean_without_a_key(tmp_path):
     config = ROOT / "app/ninefold/demo/ninefold.toml"
     done = ninefold("check", "--strict", "--config", config, cwd=tmp_path, fresh=True)
-    assert (done.returncode, done.stdout, list(tmp_path.iterdir())) == (0, "Nothing found.\n", [])
+    assert (done.returncode, list(tmp_path.iterdir())) == (0, [])
+    assert done.stdout.splitlines() == [
+        "write toolsets.shop.tools.refund_payment",
+        "  Two calls are the same if they agree on: transaction_id, amount.",
+        "  A repeat is refused in its conversation and for 86400 s in all of a user's conversations.",
+        "write toolsets.shop.tools.send_replacement",
+        "  Two calls are the same if they agree on: transaction_id. Ignored: reason.",
+        "  A repeat is refused in its conversation and for 2592000 s in all of a user's conversations.",
+        "Nothing found.",
+    ]
 
 
 def test_each_finding_names_its_place_and_a_fix(tmp_path):

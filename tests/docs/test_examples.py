@@ -86,7 +86,7 @@ def test_the_guide_to_money_works_when_it_is_followed(tmp_path):
     (tmp_path / "ninefold.toml").write_text(base + naming_rules + summary + repeats + naming_reconcile + caps)
     for name, source in {"payments": tools + reconcile, "rules": rules, "test_money": test}.items():
         (tmp_path / f"{name}.py").write_text(source)
-    assert ninefold("check", "--strict", cwd=tmp_path).stdout == "Nothing found.\n"
+    assert ninefold("check", "--strict", cwd=tmp_path).stdout.splitlines()[-1] == "Nothing found."
     assert_tests_pass(tmp_path, 1)
 
 
@@ -144,7 +144,7 @@ def test_the_guide_to_tenants_works_when_it_is_followed(spawn, model, tmp_path):
     assert "The shop is Acme Kettles. These are its own rules:\nReturns are free" in model.instructions
     assert [each["authorization"] for each in model.headers] == ["Bearer ours"] * 2 + ["Bearer theirs"]
     (tmp_path / "ninefold.toml").write_text(config.partition("[agents.support]")[0] + rollout)
-    assert ninefold("check", "--strict", cwd=tmp_path).stdout == "Nothing found.\n"
+    assert ninefold("check", "--strict", cwd=tmp_path).stdout.splitlines()[-1] == "Nothing found."
 
 
 def follow_commands(page, url, **variables):

@@ -18,6 +18,12 @@ from tests.support.marks import on_one_database
 from tests.support.model import Hold
 
 
+@pytest.fixture
+def bank(bank):
+    """These tests repeat a payment to fill a cap, so it has no repeat window unless they give it one."""
+    return lambda options=None, **config: bank({"repeat_window": 0} | (options or {}), **config)
+
+
 def test_three_conversations_on_three_replicas_ask_the_sample_shop_for_90_at_once(
     spawn, model, database, tmp_path
 ):
@@ -38,7 +44,7 @@ def test_three_conversations_on_three_replicas_ask_the_sample_shop_for_90_at_onc
     model.otherwise = all_at_once
     wish = order(("refund_payment", {"transaction_id": "T1003", "amount": 90}))
     with ThreadPoolExecutor(3) as pool:
-        runs = list(pool.map(lambda api: api.ask(wish, user="alice"), clients))
+        runs = list(pool.map(lambda api, user: api.ask(wish, user=user), clients, "abc"))
 
     assert sorted(map(fate, runs)) == ["ok", "staff", "staff"]
     shop = f"sqlite:///{tmp_path}/shop.db"
@@ -93,9 +99,9 @@ def test_a_cap_counts_for_each_subject_and_never_spans_tenants(bank, per, same, 
 
 
 @on_one_database
-@pytest.mark.parametrize(("per", "user"), [(["conversation"], "alice"), (["user"], None)])
-def test_a_conversation_has_room_of_its_own_by_conversation_or_without_a_user(bank, per, user):
-    api = bank(caps={"refunds": cap(per=per)})
+@pytest.mark.parametrize("user", ["alice", None])
+def test_a_cap_per_conversation_gives_each_its_own_room(bank, user):
+    api = bank(caps={"refunds": cap(per=["conversation"])})
     first = pays(api, 60, user=user)
     assert fate(api.say(first, order(payment(61))).json()) == "over_cap"
     assert fate(pays(api, 60, user=user)) == fate(pays(api, 60, user=first["conversation_id"])) == "ok"
@@ -117,8 +123,9 @@ def test_what_cannot_be_counted_is_over_the_cap_and_makes_no_room(bank):
         "the call has no arguments.account.",
     ]
     assert [fate(api.decide(run).json()) for run in waiting] == ["ok"] * 4
-    assert [fate(pays(api, amount, **shop)) for amount in (101, 100)] == ["staff", "ok"]
-    assert fate(pays(bank(caps={"other": cap()}), None)) == "over_cap"
+    assert [fate(pays(api, amount, **shop)) for amount in (101, 1)] == ["staff", "staff"]
+    assert fate(pays(api, 100, account="B", **shop)) == "ok"
+    assert fate(pays(bank(caps={"other": cap(was=[])}), None)) == "over_cap"
 
 
 @pytest.mark.parametrize(
@@ -235,7 +242,7 @@ def test_a_tenants_own_maximum_holds_from_the_next_write(bank):
     assert (fate(waiting), fate(pays(api, 250))) == ("user", "over_cap")
     api.tenant("globex", caps={"refunds": 249.99})
     assert fate(generous.decide(waiting).json()) == "over_cap"
-    for caps in ({"refund": 1}, {"*": 1}, {"refunds": -1}, {"refunds": "1,5"}, {"refunds": None}):
+    for caps in ({"refund": 1}, {"*": 1}, {"refunds": -1}, {"refunds": "1,5"}, {"refund": None}):
         refused = admin.put("/tenants/globex", json={"agents": ["*"], "tools": ["*"], "caps": caps})
         assert "caps" in problem(refused, 422, "invalid_request")["detail"]
 

@@ -8,6 +8,7 @@ from pydantic import AfterValidator
 
 from ninefold import tool
 from tests.support.client import ASYNC, at, outcomes, problem
+from tests.support.configs import as_module
 from tests.support.databases import sql
 from tests.support.marks import on_one_database
 from tests.support.model import Hold, call, calls, says, user
@@ -160,7 +161,9 @@ def test_a_renamed_tool_keeps_its_past(serve, model, shop, first):
     shop.during_refund = raising(*[ConnectionError()] * (first != "ok"))
     model.will(refunding())
     run = serve().ask()
-    new = serve(deployed(one_more_optional, "refund_order"))
+    renamed = deployed(one_more_optional, "refund_order")
+    overrides = {} if first == "ok" else {"refund_order": {"was": ["refund"]}}  # Or it would not start.
+    new = serve([], toolsets={"shop": {"python": as_module(renamed), "tools": overrides}})
     model.will(calls(call("refund_order", {"order_id": "A1"})))
     assert (outcomes(new.say(run).json()), ran) == (["repeated_call" if first == "ok" else first], [])
 

@@ -117,22 +117,22 @@ def test_a_remote_api_gets_it_in_its_query_and_its_body(serve, model, stack, tmp
 def test_a_remote_call_in_another_spelling_is_a_repeat(serve, model, stack, tmp_path):
     stack.callback((upstream := Loopback(lambda _: Raw(200, "{}"))).close)
     text = {"type": ["string", "null"]}
-    fields = {"id": {"type": "number"}, "sum": {"maximum": 99999999999999.99}, "note": text, "phone": text}
+    fields = {"id": {"type": "number"}, "sum": {"maximum": 99999999999999.99}, "email": text, "phone": text}
     body = {"content": {"application/json": {"schema": {"properties": fields}}}}
-    paths = {"/pay": {"post": {"operationId": "pay", "requestBody": body}}}
+    paths = {"/pay": {"post": {"operationId": "update", "requestBody": body}}}
     (tmp_path / "api.json").write_text(json.dumps({"openapi": "3.1.0", "paths": paths}))
-    toolset = {"openapi": "api.json", "base_url": upstream.url, "operations": ["pay"], "shared": True}
+    toolset = {"openapi": "api.json", "base_url": upstream.url, "operations": ["update"], "shared": True}
     expected = {
         '"id":1234567890123456789': "ok",
         '"id":1234567890123456789.0': "repeated_call",
-        '"id":1234567890123456789,"note":null': "repeated_call",
+        '"id":1234567890123456789,"email":null': "repeated_call",
         '"id":1234567890123456788': "ok",
-        '"note":null': "ok",
+        '"email":null': "ok",
         '"phone":null': "ok",
         '"sum":99999999999999.99': "ok",
         '"sum":100000000000000.01': "invalid_params",
     }
-    model.will(calls(*(call("pay", f'{{"body":{{{each}}}}}') for each in expected)))
+    model.will(calls(*(call("update", f'{{"body":{{{each}}}}}') for each in expected)))
     assert outcomes(serve([], toolsets={"api": toolset}).ask()) == list(expected.values())
 
 

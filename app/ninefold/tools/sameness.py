@@ -29,7 +29,7 @@ _AMOUNT = _any_of("amount price total sum fee cost cent value quantity qty betra
 # Words in the names of tools.
 _MONEY = _any_of("refund pay payment payout charge credit transfer cancel return void reimburse compensate")
 _WRITING = _any_of("mail email sms reply ticket feedback review report complaint notify annotate log contact")
-_EDITING = _any_of("update set edit append patch save write")
+_EDITING = _any_of("update change modify set edit append patch save write")
 
 _SAYS_MONEY = re.compile(r"\b(amount|price|euros?|dollars?|money)\b", re.IGNORECASE)
 _NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?", re.ASCII)
@@ -49,6 +49,8 @@ class Sameness:
         self._parameters, self._same_by = parameters, same_by
         fields = dict(leaves(parameters))
         amounts = [*capped, *(path for path, schemas in fields.items() if _is_amount(path, schemas))]
+        # A tool that edits a record may be sent null to clear a field.
+        self._counts_nulls = not (same_by or _EDITING.isdisjoint(words_of(tool)[:1]))
         self._amounts = set(map(_last, amounts))
         self._identifiers = {_last(path) for path in fields if _is_identifier(path)}
         explaining = _explaining_words(words_of(tool), has_amount=bool(amounts))
@@ -77,7 +79,9 @@ class Sameness:
         """As `canonical`, but a null field is a missing one, and an amount of "90.00" is 90."""
         if isinstance(value, Mapping):
             return {
-                str(name): self.spelled(each, str(name)) for name, each in value.items() if each is not None
+                str(name): self.spelled(each, str(name))
+                for name, each in value.items()
+                if each is not None or self._counts_nulls
             }
         if isinstance(value, list | tuple):
             return [self.spelled(each, key) for each in value]

@@ -18,7 +18,6 @@ ABOUT_A_TOOL = (
 ABOUT_AN_AGENT = (
     "unused_rule",
     "large_group",
-    "unfilled_placeholder",
     "canary_without_tenant_instructions",
     "unpriced_model",
     "unpinned_model",
