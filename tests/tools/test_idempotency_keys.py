@@ -94,6 +94,16 @@ def test_a_key_is_filled_in_wherever_it_goes_and_as_its_schema_asks(paying, mode
 
 
 @on_one_database
+def test_paypals_request_id_is_filled_in_with_nothing_configured(serve, model, upstream, data):
+    paypal = {"openapi": str(data / "paypal-payments.openapi.json"), "operations": ["captures.refund"]}
+    api = serve([], toolsets={"paypal": paypal | {"base_url": upstream.url, "shared": True}})
+    model.otherwise = obeys
+    made = [("captures_refund", {"capture_id": "C1", "PayPal-Request-Id": each}) for each in "ab"]
+    assert outcomes(api.ask(order(*made))) == ["ok", "repeated_call"]
+    assert (len(upstream.seen[0][2]["PayPal-Request-Id"]), "Request-Id" in offered(model)) == (32, False)
+
+
+@on_one_database
 def test_other_parameters_stay_the_models(paying, upstream):
     given = {"client_token": "t", "request_id": "r", "original_idempotency_key": "k", "idempotent": "yes"}
     described = dict.fromkeys(given, TEXT) | {
