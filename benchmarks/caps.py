@@ -1,6 +1,8 @@
-"""What a cap costs: beside a plain write, and as the tenant's history grows."""
+"""What a cap and the default repeat window cost: beside a plain write, and as the tenant's history grows."""
 
 import time
+from functools import partial
+from uuid import uuid4
 
 from benchmarks.load import drive
 from benchmarks.report import Report
@@ -19,10 +21,10 @@ def caps(stage: Stage, report: Report) -> None:
         _add_history(server, count)
     query(stage.cluster.url, "CHECKPOINT")
 
-    def cost(server: Server, count: int, clients: int) -> tuple[float, float]:
+    def cost(server: Server, count: int, clients: int, *, has_user: bool = False) -> tuple[float, float]:
         """The CPU of the server and the database together, and the time."""
         cpu, began = server.cpu + stage.database_cpu(server), time.monotonic()
-        drive(server, _writes, count, clients)
+        drive(server, partial(_writes, has_user=has_user), count, clients)
         seconds = time.monotonic() - began
         return server.cpu + stage.database_cpu(server) - cpu, seconds
 
@@ -34,13 +36,21 @@ def caps(stage: Stage, report: Report) -> None:
         cpu, seconds = ratios(few, plain, count, clients)
         report.target("caps", f"CPU of a capped write {title}, to a plain one's", cpu, 1.5)
         report.target("caps", f"Time of a capped write {title}, to a plain one's", seconds, 1.5)
+        cpu = [
+            cost(plain, count, clients, has_user=True)[0] / cost(plain, count, clients)[0]
+            for _ in range(ROUNDS)
+        ]
+        report.target(
+            "caps", f"CPU of a write with a user's repeat window {title}, to a plain one's", cpu, 1.5
+        )
     _, seconds = ratios(many, few, 20, 1)
     report.target("caps", "Time of a capped write, with 100,000 earlier ones to 10,000", seconds, 1.2)
 
 
-async def _writes(session, number: int) -> None:
+async def _writes(session, number: int, *, has_user: bool = False) -> None:
     """A conversation that is nearly all writes: twenty in one step, and then an answer."""
     body = {"messages": [{"role": "user", "content": f"Repay A{number} in 0"}]}
+    body |= {"user": uuid4().hex} if has_user else {}
     async with session.post("/conversations", json=body, raise_for_status=True) as response:
         calls = (await response.json())["tool_calls"]
     assert [call["outcome"] for call in calls] == ["ok"] * 20, calls

@@ -52,7 +52,8 @@ def features(stage: Stage, report: Report) -> None:
 
 
 def _require_all_in_force(stage: Stage, server: Server, receiver: Server, conversations: int) -> None:
-    assert query(server.database, "SELECT count(*) FROM cap_charges") == [(conversations,)]
+    capped = "SELECT count(*) FROM cap_charges JOIN cap_totals USING (subject) WHERE name = 'caps.refunds'"
+    assert query(server.database, capped) == [(conversations,)]
     with server.client() as client:
         verdicts = client.metric("agent_rule_verdicts_total")
     assert verdicts >= conversations, verdicts
