@@ -81,7 +81,7 @@ class Exported:
         return "\n\n".join(map(self._text, messages)) or "Go on."
 
     def _without_secrets(self, context: Any) -> Any:
-        """A run's context holds its tenant's too, where a backend's credential may be kept, at any depth."""
+        """A backend may have posted a credential in the context, at any depth."""
         if isinstance(context, list):
             return list(map(self._without_secrets, context))
         if not isinstance(context, dict):

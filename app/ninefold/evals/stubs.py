@@ -8,7 +8,7 @@ from ninefold.domain.jsontext import Json, as_object, dump
 from ninefold.tools.authoring import Context, Handoff
 from ninefold.tools.definition import Tool
 from ninefold.tools.encoding import encode
-from ninefold.tools.results import HANDED_OFF
+from ninefold.tools.results import HANDED_OFF, Result
 
 
 @dataclass
@@ -32,7 +32,9 @@ class Stubs:
         async def invoke(context: Context, values: Json) -> Any:
             if not self.covers(tool.name):
                 return await tool.invoke(context, values)
-            result = self.results.get(tool.name, {"status": "ok"})
+            if tool.name not in self.results:  # It succeeds, whatever the tool's `succeeds_if` asks for.
+                return Result("ok", '{"status":"ok"}', "yes")
+            result = self.results[tool.name]
             if as_object(result).get("status") == HANDED_OFF:
                 raise Handoff("Its stub hands off.")
             return result if isinstance(result, str) else dump(result, encode)
