@@ -10,9 +10,12 @@ from contextlib import contextmanager
 import asyncpg
 import pytest
 
+from ninefold.store.db.prepared import driver_of
+from ninefold.store.webhooks.deliveries import Deliveries
 from tests.support.client import at, eventually, problem
-from tests.support.databases import sql
+from tests.support.databases import on_database, sql
 from tests.support.loopback import Raw
+from tests.support.marks import on_one_database
 from tests.support.model import user
 from tests.support.receiver import Receiver
 
@@ -33,6 +36,19 @@ def hooked(capped, database, model, stack):
 def flood(api, name, posts=1, messages=2000):
     for _ in range(posts):
         api.ask(messages=[user("Hi")] * messages, user=name)
+
+
+def add_backlog(database, tenant, lane, count):
+    """Events whose retries are due. The tenant and the lane are SQL, in which `n` is the event's number."""
+    body = f"""'{{"data": {{"tenant": "' || {tenant} || '", "user": "' || {lane} || '"}}}}'"""
+    sql(
+        database,
+        f"""WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < {count})
+        INSERT INTO deliveries
+            (id, webhook, tenant, lane, conversation_id, type, body, state, created_at, due_at, tries)
+        SELECT {tenant} || '-' || n, 'backend', {tenant}, {lane}, (SELECT min(id) FROM conversations),
+            'message.created', {body}, 'failed', 0, 1000000 - {count} + n, 3 FROM numbers""",
+    )
 
 
 def first_heard(api, count):
@@ -58,20 +74,30 @@ def test_tenants_and_their_users_share_the_outbox(hooked):
 def test_a_backlog_of_many_users_retries_or_tenants_is_shared_too(hooked, database):
     flood(hooked, "alice", messages=40)
     eventually(lambda: len(hooked.heard()) == 32)
-    for tenant, lane, count in (("'acme'", "'u' || n", 50_000), ("'t' || (n % 20)", "''", 400)):
-        body = f"""'{{"data": {{"tenant": "' || {tenant} || '", "user": "' || {lane} || '"}}}}'"""
-        sql(
-            database,
-            f"""WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < {count})
-            INSERT INTO deliveries
-                (id, webhook, tenant, lane, conversation_id, type, body, state, created_at, due_at, tries)
-            SELECT {tenant} || '-' || n, 'backend', {tenant}, {lane}, (SELECT min(id) FROM conversations),
-                'message.created', {body}, 'failed', 0, 1000000 - {count} + n, 3 FROM numbers""",
-        )
+    add_backlog(database, "'acme'", "'u' || n", 50_000)
+    add_backlog(database, "'t' || (n % 20)", "''", 400)
 
     by_tenant = Counter(tenant for tenant, _ in first_heard(hooked, 400).elements())
 
     assert len(by_tenant) == 21 and min(by_tenant.values()) >= 6 and by_tenant["acme"] < 32 + 60
+
+
+@on_one_database
+def test_a_claim_does_not_read_through_the_backlog(api, database):
+    """It counts SQLite's own steps. SQLite has no statistics to plan by, so it is the one that goes wrong."""
+    steps = []
+    api.ask()
+
+    async def claim(store):
+        async with store.transaction() as connection:
+            await driver_of(connection).set_progress_handler(lambda: steps.append(1), 1000)
+        return await Deliveries(store).claim("backend", 32, 60)
+
+    add_backlog(database, "'acme'", "'alice'", 30_000)
+    add_backlog(database, "'globex'", "'u' || n", 30_000)
+    claimed = on_database(database, claim, connections=1)
+    assert Counter(each.tenant for each in claimed) == {"acme": 16, "globex": 16}
+    assert 0 < len(steps) < 30
 
 
 def test_a_tokens_post_and_a_conversations_entries_have_limits(capped, model):

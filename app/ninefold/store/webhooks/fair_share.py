@@ -45,7 +45,10 @@ def _heads_of_lanes() -> Select[Any, Any]:
 
 _DUE_TENANTS = _due_tenants()
 _HEADS_OF_LANES = _heads_of_lanes()
-_ANY_OF_TENANT = select(_row.id).where(_IS_TENANTS).order_by(_row.lane, _row.due_at).limit(_MOST)
+# Every lane passes its condition. Without it, SQLite would sort the whole backlog instead of using the index.
+_ANY_OF_TENANT = (
+    select(_row.id).where(_IS_TENANTS, _row.lane >= "").order_by(_row.lane, _row.due_at).limit(_MOST)
+)
 
 
 class FairShare:
