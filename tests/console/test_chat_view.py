@@ -20,7 +20,9 @@ def test_a_chat_outlives_a_visit_to_its_timeline_and_marks_a_recovery(demo, visi
     say(page, "Well?")
     expect(page.locator(".user", has_text="Well?")).to_contain_text("queued")
     page.get_by_role("button", name="Approve").click()
-    expect(page.get_by_role("log")).to_contain_text(re.compile(r"refunded 150\.00.*Well\?I am a script"))
+    expect(page.get_by_role("log")).to_contain_text(
+        re.compile(r"Well\?I have refunded 150\.00.*I am a script")
+    )
     expect(page.get_by_text("queued")).to_have_count(0)
     page.get_by_role("link", name="New chat").click()
     expect(page.get_by_role("log")).to_contain_text("The tools are real")

@@ -155,6 +155,7 @@ def test_on_a_page_that_never_reloads_it_asks_before_it_sends(widget, site, page
     api = widget((shop := Shop(approval="user")).tools)
     model.will(*{"consent": [refunding()], "resume": [error(400)]}.get(action, []))
     say(page, "Secret of alice")
+    shows(page, "Secret of alice")
     name = {"message": "Send", "consent": YES, "feedback": "Unhelpful", "resume": "Try again"}[action]
     expect(button := page.get_by_role("button", name=name)).to_be_visible()
     field(page).fill("Refund 5.00 of T1001")
