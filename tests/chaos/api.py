@@ -3,6 +3,7 @@
 import asyncio
 import json
 import random
+from contextlib import suppress
 
 import aiohttp
 
@@ -25,20 +26,37 @@ class Api:
         except (aiohttp.ClientError, TimeoutError):
             return {"code": "no_connection"}
 
-    async def post(self, dice, path, body, key, headers=None):
-        """A third of the time, it sends the request to two replicas at once."""
+    async def post(self, dice, path, body, key, headers=None, may_get=()):
+        """A third of the time, it goes to two replicas at once. `may_get` are codes that count as answers."""
         headers = {"Idempotency-Key": key} | (headers or {})
         for _ in range(_TRIES):
             urls = dice.sample(self._urls, dice.choice([1, 1, 2]))
             self.duplicates += len(urls) - 1
             sending = (self.send(url, "POST", path, headers, json=body) for url in urls)
             for answer in await asyncio.gather(*sending):
-                if "tool_calls" in answer or "code" not in answer:
+                if "tool_calls" in answer or "code" not in answer or answer["code"] in may_get:
                     return answer
                 is_early_release = answer["code"] == "conversation_busy" and path.endswith("/release")
                 assert is_early_release or answer["code"] in _TRY_AGAIN, (path, answer)
             await asyncio.sleep(0.3)
         raise AssertionError(f"{path} was never answered")
+
+    async def stream(self, dice, path, body):
+        """Posts to a protocol's route until one stream has come to its end."""
+        for _ in range(_TRIES):
+            with suppress(aiohttp.ClientError, TimeoutError):
+                url = dice.choice(self._urls) + path
+                async with self._session.post(url, headers=self._headers, json=body) as response:
+                    answer = await response.read()
+                if response.ok:
+                    return
+                assert json.loads(answer)["code"] in _TRY_AGAIN, (path, answer)
+            await asyncio.sleep(0.3)
+        raise AssertionError(f"{path} was never answered")
+
+    async def as_user(self, dice, name):
+        token = await self.post(dice, "/tokens", {"user": name}, f"token {name}")
+        return Api(self._session, self._urls, token["token"])
 
     async def read(self, path, method="GET", **params):
         for _ in range(_TRIES):

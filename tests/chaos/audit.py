@@ -12,12 +12,12 @@ _UNFINISHED = ("running", "awaiting_approval")
 
 
 async def audit(storm, backends):
-    cluster, kinds = storm.faults.cluster, (storm.orders, storm.tabs, storm.desk)
+    cluster, kinds = storm.faults.cluster, (storm.orders, storm.tabs, storm.desk, storm.second_thoughts)
 
     async def is_at_rest():
-        return not (await storm.desk.api.read("/conversations", status="running"))["items"]
+        return not any([(await kind.api.read("/conversations", status="running"))["items"] for kind in kinds])
 
-    await wait_until(is_at_rest)  # Only the desk's customers leave before their runs have ended.
+    await wait_until(is_at_rest)  # Some customers leave before their runs have ended.
     stored, unverified = [], []
     for kind in kinds:
         stored += (own := await kind.api.all("/conversations"))

@@ -10,14 +10,19 @@ from collections import Counter
 from aiohttp import web
 from standardwebhooks import Webhook, WebhookVerificationError
 
-from tests.chaos import desk, money, orders, summaries, tenants
+from tests.chaos import customers, desk, money, orders, summaries, tenants
 from tests.support.judge import judge_mistral
 from tests.support.model import finishing
 from tests.support.receiver import secret
 
 HOOK_SECRET = secret("storm")
 
-_SCRIPTS = {"acme": orders.reply_to, "globex": money.reply_to, "initech": desk.reply_to}
+_SCRIPTS = {
+    "acme": orders.reply_to,
+    "globex": money.reply_to,
+    "initech": desk.reply_to,
+    "umbrella": customers.reply_to,
+}
 
 
 class Backends:

@@ -37,9 +37,9 @@ def _was_paid(ctx: Context):
     return str(link.readlink()) != "null"
 
 
-@tool(reconcile=_was_paid, reconcile_after=0.2, timeout=10)
+@tool(repeat_window=0, reconcile=_was_paid, reconcile_after=0.2, timeout=10)
 async def credit(ctx: Context, pool: str, amount: int):
-    """Has two caps, one for the user and one for the pool."""
+    """Has two caps, one for the user and one for the pool. No window stops its repeats before they do."""
     await _pay(ctx, tool="credit", pool=pool, amount=amount)
 
 

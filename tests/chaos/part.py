@@ -11,13 +11,14 @@ from pathlib import Path
 import aiohttp
 import uvloop
 
-from tests.chaos import desk, money, orders, tenants, webhooks
+from tests.chaos import customers, desk, money, orders, tenants, webhooks
 from tests.chaos.api import Api
 from tests.chaos.audit import audit
 from tests.chaos.backends import HOOK_SECRET, Backends
 from tests.chaos.faults import LEASE, TITLES, Faults
+from tests.chaos.second_thoughts import SecondThoughts
 from tests.chaos.storm import Storm
-from tests.support.client import Client, eventually
+from tests.support.client import TOKEN_SECRET, Client, eventually
 from tests.support.configs import write_config
 from tests.support.postgres import Cluster, find_binaries
 from tests.support.processes import Process
@@ -60,6 +61,7 @@ async def _run(folder, conversations, seed, strikes):
             orders.Orders(tenant("acme"), folder),
             money.Tabs(tenant("globex"), folder),
             desk.Desk(tenant("initech"), cluster.url),
+            SecondThoughts(tenant("umbrella"), folder),
             seed,
         )
         await storm.run(conversations, list(Counter(strikes).elements()))
@@ -74,17 +76,21 @@ def _start(stack, folder, backends_url, database_urls):
         stack.callback((process := Process(folder, fresh=False, **options)).kill)
         return process
 
-    for name in ("payouts.py", "money_tools.py", "desk_tools.py"):
+    for name in ("payouts.py", "money_tools.py", "desk_tools.py", "plain_tools.py"):
         shutil.copy(_HERE / name, folder)
     (folder / "money").mkdir()
     payouts = start(module="payouts").ready()
-    more = orders.CONFIG.format(url=payouts.url) + money.CONFIG + desk.CONFIG
+    more = orders.CONFIG.format(url=payouts.url) + money.CONFIG + desk.CONFIG + customers.CONFIG
     more += webhooks.CONFIG.format(url=backends_url)
     write_config(
         folder, backends_url, (_HERE / "tools.py").read_text(), provider=tenants.PRICES, toolsets=more
     )
     tenants.add_templates_and_canary(folder)
-    settings = {"HOOK_SECRET": HOOK_SECRET, "NINEFOLD_LEASE_SECONDS": LEASE}
+    settings = {
+        "HOOK_SECRET": HOOK_SECRET,
+        "NINEFOLD_LEASE_SECONDS": LEASE,
+        "NINEFOLD_TOKEN_SECRET": TOKEN_SECRET,
+    }
     replicas = [start(NINEFOLD_DATABASE_URL=url, **settings) for url in database_urls]
     return [each.ready() for each in replicas]
 

@@ -7,25 +7,29 @@ import time
 import traceback
 
 from tests.chaos import money
+from tests.chaos.customers import conversations_of
 
 # With many more, a replica that has only a third of a core loses its short leases without any fault.
 CUSTOMERS_AT_ONCE = 48
-TAB_SHARE, DESK_SHARE = 0.3, 0.1  # of the conversations; the others ask for refunds
+# Of the conversations. The others ask for refunds. Those who reload bring the last share to a fifth.
+TAB_SHARE, DESK_SHARE, SECOND_THOUGHTS_SHARE = 0.3, 0.1, 0.18
 
 
 class Storm:
-    def __init__(self, replicas, faults, orders, tabs, desk, seed):
+    def __init__(self, replicas, faults, orders, tabs, desk, second_thoughts, seed):
         self.replicas, self.faults, self.seed = replicas, faults, seed
-        self.orders, self.tabs, self.desk = orders, tabs, desk
+        self.orders, self.tabs, self.desk, self.second_thoughts = orders, tabs, desk, second_thoughts
         self.stranded = []  # what went wrong for each customer who could not go on
         self._places, self._customers = asyncio.Semaphore(CUSTOMERS_AT_ONCE), set()
-        self._numbers = {kind: itertools.count() for kind in (orders, tabs, desk)}
+        self._numbers = {kind: itertools.count() for kind in (orders, tabs, desk, second_thoughts)}
 
     async def run(self, conversations, strikes):
         """Each fault gets an equal share of the customers, who keep coming while it lasts."""
         pools, at_desk = int(conversations * TAB_SHARE / money.PER_POOL), int(conversations * DESK_SHARE)
-        customers = [self.tabs] * pools + [self.desk] * at_desk
-        customers += [self.orders] * (conversations - pools * money.PER_POOL - at_desk)
+        in_doubt = int(conversations * SECOND_THOUGHTS_SHARE)
+        customers = [self.tabs] * pools + [self.desk] * at_desk + [self.second_thoughts] * in_doubt
+        taken = pools * money.PER_POOL + at_desk + conversations_of(in_doubt)
+        customers += [self.orders] * (conversations - taken)
         dice = random.Random(self.seed)
         dice.shuffle(strikes)
         async with asyncio.TaskGroup() as self._tasks:
