@@ -29,7 +29,7 @@ def test_the_answer_appears_when_staff_approve_elsewhere_and_a_message_sent_mean
     eventually(lambda: "user: Thank you" in api.spoken(run))
     page.reload()
     expect(page.get_by_text("Thank you")).to_have_count(1)
-    api.decide(run)
+    api.decide(run, messages_read=True).raise_for_status()
     shows(page, "Thank you", "Refunded.", "You are welcome.")
     expect(page.get_by_text("Thank you")).to_have_count(1)
 
