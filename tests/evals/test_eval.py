@@ -376,5 +376,5 @@ def test_a_summary_counts_in_what_a_case_has_spent(evaluate, model):
 
 def test_a_write_without_a_stub_succeeds_whatever_its_succeeds_if(evaluate):
     more = '[toolsets.shop.tools.refund]\nsucceeds_if = { state = ["paid"] }\n'
-    done = evaluate("cases: [{name: plain, turns: [{say: refund A1 5, calls: refund}]}]", more=more)
+    done = evaluate("- {name: plain, turns: [{say: refund A1 5, calls: refund}]}", more=more)
     assert done.returncode == 0, done.stdout + done.stderr
