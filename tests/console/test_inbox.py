@@ -35,11 +35,11 @@ def test_a_decision_says_what_became_of_its_own_call(api, model, shop, visit, pa
     hold.release()
     for said in ("Approved by Dana.", "It went through.", "The run then failed: provider_rejected"):
         expect(outcome).to_contain_text(said)
-    shop.during_refund = raising(
-        ToolError("closed", "It is closed."), KeyError("after paying"), ConnectionError()
-    )
+    shop.during_refund = raising(ToolError("closed", "It is closed."))
     expect(press(page, "A1", "Approve")).to_contain_text("It failed, and nothing changed.")
+    shop.during_refund = lambda: {"refunded": 100, "error": "receipt_bounced"}
     expect(press(page, "A2", "Approve")).to_contain_text("It may have happened.")
+    shop.during_refund = raising(ConnectionError())
     expect(press(page, "A3", "Refuse")).to_contain_text("It was not run, so nothing changed.")
     expect(outcome := press(page, "A4", "Approve")).to_contain_text("It may have happened.")
     page.get_by_role("button", name="It happened").click()
@@ -69,11 +69,12 @@ def test_approve_waits_for_a_second_click_if_the_card_is_out_of_date(api, model,
     api.say(second, "Stop, do not refund", on_busy="queue")
     press(page, "A2", "Approve")
     expect(page.get_by_role("alert")).to_contain_text("Not approved: the customer has written")
-    shop.during_refund = raising(KeyError("after paying"))
+    shop.during_refund = lambda: {"refunded": 100, "error": "receipt_bounced"}
     api.decide(first)
+    shop.during_refund = lambda: None
     press(page, "A2", "Approve")
     expect(page.get_by_role("alert")).to_contain_text("Not approved: this customer has had another refund")
-    expect(page.locator(".writes")).to_contain_text("tool_failed Refund A1 · it may have run")
+    expect(page.locator(".writes")).to_contain_text("receipt_bounced Refund A1 · it may have run")
     assert shop.refunds == ["A1"]
 
     press(page, "A2", "Approve")

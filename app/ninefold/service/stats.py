@@ -32,6 +32,7 @@ def agent_stats(
 
 def _figures(agent: Agent | None, tally: list[Tally]) -> tenant_answers.RunStats:
     steps: Counter[int] = Counter()
+    cut_off: Counter[int] = Counter()
     failures: Counter[str] = Counter()
     causes: dict[str, int] = dict.fromkeys(CAUSES, 0)
     outcomes: defaultdict[str, Counter[str]] = defaultdict(Counter)
@@ -44,10 +45,12 @@ def _figures(agent: Agent | None, tally: list[Tally]) -> tenant_answers.RunStats
             failures[row.code] += row.number
         if row.cause:
             causes[row.cause] += row.number
+            cut_off[row.steps or 0] += row.number
     return tenant_answers.RunStats(
         max_steps=agent.config.max_steps if agent else None,
         runs=steps.total(),
         steps={str(count): steps[count] for count in sorted(steps)},
+        cut_off={str(count): cut_off[count] for count in sorted(cut_off)},
         failures=dict(failures.most_common()),
         causes=causes,
         tools=[

@@ -79,6 +79,7 @@ class RunStats:
     max_steps: int | None
     runs: int
     steps: dict[str, int]
+    cut_off: dict[str, int]  # Those of `steps` that ended with `step_limit`.
     failures: dict[str, int]
     causes: dict[str, int]
     tools: list[ToolStats]

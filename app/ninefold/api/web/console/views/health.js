@@ -35,7 +35,7 @@ function codes(counts, filter, name) {
   return Object.entries(counts).map(one);
 }
 
-function agentSection({ max_steps, runs, steps, failures, causes, tools, variants }, filter, canary) {
+function agentSection({ max_steps, runs, steps, cut_off, failures, causes, tools, variants }, filter, canary) {
   if (!runs && !tools.length) return h("p.empty", "No runs in this period.");
   const toolRow = ({ tool, calls, errors }) =>
     cells(
@@ -44,13 +44,13 @@ function agentSection({ max_steps, runs, steps, failures, causes, tools, variant
       `${percent(total(errors), calls)} errors`,
       codes(errors, { ...filter, tool }, "tool_code"),
     );
-  const why = `Cut off: ${causes.looping} for making no progress, ${causes.progressing} at the ceiling`;
+  const why = `Cut off, in red: ${causes.looping} for making no progress, ${causes.progressing} at the ceiling`;
   tools.sort((a, b) => total(b.errors) - total(a.errors));
   return [
     h(
       "section.card",
       h("div.row", h("h3", "Runs by their number of steps"), h("span.end", to(filter, count(runs, "run")))),
-      plot(steps, max_steps),
+      plot(steps, cut_off, max_steps),
       h(
         "p.row",
         "Failed runs:",
@@ -83,15 +83,17 @@ function variantRow({ variant, runs, steps, failures, tools }, filter, canary) {
   );
 }
 
-function plot(runsBySteps, ceiling) {
+function plot(runsBySteps, cutOffBySteps, ceiling) {
   const last = Math.max(ceiling ?? 1, ...Object.keys(runsBySteps));
   const most = Math.max(1, ...Object.values(runsBySteps));
   const column = (steps) => {
-    const runs = runsBySteps[steps] ?? 0;
-    const ariaLabel = `${count(runs, "run")} of ${count(steps, "step")}${steps === ceiling ? ", the ceiling" : ""}`;
-    const parts = [runs || "", h("div.bar"), h("div.tick", steps)];
+    const [runs, cutOff] = [runsBySteps[steps] ?? 0, cutOffBySteps[steps] ?? 0];
+    const notes = [steps === ceiling && "the ceiling", cutOff && `${cutOff} cut off`].filter(Boolean);
+    const ariaLabel = [`${count(runs, "run")} of ${count(steps, "step")}`, ...notes].join(", ");
+    const parts = [runs || "", h("div.bar", cutOff > 0 && h("div.cut", { title: `${cutOff} cut off` })), h("div.tick", steps)];
     const item = h(steps === ceiling ? "li.ceiling" : "li", { ariaLabel }, parts);
     item.style.setProperty("--share", runs / most);
+    item.style.setProperty("--cut", cutOff / most);
     return item;
   };
   // Most runs are far below the ceiling, so three or more empty columns in a row become one gap.
