@@ -170,3 +170,21 @@ def test_at_a_limit_staff_still_work_and_the_user_can_decide_stop_and_ask_for_th
     assert alice.say(run, "x" * 900).status_code == 413
     assert api.staff(run, "x" * 20_000).status_code == 201
     assert api.post(at(run, "/release")).status_code == 200
+
+
+def test_what_runs_store_counts(serve, model):
+    alice, model.otherwise = (
+        serve(settings={"max_user_bytes": 300_000}).as_user("alice"),
+        says("Yes. " * 16_000),
+    )
+    count, refusal = until_refused(alice.start, 10)
+    assert (count, problem(refusal, 413, "user_storage_full")["status"]) == (4, 413)
+
+
+def test_comments_count_but_one_that_is_replaced_counts_once(serve):
+    api = serve(settings={"max_user_bytes": 50_000})
+    alice, body = api.as_user("alice"), {"good": False, "comment": "\u00e9" * 2000}
+    runs = [alice.ask() for _ in range(4)]
+    answers = [alice.post(at(run, "/feedback"), json=body) for run in runs[:1] * 5 + runs[1:]]
+    assert [each.status_code for each in answers] == [201] * 6 + [413] * 2
+    assert api.post(at(runs[-1], "/feedback"), json=body).status_code == 201

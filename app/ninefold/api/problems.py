@@ -26,6 +26,7 @@ _AT_A_LIMIT = (
     "body_too_large",
     "body_timeout",
     "conversation_too_large",
+    "user_storage_full",
 )
 _SCHEMA = {
     "title": "Problem",

@@ -88,7 +88,7 @@ class Desk(CommandBase):
             raise not_found("run")
         by = FROM_USER if self.caller.is_user else self.caller.key_id
         verdict = Verdict(run.id, by, good, self._masked_text(conversation, comment), time.time())
-        await Feedback(self._resources.database, conversation).put(verdict)
+        await Feedback(self._resources.database, conversation).put(verdict, self._resources.user_bytes)
         with (metrics := self._resources.telemetry.metrics).harmless():
             label = "good" if good else "bad"
             metrics.feedback.labels(conversation.agent, label).inc()

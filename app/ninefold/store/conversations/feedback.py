@@ -31,14 +31,14 @@ class Feedback:
     database: Database
     conversation: Conversation
 
-    async def put(self, verdict: Verdict, user_bytes: UserBytes | None = None) -> None:
+    async def put(self, verdict: Verdict, user_bytes: UserBytes) -> None:
         values = verdict._asdict() | {"conversation_id": self.conversation.id}
         adding = self.database.insert(feedback).values(values)
         async with self.database.transaction() as connection:
             kept = select(conversations.c.id).where(self._is_this)
             if not await connection.scalar(kept.with_for_update(key_share=True)):
                 raise not_found("conversation")
-            if user_bytes and verdict.given_by == FROM_USER and verdict.comment:
+            if verdict.given_by == FROM_USER and verdict.comment:
                 same = {column.name: values[column.name] for column in feedback.primary_key}
                 earlier = await connection.scalar(select(feedback.c.comment).filter_by(**same))
                 growth = len(dump(verdict.comment)) - len(dump(earlier))

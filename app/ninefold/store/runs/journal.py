@@ -27,10 +27,11 @@ from sqlalchemy import bindparam, insert, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from ninefold.backoff import backoff
-from ninefold.domain.entries import AgentsWord, CallResult, Entry, Step
+from ninefold.domain.entries import AgentsWord, CallResult, Entry, Message, Step
 from ninefold.domain.jsontext import Json
 from ninefold.domain.runs import RunState
 from ninefold.store.conversations.rows import ENTRY, add_entries, is_stored_as
+from ninefold.store.conversations.user_bytes import ENTRY_BYTES
 from ninefold.store.db.batches import Batches
 from ninefold.store.db.database import AnyRow, Database
 from ninefold.store.db.dialects import now
@@ -54,7 +55,9 @@ _LOCK = Prepared(
     .with_for_update(skip_locked=True)
 )
 _ADVANCE = Prepared(
-    update(conversations).where(_row.id == bindparam("which")).values(expires_at=now() + bindparam("lease"))
+    update(conversations)
+    .where(_row.id == bindparam("which"))
+    .values(expires_at=now() + bindparam("lease"), stored_bytes=_row.stored_bytes + bindparam("size"))
 )
 _ADD_UNKNOWN = Prepared(insert(effects))
 _EXPIRE = Prepared(update(conversations).where(_row.id == bindparam("which")).values(expires_at=0))
@@ -119,7 +122,8 @@ class Journal:
                 continue
             new = append.added[row.head - append.head :]
             append.leaves_queue = bool(row.queued and append.run.ending)
-            advances.append(self._advance(append, row))
+            size = ENTRY_BYTES * len(new) + sum([len(each.body) for each in new if isinstance(each, Message)])
+            advances.append(self._advance(append, row) | {"size": size})
             events.append(events_of(conversation, new, append.run.id))
             added += [(row.number, entry) for entry in new]
             variants[row.number] = append.run.start.variant
