@@ -30,7 +30,7 @@ def test_a_follower_on_any_replica_gets_each_event_once_and_can_resume_anywhere(
             lambda f=follower: [data for name, data, _ in f.events if name == "message.queued"]
         )
         assert (queued["content"], queued["client_id"]) == ("two", "mine")
-    api.decide(run)
+    api.decide(run, messages_read=True)
     api.at_rest(run)
     other.staff(run), api.say(run, "three"), other.post(at(run, "/release"))
 
@@ -108,7 +108,7 @@ def test_a_resting_follower_holds_no_state_and_wakes_for_each_kind_of_news(serve
 
     for act, count in [
         (lambda: api.say(run, "two", on_busy="queue"), 3),
-        (lambda: api.decide(run), 12),
+        (lambda: api.decide(run, messages_read=True), 12),
         (lambda: other.staff(run), 14),
         (lambda: api.say(run, "three"), 15),
         (lambda: other.post(at(run, "/release")), 19),

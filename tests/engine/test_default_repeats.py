@@ -6,7 +6,8 @@ from decimal import Decimal
 import pytest
 
 from ninefold import History, ToolError, rule, tool
-from ninefold.tools.sameness import Sameness
+from ninefold.domain.jsontext import digest
+from ninefold.tools.sameness import Sameness, loosely_spelled
 from tests.support import agui
 from tests.support.bank import cap, fate, obeys, order, payment, pays
 from tests.support.client import at, outcomes, problem
@@ -238,3 +239,11 @@ def test_a_value_has_one_room_however_it_is_spelt(bare):
     spellings = ("eur", "EUR", "EUR ", "USD")
     runs = [api.ask(refunding(f"A{n}", currency=each)) for n, each in enumerate(spellings)]
     assert list(map(outcomes, runs)) == [["ok"], ["over_cap"], ["over_cap"], ["ok"]]
+
+
+@pytest.mark.parametrize("order_id", ["a1", "1002.10", "1002.1"])
+def test_what_an_older_release_counted_under_its_spelling_of_a_value_still_counts(bare, database, order_id):
+    api = bare({"each": {"amounts": {"refund": "amount"}, "per": ["arguments.order_id"], "max": 100}})
+    subject = digest("acme", "cap", "each", {"arguments.order_id": loosely_spelled(order_id)})
+    sql(database, f"INSERT INTO cap_totals VALUES ('{subject}', '60', 'caps.each', 1, NULL)")
+    assert [fate(api.ask(refunding(order_id, 30))) for _ in range(2)] == ["ok", "over_cap"]

@@ -56,9 +56,8 @@ def test_repeat_windows_and_the_room_in_caps_still_hold(frozen):
     tried = [
         ("capped", pay("1001", 60, reason="It broke"), "repeated_call"),
         ("more_euros", pay("A3", "70.00", "EUR", reason="It broke"), "repeated_call"),
-        # That release hashed this id as the number 1002.1, which is another order today. So only the whole
-        # call can be recognised, and not a rewording of it.
-        ("euros", pay("1002.10", "70.00", "EUR"), "repeated_call"),
+        # That release hashed this id as the number 1002.1.
+        ("euros", pay("1002.10", "70.00", "EUR", reason="It broke"), "repeated_call"),
         ("windowed", voucher("V1", 15), "repeated_call"),
         ("capped", pay("B1", "20.01"), "over_cap"),  # This is the tenant's own maximum of 80.
         ("capped", pay("B2", 20), "ok"),

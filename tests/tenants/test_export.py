@@ -49,7 +49,7 @@ def test_the_export_has_what_erasure_then_removes_from_the_database_and_no_log_h
     api.say(run, "marked and queued \ud83d\x00", on_busy="queue")
     [waiting] = api.read(f"{PATH}/export")["conversations"]
     assert waiting["queued_entries"][0]["message"] == user("marked and queued \ud83d\x00")
-    api.decide(run, reason="marked reason")
+    api.decide(run, reason="marked reason", messages_read=True)
     api.at_rest(run)
     api.staff(run, "marked by staff")
     api.post(at(run, "/feedback"), json={"good": False, "comment": "marked comment"})

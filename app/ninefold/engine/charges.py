@@ -2,12 +2,14 @@
 
 A write is charged under each name that its cap or its tool has had, and must fit under all of them. So what
 was counted before a rename still counts, and so does what a replica or a canary counts under the old name.
+
+Older releases spelt some values in another way before they hashed them. Such a subject is charged as well,
+but only while something is still counted under it.
 """
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from itertools import product
 from typing import Any
 
 from ninefold.agents.agent import Agent
@@ -19,7 +21,7 @@ from ninefold.tools.authoring import Context
 from ninefold.tools.definition import Arguments, Tool
 from ninefold.tools.paths import value_at
 from ninefold.tools.results import Result, failure
-from ninefold.tools.sameness import canonical, folded
+from ninefold.tools.sameness import canonical, folded, loosely_spelled
 
 _ONE = Decimal(1)
 _NO_USER = [None]  # It is a list, so that no user's id can equal it.
@@ -54,10 +56,8 @@ class Charges:
         self._context = context
         self._caps: dict[str, tuple[str, Cap]] = {}  # By subject.
         self._undecidable: dict[str, str] = {}  # By cap: what the call lacks.
-        self.all = [
-            Charge(context.idempotency_key, subject, _ONE, _ONE, tool.repeat_window, f"tools.{tool.name}")
-            for subject in self._repeat_subjects(sent)
-        ]
+        once = Charge(context.idempotency_key, "", _ONE, _ONE, tool.repeat_window, f"tools.{tool.name}")
+        self.all = _for_each(once, *self._repeat_subjects(sent))
 
     def add_cap(self, name: str, cap: Cap, tenant: Tenant, approved: Collection[str]) -> None:
         """`approved` has the caps that staff were told of when they approved this call."""
@@ -65,9 +65,11 @@ class Charges:
         amount = read_amount(self._argument(where)) if isinstance(where, str) else where
         most = Decimal(next((tenant.caps[each] for each in names if each in tenant.caps), cap.max))
         is_waived = cap.over == "staff" and name in approved
-        # Older releases counted each spelling of a value apart, and those counts must hold too.
-        spellings = [{source: self._value_of(source, fold) for source in cap.per} for fold in (True, False)]
-        lacking = [source for source, value in spellings[0].items() if value in (None, "")]
+        whose, formerly = (
+            {source: self._value_of(source, spell) for source in cap.per}
+            for spell in (lambda value: self._tool.sameness.spelled(folded(value)), loosely_spelled)
+        )
+        lacking = [source for source, value in whose.items() if value in (None, "")]
         if (amount is None or lacking) and not is_waived:
             self._undecidable[name] = (
                 f"the call has no {lacking[0]}"
@@ -83,11 +85,12 @@ class Charges:
             cap.window,
             f"caps.{name}",
         )
-        for subject in {
-            digest(tenant.id, "cap", *each) for each in product(names, spellings)
-        } - self._caps.keys():
-            self._caps[subject] = name, cap
-            self.all.append(charge._replace(subject=subject))
+        subjects, former = (
+            {digest(tenant.id, "cap", each, of) for each in names} for of in (whose, formerly)
+        )
+        for each in _for_each(charge, subjects - self._caps.keys(), former - self._caps.keys()):
+            self._caps[each.subject] = name, cap
+            self.all.append(each)
 
     @property
     def are_decidable(self) -> bool:
@@ -113,34 +116,45 @@ class Charges:
                 )
         return Excess(denying=tuple(sorted(denying)), asking=dict(sorted(asking.items())))
 
-    def _repeat_subjects(self, sent: Json) -> set[str]:
+    def _repeat_subjects(self, sent: Json) -> tuple[set[str], set[str]]:
         """It is the same write if any of its forms is. What the model sent outlasts a change to the tool."""
         tool, context = self._tool, self._context
         # Without a user a window is one conversation's, where the repeat guard does the work of the default.
         if not (tool.options.repeat_window if context.user is None else tool.repeat_window):
-            return set()
+            return set(), set()
         whose = [context.conversation_id] if context.user is None else context.user
         as_sent = tool.sameness.spelled(sent) if tool.is_remote else canonical(sent)
         by_name = {
             name: replace(tool, name=name).check(sent, with_patterns=False) for name in tool.other_names
         }
-        return {
+        subjects = {
             digest(context.tenant, "repeat", name, whose, form)
             for name, each in (by_name | {tool.name: self._arguments}).items()
             for form in (each.same_by, each.fingerprint, as_sent)
         }
+        if not tool.options.same_by:
+            return subjects, set()
+        chosen = loosely_spelled(tool.sameness.chosen(self._arguments.shown))
+        return subjects, {
+            digest(context.tenant, "repeat", name, whose, digest(name, chosen)) for name in tool.names
+        }
 
-    def _value_of(self, source: str, fold: bool) -> Any:
+    def _value_of(self, source: str, spell: Callable[[Any], Any]) -> Any:
         context, (kind, _, path) = self._context, source.partition(".")
         if kind == "user":
             return _NO_USER if context.user is None else context.user
         if kind == "conversation":
             return [context.conversation_id]
-        value = context.context.get(path) if kind == "context" else self._argument(path)
-        return self._tool.sameness.spelled(folded(value) if fold else value)
+        return spell(context.context.get(path) if kind == "context" else self._argument(path))
 
     def _argument(self, path: str) -> Any:
         return value_at(self._tool.parameters, self._arguments.shown, path)
+
+
+def _for_each(charge: Charge, subjects: set[str], former_subjects: set[str]) -> list[Charge]:
+    return [
+        charge._replace(subject=each, is_former=each not in subjects) for each in subjects | former_subjects
+    ]
 
 
 def _figure(amount: Decimal | None) -> str:

@@ -11,7 +11,7 @@ from ninefold.evals.cases import Case, Expectations, ExpectedCall, Turn
 from ninefold.evals.transcript import Called, Line, Said
 from ninefold.tools.definition import Tool
 from ninefold.tools.results import NO_ERROR
-from ninefold.tools.sameness import as_number
+from ninefold.tools.sameness import loosely_spelled
 
 _PLAIN = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"", "*")  # It drops Markdown's emphasis too.
 
@@ -162,4 +162,4 @@ def _holds(given: Any, wanted: Any) -> bool:
         return all(_holds(given.get(name), each) for name, each in wanted.items())
     if isinstance(given, list) and isinstance(wanted, list):
         return len(given) == len(wanted) and all(map(_holds, given, wanted))
-    return bool(as_number(given, is_amount=True) == as_number(wanted, is_amount=True))
+    return bool(loosely_spelled(given) == loosely_spelled(wanted))

@@ -133,10 +133,19 @@ def folded(value: Any) -> Any:
 
 
 def as_number(value: Any, *, is_amount: bool = False) -> Any:
-    """As `canonical`, but "7" is 7. Only an amount loses its last zeros: "1001.10" may be an id."""
+    """As `canonical`, but "7" is 7. Only an amount may have a fraction: "1001.10" may be an id."""
     if isinstance(value, str) and (found := _NUMBER.fullmatch(value)):
-        return canonical(Decimal(value)) if is_amount or not (found[2] or "").endswith("0") else value
+        return canonical(Decimal(value)) if is_amount or not found[2] else value
     return canonical(Decimal(repr(value)) if type(value) in (int, float) else value)
+
+
+def loosely_spelled(value: Any) -> Any:
+    """Every text that reads as a number is taken for an amount, and a null field for a missing one."""
+    if isinstance(value, Mapping):
+        return {str(name): loosely_spelled(each) for name, each in value.items() if each is not None}
+    if isinstance(value, list | tuple):
+        return list(map(loosely_spelled, value))
+    return as_number(value, is_amount=True)
 
 
 def canonical(value: Any) -> Any:

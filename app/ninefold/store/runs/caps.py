@@ -82,6 +82,7 @@ class Charge(NamedTuple):
     most: Decimal | None  # None if staff have approved it, so that it counts whatever the total.
     window: float | None
     name: str  # Of the cap or the tool.
+    is_former: bool = False  # Only an older release can have begun to count under this subject.
 
 
 Overruns = dict[str, Decimal]  # For each subject that would pass its maximum: what it has used already.
@@ -127,8 +128,9 @@ class Caps:
             has_locks = all(each.subject in locked for each in write)
             answers.append(totals.overruns(write) if has_locks else None)
             for each in write if answers[-1] == {} else ():
-                totals.used[each.subject] = _EXACT.add(totals.used[each.subject], each.amount)
-                taken.append(each)
+                if totals.used[each.subject] or not each.is_former:
+                    totals.used[each.subject] = _EXACT.add(totals.used[each.subject], each.amount)
+                    taken.append(each)
         changed = {subject for _, subject in totals.old} | {each.subject for each in taken}
         new_totals = [
             {"subject": subject, "used": str(totals.used[subject]), "window": each.window, "name": each.name}

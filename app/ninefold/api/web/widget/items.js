@@ -38,7 +38,11 @@ function drawMessage(message, { chat, words, focus, edit }) {
   const element = bubble(message.author, message.content, words, attachments);
   const state = message.queued && message.author === "user" ? "queued" : message.state;
   if (state === "failed") {
-    const reasons = { body_too_large: "tooLong", conversation_too_large: "conversationFull" };
+    const reasons = {
+      body_too_large: "tooLong",
+      conversation_too_large: "conversationFull",
+      user_storage_full: "storageFull",
+    };
     if (files) Object.assign(reasons, { body_too_large: "filesTooLarge", invalid_history: "fileNotTaken" });
     const reason = hasLostFiles ? "attachAgain" : (reasons[message.error?.code] ?? "notSent");
     const again = () => (chat.send(message.content, files), focus());

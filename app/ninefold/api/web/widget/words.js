@@ -23,6 +23,7 @@ export const WORDS = {
   notSent: "This message was not sent.",
   tooLong: "This message is too long to send.",
   conversationFull: "This conversation is full. Start a new one, and try again.",
+  storageFull: "There is no room for more of your messages. Please contact us in another way.",
   attach: "Attach a file",
   remove: "Remove",
   photo: "Photo",
