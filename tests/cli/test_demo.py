@@ -78,4 +78,5 @@ def test_the_demos_script_answers_questions_that_come_together_unless_told_to_wa
         return demo.acme.ask(messages=[{"role": "user", "content": text} for text in texts])["reply"]
 
     assert re.fullmatch(r"Payment T1001 .* Payment T1002 .*", reply("Is T1001 paid?", "And T1002?"))
+    assert reply("Refund 5 of T1001", "No, stop!") == "All right, I will do nothing more."
     assert reply("Refund 5 of T1001", "Wait! Is T1001 paid?") == "Payment T1001 is paid (49.90)."

@@ -178,13 +178,15 @@ def test_a_retry_of_what_failed_is_answered_and_may_read_but_not_write(api, mode
     assert (last["status"], outcomes(last), shop.refunds) == ("completed", ["ok", "not_run"], [])
 
 
-@pytest.mark.parametrize("queued", [False, True])
-def test_a_release_does_not_make_the_write_that_the_handoff_stopped(api, shop, slow, queued):
+@pytest.mark.parametrize("writes", ["never", "before", "meanwhile"])
+def test_a_release_does_not_make_the_write_that_the_handoff_stopped(api, shop, slow, writes):
     run = api.start("Refund A1", ASYNC).json()
     slow.reached()
-    if queued:
+    if writes == "before":
         api.say(run, "Hurry up", on_busy="queue")
     api.post(at(run, "/handoff"), json={"reason": "Fraud: do not refund"}).raise_for_status()
+    if writes == "meanwhile":
+        api.say(run, "Hello?")
     api.post(at(run, "/release")).raise_for_status()
 
     assert (outcomes(runs_of(api, run, 2)[1]), shop.refunds) == (["not_run"], [])
@@ -192,10 +194,10 @@ def test_a_release_does_not_make_the_write_that_the_handoff_stopped(api, shop, s
 
 
 @on_one_database
-def test_a_message_from_after_the_handoff_may_lead_to_a_write(api, shop, slow):
+def test_a_message_from_after_staffs_answer_may_lead_to_a_write(api, shop, slow):
     run = api.start("Refund A1", ASYNC).json()
     slow.reached()
-    api.post(at(run, "/handoff"))
+    api.staff(run, "We have checked your account.")
     api.say(run, "Please refund A1")
     api.post(at(run, "/release"))
     assert outcomes(runs_of(api, run, 2)[1]) == ["ok"]

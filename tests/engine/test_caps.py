@@ -44,7 +44,7 @@ def test_three_conversations_on_three_replicas_ask_the_sample_shop_for_90_at_onc
     model.otherwise = all_at_once
     wish = order(("refund_payment", {"transaction_id": "T1003", "amount": 90}))
     with ThreadPoolExecutor(3) as pool:
-        runs = list(pool.map(lambda api, user: api.ask(wish, user=user), clients, "abc"))
+        runs = list(pool.map(lambda api: api.ask(wish), clients))
 
     assert sorted(map(fate, runs)) == ["ok", "staff", "staff"]
     shop = f"sqlite:///{tmp_path}/shop.db"
@@ -125,7 +125,7 @@ def test_what_cannot_be_counted_is_over_the_cap_and_makes_no_room(bank):
     assert [fate(api.decide(run).json()) for run in waiting] == ["ok"] * 4
     assert [fate(pays(api, amount, **shop)) for amount in (101, 1)] == ["staff", "staff"]
     assert fate(pays(api, 100, account="B", **shop)) == "ok"
-    assert fate(pays(bank(caps={"other": cap(was=[])}), None)) == "over_cap"
+    assert fate(pays(bank(caps={"other": cap(was_not=["refunds"])}), None)) == "over_cap"
 
 
 @pytest.mark.parametrize(

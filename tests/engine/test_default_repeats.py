@@ -103,12 +103,79 @@ TEXT = {"type": "string"}
         ("ask_warehouse", "order_id message", ""),
         ("update_order", "order_id note reason", "reason"),
         ("hide", "comment_id reason", "reason"),
+        (
+            "refund",
+            "order_id problem customer_complaint additional_info",
+            "problem customer_complaint additional_info",
+        ),
+        ("issue_ticket_refund", "ticket_id reason", "reason"),
+        ("email_voucher", "to reason", "reason"),
+        ("send_gift_card", "eur message", "message"),
+        ("transfer_money", "amount bank_details", ""),
+        ("donate", "amount cause_id", ""),
+        ("add_invoice_line", "invoice_id amount description", ""),
+        ("add_order_note", "order_id note amount", ""),
+        ("send_sms", "to text max_price", ""),
+        ("report_damage", "order_id quantity description", ""),
+        ("update_product", "sku description price", ""),
+        ("request_callback", "reason", ""),
+        ("tell_driver", "order_id note", ""),
     ],
 )
 def test_which_fields_only_explain_a_write(name, fields, ignored):
     sameness = Sameness(name, {"properties": dict.fromkeys(fields.split(), TEXT)}, None)
     assert sameness.ignored_paths == ignored.split()
     assert list(sameness.chosen(dict.fromkeys(fields.split(), "X"))) == sameness.paths
+
+
+def test_a_description_can_say_that_a_field_explains_and_an_object_never_does():
+    fields = {
+        "story": TEXT | {"description": "Why the customer wants a refund"},
+        "details": {"type": "object", "properties": {"iban": TEXT}},
+        "notes": {"type": "object"},
+    }
+    assert Sameness("refund", {"properties": fields}, None).ignored_paths == ["story"]
+
+
+@pytest.mark.parametrize(
+    ("field", "one", "other", "is_same"),
+    [
+        ("transaction", "t1", "T1 ", True),
+        ("item_ids", ["7", "8"], ["8", "7"], True),
+        ("charge_id", "ch_3Z1a", "ch_3Z1A", False),
+        ("stops", ["Bonn", "Kiel"], ["Kiel", "Bonn"], False),
+        ("name", "anna", "ANNA", False),
+    ],
+)
+def test_which_spellings_name_the_same_thing(field, one, other, is_same):
+    chosen = Sameness("refund", {"properties": {field: {}}}, None).chosen
+    assert (chosen({field: one}) == chosen({field: other})) is is_same
+
+
+@on_one_database
+def test_the_window_tells_targets_in_the_context_apart_and_lets_a_user_sign_in_again(serve, model):
+    @tool
+    def cancel_order(reason: str = "") -> None:
+        """Use to cancel the order that the customer is looking at."""
+
+    @tool
+    def refund(order_id: str) -> None:
+        """Use to refund."""
+
+    @tool
+    def sign_in(email: str) -> None:
+        """Use to sign in."""
+
+    api, model.otherwise = serve([cancel_order, refund, sign_in]), obeys
+    wish = order(
+        ("cancel_order", {}), ("refund", {"order_id": "A1"}), ("sign_in", {"email": "a@example.com"})
+    )
+    visits = [{"order_id": each, "session_id": number} for number, each in enumerate(("A1", "B2", "A1"))]
+    assert [outcomes(api.ask(wish, user="alice", context=each)) for each in visits] == [
+        ["ok", "ok", "ok"],
+        ["ok", "repeated_call", "ok"],
+        ["repeated_call", "repeated_call", "ok"],
+    ]
 
 
 def test_an_explanation_is_found_at_any_depth():

@@ -56,34 +56,78 @@ def test_a_canary_with_a_write_of_its_own_in_place_of_a_capped_one_must_say_what
     with pytest.raises(SetupError, match=r'toolsets.next.tools.send: .* was = \["pay"\]'):
         start()
     assert fate(sends(start(was=["pay"]), 5000)) == "over_cap"
-    assert fate(sends(start(was=[]), 5000)) == "ok"
+    assert fate(sends(start(was_not=["pay"]), 5000)) == "ok"
 
 
 def test_a_renamed_cap_keeps_its_count_and_each_tenants_own_maximum(bank):
     old = bank(caps={"day": cap()})
     old.tenant("acme", caps={"day": 10})
-    with pytest.raises(SetupError, match=r'caps.daily: .* the tenant acme .* was = \["day"\]'):
+    with pytest.raises(SetupError, match=r'caps.daily: .* own maximum .* was = \["day"\]'):
         bank(caps={"daily": cap()})
     pays(old, 6)
     new = bank(caps={"daily": cap(was=["day"])})
     assert [fate(pays(new, each)) for each in (4000, 5, 3)] == ["over_cap", "over_cap", "ok"]
     assert fate(pays(old, 2)) == "over_cap"
     assert fate(pays(new.tenant("acme", caps={"day": 11}), 2)) == "ok"
+    for forgetful in ({"daily": cap()}, {"each_day": cap(was=["day"])}, {"each_day": cap(was_not=["day"])}):
+        with pytest.raises(SetupError, match="may be a new name"):
+            bank(caps=forgetful)
+
+
+@on_one_database
+def test_a_cap_can_be_removed_although_a_tenant_has_its_own_maximum(bank):
+    bank(caps={"day": cap(), "gone": cap()}).tenant("acme", caps={"gone": 10})
+    assert fate(pays(bank(caps={"day": cap()}), 50)) == "ok"
+
+
+@on_one_database
+def test_one_function_shares_its_guards_under_another_agents_name_for_it(serve, model):
+    source, model.otherwise = as_module(Bank().tools), obeys
+    toolsets = {"own": {"python": source}, "other": {"python": source, "tools": {"pay": {"name": "send"}}}}
+    agents = {"support": {"toolsets": ["own"]}, "second": {"toolsets": ["other"]}}
+    api = serve([], toolsets=toolsets, agents=agents, caps={"day": cap()})
+    assert fate(api.ask(order(("send", {"amount": 5000})), agent="second")) == "over_cap"
+
+
+@on_one_database
+def test_a_write_with_new_words_and_one_more_parameter_still_looks_renamed(bank, serve):
+    @tool
+    def reimburse(amount: int, account: str = "A", note: str = "", urgent: bool = False) -> str:
+        """Use to give money back."""
+        return "Done."
+
+    pays(bank(), 60)
+    with pytest.raises(SetupError, match="may be a new name for pay"):
+        serve([reimburse])
+
+
+@on_one_database
+def test_a_canary_may_swap_two_writes_that_only_share_their_order(serve, model):
+    @tool
+    def cancel_order(order_id: str) -> None:
+        """Use to cancel."""
+
+    @tool
+    def resend_invoice(order_id: str) -> None:
+        """Use to send the invoice again."""
+
+    api = with_canary(serve, model, [cancel_order], {"python": as_module([resend_invoice])})
+    assert fate(api.ask(order(("resend_invoice", {"order_id": "A1"})))) == "ok"
 
 
 def test_a_cap_that_has_counted_cannot_be_renamed_in_silence_but_can_be_removed(bank):
     pays(bank(caps={"day": cap(), "unused": cap(amounts={"pay": 0}, per=["context.team"], over="staff")}), 60)
     pays(bank(caps={"day": cap()}), 60)
-    with pytest.raises(SetupError, match=r'caps.daily: .* still counted. If so, write was = \["day"\]'):
+    with pytest.raises(SetupError, match=r'caps.daily: .* still stored. If so, write was = \["day"\]'):
         bank(caps={"daily": cap()})
     bank(caps={"unused": cap()})
-    assert fate(pays(bank(caps={"daily": cap(was=[])}), 70)) == "ok"
+    assert fate(pays(bank(caps={"daily": cap(was_not=["day"])}), 70)) == "ok"
 
 
 @pytest.mark.parametrize(("user", "note"), [("alice", ""), (None, "cut off")])
 def test_a_write_with_a_live_window_or_an_unknown_outcome_cannot_be_renamed_in_silence(bank, user, note):
     pays(bank(), 60, user=user, note=note)
-    with pytest.raises(SetupError, match=r'toolsets.shop.tools.pay: send may be .* was = \["pay"\]'):
+    with pytest.raises(SetupError, match=r'toolsets.shop.tools.pay: may be .* was = \["pay"\]'):
         bank({"name": "send"})
 
 
@@ -110,6 +154,7 @@ def test_was_carries_a_tools_window_cap_rule_and_unknown_outcome(bank):
     pays(old, 60)
     pays(old, 1, user="bob", note="cut off")
     new = bank({"name": "send", "was": ["pay"]}, **config)
+    new.tenant("acme", tools=["pay"])
     assert [fate(sends(new, each)) for each in (60, 50)] == ["repeated_call", "over_cap"]
     assert fate(sends(new, 2, user="bob")) == "outcome_unknown"
     assert fate(new.say(sends(new, 5), order(("send", payment(6)[1]))).json()) == "paid_before"

@@ -120,8 +120,8 @@ def test_a_write_that_a_guard_stopped_is_exported_as_a_try(live, evaluate):
 
 def test_a_secret_in_the_context_is_left_out_and_an_open_approval_is_no_refusal(live, evaluate):
     secrets = {"backend": {"api_token": "tok_live_1"}, "shops": [{"url": "u", "api_token": "tok_live_2"}]}
-    live.tenant("acme", context=secrets | {"currency": "EUR"})
-    exported = live.export(live.ask("refund A1 500"))
+    live.tenant("acme", context={"bank_login": "tok_live_3"})
+    exported = live.export(live.ask("refund A1 500", context=secrets | {"currency": "EUR"}))
     [case] = YAML(typ="safe").load(exported.stdout)
     assert case["context"] == {"backend": {}, "shops": [{"url": "u"}], "currency": "EUR"}
     assert "tok_live" not in exported.stdout

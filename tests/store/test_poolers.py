@@ -113,7 +113,8 @@ def test_what_cannot_work_there_stops_the_start(postgres_url, mode, option, name
 
 
 def test_a_burst_on_two_replicas_fills_two_caps_exactly(bank):
-    replicas = [bank(caps={"each": cap(max=30), "all": cap(per=[], max=100)}) for _ in range(2)]
+    caps = {"each": cap(max=30), "all": cap(per=[], max=100)}
+    replicas = [bank({"repeat_window": 0}, caps=caps) for _ in range(2)]
     with ThreadPoolExecutor(16) as pool:
         runs = list(pool.map(lambda n: pays(replicas[n % 2], 10, user=f"user{n % 5}"), range(30)))
     assert sorted(map(fate, runs)) == ["ok"] * 10 + ["over_cap"] * 20

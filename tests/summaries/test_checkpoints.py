@@ -83,7 +83,7 @@ def test_a_deploy_that_only_changes_a_validator_sees_them_too(serve, model, summ
 def test_a_renamed_tool_is_known_by_its_calls_before_the_checkpoint(start, serve):
     old = start()
     chat(old, run := pays(old, 5))
-    renamed = {"python": as_module(old.bank.tools), "tools": {"pay": {"name": "pay_out"}}}
+    renamed = {"python": as_module(old.bank.tools), "tools": {"pay": {"name": "pay_out", "was": ["pay"]}}}
     new = serve([], toolsets={"bank": renamed}, agent=LIMIT)
     assert tries(new, run, ("pay_out", {"amount": 5})) == ["repeated_call"]
 

@@ -137,7 +137,7 @@ def test_a_missing_context_key_stores_nothing(serve, model, templated, database)
 
     api.tenant("acme", context={"shop": "Acme"})
     model.will(hold := Hold())
-    run = api.as_user("alice", context={"plan": "gold"}).start(headers=ASYNC).json()
+    run = api.start(headers=ASYNC, user="alice", context={"plan": "gold"}).json()
     hold.reached()
     assert model.instructions == "Acme gold"
     api.say(run, "Queued in time", on_busy="queue").raise_for_status()

@@ -23,8 +23,8 @@ class Declined(ValueError):
     pass
 
 
-def answered(status):
-    request = httpx.Request("POST", "http://127.0.0.1/refunds")
+def answered(status, method="POST"):
+    request = httpx.Request(method, "http://127.0.0.1/refunds")
     return httpx.HTTPStatusError("refused", request=request, response=httpx.Response(status, request=request))
 
 
@@ -128,7 +128,8 @@ def test_a_tools_word_holds_after_a_refusal_or_a_failure_to_connect(sandbox, sho
         closed.bind(("127.0.0.1", 0))
         httpx.post(f"http://127.0.0.1:{closed.getsockname()[1]}", trust_env=False)
     opened = sandbox()
-    for fault in (refused.value, handling(TimeoutError(), httpx.ConnectTimeout("x")), answered(429)):
+    unconnected = handling(TimeoutError(), httpx.ConnectTimeout("x"))
+    for fault in (refused.value, unconnected, answered(429), answered(503, "GET")):
         assert ends(opened, shop, handling(fault, TransientError())) == ("ok", "done")
         assert ends(opened, shop, handling(fault, ToolError("no", "No."))) == ("no", "no_effect")
     shop.during_read = raising(handling(TimeoutError(), ToolError("slow", "It is slow.")))

@@ -104,6 +104,20 @@ def test_paypals_request_id_is_filled_in_with_nothing_configured(serve, model, u
 
 
 @on_one_database
+def test_a_key_is_known_by_its_description(paying, upstream):
+    described = {
+        "key": TEXT | {"description": "A unique idempotency key."},
+        "reference_id": TEXT | {"description": "Idempotency token for this refund."},
+        "dedupe_key": TEXT | {"description": "Prevents duplicate refunds."},
+    }
+    api = paying(body(fields(**described)))
+    run = api.ask(order(*(("pay", {"body": dict.fromkeys(described, each)}) for each in "ab")))
+    assert outcomes(run) == ["ok", "repeated_call"]
+    key = api.server.logs("tool_call_started")[0]["idempotency_key"]
+    assert json.loads(upstream.seen[0][3]) == dict.fromkeys(described, key)
+
+
+@on_one_database
 def test_other_parameters_stay_the_models(paying, upstream):
     given = {"client_token": "t", "request_id": "r", "original_idempotency_key": "k", "idempotent": "yes"}
     described = dict.fromkeys(given, TEXT) | {

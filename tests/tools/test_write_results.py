@@ -77,6 +77,9 @@ def test_an_error_is_clean_only_if_the_result_holds_nothing_else(sandbox):
         ({"error": "no", "detail": {"refunded": 90}}, doubtful),
         ({"error": "no", "code": 504}, doubtful),
         ({"error": "no", "message": "The read operation timed out"}, doubtful),
+        ({"error": "no", "message": "HTTP 500 Internal Server Error"}, doubtful),
+        ({"error": "no", "message": "Bad Gateway"}, doubtful),
+        ({"error": "no", "status_code": "502"}, doubtful),
         ({"error": "http_502"}, ("http_502", "may_have_run")),
         ({"error": "no", "message": "é" * 60_000}, ("result_too_large", "may_have_run")),
     ]
@@ -95,6 +98,7 @@ def test_a_result_that_reports_a_failure_is_not_done(sandbox):
             {"error": {"code": 0, "message": ""}},
             {"receipt": {"ok": False}},
             {"status": "cancelled"},
+            {"success": True, "errors": [{"code": "NO_RECEIPT"}]},
             "No error.",
         ),
     ]

@@ -148,7 +148,7 @@ class Agent:
             name
             for name, tool in self.tools.items()
             if tenant.has_agent(serves_as or self.name)
-            and tenant.has_tool(name)
+            and tool.is_granted_to(tenant)
             and (tool.tenants is None or tenant.id in tool.tenants)
         )
         if names not in self._by_tools:

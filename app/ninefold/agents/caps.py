@@ -56,10 +56,11 @@ class Cap(Section):
     window: Annotated[float | None, BeforeValidator(_as_float)] = Field(None, gt=0)
     max: Annotated[Decimal, BeforeValidator(require_amount)]
     over: Literal["deny", "staff"] = "deny"
-    was: list[str] | None = None  # Its earlier names. An empty list says that it is new.
+    was: list[str] = Field(default_factory=list)
+    was_not: list[str] = Field(default_factory=list)
 
     def names(self, name: str) -> tuple[str, ...]:
-        return name, *(self.was or ())
+        return name, *self.was
 
 
 def caps_of(tool: Tool, caps: Mapping[str, Cap]) -> dict[str, Cap]:
@@ -81,7 +82,7 @@ def check_caps(caps: Mapping[str, Cap], tools: Iterable[Tool]) -> None:
     """A cap that names what does not exist would guard nothing, so it stops the start."""
     tools = list(tools)
     for name, cap in caps.items():
-        for old_name in caps.keys() & (cap.was or ()):
+        for old_name in caps.keys() & set(cap.was):
             raise SetupError(f"caps.{name}.was: {old_name} is still a cap; remove one of the two")
         subjects = [each.removeprefix("arguments.") for each in cap.per if each.startswith("arguments.")]
         for tool_name, amount in cap.amounts.items():

@@ -21,7 +21,7 @@ from ninefold.tools.summaries import summary_paths
 
 def checked(tool: Tool, folder: Path) -> Tool:
     """The tool, with its idempotency keys hidden, and with what its options name looked up."""
-    key = f"toolsets.{tool.toolset}.tools.{tool.source_name}"
+    key = tool.table
     tool = _with_clean_exceptions(f"{key}.clean_exceptions", _with_hidden_keys(key, tool))
     options = tool.options
     paths = {"same_by": options.same_by or [], "summary": summary_paths(options.summary or "")}

@@ -38,7 +38,7 @@ def check(
         loaded = read_config(path)
         async with open_agents(loaded, path.parent, Secrets(os.environ, required=False), Metrics()) as agents:
             tools = (tool for agent in agents.values() for tool in agent.tools.values() if not tool.is_read)
-            writes.update((f"toolsets.{tool.toolset}.tools.{tool.source_name}", tool) for tool in tools)
+            writes.update((tool.table, tool) for tool in tools)
             return review(loaded, agents)
 
     try:

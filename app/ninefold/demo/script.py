@@ -16,6 +16,7 @@ HELP = (
     '"Let me speak to a person".\n\nFor failures, try '
     '"Show me a repeat", "Show me the ceiling", "Show me a recovery" or "Show me an unknown outcome".'
 )
+_OBJECTION = re.compile(r"\b(wait|stop|don['\u2019]t)\b", re.IGNORECASE)
 
 
 def reply_to(request: Json) -> Json:
@@ -35,18 +36,26 @@ def reply_to(request: Json) -> Json:
         function = {"name": name, "arguments": json.dumps(arguments)}
         call = {"id": call_id, "type": "function", "function": function, "index": 0}
         return {"role": "assistant", "tool_calls": [call], "content": ""}
-    text = " ".join(dict.fromkeys(map(_sentence, results))) or (
-        "I cannot look that up here." if plan else HELP
-    )
+    otherwise = "I cannot look that up here." if plan else HELP
+    if _OBJECTION.search(questions[-1]):
+        otherwise = "All right, I will do nothing more."
+    text = " ".join(dict.fromkeys(map(_sentence, results))) or otherwise
     return {"role": "assistant", "tool_calls": None, "content": text}
 
 
 def _unanswered(messages: list[Json]) -> range:
     """The numbers of the last questions, which came together. "Wait" takes back those before it."""
     last = first = sum(message["role"] == "user" for message in messages)
-    if not re.search(r"\b(wait|stop|don't)\b", plain_text(messages[-1]["content"]).lower()):
-        while len(messages) > 2 and messages[-3]["role"] == "user" and messages[-2]["content"] == NO_REPLY:
-            first, messages = first - 1, messages[:-2]
+    if not _OBJECTION.search(plain_text(messages[-1]["content"])):
+        for message in reversed(messages[:-1]):
+            if message["role"] == "user":
+                first -= 1
+            elif (
+                message["content"]
+                and message["content"] != NO_REPLY
+                and '"not_run"' not in message["content"]
+            ):
+                break
     return range(first, last + 1)
 
 
@@ -56,6 +65,8 @@ def _plan(questions: list[str]) -> list[tuple[str, Json]]:
     named = [match.upper() for match in re.findall(r"\bt\d+\b", question)]
     earlier = re.findall(r"\bT\d+\b", " ".join(questions).upper())
     about = {"transaction_id": (named or earlier or ["T1001"])[-1]}
+    if _OBJECTION.search(question) and not named:
+        return []
     if re.search(r"\b(person|human|staff|someone|somebody)\b", question):
         return [("transfer_to_staff", {"reason": "The customer asked for a person."})]
     if "ceiling" in question or "repeat" in question:
@@ -106,7 +117,9 @@ def _sentence(result: Any) -> str:
         case {"error": "not_paid"}:
             return "Sorry, I can do that only for a paid order."
         case {"error": "repeated_call"}:
-            return "I asked for the same thing again, and the repeat was refused."
+            return "That was asked for already, so I did not do it again."
+        case {"error": "not_run"}:
+            return "That was stopped, so I have not done it. Ask me again if you still want it."
         case {"error": "outcome_unknown"}:
             return "I cannot tell whether that went through. Our staff will check it."
         case {"error": "denied", "message": message}:

@@ -27,8 +27,8 @@ _ONE = Decimal(1)
 _NO_USER = [None]  # It is a list, so that no user's id can equal it.
 _REPEATED = failure(
     "repeated_call",
-    "Not run: the same request was made for this user a short while ago, perhaps in another conversation. "
-    "It is done, under way or being checked. Tell the user, and do not try again.",
+    "Not run, so nothing has changed: the same request was made for this user a short while ago, perhaps in "
+    "another conversation, and may not run twice. Tell the user, and do not try again.",
 )
 # It gives no figure: the model could repeat it, and a tenant's total is no customer's business.
 _OVER_CAP = failure(
@@ -122,7 +122,9 @@ class Charges:
         # Without a user a window is one conversation's, where the repeat guard does the work of the default.
         if not (tool.options.repeat_window if context.user is None else tool.repeat_window):
             return set(), set()
-        whose = [context.conversation_id] if context.user is None else context.user
+        whose: Any = [context.conversation_id] if context.user is None else context.user
+        if tool.options.repeat_window is None and (target := tool.sameness.target_in(context.context)):
+            whose = [whose, target]
         as_sent = tool.sameness.spelled(sent) if tool.is_remote else canonical(sent)
         by_name = {
             name: replace(tool, name=name).check(sent, with_patterns=False) for name in tool.other_names

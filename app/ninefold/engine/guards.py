@@ -52,7 +52,7 @@ def _tenant_still_has_the_tool(valid: ValidCall) -> Result | None:
         return unknown_tool([])
     return (
         None
-        if tenant.has_tool(valid.tool.name)
+        if valid.tool.is_granted_to(tenant)
         else unknown_tool(list(filter(tenant.has_tool, valid.offered)))
     )
 

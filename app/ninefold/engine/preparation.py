@@ -202,8 +202,7 @@ class Preparation:
         """The tool's name, and those that it may have had before a deploy renamed it."""
         leased = self._leased
         names = {*tool.names} | ({tool.source_name or tool.name} - self._earlier.tools.keys())
-        may_have_more = not tool.is_read and tool.options.was != []
-        if may_have_more and (missing := self._earlier.writes_of_missing_tools(leased.state)):
+        if not tool.is_read and (missing := self._earlier.writes_of_missing_tools(leased.state)):
             reading = partial(leased.resources.snapshots.get, set(missing.values()))
             then = await leased.retry_while_database_is_down(reading)
             for name, key in missing.items():
@@ -211,7 +210,7 @@ class Preparation:
                 old, beside = then[key].definition_of(name), then[key].definition_of(tool.name)
                 if old and not beside and may_be_renamed(old, tool.definition["function"]):
                     names.add(name)
-        return names
+        return names.difference(tool.options.was_not)
 
     def _charges(self, valid: ValidCall) -> Charges | None:
         """A write that is started again after a crash has been charged already."""

@@ -12,11 +12,11 @@ from ninefold.engine.new_starts import new_start
 
 
 def start_for_waiting(
-    state: ConversationState, conversation: Conversation, tenant: Tenant, agent: Agent | None, since: int = -1
+    state: ConversationState, conversation: Conversation, tenant: Tenant, agent: Agent | None, since: int = 0
 ) -> RunStarted:
     """The next entry of a state that needs a run. `since` is the seq of the handoff, if one has just ended.
 
-    The run may write only for a message that came after that handoff, and that nobody has cancelled.
+    The run may not write if it takes up anything that a handoff or a cancel has stopped.
     """
     context, choice = conversation.context, agent.config.tool_choice if agent else "auto"
     if not state.unanswered:  # It goes on with the run that the handoff cut short.
@@ -26,8 +26,8 @@ def start_for_waiting(
         choice = message.tool_choice or choice
         if not message.by_token or message is last_by_token:  # No token lends its context to a later one.
             context = context | (message.context or {})
-    is_asked = any(each.seq > since and not each.stopped for each in state.unanswered)
-    return new_start(state.head, conversation, tenant, agent, context, choice, reads_only=not is_asked)
+    is_stopped = state.is_cut_short or any(each.seq < since or each.stopped for each in state.unanswered)
+    return new_start(state.head, conversation, tenant, agent, context, choice, reads_only=is_stopped)
 
 
 def apply_queue(

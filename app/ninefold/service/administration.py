@@ -105,7 +105,12 @@ class Administration:
 
     def _merged(self, held: Tenant, change: Json) -> Tenant:
         _require_known("agents", change.get("agents", []), self.agents)
-        tools = {name for agent in self.agents.values() for name in agent.tools}
+        tools = {
+            name
+            for agent in self.agents.values()
+            for tool in agent.tools.values()
+            for name in (tool.name, *tool.options.was)
+        }
         _require_known("tools", change.get("tools", []), tools)
         caps = {each for name, cap in all_caps(self.agents.values()).items() for each in cap.names(name)}
         # A maximum can be lifted even if its cap has left the configuration.

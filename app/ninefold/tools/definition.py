@@ -12,9 +12,11 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from pydantic_core import to_jsonable_python
 
 from ninefold.domain.jsontext import Json, digest
+from ninefold.domain.tenant import Tenant
 from ninefold.loop.repeats import Repeat
 from ninefold.tools.authoring import Approver, Context, Effect
 from ninefold.tools.idempotency import STAND_IN, KeyParameters
+from ninefold.tools.meanings import signs_in
 from ninefold.tools.paths import field_names
 from ninefold.tools.patterns import for_providers, time_limit
 from ninefold.tools.sameness import Sameness, canonical
@@ -90,7 +92,8 @@ class Options(Section):
     max_stuck_threads: int = Field(32, ge=1)
     same_by: Annotated[list[str] | None, BeforeValidator(_as_list)] = Field(None, min_length=1)
     repeat_window: float | None = Field(None, ge=0)
-    was: Annotated[list[str] | None, BeforeValidator(_as_list)] = None  # An empty list says that it is new.
+    was: Annotated[list[str], BeforeValidator(_as_list)] = Field(default_factory=list)
+    was_not: Annotated[list[str], BeforeValidator(_as_list)] = Field(default_factory=list)
     summary: Annotated[str, AfterValidator(_fillable)] | None = Field(None, min_length=1)
     reconcile: str | None = Field(None, min_length=1)  # As "file.py:name".
     reconcile_after: float | None = Field(None, ge=0, lt=RECONCILE_SECONDS)
@@ -148,7 +151,20 @@ class Tool:
         """0 stands for none."""
         if self.options.repeat_window is not None:
             return self.options.repeat_window
-        return REPEAT_WINDOW_SECONDS if self.repeat == "never" and not self.is_read else 0
+        return REPEAT_WINDOW_SECONDS if self._has_default_window else 0
+
+    @cached_property
+    def _has_default_window(self) -> bool:
+        """A customer must be able to sign in again in their next conversation."""
+        return self.repeat == "never" and not self.is_read and not signs_in(self.name)
+
+    @property
+    def table(self) -> str:
+        """Its place in the configuration."""
+        return f"toolsets.{self.toolset}.tools.{self.source_name}"
+
+    def is_granted_to(self, tenant: Tenant) -> bool:
+        return any(map(tenant.has_tool, (self.name, *self.options.was)))
 
     @property
     def is_read(self) -> bool:

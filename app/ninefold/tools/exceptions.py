@@ -41,7 +41,9 @@ def may_have_arrived(error: BaseException) -> bool:
     rest = [each for each in chain if not _is_named(each, _NOT_CONNECTED)]
     if len(rest) < len(chain):
         rest = [each for each in rest if type(each).__name__ not in _VAGUE]
-    return any(_is_lost(each) or is_doubtful_status(_status_of(each)) for each in rest)
+    return any(
+        _is_lost(each) or is_doubtful_status(_status_of(each)) for each in rest if not _only_read(each)
+    )
 
 
 def is_doubtful_status(status: object) -> bool:
@@ -75,6 +77,16 @@ def _is_lost(error: BaseException) -> bool:
 
 def _is_named(error: BaseException, names: frozenset[str]) -> bool:
     return any(kind.__name__ in names for kind in type(error).__mro__)
+
+
+def _only_read(error: BaseException) -> bool:
+    """Is it an HTTP answer to a GET? A write often looks something up first."""
+    request = getattr(getattr(error, "response", None), "request", None) or getattr(
+        error, "request_info", None
+    )
+    return getattr(request, "method", None) == "GET" and not getattr(
+        getattr(error, "response", error), "history", ()
+    )
 
 
 def _status_of(error: BaseException) -> int | None:

@@ -21,7 +21,12 @@ _KEY = re.compile(r".*(idempoten(cy|ce|t)(key|token|id)|(paypal|repeatability)re
 _OF_ANOTHER_CALL = re.compile(r"original|previous|prior|parent|target")
 _KEY_IF_SAID = re.compile(r"x?((client)?request(id|token|key)|(client|unique|dedup[a-z]*)(token|key)|nonce)")
 _SAYS_SO = re.compile(
-    r"idempotenc[ey]|idempotent (key|token|id)|(ensure|make)[^.]* idempotent", re.IGNORECASE
+    r"idempotenc[ey]|idempotent (key|token|id)|(ensure|make)[^.]* idempotent"
+    r"|(prevent|detect|avoid)\w* duplicat",
+    re.IGNORECASE,
+)
+_IS_CALLED_SO = re.compile(
+    r"\W*((an?|the|your|optional|unique) )*idempotency[ _-](key|token)\b(?! of)", re.IGNORECASE
 )
 
 
@@ -86,11 +91,12 @@ class KeyParameters:
         }
 
     def _is_key(self, name: str, field: Any) -> bool:
-        if not (_is_key_name(name) or _KEY_IF_SAID.fullmatch(_plain(name))):
-            return False
         limits = self._limits(field)
-        is_said = _is_key_name(name) or _SAYS_SO.search(limits.get("description", ""))
-        return bool(is_said) and limits.get("type") not in ("boolean", "object", "array")
+        description = str(limits.get("description", ""))
+        is_said = _KEY_IF_SAID.fullmatch(_plain(name)) and _SAYS_SO.search(description)
+        is_called_so = _IS_CALLED_SO.match(description) and not _OF_ANOTHER_CALL.match(_plain(name))
+        is_key = _is_key_name(name) or is_said or is_called_so
+        return bool(is_key) and limits.get("type") not in ("boolean", "object", "array")
 
     def _limits(self, field: Any) -> Json:
         branches = (each for each in self._branches(field) if each.get("type") != "null")

@@ -17,7 +17,11 @@ _DESCRIPTIONS = (
     *("error", "message", "msg", "detail", "details", "description", "reason", "hint", "title", "type"),
     *("code", "errorcode", "errortype", "errormessage", "errordescription", "statuscode", "field", "param"),
 )
-_NO_ANSWER = re.compile(r"time[d ]?[ _-]?out|connection[ _-](reset|lost|closed|aborted|error)", re.IGNORECASE)
+_NO_ANSWER = re.compile(
+    r"time[d ]?[ _-]?out|connection[ _-](reset|lost|closed|aborted|error)"
+    r"|bad[ _-]gateway|server[ _-](error|disconnected)|(http|status|code)\W{0,3}_?5\d\d\b|^5\d\d$",
+    re.IGNORECASE,
+)
 
 
 def object_in(text: str) -> Json:
@@ -37,6 +41,8 @@ def error_text(result: Json) -> str | None:
 def reports_failure(result: Json) -> bool:
     fields = _fields(result)
     error, errors = fields.get("error"), fields.get("errors")
+    if any(fields.get(name) is True for name in _FLAGS):  # Some APIs put warnings, or a code of 0, there.
+        error, errors = error_text(result), None
     return (
         (any(error.values()) if isinstance(error, dict) else bool(error))
         or (isinstance(errors, list | dict) and bool(errors))

@@ -1,7 +1,7 @@
 """What makes two calls of a tool the same.
 
 A model that asks for the same refund again seldom uses the same words. So unless a write has `same_by`, its
-explanation does not count, and neither does the case of an identifier. Fields are known by their names.
+explanation does not count, and neither does the way in which an identifier is typed.
 """
 
 import re
@@ -13,32 +13,12 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from ninefold.domain.jsontext import Json, digest
+from ninefold.tools import meanings
+from ninefold.tools.meanings import is_identifier, last_key
 from ninefold.tools.paths import leaves, value_at
 
-
-def _any_of(words: str) -> frozenset[str]:
-    return frozenset(words.split())
-
-
-# Words in the names of fields, in the singular.
-_WHY = _any_of("reason why cause justification explanation rationale grund begruendung motif motivo raison")
-_NOTE = _any_of("note comment memo remark narrative kommentar notiz bemerkung commentaire comentario nota")
-_CONTENT = _any_of("description message detail text summary metadata")
-_IDENTIFIER = _any_of("id uuid number no nr code ref reference sku order invoice email currency")
-_AMOUNT = _any_of("amount price total sum fee cost cent value quantity qty betrag montant importe monto")
-# Words in the names of tools.
-_MONEY = _any_of("refund pay payment payout charge credit transfer cancel return void reimburse compensate")
-_WRITING = _any_of("mail email sms reply ticket feedback review report complaint notify annotate log contact")
-_EDITING = _any_of("update change modify set edit append patch save write")
-
-_SAYS_MONEY = re.compile(r"\b(amount|price|euros?|dollars?|money)\b", re.IGNORECASE)
 _NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?", re.ASCII)
-
-
-def words_of(name: str) -> list[str]:
-    """Of a name in snake case or camel case, without a plural's "s"."""
-    spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()
-    return [word.removesuffix("s") for word in re.findall("[a-z0-9]+", spaced)]
+_LIKE_AN_ID = re.compile(r"\s*(?=[\w-]*\d)[\w-]{1,64}\s*")
 
 
 class Sameness:
@@ -48,32 +28,44 @@ class Sameness:
         """`capped` has the paths that caps count as amounts."""
         self._parameters, self._same_by = parameters, same_by
         fields = dict(leaves(parameters))
-        amounts = [*capped, *(path for path, schemas in fields.items() if _is_amount(path, schemas))]
+        amounts = [*capped, *(path for path, schemas in fields.items() if meanings.is_amount(path, schemas))]
+        self._amounts = set(map(last_key, amounts))
+        self._identifiers = set(filter(is_identifier, fields))
+        self._ignored = meanings.explanations(tool, fields, capped)
         # A tool that edits a record may be sent null to clear a field.
-        self._counts_nulls = not (same_by or _EDITING.isdisjoint(words_of(tool)[:1]))
-        self._amounts = set(map(_last, amounts))
-        self._identifiers = {_last(path) for path in fields if _is_identifier(path)}
-        explaining = _explaining_words(words_of(tool), has_amount=bool(amounts))
-        texts = (path for path in fields if path not in amounts and not _is_flag(fields[path]))
-        self._ignored = {key for path in texts for key in path.split(".") if _explains(key, explaining)}
-        self.paths = list(same_by or (path for path in fields if self._ignored.isdisjoint(path.split("."))))
+        self._counts_nulls = not same_by and meanings.edits_a_record(tool)
+        self.paths = list(same_by or (path for path in fields if path not in self._ignored))
         counted = tuple(f"{path}." for path in self.paths)
         self.ignored_paths = [path for path in fields if not f"{path}.".startswith(counted)]
+        # Such a tool can only learn from the context what it is to act on.
+        self._lacks_a_target = all(
+            meanings.is_amount(path, fields[path]) or meanings.is_choice(path, fields[path])
+            for path in fields.keys() - self._ignored
+        )
 
     def chosen(self, arguments: Any) -> Any:
         """The part of the arguments that counts."""
         if self._same_by:
             return {path: value_at(self._parameters, arguments, path) for path in self._same_by}
-        return self._essence(arguments)
+        return self._essence(arguments, ())
 
-    def _essence(self, value: Any, key: str = "") -> Any:
+    def _essence(self, value: Any, keys: tuple[str, ...]) -> Any:
         if isinstance(value, Mapping):
-            return {
-                name: self._essence(each, name) for name, each in value.items() if name not in self._ignored
-            }
+            inner = {name: (*keys, str(name)) for name in value}
+            counted = (name for name, path in inner.items() if ".".join(path) not in self._ignored)
+            return {name: self._essence(value[name], inner[name]) for name in counted}
+        is_id = ".".join(keys) in self._identifiers
         if isinstance(value, list | tuple):
-            return [self._essence(each, key) for each in value]
-        return folded(value) if key in self._identifiers else value
+            items = [self._essence(each, keys) for each in value]
+            return sorted(items, key=repr) if is_id else items
+        if isinstance(value, str) and (is_id or _LIKE_AN_ID.fullmatch(value)):
+            return folded(value) if value.islower() else value.strip()  # In mixed case, the case may matter.
+        return value
+
+    def target_in(self, context: Mapping[str, Any]) -> Json:
+        """What the context says of the thing that a call acts on, if its arguments say nothing of it."""
+        keys = filter(meanings.names_a_target, context) if self._lacks_a_target else ()
+        return {key: as_number(context[key]) for key in keys}
 
     def spelled(self, value: Any, key: str = "") -> Any:
         """As `canonical`, but a null field is a missing one, and an amount of "90.00" is 90."""
@@ -85,46 +77,9 @@ class Sameness:
             }
         if isinstance(value, list | tuple):
             return [self.spelled(each, key) for each in value]
-        return as_number(value, is_amount=_last(key) in self._amounts or _is_amount(key, []))
-
-
-def _last(path: str) -> str:
-    return path.rpartition(".")[2]
-
-
-def _is_identifier(path: str) -> bool:
-    return not _IDENTIFIER.isdisjoint(words_of(path)[-1:])
-
-
-def _is_flag(schemas: list[Json]) -> bool:
-    return any(each.get("type") == "boolean" for each in schemas)
-
-
-def _is_amount(path: str, schemas: list[Json]) -> bool:
-    words = words_of(_last(path))
-    if _is_identifier(path) or not (_WHY | _NOTE | _CONTENT).isdisjoint(words[-1:]):
-        return False
-    is_described_so = any(
-        each.get("type") == "number" or _SAYS_MONEY.search(str(each.get("description"))) for each in schemas
-    )
-    return is_described_so or not _AMOUNT.isdisjoint(words)
-
-
-def _explaining_words(tool: list[str], *, has_amount: bool) -> frozenset[str]:
-    """The words that make a field an explanation. There are none for a tool such as `add_note`."""
-    if has_amount or not _MONEY.isdisjoint(tool[:1]):
-        return _WHY | _NOTE | _CONTENT
-    if not (_WHY | _NOTE | _CONTENT | _WRITING).isdisjoint(tool) and "credit" not in tool:
-        return frozenset()
-    if not _EDITING.isdisjoint(tool[:1]):
-        return _WHY
-    return _WHY | _NOTE if _MONEY.isdisjoint(tool) else _WHY | _NOTE | _CONTENT
-
-
-def _explains(key: str, explaining: frozenset[str]) -> bool:
-    """`reason_code` does, but `comment_id` and `credit_note` name something."""
-    found = explaining.intersection(words := words_of(key))
-    return bool(found & _WHY) or (bool(found) and not _is_identifier(key) and "credit" not in words)
+        has_fraction = isinstance(value, str) and "." in value
+        is_amount = has_fraction and (last_key(key) in self._amounts or meanings.is_amount(key))
+        return as_number(value, is_amount=is_amount)
 
 
 def folded(value: Any) -> Any:

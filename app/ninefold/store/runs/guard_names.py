@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import partial
 
 from sqlalchemy import Text, select, type_coerce
 
@@ -17,7 +18,7 @@ class GuardNames:
     database: Database
 
     async def seen(self) -> set[str]:
-        """Those that some replica has started with."""
+        """Those that some replica has started with, and each of their renames, as in "caps.NEW was OLD"."""
         return {name for (name,) in await self.database.read(select(guard_names))}
 
     async def add_seen(self, names: Collection[str]) -> None:
@@ -25,20 +26,16 @@ class GuardNames:
         await self.database.write(adding.on_conflict_do_nothing())
 
     async def live(self) -> set[str]:
-        """Those under which something still counts, or an outcome is unknown."""
-        counting = select(cap_totals.c.name).where(
-            cap_totals.c.expires_at.is_(None) | (cap_totals.c.expires_at > now())
-        )
-        blocked = select(effects.c.tool).where(effects.c.state == "unknown")
-        return {name for (name,) in await self.database.report("", counting.distinct())} | {
-            f"tools.{name}" for (name,) in await self.database.report("", blocked.distinct())
+        """Those under which something still counts, an outcome is unknown, or a tenant has a maximum."""
+        expiry, read = cap_totals.c.expires_at, partial(self.database.report, "")
+        counting = select(cap_totals.c.name).where(expiry.is_(None) | (expiry > now())).distinct()
+        blocked = select(effects.c.tool).where(effects.c.state == "unknown").distinct()
+        profiles = select(tenants.c.profile).where(type_coerce(tenants.c.profile, Text).contains('"caps":'))
+        return {
+            *(name for (name,) in await read(counting)),
+            *(f"tools.{name}" for (name,) in await read(blocked)),
+            *(f"caps.{name}" for (profile,) in await read(profiles) for name in profile.get("caps", ())),
         }
-
-    async def own_maxima(self) -> dict[str, Collection[str]]:
-        """By tenant, the caps for which it has a maximum of its own."""
-        has_any = type_coerce(tenants.c.profile, Text).contains('"caps":')
-        rows = await self.database.read(select(tenants.c.id, tenants.c.profile).where(has_any))
-        return {row.id: row.profile.get("caps", ()) for row in rows}
 
     async def snapshots_with(self, tool: str) -> list[Snapshot]:
         query = select(snapshots.c.body).where(snapshots.c.body.contains(dump(tool), autoescape=True))
