@@ -119,8 +119,7 @@ class Charges:
     def _repeat_subjects(self, sent: Json) -> tuple[set[str], set[str]]:
         """It is the same write if any of its forms is. What the model sent outlasts a change to the tool."""
         tool, context = self._tool, self._context
-        # Without a user a window is one conversation's, where the repeat guard does the work of the default.
-        if not (tool.options.repeat_window if context.user is None else tool.repeat_window):
+        if not tool.repeat_window_for(context.user):
             return set(), set()
         whose: Any = [context.conversation_id] if context.user is None else context.user
         if tool.options.repeat_window is None and (target := tool.sameness.target_in(context.context)):

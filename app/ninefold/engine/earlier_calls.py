@@ -25,6 +25,7 @@ from ninefold.domain.state import ConversationState
 from ninefold.engine.likeness import are_alike, differ_only_in_spelling
 from ninefold.loop.repeats import Repetition
 from ninefold.tools.definition import Arguments, Tool
+from ninefold.tools.meanings import is_identifier
 from ninefold.tools.results import Result, failure, imported_ran
 
 
@@ -94,9 +95,10 @@ class NewCall:
             return True
         if earlier.tool not in self.names:
             return False
-        if self.arguments.same_by and self._agrees_on_same_by(earlier):
-            return True
         is_fresh = self.calls.is_fresh(earlier, self.tool)
+        may_agree = self.arguments.same_by and not (is_fresh and self._lacks_an_id(earlier))
+        if may_agree and self._agrees_on_same_by(earlier):
+            return True
         if is_fresh and not self.tool.is_remote and self._lacks_a_word(earlier.reply.body):
             return False
         sent = earlier.call.arguments
@@ -114,6 +116,17 @@ class NewCall:
     def _lacks_a_word(self, body: str) -> bool:
         """Then it holds other arguments, and need not be parsed. Only an escape can hide a letter in JSON."""
         return "\\u" not in body and any(word not in body for word in self._words)
+
+    @cached_property
+    def _ids(self) -> list[str]:
+        values = (self.arguments.shown.get(path) for path in self.tool.sameness.paths if is_identifier(path))
+        return re.findall("[a-z0-9]+", " ".join(each for each in values if isinstance(each, str)).lower())
+
+    def _lacks_an_id(self, earlier: FinishedCall) -> bool:
+        """Then the tool was given another target, and that call need not be validated again."""
+        given = earlier.start and earlier.start.arguments
+        text = str(given).lower()
+        return bool(given) and any(each not in text for each in self._ids)
 
     def _is_same_today(self, earlier: FinishedCall) -> bool:
         forms = self.calls.forms(earlier, self.tool)

@@ -215,13 +215,14 @@ class Preparation:
     def _charges(self, valid: ValidCall) -> Charges | None:
         """A write that is started again after a crash has been charged already."""
         call, tool, caps = valid.call, valid.tool, self._agent.caps.get(valid.tool.name, {})
-        if not (valid.permissions and (caps or tool.repeat_window)) or self.started_write(call):
+        window = tool.repeat_window_for(self._leased.conversation.user)
+        if not (valid.permissions and (caps or window)) or self.started_write(call):
             return None
         charges = Charges(tool, call.arguments or {}, valid.arguments, self.context(call, tool))
         approved = [cap for each in self._step.approvals_of(call.position) for cap in each.request.caps]
         for name, cap in caps.items():
             charges.add_cap(name, cap, valid.permissions.tenant, approved)
-        return charges if charges.all else None
+        return charges
 
     async def _preview(self, prepared: Prepared) -> Excess:
         if not (charges := prepared.charges):

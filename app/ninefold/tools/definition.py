@@ -153,6 +153,10 @@ class Tool:
             return self.options.repeat_window
         return REPEAT_WINDOW_SECONDS if self._has_default_window else 0
 
+    def repeat_window_for(self, user: str | None) -> float:
+        """Without a user a window is one conversation's, where the repeat guard does the default's work."""
+        return (self.options.repeat_window or 0) if user is None else self.repeat_window
+
     @cached_property
     def _has_default_window(self) -> bool:
         """A customer must be able to sign in again in their next conversation."""
@@ -219,12 +223,11 @@ class Tool:
 
     def as_sent(self, arguments: Arguments, key: str | None) -> Arguments:
         """The arguments with the call's idempotency key in them. With None, they keep the keys as given."""
-        if self.keys is None or self.keys.without(arguments.given) == self.keys.filled(
-            arguments.given, STAND_IN
-        ):
+        keys, given = self.keys, arguments.given
+        if not (keys and keys.concern(given)) or keys.without(given) == keys.filled(given, STAND_IN):
             return arguments
         with time_limit(None):
-            values, plain = self.validate(self.keys.filled(arguments.given, key) if key else arguments.given)
+            values, plain = self.validate(keys.filled(given, key) if key else given)
         return replace(arguments, values=values, shown=plain if self.is_remote else to_jsonable_python(plain))
 
 

@@ -8,6 +8,7 @@ import copy
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 from uuid import UUID
 
@@ -18,6 +19,7 @@ from ninefold.tools.patterns import compile_pattern
 STAND_IN = "0123456789abcdef" * 2  # It takes the key's place while a call is only being checked.
 
 _KEY = re.compile(r".*(idempoten(cy|ce|t)(key|token|id)|(paypal|repeatability)requestid)|x?idempotency")
+_PART_OF_A_KEY = re.compile(r"idempoten|request")
 _OF_ANOTHER_CALL = re.compile(r"original|previous|prior|parent|target")
 _KEY_IF_SAID = re.compile(r"x?((client)?request(id|token|key)|(client|unique|dedup[a-z]*)(token|key)|nonce)")
 _SAYS_SO = re.compile(
@@ -49,11 +51,23 @@ class KeyParameters:
         return schema
 
     def filled(self, arguments: Json, key: str) -> Json:
-        """A copy that has this key, in place of any that the model sent."""
-        return as_object(self._rewritten(self.schema, arguments, key))
+        """With this key in place of any that the model sent."""
+        return (
+            as_object(self._rewritten(self.schema, arguments, key)) if self.concern(arguments) else arguments
+        )
 
     def without(self, arguments: Json) -> Json:
-        return as_object(self._rewritten(self.schema, arguments, None))
+        return (
+            as_object(self._rewritten(self.schema, arguments, None)) if self.concern(arguments) else arguments
+        )
+
+    def concern(self, arguments: Json) -> bool:
+        """Most writes have no key, and nothing then needs to be rewritten."""
+        return self._is_declared or bool(_PART_OF_A_KEY.search(str(arguments).lower()))
+
+    @cached_property
+    def _is_declared(self) -> bool:
+        return any(map(self._keys, _nodes(self.schema)))
 
     def _rewritten(self, schema: Any, value: Any, key: str | None) -> Any:
         if not isinstance(value, dict | list):

@@ -14,7 +14,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from ninefold.domain.codec import encode
 from ninefold.domain.conversation import Conversation
-from ninefold.domain.entries import Entry
+from ninefold.domain.entries import Entry, Message, RunStarted, UserMessage
 from ninefold.errors import RequestError
 from ninefold.store.db.schema import conversations, escape_name
 from ninefold.store.scope import Scope
@@ -32,7 +32,10 @@ def text_size(added: Sequence[Entry]) -> int:
 
 
 def stored_size(added: Sequence[Entry]) -> int:
-    return text_size(added) + ENTRY_BYTES * len(added)
+    """Every commit counts, so it does not encode the entries. Only a body or a context can be large."""
+    bodies = [len(each.body) for each in added if isinstance(each, Message)]
+    contexts = [len(str(each.context)) for each in added if isinstance(each, RunStarted | UserMessage)]
+    return ENTRY_BYTES * len(added) + sum(bodies) + sum(contexts)
 
 
 class UserBytes:

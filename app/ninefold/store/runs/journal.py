@@ -27,11 +27,11 @@ from sqlalchemy import bindparam, insert, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from ninefold.backoff import backoff
-from ninefold.domain.entries import AgentsWord, CallResult, Entry, Message, Step
+from ninefold.domain.entries import AgentsWord, CallResult, Entry, Step
 from ninefold.domain.jsontext import Json
 from ninefold.domain.runs import RunState
 from ninefold.store.conversations.rows import ENTRY, add_entries, is_stored_as
-from ninefold.store.conversations.user_bytes import ENTRY_BYTES
+from ninefold.store.conversations.user_bytes import stored_size
 from ninefold.store.db.batches import Batches
 from ninefold.store.db.database import AnyRow, Database
 from ninefold.store.db.dialects import now
@@ -122,8 +122,7 @@ class Journal:
                 continue
             new = append.added[row.head - append.head :]
             append.leaves_queue = bool(row.queued and append.run.ending)
-            size = ENTRY_BYTES * len(new) + sum([len(each.body) for each in new if isinstance(each, Message)])
-            advances.append(self._advance(append, row) | {"size": size})
+            advances.append(self._advance(append, row) | {"size": stored_size(new)})
             events.append(events_of(conversation, new, append.run.id))
             added += [(row.number, entry) for entry in new]
             variants[row.number] = append.run.start.variant
