@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
+from typing import TypeVar
 
 from prometheus_client import (
     CollectorRegistry,
@@ -19,6 +21,15 @@ _SECONDS = (0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300)
 _STEPS = (1, 2, 3, 4, 5, 6, 8, 10, 15, 20, 25, 30, 50)
 
 
+_Labelled = TypeVar("_Labelled", Counter, Gauge, Histogram)
+
+
+def _with_cached_labels(metric: _Labelled) -> _Labelled:
+    """The library checks the labels and takes a lock each time, and a turn counts many things."""
+    metric.labels = cache(metric.labels)  # type: ignore[method-assign]
+    return metric
+
+
 class Metrics:
     def __init__(self) -> None:
         self.registry = registry = CollectorRegistry()
@@ -26,13 +37,14 @@ class Metrics:
         self._own_codes: defaultdict[str, set[str]] = defaultdict(set)
 
         def counter(name: str, text: str, *labels: str) -> Counter:
-            return Counter(f"agent_{name}_total", text, labels, registry=registry)
+            return _with_cached_labels(Counter(f"agent_{name}_total", text, labels, registry=registry))
 
         def gauge(name: str, text: str) -> Gauge:
-            return Gauge(f"agent_{name}", text, ["agent"], registry=registry)
+            return _with_cached_labels(Gauge(f"agent_{name}", text, ["agent"], registry=registry))
 
         def seconds(name: str, text: str, *labels: str) -> Histogram:
-            return Histogram(f"agent_{name}_seconds", text, labels, registry=registry, buckets=_SECONDS)
+            made = Histogram(f"agent_{name}_seconds", text, labels, registry=registry, buckets=_SECONDS)
+            return _with_cached_labels(made)
 
         self.steps = counter("steps", "Model calls that gave a reply.", "agent", "model")
         self.ceiling_hits = counter("step_ceiling_hits", "Runs stopped at the ceiling.", "agent", "model")

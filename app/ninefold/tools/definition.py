@@ -168,7 +168,7 @@ class Tool:
         return f"toolsets.{self.toolset}.tools.{self.source_name}"
 
     def is_granted_to(self, tenant: Tenant) -> bool:
-        return any(map(tenant.has_tool, (self.name, *self.options.was)))
+        return tenant.has_tool(self.name) or any(map(tenant.has_tool, self.options.was))
 
     @property
     def is_read(self) -> bool:

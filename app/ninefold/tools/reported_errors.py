@@ -26,6 +26,8 @@ _NO_ANSWER = re.compile(
 
 def object_in(text: str) -> Json:
     """The JSON object that the text is, or else an empty one. It takes NaN, as Python writes it."""
+    if "{" not in text:
+        return {}
     try:
         value = json.loads(text.removeprefix("\ufeff"))
     except (ValueError, RecursionError):

@@ -12,7 +12,6 @@ from collections.abc import Sequence
 from sqlalchemy import func, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from ninefold.domain.codec import encode
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import Entry, Message, RunStarted, UserMessage
 from ninefold.errors import RequestError
@@ -28,14 +27,15 @@ _MOST_REMEMBERED = 50_000
 
 
 def text_size(added: Sequence[Entry]) -> int:
-    return sum([len(each.facts) + len(each.body or "") for each in map(encode, added)])
+    """Only these parts can be large, so the entries need not be encoded to be counted."""
+    bodies = [len(each.body) for each in added if isinstance(each, Message)]
+    contexts = [len(str(each.context)) for each in added if isinstance(each, RunStarted | UserMessage)]
+    ids = [len(each.client_id or "") for each in added if isinstance(each, UserMessage)]
+    return sum(bodies + contexts + ids)
 
 
 def stored_size(added: Sequence[Entry]) -> int:
-    """Every commit counts, so it does not encode the entries. Only a body or a context can be large."""
-    bodies = [len(each.body) for each in added if isinstance(each, Message)]
-    contexts = [len(str(each.context)) for each in added if isinstance(each, RunStarted | UserMessage)]
-    return ENTRY_BYTES * len(added) + sum(bodies) + sum(contexts)
+    return text_size(added) + ENTRY_BYTES * len(added)
 
 
 class UserBytes:
