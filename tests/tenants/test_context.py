@@ -73,7 +73,7 @@ def test_a_write_that_waited_and_its_reconcile_get_the_profile_of_that_moment(ba
     assert [api.bank.contexts[0].context, *eventually(lambda: seen)] == [{"api_key": "new", "page": 2}] * 2
 
 
-@rule("pay")
+@rule("pay", "look_up")
 def only_if_verified(ctx: Context):
     if not ctx.context.get("verified"):
         raise ToolError("not_verified", "They must sign in again.")
@@ -115,7 +115,7 @@ def test_a_message_that_waited_does_not_borrow_another_tokens_context(tokens, mo
         api.post(at(run, "/handoff"))
     if "short" not in waits_for:
         verified.say(run, on_busy="queue")
-    plain.say(run, order(payment(5)), on_busy="queue")
+    plain.say(run, order(("look_up", {})), on_busy="queue")  # After a handoff, the run may only read.
     hold.release()
     api.post(at(run, "/release"))
     assert outcomes(eventually(lambda: api.at_rest(run)["runs"][1:])[0]) == ["not_verified"]
