@@ -19,6 +19,9 @@ def caps(stage: Stage, report: Report) -> None:
     plain, few, many = stage.ninefold(), stage.ninefold(CAP), stage.ninefold(CAP)
     for server, count in [(plain, 10_000), (few, 10_000), (many, 100_000)]:
         _add_history(server, count)
+    # PostgreSQL scans a table that it last saw empty, until autovacuum has looked at it again.
+    drive(plain, partial(_writes, has_user=True), 100, 8)
+    query(plain.database, "VACUUM ANALYZE")
     query(stage.cluster.url, "CHECKPOINT")
 
     def cost(server: Server, count: int, clients: int, *, has_user: bool = False) -> tuple[float, float]:
