@@ -100,13 +100,13 @@ class Charges:
         """A cap that cannot tell the amount, or whom it counts for, is exceeded."""
         if overruns.keys() - self._caps.keys():
             return Excess(is_repeat=True)
-        denying, asking = {}, {}
+        denying, asking = set(), {}
         for charge in sorted(self.all, key=lambda each: overruns.get(each.subject, 0)):
             name, cap = self._caps.get(charge.subject, ("", None))
             if not cap or (charge.subject not in overruns and name not in self._undecidable):
                 continue
             if cap.over == "deny":
-                denying[name] = True
+                denying.add(name)
             elif lack := self._undecidable.get(name):
                 asking[name] = f"The cap {name} cannot count it: {lack}."
             else:

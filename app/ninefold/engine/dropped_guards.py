@@ -18,7 +18,8 @@ from ninefold.tools.definition import Options, Tool
 async def require_guards_kept(database: Database, agents: Collection[Agent]) -> None:
     store, tools = GuardNames(database), [tool for agent in agents for tool in agent.tools.values()]
     writes = {f"tools.{tool.name}": tool for tool in tools if not tool.is_read}
-    guards: dict[str, Cap | Options] = {f"caps.{name}": cap for name, cap in all_caps(agents).items()}
+    caps = all_caps(agents)
+    guards: dict[str, Cap | Options] = {f"caps.{name}": cap for name, cap in caps.items()}
     guards |= {key: tool.options for key, tool in writes.items()}
     renames = {f"{key} was {old_name}" for key, guard in guards.items() for old_name in guard.was}
     seen = await store.seen() if guards else set()
@@ -27,7 +28,7 @@ async def require_guards_kept(database: Database, agents: Collection[Agent]) -> 
         return
     live = await store.live()
     known = {*guards, *(f"tools.{name}" for tool in tools for name in tool.names)}
-    known |= {f"caps.{name}" for cap in all_caps(agents).values() for name in cap.was}
+    known |= {f"caps.{name}" for cap in caps.values() for name in cap.was}
     for kind, _, old_name in (each.partition(".") for each in sorted(live - known)):
         for key, guard in guards.items():
             if not key.startswith(kind) or old_name in guard.was_not:

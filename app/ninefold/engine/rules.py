@@ -1,7 +1,6 @@
 """Runs a tool's rules on one call. A run and a backtest both come here, so they cannot disagree."""
 
 import asyncio
-import contextlib
 import copy
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,6 +12,7 @@ from ninefold.domain.entries import Approver, CallResult, Fate, RuleVerdict
 from ninefold.domain.jsontext import Json, parse
 from ninefold.domain.messages import plain_text
 from ninefold.domain.runs import FinishedCall
+from ninefold.engine.earlier_calls import validated
 from ninefold.engine.fates import fate_of
 from ninefold.store.conversations.unknown_outcomes import State, UnknownOutcomes
 from ninefold.store.db.database import Database
@@ -113,9 +113,7 @@ async def resolutions_of(
 def _arguments(earlier: FinishedCall, tool: Tool | None) -> Json:
     """As the tool gets them today; or as the model sent them, if they no longer validate."""
     sent = copy.deepcopy(earlier.call.arguments or {})
-    with contextlib.suppress(Exception):
-        return tool.named_values(tool.check(sent, with_patterns=False)) if tool else sent
-    return sent
+    return tool.named_values(valid) if tool and (valid := validated(tool, sent)) else sent
 
 
 def denial(rulings: Sequence[Ruling]) -> Result | None:

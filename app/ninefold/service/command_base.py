@@ -93,10 +93,8 @@ class CommandBase:
             if lease:
                 leased = LeasedRun(self._resources, lease, state, streaming=self.streaming)
                 self.worker.start(leased, caller.tenant)
-        if (
-            caller.memory and not self.streaming
-        ):  # Its answer is short, and the limit on runs bounds the rest.
-            caller.memory.release()
+        if caller.memory and not self.streaming:
+            caller.memory.release()  # Its answer is short, and the limit on runs bounds the rest.
         return Subscription(self.worker, conversation, followed, added[0].seq, caller, leased=leased)
 
     async def _add(self, conversation: Conversation, choose: Callable[[Situation], Addition]) -> Addition:

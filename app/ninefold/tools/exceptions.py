@@ -81,12 +81,10 @@ def _is_named(error: BaseException, names: frozenset[str]) -> bool:
 
 def _only_read(error: BaseException) -> bool:
     """Is it an HTTP answer to a GET? A write often looks something up first."""
-    request = getattr(getattr(error, "response", None), "request", None) or getattr(
-        error, "request_info", None
-    )
-    return getattr(request, "method", None) == "GET" and not getattr(
-        getattr(error, "response", error), "history", ()
-    )
+    request = getattr(getattr(error, "response", None), "request", None)
+    request = request or getattr(error, "request_info", None)
+    was_redirected = getattr(getattr(error, "response", error), "history", ())
+    return getattr(request, "method", None) == "GET" and not was_redirected
 
 
 def _status_of(error: BaseException) -> int | None:

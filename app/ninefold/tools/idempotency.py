@@ -50,16 +50,14 @@ class KeyParameters:
                     node["required"] = [each for each in node["required"] if each != name]
         return schema
 
-    def filled(self, arguments: Json, key: str) -> Json:
-        """With this key in place of any that the model sent."""
-        return (
-            as_object(self._rewritten(self.schema, arguments, key)) if self.concern(arguments) else arguments
-        )
+    def filled(self, arguments: Json, key: str | None) -> Json:
+        """With this key, or with none, in place of any that the model sent."""
+        if not self.concern(arguments):
+            return arguments
+        return as_object(self._rewritten(self.schema, arguments, key))
 
     def without(self, arguments: Json) -> Json:
-        return (
-            as_object(self._rewritten(self.schema, arguments, None)) if self.concern(arguments) else arguments
-        )
+        return self.filled(arguments, None)
 
     def concern(self, arguments: Json) -> bool:
         """Most writes have no key, and nothing then needs to be rewritten."""
