@@ -5,7 +5,6 @@
 
 from typing import TYPE_CHECKING
 
-from ninefold import moved
 from ninefold.tools.authoring import (
     AbortRun,
     Context,
@@ -32,8 +31,6 @@ __all__ = [
     "rule",
     "tool",
 ]
-
-moved.install()
 
 if TYPE_CHECKING:
     from ninefold.app import Ninefold

@@ -12,7 +12,6 @@ from fastapi import APIRouter
 from ninefold.api.access import Service
 from ninefold.api.app import build_app
 from ninefold.api.connections import protocol_with_deadline
-from ninefold.assembly import open_service as open_service
 from ninefold.errors import SetupError
 from ninefold.service.subscription import LINGER_SECONDS
 from ninefold.settings import Settings

@@ -4,8 +4,8 @@ import io
 import pytest
 
 from ninefold.agents.config import read_config
+from ninefold.assembly import open_service
 from ninefold.errors import SetupError
-from ninefold.main import open_service
 from ninefold.settings import Settings
 
 TOOLS = '''

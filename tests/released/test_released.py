@@ -1,7 +1,5 @@
 """What a release stored opens with today's code, and what it offered to programs is still there."""
 
-from importlib import import_module
-
 import pytest
 
 from tests.released.stores import HERE, assert_same_answers
@@ -74,18 +72,6 @@ def test_every_released_route_flag_setting_metric_and_python_name_is_still_there
         "python",
     }
     assert sorted(set(released) - set(surface(api.url))) == []
-
-
-def test_every_module_of_the_first_release_can_still_be_imported():
-    for name in (HERE / "v1/modules.txt").read_text().split():
-        assert import_module(name)
-
-
-def test_an_old_path_gives_the_very_thing_that_has_moved():
-    assert import_module("ninefold.runs.feed") is import_module("ninefold.engine.feed")
-    assert import_module("ninefold.runs.replica").Replica is import_module("ninefold.engine.worker").Worker
-    with pytest.raises(ModuleNotFoundError):
-        import_module("ninefold.runs.nothing")
 
 
 def test_a_released_idempotency_key_still_knows_its_request(opened):

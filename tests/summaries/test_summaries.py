@@ -1,11 +1,11 @@
 """Older turns are summarised, their writes are listed, and a summary that fails is loud."""
 
+import hashlib
 import re
 from decimal import Decimal
 
 import pytest
 
-from ninefold.prompt.snapshot import request_hash
 from tests.summaries.conftest import FILLER, chat, text_of
 from tests.support.bank import order, payment, pays
 from tests.support.client import ASYNC, STREAM, at, events_of, problem
@@ -67,7 +67,7 @@ def test_the_texts_that_stored_hashes_cover_never_change(start, model):
     ]
     report = api.replay(run)
     recorded = {each["recorded"] for each in report["steps"] + report["summaries"]}
-    assert recorded == {request_hash(text.encode()) for text in model.texts}
+    assert recorded == {hashlib.sha256(text.encode()).hexdigest()[:20] for text in model.texts}
 
 
 @on_one_database

@@ -9,6 +9,7 @@ from concurrent.futures import Future
 
 from ninefold import main
 from ninefold.agents.config import Config
+from ninefold.assembly import open_service
 from ninefold.settings import Settings
 from tests.support.checkout import ROOT
 from tests.support.client import ADMIN_KEY, TOKEN_SECRET
@@ -30,9 +31,7 @@ class InThread:
         async def run():
             try:
                 loaded = Config.model_validate(config)
-                async with main.open_service(
-                    self.settings, loaded, folder, environment, self._log
-                ) as service:
+                async with open_service(self.settings, loaded, folder, environment, self._log) as service:
                     self.service = service
                     self.uvicorn = main.Server(service, self.settings.cors_origins)
                     started.set_result(None)

@@ -21,6 +21,7 @@ from tests.support.shop import Shop, read, refunding
 # Each of the stand-in's replies has 100 prompt tokens, of which 4 are cached, and 10 completion tokens.
 SMALL, SMALL_STEP = {"input": 0.15, "cached": 0.015, "output": 0.6}, Decimal("0.00002046")
 MEDIUM, MEDIUM_STEP = {"input": 1, "output": "2.5"}, Decimal("0.000125")
+UNNAMED = "'', '', '', '', false"  # The agent, provider, model, prices and key of the first release's usage.
 PRICED = {"prices": {"small-2603": SMALL, "medium-2608": MEDIUM}}
 
 
@@ -89,7 +90,7 @@ def test_months_pages_and_what_an_older_release_counted(serve, database):
     for day in ("2026-02-01", "2026-01-31", "2026-01-01"):
         api.ask(agent="support"), api.ask(agent="other")
         sql(database, f"UPDATE usage_by_model SET day = '{day}' WHERE day > '2026-02-01'")
-    sql(database, "INSERT INTO usage VALUES ('acme', '2026-02-02', 0, 5, 500, 50, 0)")
+    sql(database, f"INSERT INTO usage_by_model VALUES ('acme', '2026-02-02', {UNNAMED}, 0, 5, 500, 50, 0)")
     items, cursor = [], ""
     while cursor is not None:
         page = api.read("/usage", by="agent", period="month", limit=2, cursor=cursor)
@@ -106,7 +107,10 @@ def test_months_pages_and_what_an_older_release_counted(serve, database):
 def test_todays_tokens_from_an_older_release_count_for_the_quota(api, database):
     small = api.tenant("small", limits={"tokens_per_day": 200})
     small.ask()
-    sql(database, "INSERT INTO usage SELECT tenant, day, 0, 1, 80, 10, 0 FROM usage_by_model")
+    sql(
+        database,
+        f"INSERT INTO usage_by_model SELECT tenant, day, {UNNAMED}, 0, 1, 80, 10, 0 FROM usage_by_model",
+    )
     problem(small.start(), 429, "quota_exceeded")
 
 

@@ -46,11 +46,6 @@ class Service:
     limits: Limits
     telemetry: Telemetry
 
-    @property
-    def replica(self) -> Worker:
-        """The worker, by the name that it was released under."""
-        return self.worker
-
 
 def service_of(request: Request) -> Service:
     service: Service | None = request.app.state.service

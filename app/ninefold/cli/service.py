@@ -28,7 +28,7 @@ def serve(
     ] = None,
 ) -> None:
     """Serve the agents of a configuration. One process is one replica."""
-    from ninefold import main
+    from ninefold import assembly, main
     from ninefold.agents.config import read_config
 
     settings = read_settings() if root_path is None else read_settings(root_path=root_path)
@@ -36,7 +36,7 @@ def serve(
     loaded, listener = read_config(path), main.listen(host, port)
 
     async def run() -> None:
-        opening = main.open_service(
+        opening = assembly.open_service(
             settings, loaded, path.parent, os.environ, sys.stderr, may_migrate=migrate
         )
         async with opening as service:
@@ -47,7 +47,7 @@ def serve(
 
 def demo(host: str = "127.0.0.1", port: Port = 8000) -> None:
     """Serve the sample shop, and print its keys and a first request."""
-    from ninefold import main
+    from ninefold import assembly, main
     from ninefold.demo import page, setup
 
     settings, listener = read_settings(), main.listen(host, port)
@@ -59,7 +59,7 @@ def demo(host: str = "127.0.0.1", port: Port = 8000) -> None:
     async def run() -> None:
         async with (
             setup.demo_config(os.environ) as config,
-            main.open_service(settings, config, setup.FOLDER, os.environ, sys.stderr) as service,
+            assembly.open_service(settings, config, setup.FOLDER, os.environ, sys.stderr) as service,
         ):
             keys = await setup.add_tenants(service.gate.tenants)
             has_site = is_local or "scripted" in config.providers

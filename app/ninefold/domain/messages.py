@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from ninefold.domain.jsontext import Json, as_object, parse
-from ninefold.domain.thinking import THINKING_TAGS as THINKING_TAGS
 from ninefold.domain.thinking import (
     closes_unopened_thinking,
     has_closing_tag,

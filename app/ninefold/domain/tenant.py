@@ -48,6 +48,4 @@ class Tenant:
 
     @property
     def profile(self) -> Json:
-        profile = {"agents": self.agents, "tools": self.tools, "context": self.context, "limits": self.limits}
-        # An older replica cannot read a profile with `caps`, and may still be running during a deploy.
-        return profile | {"caps": self.caps} if self.caps else profile
+        return {name: getattr(self, name) for name in ("agents", "tools", "context", "limits", "caps")}

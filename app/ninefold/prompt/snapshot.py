@@ -5,7 +5,6 @@ import json
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any
 
 from ninefold.domain.entries import Dialect
 from ninefold.domain.jsontext import Json, digest, dump
@@ -73,10 +72,6 @@ class Snapshot:
         grouped = {name for names in (self.groups or {}).values() for name in names}
         return [name for name in self._tool_texts if name not in grouped]
 
-    def request(self, messages: list[str], **opening: Any) -> bytes:
-        """A whole request, by a released name. It takes the keywords of `opening`."""
-        return request_body(self.opening(**opening), messages)
-
     def opening(
         self,
         *,
@@ -135,8 +130,3 @@ class RequestHash:
         whole = self._hash.copy()
         whole.update(b"]}")
         return whole.hexdigest()[:20]
-
-
-def request_hash(body: bytes) -> str:
-    """The same hash, of a whole request. It is a released name, and tests hold `RequestHash` to it."""
-    return hashlib.sha256(body).hexdigest()[:20]

@@ -33,11 +33,6 @@ def decision(message: Json) -> Json:
     return {"text": spoken_text(message), "calls": calls}
 
 
-def compare(recorded: Json, replayed: Json, tools: Mapping[str, Tool]) -> str:
-    """The verdict alone, by the name that it was released under."""
-    return Comparer(tools, {}).compare(recorded, replayed).verdict
-
-
 def not_compared_sentences(names: Iterable[str]) -> list[str]:
     """What a rerun does not prove, given each step's `not_compared`."""
     counts, sentences = Counter(names), []

@@ -24,7 +24,6 @@ from ninefold.domain.state import ConversationState
 from ninefold.domain.tool_choice import ToolChoice
 from ninefold.engine.new_starts import new_start
 from ninefold.errors import RequestError
-from ninefold.ids import new_id as new_id
 
 
 @dataclass(frozen=True)

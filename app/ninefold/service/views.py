@@ -14,16 +14,16 @@ from ninefold.domain.entries import (
     StaffMessage,
     Step,
     UserMessage,
+    approval_id,
     author_of,
     message_id,
 )
-from ninefold.domain.entries import approval_id as approval_id
 from ninefold.domain.messages import Call, answer_as_json
 from ninefold.domain.runs import RunState, StepState
 from ninefold.domain.state import ConversationState
 from ninefold.engine.approvals import TOOL_ASKS
 from ninefold.engine.fates import fate_of
-from ninefold.ids import timestamp as timestamp
+from ninefold.ids import timestamp
 from ninefold.loop.endings import FAILURES, ceiling_cause
 from ninefold.loop.replies import shown_text
 from ninefold.service import answers

@@ -7,9 +7,7 @@ from typing import Any, Literal, TypeVar, cast, overload
 
 from pydantic_core import to_jsonable_python
 
-from ninefold.domain.entries import Approver as Approver
-from ninefold.domain.entries import Effect as Effect
-from ninefold.domain.entries import Fate
+from ninefold.domain.entries import Approver, Effect, Fate
 from ninefold.domain.jsontext import dump, parse
 from ninefold.tools import marks
 

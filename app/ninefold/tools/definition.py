@@ -11,10 +11,11 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic_core import to_jsonable_python
 
+from ninefold.domain.entries import Approver, Effect
 from ninefold.domain.jsontext import Json, digest
 from ninefold.domain.tenant import Tenant
 from ninefold.loop.repeats import Repeat
-from ninefold.tools.authoring import Approver, Context, Effect
+from ninefold.tools.authoring import Context
 from ninefold.tools.idempotency import STAND_IN, KeyParameters
 from ninefold.tools.meanings import signs_in
 from ninefold.tools.paths import field_names

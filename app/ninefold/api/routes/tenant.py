@@ -7,8 +7,8 @@ from fastapi import Query, Response
 from ninefold.api import inputs
 from ninefold.api.access import KeyInstructions, KeyQueries, OwnerInstructions, OwnerQueries, TheGate
 from ninefold.api.json_body import JsonResponse, new_router
+from ninefold.ids import timestamp
 from ninefold.service import tenant_answers
-from ninefold.service.views import timestamp
 from ninefold.store.scope import Page
 
 router = new_router("Tenant")

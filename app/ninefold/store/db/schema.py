@@ -316,16 +316,3 @@ usage_by_model = Table(
     _required("completion_tokens", BigInteger),
     _required("cached_tokens", BigInteger),
 )
-
-# Only older releases write here, as they may during a deploy. What they counted is read with the table above.
-usage = Table(
-    "usage",
-    metadata,
-    Column("tenant", Name, primary_key=True),
-    Column("day", Text, primary_key=True),
-    Column("shard", Integer, primary_key=True),
-    _required("runs", BigInteger),
-    _required("prompt_tokens", BigInteger),
-    _required("completion_tokens", BigInteger),
-    _required("cached_tokens", BigInteger),
-)

@@ -24,8 +24,12 @@ from ninefold.store.db.engines import QUEUE_SECONDS
 from ninefold.store.db.outages import Unavailable, outages
 from ninefold.store.db.prepared import Prepared
 from ninefold.store.db.schema import conversations, entries
-from ninefold.store.runs.idempotency import IDEMPOTENCY_SECONDS as IDEMPOTENCY_SECONDS
-from ninefold.store.runs.idempotency import IdempotencyRecord, WriteConflict, keep_record, retry_commit
+from ninefold.store.runs.idempotency import (
+    IdempotencyRecord,
+    WriteConflict,
+    keep_record,
+    retry_commit,
+)
 from ninefold.store.runs.leases import Lease
 from ninefold.store.tenants import quotas
 from ninefold.store.webhooks.events import events_of

@@ -10,8 +10,7 @@ from ninefold.errors import RequestError
 from ninefold.ids import day_of
 from ninefold.store.db.database import Execute
 from ninefold.store.db.dialects import now
-from ninefold.store.db.schema import conversations, starts, tenants
-from ninefold.store.tenants.usage import ALL_USAGE
+from ninefold.store.db.schema import conversations, starts, tenants, usage_by_model
 
 _DAY = 86400
 
@@ -54,7 +53,7 @@ def _running(tenant: str) -> Executable:
 
 
 def _tokens(tenant: str) -> Executable:
-    moment, used = time.time(), ALL_USAGE.c
+    moment, used = time.time(), usage_by_model.c
     return select(func.sum(used.prompt_tokens + used.completion_tokens), literal(_DAY - moment % _DAY)).where(
         used.tenant == tenant, used.day == day_of(moment)
     )

@@ -6,25 +6,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sqlalchemy import false, func, literal, select, union_all
+from sqlalchemy import func, select
 
 from ninefold.domain.entries import Prices, Step, Tokens
 from ninefold.domain.jsontext import Json
-from ninefold.ids import day_of as day_of
+from ninefold.ids import day_of
 from ninefold.store.db.database import Database
 from ninefold.store.db.dialects import free_shard
 from ninefold.store.db.prepared import Prepared
-from ninefold.store.db.schema import usage, usage_by_model
+from ninefold.store.db.schema import usage_by_model
 
 COUNTS = ("runs", *Tokens._fields)
 _KIND = ("agent", "provider", "model", "prices", "own_key")
 _KEY = ("tenant", "day", *_KIND)
 
-_row, _old = usage_by_model.c, usage.c
-ALL_USAGE = union_all(
-    select(*(_row[name] for name in (*_KEY, *COUNTS))),
-    select(_old.tenant, _old.day, *[literal("")] * 4, false(), *(_old[name] for name in COUNTS)),
-).subquery()
+_row = usage_by_model.c
 
 
 def adding_usage(database: Database) -> Prepared:
@@ -63,7 +59,7 @@ def _kind_of(step: Step) -> tuple[str, str, str, bool]:
 
 
 class UsageLine(NamedTuple):
-    """What was used on one day in one way. An older release recorded no agent, provider or model."""
+    """What was used on one day in one way. The first release recorded no agent, provider or model."""
 
     day: str
     agent: str | None
@@ -93,11 +89,9 @@ class Usage:
                 await adding_usage(self.database).run_many(connection, rows)
 
     async def lines(self) -> list[UsageLine]:
-        alike = [ALL_USAGE.c[name] for name in ("day", *_KIND)]
-        query = select(*alike, *(func.sum(ALL_USAGE.c[name]) for name in COUNTS)).group_by(*alike)
-        rows = await self.database.report(
-            self.tenant, query.where(ALL_USAGE.c.tenant == self.tenant), "usage"
-        )
+        alike = [_row[name] for name in ("day", *_KIND)]
+        query = select(*alike, *(func.sum(_row[name]) for name in COUNTS)).group_by(*alike)
+        rows = await self.database.report(self.tenant, query.where(_row.tenant == self.tenant), "usage")
         return [
             UsageLine(
                 day,

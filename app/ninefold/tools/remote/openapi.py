@@ -8,11 +8,12 @@ from pathlib import Path
 
 import httpx
 
+from ninefold.domain.entries import Effect
 from ninefold.domain.jsontext import Json
 from ninefold.errors import SetupError
 from ninefold.outbound import open_transport
 from ninefold.telemetry.traces import trace_headers
-from ninefold.tools.authoring import Context, Effect
+from ninefold.tools.authoring import Context
 from ninefold.tools.definition import Options, Tool
 from ninefold.tools.remote.documents import find_operation, read_document
 from ninefold.tools.remote.exchange import Answer, exchange
