@@ -18,11 +18,11 @@ from ninefold.api.limits import Limits
 from ninefold.api.problems import start_refusals_at_zero
 from ninefold.auth.callers import Gate
 from ninefold.auth.provider_keys import KeyCipher
-from ninefold.engine.dropped_guards import require_guards_kept
-from ninefold.engine.instrumentation import DatabaseFaults
+from ninefold.engine.calls.dropped_guards import require_guards_kept
+from ninefold.engine.observe.instrumentation import DatabaseFaults
+from ninefold.engine.observe.zero_series import start_at_zero
 from ninefold.engine.resources import Resources
-from ninefold.engine.worker import Worker
-from ninefold.engine.zero_series import start_at_zero
+from ninefold.engine.run.worker import Worker
 from ninefold.providers.protocol import Provider
 from ninefold.settings import Settings
 from ninefold.shares import Shares
@@ -30,19 +30,19 @@ from ninefold.store.conversations.snapshots import Snapshots
 from ninefold.store.conversations.user_bytes import UserBytes
 from ninefold.store.db.database import Database, Deadlines, parse_url
 from ninefold.store.migrate import migrate, require_current
+from ninefold.store.outbox.subscribers import Outbox, Subscriber
 from ninefold.store.runs.journal import Journal
 from ninefold.store.runs.queue import Queue
 from ninefold.store.runs.run_starts import RunStarts
 from ninefold.store.runs.write_permissions import WritePermissionReader
 from ninefold.store.tenants import Tenants
-from ninefold.store.webhooks.outbox import Outbox, Subscriber
 from ninefold.telemetry import Telemetry
 from ninefold.telemetry.logs import open_logger
 from ninefold.telemetry.metrics import Metrics
 from ninefold.telemetry.output import Output
 from ninefold.telemetry.secrets import Redactor, named_like_secrets
 from ninefold.telemetry.traces import Traces, new_tracer_provider
-from ninefold.tools.lifespans import open_lifespans
+from ninefold.tools.python.lifespans import open_lifespans
 from ninefold.webhooks.receivers import Receiver, load_receivers
 from ninefold.webhooks.sender import sending
 

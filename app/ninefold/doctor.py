@@ -12,7 +12,7 @@ from ninefold.domain.jsontext import dump
 from ninefold.domain.messages import began_by_thinking, result_message, spoken_text
 from ninefold.domain.state import apply, fold
 from ninefold.domain.tool_choice import ToolChoice
-from ninefold.engine.model_call import SET_THINKS_FIRST, ModelCall
+from ninefold.engine.run.model_call import SET_THINKS_FIRST, ModelCall
 from ninefold.loop.endings import FAILURES
 from ninefold.prompt.builder import RequestBuilder, StepSpec
 from ninefold.prompt.snapshot import Snapshot
@@ -60,7 +60,7 @@ async def examine(
         yield Observation("failed", str(failure))
     except ProviderFault as fault:
         text = f"{fault.code}: {FAILURES[fault.code]} {fault.explanation}"
-        if is_mistral and not fault.may_pass:
+        if is_mistral and not fault.is_retryable:
             works = await sdk.answers(provider, name, _QUESTION, _DEFINITION)
             text += "\n          Mistral's own SDK " + (
                 "does get a first step, so look at the agent's settings and at nine_char_ids."

@@ -7,7 +7,7 @@ from typing import Literal
 
 from ninefold.domain.jsontext import Json, as_object
 from ninefold.domain.messages import answer_as_json
-from ninefold.engine.side_model import NoAnswer, SideModel
+from ninefold.engine.run.side_model import NoAnswer, SideModel
 
 _HOW = """
 

@@ -11,7 +11,7 @@ import asyncpg
 import pytest
 
 from ninefold.store.db.prepared import driver_of
-from ninefold.store.webhooks.deliveries import Deliveries
+from ninefold.store.outbox.deliveries import Deliveries
 from tests.support.client import at, eventually, problem
 from tests.support.databases import on_database, sql
 from tests.support.loopback import Raw

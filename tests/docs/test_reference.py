@@ -17,7 +17,7 @@ from ninefold.errors import ErrorCode
 from ninefold.evals.cases import Case, Turn
 from ninefold.loop.endings import FAILURES
 from ninefold.settings import Settings
-from ninefold.store.webhooks.events import EventType
+from ninefold.store.outbox.events import EventType
 from ninefold.telemetry.metrics import Metrics
 from ninefold.tools.definition import Options
 from ninefold.tools.results import CODES, failure

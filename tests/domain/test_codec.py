@@ -26,7 +26,7 @@ VALUES = {
     **{"idempotency_key": "k", "approver": "user", "expires_at": 9.5, "request_seq": 0, "approve": False},
     **{"reason": "", "by": "alice", "key_id": "k", "expired": True, "crashed": False, "status": "failed"},
     **{"steps": 0, "code": "step_limit", "detail": "d", "retry_after": 0.0, "refused": (2,)},
-    **{"summary": "Refund 5", "rules": {"paid": "would_deny"}, "over_caps": ("refunds",)},
+    **{"call_label": "Refund 5", "rules": {"paid": "would_deny"}, "over_caps": ("refunds",)},
     **{"handoff": "", "message_id": "m", "cause": "tool", "stops_run": True},
     **{"variant": "next", "instructions_version": 3, "key_name": "Night shift", "own_key": True},
     **{"thinks_first": True, "has_output": True, "by_token": True, "stopped": True},

@@ -38,7 +38,7 @@ SPELLINGS = [
     '{"a":5,"b":[{"c":1}],"e":null}',
 ]
 TWO_STEPS = Policy(max_steps=2)
-SUMMARY = Policy(max_steps=2, final_summary=True)
+SUMMARY = Policy(max_steps=2, final_step=True)
 
 
 def calling(name, arguments=None):
@@ -129,9 +129,9 @@ def test_the_next_move(entries, move):
         (Policy(max_steps=1), ROUND, PROGRESSING),
         (Policy(max_steps=3), ROUND * 3, LOOPING),
         (Policy(max_stalled_steps=1), (*ROUND * 2, step(1)), ("step_limit", [0])),
-        (Policy(final_summary=True), (*ROUND * 6,), CallModel("none", past_ceiling=LOOPING)),
-        (Policy(final_summary=True), (*ROUND * 6, step()), LOOPING),
-        (Policy(final_summary=True), (*ROUND * 6, UNFIT), LOOPING),
+        (Policy(final_step=True), (*ROUND * 6,), CallModel("none", past_ceiling=LOOPING)),
+        (Policy(final_step=True), (*ROUND * 6, step()), LOOPING),
+        (Policy(final_step=True), (*ROUND * 6, UNFIT), LOOPING),
         (Policy(may_transfer=True), (*ROUND * 5, calling("transfer_to_staff")), ("run", [0])),
         (Policy(parallel_tool_calls=False), (step(3),), ("run", [0])),
         (Policy(parallel_tool_calls=False), (step(3), result()), ("too_many_calls", [1, 2])),

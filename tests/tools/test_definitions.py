@@ -14,7 +14,7 @@ from ninefold import Context, tool
 from ninefold.agents.handoff import TRANSFER_TOOL
 from ninefold.errors import SetupError
 from ninefold.tools.definition import InvalidParams
-from ninefold.tools.python import python_tool
+from ninefold.tools.python.toolset import python_tool
 from ninefold.tools.results import returned
 
 

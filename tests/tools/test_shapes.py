@@ -9,7 +9,7 @@ import pytest
 from ninefold import Context
 from ninefold.errors import SetupError
 from ninefold.testing import call
-from ninefold.tools.python import load_python
+from ninefold.tools.python.toolset import load_python
 from tests.support.client import outcomes
 
 IMPORTS = '''

@@ -1,7 +1,7 @@
 import pytest
 
 from ninefold.domain.jsontext import load
-from ninefold.tools.summaries import fill_summary
+from ninefold.tools.call_labels import fill_summary
 from tests.support.bank import order, payment
 from tests.support.client import STREAM, events_of
 from tests.support.marks import on_one_database

@@ -25,8 +25,8 @@ from ninefold.providers.protocol import Provider
 from ninefold.telemetry.metrics import Metrics
 from ninefold.telemetry.secrets import query_secrets, redacting
 from ninefold.tools.definition import UNKNOWN, Tool
-from ninefold.tools.python import load_python
-from ninefold.tools.remote.openapi import open_openapi
+from ninefold.tools.openapi.toolset import open_openapi
+from ninefold.tools.python.toolset import load_python
 from ninefold.tools.toolsets import ToolsetConfig
 
 
@@ -94,7 +94,7 @@ def _open_toolset(
         return nullcontext(load_python(name, config.python, folder))
     if config.openapi:
         return open_openapi(name, config, folder, secrets)
-    from ninefold.tools.remote.mcp import open_mcp  # its SDK is slow to import
+    from ninefold.tools.mcp.toolset import open_mcp  # its SDK is slow to import
 
     return open_mcp(name, config, folder, secrets)
 

@@ -8,10 +8,10 @@ from pathlib import Path
 from ninefold.errors import SetupError
 from ninefold.tools.authoring import Context, History
 from ninefold.tools.definition import Tool
-from ninefold.tools.discovery import find_marked
-from ninefold.tools.hooks import Hook
-from ninefold.tools.marks import RULE
-from ninefold.tools.python import import_source
+from ninefold.tools.python.discovery import find_marked
+from ninefold.tools.python.hooks import Hook
+from ninefold.tools.python.marks import RULE
+from ninefold.tools.python.toolset import import_source
 
 
 @dataclass(frozen=True)

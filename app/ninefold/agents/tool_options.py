@@ -11,12 +11,12 @@ from typing import Any
 
 from ninefold.errors import SetupError
 from ninefold.tools.authoring import Context
+from ninefold.tools.call_labels import label_paths
 from ninefold.tools.definition import Tool
-from ninefold.tools.hooks import Hook
 from ninefold.tools.idempotency import KeyParameters
 from ninefold.tools.paths import path_fault
-from ninefold.tools.python import import_source
-from ninefold.tools.summaries import summary_paths
+from ninefold.tools.python.hooks import Hook
+from ninefold.tools.python.toolset import import_source
 
 
 def checked(tool: Tool, folder: Path) -> Tool:
@@ -24,7 +24,7 @@ def checked(tool: Tool, folder: Path) -> Tool:
     key = tool.table
     tool = _with_clean_exceptions(f"{key}.clean_exceptions", _with_hidden_keys(key, tool))
     options = tool.options
-    paths = {"same_by": options.same_by or [], "summary": summary_paths(options.summary or "")}
+    paths = {"same_by": options.same_by or [], "summary": label_paths(options.summary or "")}
     for option, named in paths.items():
         for fault in filter(None, (path_fault(tool.parameters, path) for path in named)):
             raise SetupError(f"{key}.{option}: {tool.name} {fault}")

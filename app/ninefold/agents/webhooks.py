@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field
 
-from ninefold.store.webhooks.events import EventType
+from ninefold.store.outbox.events import EventType
 from ninefold.tools.definition import Section
 from ninefold.tools.toolsets import http_url
 

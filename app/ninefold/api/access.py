@@ -14,7 +14,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from ninefold.api.limits import Limits, hold, log_memory
 from ninefold.auth.callers import Caller, Gate, unauthorized
 from ninefold.domain.tenant import Role
-from ninefold.engine.worker import Worker
+from ninefold.engine.run.worker import Worker
 from ninefold.errors import RequestError
 from ninefold.replay.replays import Replays
 from ninefold.service.administration import Administration

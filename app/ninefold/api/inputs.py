@@ -23,8 +23,8 @@ from ninefold.domain.tool_choice import ToolChoice, read_choice
 from ninefold.prompt.template import check_template
 from ninefold.service.usage import By, Period
 from ninefold.store.conversations.unknown_outcomes import State
+from ninefold.store.outbox.deliveries import DeliveryState
 from ninefold.store.scope import Paging
-from ninefold.store.webhooks.deliveries import DeliveryState
 
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 Names = Annotated[list[Name], Field(fail_fast=True)]

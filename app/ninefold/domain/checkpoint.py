@@ -17,7 +17,7 @@ _LONGEST_RECORD = 4000
 
 
 class CallRecord(NamedTuple):
-    """What the repeat guard needs of a call before a checkpoint. `engine/call_keys.py` reads it."""
+    """What the repeat guard needs of a call before a checkpoint. `engine/calls/call_keys.py` reads it."""
 
     tool: str
     effect: Effect | None

@@ -18,6 +18,7 @@ from ninefold.domain.entries import (
     HandoffEnded,
     HandoffNotice,
     HandoffStarted,
+    HistorySummary,
     ImportedReply,
     ImportedResult,
     ImportedSystem,
@@ -30,7 +31,6 @@ from ninefold.domain.entries import (
     StaffMessage,
     Step,
     StepRequest,
-    Summary,
     Tokens,
     UserMessage,
 )
@@ -65,7 +65,7 @@ class Stored(NamedTuple):
 def encode(entry: Entry) -> Stored:
     kind, facts = _write(entry)
     text = dump({name: fact for name, fact in facts.items() if fact is not None})
-    message = entry.step if isinstance(entry, Summary) else entry
+    message = entry.step if isinstance(entry, HistorySummary) else entry
     columns = entry.seq, kind, entry.at, text, message.body if isinstance(message, Message) else None
     if isinstance(entry, CallResult):
         return Stored(*columns, tool=entry.tool, code=None if entry.outcome == "ok" else entry.outcome)
@@ -136,7 +136,7 @@ def _write(entry: Entry) -> tuple[str, Json]:
                 "tool_choice": None if request.tool_choice == "auto" else request.tool_choice,
                 "trim": request.trim or None,
                 "refused": request.refused or None,
-                "rules": request.rules,
+                "rules": request.repair_version,
                 "hash": request.hash,
                 "finish": entry.finish,
                 "usage": entry.usage,
@@ -151,7 +151,7 @@ def _write(entry: Entry) -> tuple[str, Json]:
                 "thinks_first": entry.thinks_first or None,
                 "has_output": entry.has_output or None,
             }
-        case Summary():
+        case HistorySummary():
             return "summary", {
                 "start": entry.start,
                 "end": entry.end,
@@ -167,7 +167,7 @@ def _write(entry: Entry) -> tuple[str, Json]:
                 "public": entry.public or None,
                 "fingerprint": entry.fingerprint,
                 "arguments": entry.arguments,
-                "summary": entry.summary,
+                "summary": entry.call_label,
             }
         case CallResult():
             return RESULT, {
@@ -185,7 +185,7 @@ def _write(entry: Entry) -> tuple[str, Json]:
                 "remembered": entry.remembered,
                 "arguments": entry.arguments,
                 "key": entry.idempotency_key,
-                "summary": entry.summary,
+                "summary": entry.call_label,
                 "rules": entry.rules,
                 "over_caps": entry.over_caps or None,
                 "handoff": entry.handoff,
@@ -198,7 +198,7 @@ def _write(entry: Entry) -> tuple[str, Json]:
                 "fingerprint": entry.fingerprint,
                 "approver": entry.approver,
                 "expires_at": entry.expires_at,
-                "summary": entry.summary,
+                "summary": entry.call_label,
                 "reason": entry.reason,
                 "caps": entry.caps or None,
             }
@@ -287,7 +287,7 @@ def _read(seq: int, kind: str, at: float, facts: Json, body: str) -> Entry:
                 group=get("group"),
                 remembered=get("remembered"),
                 idempotency_key=get("key"),
-                summary=get("summary"),
+                call_label=get("summary"),
                 rules=get("rules"),
                 over_caps=tuple(get("over_caps", ())),
                 handoff=get("handoff"),
@@ -302,7 +302,7 @@ def _read(seq: int, kind: str, at: float, facts: Json, body: str) -> Entry:
                 effect=facts["effect"],
                 public=get("public", False),
                 fingerprint=get("fingerprint"),
-                summary=get("summary"),
+                call_label=get("summary"),
                 arguments=get("arguments"),
             )
         case "run_started":
@@ -339,7 +339,7 @@ def _read(seq: int, kind: str, at: float, facts: Json, body: str) -> Entry:
                 fingerprint=facts["fingerprint"],
                 approver=facts["approver"],
                 expires_at=facts["expires_at"],
-                summary=get("summary"),
+                call_label=get("summary"),
                 reason=get("reason"),
                 caps=tuple(get("caps", ()) or _CAP_IN_A_REASON.findall(get("reason", ""))),
             )
@@ -359,7 +359,7 @@ def _read(seq: int, kind: str, at: float, facts: Json, body: str) -> Entry:
         case "run_recovered":
             return RunRecovered(seq, at, crashed=facts["crashed"])
         case "summary":
-            return Summary(
+            return HistorySummary(
                 seq,
                 at,
                 start=facts["start"],
@@ -407,7 +407,7 @@ def _read_step(seq: int, at: float, facts: Json, body: str) -> Step:
         tool_choice=get("tool_choice", "auto"),
         trim=get("trim", 0),
         refused=tuple(get("refused", ())),
-        rules=facts["rules"],
+        repair_version=facts["rules"],
         hash=facts["hash"],
         repairs=get("repairs", {}),
         unseen=get("unseen", 0),

@@ -67,7 +67,7 @@ class StepRequest(NamedTuple):
     tool_choice: ToolChoice
     trim: int  # The messages before this seq were left out.
     refused: tuple[int, ...]  # The request was rejected with these messages, and was taken without them.
-    rules: int  # The version of the repair rules.
+    repair_version: int  # Of the rules in `prompt/outgoing.py`.
     hash: str
     repairs: Mapping[str, int]
     unseen: int  # How many stored messages the model was not shown.
@@ -214,7 +214,7 @@ class Step(AssistantMessage):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Summary(_Entry):
+class HistorySummary(_Entry):
     """A try at summarising the turns before `end`. It is no message, so transcripts do not have it."""
 
     start: int  # The model was shown the last summary, and the messages from this seq on.
@@ -235,7 +235,7 @@ class CallStarted(_Entry):
     tool: str
     effect: Effect
     public: bool = False
-    summary: str | None = None
+    call_label: str | None = None  # The tool's `summary`, filled in.
     # A read stores neither of these.
     fingerprint: str | None = None
     arguments: Json | None = None
@@ -256,7 +256,7 @@ class CallResult(Message):
     public: bool = False
     group: str | None = None  # The group that a call to the router chose.
     remembered: Json | None = None  # What the tool added to the context with `ctx.remember`.
-    summary: str | None = None  # Only if the call has no start, which would hold it.
+    call_label: str | None = None  # Only if the call has no start, which would hold it.
     rules: Mapping[str, RuleVerdict] | None = None  # What each of the tool's rules said.
     over_caps: tuple[str, ...] = ()  # The caps that denied it.
     handoff: str | None = None  # The reason, if the call asked for staff. It may be empty.
@@ -273,7 +273,7 @@ class ApprovalRequested(_Entry):
     fingerprint: str
     approver: Approver
     expires_at: float
-    summary: str | None = None
+    call_label: str | None = None
     reason: str | None = None  # Why it is needed. The first release stored none.
     caps: tuple[str, ...] = ()  # Those that the reason names. An approval lets the call exceed only these.
 
@@ -333,7 +333,7 @@ MessageEntry = (
 Entry = (
     MessageEntry
     | RunStarted
-    | Summary
+    | HistorySummary
     | CallStarted
     | ApprovalRequested
     | ApprovalDecided
@@ -347,7 +347,7 @@ Spoken = UserMessage | AssistantMessage | StaffMessage | HandoffNotice
 # What people add to a conversation. During a run it waits in the queue, and has no seq yet.
 Arrival = UserMessage | StaffMessage | HandoffStarted | HandoffEnded
 # What a run may no longer add once staff have the conversation.
-AgentsWord = Step | HandoffNotice | HandoffStarted
+BlockedDuringHandoff = Step | HandoffNotice | HandoffStarted
 
 
 def approval_id(conversation_id: str, seq: int) -> str:

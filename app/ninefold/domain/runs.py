@@ -14,13 +14,13 @@ from ninefold.domain.entries import (
     CallResult,
     CallStarted,
     HandoffNotice,
+    HistorySummary,
     ImportedResult,
     Message,
     RunEnded,
     RunStarted,
     Status,
     Step,
-    Summary,
     Tokens,
 )
 from ninefold.domain.jsontext import Json, digest
@@ -79,11 +79,11 @@ class StepState:
             (each.decision.messages_read for each in self.approvals_of(position) if each.decision), default=0
         )
 
-    def summary_of(self, position: int) -> str | None:
+    def call_label(self, position: int) -> str | None:
         """The tool's `summary`, as it was last filled in for this call."""
         asked = [each.request for each in reversed(self.approvals_of(position))]
         entries = (self.starts.get(position), self.results.get(position), *asked)
-        return next((entry.summary for entry in entries if entry and entry.summary), None)
+        return next((entry.call_label for entry in entries if entry and entry.call_label), None)
 
 
 @dataclass(slots=True)
@@ -92,7 +92,7 @@ class RunState:
     context: Json  # What its next call is given.
     posted: list[Message] = field(default_factory=list)
     first_context: Json = field(default_factory=dict)  # As it was at the start. It fills the instructions.
-    summary: Summary | None = None  # Its try at summarising older turns, which comes before its steps.
+    summary: HistorySummary | None = None  # Its try at summarising older turns, which comes before its steps.
     steps: list[StepState] = field(default_factory=list)
     open_approval: Approval | None = None
     ending: RunEnded | None = None

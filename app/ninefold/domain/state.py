@@ -27,16 +27,17 @@ from typing import assert_never
 
 from ninefold.domain.checkpoint import START, Checkpoint
 from ninefold.domain.entries import (
-    AgentsWord,
     ApprovalDecided,
     ApprovalRequested,
     AssistantMessage,
+    BlockedDuringHandoff,
     CallResult,
     CallStarted,
     Entry,
     HandoffEnded,
     HandoffNotice,
     HandoffStarted,
+    HistorySummary,
     ImportedReply,
     ImportedResult,
     ImportedSystem,
@@ -47,7 +48,6 @@ from ninefold.domain.entries import (
     Spoken,
     StaffMessage,
     Step,
-    Summary,
     UserMessage,
 )
 from ninefold.domain.jsontext import Json
@@ -72,7 +72,7 @@ class ConversationState:
     turn_start: int = 0  # The seq of the first of the user messages that were last posted together.
     group: str | None = None  # The router's last choice. It holds across turns.
     trims: dict[tuple[str, str], int] = field(default_factory=dict)  # The last, by provider and model.
-    summary: Summary | None = None  # The last that did not fail.
+    summary: HistorySummary | None = None  # The last that did not fail.
     most_prompt_tokens: int = 0  # Of any step since older turns were last summarised, or trimmed instead.
     unlisted: int = 0  # How many of the oldest writes no longer fit in a request's list of them.
     system: tuple[ImportedSystem, ...] = ()  # They are sent whatever else is left out.
@@ -212,7 +212,7 @@ def apply(state: ConversationState, entry: Entry) -> None:
         raise IllegalEntry(entry, f"the log has {state.head} entries")
     run = state.runs[-1] if state.runs and not state.runs[-1].ending else None
     was_working = run is not None and run.open_approval is None
-    if state.handoff and isinstance(entry, RunStarted | CallStarted | AgentsWord):
+    if state.handoff and isinstance(entry, RunStarted | CallStarted | BlockedDuringHandoff):
         raise IllegalEntry(entry, "staff have the conversation")
     match entry:
         case UserMessage() | ImportedReply() | ImportedResult() | ImportedSystem():
@@ -230,7 +230,7 @@ def apply(state: ConversationState, entry: Entry) -> None:
             raise IllegalEntry(entry, "no run is active")
         case Step():
             _add_step(state, _running(run, entry), entry)
-        case Summary():
+        case HistorySummary():
             _add_summary(state, _running(run, entry), entry)
         case CallStarted():
             _last_step(_running(run, entry), entry).starts[entry.position] = entry
@@ -309,7 +309,7 @@ def _post(
         state.unanswered.append(entry)
 
 
-def _add_summary(state: ConversationState, run: RunState, summary: Summary) -> None:
+def _add_summary(state: ConversationState, run: RunState, summary: HistorySummary) -> None:
     if run.summary or run.steps:
         raise IllegalEntry(summary, "a run summarises once, before its first step")
     run.summary = summary
@@ -324,7 +324,7 @@ def _add_step(state: ConversationState, run: RunState, step: Step) -> None:
     state.unlisted = request.unlisted or state.unlisted
     run.steps.append(StepState(step))
     run.messages_left_out = request.unseen
-    if request.rules == 1:  # A step by the first version of the rules did not record the count.
+    if request.repair_version == 1:  # A step by the first version of the rules did not record the count.
         run.messages_left_out = len(state.trimmable(state.first, request.trim))
         run.messages_left_out += request.repairs.get("left_out", 0)
     state.last_reply = state.last_step = step

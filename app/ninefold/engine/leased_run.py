@@ -8,14 +8,14 @@ from functools import partial
 from typing import Literal, TypeVar
 
 from ninefold.backoff import backoff
-from ninefold.domain.entries import AgentsWord, CallStarted, Entry, Step
+from ninefold.domain.entries import BlockedDuringHandoff, CallStarted, Entry, Step
 from ninefold.domain.runs import RunState
 from ninefold.domain.state import ConversationState, apply
 from ninefold.engine.feed import Feed
 from ninefold.engine.resources import Resources
 from ninefold.store.db.outages import Unavailable
 from ninefold.store.runs.caps import Charge, Overruns
-from ninefold.store.runs.journal import Append, Verdict
+from ninefold.store.runs.journal import Append, AppendResult
 from ninefold.store.runs.leases import Lease
 
 Reason = Literal["deadline", "cancelled", "unread", "handover", "lost"]
@@ -109,12 +109,12 @@ class LeasedRun:
     ) -> Overruns:
         """The entry is taken back after a cancel, behind an unread message, or if its charges do not fit."""
         self.add(entry)
-        verdict = await self._append(unless_cancelled=True, charges=charges, messages_read=messages_read)
-        if verdict != "stored":
+        outcome = await self._append(unless_cancelled=True, charges=charges, messages_read=messages_read)
+        if outcome != "stored":
             self.state = self.state.before(entry.seq)
-        if verdict == "cancelled" or verdict == "unread":
-            raise Stop(verdict)
-        return verdict if isinstance(verdict, dict) else {}
+        if outcome == "cancelled" or outcome == "unread":
+            raise Stop(outcome)
+        return outcome if isinstance(outcome, dict) else {}
 
     async def commit_write_start(
         self, start: CallStarted, messages_read: int | None, charges: Sequence[Charge] = ()
@@ -128,9 +128,9 @@ class LeasedRun:
 
     async def confirm_owner(self, messages_read: int | None = None) -> None:
         """Raises if the lease is lost, and takes note of a cancel or an unread message."""
-        verdict = await self._append(unless_cancelled=True, messages_read=messages_read)
-        if verdict == "cancelled" or verdict == "unread":
-            self.stop(verdict)
+        outcome = await self._append(unless_cancelled=True, messages_read=messages_read)
+        if outcome == "cancelled" or outcome == "unread":
+            self.stop(outcome)
 
     async def _append(
         self,
@@ -140,7 +140,7 @@ class LeasedRun:
         charges: Sequence[Charge] = (),
         without_effect: str | None = None,
         messages_read: int | None = None,
-    ) -> Verdict:
+    ) -> AppendResult:
         added = self.state.between(self._committed)
         append = Append(
             self.lease,
@@ -154,23 +154,25 @@ class LeasedRun:
             self.unused,
             messages_read,
         )
-        verdict = await self.retry_while_database_is_down(partial(self.resources.journal.append, append))
-        if verdict == "conflict":
+        outcome = await self.retry_while_database_is_down(partial(self.resources.journal.append, append))
+        if outcome == "conflict":
             self.logger.error("write_conflict", head=self._committed)
-        if verdict in ("lost", "conflict"):
+        if outcome in ("lost", "conflict"):
             raise Stop("lost")
-        if verdict == "with_staff":
+        if outcome == "with_staff":
             self.is_with_staff = True
             self.unused += [each for each in added if isinstance(each, Step)]
-            self.state = self.state.before(next(each.seq for each in added if isinstance(each, AgentsWord)))
+            self.state = self.state.before(
+                next(each.seq for each in added if isinstance(each, BlockedDuringHandoff))
+            )
             self.feed.add("reset")
             raise Stop("cancelled")
-        if verdict == "stored":
+        if outcome == "stored":
             self.leaves_queue = append.leaves_queue
             self._committed = self.state.head
             self.unused = [] if added else self.unused
             self.feed.add(*append.added)
-        return verdict
+        return outcome
 
     async def retry_while_database_is_down(self, work: Callable[[], Awaitable[_Value]]) -> _Value:
         """Waits out a database outage. Giving up could throw away the only record of a write's result."""

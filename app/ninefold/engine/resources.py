@@ -8,17 +8,16 @@ from typing import Any
 from ninefold.agents.agent import Agent, Model
 from ninefold.auth.provider_keys import KeyCipher
 from ninefold.domain.tenant import Tenant
-from ninefold.engine.call_keys import CallKeys
 from ninefold.pacing import Pacer
 from ninefold.shares import Shares
 from ninefold.store.conversations.snapshots import Snapshots
 from ninefold.store.conversations.user_bytes import UserBytes
 from ninefold.store.db.database import Database
+from ninefold.store.outbox.subscribers import Outbox
 from ninefold.store.runs.journal import Journal
 from ninefold.store.runs.queue import Queue
 from ninefold.store.runs.run_starts import RunStarts
 from ninefold.store.runs.write_permissions import WritePermissionReader
-from ninefold.store.webhooks.outbox import Outbox
 from ninefold.telemetry import Telemetry
 from ninefold.telemetry.secrets import Redactor
 from ninefold.tools.definition import Tool, tool_named
@@ -47,10 +46,7 @@ class Resources:
     max_attachment_bytes: int  # In one conversation.
     attachment_bytes: Shares  # Those in the requests to models that are under way.
     replies: Pacer = field(default_factory=Pacer)  # For models' replies that come together.
-
-    @cached_property
-    def call_keys(self) -> dict[str, CallKeys]:
-        return {name: CallKeys(agent.tools) for name, agent in self.agents.items()}
+    call_keys: dict[str, dict[bytes, str]] = field(default_factory=dict)  # What `CallKeys` keeps, by agent.
 
     @cached_property
     def any_agent_masks_cards(self) -> bool:

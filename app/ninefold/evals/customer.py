@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ninefold.engine.side_model import NoAnswer, SideModel
+from ninefold.engine.run.side_model import NoAnswer, SideModel
 from ninefold.evals.transcript import Line, Said, for_a_model
 
 END = "[END]"

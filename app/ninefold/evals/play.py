@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from ninefold.domain.cost import cost_of_steps
 from ninefold.domain.entries import Tokens
-from ninefold.engine.side_model import NoAnswer, SideModel
+from ninefold.engine.run.side_model import NoAnswer, SideModel
 from ninefold.errors import RequestError
 from ninefold.evals import checks
 from ninefold.evals.case_files import FiledCase

@@ -16,7 +16,7 @@ from ninefold.agents.config import Config, Secrets
 from ninefold.api.access import Service
 from ninefold.assembly import Parts, open_parts, open_replica
 from ninefold.domain.jsontext import load
-from ninefold.engine.side_model import SideModel
+from ninefold.engine.run.side_model import SideModel
 from ninefold.store.db.database import parse_url
 from ninefold.store.migrate import migrate
 from ninefold.testing import isolation

@@ -18,7 +18,7 @@ MAX_CALLS_RUN_IN_A_STEP = 32
 class Policy:
     max_steps: int = 30
     token_budget: int | None = None
-    final_summary: bool = False
+    final_step: bool = False  # The agent's `final_summary`.
     parallel_tool_calls: bool = True
     may_transfer: bool = False
     handoff_on: frozenset[str] = frozenset()
@@ -28,7 +28,7 @@ class Policy:
 @dataclass(frozen=True)
 class CallModel:
     tool_choice: ToolChoice
-    # In the step of `final_summary` the model says what it knows. The run then ends so, even without a reply.
+    # In the final step the model says what it knows. The run then ends so, even without a reply.
     past_ceiling: End | None = None
     asks_for_output: bool = False  # It is the extra step after an answer that did not fit `output_schema`.
 
@@ -86,7 +86,7 @@ def _next_move(run: RunState, policy: Policy) -> Move:
         if calls:
             return _at_the_ceiling(calls, may_transfer=policy.may_transfer and not reply.fault)
         ending = _step_limit(steps[:-1] if steps_left == 0 else steps[:-2], policy)
-        return CallModel("none", past_ceiling=ending) if policy.final_summary and steps_left == 0 else ending
+        return CallModel("none", past_ceiling=ending) if policy.final_step and steps_left == 0 else ending
 
     if reply.fault == "empty_reply":
         twice = len(steps) > 1 and steps[-2].reply.fault == reply.fault

@@ -8,7 +8,7 @@ from ninefold.domain.jsontext import Json
 from ninefold.domain.state import ConversationState
 from ninefold.domain.tool_choice import ToolChoice
 from ninefold.prompt.attachments import Shown, shown_attachments
-from ninefold.prompt.outgoing import RULES, OutgoingCopy
+from ninefold.prompt.outgoing import REPAIR_VERSION, OutgoingCopy
 from ninefold.prompt.preface import Lines, listed_writes, preface, usable_summary
 from ninefold.prompt.snapshot import RequestHash, Snapshot, request_body
 from ninefold.prompt.template import Values
@@ -37,7 +37,7 @@ class _Contents(NamedTuple):
 
     trim: int
     refused: frozenset[int]
-    rules: int
+    repair_version: int
     shown: Shown
     summarised_until: int
     unlisted: int | None
@@ -71,7 +71,7 @@ class RequestBuilder:
         recipient: Recipient,
         model: str,
         cut: Cut,
-        rules: int = RULES,
+        repair_version: int = REPAIR_VERSION,
         settings: Json | None = None,
     ) -> tuple[bytes, StepRequest]:
         """The request's body, and the record from which `rebuild` makes that body again.
@@ -79,7 +79,7 @@ class RequestBuilder:
         The body has a slot in place of each attachment. That holds the file's own hash, so the request's
         hash covers the file although it is not loaded here.
         """
-        draft = self._draft(state, spec, recipient, cut, rules)
+        draft = self._draft(state, spec, recipient, cut, repair_version)
         opening, messages = self._opening(spec, recipient, model, settings), draft.copy.messages(state)
         if draft.trimmed is None:
             draft.trimmed = _trimmed(state, draft.contents)
@@ -91,7 +91,7 @@ class RequestBuilder:
             tool_choice=spec.tool_choice,
             trim=draft.contents.trim,
             refused=cut.refused,
-            rules=rules,
+            repair_version=repair_version,
             hash=draft.hash_of(opening, messages),
             repairs=dict(draft.copy.repairs),
             unseen=draft.trimmed + draft.copy.unseen,
@@ -109,23 +109,23 @@ class RequestBuilder:
             snapshot, sent.tool_choice, sent.group, (), values, sent.asks_for_output, lists_writes
         )
         cut = Cut(sent.trim, sent.refused, unlisted=sent.unlisted or 0)
-        draft = self._draft(state, spec, sent.recipient, cut, sent.rules)
+        draft = self._draft(state, spec, sent.recipient, cut, sent.repair_version)
         opening = self._opening(spec, sent.recipient, sent.model, sent.settings)
         return draft.hash_of(opening, draft.copy.messages(state))
 
     def _draft(
-        self, state: ConversationState, spec: StepSpec, recipient: Recipient, cut: Cut, rules: int
+        self, state: ConversationState, spec: StepSpec, recipient: Recipient, cut: Cut, repair_version: int
     ) -> _Draft:
         refused = state.refused.union(spec.refused, cut.refused)
         trim = max(cut.trim, state.summarised_until)
         shown = shown_attachments(state, recipient, trim, refused)
         unlisted = max(cut.unlisted, state.unlisted) if trim and spec.lists_writes else None
-        contents = _Contents(trim, refused, rules, shown, state.summarised_until, unlisted)
+        contents = _Contents(trim, refused, repair_version, shown, state.summarised_until, unlisted)
         draft = self._drafts.get(recipient)
         if draft is None or draft.contents != contents:
             summary = usable_summary(state, refused)
             writes = "" if unlisted is None else listed_writes(state, trim, unlisted, self._lines)
-            copy = OutgoingCopy(recipient, trim, refused, rules, shown, preface(summary, writes))
+            copy = OutgoingCopy(recipient, trim, refused, repair_version, shown, preface(summary, writes))
             if unlisted or summary is not state.summary:
                 copy.repairs["preface"] = 1
             draft = self._drafts[recipient] = _Draft(contents, copy)

@@ -42,7 +42,7 @@ from ninefold.domain.messages import (
 from ninefold.domain.state import ConversationState
 from ninefold.prompt.attachments import Shown, legal_part, note_for
 
-RULES = 2
+REPAIR_VERSION = 2
 NO_REPLY = "(No reply was given here.)"
 REPAIRS = (
     "call_id",
@@ -74,7 +74,7 @@ class OutgoingCopy:
     recipient: Recipient
     trim: int = 0  # entries before this seq are left out, except a leading system message
     refused: frozenset[int] = frozenset()  # the seqs of messages that must not be sent
-    rules: int = RULES
+    repair_version: int = REPAIR_VERSION
     shown: Shown = frozenset()  # the attachments that are sent, each as a slot for its URL
     preface: Sequence[str] = ()  # the messages that stand in for those before `trim`
     repairs: Counter[str] = field(default_factory=Counter)
@@ -85,8 +85,8 @@ class OutgoingCopy:
     _calls: list[tuple[str, str]] = field(default_factory=list)  # the last reply's ids and names, as sent
 
     def __post_init__(self) -> None:
-        if not 1 <= self.rules <= RULES:
-            raise ValueError(f"version {self.rules} of the repair rules belongs to a newer release")
+        if not 1 <= self.repair_version <= REPAIR_VERSION:
+            raise ValueError(f"version {self.repair_version} of the repair rules belongs to a newer release")
 
     @property
     def unseen(self) -> int:
@@ -109,7 +109,7 @@ class OutgoingCopy:
 
     def _add_all(self, new: Sequence[MessageEntry]) -> None:
         for entry, following in zip_longest(new, new[1:]):
-            if self.rules >= 2 and entry.seq in self.refused:
+            if self.repair_version >= 2 and entry.seq in self.refused:
                 self._add_stand_in(entry, following)
             else:
                 self._add(entry)
@@ -117,7 +117,7 @@ class OutgoingCopy:
     def _skip_what_needed_no_repair(self, state: ConversationState) -> None:
         """If the last step's request had no repair, all that is before it goes out as stored, unread."""
         step = state.last_step
-        if not step or step.request.repairs or step.request.rules != self.rules:
+        if not step or step.request.repairs or step.request.repair_version != self.repair_version:
             return
         if self.refused or state.attached:
             return

@@ -11,7 +11,7 @@ from collections.abc import Collection
 from itertools import takewhile
 from typing import Any
 
-from ninefold.domain.entries import CallResult, Summary
+from ninefold.domain.entries import CallResult, HistorySummary
 from ninefold.domain.jsontext import dump, readable, without_half_characters
 from ninefold.domain.messages import plain_text
 from ninefold.domain.runs import FinishedCall
@@ -29,7 +29,7 @@ _LONGEST_ARGUMENTS = 3000
 Lines = dict[tuple[int, bool], str]  # By the result's seq, and whether its call was refused.
 
 
-def preface(summary: Summary | None, writes: str) -> list[str]:
+def preface(summary: HistorySummary | None, writes: str) -> list[str]:
     """Two messages as JSON texts, or none if there is nothing to say."""
     if not (summary or writes):
         return []
@@ -38,7 +38,7 @@ def preface(summary: Summary | None, writes: str) -> list[str]:
     return [_OPENING, dump({"role": "assistant", "content": text})]
 
 
-def usable_summary(state: ConversationState, refused: Collection[int]) -> Summary | None:
+def usable_summary(state: ConversationState, refused: Collection[int]) -> HistorySummary | None:
     return state.summary if state.summary and state.summary.seq not in refused else None
 
 

@@ -66,7 +66,7 @@ class HttpProvider:
         logger: Logger,
         sink: TextSink | None = None,
         *,
-        is_patient: bool = True,
+        waits_out_rate_limit: bool = True,
     ) -> Reply:
         """Streams if there is a sink. Raises the last attempt's fault."""
         if sink:
@@ -77,7 +77,7 @@ class HttpProvider:
             body[-1:] = b',"stream":true' + usage + b"}"
         attempt, limit = 1, (self.address, self.api_key, model)
         while True:
-            await self.pauses.wait(limit, is_patient=is_patient)
+            await self.pauses.wait(limit, waits_out_rate_limit=waits_out_rate_limit)
             try:
                 reply = await self._attempt(body, model, sink)
             except ProviderFault as fault:
@@ -97,11 +97,11 @@ class HttpProvider:
                 wait = backoff(self.backoff, attempt) if fault.retry_after is None else fault.retry_after
                 if fault.is_by_the_minute:
                     wait = share_of_a_minute(self.attempts)
-                if fault.is_shared_limit and fault.may_pass:
+                if fault.is_shared_limit and fault.is_retryable:
                     self.pauses.begin(limit, wait)
-                if attempt >= self.attempts or not fault.may_pass:
+                if attempt >= self.attempts or not fault.is_retryable:
                     raise
-                if fault.is_by_the_minute and not is_patient:
+                if fault.is_by_the_minute and not waits_out_rate_limit:
                     fault.was_not_waited_for = True
                     raise
             else:

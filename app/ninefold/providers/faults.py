@@ -74,7 +74,7 @@ class ProviderFault(Exception):
         return f"{self.detail} {self.said}".strip()
 
     @property
-    def may_pass(self) -> bool:
+    def is_retryable(self) -> bool:
         passing = self.code in ("provider_error", "provider_unavailable", "provider_rate_limited")
         return passing and (self.is_by_the_minute or (self.retry_after or 0) <= LONGEST_WAIT)
 

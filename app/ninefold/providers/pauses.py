@@ -42,9 +42,9 @@ class Pauses:
         if (pause := self._pauses.get(limit)) and pause.tried_until:
             del self._pauses[limit]
 
-    async def wait(self, limit: Hashable, *, is_patient: bool) -> None:
+    async def wait(self, limit: Hashable, *, waits_out_rate_limit: bool) -> None:
         """Raises if the pause lasts over a minute, or over a moment for a caller that has another model."""
-        latest = time.monotonic() + (1.1 * MINUTE if is_patient else _FIRST_TRY_SECONDS)
+        latest = time.monotonic() + (1.1 * MINUTE if waits_out_rate_limit else _FIRST_TRY_SECONDS)
         while pause := self._pauses.get(limit):
             now, first_try = time.monotonic(), min(_FIRST_TRY_SECONDS, pause.seconds / 4)
             if pause.until > max(latest, now):
@@ -52,7 +52,7 @@ class Pauses:
                     "Nothing was sent: it has just refused other requests under this key with status 429."
                 )
                 fault = ProviderFault("provider_rate_limited", detail, pause.until - now)
-                fault.was_not_waited_for = not is_patient
+                fault.was_not_waited_for = not waits_out_rate_limit
                 raise fault
             if now < pause.until:
                 await asyncio.sleep(pause.until - now)

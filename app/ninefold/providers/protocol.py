@@ -39,7 +39,7 @@ class Provider(Protocol):
         logger: Logger,
         sink: TextSink | None = None,
         *,
-        is_patient: bool = True,
+        waits_out_rate_limit: bool = True,
     ) -> Reply:
         """Answers a finished request, or raises ProviderFault. `model` names it in metrics and rate limits.
 

@@ -11,7 +11,7 @@ from ninefold.domain.jsontext import Json
 from ninefold.domain.messages import Call
 from ninefold.domain.runs import call_key
 from ninefold.domain.state import ConversationState, apply
-from ninefold.engine.rules import RuleCheck, Ruling
+from ninefold.engine.calls.rules import RuleCheck, Ruling
 from ninefold.service import answers
 from ninefold.store.conversations.unknown_outcomes import State
 from ninefold.telemetry.logs import Logger

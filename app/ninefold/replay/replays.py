@@ -6,8 +6,8 @@ from ninefold.agents.agent import Agent
 from ninefold.auth.callers import Caller
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.state import fold
-from ninefold.engine.rules import resolutions_of
-from ninefold.engine.worker import Worker
+from ninefold.engine.calls.rules import resolutions_of
+from ninefold.engine.run.worker import Worker
 from ninefold.errors import RequestError
 from ninefold.replay.backtest import Backtest
 from ninefold.replay.rerun import Progress, Rerun, chosen_model

@@ -14,10 +14,10 @@ from ninefold.domain.messages import plain_text
 from ninefold.domain.runs import total_tokens
 from ninefold.domain.state import ConversationState, apply
 from ninefold.domain.tenant import Tenant
-from ninefold.engine.attachments import AttachmentLoader
-from ninefold.engine.model_call import ModelCall
 from ninefold.engine.resources import Resources
-from ninefold.engine.side_model import SideModel
+from ninefold.engine.run.attachments import AttachmentLoader
+from ninefold.engine.run.model_call import ModelCall
+from ninefold.engine.run.side_model import SideModel
 from ninefold.errors import RequestError
 from ninefold.judge import Judge
 from ninefold.prompt.builder import RequestBuilder

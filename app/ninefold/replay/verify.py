@@ -6,7 +6,7 @@ import contextlib
 from ninefold.agents.instructions import values_of
 from ninefold.domain.checkpoint import START, Checkpoint
 from ninefold.domain.conversation import Conversation
-from ninefold.domain.entries import Entry, ImportedReply, RunStarted, Step, Summary, UserMessage
+from ninefold.domain.entries import Entry, HistorySummary, ImportedReply, RunStarted, Step, UserMessage
 from ninefold.domain.state import ConversationState, IllegalEntry, apply
 from ninefold.errors import RequestError
 from ninefold.prompt.aside import aside
@@ -24,7 +24,7 @@ async def verify(
     conversation: Conversation, log: list[Entry], store: Snapshots, checkpoint: Checkpoint = START
 ) -> answers.Replay:
     """It takes the entries and not a state, since a damaged log may have none."""
-    asked = (entry.step if isinstance(entry, Summary) else entry for entry in log)
+    asked = (entry.step if isinstance(entry, HistorySummary) else entry for entry in log)
     snapshots = await store.get({each.request.snapshot for each in asked if isinstance(each, Step)})
     versions = {entry.instructions_version for entry in log if isinstance(entry, RunStarted)}
     texts = await Instructions(store.database, conversation.tenant, conversation.agent).texts(versions)
@@ -32,15 +32,15 @@ async def verify(
     steps, summaries = list[answers.ReplayedStep](), list[answers.ReplayedStep]()
     files, has_its_files = Attachments(store.database, Scope(conversation.tenant), conversation.id), True
 
-    def rebuilt(entry: Step | Summary, step: Step) -> str:
+    def rebuilt(entry: Step | HistorySummary, step: Step) -> str:
         snapshot = snapshots[step.request.snapshot]
-        if isinstance(entry, Summary):
+        if isinstance(entry, HistorySummary):
             question = aside(material(state, entry.start, entry.end))
             return RequestBuilder(conversation.id).rebuild(question, step, snapshot)
         values = values_of(conversation, state.run, texts[state.run.start.instructions_version])
         return builder.rebuild(state, step, snapshot, values)
 
-    async def checked(entry: Step | Summary, step: Step) -> answers.ReplayedStep:
+    async def checked(entry: Step | HistorySummary, step: Step) -> answers.ReplayedStep:
         await asyncio.sleep(0)  # A long conversation must not hold up this replica's runs.
         recorded, found = step.request.hash, None
         with contextlib.suppress(LookupError, ValueError):  # No request follows from a damaged store.
@@ -55,7 +55,7 @@ async def verify(
             steps.append(answers.ReplayedStep(len(steps) + 1, "not_recorded", run_id=_run_id(state)))
         elif isinstance(entry, Step):
             steps.append(await checked(entry, entry))
-        elif isinstance(entry, Summary) and entry.step:
+        elif isinstance(entry, HistorySummary) and entry.step:
             summaries.append(await checked(entry, entry.step))
         with contextlib.suppress(IllegalEntry):
             apply(state, entry)

@@ -13,10 +13,10 @@ from ninefold.errors import RequestError, not_found
 from ninefold.ids import timestamp
 from ninefold.service import tenant_answers
 from ninefold.service.usage import By, Period, usage_page
+from ninefold.store.outbox.deliveries import Deliveries, Delivery
 from ninefold.store.scope import Page, Paging
 from ninefold.store.tenants import Tenants
 from ninefold.store.tenants.usage import Usage
-from ninefold.store.webhooks.deliveries import Deliveries, Delivery
 
 
 @dataclass(frozen=True)

@@ -198,7 +198,7 @@ class RunDetail(Run):
 
 
 @dataclass(frozen=True)
-class ConversationSummary:
+class ConversationRow:
     id: str
     agent: str
     user: str | None
@@ -219,7 +219,7 @@ class Preview:
 
 
 @dataclass(frozen=True)
-class ListedConversation(ConversationSummary):
+class ListedConversation(ConversationRow):
     preview: Preview = LEFT_OUT
 
 
@@ -278,7 +278,7 @@ class Feedback:
 
 
 @dataclass(frozen=True)
-class Conversation(ConversationSummary):
+class Conversation(ConversationRow):
     messages: list[VisibleMessage]
     runs: list[Run]
     handoff: Handoff | None = None

@@ -14,7 +14,7 @@ from ninefold.domain.masking import CardMask
 from ninefold.domain.runs import RunState
 from ninefold.domain.state import ConversationState, apply
 from ninefold.engine.leased_run import LeasedRun
-from ninefold.engine.worker import Worker
+from ninefold.engine.run.worker import Worker
 from ninefold.errors import ErrorCode, RequestError
 from ninefold.service.new_runs import Post, masked_messages
 from ninefold.service.queries import Queries
@@ -22,7 +22,7 @@ from ninefold.service.subscription import Subscription
 from ninefold.store.conversations.attachments import Uploads
 from ninefold.store.db.outages import Unavailable
 from ninefold.store.runs.idempotency import EarlierRequest, IdempotencyRecord, WriteConflict, earlier_request
-from ninefold.store.runs.queue import Addition, Situation
+from ninefold.store.runs.queue import EntriesToAdd, LockedConversation
 
 _Answer = TypeVar("_Answer")
 
@@ -97,7 +97,9 @@ class CommandBase:
             caller.memory.release()  # Its answer is short, and the limit on runs bounds the rest.
         return Subscription(self.worker, conversation, followed, added[0].seq, caller, leased=leased)
 
-    async def _add(self, conversation: Conversation, choose: Callable[[Situation], Addition]) -> Addition:
+    async def _add(
+        self, conversation: Conversation, choose: Callable[[LockedConversation], EntriesToAdd]
+    ) -> EntriesToAdd:
         """Stores entries that start no run, in the log or in the queue."""
         try:
             return await self._resources.queue.add(conversation, choose, self.record)
@@ -113,7 +115,7 @@ class CommandBase:
             await self.worker.notice_cancels()
             await self.worker.claim()
 
-    async def _once(
+    async def _run_idempotently(
         self,
         attempt: Callable[[], Awaitable[_Answer]],
         again: Callable[[str, EarlierRequest], Awaitable[_Answer]],

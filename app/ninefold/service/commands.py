@@ -14,7 +14,7 @@ from ninefold.domain.entries import ACTIVE, ApprovalDecided, Entry, OnBusy, User
 from ninefold.domain.jsontext import dump
 from ninefold.domain.runs import Approval
 from ninefold.domain.state import ConversationState
-from ninefold.engine.worker import Worker
+from ninefold.engine.run.worker import Worker
 from ninefold.errors import not_found
 from ninefold.ids import new_id
 from ninefold.service import answers, views
@@ -31,7 +31,7 @@ from ninefold.service.subscription import Subscription
 from ninefold.store.conversations import Conversations
 from ninefold.store.conversations.unknown_outcomes import UnknownOutcomes
 from ninefold.store.runs.idempotency import EarlierRequest, WriteConflict
-from ninefold.store.runs.queue import Addition, Situation
+from ninefold.store.runs.queue import EntriesToAdd, LockedConversation
 from ninefold.store.tenants import quotas
 
 CANCEL_WAIT_SECONDS = 60
@@ -76,9 +76,9 @@ class Commands(CommandBase):
             await self._refuse_if_too_large(conversation, state, added)
             return await self._start(conversation, state, added, post)
 
-        return await self._once(attempt, self._earlier_run)
+        return await self._run_idempotently(attempt, self._earlier_run)
 
-    async def carry_on(self, conversation_id: str, post: Post) -> Subscription | answers.Accepted:
+    async def post_or_resume(self, conversation_id: str, post: Post) -> Subscription | answers.Accepted:
         """A new turn; or, with no messages, a new run after a failed or cancelled one."""
         self._check_allowed(post)
 
@@ -88,7 +88,7 @@ class Commands(CommandBase):
             return await self._earlier_run(its_id, earlier)
 
         attempt = self._add_turn if post.messages else self._resume
-        return await self._once(partial(attempt, conversation_id, post), again)
+        return await self._run_idempotently(partial(attempt, conversation_id, post), again)
 
     async def _add_turn(self, conversation_id: str, post: Post) -> Subscription | answers.Accepted:
         conversation, state = await self._load(conversation_id)
@@ -137,7 +137,7 @@ class Commands(CommandBase):
             await quotas.check(resources.database.read, self.caller.tenant, but=replaces)
         context = self.caller.context | (post.context or {})
 
-        def choose(now: Situation) -> Addition:
+        def choose(now: LockedConversation) -> EntriesToAdd:
             status = "with_staff" if now.handler == "staff" else "queued"
             if status == "queued" and on_busy == "reject":
                 raise WriteConflict  # Staff have just given it back.
@@ -159,13 +159,13 @@ class Commands(CommandBase):
             require_entries(now.head + now.queued + len(added), resources.max_conversation_entries)
             require_room_in_queue(conversation.id, now.queued + len(added), resources.max_queued_messages)
             stops_run = on_busy == "interrupt" and now.waits_for != "staff"
-            return Addition(added, {"status": status}, stops_run, self._uploads(post))
+            return EntriesToAdd(added, {"status": status}, stops_run, self._uploads(post))
 
-        addition = await self._add(conversation, choose)
-        status = addition.answer["status"]
+        added_now = await self._add(conversation, choose)
+        status = added_now.answer["status"]
         with resources.telemetry.metrics.harmless():
             resources.telemetry.metrics.waiting_messages.labels(conversation.agent, status).inc(
-                len(addition.entries)
+                len(added_now.entries)
             )
         if status == "queued":
             await self._act_now()
@@ -195,7 +195,7 @@ class Commands(CommandBase):
             )
             return await self._start(conversation, state, [decided])
 
-        return await self._once(attempt, self._earlier_run)
+        return await self._run_idempotently(attempt, self._earlier_run)
 
     async def _messages_read(
         self, conversation: Conversation, state: ConversationState, approval: Approval, decision: Decision

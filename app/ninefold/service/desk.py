@@ -9,9 +9,9 @@ from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import ACTIVE, Arrival, HandoffEnded, HandoffStarted, StaffMessage
 from ninefold.domain.jsontext import Json, dump
 from ninefold.domain.state import apply
-from ninefold.engine.instrumentation import report_handler
-from ninefold.engine.variant_metrics import count_feedback
-from ninefold.engine.waiting_messages import start_for_waiting
+from ninefold.engine.observe.instrumentation import report_handler
+from ninefold.engine.observe.variant_metrics import count_feedback
+from ninefold.engine.run.waiting_messages import start_for_waiting
 from ninefold.errors import RequestError, not_found
 from ninefold.ids import new_id, timestamp
 from ninefold.service import answers, views
@@ -19,7 +19,7 @@ from ninefold.service.command_base import CommandBase
 from ninefold.store.conversations.feedback import FROM_USER, Feedback, Verdict
 from ninefold.store.db.outages import Unavailable
 from ninefold.store.runs.idempotency import EarlierRequest, WriteConflict
-from ninefold.store.runs.queue import Addition, Situation
+from ninefold.store.runs.queue import EntriesToAdd, LockedConversation
 
 # How long a request waits for the run that a handoff has stopped. Only a write under way takes that long.
 STOP_WAIT_SECONDS = 5
@@ -39,7 +39,7 @@ class Desk(CommandBase):
     ) -> Json:
         caller = self.caller
 
-        def choose(now: Situation) -> Addition:
+        def choose(now: LockedConversation) -> EntriesToAdd:
             added: list[Arrival] = []
             moment, message_id = time.time(), new_id("msg")
             if now.handler == "agent":
@@ -59,11 +59,11 @@ class Desk(CommandBase):
                         0, moment, body, message_id=message_id, key_id=caller.key_id, key_name=caller.key_name
                     )
                 )
-            return Addition(added, {"id": message_id, "at": moment}, stops_run=True)
+            return EntriesToAdd(added, {"id": message_id, "at": moment}, stops_run=True)
 
-        addition = await self._add(conversation, choose)
-        report_handler(self._resources.telemetry, conversation, addition.entries)
-        return addition.answer
+        added_now = await self._add(conversation, choose)
+        report_handler(self._resources.telemetry, conversation, added_now.entries)
+        return added_now.answer
 
     async def _until_stopped(self, conversation_id: str) -> bool:
         """The handoff holds whether or not the run has ended. Waiting only lets the caller see it ended."""
@@ -112,7 +112,7 @@ class StaffDesk(Desk):
         async def again(_: str, earlier: EarlierRequest) -> Json:
             return earlier.answer or {}
 
-        stored = await self._once(attempt, again)
+        stored = await self._run_idempotently(attempt, again)
         is_queued = not await self._until_stopped(conversation_id)
         return answers.VisibleMessage(
             "assistant",
@@ -139,10 +139,10 @@ class StaffDesk(Desk):
             ended, after = HandoffEnded(state.head, time.time(), key_id=self.caller.key_id), state.copy()
             apply(after, ended)
 
-            def choose(now: Situation) -> Addition:
+            def choose(now: LockedConversation) -> EntriesToAdd:
                 if now.head != ended.seq or now.is_active:
                     raise WriteConflict
-                return Addition([ended], {})
+                return EntriesToAdd([ended], {})
 
             if after.needs_run:
                 agent = self.queries.serving(conversation)

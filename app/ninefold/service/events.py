@@ -168,7 +168,7 @@ def event_of(conversation: Conversation, state: ConversationState, *, for_user: 
         is_shown = not for_user or (is_public and not is_withheld)
         shown = (call.arguments if arguments is None else arguments) if is_shown else None
         return Call(
-            place, step.reply.seq, call.id, position, call.name, is_shown, shown, step.summary_of(position)
+            place, step.reply.seq, call.id, position, call.name, is_shown, shown, step.call_label(position)
         )
 
     match entry:
@@ -202,7 +202,12 @@ def event_of(conversation: Conversation, state: ConversationState, *, for_user: 
             return ApprovalDecided(entry.seq, run_now(), approval_id, entry.approve, entry.expired)
         case entries.RunEnded():
             return RunFinished(entry.seq, run_now(), views.failure_text(run, for_user=for_user))
-        case entries.ImportedSystem() | entries.ImportedResult() | entries.RunRecovered() | entries.Summary():
+        case (
+            entries.ImportedSystem()
+            | entries.ImportedResult()
+            | entries.RunRecovered()
+            | entries.HistorySummary()
+        ):
             return None
         case _:
             assert_never(entry)

@@ -12,7 +12,7 @@ from collections.abc import AsyncIterator
 
 from ninefold.auth.callers import Caller
 from ninefold.engine.feed import IDLE_SECONDS
-from ninefold.engine.worker import POLL_SECONDS
+from ninefold.engine.run.worker import POLL_SECONDS
 from ninefold.service.events import Event, KeepAlive, MessageQueued
 from ninefold.service.subscription import Subscription
 

@@ -2,7 +2,7 @@
 
 from ninefold.agents.agent import Agent
 from ninefold.auth.callers import Caller
-from ninefold.engine.worker import Worker
+from ninefold.engine.run.worker import Worker
 from ninefold.errors import RequestError
 from ninefold.ids import timestamp
 from ninefold.service import tenant_answers

@@ -22,7 +22,7 @@ from ninefold.domain.messages import Call
 from ninefold.domain.runs import RunState
 from ninefold.domain.state import ConversationState
 from ninefold.domain.tool_choice import ToolChoice
-from ninefold.engine.new_starts import new_start
+from ninefold.engine.run.new_starts import new_start
 from ninefold.errors import RequestError
 
 

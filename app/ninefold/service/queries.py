@@ -9,7 +9,7 @@ from ninefold.agents.agent import Agent, only_agent
 from ninefold.auth.callers import Caller
 from ninefold.domain.attachments import MEDIA_TYPES, MOST_BYTES, MOST_IN_A_MESSAGE
 from ninefold.domain.conversation import Conversation
-from ninefold.engine.worker import Worker
+from ninefold.engine.run.worker import Worker
 from ninefold.errors import RequestError
 from ninefold.service import answers, views
 from ninefold.service.events import Event
@@ -60,15 +60,15 @@ class Queries:
         """The definition for its next run: its agent's own, or the canary's."""
         return self.agent_of(conversation).serving(conversation)
 
-    async def conversations(self, wanted: Filter, paging: Paging) -> Page[answers.ConversationSummary]:
-        return (await self.store.page(wanted, paging)).map(views.conversation_summary)
+    async def conversations(self, wanted: Filter, paging: Paging) -> Page[answers.ConversationRow]:
+        return (await self.store.page(wanted, paging)).map(views.conversation_row)
 
     async def previewed(self, wanted: Filter, paging: Paging) -> Page[answers.ListedConversation]:
         page = await self.store.page(wanted, paging)
         previews = await self.store.previews(page, wanted)
         listed = [
             answers.ListedConversation(
-                **vars(views.conversation_summary(each)), preview=answers.Preview(*previews[each.id])
+                **vars(views.conversation_row(each)), preview=answers.Preview(*previews[each.id])
             )
             for each in page.items
             if each.id in previews

@@ -6,13 +6,13 @@ from dataclasses import replace
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.cost import cost_of_steps
 from ninefold.domain.entries import (
+    HistorySummary,
     Spoken,
-    Summary,
 )
 from ninefold.domain.messages import Call
 from ninefold.domain.runs import Approval, RunState, StepState
-from ninefold.engine.approvals import TOOL_ASKS
-from ninefold.engine.fates import fate_of
+from ninefold.engine.calls.approvals import TOOL_ASKS
+from ninefold.engine.calls.fates import fate_of
 from ninefold.ids import timestamp
 from ninefold.loop.replies import shown_text
 from ninefold.service import answers
@@ -50,7 +50,7 @@ def run_detail(
     )
 
 
-def _summary_detail(summary: Summary) -> answers.Summary:
+def _summary_detail(summary: HistorySummary) -> answers.Summary:
     step = summary.step
     return answers.Summary(
         text=None if summary.failure else summary.text,
@@ -99,7 +99,7 @@ def call_detail(step: StepState, call: Call, unknown: Mapping[str, UnknownOutcom
         approval=approvals[-1] if approvals else None,
         approvals=approvals,
         unknown_outcome=unknown_outcome_answer(write) if write else None,
-        summary=step.summary_of(call.position),
+        summary=step.call_label(call.position),
         rules=dict(result.rules or {}) if result else {},
         over_caps=list(result.over_caps) if result else [],
         fate=fate_of(step.starts.get(call.position), result, write.state if write else "unknown"),

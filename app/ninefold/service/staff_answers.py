@@ -42,7 +42,7 @@ class TimelineRun(answers.RunDetail):
 
 
 @dataclass(frozen=True)
-class Timeline(answers.ConversationSummary):
+class Timeline(answers.ConversationRow):
     runs: list[TimelineRun]
     queued: list[answers.VisibleMessage]
     handoff: answers.Handoff | None
@@ -59,7 +59,7 @@ class ApprovalDetail(answers.Approval):
 
 
 @dataclass(frozen=True)
-class DeskItem(answers.ConversationSummary):
+class DeskItem(answers.ConversationRow):
     handoff: answers.Handoff
     waiting_since: Timestamp | None  # None if staff have answered.
     text: str  # A line of the user's last message.

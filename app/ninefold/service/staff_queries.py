@@ -10,9 +10,9 @@ from ninefold.domain.attachments import SLOT, with_slots
 from ninefold.domain.entries import Message, UserMessage
 from ninefold.domain.jsontext import dump
 from ninefold.domain.runs import RunState
-from ninefold.engine.attachments import AttachmentLoader
-from ninefold.engine.new_starts import new_start
-from ninefold.engine.worker import Worker
+from ninefold.engine.run.attachments import AttachmentLoader
+from ninefold.engine.run.new_starts import new_start
+from ninefold.engine.run.worker import Worker
 from ninefold.errors import not_found
 from ninefold.ids import timestamp
 from ninefold.prompt.builder import RequestBuilder

@@ -42,7 +42,7 @@ def timeline(
         for run in state.runs
     ]
     return staff_answers.Timeline(
-        **vars(views.summary_now(conversation, state, queued)),
+        **vars(views.row_now(conversation, state, queued)),
         runs=runs,
         queued=views.visible_messages(conversation.id, queued, for_user=False, queued=True),
         handoff=views.handoff_answer(handoff, for_user=False) if handoff else None,
@@ -114,7 +114,7 @@ def approval_detail(
 
 def desk_item(row: WithStaff) -> staff_answers.DeskItem:
     return staff_answers.DeskItem(
-        **vars(views.conversation_summary(row.conversation)),
+        **vars(views.conversation_row(row.conversation)),
         handoff=views.handoff_answer(row.handoff, for_user=False),
         waiting_since=None if row.waiting_since is None else timestamp(row.waiting_since),
         text=row.text,

@@ -13,7 +13,7 @@ from ninefold.domain.runs import RunState
 from ninefold.domain.state import ConversationState, apply
 from ninefold.engine.feed import IDLE_SECONDS, Delta, Item
 from ninefold.engine.leased_run import LeasedRun
-from ninefold.engine.worker import Worker
+from ninefold.engine.run.worker import Worker
 from ninefold.errors import RequestError
 from ninefold.service import answers, views
 from ninefold.service.events import (

@@ -9,7 +9,7 @@ from ninefold.domain.entries import Effect
 from ninefold.domain.jsontext import Json
 from ninefold.domain.tenant import Role
 from ninefold.service.answers import LEFT_OUT, Timestamp, Tokens
-from ninefold.store.webhooks.deliveries import DeliveryState
+from ninefold.store.outbox.deliveries import DeliveryState
 
 Date = Annotated[str, WithJsonSchema({"type": "string", "format": "date"})]
 

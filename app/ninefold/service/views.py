@@ -21,8 +21,8 @@ from ninefold.domain.entries import (
 from ninefold.domain.messages import Call, answer_as_json
 from ninefold.domain.runs import RunState, StepState
 from ninefold.domain.state import ConversationState
-from ninefold.engine.approvals import TOOL_ASKS
-from ninefold.engine.fates import fate_of
+from ninefold.engine.calls.approvals import TOOL_ASKS
+from ninefold.engine.calls.fates import fate_of
 from ninefold.ids import timestamp
 from ninefold.loop.endings import FAILURES, ceiling_cause
 from ninefold.loop.replies import shown_text
@@ -49,7 +49,7 @@ def run_answer(conversation: Conversation, run: RunState, *, for_user: bool) -> 
         degraded=run.is_degraded,
         usage=answers.Tokens(*run.usage),
         tool_calls=[
-            answers.ToolCall(call.id, call.name, _outcome(step, call), summary=step.summary_of(call.position))
+            answers.ToolCall(call.id, call.name, _outcome(step, call), summary=step.call_label(call.position))
             for step in run.steps
             for call in step.reply.calls
         ],
@@ -91,7 +91,7 @@ def approval_answer(
         approver=request.approver,
         created_at=timestamp(request.at),
         expires_at=timestamp(request.expires_at),
-        summary=request.summary,
+        summary=request.call_label,
         # A cap's figures may count other customers' writes.
         reason="Staff must approve this." if is_hidden else request.reason or TOOL_ASKS,
         queued_messages=conversation.queued,
@@ -124,7 +124,7 @@ def write_answer(write: Write, states: Mapping[str, State]) -> answers.Write:
         user=write.user,
         tool=start.tool,
         arguments=start.arguments or {},
-        summary=start.summary,
+        summary=start.call_label,
         outcome=result.outcome if result else None,
         state=state,
         created_at=timestamp(start.at),
@@ -132,8 +132,8 @@ def write_answer(write: Write, states: Mapping[str, State]) -> answers.Write:
     )
 
 
-def conversation_summary(conversation: Conversation) -> answers.ConversationSummary:
-    return answers.ConversationSummary(
+def conversation_row(conversation: Conversation) -> answers.ConversationRow:
+    return answers.ConversationRow(
         id=conversation.id,
         agent=conversation.agent,
         user=conversation.user,
@@ -184,14 +184,14 @@ def handoff_now(state: ConversationState, queued: Sequence[Arrival]) -> HandoffS
     return next((each for each in queued if isinstance(each, HandoffStarted)), state.handoff)
 
 
-def summary_now(
+def row_now(
     conversation: Conversation, state: ConversationState, queued: Sequence[Arrival]
-) -> answers.ConversationSummary:
+) -> answers.ConversationRow:
     """By the log and the queue, which were read after the conversation's row."""
     handoff = handoff_now(state, queued)
     is_about_to_run = queued and state.run.ending and not handoff
     return replace(
-        conversation_summary(conversation),
+        conversation_row(conversation),
         status="running" if is_about_to_run else state.run.status,
         handler="staff" if handoff else "agent",
     )
@@ -215,7 +215,7 @@ def conversation_answer(
 ) -> answers.Conversation:
     handoff = handoff_now(state, queued)
     return answers.Conversation(
-        **vars(summary_now(conversation, state, queued)),
+        **vars(row_now(conversation, state, queued)),
         messages=visible_messages(conversation.id, state.log, for_user=for_user)
         + visible_messages(conversation.id, queued, for_user=for_user, queued=True),
         runs=[run_answer(conversation, run, for_user=for_user) for run in state.runs],

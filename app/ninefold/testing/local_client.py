@@ -96,7 +96,7 @@ class LocalChat:
         post = Post(body.messages, body.context, body.tool_choice, body.user, on_busy="reject", files=files)
         if not last:
             return await self._settled(await commands.create(self.agent, post))
-        if isinstance(outcome := await commands.carry_on(last.conversation_id, post), Accepted):
+        if isinstance(outcome := await commands.post_or_resume(last.conversation_id, post), Accepted):
             raise AssertionError(
                 "Staff have this conversation, so no run started. Call answer_as_staff first."
             )

@@ -129,6 +129,6 @@ class ScriptedProvider:
         logger: Logger,
         sink: TextSink | None = None,
         *,
-        is_patient: bool = True,
+        waits_out_rate_limit: bool = True,
     ) -> Reply:
         return self.script.answer(load(body.decode()))

@@ -9,7 +9,7 @@ from pydantic_core import to_jsonable_python
 
 from ninefold.domain.entries import Approver, Effect, Fate
 from ninefold.domain.jsontext import dump, parse
-from ninefold.tools import marks
+from ninefold.tools.python import marks
 
 MAX_REMEMBERED_BYTES = 16_000
 

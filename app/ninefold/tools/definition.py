@@ -16,12 +16,12 @@ from ninefold.domain.jsontext import Json, digest
 from ninefold.domain.tenant import Tenant
 from ninefold.loop.repeats import Repeat
 from ninefold.tools.authoring import Context
+from ninefold.tools.call_labels import fill_label, label_paths
 from ninefold.tools.idempotency import STAND_IN, KeyParameters
 from ninefold.tools.meanings import signs_in
 from ninefold.tools.paths import field_names
 from ninefold.tools.patterns import for_providers, time_limit
 from ninefold.tools.sameness import Sameness, canonical
-from ninefold.tools.summaries import fill_summary, summary_paths
 from ninefold.tools.waivers import check_tool_waivers
 
 UNKNOWN = "unknown"  # stands for any tool name that a model made up
@@ -63,7 +63,7 @@ def _paths_and_values(given: object) -> object:
 
 
 def _fillable(template: str) -> str:
-    summary_paths(template)
+    label_paths(template)
     return template
 
 
@@ -208,8 +208,8 @@ class Tool:
         """The arguments by those names, with their defaults."""
         return arguments.shown if self.is_remote else arguments.values
 
-    def summary_of(self, arguments: Arguments) -> str | None:
-        return self.options.summary and fill_summary(self.options.summary, self.parameters, arguments.shown)
+    def call_label(self, arguments: Arguments) -> str | None:
+        return self.options.summary and fill_label(self.options.summary, self.parameters, arguments.shown)
 
     def check(self, given: Json, *, with_patterns: bool = True) -> Arguments:
         with time_limit(self.options.pattern_timeout if with_patterns else None):

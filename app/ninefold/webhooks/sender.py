@@ -17,7 +17,7 @@ from ninefold.engine.chores import cancel_all, every, one_round, spawn
 from ninefold.outbound import open_session
 from ninefold.store.db.database import Database
 from ninefold.store.db.outages import Unavailable
-from ninefold.store.webhooks.deliveries import Deliveries, Delivery
+from ninefold.store.outbox.deliveries import Deliveries, Delivery
 from ninefold.telemetry import Telemetry
 from ninefold.webhooks.receivers import Failure, Receiver
 

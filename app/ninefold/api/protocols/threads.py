@@ -92,7 +92,7 @@ class ClientThread:
         key = digest(self.conversation_id, post.client_id, [{"role": "user", "content": text}], *versions)
         once = replace(self.commands, record=IdempotencyRecord(key, "ag-ui", _KNOWN_SECONDS))
         outcome: Subscription | Accepted = await (
-            once.carry_on(self.conversation_id, post)
+            once.post_or_resume(self.conversation_id, post)
             if self.state.log
             else once.create(self.agent, replace(post, user=once.caller.thread_user), self.conversation_id)
         )
@@ -111,7 +111,7 @@ class ClientThread:
     async def try_again(self) -> Subscription:
         """Resumes a run that failed, which may then read but not write. Any other is only shown."""
         if self.state.can_resume and self.state.run.status == "failed":
-            resumed = await self.commands.carry_on(self.conversation_id, Post(is_retry=True))
+            resumed = await self.commands.post_or_resume(self.conversation_id, Post(is_retry=True))
             assert isinstance(resumed, Subscription)
             return resumed
         return await self.subscribe()

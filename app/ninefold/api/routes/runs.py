@@ -61,7 +61,7 @@ async def add_messages(
         body.messages, body.context, body.tool_choice, client_id=body.client_id, on_busy=body.on_busy
     )
     with with_attachments(request, given) as post:
-        subscription = await _as_asked(commands, request, body).carry_on(conversation_id, post)
+        subscription = await _as_asked(commands, request, body).post_or_resume(conversation_id, post)
     return await _answer(subscription, request)
 
 
@@ -72,7 +72,7 @@ async def resume(
     """Go on from the stored transcript after a failed or cancelled run. No tool is run again."""
     body = body or inputs.Resumption()
     post = Post([], body.context, body.tool_choice)
-    subscription = await _as_asked(commands, request, body).carry_on(conversation_id, post)
+    subscription = await _as_asked(commands, request, body).post_or_resume(conversation_id, post)
     return await _answer(subscription, request)
 
 

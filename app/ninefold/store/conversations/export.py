@@ -17,10 +17,10 @@ from ninefold.store.db.schema import (
     checkpoints,
     conversations,
     deliveries,
-    effects,
     entries,
     feedback,
     queued_entries,
+    unknown_outcomes,
 )
 from ninefold.store.scope import Scope
 
@@ -33,7 +33,7 @@ TABLES = {
     "entries": entries,
     "checkpoints": checkpoints,
     "attachments": attachments,
-    "effects": effects,
+    "effects": unknown_outcomes,
     "feedback": feedback,
     "deliveries": deliveries,
 }

@@ -24,13 +24,13 @@ from ninefold.store.conversations.user_bytes import ENTRY_BYTES
 from ninefold.store.db.database import AnyRow, Database
 from ninefold.store.db.dialects import byte_length
 from ninefold.store.db.prepared import Prepared
-from ninefold.store.db.schema import checkpoints, conversations, effects, entries, queued_entries
+from ninefold.store.db.schema import checkpoints, conversations, entries, queued_entries, unknown_outcomes
 from ninefold.store.scope import Page, Paging, Read, Scope, in_scope, newest_first, oldest_first
 
 _IS_LARGE = (entries.c.kind == codec.USER) & (byte_length(entries.c.body) > LARGE_BYTES)
 _BRIEF_ENTRY = [*ENTRY[:-1], case((_IS_LARGE, UNREAD), else_=entries.c.body).label("body")]
 UNSETTLED = conversations.c.status.in_(ACTIVE) | exists().where(
-    effects.c.conversation_id == conversations.c.id, effects.c.state == "unknown"
+    unknown_outcomes.c.conversation_id == conversations.c.id, unknown_outcomes.c.state == "unknown"
 )
 
 

@@ -12,7 +12,7 @@ from ninefold.domain import codec
 from ninefold.store.conversations.queries import UNSETTLED
 from ninefold.store.db.database import Database
 from ninefold.store.db.dialects import now
-from ninefold.store.db.schema import conversations, deliveries, entries, receipts
+from ninefold.store.db.schema import conversations, deliveries, entries, idempotency_records
 from ninefold.store.runs.idempotency import IDEMPOTENCY_SECONDS
 
 _BATCH = 200
@@ -35,8 +35,10 @@ _HAS_EVENTS_TO_DELIVER = exists().where(
 
 async def delete_expired(database: Database, retention_seconds: float | None) -> int:
     """Gives the number of conversations erased. Works in batches, so that no lock is held for long."""
-    old_receipts = select(receipts.c.id).where(receipts.c.created_at < now() - IDEMPOTENCY_SECONDS)
-    await _delete_all(database, receipts, old_receipts)
+    expired = select(idempotency_records.c.id).where(
+        idempotency_records.c.created_at < now() - IDEMPOTENCY_SECONDS
+    )
+    await _delete_all(database, idempotency_records, expired)
     delivered = select(deliveries.c.id).where(
         deliveries.c.state == "delivered", deliveries.c.created_at < now() - _KEEP_DELIVERED_SECONDS
     )

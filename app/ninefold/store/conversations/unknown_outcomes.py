@@ -21,12 +21,12 @@ from ninefold.errors import RequestError, not_found
 from ninefold.store.conversations.rows import CONVERSATION, read_conversation
 from ninefold.store.db.database import Database
 from ninefold.store.db.dialects import now
-from ninefold.store.db.schema import conversations, effects
+from ninefold.store.db.schema import conversations, unknown_outcomes
+from ninefold.store.outbox.events import Event
+from ninefold.store.outbox.subscribers import NO_WEBHOOKS, Outbox
 from ninefold.store.runs.caps import give_back
 from ninefold.store.runs.due_work import DueWork
 from ninefold.store.scope import Page, Paging, newest_first, oldest_first
-from ninefold.store.webhooks.events import Event
-from ninefold.store.webhooks.outbox import NO_WEBHOOKS, Outbox
 
 State = Literal["unknown", "happened", "not_happened"]
 
@@ -47,7 +47,7 @@ class UnknownOutcome(NamedTuple):
     key_name: str | None = None
 
 
-_ROWS = select(*(effects.c[name] for name in UnknownOutcome._fields))
+_ROWS = select(*(unknown_outcomes.c[name] for name in UnknownOutcome._fields))
 
 
 @dataclass(frozen=True)
@@ -59,28 +59,30 @@ class UnknownOutcomes:
     async def page(
         self, state: State, paging: Paging, *, longest_first: bool = False
     ) -> Page[UnknownOutcome]:
-        query = _ROWS.where(effects.c.tenant == self.tenant, effects.c.state == state)
+        query = _ROWS.where(unknown_outcomes.c.tenant == self.tenant, unknown_outcomes.c.state == state)
         if longest_first:
-            page = await oldest_first(self.database.read, query, effects.c.created_at, paging)
+            page = await oldest_first(self.database.read, query, unknown_outcomes.c.created_at, paging)
         else:
             page = await newest_first(self.database.read, query, paging)
         return page.map(lambda row: UnknownOutcome(*row[: len(UnknownOutcome._fields)]))
 
     async def get(self, effect_id: str) -> UnknownOutcome:
         rows = await self.database.read(
-            _ROWS.where(effects.c.tenant == self.tenant, effects.c.id == effect_id)
+            _ROWS.where(unknown_outcomes.c.tenant == self.tenant, unknown_outcomes.c.id == effect_id)
         )
         if not rows:
             raise not_found("effect")
         return UnknownOutcome(*rows[0])
 
     async def by_key(self, conversation_id: str) -> dict[str, UnknownOutcome]:
-        query = _ROWS.where(effects.c.tenant == self.tenant, effects.c.conversation_id == conversation_id)
+        query = _ROWS.where(
+            unknown_outcomes.c.tenant == self.tenant, unknown_outcomes.c.conversation_id == conversation_id
+        )
         return {row.id: UnknownOutcome(*row) for row in await self.database.read(query)}
 
     async def states(self, keys: Collection[str]) -> dict[str, State]:
-        query = select(effects.c.id, effects.c.state).where(
-            effects.c.tenant == self.tenant, effects.c.id.in_(keys)
+        query = select(unknown_outcomes.c.id, unknown_outcomes.c.state).where(
+            unknown_outcomes.c.tenant == self.tenant, unknown_outcomes.c.id.in_(keys)
         )
         return {row.id: row.state for row in await self.database.read(query)}
 
@@ -94,13 +96,13 @@ class UnknownOutcomes:
         key_name: str | None = None,
     ) -> UnknownOutcome:
         state = "happened" if happened else "not_happened"
-        this = and_(effects.c.tenant == self.tenant, effects.c.id == effect_id)
+        this = and_(unknown_outcomes.c.tenant == self.tenant, unknown_outcomes.c.id == effect_id)
         async with self.database.transaction() as connection:
-            resolving = update(effects).where(this, effects.c.state == "unknown")
+            resolving = update(unknown_outcomes).where(this, unknown_outcomes.c.state == "unknown")
             resolving = resolving.values(
                 state=state, resolved_at=time.time(), resolved_by=by, key_id=key_id, key_name=key_name
             )
-            if resolved := (await connection.execute(resolving.returning(effects))).first():
+            if resolved := (await connection.execute(resolving.returning(unknown_outcomes))).first():
                 its = select(*CONVERSATION).where(conversations.c.id == resolved.conversation_id)
                 about = read_conversation((await connection.execute(its)).one())
                 data = {"effect_id": effect_id, "tool": resolved.tool, "state": state}
@@ -120,7 +122,7 @@ class DueOutcomes:
 
     def __init__(self, database: Database, delays: Mapping[tuple[str, str], float], max_age: float) -> None:
         """`delays` has the seconds before the first try, by agent and tool."""
-        self._work, row = DueWork(database, effects), effects.c
+        self._work, row = DueWork(database, unknown_outcomes), unknown_outcomes.c
         is_due = [
             and_(
                 func.coalesce(row.variant, conversations.c.agent) == agent,

@@ -226,7 +226,7 @@ deliveries = Table(
     Index("deliveries_by_conversation", "conversation_id"),
 )
 
-effects = Table(
+unknown_outcomes = Table(
     "effects",
     metadata,
     Column("id", Name, primary_key=True),  # the call's idempotency key
@@ -275,7 +275,7 @@ cap_charges = Table(
 # Each cap and write that a replica has started with. A name that is not here may be an old one's new name.
 guard_names = Table("guard_names", metadata, Column("name", Text, primary_key=True))
 
-receipts = Table(
+idempotency_records = Table(
     "receipts",
     metadata,
     Column("id", Text, primary_key=True),  # a hash of the tenant, the user and the Idempotency-Key

@@ -10,7 +10,7 @@ from ninefold.domain.jsontext import dump
 from ninefold.prompt.snapshot import Snapshot
 from ninefold.store.db.database import Database
 from ninefold.store.db.dialects import now
-from ninefold.store.db.schema import cap_totals, effects, guard_names, snapshots, tenants
+from ninefold.store.db.schema import cap_totals, guard_names, snapshots, tenants, unknown_outcomes
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class GuardNames:
         """Those under which something still counts, an outcome is unknown, or a tenant has a maximum."""
         expiry, read = cap_totals.c.expires_at, partial(self.database.report, "")
         counting = select(cap_totals.c.name).where(expiry.is_(None) | (expiry > now())).distinct()
-        blocked = select(effects.c.tool).where(effects.c.state == "unknown").distinct()
+        blocked = select(unknown_outcomes.c.tool).where(unknown_outcomes.c.state == "unknown").distinct()
         profiles = select(tenants.c.profile).where(type_coerce(tenants.c.profile, Text).contains('"caps":'))
         return {
             *(name for (name,) in await read(counting)),

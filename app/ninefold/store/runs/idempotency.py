@@ -16,7 +16,7 @@ from ninefold.store.db.database import Database
 from ninefold.store.db.dialects import insert_into, now
 from ninefold.store.db.outages import Unavailable
 from ninefold.store.db.prepared import Prepared
-from ninefold.store.db.schema import receipts
+from ninefold.store.db.schema import idempotency_records
 
 IDEMPOTENCY_SECONDS = 24 * 3600
 
@@ -46,8 +46,9 @@ class EarlierRequest(NamedTuple):
 
 
 _EARLIER = Prepared(
-    select(*(receipts.c[name] for name in EarlierRequest._fields)).where(
-        receipts.c.id == bindparam("which"), receipts.c.created_at > now() - IDEMPOTENCY_SECONDS
+    select(*(idempotency_records.c[name] for name in EarlierRequest._fields)).where(
+        idempotency_records.c.id == bindparam("which"),
+        idempotency_records.c.created_at > now() - IDEMPOTENCY_SECONDS,
     )
 )
 
@@ -87,13 +88,13 @@ async def keep_record(
 def _keeping(is_sqlite: bool) -> Prepared:
     # Every record expires a day after its date, so one that is kept for longer gets a later date.
     date = now() + bindparam("postdated", type_=Double)
-    adding = insert_into(receipts, is_sqlite=is_sqlite).values(created_at=date)
+    adding = insert_into(idempotency_records, is_sqlite=is_sqlite).values(created_at=date)
     replacing = adding.on_conflict_do_update(
         index_elements=["id"],
         set_={column.name: column for column in adding.excluded if column.name != "id"},
-        where=receipts.c.created_at <= now() - IDEMPOTENCY_SECONDS,
+        where=idempotency_records.c.created_at <= now() - IDEMPOTENCY_SECONDS,
     )
-    return Prepared(replacing.returning(receipts.c.id))
+    return Prepared(replacing.returning(idempotency_records.c.id))
 
 
 async def retry_commit(database: Database, commit: Callable[[bool], Awaitable[_Value]]) -> _Value:

@@ -27,7 +27,7 @@ from sqlalchemy import bindparam, insert, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from ninefold.backoff import backoff
-from ninefold.domain.entries import AgentsWord, CallResult, Entry, Step
+from ninefold.domain.entries import BlockedDuringHandoff, CallResult, Entry, Step
 from ninefold.domain.jsontext import Json
 from ninefold.domain.runs import RunState
 from ninefold.store.conversations.rows import ENTRY, add_entries, is_stored_as
@@ -37,16 +37,16 @@ from ninefold.store.db.database import AnyRow, Database
 from ninefold.store.db.dialects import now
 from ninefold.store.db.outages import Unavailable
 from ninefold.store.db.prepared import Prepared
-from ninefold.store.db.schema import conversations, effects, entries
+from ninefold.store.db.schema import conversations, entries, unknown_outcomes
+from ninefold.store.outbox.events import events_of
+from ninefold.store.outbox.subscribers import NO_WEBHOOKS, Outbox
 from ninefold.store.runs.caps import Caps, Charge, Overruns, give_back
 from ninefold.store.runs.leases import Lease
 from ninefold.store.tenants.usage import NewUsage, adding_usage
-from ninefold.store.webhooks.events import events_of
-from ninefold.store.webhooks.outbox import NO_WEBHOOKS, Outbox
 
 # After "conflict" nothing is stored, and the lease has ended, so that the run is recovered from the store.
 # After "with_staff", "unread" or overruns nothing is stored either, and the run keeps its lease.
-Verdict = Literal["stored", "lost", "cancelled", "conflict", "with_staff", "unread"] | Overruns
+AppendResult = Literal["stored", "lost", "cancelled", "conflict", "with_staff", "unread"] | Overruns
 
 _row = conversations.c
 _LOCK = Prepared(
@@ -59,7 +59,7 @@ _ADVANCE = Prepared(
     .where(_row.id == bindparam("which"))
     .values(expires_at=now() + bindparam("lease"), stored_bytes=_row.stored_bytes + bindparam("size"))
 )
-_ADD_UNKNOWN = Prepared(insert(effects))
+_ADD_UNKNOWN = Prepared(insert(unknown_outcomes))
 _EXPIRE = Prepared(update(conversations).where(_row.id == bindparam("which")).values(expires_at=0))
 
 
@@ -94,31 +94,31 @@ class Journal:
         self.caps = Caps(database)
         self._appends = Batches(self._commit)
 
-    async def append(self, append: Append) -> Verdict:
+    async def append(self, append: Append) -> AppendResult:
         """Returns once it is committed. Safe to repeat after Unavailable, even if it was in fact stored."""
         deadline, attempt = time.monotonic() + self.database.deadlines.work, 0
-        while (verdict := await self._appends(append)) is None:
+        while (outcome := await self._appends(append)) is None:
             if time.monotonic() > deadline:
                 raise Unavailable("timeout")
             await asyncio.sleep(backoff(0.005, attempt := attempt + 1, longest=0.1))
-        return verdict
+        return outcome
 
-    async def _commit(self, batch: list[Append]) -> list[Verdict | None]:
+    async def _commit(self, batch: list[Append]) -> list[AppendResult | None]:
         """None stands for an append whose row, or the subject of one of whose charges, is locked."""
         async with self.database.transaction() as connection:
             return await self._write(connection, batch)
 
-    async def _write(self, connection: AsyncConnection, batch: list[Append]) -> list[Verdict | None]:
+    async def _write(self, connection: AsyncConnection, batch: list[Append]) -> list[AppendResult | None]:
         ids = [append.lease.conversation.id for append in batch]
         rows = {row.id: row for row in await _LOCK.run(connection, {"ids": ids, "me": self.owner})}
-        verdicts = await self._judge_all(connection, batch, rows)
+        outcomes = await self._judge_all(connection, batch, rows)
         advances, conflicts, added, unknown, freed, events = [], [], [], [], [], []
         used, variants = NewUsage(), {}
-        for append, verdict in zip(batch, verdicts, strict=True):
+        for append, outcome in zip(batch, outcomes, strict=True):
             conversation = append.lease.conversation
-            if verdict == "conflict":
+            if outcome == "conflict":
                 conflicts.append({"which": conversation.id})
-            if verdict != "stored" or not (row := _own_row(append, rows)):
+            if outcome != "stored" or not (row := _own_row(append, rows)):
                 continue
             new = append.added[row.head - append.head :]
             append.leaves_queue = bool(row.queued and append.run.ending)
@@ -146,29 +146,29 @@ class Journal:
         if freed:
             await give_back(connection, freed)
         await self._outbox.add(connection, chain.from_iterable(events))
-        return verdicts
+        return outcomes
 
     async def _judge_all(
         self, connection: AsyncConnection, batch: list[Append], rows: dict[str, AnyRow]
-    ) -> list[Verdict | None]:
+    ) -> list[AppendResult | None]:
         """It also takes the charges of the appends that are to be stored."""
-        verdicts: list[Verdict | None] = []
+        outcomes: list[AppendResult | None] = []
         charged = {}
         for index, append in enumerate(batch):
             row = _own_row(append, rows)
-            verdicts.append(
+            outcomes.append(
                 await (_judge(connection, append, row) if row else self._why_not_ours(connection, append))
             )
             # After a lost acknowledgement the start is there already, and so are its charges.
-            if append.charges and row and verdicts[-1] == "stored" and row.head <= append.added[-1].seq:
+            if append.charges and row and outcomes[-1] == "stored" and row.head <= append.added[-1].seq:
                 charged[index] = append.charges
         if charged:
             answers = await self.caps.take(connection, list(charged.values()))
             for index, overruns in zip(charged, answers, strict=True):
-                verdicts[index] = "stored" if overruns == {} else overruns
-        return verdicts
+                outcomes[index] = "stored" if overruns == {} else overruns
+        return outcomes
 
-    async def _why_not_ours(self, connection: AsyncConnection, append: Append) -> Verdict | None:
+    async def _why_not_ours(self, connection: AsyncConnection, append: Append) -> AppendResult | None:
         query = select(_row.number, _row.owner, _row.epoch).where(_row.id == append.lease.conversation.id)
         row = (await connection.execute(query)).first()
         if row and (row.owner, row.epoch) == (self.owner, append.lease.epoch):
@@ -197,7 +197,7 @@ def _own_row(append: Append, rows: dict[str, AnyRow]) -> AnyRow | None:
     return row if row and row.epoch == append.lease.epoch else None
 
 
-async def _judge(connection: AsyncConnection, append: Append, row: AnyRow) -> Verdict:
+async def _judge(connection: AsyncConnection, append: Append, row: AnyRow) -> AppendResult:
     if ahead := row.head - append.head:
         if not (
             0 < ahead <= len(append.added) and await _are_stored(connection, row.number, append.added[:ahead])
@@ -205,7 +205,7 @@ async def _judge(connection: AsyncConnection, append: Append, row: AnyRow) -> Ve
             return "conflict"
         if ahead == len(append.added):
             return "stored"
-    if row.handler == "staff" and any(isinstance(entry, AgentsWord) for entry in append.added):
+    if row.handler == "staff" and any(isinstance(entry, BlockedDuringHandoff) for entry in append.added):
         return "with_staff"
     if row.cancel and append.unless_cancelled:
         return "cancelled"

@@ -43,6 +43,8 @@ from ninefold.store.db.database import AnyRow, Database
 from ninefold.store.db.dialects import byte_length, now
 from ninefold.store.db.prepared import Prepared
 from ninefold.store.db.schema import conversations, entries, queued_entries
+from ninefold.store.outbox.events import events_of
+from ninefold.store.outbox.subscribers import Outbox
 from ninefold.store.runs.idempotency import (
     IdempotencyRecord,
     WriteConflict,
@@ -52,8 +54,6 @@ from ninefold.store.runs.idempotency import (
 )
 from ninefold.store.runs.leases import Lease
 from ninefold.store.tenants import quotas
-from ninefold.store.webhooks.events import events_of
-from ninefold.store.webhooks.outbox import Outbox
 
 _row = conversations.c
 _IS_THIS = (_row.id == bindparam("which")) & (_row.tenant == bindparam("whose"))
@@ -61,7 +61,7 @@ _LOCK = Prepared(select(conversations).where(_IS_THIS).with_for_update())
 _CHANGE = Prepared(update(conversations).where(_IS_THIS))
 
 
-class Situation(NamedTuple):
+class LockedConversation(NamedTuple):
     """How a conversation stands, under its row's lock."""
 
     handler: Handler
@@ -73,7 +73,7 @@ class Situation(NamedTuple):
     queued_bytes: int
 
 
-class Addition(NamedTuple):
+class EntriesToAdd(NamedTuple):
     entries: Sequence[Arrival]  # They are given their seqs here.
     answer: Json  # What a repeat of the request is told. It outlives erasure, so it holds no text.
     stops_run: bool = False
@@ -89,17 +89,20 @@ class Queue:
     async def add(
         self,
         conversation: Conversation,
-        choose: Callable[[Situation], Addition],
+        choose: Callable[[LockedConversation], EntriesToAdd],
         record: IdempotencyRecord | None = None,
-    ) -> Addition:
+    ) -> EntriesToAdd:
         """If `choose` raises, nothing is stored. What was stored before comes back with no entries."""
         # A record of its own shows a retry that the first try was stored.
         kept = record or IdempotencyRecord(new_id("own"), "")
         return await retry_commit(self.database, lambda _: self._add(conversation, choose, kept))
 
     async def _add(
-        self, conversation: Conversation, choose: Callable[[Situation], Addition], record: IdempotencyRecord
-    ) -> Addition:
+        self,
+        conversation: Conversation,
+        choose: Callable[[LockedConversation], EntriesToAdd],
+        record: IdempotencyRecord,
+    ) -> EntriesToAdd:
         this = {"which": conversation.id, "whose": conversation.tenant}
         async with self.database.transaction() as connection:
             if not (rows := await _LOCK.run(connection, this)):
@@ -108,34 +111,32 @@ class Queue:
             if earlier := await earlier_request(connection, record):
                 if earlier.request != record.request or earlier.answer is None:
                     raise WriteConflict
-                return Addition([], earlier.answer)
-            addition = choose(await _situation(connection, row))
-            if addition.entries:
-                changes = await self._store(connection, conversation, row, addition)
+                return EntriesToAdd([], earlier.answer)
+            to_add = choose(await _locked(connection, row))
+            if to_add.entries:
+                changes = await self._store(connection, conversation, row, to_add)
                 # What staff write takes none of the user's room.
-                size = stored_size([each for each in addition.entries if isinstance(each, UserMessage)])
+                size = stored_size([each for each in to_add.entries if isinstance(each, UserMessage)])
                 await _CHANGE.run(connection, this | changes | {"stored_bytes": row.stored_bytes + size})
-                if addition.uploads:
-                    await addition.uploads.store(connection, conversation, self.user_bytes)
+                if to_add.uploads:
+                    await to_add.uploads.store(connection, conversation, self.user_bytes)
                 elif size and not self.user_bytes.is_on_credit(conversation, size):
                     await self.user_bytes.require_room(connection, conversation)
-                await keep_record(
-                    self.database, connection, record, conversation.id, row.head, addition.answer
-                )
-        return addition
+                await keep_record(self.database, connection, record, conversation.id, row.head, to_add.answer)
+        return to_add
 
     async def _store(
-        self, connection: AsyncConnection, conversation: Conversation, row: AnyRow, addition: Addition
+        self, connection: AsyncConnection, conversation: Conversation, row: AnyRow, to_add: EntriesToAdd
     ) -> Json:
         """Gives the changes to the conversation's row."""
         handler, is_active = row.handler, row.status in ACTIVE
-        for entry in addition.entries:
+        for entry in to_add.entries:
             if isinstance(entry, HandoffStarted | HandoffEnded):
                 handler = "staff" if isinstance(entry, HandoffStarted) else "agent"
         changes: Json = {"handler": handler, "updated_at": time.time()}
-        needs_run = handler == "agent" and isinstance(addition.entries[-1], UserMessage)
+        needs_run = handler == "agent" and isinstance(to_add.entries[-1], UserMessage)
         first = row.queued if is_active or needs_run else row.head
-        added = [replace(entry, seq=seq) for seq, entry in enumerate(addition.entries, first)]
+        added = [replace(entry, seq=seq) for seq, entry in enumerate(to_add.entries, first)]
         await self.outbox.add(connection, events_of(conversation, added))
         if not (is_active or needs_run):
             await add_entries(connection, [(row.number, entry) for entry in added])
@@ -148,7 +149,7 @@ class Queue:
         changes["queued"] = first + len(added)
         if not is_active:  # The run that it was to wait for has just ended.
             return changes | {"status": "running", "owner": None, "expires_at": 0}
-        if addition.stops_run:
+        if to_add.stops_run:
             return changes | {"cancel": True, "wake_at": 0 if row.status == "awaiting_approval" else None}
         return changes
 
@@ -191,7 +192,7 @@ class Queue:
             await connection.execute(moved)
 
 
-async def _situation(connection: AsyncConnection, row: AnyRow) -> Situation:
+async def _locked(connection: AsyncConnection, row: AnyRow) -> LockedConversation:
     waits_for, size = None, 0
     if row.status == "awaiting_approval":
         last = select(*ENTRY).where(entries.c.conversation == row.number, entries.c.seq == row.head - 1)
@@ -200,4 +201,6 @@ async def _situation(connection: AsyncConnection, row: AnyRow) -> Situation:
     if row.queued:
         sizes = select(func.sum(byte_length(queued_entries.c.body)))
         size = await connection.scalar(sizes.where(queued_entries.c.conversation == row.number)) or 0
-    return Situation(row.handler, row.head, row.status in ACTIVE, row.cancel, waits_for, row.queued, size)
+    return LockedConversation(
+        row.handler, row.head, row.status in ACTIVE, row.cancel, waits_for, row.queued, size
+    )

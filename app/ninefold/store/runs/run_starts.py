@@ -24,6 +24,8 @@ from ninefold.store.db.engines import QUEUE_SECONDS
 from ninefold.store.db.outages import Unavailable, outages
 from ninefold.store.db.prepared import Prepared
 from ninefold.store.db.schema import conversations, entries
+from ninefold.store.outbox.events import events_of
+from ninefold.store.outbox.subscribers import Outbox
 from ninefold.store.runs.idempotency import (
     IdempotencyRecord,
     WriteConflict,
@@ -32,8 +34,6 @@ from ninefold.store.runs.idempotency import (
 )
 from ninefold.store.runs.leases import Lease
 from ninefold.store.tenants import quotas
-from ninefold.store.webhooks.events import events_of
-from ninefold.store.webhooks.outbox import Outbox
 
 _NewConversation = tuple[Conversation, list[Entry]]
 

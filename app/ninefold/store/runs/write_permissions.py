@@ -9,15 +9,18 @@ from ninefold.domain.tenant import Tenant
 from ninefold.store.db.batches import Batches
 from ninefold.store.db.database import AnyRow, Database
 from ninefold.store.db.prepared import Prepared
-from ninefold.store.db.schema import effects, tenants
+from ninefold.store.db.schema import tenants, unknown_outcomes
 
-_MAY_BEAR = (effects.c.tenant == tenants.c.id) & (
-    effects.c.conversation_id.in_(bindparam("conversations", expanding=True))
-    | ((effects.c.state == "unknown") & effects.c.user_id.in_(bindparam("users", expanding=True)))
+_MAY_BEAR = (unknown_outcomes.c.tenant == tenants.c.id) & (
+    unknown_outcomes.c.conversation_id.in_(bindparam("conversations", expanding=True))
+    | (
+        (unknown_outcomes.c.state == "unknown")
+        & unknown_outcomes.c.user_id.in_(bindparam("users", expanding=True))
+    )
 )
 _PERMISSIONS = Prepared(
-    select(tenants.c.id.label("asked"), tenants.c.profile, effects)
-    .outerjoin(effects, _MAY_BEAR)
+    select(tenants.c.id.label("asked"), tenants.c.profile, unknown_outcomes)
+    .outerjoin(unknown_outcomes, _MAY_BEAR)
     .where(tenants.c.id.in_(bindparam("tenants", expanding=True)))
 )
 

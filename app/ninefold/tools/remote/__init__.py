@@ -1,1 +1,1 @@
-"""Tools behind an HTTP API or an MCP server. They become ordinary tools, and go through the one executor."""
+"""What OpenAPI and MCP tools share: credentials, HTTP statuses, and other parties' schemas."""

@@ -22,7 +22,7 @@ from ninefold.telemetry.secrets import query_secrets, redacting
 from ninefold.tools.authoring import TransientError
 from ninefold.tools.executor import TurnedAway, Unauthorized, nothing_sent
 from ninefold.tools.remote.exchange import Answer, exchange
-from ninefold.tools.remote.statuses import asked_wait, may_pass
+from ninefold.tools.remote.statuses import asked_wait, is_retryable
 from ninefold.tools.toolsets import OAuth
 
 FETCH_SECONDS = 10
@@ -82,7 +82,7 @@ class AccessTokens:
         except (TransientError, ConnectionError, TimeoutError) as error:
             return TransientError(f"the token endpoint did not answer: {error!r}")
         fields, said = _fields(answer), f"the token endpoint answered {answer.status}"
-        if may_pass(answer.status):
+        if is_retryable(answer.status):
             wait = asked_wait(answer.headers)
             self._not_before = time.monotonic() + (wait or 0)
             return TurnedAway(said, wait)

@@ -17,7 +17,7 @@ def from_status(status: int, text: str, wait: float | None = None) -> Result:
         raise PermissionError(said)
     if status in (407, 429):  # a proxy sends the first
         raise TurnedAway(said, wait)
-    if may_pass(status):
+    if is_retryable(status):
         raise ServerFault(said, wait)
     if status >= 400:
         message = f"The service refused the call. {beginning(text, 1000)}"
@@ -27,7 +27,7 @@ def from_status(status: int, text: str, wait: float | None = None) -> Result:
     return failure(f"http_{status}", message, "unknown")
 
 
-def may_pass(status: int) -> bool:
+def is_retryable(status: int) -> bool:
     return status >= 500 or status in (407, 408, 429, 499)  # gateways send 408 and 499 when they stop waiting
 
 

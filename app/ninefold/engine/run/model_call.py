@@ -1,0 +1,185 @@
+"""Gets one step: tries an agent's models in turn, and sends less if one refuses the request."""
+
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
+
+from ninefold.agents.agent import Model
+from ninefold.agents.output_schema import output_fault
+from ninefold.domain.cost import can_be_priced
+from ninefold.domain.entries import Message, Step, StepRequest
+from ninefold.domain.jsontext import dump
+from ninefold.domain.messages import began_by_thinking, calls_of, spoken_text
+from ninefold.domain.state import ConversationState
+from ninefold.domain.thinking import has_a_tag
+from ninefold.engine.feed import StepText
+from ninefold.engine.run.attachments import AttachmentLoader
+from ninefold.loop.replies import find_fault
+from ninefold.prompt.builder import RequestBuilder, StepSpec
+from ninefold.prompt.trimming import Cut, cuts_to_try, without_hazards
+from ninefold.providers.faults import ProviderFault, blocked, cut_in_silence
+from ninefold.providers.habits import may_hold_reasoning
+from ninefold.providers.reply import Reply
+from ninefold.telemetry.logs import Logger
+
+SET_THINKS_FIRST = (
+    "It thinks with no opening tag. Set thinks_first = true, so that no replica has to find out."
+)
+
+
+@dataclass
+class ModelCall:
+    builder: RequestBuilder
+    state: ConversationState
+    spec: StepSpec
+    models: list[Model]  # The agent's own, and then its fallbacks.
+    logger: Logger
+    sink: StepText | None = None
+    unused: list[Step] = field(default_factory=list)  # It gets the replies that are paid for and not used.
+    attachments: AttachmentLoader | None = None  # It is needed if the conversation has any.
+
+    async def make(self, start_with: tuple[str, str] | None = None) -> Step:
+        """The state's next entry, not yet applied. If every model fails, raises the first one's fault."""
+        own, faults, last_code = self.models[0], list[ProviderFault](), None
+        models = sorted(self.models, key=lambda each: each.key != start_with)
+        tries = deque((model, model is models[-1]) for model in models)
+        while tries:
+            model, waits_out_rate_limit = tries.popleft()
+            if last_code:
+                self.logger.warning(
+                    "provider_fallback", provider=model.key[0], model=model.name, code=last_code
+                )
+            try:
+                return await self._ask(model, waits_out_rate_limit=waits_out_rate_limit)
+            except ProviderFault as fault:
+                last_code = fault.code
+                if fault.code == "filtered_reply":
+                    raise  # Asking another model would get round the guardrail.
+                if fault.was_not_waited_for:  # If the others fail too, its limit is waited out after all.
+                    tries.append((model, True))
+                    continue
+                faults.insert(0 if model is own else len(faults), fault.with_traceback(None))
+                if model is own and fault.is_rejection:
+                    break
+        if len(faults) > 1:
+            faults[0].detail += f" Its fallbacks ended in {', '.join(each.code for each in faults[1:])}."
+        raise faults.pop(0)  # Left in the list, its traceback would keep the request in memory.
+
+    async def _ask(self, model: Model, *, waits_out_rate_limit: bool) -> Step:
+        state, cut = self.state, Cut(self.state.trim_for(model.key))
+        cuts: Iterator[Cut] = iter(())
+        first_code, began = None, time.monotonic()
+        while True:
+            try:
+                step = await self._send(model, cut, began, waits_out_rate_limit=waits_out_rate_limit)
+            except ProviderFault as fault:
+                shorter = None
+                # A block or a crash in the middle of the search is no reason to leave more out.
+                is_same_kind = first_code in (None, fault.code) or (
+                    fault.is_rejection and fault.code != "filtered_reply"
+                )
+                if fault.may_be_about_messages and is_same_kind:
+                    if not first_code:
+                        cuts = cuts_to_try(state, cut.trim, fault.code, lists_writes=self.spec.lists_writes)
+                    shorter = next(cuts, None)
+                elif first_code is None and fault.code != "provider_rate_limited":
+                    shorter = without_hazards(state, cut.trim, is_crash=False)
+                if shorter is None:
+                    raise
+                first_code, cut = first_code or fault.code, shorter
+                continue
+            if cut.is_probe:
+                self.unused.append(step)
+                raise blocked("It blocked the last message, and took the request without it.")
+            return step
+
+    async def _send(self, model: Model, cut: Cut, began: float, *, waits_out_rate_limit: bool) -> Step:
+        provider, sink = model.provider, None if cut.is_probe else self.sink
+        body, request = self.builder.build(
+            self.state, self.spec, provider.recipient, model.name, cut, settings=model.settings
+        )
+        habits, may_cut = provider.habits[model.name], provider.recipient.dialect == "openai"
+        thinks_first, was_given_a_tag = model.thinks_first or habits.thinks_first, self._was_given_a_tag()
+        is_in_doubt = was_given_a_tag or not (thinks_first or self._begins_with_its_answer(model))
+        if sink:
+            is_held = is_in_doubt or (may_cut and habits.context.may_be_too_small(body))
+            sink.begin(thinks_first=thinks_first, is_held=is_held)
+        label, loader = model.label or model.name, self.attachments if self.state.attached else None
+        async with loader.filled(body, self.state) if loader else nullcontext(body) as whole:
+            reply = await provider.complete(
+                whole, label, self.logger, sink, waits_out_rate_limit=waits_out_rate_limit
+            )
+        if thinks_first or (is_in_doubt and may_hold_reasoning(reply)):
+            model = replace(model, thinks_first=True)
+        step = self._step(model, request, reply, time.monotonic() - began)
+        if may_cut and habits.context.was_too_small(body, reply.usage):
+            raise self._drop_as_too_long(model, step)
+        if not (thinks_first or was_given_a_tag or request.asks_for_output):
+            habits.learn_from(reply, request.snapshot)
+            if habits.thinks_first and sink:
+                self.logger.warning("thinking_not_announced", model=model.name, detail=SET_THINKS_FIRST)
+        return step
+
+    def _begins_with_its_answer(self, model: Model) -> bool:
+        """Mistral marks its reasoning. The conversation may have shown otherwise, on another replica."""
+        last, provider = self.state.last_step, model.provider
+        if (
+            last
+            and last.request.model_key == model.key
+            and (last.thinks_first or began_by_thinking(last.message))
+        ):
+            return False
+        is_mistral = provider.recipient.dialect == "mistral"
+        return is_mistral or self.spec.snapshot.id in provider.habits[model.name].answers_first_under
+
+    def _was_given_a_tag(self) -> bool:
+        """A model may repeat it in its reasoning, and so a tag in the reply proves nothing until the end."""
+        messages = (each for each in self.state.log if isinstance(each, Message))
+        return any(each.role in ("user", "tool") and has_a_tag(each.body) for each in messages)
+
+    def _drop_as_too_long(self, model: Model, step: Step) -> ProviderFault:
+        fault = cut_in_silence(step.usage.prompt_tokens)
+        self.unused.append(step)
+        if self.sink:
+            self.sink.reset()
+        model.provider.count_fault(fault.code)
+        self.logger.warning(
+            "provider_fault",
+            provider=model.key[0],
+            code=fault.code,
+            detail=fault.detail,
+            provider_request_id=step.request_id,
+        )
+        return fault
+
+    def _step(self, model: Model, request: StepRequest, reply: Reply, seconds: float) -> Step:
+        fault, has_output = self._judge(reply, thinks_first=model.thinks_first)
+        return Step(
+            self.state.head,
+            time.time(),
+            dump(reply.message),
+            request=request,
+            usage=reply.usage,
+            seconds=round(seconds, 3),
+            finish=reply.finish,
+            fault=fault,
+            fallback=model.key != self.models[0].key,
+            request_id=reply.request_id,
+            prices=model.prices.get(model.name) if can_be_priced(reply.usage) else None,
+            own_key=model.own_key,
+            thinks_first=model.thinks_first,
+            has_output=has_output,
+        )
+
+    def _judge(self, reply: Reply, *, thinks_first: bool) -> tuple[str | None, bool]:
+        """The reply's fault, and whether its text fits the agent's `output_schema`."""
+        message, choice, snapshot = reply.message, self.spec.tool_choice, self.spec.snapshot
+        fault = find_fault(message, reply.finish, choice, snapshot.tool_names, thinks_first=thinks_first)
+        if not snapshot.output_schema or calls_of(message) or fault in ("filtered_reply", "empty_reply"):
+            return fault, False
+        fits = not output_fault(snapshot.output_schema, spoken_text(message, thinks_first=thinks_first))
+        if fits and fault != "truncated_reply" and choice in ("auto", "none"):
+            return None, True  # What looks like a leaked call is then a string inside it.
+        return "invalid_output" if fault in (None, "truncated_reply") else fault, False

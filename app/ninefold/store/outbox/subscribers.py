@@ -1,0 +1,60 @@
+"""Stores events in the transaction that causes them, so that no crash can lose one or make one up."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sqlalchemy import insert
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from ninefold.domain.jsontext import dump
+from ninefold.ids import new_id, timestamp
+from ninefold.store.db.dialects import now
+from ninefold.store.db.prepared import Prepared
+from ninefold.store.db.schema import deliveries
+from ninefold.store.outbox.events import Event, EventType
+
+_ADD = Prepared(insert(deliveries).values(state="pending", tries=0, due_at=now()))
+
+
+class Subscriber(NamedTuple):
+    webhook: str
+    events: Collection[EventType]
+    tenants: Collection[str]  # "*" stands for all.
+
+    def wants(self, event: Event) -> bool:
+        tenant = event.conversation.tenant
+        return event.type in self.events and ("*" in self.tenants or tenant in self.tenants)
+
+
+@dataclass(frozen=True)
+class Outbox:
+    subscribers: Sequence[Subscriber] = ()
+
+    async def add(self, connection: AsyncConnection, events: Iterable[Event]) -> None:
+        """Give it a generator: without a webhook, the events are then not even made."""
+        rows = [
+            {
+                "id": new_id("evt"),
+                "webhook": subscriber.webhook,
+                "tenant": event.conversation.tenant,
+                "conversation_id": event.conversation.id,
+                "lane": event.conversation.user or event.conversation.id,
+                "type": event.type,
+                "body": _body(event),
+                "created_at": event.at,
+            }
+            for event in (events if self.subscribers else ())
+            for subscriber in self.subscribers
+            if subscriber.wants(event)
+        ]
+        await _ADD.run_many(connection, rows)
+
+
+NO_WEBHOOKS = Outbox()
+
+
+def _body(event: Event) -> str:
+    about = event.conversation
+    data = {"tenant": about.tenant, "conversation_id": about.id, "agent": about.agent, "user": about.user}
+    return dump({"type": event.type, "timestamp": timestamp(event.at), "data": data | event.data})

@@ -1,0 +1,1 @@
+"""Tools, rules and lifespans that are written in Python."""
