@@ -2,9 +2,10 @@
 
 import math
 import random
-import time
 from datetime import UTC
 from email.utils import parsedate_to_datetime
+
+from ninefold import clock
 
 
 def backoff(first: float, attempt: int, *, longest: float = 30.0) -> float:
@@ -25,7 +26,7 @@ def retry_after_seconds(header: str | None, date: str | None = None) -> float | 
     except ValueError:
         if (moment := _timestamp(header)) is None:
             return None
-        seconds = moment - (_timestamp(date) or time.time())
+        seconds = moment - (_timestamp(date) or clock.now())
     return max(seconds, 0) if math.isfinite(seconds) else None
 
 

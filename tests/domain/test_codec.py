@@ -7,6 +7,7 @@ from typing import get_args
 import pytest
 
 from ninefold.domain import entries
+from ninefold.domain.actor import Actor
 from ninefold.domain.codec import decode, encode
 from ninefold.domain.jsontext import load
 from tests.released.stores import HERE
@@ -24,12 +25,18 @@ VALUES = {
     **{"tool": "refund", "public": True, "arguments": load('{"amount":0.10000000000000000001}')},
     **{"ran": "unknown", "aborted": True, "recoveries": ("retry",), "group": "g", "remembered": {"id": 7}},
     **{"idempotency_key": "k", "approver": "user", "expires_at": 9.5, "request_seq": 0, "approve": False},
-    **{"reason": "", "by": "alice", "key_id": "k", "expired": True, "crashed": False, "status": "failed"},
+    **{"reason": "", "by": "alice", "expired": True, "crashed": False, "status": "failed"},
     **{"steps": 0, "code": "step_limit", "detail": "d", "retry_after": 0.0, "refused": (2,)},
     **{"call_label": "Refund 5", "rules": {"paid": "would_deny"}, "over_caps": ("refunds",)},
     **{"handoff": "", "message_id": "m", "cause": "tool", "stops_run": True},
-    **{"variant": "next", "instructions_version": 3, "key_name": "Night shift", "own_key": True},
-    **{"thinks_first": True, "has_output": True, "by_token": True, "stopped": True},
+    **{"variant": "next", "instructions_version": 3, "actor": Actor("k", "Night shift"), "own_key": True},
+    **{
+        "stopped_because": "it is not JSON",
+        "thinks_first": True,
+        "has_output": True,
+        "by_token": True,
+        "stopped": True,
+    },
     **{"reads_only": True, "messages_read": 2, "caps": ("day",)},
     "prices": entries.Prices("0.15", "0.015", "0.6"),
     **{"start": 1, "end": 4, "summarised": 2, "left_out": 1, "failure": "empty_reply"},

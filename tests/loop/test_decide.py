@@ -169,7 +169,7 @@ def test_whatever_the_model_and_the_tools_do_a_run_ends_within_its_ceiling(polic
         match move:
             case CallModel():
                 assert not state.run.open_calls, "the provider would refuse a call without its result"
-                assert len(steps) < policy.max_steps + policy.final_summary
+                assert len(steps) < policy.max_steps + policy.final_step
                 add(data.draw(st.sampled_from(REPLIES)))
             case RunCalls([first, *others]):
                 assert (steps[-1].reply.fault, len(steps) < policy.max_steps) == (None, True)

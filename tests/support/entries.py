@@ -4,6 +4,7 @@ import json
 from dataclasses import replace
 
 from ninefold.domain import entries
+from ninefold.domain.actor import Actor
 from ninefold.domain.state import fold
 from tests.support.model import call, calls, says, user
 
@@ -66,11 +67,11 @@ def handed_off(**fields):
 
 
 def staff_said():
-    return entries.StaffMessage(0, 0, json.dumps(says("Hello")), message_id="m", key_id="k")
+    return entries.StaffMessage(0, 0, json.dumps(says("Hello")), message_id="m", actor=Actor("k"))
 
 
 def released():
-    return entries.HandoffEnded(0, 0, key_id="k")
+    return entries.HandoffEnded(0, 0, actor=Actor("k"))
 
 
 TURN = (started(), said())

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from ninefold.errors import SetupError
 from ninefold.providers.sdk import request_faults
 from ninefold.tools.definition import InvalidParams
-from ninefold.tools.openapi import openapi
+from ninefold.tools.openapi import toolset as openapi
 from ninefold.tools.remote.schemas import Translation
 from ninefold.tools.schemas import remote_validator
 from ninefold.tools.toolsets import ToolsetConfig

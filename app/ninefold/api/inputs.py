@@ -14,6 +14,7 @@ from pydantic import (
     model_validator,
 )
 
+from ninefold import clock
 from ninefold.agents.caps import require_amount
 from ninefold.domain.entries import Handler, OnBusy, Status
 from ninefold.domain.history import MAX_MESSAGES
@@ -127,7 +128,11 @@ class Feedback(Body):
 
 
 def _lies_ahead(moment: datetime) -> datetime:
-    if not datetime.now(UTC) < moment <= datetime(9999, 12, 31, 23, 59, 59, tzinfo=UTC):
+    if (
+        not datetime.fromtimestamp(clock.now(), UTC)
+        < moment
+        <= datetime(9999, 12, 31, 23, 59, 59, tzinfo=UTC)
+    ):
         raise ValueError("must be in the future, and before the year 10000")
     return moment
 

@@ -1,12 +1,13 @@
 """From a credential to a caller. The tenant and the user come from nowhere else."""
 
 import math
-import time
 from dataclasses import dataclass, field
 
 import jwt
 
+from ninefold import clock
 from ninefold.auth.keys import PREFIX, hash_key, is_same_secret
+from ninefold.domain.actor import Actor
 from ninefold.domain.jsontext import Json
 from ninefold.domain.tenant import ROLES, Key, Role, Tenant
 from ninefold.errors import RequestError
@@ -25,13 +26,12 @@ class Caller:
     """A tenant's key, or a token that such a key minted for one user."""
 
     tenant: Tenant
-    key_id: str
+    actor: Actor  # A token's has no name, since its user is not whoever holds the key.
     user: str | None = None
     context: Json = field(default_factory=dict)
     agents: tuple[str, ...] | None = None
     expires_at: float | None = None
     role: Role = "owner"  # Only an owner mints tokens. What they may not do is decided by `is_user`.
-    key_name: str | None = None  # A token has none: its user is not whoever holds that key.
     thread_user: str | None = None  # Whose AG-UI thread or AI SDK chat a key speaks for.
     memory: LogMemory | None = None  # That of the request which it is making.
 
@@ -84,7 +84,7 @@ class Gate:
             raise unauthorized("This key is unknown or has been revoked.")
         key, tenant = found
         _require_unexpired(key, "This key has expired.")
-        return Caller(tenant, key.id, expires_at=key.expires_at, role=key.role, key_name=key.name)
+        return Caller(tenant, Actor(key.id, key.name), expires_at=key.expires_at, role=key.role)
 
     async def require_admin(self, credential: str) -> None:
         if not is_same_secret(credential, self.admin_key):
@@ -99,13 +99,13 @@ class Gate:
             raise RequestError(
                 "tokens_off", "User tokens are off. Set NINEFOLD_TOKEN_SECRET to turn them on."
             )
-        expires_at = int(min(time.time() + ttl, minter.expires_at or math.inf))
+        expires_at = int(min(clock.now() + ttl, minter.expires_at or math.inf))
         claims = {
             "iss": _ISSUER,
             "aud": minter.tenant.id,
             "sub": user,
             "exp": expires_at,
-            "key": minter.key_id,
+            "key": minter.actor.id,
         }
         token = jwt.encode(claims | {"context": context, "agents": agents}, self.token_secret, "HS256")
         if len(token) > MAX_TOKEN_BYTES:
@@ -123,6 +123,7 @@ class Gate:
                 ["HS256"],
                 issuer=_ISSUER,
                 options={"require": ["exp", "aud", "iss", "sub", "key"], "verify_aud": False},
+                leeway=-clock.ahead,
             )
         except jwt.ExpiredSignatureError:
             raise unauthorized("This token has expired.") from None
@@ -135,10 +136,10 @@ class Gate:
         _require_unexpired(key, "The key that minted this token has expired.")
         agents = None if claims.get("agents") is None else tuple(claims["agents"])
         return Caller(
-            tenant, key.id, claims["sub"], claims.get("context") or {}, agents, claims["exp"], key.role
+            tenant, Actor(key.id), claims["sub"], claims.get("context") or {}, agents, claims["exp"], key.role
         )
 
 
 def _require_unexpired(key: Key, detail: str) -> None:
-    if key.expires_at is not None and key.expires_at <= time.time():
+    if key.expires_at is not None and key.expires_at <= clock.now():
         raise unauthorized(detail)

@@ -3,8 +3,8 @@
 import hashlib
 import hmac
 import secrets
-import time
 
+from ninefold import clock
 from ninefold.domain.tenant import Key, Role
 from ninefold.store.tenants import Tenants
 
@@ -31,5 +31,5 @@ async def issue_key(
 ) -> tuple[str, str]:
     """The new key's id, and the key."""
     key_id, key = f"key_{secrets.token_hex(8)}", PREFIX + secrets.token_urlsafe(32)
-    await tenants.add_key(tenant_id, Key(key_id, time.time(), name, role, expires_at), hash_key(key))
+    await tenants.add_key(tenant_id, Key(key_id, clock.now(), name, role, expires_at), hash_key(key))
     return key_id, key

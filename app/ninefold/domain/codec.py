@@ -9,6 +9,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple, assert_never
 
+from ninefold.domain.actor import Actor
 from ninefold.domain.entries import (
     ApprovalDecided,
     ApprovalRequested,
@@ -105,7 +106,7 @@ def _write(entry: Entry) -> tuple[str, Json]:
                 "stopped": entry.stopped or None,
             }
         case StaffMessage():
-            return STAFF, {"id": entry.message_id, "key_id": entry.key_id, "key_name": entry.key_name}
+            return STAFF, {"id": entry.message_id, **_actor_facts(entry.actor)}
         case HandoffNotice():
             return "handoff_notice", {}
         case ImportedSystem():
@@ -145,6 +146,7 @@ def _write(entry: Entry) -> tuple[str, Json]:
                 "unseen": request.unseen or None,
                 "request_id": entry.request_id,
                 "fault": entry.fault,
+                "stopped_because": entry.stopped_because,
                 "fallback": entry.fallback or None,
                 "prices": entry.prices,
                 "own_key": entry.own_key or None,
@@ -208,8 +210,7 @@ def _write(entry: Entry) -> tuple[str, Json]:
                 "approve": entry.approve,
                 "reason": entry.reason,
                 "by": entry.by,
-                "key_id": entry.key_id,
-                "key_name": entry.key_name,
+                **_actor_facts(entry.actor),
                 "expired": entry.expired or None,
                 "messages_read": entry.messages_read or None,
             }
@@ -230,11 +231,11 @@ def _write(entry: Entry) -> tuple[str, Json]:
                 "cause": entry.cause,
                 "code": entry.code,
                 "reason": entry.reason,
-                "key_id": entry.key_id,
+                **_actor_facts(entry.actor),
                 "stops_run": entry.stops_run or None,
             }
         case HandoffEnded():
-            return "handoff_ended", {"key_id": entry.key_id}
+            return "handoff_ended", _actor_facts(entry.actor)
         case _:
             assert_never(entry)
 
@@ -351,8 +352,7 @@ def _read(seq: int, kind: str, at: float, facts: Json, body: str) -> Entry:
                 approve=facts["approve"],
                 reason=get("reason"),
                 by=get("by"),
-                key_id=get("key_id"),
-                key_name=get("key_name"),
+                actor=_read_actor(facts) if "key_id" in facts else None,
                 expired=get("expired", False),
                 messages_read=get("messages_read", 0),
             )
@@ -372,9 +372,7 @@ def _read(seq: int, kind: str, at: float, facts: Json, body: str) -> Entry:
         case "system":
             return ImportedSystem(seq, at, body)
         case "staff":
-            return StaffMessage(
-                seq, at, body, message_id=facts["id"], key_id=facts["key_id"], key_name=get("key_name")
-            )
+            return StaffMessage(seq, at, body, message_id=facts["id"], actor=_read_actor(facts))
         case "handoff_notice":
             return HandoffNotice(seq, at, body)
         case "handoff_started":
@@ -384,12 +382,20 @@ def _read(seq: int, kind: str, at: float, facts: Json, body: str) -> Entry:
                 cause=facts["cause"],
                 code=get("code"),
                 reason=get("reason"),
-                key_id=get("key_id"),
+                actor=_read_actor(facts) if "key_id" in facts else None,
                 stops_run=get("stops_run", False),
             )
         case "handoff_ended":
-            return HandoffEnded(seq, at, key_id=facts["key_id"])
+            return HandoffEnded(seq, at, actor=_read_actor(facts))
     raise ValueError(f"entry {seq} is of the kind {kind!r}, which belongs to a newer release")
+
+
+def _actor_facts(actor: Actor | None) -> Json:
+    return {"key_id": actor.id, "key_name": actor.name} if actor else {}
+
+
+def _read_actor(facts: Json) -> Actor:
+    return Actor(facts["key_id"], facts.get("key_name"))
 
 
 def _read_step(seq: int, at: float, facts: Json, body: str) -> Step:
@@ -424,6 +430,7 @@ def _read_step(seq: int, at: float, facts: Json, body: str) -> Step:
         seconds=facts["seconds"],
         finish=get("finish"),
         fault=get("fault"),
+        stopped_because=get("stopped_because"),
         fallback=get("fallback", False),
         request_id=get("request_id"),
         prices=Prices(*facts["prices"]) if "prices" in facts else None,

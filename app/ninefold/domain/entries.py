@@ -11,6 +11,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import ClassVar, Literal, NamedTuple
 
+from ninefold.domain.actor import Actor
 from ninefold.domain.attachments import Attachment, attachments_of
 from ninefold.domain.jsontext import Json, load
 from ninefold.domain.messages import Call, calls_of, spoken_text
@@ -24,6 +25,16 @@ Dialect = Literal["mistral", "openai"]
 Ran = Literal["yes", "failed", "unknown"]  # `loop/repeats.py` says what each one means.
 Fate = Literal["waiting", "under_way", "done", "fell_back", "not_run", "no_effect", "may_have_run"]
 RuleVerdict = Literal["allowed", "denied", "asked", "would_deny", "would_ask", "failed"]
+# What is wrong with a reply that came with HTTP 200. A newer release may have stored another one.
+Fault = Literal[
+    "filtered_reply",
+    "empty_reply",
+    "truncated_reply",
+    "truncated_call",
+    "tool_choice_ignored",
+    "leaked_tool_call",
+    "invalid_output",
+]
 Handler = Literal["agent", "staff"]
 Cause = Literal["looping", "progressing"]  # Why a run hit its step ceiling.
 OnBusy = Literal["reject", "queue", "interrupt"]
@@ -156,8 +167,7 @@ class StaffMessage(Message):
 
     role = "assistant"
     message_id: str
-    key_id: str
-    key_name: str | None = None
+    actor: Actor
 
 
 @dataclass(frozen=True)
@@ -200,7 +210,8 @@ class Step(AssistantMessage):
     usage: Tokens
     seconds: float
     finish: str | None = None
-    fault: str | None = None  # What is wrong with a reply that came with HTTP 200.
+    fault: Fault | None = None
+    stopped_because: str | None = None  # The reason, if a check on the reply gave it its fault.
     fallback: bool = False  # It came from another model than the agent's own.
     request_id: str | None = None
     prices: Prices | None = None  # Those of its time. None if its cost is unknown.
@@ -284,8 +295,7 @@ class ApprovalDecided(_Entry):
     approve: bool
     reason: str | None = None
     by: str | None = None
-    key_id: str | None = None
-    key_name: str | None = None
+    actor: Actor | None = None  # None if it expired.
     expired: bool = False
     messages_read: int = 0  # How many of the queued messages whoever decided had read.
 
@@ -311,13 +321,13 @@ class HandoffStarted(_Entry):
     cause: HandoffCause
     code: str | None = None  # The one of `handoff_on` that came up.
     reason: str | None = None
-    key_id: str | None = None
+    actor: Actor | None = None  # None if the run handed off by itself.
     stops_run: bool = False  # It cancelled the run before it, which nobody else had done.
 
 
 @dataclass(frozen=True, kw_only=True)
 class HandoffEnded(_Entry):
-    key_id: str
+    actor: Actor
 
 
 MessageEntry = (

@@ -3,6 +3,8 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Collection, Coroutine
 
+from ninefold import clock
+
 _ROUNDS_AT_ONCE = 3
 
 
@@ -37,6 +39,6 @@ async def every(
         while True:
             if len(rounds) < _ROUNDS_AT_ONCE:
                 spawn(rounds, one_round(chore, on_error))
-            await asyncio.sleep(seconds)
+            await clock.sleep(seconds)
     finally:
         await cancel_all(rounds)

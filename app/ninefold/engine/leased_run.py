@@ -1,12 +1,12 @@
 """A run in its owner's hands: the state in memory, commits under the lease, and the reasons to stop."""
 
 import asyncio
-import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
 from typing import Literal, TypeVar
 
+from ninefold import clock
 from ninefold.backoff import backoff
 from ninefold.domain.entries import BlockedDuringHandoff, CallStarted, Entry, Step
 from ninefold.domain.runs import RunState
@@ -50,7 +50,9 @@ class LeasedRun:
         self.variant = state.run.variant(self.conversation.agent)
         is_served = self.conversation.agent in resources.agents
         self.agent = agent = resources.agents.get(self.variant) if is_served else None
-        self._deadline = time.monotonic() - state.run.seconds_worked + (agent.config.deadline if agent else 0)
+        self._deadline = (
+            clock.monotonic() - state.run.seconds_worked + (agent.config.deadline if agent else 0)
+        )
         self._stop: Reason | None = None
         self._interruption: asyncio.Timeout | None = None
         self.logger = resources.telemetry.logger.bind(
@@ -67,7 +69,7 @@ class LeasedRun:
 
     def stamp(self) -> tuple[int, float]:
         """The `seq` and `at` of the next entry."""
-        return self.state.head, time.time()
+        return self.state.head, clock.now()
 
     def add(self, entry: Entry) -> None:
         """Adds an entry in memory. The next commit stores it."""
@@ -82,7 +84,7 @@ class LeasedRun:
 
     @property
     def reason_to_stop(self) -> Reason | None:
-        return self._stop or ("deadline" if time.monotonic() >= self._deadline else None)
+        return self._stop or ("deadline" if clock.monotonic() >= self._deadline else None)
 
     def check(self) -> None:
         if reason := self.reason_to_stop:
@@ -92,7 +94,7 @@ class LeasedRun:
     async def interruptible(self) -> AsyncIterator[None]:
         self.check()
         try:
-            async with asyncio.timeout(self._deadline - time.monotonic()) as self._interruption:
+            async with asyncio.timeout(self._deadline - clock.monotonic()) as self._interruption:
                 yield
         except TimeoutError:
             raise Stop(self._stop or "deadline") from None
@@ -120,9 +122,9 @@ class LeasedRun:
         self, start: CallStarted, messages_read: int | None, charges: Sequence[Charge] = ()
     ) -> Overruns:
         """Returns only while the lease is surely ours, since the write may start right after."""
-        asked = time.monotonic()
+        asked = clock.monotonic()
         overruns = await self.commit_unless_stopped(start, messages_read, charges)
-        if not overruns and time.monotonic() - asked > self.resources.journal.lease_seconds:
+        if not overruns and clock.monotonic() - asked > self.resources.journal.lease_seconds:
             await self.confirm_owner()
         return overruns
 
@@ -176,13 +178,13 @@ class LeasedRun:
 
     async def retry_while_database_is_down(self, work: Callable[[], Awaitable[_Value]]) -> _Value:
         """Waits out a database outage. Giving up could throw away the only record of a write's result."""
-        attempt, began = 0, time.monotonic()
+        attempt, began = 0, clock.monotonic()
         while True:
             try:
                 value = await work()
             except Unavailable:
                 attempt += 1
-                is_long = time.monotonic() - began > 3 * self.resources.database.deadlines.work
+                is_long = clock.monotonic() - began > 3 * self.resources.database.deadlines.work
                 self.feed.stall(attempt >= _ATTEMPTS_BEFORE_STALL or is_long)
                 await asyncio.sleep(backoff(0.1, attempt, longest=0.5))
             else:

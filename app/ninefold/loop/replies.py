@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from ninefold.domain.entries import Spoken, StaffMessage, Step, UserMessage
+from ninefold.domain.entries import Fault, Spoken, StaffMessage, Step, UserMessage
 from ninefold.domain.jsontext import Json
 from ninefold.domain.messages import calls_of, has_ended_thinking, plain_text, spoken_text
 from ninefold.domain.tool_choice import ToolChoice, named
@@ -11,7 +11,13 @@ from ninefold.domain.tool_choice import ToolChoice, named
 # How chat templates mark a call. In the text, they mean that the server failed to parse one.
 CALL_MARKERS = ("[TOOL_CALLS]", "[ARGS]{", "<tool_call>", "<function=", "<|python_tag|>")
 CUT_OFF = ("length", "model_length")
-_NEVER_SHOWN = ("filtered_reply", "leaked_tool_call", "invalid_output")
+# The text of a step with any other fault is hidden, so a new kind of fault cannot leak.
+HARMLESS_TO_SHOW: tuple[Fault | None, ...] = (
+    None,
+    "truncated_reply",
+    "truncated_call",
+    "tool_choice_ignored",
+)
 
 BARE_CALL = re.compile(
     r"""(?:```\w*\s*)?(?:\[\s*)?
@@ -23,20 +29,13 @@ BARE_CALL = re.compile(
 
 
 def find_fault(
-    message: Json,
-    finish: str | None,
-    choice: ToolChoice,
-    tools: Collection[str],
-    *,
-    thinks_first: bool = False,
-) -> str | None:
+    message: Json, finish: str | None, choice: ToolChoice, *, thinks_first: bool = False
+) -> Fault | None:
     calls, text = calls_of(message), spoken_text(message, thinks_first=thinks_first).strip()
     if finish == "content_filter":
         return "filtered_reply"
     if calls and (choice == "none" or any(named(choice) not in (None, call.name) for call in calls)):
         return "tool_choice_ignored"
-    if not calls and _is_leaked_call(text, tools):
-        return "leaked_tool_call"
     if finish in CUT_OFF:
         return "truncated_call" if calls else "truncated_reply"
     if calls:
@@ -52,7 +51,7 @@ def _is_all_thinking(step: Step) -> bool:
     return step.thinks_first and is_unfinished and not has_ended_thinking(step.message)
 
 
-def _is_leaked_call(text: str, tools: Collection[str]) -> bool:
+def is_leaked_call(text: str, tools: Collection[str]) -> bool:
     bare = BARE_CALL.match(text[:200])
     return any(marker in text for marker in CALL_MARKERS) or bool(bare and (bare[1] or bare[2]) in tools)
 
@@ -61,7 +60,7 @@ def shown_text(entry: Spoken) -> str:
     """What a user may read of a message: no thinking, filtered text, leaked call or invalid output."""
     if isinstance(entry, UserMessage | StaffMessage):
         return plain_text(entry.message.get("content"))
-    if isinstance(entry, Step) and (entry.fault in _NEVER_SHOWN or _is_all_thinking(entry)):
+    if isinstance(entry, Step) and (entry.fault not in HARMLESS_TO_SHOW or _is_all_thinking(entry)):
         return ""
     if isinstance(entry, Step) and entry.has_output:
         return entry.text

@@ -1,13 +1,13 @@
 """Chat completions over aiohttp, with retries. The SDK is not used here because it is not verbatim."""
 
 import asyncio
-import time
 from collections import defaultdict
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field, fields, replace
 
 import aiohttp
 
+from ninefold import clock
 from ninefold.backoff import backoff
 from ninefold.domain.entries import Recipient
 from ninefold.outbound import NETWORK_FAULTS, join_url, without_query
@@ -121,7 +121,7 @@ class HttpProvider:
             self.metrics.provider_errors.labels(self.name, code).inc()
 
     async def _attempt(self, body: Body, model: str, sink: TextSink | None) -> Reply:
-        began = time.monotonic()
+        began = clock.monotonic()
         try:
             async with (
                 asyncio.timeout(self.timeout),
@@ -143,7 +143,7 @@ class HttpProvider:
             raise ProviderFault("provider_unavailable", detail, said=str(error)) from None
         finally:
             with self.metrics.harmless():
-                self.metrics.provider_seconds.labels(self.name, model).observe(time.monotonic() - began)
+                self.metrics.provider_seconds.labels(self.name, model).observe(clock.monotonic() - began)
 
 
 class _UnderTenantsKey(HttpProvider):

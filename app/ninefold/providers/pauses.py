@@ -6,10 +6,10 @@ provider's attempts are spread over a whole one.
 
 import asyncio
 import random
-import time
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
+from ninefold import clock
 from ninefold.providers.faults import ProviderFault
 
 MINUTE = 60
@@ -33,7 +33,7 @@ class Pauses:
     _pauses: dict[Hashable, _Pause] = field(default_factory=dict)
 
     def begin(self, limit: Hashable, seconds: float) -> None:
-        until, pause = time.monotonic() + seconds, self._pauses.get(limit)
+        until, pause = clock.monotonic() + seconds, self._pauses.get(limit)
         if pause is None or until > pause.until:
             self._pauses[limit] = _Pause(until, seconds)
 
@@ -44,9 +44,9 @@ class Pauses:
 
     async def wait(self, limit: Hashable, *, waits_out_rate_limit: bool) -> None:
         """Raises if the pause lasts over a minute, or over a moment for a caller that has another model."""
-        latest = time.monotonic() + (1.1 * MINUTE if waits_out_rate_limit else _FIRST_TRY_SECONDS)
+        latest = clock.monotonic() + (1.1 * MINUTE if waits_out_rate_limit else _FIRST_TRY_SECONDS)
         while pause := self._pauses.get(limit):
-            now, first_try = time.monotonic(), min(_FIRST_TRY_SECONDS, pause.seconds / 4)
+            now, first_try = clock.monotonic(), min(_FIRST_TRY_SECONDS, pause.seconds / 4)
             if pause.until > max(latest, now):
                 detail = (
                     "Nothing was sent: it has just refused other requests under this key with status 429."

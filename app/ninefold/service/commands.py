@@ -3,10 +3,10 @@
 import asyncio
 import contextlib
 import re
-import time
 from dataclasses import dataclass
 from functools import partial
 
+from ninefold import clock
 from ninefold.agents.instructions import require_context
 from ninefold.auth.callers import Caller, forbidden
 from ninefold.domain.conversation import Conversation
@@ -54,7 +54,7 @@ class Commands(CommandBase):
         self._check_allowed(post)
 
         async def attempt() -> Subscription:
-            caller, agent, moment = self.caller, self.queries.agent(agent_name), time.time()
+            caller, agent, moment = self.caller, self.queries.agent(agent_name), clock.now()
             conversation = Conversation(
                 id=conversation_id or new_id("conv"),
                 tenant=caller.tenant.id,
@@ -144,7 +144,7 @@ class Commands(CommandBase):
             added = [
                 UserMessage(
                     0,
-                    time.time(),
+                    clock.now(),
                     dump(message),
                     client_id=post.client_id,
                     message_id=new_id("msg"),
@@ -184,13 +184,12 @@ class Commands(CommandBase):
                 return self._decided_before(conversation, state, approval, decision)
             decided = ApprovalDecided(
                 state.head,
-                time.time(),
+                clock.now(),
                 request_seq=seq,
                 approve=decision.approve,
                 reason=self._masked_text(conversation, decision.reason),
-                by=self.caller.user or decision.by or self.caller.key_name,
-                key_id=self.caller.key_id,
-                key_name=self.caller.key_name,
+                by=self.caller.user or decision.by or self.caller.actor.name,
+                actor=self.caller.actor,
                 messages_read=await self._messages_read(conversation, state, approval, decision),
             )
             return await self._start(conversation, state, [decided])
@@ -274,10 +273,8 @@ class StaffCommands:
         self._unknown = UnknownOutcomes(worker.resources.database, caller.tenant.id, worker.resources.outbox)
 
     async def resolve(self, key: str, *, happened: bool, by: str | None) -> answers.UnknownOutcome:
-        key_id, key_name = self._caller.key_id, self._caller.key_name
-        resolving = self._unknown.resolve(
-            key, happened=happened, by=by or key_name or key_id, key_id=key_id, key_name=key_name
-        )
+        actor = self._caller.actor
+        resolving = self._unknown.resolve(key, happened=happened, by=by or actor.label, actor=actor)
         return views.unknown_outcome_answer(await resolving)
 
     async def erase(self, conversation_id: str) -> None:

@@ -2,8 +2,8 @@
 
 import asyncio
 import contextlib
-import time
 
+from ninefold import clock
 from ninefold.auth.callers import forbidden
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import ACTIVE, Arrival, HandoffEnded, HandoffStarted, StaffMessage
@@ -41,24 +41,20 @@ class Desk(CommandBase):
 
         def choose(now: LockedConversation) -> EntriesToAdd:
             added: list[Arrival] = []
-            moment, message_id = time.time(), new_id("msg")
+            moment, message_id = clock.now(), new_id("msg")
             if now.handler == "agent":
                 handoff = HandoffStarted(
                     0,
                     moment,
                     cause="user" if caller.is_user else "staff",
                     reason=reason,
-                    key_id=caller.key_id,
+                    actor=caller.actor,
                     stops_run=now.is_active and not now.is_cancelled,
                 )
                 added.append(handoff)
             if content is not None:
                 body = dump({"role": "assistant", "name": "staff", "content": content})
-                added.append(
-                    StaffMessage(
-                        0, moment, body, message_id=message_id, key_id=caller.key_id, key_name=caller.key_name
-                    )
-                )
+                added.append(StaffMessage(0, moment, body, message_id=message_id, actor=caller.actor))
             return EntriesToAdd(added, {"id": message_id, "at": moment}, stops_run=True)
 
         added_now = await self._add(conversation, choose)
@@ -86,8 +82,8 @@ class Desk(CommandBase):
         ended = next((run for run in reversed(state.runs) if run.ending), state.run)
         if not (run := ended if run_id is None else state.find_run(run_id)):
             raise not_found("run")
-        by = FROM_USER if self.caller.is_user else self.caller.key_id
-        verdict = Verdict(run.id, by, good, self._masked_text(conversation, comment), time.time())
+        by = FROM_USER if self.caller.is_user else self.caller.actor.id
+        verdict = Verdict(run.id, by, good, self._masked_text(conversation, comment), clock.now())
         await Feedback(self._resources.database, conversation).put(verdict, self._resources.user_bytes)
         with (metrics := self._resources.telemetry.metrics).harmless():
             label = "good" if good else "bad"
@@ -121,7 +117,7 @@ class StaffDesk(Desk):
             stored["id"],
             "staff",
             queued=is_queued,
-            key_name=self.caller.key_name,
+            key_name=self.caller.actor.name,
         )
 
     async def release(self, conversation_id: str) -> answers.Conversation:
@@ -136,7 +132,7 @@ class StaffDesk(Desk):
                 )
             if not state.handoff:
                 return
-            ended, after = HandoffEnded(state.head, time.time(), key_id=self.caller.key_id), state.copy()
+            ended, after = HandoffEnded(state.head, clock.now(), actor=self.caller.actor), state.copy()
             apply(after, ended)
 
             def choose(now: LockedConversation) -> EntriesToAdd:

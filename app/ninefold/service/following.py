@@ -7,12 +7,11 @@ not depend on the length of its conversation.
 
 import asyncio
 import contextlib
-import time
 from collections.abc import AsyncIterator
 
+from ninefold import clock
 from ninefold.auth.callers import Caller
 from ninefold.engine.feed import IDLE_SECONDS
-from ninefold.engine.run.worker import POLL_SECONDS
 from ninefold.service.events import Event, KeepAlive, MessageQueued
 from ninefold.service.subscription import Subscription
 
@@ -24,7 +23,7 @@ class Following(Subscription):
 
     async def follow(self, caller: Caller, *, rejoined: bool) -> AsyncIterator[Event]:
         lifetime, events = _Lifetime(caller.expires_at), self._all_events(rejoined=rejoined)
-        with self._worker.poll.following(self.conversation.id, caller.key_id, lifetime.end):
+        with self._worker.poll.following(self.conversation.id, caller.actor.id, lifetime.end):
             while event := await lifetime.next_of(events):
                 yield event
 
@@ -62,7 +61,7 @@ class Following(Subscription):
 
     async def _wait_for_news(self, head: int) -> bool:
         """False if it is time for a keep-alive. Those cost less in batches, so they share moments."""
-        seconds = IDLE_SECONDS - time.monotonic() % POLL_SECONDS
+        seconds = IDLE_SECONDS - clock.monotonic() % clock.poll_seconds
         polled = await self._worker.poll.entries(self.conversation, head, seconds, self._queue_length)
         self._leased = self._worker.leased.get(self.conversation.id)
         if polled == [] and not self._leased:
@@ -103,7 +102,7 @@ class _Lifetime:
 
     async def next_of(self, events: AsyncIterator[Event]) -> Event | None:
         """None once it is over. The timeout must not span a `yield`, or it would cancel the reader."""
-        left = None if self._expires_at is None else self._expires_at - time.time()
+        left = None if self._expires_at is None else self._expires_at - clock.now()
         try:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(left) as self._waiting:

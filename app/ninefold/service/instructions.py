@@ -23,7 +23,7 @@ class TenantInstructions:
         agent, caller = self._queries.agent(agent_name), self._caller
         if not agent.is_editable:
             raise not_editable(agent)
-        return _answer(await self._of(agent).add(text, note, caller.key_id, caller.key_name))
+        return _answer(await self._of(agent).add(text, note, caller.actor))
 
     async def versions(self, agent_name: str, paging: Paging) -> Page[tenant_answers.InstructionsVersion]:
         return (await self._of(self._queries.agent(agent_name)).page(paging)).map(_answer)
@@ -38,7 +38,6 @@ def not_editable(agent: Agent) -> RequestError:
 
 
 def _answer(each: Version) -> tenant_answers.InstructionsVersion:
-    by = each.key_name or each.key_id
     return tenant_answers.InstructionsVersion(
-        each.version, each.text, each.note, by, each.key_id, timestamp(each.created_at)
+        each.version, each.text, each.note, each.actor.label, each.actor.id, timestamp(each.created_at)
     )

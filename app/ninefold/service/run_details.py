@@ -116,8 +116,8 @@ def decision_answer(approval: Approval) -> answers.Decision:
         approve=decision.approve,
         reason=decision.reason,
         by=decision.by,
-        key_id=decision.key_id,
-        key_name=decision.key_name,
+        key_id=decision.actor.id if decision.actor else None,
+        key_name=decision.actor.name if decision.actor else None,
         expired=decision.expired,
         decided_at=timestamp(decision.at),
     )

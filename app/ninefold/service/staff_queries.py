@@ -1,8 +1,8 @@
 """What only a tenant's key may read: the whole tenant's figures, and all that a model was sent."""
 
-import time
 from collections.abc import AsyncIterator
 
+from ninefold import clock
 from ninefold.agents.agent import Agent, private_keys
 from ninefold.agents.instructions import require_context, values_of
 from ninefold.auth.callers import Caller
@@ -127,7 +127,7 @@ class StaffQueries(Queries):
 
     def me(self) -> tenant_answers.Me:
         return tenant_answers.Me(
-            self.caller.tenant.id, self.caller.key_id, self.caller.key_name, self.caller.role
+            self.caller.tenant.id, self.caller.actor.id, self.caller.actor.name, self.caller.role
         )
 
     def export(self, user: str) -> AsyncIterator[str]:
@@ -140,10 +140,10 @@ class StaffQueries(Queries):
 
     async def stats(self, since: float | None, variant: str | None = None) -> tenant_answers.Stats:
         # The default is to the minute, so that requests that wait together can share an answer.
-        start = (time.time() - _WEEK) // 60 * 60 if since is None else max(since, 0)
+        start = (clock.now() - _WEEK) // 60 * 60 if since is None else max(since, 0)
         counts = await tally(self.store.database, self.caller.tenant.id, start)
         return tenant_answers.Stats(
-            timestamp(min(start, time.time())), agent_stats(counts, self.agents, variant)
+            timestamp(min(start, clock.now())), agent_stats(counts, self.agents, variant)
         )
 
     def _describe(self, agent: Agent) -> tenant_answers.Agent:

@@ -62,10 +62,12 @@ def _handler_changes(
         elif isinstance(entry, HandoffStarted):
             why = entry.cause, entry.code, entry.reason
             changes[run_id].append(
-                staff_answers.HandlerChange("staff", timestamp(entry.at), entry.key_id, *why)
+                staff_answers.HandlerChange(
+                    "staff", timestamp(entry.at), entry.actor.id if entry.actor else None, *why
+                )
             )
         elif isinstance(entry, HandoffEnded):
-            changes[run_id].append(staff_answers.HandlerChange("agent", timestamp(entry.at), entry.key_id))
+            changes[run_id].append(staff_answers.HandlerChange("agent", timestamp(entry.at), entry.actor.id))
     return changes
 
 

@@ -1,11 +1,11 @@
 """Follows a run from any replica: through its feed if it is driven here, and else by the shared poll."""
 
 import sys
-import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from dataclasses import replace
 from typing import TypeGuard
 
+from ninefold import clock
 from ninefold.auth.callers import Caller
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import Arrival, Entry, RunRecovered, Status, UserMessage
@@ -169,7 +169,7 @@ class Subscription:
                 return
 
     async def _watch(self, *, is_live: bool) -> AsyncIterator[Item]:
-        worker, quiet_since = self._worker, time.monotonic()
+        worker, quiet_since = self._worker, clock.monotonic()
         while True:
             leased, self._leased = self._leased or worker.leased.get(self.conversation.id), None
             if leased and leased.state.first <= self.state.head:
@@ -182,24 +182,24 @@ class Subscription:
                     position += _is_entry(item)
                 if self.conversation.id in worker.leased:  # This replica has taken the run up again.
                     continue
-            seconds = quiet_since + IDLE_SECONDS - time.monotonic()
+            seconds = quiet_since + IDLE_SECONDS - clock.monotonic()
             polled = await worker.poll.entries(
                 self.conversation, self.state.head, seconds, self._queue_length
             )
             if polled is None:
                 yield "queued"
             for entry in polled or ():
-                quiet_since = time.monotonic()
+                quiet_since = clock.monotonic()
                 yield entry
             self._leave_if_drained()
-            if time.monotonic() - quiet_since >= IDLE_SECONDS:
-                quiet_since = time.monotonic()
+            if clock.monotonic() - quiet_since >= IDLE_SECONDS:
+                quiet_since = clock.monotonic()
                 yield "idle"
 
     def _leave_if_drained(self) -> None:
         worker = self._worker
         linger = 0 if worker.resources.database.is_sqlite else self._linger_seconds
-        if worker.drained_at is not None and time.monotonic() - worker.drained_at >= linger:
+        if worker.drained_at is not None and clock.monotonic() - worker.drained_at >= linger:
             worker.refuse_if_draining()
 
 

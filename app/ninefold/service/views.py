@@ -111,8 +111,8 @@ def unknown_outcome_answer(write: UnknownOutcome) -> answers.UnknownOutcome:
         resolved_at=None if write.resolved_at is None else timestamp(write.resolved_at),
         resolved_by=write.resolved_by,
         reconcile_tries=write.tries,
-        key_id=write.key_id,
-        key_name=write.key_name,
+        key_id=write.actor.id if write.actor else None,
+        key_name=write.actor.name if write.actor else None,
     )
 
 
@@ -158,7 +158,7 @@ def visible_message(
         author=author_of(entry),
         client_id=entry.client_id if isinstance(entry, UserMessage) else None,
         queued=queued,
-        key_name=entry.key_name if isinstance(entry, StaffMessage) and not for_user else None,
+        key_name=entry.actor.name if isinstance(entry, StaffMessage) and not for_user else None,
         attachments=attachments or answers.LEFT_OUT,
     )
 

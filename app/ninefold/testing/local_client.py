@@ -11,6 +11,7 @@ from ninefold.api.access import Service
 from ninefold.api.inputs import NewConversation, NewInstructions, StaffMessage, TenantProfile
 from ninefold.auth.callers import Caller
 from ninefold.auth.keys import TENANT_ID
+from ninefold.domain.actor import Actor
 from ninefold.domain.attachments import take_attachments
 from ninefold.domain.jsontext import Json, load
 from ninefold.domain.tenant import Tenant
@@ -58,7 +59,7 @@ class LocalClient:
     async def commands(self) -> Commands:
         if not (tenant := await self.service.gate.tenants.get(self.tenant)):
             raise not_found("tenant")
-        return Commands(self.service.worker, Caller(tenant, "sandbox"))
+        return Commands(self.service.worker, Caller(tenant, Actor("sandbox")))
 
     async def queries(self) -> StaffQueries:
         return StaffQueries(self.service.worker, (await self.commands()).caller)

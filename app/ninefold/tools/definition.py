@@ -1,6 +1,5 @@
 """A tool as the executor sees it, whatever its source."""
 
-import time
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field, replace
@@ -11,6 +10,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic_core import to_jsonable_python
 
+from ninefold import clock
 from ninefold.domain.entries import Approver, Effect
 from ninefold.domain.jsontext import Json, digest
 from ninefold.domain.tenant import Tenant
@@ -130,7 +130,7 @@ class Tool:
     source_name: str | None = None  # before the configuration renamed it
     is_remote: bool = False
     lifespan: Lifespan | None = None  # its toolset's
-    loaded_at: float = field(default_factory=time.time, compare=False)
+    loaded_at: float = field(default_factory=clock.now, compare=False)
     reconcile: Callable[..., Any] | None = None  # the author's function, which loading wraps in a `Hook`
     python_names: tuple[str, ...] | None = None  # of its parameters, which the model may see under aliases
     rules_beside: tuple[tuple[str, str], ...] = ()  # each rule in its toolset's file, and a tool it names

@@ -6,13 +6,13 @@ finds no room is refused and does not queue: a write that queued could time out 
 
 import inspect
 import math
-import time
 from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
 
 import anyio
 
+from ninefold import clock
 from ninefold.tools.authoring import TransientError
 from ninefold.tools.definition import Options
 
@@ -38,7 +38,7 @@ class Threads:
         return await result if inspect.isawaitable(result) else result
 
     async def run(self, function: Callable[[], Any]) -> Any:
-        (tenant, options), moment, ticket = caller.get(), time.monotonic(), object()
+        (tenant, options), moment, ticket = caller.get(), clock.monotonic(), object()
         running = list(self._began.values())
         own = [began for whose, began in running if whose == tenant]
         stuck = sum(began + options.timeout <= moment for began in own)

@@ -12,6 +12,7 @@ from functools import partial
 
 import aiohttp
 
+from ninefold import clock
 from ninefold.backoff import jitter
 from ninefold.engine.chores import cancel_all, every, one_round, spawn
 from ninefold.outbound import open_session
@@ -25,7 +26,6 @@ _HOUR = 3600
 # The wait after each failed try. They add up to more than three days.
 RETRY_SECONDS = (3, 10, 60, 300, 1800, 2 * _HOUR, 5 * _HOUR, 10 * _HOUR, 14 * _HOUR, 20 * _HOUR, 24 * _HOUR)
 
-_POLL_SECONDS = 0.25
 _TRIES_AT_ONCE = 32
 
 
@@ -42,7 +42,7 @@ async def sending(
     async with open_session(reuse_connections=False) as session:
         for receiver in receivers:
             sender = _Sender(receiver, deliveries, session, telemetry, tasks, database.deadlines.work)
-            spawn(tasks, every(_POLL_SECONDS, sender.claim, sender.failed))
+            spawn(tasks, every(clock.poll_seconds, sender.claim, sender.failed))
         try:
             yield
         finally:

@@ -7,8 +7,8 @@ the write is tried again, later each time, for a day. After a few tries, staff a
 
 import asyncio
 import contextlib
-import time
 
+from ninefold import clock
 from ninefold.backoff import backoff
 from ninefold.domain.entries import CallResult
 from ninefold.domain.runs import FinishedCall
@@ -98,7 +98,7 @@ class Reconciler:
             metrics.reconcile_tries.labels(conversation.agent, tool.name, verdict).inc()
         if verdict in ("undecided", "failed"):
             wait = backoff(max(_first_delay(tool), 1), write.tries, longest=_LONGEST_WAIT_SECONDS)
-            is_last = time.time() + wait >= write.created_at + RECONCILE_SECONDS
+            is_last = clock.now() + wait >= write.created_at + RECONCILE_SECONDS
             if write.tries >= TRIES_BEFORE_STAFF or is_last:
                 logger.error("reconcile_needs_staff", is_last_try=is_last)
                 with metrics.harmless():

@@ -1,10 +1,10 @@
 """Carries out a step's calls in the model's order: neighbouring reads together, each write alone."""
 
 import asyncio
-import time
 from dataclasses import dataclass, replace
 from functools import partial
 
+from ninefold import clock
 from ninefold.domain.entries import ApprovalRequested, CallResult, CallStarted
 from ninefold.domain.jsontext import Json, dump
 from ninefold.domain.messages import TRANSFER, Call, result_message
@@ -68,7 +68,7 @@ class ToolCalls:
             call_label=self._call_label(prepared),
             reason=need.reason,
             caps=need.caps,
-            expires_at=time.time() + self.leased.resources.approval_seconds,
+            expires_at=clock.now() + self.leased.resources.approval_seconds,
         )
         await self.leased.commit_unless_stopped(request, self.preparation.messages_read(prepared.call))
         report_approval(self.leased, request, need.caps)
@@ -146,10 +146,10 @@ class ToolCalls:
             content={"arguments": arguments.shown},
         )
         with call_span(self.leased, tool.name, call) as span:
-            began = time.monotonic()
+            began = clock.monotonic()
             result = await execution.run()
             mark_failed(span, result.error)
-        return result, round(time.monotonic() - began, 3)
+        return result, round(clock.monotonic() - began, 3)
 
     def _record(self, prepared: Prepared, result: Result, seconds: float | None = None) -> CallResult:
         call, tool = prepared.call, prepared.tool

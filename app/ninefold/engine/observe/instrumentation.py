@@ -1,11 +1,11 @@
 """What the logs and the metrics say about steps, calls, runs and the database."""
 
-import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import wraps
 from typing import Concatenate, Literal, ParamSpec
 
+from ninefold import clock
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.cost import cost_of_steps
 from ninefold.domain.entries import (
@@ -58,8 +58,8 @@ class DatabaseFaults:
     _quiet_until: dict[str, float] = field(default_factory=dict)
 
     def __call__(self, fault: Unavailable) -> None:
-        if time.monotonic() >= self._quiet_until.get(fault.reason, 0):
-            self._quiet_until[fault.reason] = time.monotonic() + _QUIET_SECONDS
+        if clock.monotonic() >= self._quiet_until.get(fault.reason, 0):
+            self._quiet_until[fault.reason] = clock.monotonic() + _QUIET_SECONDS
             self.logger.error(
                 "database_unavailable", reason=fault.reason, detail=fault.detail, error=fault.__cause__
             )
@@ -196,7 +196,7 @@ def report_handler(telemetry: Telemetry, conversation: Conversation, stored: Ite
     logger = telemetry.logger.bind(tenant=conversation.tenant, agent=agent, conversation_id=conversation.id)
     for entry in stored:
         if isinstance(entry, HandoffEnded):
-            logger.info("handoff_ended", key_id=entry.key_id)
+            logger.info("handoff_ended", key_id=entry.actor.id)
         elif isinstance(entry, HandoffStarted):
             logger.info(
                 "handoff_started", cause=entry.cause, code=entry.code, content={"reason": entry.reason}

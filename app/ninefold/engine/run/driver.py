@@ -5,7 +5,7 @@ from typing import assert_never
 
 from ninefold.agents.agent import Agent, TenantAgent
 from ninefold.agents.instructions import require_context, values_of
-from ninefold.agents.output_schema import output_fault
+from ninefold.agents.reply_checks import checks_for
 from ninefold.domain.entries import HandoffNotice, HandoffStarted, RunEnded, Step
 from ninefold.domain.jsontext import dump
 from ninefold.domain.tenant import Tenant
@@ -24,7 +24,7 @@ from ninefold.errors import RequestError
 from ninefold.loop.decide import CallModel, RunCalls, SkipCalls, Wait, decide
 from ninefold.loop.endings import End, fail
 from ninefold.loop.handoff import asked_for_staff, went_wrong
-from ninefold.loop.replies import CUT_OFF, shown_text
+from ninefold.loop.replies import shown_text
 from ninefold.prompt.builder import RequestBuilder
 from ninefold.prompt.snapshot import Snapshot
 from ninefold.prompt.template import Values
@@ -145,8 +145,8 @@ class Driver:
         if move.asks_for_output:
             spec = replace(spec, asks_for_output=True)
         text = StepText(leased.feed)
-        # An answer that must fit a schema is sent whole, once it does.
-        sink = text if leased.streaming and not spec.snapshot.output_schema else None
+        streams = leased.streaming and not any(each.needs_whole_text for each in checks_for(spec.snapshot))
+        sink = text if streams else None
         call = ModelCall(self._builder, state, spec, self._models, leased.logger, sink, leased.unused)
         if state.attached:
             call.attachments = AttachmentLoader(
@@ -173,10 +173,8 @@ class Driver:
         return step
 
     def _why_output_is_invalid(self) -> str:
-        step, schema = self._leased.run.steps[-1].reply, self._tenant_agent.snapshot.output_schema
-        why = output_fault(schema, step.text) if schema and step.fault == "invalid_output" else step.fault
-        why = "it was cut off, so raise max_tokens" if step.finish in CUT_OFF else why
-        return self._leased.resources.redact(f"The last try: {why}.")[:500]
+        step = self._leased.run.steps[-1].reply
+        return self._leased.resources.redact(f"The last try: {step.stopped_because or step.fault}.")[:500]
 
     def _ending_for(self, fault: ProviderFault) -> End:
         detail, is_sure = self._leased.resources.redact(fault.explanation), not fault.may_be_about_settings

@@ -1,17 +1,17 @@
 """Gets one step: tries an agent's models in turn, and sends less if one refuses the request."""
 
-import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 
+from ninefold import clock
 from ninefold.agents.agent import Model
-from ninefold.agents.output_schema import output_fault
+from ninefold.agents.reply_checks import checked, checks_for
 from ninefold.domain.cost import can_be_priced
 from ninefold.domain.entries import Message, Step, StepRequest
 from ninefold.domain.jsontext import dump
-from ninefold.domain.messages import began_by_thinking, calls_of, spoken_text
+from ninefold.domain.messages import began_by_thinking
 from ninefold.domain.state import ConversationState
 from ninefold.domain.thinking import has_a_tag
 from ninefold.engine.feed import StepText
@@ -70,7 +70,7 @@ class ModelCall:
     async def _ask(self, model: Model, *, waits_out_rate_limit: bool) -> Step:
         state, cut = self.state, Cut(self.state.trim_for(model.key))
         cuts: Iterator[Cut] = iter(())
-        first_code, began = None, time.monotonic()
+        first_code, began = None, clock.monotonic()
         while True:
             try:
                 step = await self._send(model, cut, began, waits_out_rate_limit=waits_out_rate_limit)
@@ -113,7 +113,7 @@ class ModelCall:
             )
         if thinks_first or (is_in_doubt and may_hold_reasoning(reply)):
             model = replace(model, thinks_first=True)
-        step = self._step(model, request, reply, time.monotonic() - began)
+        step = self._step(model, request, reply, clock.monotonic() - began)
         if may_cut and habits.context.was_too_small(body, reply.usage):
             raise self._drop_as_too_long(model, step)
         if not (thinks_first or was_given_a_tag or request.asks_for_output):
@@ -155,31 +155,22 @@ class ModelCall:
         return fault
 
     def _step(self, model: Model, request: StepRequest, reply: Reply, seconds: float) -> Step:
-        fault, has_output = self._judge(reply, thinks_first=model.thinks_first)
-        return Step(
+        snapshot, choice = self.spec.snapshot, self.spec.tool_choice
+        step = Step(
             self.state.head,
-            time.time(),
+            clock.now(),
             dump(reply.message),
             request=request,
             usage=reply.usage,
             seconds=round(seconds, 3),
             finish=reply.finish,
-            fault=fault,
+            fault=find_fault(reply.message, reply.finish, choice, thinks_first=model.thinks_first),
             fallback=model.key != self.models[0].key,
             request_id=reply.request_id,
             prices=model.prices.get(model.name) if can_be_priced(reply.usage) else None,
             own_key=model.own_key,
             thinks_first=model.thinks_first,
-            has_output=has_output,
         )
-
-    def _judge(self, reply: Reply, *, thinks_first: bool) -> tuple[str | None, bool]:
-        """The reply's fault, and whether its text fits the agent's `output_schema`."""
-        message, choice, snapshot = reply.message, self.spec.tool_choice, self.spec.snapshot
-        fault = find_fault(message, reply.finish, choice, snapshot.tool_names, thinks_first=thinks_first)
-        if not snapshot.output_schema or calls_of(message) or fault in ("filtered_reply", "empty_reply"):
-            return fault, False
-        fits = not output_fault(snapshot.output_schema, spoken_text(message, thinks_first=thinks_first))
-        if fits and fault != "truncated_reply" and choice in ("auto", "none"):
-            return None, True  # What looks like a leaked call is then a string inside it.
-        return "invalid_output" if fault in (None, "truncated_reply") else fault, False
+        step = checked(self.state, step, checks_for(snapshot))
+        has_output = snapshot.output_schema and not (step.fault or step.calls)
+        return replace(step, has_output=True) if has_output else step

@@ -1,7 +1,6 @@
 """The entry that starts a run. It fixes which definition serves the run, and with which instructions."""
 
-import time
-
+from ninefold import clock
 from ninefold.agents.agent import Agent, private_keys
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import RunStarted
@@ -31,7 +30,7 @@ def new_start(
     takes_instructions = serving and serving.takes_tenant_instructions
     return RunStarted(
         seq,
-        time.time(),
+        clock.now(),
         run_id=new_id("run"),
         context={key: value for key, value in (context | tenant.context).items() if key not in private},
         reads_only=reads_only,

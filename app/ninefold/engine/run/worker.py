@@ -4,10 +4,10 @@ import asyncio
 import contextlib
 import contextvars
 import math
-import time
 from collections.abc import AsyncIterator, Iterator
 from functools import partial
 
+from ninefold import clock
 from ninefold.domain.entries import ApprovalDecided, RunRecovered
 from ninefold.domain.state import ConversationState
 from ninefold.domain.tenant import Tenant
@@ -30,7 +30,6 @@ from ninefold.store.runs.leases import Claim, Lease, Leases
 from ninefold.store.scope import Scope
 from ninefold.store.tenants import Tenants
 
-POLL_SECONDS = 0.25
 MAX_RECOVERIES = 3
 
 _CLAIMS_AT_ONCE = 100
@@ -59,8 +58,8 @@ class Worker:
             asyncio.create_task(every(seconds, chore, self._chore_failed))
             for seconds, chore in (
                 (lease / 4, self._renew),
-                (POLL_SECONDS, self.notice_cancels),
-                (POLL_SECONDS, self._poll),
+                (clock.poll_seconds, self.notice_cancels),
+                (clock.poll_seconds, self._poll),
                 (min(lease / 4, 1), self.claim),
                 (min(lease / 4, 1), self._watch_database),
                 (min(lease / 4, 1), self._reconcile),
@@ -133,12 +132,12 @@ class Worker:
             await asyncio.sleep(0.02)
         if self._tasks:  # these wait for the database; after a lease, others may take them anyway
             await asyncio.wait(self._tasks, timeout=self._leases.lease_seconds)
-        self.drained_at = time.monotonic()
+        self.drained_at = clock.monotonic()
 
     async def claim(self) -> None:
         # Half of the room at a time, so that one tenant's backlog reaches its share before it fills the rest.
         most = min(math.ceil((self.runs.capacity - self.runs.used) / 2), _CLAIMS_AT_ONCE)
-        if self.draining or most <= 0 or time.monotonic() < self._claims_from:
+        if self.draining or most <= 0 or clock.monotonic() < self._claims_from:
             return
         with self._taking_runs():
             claims = await self._leases.claim(most, self.runs.full_tenants)
@@ -236,6 +235,6 @@ class Worker:
     def _chore_failed(self, error: Exception) -> None:
         if isinstance(error, Unavailable):
             # An outage expires every lease. Live owners get time to renew theirs before we claim any.
-            self._claims_from = time.monotonic() + self._leases.lease_seconds
+            self._claims_from = clock.monotonic() + self._leases.lease_seconds
         else:
             self._logger.error("internal_error", error=error)

@@ -1,12 +1,12 @@
 """All that erasing a user would delete, as one JSON document. It is read and sent a few rows at a time."""
 
-import time
 from collections.abc import AsyncIterator, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import Column, Select, Table, literal, select, tuple_
 
+from ninefold import clock
 from ninefold.domain import codec
 from ninefold.domain.jsontext import Json, dump, load
 from ninefold.errors import not_found
@@ -48,7 +48,7 @@ class Export:
 
     async def pieces(self) -> AsyncIterator[str]:
         """The first piece comes after the first read, so that an outage can still be given its status."""
-        head = dump({"tenant": self.tenant, "user": self.user, "exported_at": timestamp(time.time())})
+        head = dump({"tenant": self.tenant, "user": self.user, "exported_at": timestamp(clock.now())})
         opening, gap = f'{head[:-1]},"conversations":[', ""
         order = [conversations.c.created_at, conversations.c.id]
         theirs = select(conversations).where(Scope(self.tenant, self.user).conversations)

@@ -7,13 +7,13 @@ of customers can keep staff out.
 """
 
 import asyncio
-import time
 from collections.abc import Awaitable, Callable, Hashable
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
+from ninefold import clock
 from ninefold.backoff import jitter
 from ninefold.errors import RequestError
 from ninefold.shares import Holder, Shares
@@ -29,7 +29,7 @@ class _Reader:
     """What the requests of one user's tokens, or of one tenant's keys, have in common."""
 
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
-    progressed_at: float = field(default_factory=time.monotonic)
+    progressed_at: float = field(default_factory=clock.monotonic)
     too_large: dict[Hashable, int] = field(default_factory=dict)  # The last read that found no room.
 
 
@@ -66,7 +66,7 @@ class LogMemory:
                     del rows
                     reader.too_large = {what: size}
             while refusal := self.try_to_hold(size):
-                if time.monotonic() - reader.progressed_at > _STUCK_SECONDS:
+                if clock.monotonic() - reader.progressed_at > _STUCK_SECONDS:
                     raise refusal
                 await asyncio.sleep(jitter(0.05))
 
@@ -88,4 +88,4 @@ class LogMemory:
         self._shares.add(self._holder, amount)
         self._held += amount
         if self._reader:
-            self._reader.progressed_at = time.monotonic()
+            self._reader.progressed_at = clock.monotonic()

@@ -9,17 +9,18 @@ decides. After "happened", the same call is a repeat. After "not_happened", the 
 what it took of any cap is given back. The API and the table call these rows effects.
 """
 
-import time
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from sqlalchemy import and_, false, func, or_, select, update
 
+from ninefold import clock
+from ninefold.domain.actor import Actor
 from ninefold.domain.jsontext import Json
 from ninefold.errors import RequestError, not_found
 from ninefold.store.conversations.rows import CONVERSATION, read_conversation
-from ninefold.store.db.database import Database
+from ninefold.store.db.database import AnyRow, Database
 from ninefold.store.db.dialects import now
 from ninefold.store.db.schema import conversations, unknown_outcomes
 from ninefold.store.outbox.events import Event
@@ -43,11 +44,15 @@ class UnknownOutcome(NamedTuple):
     resolved_by: str | None
     tries: int = 0  # Of the tool's `reconcile`.
     variant: str | None = None  # The canary whose tool it was.
-    key_id: str | None = None  # Of the key that resolved it.
-    key_name: str | None = None
+    actor: Actor | None = None  # Who resolved it, unless `reconcile` did.
 
 
-_ROWS = select(*(unknown_outcomes.c[name] for name in UnknownOutcome._fields))
+_ROWS = select(unknown_outcomes)
+
+
+def _read(row: AnyRow) -> UnknownOutcome:
+    stored = {name: getattr(row, name) for name in UnknownOutcome._fields[:-1]}
+    return UnknownOutcome(**stored, actor=row.key_id and Actor(row.key_id, row.key_name))
 
 
 @dataclass(frozen=True)
@@ -64,7 +69,7 @@ class UnknownOutcomes:
             page = await oldest_first(self.database.read, query, unknown_outcomes.c.created_at, paging)
         else:
             page = await newest_first(self.database.read, query, paging)
-        return page.map(lambda row: UnknownOutcome(*row[: len(UnknownOutcome._fields)]))
+        return page.map(_read)
 
     async def get(self, effect_id: str) -> UnknownOutcome:
         rows = await self.database.read(
@@ -72,13 +77,13 @@ class UnknownOutcomes:
         )
         if not rows:
             raise not_found("effect")
-        return UnknownOutcome(*rows[0])
+        return _read(rows[0])
 
     async def by_key(self, conversation_id: str) -> dict[str, UnknownOutcome]:
         query = _ROWS.where(
             unknown_outcomes.c.tenant == self.tenant, unknown_outcomes.c.conversation_id == conversation_id
         )
-        return {row.id: UnknownOutcome(*row) for row in await self.database.read(query)}
+        return {row.id: _read(row) for row in await self.database.read(query)}
 
     async def states(self, keys: Collection[str]) -> dict[str, State]:
         query = select(unknown_outcomes.c.id, unknown_outcomes.c.state).where(
@@ -87,20 +92,15 @@ class UnknownOutcomes:
         return {row.id: row.state for row in await self.database.read(query)}
 
     async def resolve(
-        self,
-        effect_id: str,
-        *,
-        happened: bool,
-        by: str,
-        key_id: str | None = None,
-        key_name: str | None = None,
+        self, effect_id: str, *, happened: bool, by: str, actor: Actor | None = None
     ) -> UnknownOutcome:
         state = "happened" if happened else "not_happened"
+        key_id, key_name = actor or (None, None)
         this = and_(unknown_outcomes.c.tenant == self.tenant, unknown_outcomes.c.id == effect_id)
         async with self.database.transaction() as connection:
             resolving = update(unknown_outcomes).where(this, unknown_outcomes.c.state == "unknown")
             resolving = resolving.values(
-                state=state, resolved_at=time.time(), resolved_by=by, key_id=key_id, key_name=key_name
+                state=state, resolved_at=clock.now(), resolved_by=by, key_id=key_id, key_name=key_name
             )
             if resolved := (await connection.execute(resolving.returning(unknown_outcomes))).first():
                 its = select(*CONVERSATION).where(conversations.c.id == resolved.conversation_id)
@@ -140,10 +140,7 @@ class DueOutcomes:
 
     async def claim(self, most: int, seconds: float) -> list[tuple[str, UnknownOutcome]]:
         """Each comes with its tenant."""
-        return [
-            (row.tenant, UnknownOutcome(*(getattr(row, name) for name in UnknownOutcome._fields)))
-            for row in await self._work.claim(self._due, most, seconds)
-        ]
+        return [(row.tenant, _read(row)) for row in await self._work.claim(self._due, most, seconds)]
 
     async def put_off(self, write: UnknownOutcome, seconds: float) -> None:
         await self._work.put_off(write.id, write.tries, seconds)

@@ -2,12 +2,15 @@
 
 from typing import Any
 
-from sqlalchemy import Double, Integer, Table, Text
+from sqlalchemy import ColumnElement, Double, Integer, Table, Text, bindparam
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
+from ninefold import clock
+
 _SHARD_LOCKS = 0x75736167  # any number that all replicas agree on
+_CLOCK_AHEAD = bindparam("clock_ahead", type_=Double, callable_=lambda: clock.ahead)
 
 
 def insert_into(table: Table, *, is_sqlite: bool) -> postgresql.Insert | sqlite.Insert:
@@ -15,19 +18,22 @@ def insert_into(table: Table, *, is_sqlite: bool) -> postgresql.Insert | sqlite.
     return sqlite.insert(table) if is_sqlite else postgresql.insert(table)
 
 
-class now(FunctionElement[float]):
-    """The database's clock: the only one that all replicas share."""
-
+class _database_time(FunctionElement[float]):
     type = Double()
     inherit_cache = True
 
 
-@compiles(now, "postgresql")
+def now() -> ColumnElement[float]:
+    """The database's clock: the only one that all replicas share."""
+    return _database_time() + _CLOCK_AHEAD
+
+
+@compiles(_database_time, "postgresql")
 def _postgresql_now(*_: Any, **__: Any) -> str:
     return "date_part('epoch', statement_timestamp())"
 
 
-@compiles(now, "sqlite")
+@compiles(_database_time, "sqlite")
 def _sqlite_now(*_: Any, **__: Any) -> str:
     return "((julianday('now') - 2440587.5) * 86400)"
 

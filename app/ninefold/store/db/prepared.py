@@ -15,6 +15,8 @@ from sqlalchemy.dialects.postgresql import asyncpg
 from sqlalchemy.ext.asyncio import AsyncConnection
 from sqlalchemy.sql import operators, visitors
 
+from ninefold import clock
+
 AnyRow = Row[*tuple[Any, ...]]
 Values = Mapping[str, Any]
 
@@ -77,7 +79,7 @@ class _Compiled:
         ]
 
     def arguments(self, values: Values) -> list[Any]:
-        known = {**self._constants, **values}
+        known = {**self._constants, **values, "clock_ahead": clock.ahead}
         return _converted([known[name] for name in self._order], self._writers)
 
     def rows(self, records: Sequence[Any]) -> list[AnyRow]:

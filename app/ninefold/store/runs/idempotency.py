@@ -1,7 +1,6 @@
 """What lets a commit be tried again without being applied twice, by a client or by ourselves."""
 
 import asyncio
-import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import cache
@@ -10,6 +9,7 @@ from typing import NamedTuple, TypeVar
 from sqlalchemy import Double, bindparam, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from ninefold import clock
 from ninefold.backoff import backoff
 from ninefold.domain.jsontext import Json, dump, load
 from ninefold.store.db.database import Database
@@ -99,13 +99,13 @@ def _keeping(is_sqlite: bool) -> Prepared:
 
 async def retry_commit(database: Database, commit: Callable[[bool], Awaitable[_Value]]) -> _Value:
     """Tries a few times while the database is away. `commit` is told if an earlier try may be stored."""
-    in_doubt, attempt, began = False, 0, time.monotonic()
+    in_doubt, attempt, began = False, 0, clock.monotonic()
     while True:
         try:
             return await commit(in_doubt)
         except Unavailable as error:
             in_doubt, attempt = in_doubt or error.in_doubt, attempt + 1
-            if attempt == _ATTEMPTS or time.monotonic() - began > 2 * database.deadlines.work:
+            if attempt == _ATTEMPTS or clock.monotonic() - began > 2 * database.deadlines.work:
                 given_up = Unavailable(error.reason)  # the error itself may be a whole batch's
                 given_up.in_doubt = in_doubt
                 raise given_up from error

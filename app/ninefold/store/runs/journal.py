@@ -17,7 +17,6 @@ in the queue leaves its row due, so that the next claim takes them up (see `queu
 """
 
 import asyncio
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -26,6 +25,7 @@ from typing import Literal
 from sqlalchemy import bindparam, insert, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from ninefold import clock
 from ninefold.backoff import backoff
 from ninefold.domain.entries import BlockedDuringHandoff, CallResult, Entry, Step
 from ninefold.domain.jsontext import Json
@@ -96,9 +96,9 @@ class Journal:
 
     async def append(self, append: Append) -> AppendResult:
         """Returns once it is committed. Safe to repeat after Unavailable, even if it was in fact stored."""
-        deadline, attempt = time.monotonic() + self.database.deadlines.work, 0
+        deadline, attempt = clock.monotonic() + self.database.deadlines.work, 0
         while (outcome := await self._appends(append)) is None:
-            if time.monotonic() > deadline:
+            if clock.monotonic() > deadline:
                 raise Unavailable("timeout")
             await asyncio.sleep(backoff(0.005, attempt := attempt + 1, longest=0.1))
         return outcome
@@ -188,7 +188,7 @@ class Journal:
             "owner": self.owner if keeps else None,
             "lease": self.lease_seconds if keeps else -1,
             "wake_at": waiting.request.expires_at if waiting else None,
-            "updated_at": time.time(),
+            "updated_at": clock.now(),
         }
 
 

@@ -11,7 +11,6 @@ A handoff marks the row at once, and cancels the run. From then on the journal s
 no start of a write. The run keeps its epoch, so that a write under way is recorded with its real result.
 """
 
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, cast
@@ -19,6 +18,7 @@ from typing import NamedTuple, cast
 from sqlalchemy import bindparam, delete, func, insert, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from ninefold import clock
 from ninefold.domain import codec
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import (
@@ -133,7 +133,7 @@ class Queue:
         for entry in to_add.entries:
             if isinstance(entry, HandoffStarted | HandoffEnded):
                 handler = "staff" if isinstance(entry, HandoffStarted) else "agent"
-        changes: Json = {"handler": handler, "updated_at": time.time()}
+        changes: Json = {"handler": handler, "updated_at": clock.now()}
         needs_run = handler == "agent" and isinstance(to_add.entries[-1], UserMessage)
         first = row.queued if is_active or needs_run else row.head
         added = [replace(entry, seq=seq) for seq, entry in enumerate(to_add.entries, first)]
@@ -182,7 +182,7 @@ class Queue:
                     queued=0,
                     crashes=0,
                     cancel=False,
-                    updated_at=time.time(),
+                    updated_at=clock.now(),
                 )
             )
             if state.run.ending:

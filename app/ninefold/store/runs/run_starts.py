@@ -1,7 +1,6 @@
 """Starting a run: its first entries, its lease, its idempotency record and its quota, in one commit."""
 
 import asyncio
-import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, nullcontext
 from functools import partial
@@ -10,6 +9,7 @@ from weakref import WeakValueDictionary
 from sqlalchemy import bindparam, null, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from ninefold import clock
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import ApprovalDecided, Entry, RunStarted
 from ninefold.domain.tenant import Tenant
@@ -202,7 +202,7 @@ class RunStarts:
             "size": _size_of(added),
             "owner": self._owner,
             "lease": self._lease_seconds,
-            "updated_at": time.time(),
+            "updated_at": clock.now(),
         }
         taking = _TAKE_TO_DECIDE if isinstance(added[0], ApprovalDecided) else _TAKE_FOR_A_RUN
         if not (rows := await taking.run(connection, values)):

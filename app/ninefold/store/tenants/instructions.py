@@ -1,26 +1,27 @@
 """The versions of a tenant's own instructions for one agent."""
 
-import time
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, insert, select, update
 
+from ninefold import clock
+from ninefold.domain.actor import Actor
 from ninefold.store.db.database import Database
 from ninefold.store.db.schema import instructions, tenants
 from ninefold.store.scope import Page, Paging
 
 _row = instructions.c
+_VERSION = ("version", "text", "note", "created_at", "key_id", "key_name")
 
 
 class Version(NamedTuple):
     version: int
     text: str
     note: str | None
-    key_id: str
-    key_name: str | None
     created_at: float
+    actor: Actor
 
 
 @dataclass(frozen=True)
@@ -29,15 +30,14 @@ class Instructions:
     tenant: str
     agent: str
 
-    async def add(self, text: str, note: str | None, key_id: str, key_name: str | None) -> Version:
+    async def add(self, text: str, note: str | None, actor: Actor) -> Version:
         """The lock on the tenant's row gives two edits at once a number each."""
         this, column = tenants.c.id == self.tenant, tenants.c.instruction_versions
         async with self.database.transaction() as connection:
             newest = await connection.scalar(select(column).where(this).with_for_update()) or {}
-            added = Version(newest.get(self.agent, 0) + 1, text, note, key_id, key_name, time.time())
-            await connection.execute(
-                insert(instructions).values(tenant=self.tenant, agent=self.agent, **added._asdict())
-            )
+            added = Version(newest.get(self.agent, 0) + 1, text, note, clock.now(), actor)
+            row = dict(zip(_VERSION, (*added[:-1], *actor), strict=True))
+            await connection.execute(insert(instructions).values(tenant=self.tenant, agent=self.agent, **row))
             await connection.execute(
                 update(tenants).where(this).values(instruction_versions=newest | {self.agent: added.version})
             )
@@ -55,11 +55,13 @@ class Instructions:
         return found
 
     async def page(self, paging: Paging) -> Page[Version]:
-        query = select(*(_row[name] for name in Version._fields)).where(self._are_ours)
+        query = select(*(_row[name] for name in _VERSION)).where(self._are_ours)
         if before := paging.position(int):
             query = query.where(_row.version < min(max(before[0], 0), 2**31 - 1))
         rows = await self.database.read(query.order_by(_row.version.desc()).limit(paging.limit + 1))
-        return paging.cut([Version(*row) for row in rows], lambda each: [each.version])
+        return paging.cut(
+            [Version._make([*row[:-2], Actor(*row[-2:])]) for row in rows], lambda each: [each.version]
+        )
 
     @property
     def _are_ours(self) -> ColumnElement[bool]:

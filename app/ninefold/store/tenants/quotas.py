@@ -1,10 +1,9 @@
 """A tenant's limits. They are counted in the database, so they hold across replicas."""
 
-import time
-
 from sqlalchemy import Executable, delete, func, insert, literal, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from ninefold import clock
 from ninefold.domain.tenant import Tenant
 from ninefold.errors import RequestError
 from ninefold.ids import day_of
@@ -53,7 +52,7 @@ def _running(tenant: str) -> Executable:
 
 
 def _tokens(tenant: str) -> Executable:
-    moment, used = time.time(), usage_by_model.c
+    moment, used = clock.now(), usage_by_model.c
     return select(func.sum(used.prompt_tokens + used.completion_tokens), literal(_DAY - moment % _DAY)).where(
         used.tenant == tenant, used.day == day_of(moment)
     )

@@ -1,6 +1,5 @@
 """What a tenant has used, and at which prices. Usage holds no text and no user, and outlives erasure."""
 
-import time
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from typing import NamedTuple
 
 from sqlalchemy import func, select
 
+from ninefold import clock
 from ninefold.domain.entries import Prices, Step, Tokens
 from ninefold.domain.jsontext import Json
 from ninefold.ids import day_of
@@ -47,7 +47,7 @@ class NewUsage:
 
     @property
     def rows(self) -> list[Json]:
-        today = day_of(time.time()) if self._counts else ""
+        today = day_of(clock.now()) if self._counts else ""
         return [
             dict(zip((*_KEY, *COUNTS), (tenant, today, *kind, *counts), strict=True))
             for (tenant, *kind), counts in sorted(self._counts.items())

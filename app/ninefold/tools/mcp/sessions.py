@@ -1,12 +1,12 @@
 """Sessions with one MCP server: opened on demand, kept apart by a key, and replaced when they die."""
 
 import asyncio
-import time
 from collections.abc import AsyncIterator, Hashable
 from contextlib import asynccontextmanager
 
 from mcp import Client
 
+from ninefold import clock
 from ninefold.tools.executor import nothing_sent
 from ninefold.tools.mcp.transports import Transport
 
@@ -19,7 +19,7 @@ class Session:
 
     def __init__(self, transport: Transport) -> None:
         self.is_usable = True
-        self._users, self._used_at = 0, time.monotonic()
+        self._users, self._used_at = 0, clock.monotonic()
         self._client: asyncio.Future[Client | Exception] = asyncio.get_running_loop().create_future()
         self.task = asyncio.create_task(self._hold(transport))
 
@@ -36,7 +36,7 @@ class Session:
                 client = await asyncio.shield(self._client)
             yield client
         finally:
-            self._users, self._used_at = self._users - 1, time.monotonic()
+            self._users, self._used_at = self._users - 1, clock.monotonic()
 
     async def _hold(self, transport: Transport) -> None:
         fault: Exception = ConnectionError("the session was closed")
@@ -47,7 +47,7 @@ class Session:
             ):
                 connecting.reschedule(None)
                 self._client.set_result(client)
-                while self._users or (self.is_usable and time.monotonic() - self._used_at < IDLE_SECONDS):
+                while self._users or (self.is_usable and clock.monotonic() - self._used_at < IDLE_SECONDS):
                     await asyncio.sleep(0.2)
                 self.retire()
         except Exception as error:

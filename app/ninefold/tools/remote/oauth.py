@@ -8,7 +8,6 @@ import asyncio
 import base64
 import math
 import re
-import time
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
@@ -17,6 +16,7 @@ from urllib.parse import quote
 
 import httpx
 
+from ninefold import clock
 from ninefold.domain.jsontext import Json, as_object, parse
 from ninefold.telemetry.secrets import query_secrets, redacting
 from ninefold.tools.authoring import TransientError
@@ -60,7 +60,7 @@ class AccessTokens:
             await asyncio.wait([self._fetching])
 
     async def _get(self) -> str:
-        if time.monotonic() < self._renew_at:
+        if clock.monotonic() < self._renew_at:
             return self.current
         if not self._fetching or self._fetching.done():
             self._fetching = asyncio.create_task(self._fetch())
@@ -68,13 +68,13 @@ class AccessTokens:
             fetched = await asyncio.shield(self._fetching)
         if isinstance(fetched, str):
             return fetched
-        if time.monotonic() < self._expires_at:
+        if clock.monotonic() < self._expires_at:
             return self.current
         raise fetched
 
     async def _fetch(self) -> str | Exception:
         """It returns its fault, since every call that waited for it may have gone."""
-        if (began := time.monotonic()) < self._not_before:
+        if (began := clock.monotonic()) < self._not_before:
             return TurnedAway("the token endpoint has asked for a wait", self._not_before - began)
         try:
             async with asyncio.timeout(FETCH_SECONDS):
@@ -84,7 +84,7 @@ class AccessTokens:
         fields, said = _fields(answer), f"the token endpoint answered {answer.status}"
         if is_retryable(answer.status):
             wait = asked_wait(answer.headers)
-            self._not_before = time.monotonic() + (wait or 0)
+            self._not_before = clock.monotonic() + (wait or 0)
             return TurnedAway(said, wait)
         if answer.status >= 300:
             code = re.fullmatch(r"[a-z_]{1,40}", str(fields.get("error")))

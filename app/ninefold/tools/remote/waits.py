@@ -1,8 +1,8 @@
 """Holds a tool's later calls back for as long as its server has asked, in `Retry-After`."""
 
-import time
 from typing import Any
 
+from ninefold import clock
 from ninefold.domain.jsontext import Json
 from ninefold.tools.authoring import Context
 from ninefold.tools.definition import Invoke
@@ -17,14 +17,14 @@ def keeping_waits(invoke: Invoke) -> Invoke:
 
     async def patiently(context: Context, values: Json) -> Any:
         key = (context.tenant, context.conversation_id)
-        if (left := until.get(key, 0) - time.monotonic()) > 0:
+        if (left := until.get(key, 0) - clock.monotonic()) > 0:
             raise TurnedAway("the server has asked for a wait", left)
         until.pop(key, None)
         try:
             return await invoke(context, values)
         except AsksToWait as error:
             if error.seconds:
-                until[key] = max(until.get(key, 0), time.monotonic() + error.seconds)
+                until[key] = max(until.get(key, 0), clock.monotonic() + error.seconds)
             if len(until) > _MOST_WAITS:
                 del until[next(iter(until))]
             raise

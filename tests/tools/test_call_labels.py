@@ -1,7 +1,7 @@
 import pytest
 
 from ninefold.domain.jsontext import load
-from ninefold.tools.call_labels import fill_summary
+from ninefold.tools.call_labels import fill_label
 from tests.support.bank import order, payment
 from tests.support.client import STREAM, events_of
 from tests.support.marks import on_one_database
@@ -25,7 +25,7 @@ from tests.support.marks import on_one_database
     ],
 )
 def test_a_value_is_filled_in_as_text_and_is_never_rounded(template, value, expected):
-    assert fill_summary(template, {"properties": {"a": {"type": "object"}}}, {"a": value}) == expected
+    assert fill_label(template, {"properties": {"a": {"type": "object"}}}, {"a": value}) == expected
 
 
 @on_one_database
