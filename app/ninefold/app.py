@@ -10,7 +10,7 @@ from typing import Any, ClassVar, TextIO
 from fastapi import FastAPI
 
 from ninefold.agents.config import read_config
-from ninefold.api.app import build_app
+from ninefold.asgi import build_app
 from ninefold.assembly import open_service
 from ninefold.errors import SetupError
 from ninefold.settings import read_settings

@@ -6,22 +6,28 @@ import secrets
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
 from ninefold.agents.agent import Agent
-from ninefold.agents.config import Config, Secrets
+from ninefold.agents.config import AgentConfig, Config, Secrets
 from ninefold.agents.lint import LOGGED_AT_THE_START, lint
 from ninefold.agents.loading import open_agents, require_descriptions
-from ninefold.api.access import Service
+from ninefold.api.feature import Feature
 from ninefold.api.limits import Limits
 from ninefold.api.problems import start_refusals_at_zero
+from ninefold.api.replica import Service
 from ninefold.auth.callers import Gate
 from ninefold.auth.provider_keys import KeyCipher
 from ninefold.engine.calls.dropped_guards import require_guards_kept
 from ninefold.engine.observe.instrumentation import DatabaseFaults
 from ninefold.engine.observe.zero_series import start_at_zero
+from ninefold.engine.readers import Reader, reading
 from ninefold.engine.resources import Resources
+from ninefold.engine.run.live_runs import LiveRuns
+from ninefold.engine.run.polling import SharedPoll
+from ninefold.engine.run.tidying import tidying
 from ninefold.engine.run.worker import Worker
 from ninefold.providers.protocol import Provider
 from ninefold.settings import Settings
@@ -30,7 +36,7 @@ from ninefold.store.conversations.snapshots import Snapshots
 from ninefold.store.conversations.user_bytes import UserBytes
 from ninefold.store.db.database import Database, Deadlines, parse_url
 from ninefold.store.migrate import migrate, require_current
-from ninefold.store.outbox.subscribers import Outbox, Subscriber
+from ninefold.store.outbox.subscribers import Outbox
 from ninefold.store.runs.journal import Journal
 from ninefold.store.runs.queue import Queue
 from ninefold.store.runs.run_starts import RunStarts
@@ -42,12 +48,26 @@ from ninefold.telemetry.metrics import Metrics
 from ninefold.telemetry.output import Output
 from ninefold.telemetry.secrets import Redactor, named_like_secrets
 from ninefold.telemetry.traces import Traces, new_tracer_provider
+from ninefold.tools.definition import Tool
 from ninefold.tools.python.lifespans import open_lifespans
-from ninefold.webhooks.receivers import Receiver, load_receivers
-from ninefold.webhooks.sender import sending
 
 if TYPE_CHECKING:
     from opentelemetry.sdk.trace import TracerProvider
+
+# Each is a folder in `features/`. Delete a folder and its line here, and the service runs without it.
+_FOLDERS = (
+    "desk",
+    "feedback",
+    "replay",
+    "reports",
+    "tenants",
+    "webhooks",
+)
+FEATURES: list[Feature] = [import_module(f"ninefold.features.{name}.feature").FEATURE for name in _FOLDERS]
+
+
+def feature_tools(agent: AgentConfig) -> list[Tool]:
+    return [tool for feature in FEATURES for tool in feature.tools(agent)]
 
 
 @contextlib.asynccontextmanager
@@ -84,7 +104,7 @@ class Parts:
 
     agents: dict[str, Agent]
     deps: Mapping[str, Any]
-    receivers: Sequence[Receiver]
+    readers: Sequence[Reader]
     telemetry: Telemetry
     redact: Redactor
     redact_logs: Redactor
@@ -104,9 +124,12 @@ async def open_parts(
 ) -> AsyncIterator[Parts]:
     url, metrics = parse_url(settings.database_url), Metrics()
     async with contextlib.AsyncExitStack() as stack:
-        agents = await stack.enter_async_context(open_agents(config, folder, configured, metrics, providers))
+        opening = open_agents(config, folder, configured, metrics, feature_tools, providers)
+        agents = await stack.enter_async_context(opening)
         require_descriptions(config, agents.values())
-        receivers = load_receivers(config, configured)
+        readers: list[Reader] = []
+        for feature in FEATURES:
+            readers += await stack.enter_async_context(feature.open_readers(config, configured, metrics))
         start_at_zero(metrics, agents.values())
         start_refusals_at_zero(metrics)
         known = [*configured.values, settings.admin_key, settings.token_secret, settings.metrics_token]
@@ -127,13 +150,13 @@ async def open_parts(
         # They open before the worker, which may recover a run at once, and so close after its last write.
         tools = [tool for agent in agents.values() for tool in agent.tools.values()]
         opened = await stack.enter_async_context(open_lifespans(tools, deps or {}, logger, redact))
-        yield Parts(agents, opened, receivers, telemetry, Redactor(known), redact)
+        yield Parts(agents, opened, readers, telemetry, Redactor(known), redact)
 
 
 @contextlib.asynccontextmanager
 async def open_replica(settings: Settings, parts: Parts) -> AsyncIterator[Service]:
     """The database must be migrated already."""
-    telemetry, receivers = parts.telemetry, parts.receivers
+    telemetry = parts.telemetry
     async with contextlib.AsyncExitStack() as stack:
         database = Database(
             parse_url(settings.database_url),
@@ -144,40 +167,43 @@ async def open_replica(settings: Settings, parts: Parts) -> AsyncIterator[Servic
         )
         stack.push_async_callback(database.close)
         await require_guards_kept(database, parts.agents.values())
-        owner = secrets.token_hex(6)
-        outbox = Outbox(
-            [Subscriber(each.name, each.config.events, each.config.tenants) for each in receivers]
-        )
-        await stack.enter_async_context(sending(receivers, database, telemetry))
+        await stack.enter_async_context(reading(parts.readers, database, telemetry.logger))
+        owner, outbox = secrets.token_hex(6), Outbox(parts.readers)
         buffered, user_bytes = settings.max_buffered_bytes, UserBytes(settings.max_user_bytes)
         resources = Resources(
             agents=parts.agents,
             deps=parts.deps,
             database=database,
             journal=Journal(database, owner, settings.lease_seconds, outbox),
-            run_starts=RunStarts(database, owner, settings.lease_seconds, outbox, user_bytes),
             write_permissions=WritePermissionReader(database),
             snapshots=Snapshots(database),
             telemetry=telemetry,
             redact=parts.redact,
             approval_seconds=settings.approval_seconds,
-            max_conversation_bytes=settings.max_conversation_bytes,
-            max_conversation_entries=settings.max_conversation_entries,
-            max_posted_messages=settings.max_posted_messages,
-            user_bytes=user_bytes,
             queue=Queue(database, outbox, user_bytes),
-            max_queued_messages=settings.max_queued_messages,
             outbox=outbox,
             cipher=KeyCipher(settings.encryption_keys),
-            max_attachment_bytes=settings.max_attachment_bytes,
             attachment_bytes=Shares("bytes of attachments", buffered, settings.tenant_share, buffered // 4),
         )
+        live = LiveRuns(SharedPoll(database))
+        run_slots = Shares("runs", settings.max_runs, settings.tenant_share, settings.max_runs_per_user)
+        worker = Worker(resources, live, run_slots)
+        chores = [chore for feature in FEATURES for chore in feature.chores(database)]
         retention = settings.retention_days and settings.retention_days * 86400
-        runs = Shares("runs", settings.max_runs, settings.tenant_share, settings.max_runs_per_user)
-        worker = Worker(resources, runs=runs, retention_seconds=retention)
-        await stack.enter_async_context(worker.running())
-        gate = Gate(Tenants(database), settings.admin_key, settings.token_secret, settings.metrics_token)
-        yield Service(worker, gate, Limits(settings), telemetry)
+        await stack.enter_async_context(worker.running([tidying(resources, retention), *chores]))
+        yield Service(
+            settings,
+            resources,
+            worker,
+            live,
+            RunStarts(database, owner, settings.lease_seconds, outbox, user_bytes),
+            run_slots,
+            user_bytes,
+            Gate(Tenants(database), settings.admin_key, settings.token_secret, settings.metrics_token),
+            Limits(settings),
+            telemetry,
+            [feature.conversation_fields for feature in FEATURES if feature.conversation_fields],
+        )
 
 
 def _deadlines(settings: Settings) -> Deadlines:

@@ -9,9 +9,9 @@ from types import FrameType
 import uvicorn
 from fastapi import APIRouter
 
-from ninefold.api.access import Service
-from ninefold.api.app import build_app
 from ninefold.api.connections import protocol_with_deadline
+from ninefold.api.replica import Service
+from ninefold.asgi import build_app
 from ninefold.errors import SetupError
 from ninefold.service.subscription import LINGER_SECONDS
 from ninefold.settings import Settings
@@ -70,7 +70,7 @@ async def serve(
     logger = service.telemetry.logger
     logging.basicConfig(handlers=[LibraryLogs(logger)], force=True)
     host, port = listener.getsockname()[:2]
-    logger.info("serving", host=host, port=port, agents=list(service.worker.resources.agents))
+    logger.info("serving", host=host, port=port, agents=list(service.resources.agents))
     server = Server(service, settings.cors_origins, settings.root_path, site)
     # What the start has built lives for ever, and a run's objects are mostly freed by their counts.
     gc.freeze()

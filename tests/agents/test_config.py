@@ -42,7 +42,7 @@ def load(tmp_path):
             async with open_service(
                 settings, loaded, tmp_path, {"PROVIDER_KEY": "k\n"}, io.StringIO()
             ) as service:
-                return service.worker.resources.agents
+                return service.resources.agents
 
         return asyncio.run(start())
 

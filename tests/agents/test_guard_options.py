@@ -8,6 +8,7 @@ import pytest
 
 from ninefold.agents.config import Secrets, read_config
 from ninefold.agents.loading import open_agents
+from ninefold.assembly import feature_tools
 from ninefold.errors import SetupError
 from ninefold.telemetry.metrics import Metrics
 from tests.support.configs import write_config
@@ -45,7 +46,7 @@ def write(folder, more="", rules=None):
 def load(folder, more="", rules=None):
     async def agents():
         config = read_config(folder / "ninefold.toml")
-        async with open_agents(config, folder, Secrets({}), Metrics()) as opened:
+        async with open_agents(config, folder, Secrets({}), Metrics(), feature_tools) as opened:
             return opened
 
     write(folder, more, rules)

@@ -2,7 +2,7 @@
 
 from fastapi.routing import iter_route_contexts
 
-from ninefold.api.app import build_app
+from ninefold.asgi import build_app
 from tests.support.client import at
 from tests.support.databases import sql
 from tests.support.files import image, text

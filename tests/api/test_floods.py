@@ -91,7 +91,7 @@ def test_a_claim_does_not_read_through_the_backlog(api, database):
     async def claim(store):
         async with store.transaction() as connection:
             await driver_of(connection).set_progress_handler(lambda: steps.append(1), 1000)
-        return await Deliveries(store).claim("backend", 32, 60)
+        return await Deliveries(store, "backend", in_order=False).claim(32, 60)
 
     add_backlog(database, "'acme'", "'alice'", 30_000)
     add_backlog(database, "'globex'", "'u' || n", 30_000)
@@ -132,8 +132,8 @@ def test_the_desk_does_not_wait_for_reports(capped, postgres_url):
     api = capped(database_url=postgres_url)
     others = [api.tenant(name) for name in ("globex", "initech")]
     api.post(at(run := api.ask(), "/handoff")).raise_for_status()
-    waiting = "SELECT count(*) FROM pg_locks WHERE relation = 'usage'::regclass AND NOT granted"
-    with ThreadPoolExecutor(3) as pool, locked(postgres_url, "usage"):
+    waiting = "SELECT count(*) FROM pg_locks WHERE relation = 'usage_by_model'::regclass AND NOT granted"
+    with ThreadPoolExecutor(3) as pool, locked(postgres_url, "usage_by_model"):
         reports = [pool.submit(each.get, "/usage") for each in (api, *others)]
         eventually(lambda: sql(postgres_url, waiting)[0][0] == 2)
         desks = [[item["id"] for item in each.read("/desk")["items"]] for each in (api, *others)]

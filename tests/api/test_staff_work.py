@@ -58,7 +58,7 @@ def test_the_desk_has_the_longest_wait_first_on_every_page(api):
 
 
 def test_the_desk_sees_what_is_queued_behind_a_write(api, model, shop, monkeypatch):
-    monkeypatch.setattr("ninefold.service.desk.STOP_WAIT_SECONDS", 0.01)
+    monkeypatch.setattr("ninefold.features.desk.service.STOP_WAIT_SECONDS", 0.01)
     shop.during_refund = hold = Hold()
     model.will(refunding())
     run = api.start(headers=ASYNC).json()

@@ -5,7 +5,7 @@ import pytest
 
 from ninefold import Handoff, testing, tool
 from ninefold.errors import SetupError
-from ninefold.service import desk
+from ninefold.features.desk import service as desk
 from ninefold.store.runs.leases import Leases
 from tests.support.client import ASYNC, STREAM, at, events_of, eventually, outcomes, problem
 from tests.support.marks import on_one_database

@@ -211,7 +211,7 @@ def test_findings_of_check():
 def test_events_of_streams_and_webhooks():
     sent = first_arguments(lambda name: name == "Frame", "api/protocols/native.py")
     assert table("frontend", "Events", "Event").keys() == sent
-    of_replay = first_arguments(lambda name: name == "send", "api/routes/replay.py") | {"failed"}
+    of_replay = first_arguments(lambda name: name == "send", "features/replay/routes.py") | {"failed"}
     assert set(re.findall(r"`replay\.(\w+)`", text("docs/replay.md"))) == of_replay
     assert table("webhooks", "Receiving", "`type`").keys() == set(get_args(EventType))
 

@@ -198,7 +198,7 @@ def test_a_cancel_between_attempts_gives_the_room_back(bank):
     held.reached()
     with ThreadPoolExecutor() as pool:
         cancelling = pool.submit(api.post, at(run, "/cancel"))
-        eventually(lambda: api.server.service.worker.leased[run["conversation_id"]].reason_to_stop)
+        eventually(lambda: api.server.service.live.leased[run["conversation_id"]].reason_to_stop)
         held.release()
     api.bank.during = lambda ctx: None
     assert (outcomes(cancelling.result().json()), fate(pays(api, 100))) == (["cancelled"], "ok")

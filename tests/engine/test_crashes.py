@@ -115,7 +115,7 @@ def test_a_stale_owner_can_append_nothing_and_start_no_write(
     run = first.start(headers=ASYNC).json()
     assert stalled.wait(20)
     if taker == "another replica":
-        first.server.service.worker.draining = True  # so that it does not claim the run itself
+        first.server.service.live.draining = True  # so that it does not claim the run itself
         serve()
     sql(database, "UPDATE conversations SET expires_at = 0")
     going_on.reached()

@@ -123,13 +123,13 @@ def test_a_call_that_one_version_asked_for_and_another_ran_is_a_repeat_for_both(
     else:
         # The old replica is told to stop while a read is under way, so the refund after it is left open.
         shop.during_read = held = Hold()
-        also_old.server.service.worker.draining = True  # So that it does not claim the run.
+        also_old.server.service.live.draining = True  # So that it does not claim the run.
         run = old.start(headers=ASYNC).json()
         held.reached()
         old.server.stop()
         held.release()
         run = new.settled(run)
-        also_old.server.service.worker.draining = False
+        also_old.server.service.live.draining = False
     model.will(calls(call("refund", again)))
     assert (outcomes(run)[-1], len(ran)) == ("ok", 1)
     assert outcomes(also_old.say(run).json()) == ["repeated_call"]

@@ -188,10 +188,10 @@ def test_the_network_drops_as_the_customer_presses_yes(chat, page, model, outage
 
 def test_a_message_that_cannot_be_taken_just_then_is_kept_and_delivered(chat, page):
     api = chat()
-    api.server.service.worker.draining = True
+    api.server.service.live.draining = True
     say(page, "Anybody there?")
     expect(page.get_by_text("Trying again")).to_be_visible()
-    api.server.service.worker.draining = False
+    api.server.service.live.draining = False
     shows(page, "Anybody there?", "Done.")
     assert api.spoken(only_run(api)) == ["user: Anybody there?", "agent: Done."]
 

@@ -106,7 +106,7 @@ if __name__ == "__main__":
     gc.disable()
     for name in SLOW_IMPORTS:
         importlib.import_module(name)
-    importlib.import_module("ninefold.api.app").build_app(None, []).openapi()  # This prepares every route.
+    importlib.import_module("ninefold.asgi").build_app(None, []).openapi()  # This prepares every route.
     gc.freeze()
     gc.enable()
     sys.argv = _fork_on_request()

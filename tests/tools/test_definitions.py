@@ -11,8 +11,8 @@ from pydantic import BaseModel, Field, SecretStr
 from typing_extensions import TypedDict
 
 from ninefold import Context, tool
-from ninefold.agents.handoff import TRANSFER_TOOL
 from ninefold.errors import SetupError
+from ninefold.features.desk.transfer import TRANSFER_TOOL
 from ninefold.tools.definition import InvalidParams
 from ninefold.tools.python.toolset import python_tool
 from ninefold.tools.results import returned

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from ninefold.errors import SetupError
-from ninefold.webhooks import sender
+from ninefold.features.webhooks import sender
 from tests.support.client import Client, at, eventually
 from tests.support.configs import write_config
 from tests.support.databases import sql
@@ -201,4 +201,4 @@ def test_a_bad_secret_stops_the_start_and_is_not_quoted(hooked, options, cause):
 def test_a_sandbox_sends_nothing(sandbox, receiver):
     box = sandbox("Done.", toolsets=f'[webhooks.backend]\nurl = "{receiver.url}"\nsecret_env = "HOOK_SECRET"')
     assert box.chat().send("Hi").reply == "Done."
-    assert not box._running[1].worker.resources.outbox.subscribers
+    assert not box._running[1].resources.outbox.subscribers

@@ -1,12 +1,11 @@
 """An agent, and the part of it that one tenant is offered."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ninefold.agents.caps import Cap
 from ninefold.agents.config import AgentConfig
-from ninefold.agents.handoff import TRANSFER_TOOL
 from ninefold.agents.router import MOST_WITHOUT_ROUTER, group_names, router_tool
 from ninefold.agents.rules import Rule
 from ninefold.domain.conversation import Conversation
@@ -36,6 +35,14 @@ class Model:
     @property
     def key(self) -> tuple[str, str]:
         return self.provider.recipient.provider, self.name
+
+    def for_tenant(self, tenant: Tenant, decrypt: Callable[[str, str, str], str | None]) -> "Model":
+        """If the tenant has a key for its provider, the operator's is never used in its place."""
+        if (stored := tenant.provider_keys.get(provider := self.key[0])) is None:
+            return self
+        return replace(
+            self, provider=self.provider.with_key(decrypt(tenant.id, provider, stored)), own_key=True
+        )
 
     def sent_settings(self, of_agent: Json) -> Json:
         """Its own settings or else its agent's, less those that its provider is never sent."""
@@ -91,6 +98,7 @@ class Agent:
     template: str | None = None  # the text of its `instructions_file`
     canary: "Agent | None" = None
     output_schema: Json | None = None
+    feature_tools: Sequence[Tool] = ()  # They are in no group, and no tenant's profile takes them away.
 
     @property
     def definitions(self) -> list["Agent"]:
@@ -161,8 +169,7 @@ class Agent:
         routed = bool(tools) and (by_size if config.router == "auto" else config.router)
         if routed:
             tools = [*tools, router_tool(groups)]
-        if config.handoff:  # Like the router, it is in no group, and no tenant's profile takes it away.
-            tools = [*tools, TRANSFER_TOOL]
+        tools = [*tools, *self.feature_tools]
         snapshot = Snapshot(
             self.template or config.instructions,
             config.settings,

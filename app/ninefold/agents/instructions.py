@@ -43,3 +43,8 @@ def require_context(snapshot: Snapshot, context: Json) -> None:
             "Set it in the request, in the token or in the tenant's profile."
         )
         raise RequestError("missing_context", detail, keys=missing)
+
+
+def not_editable(agent: str) -> RequestError:
+    detail = f"The instructions of {agent} have no placeholder {{{{ tenant_instructions }}}} to fill."
+    return RequestError("not_editable", detail)

@@ -1,21 +1,20 @@
 """Builds the agents of a configuration. Whatever would fail a later request stops the start instead."""
 
 import re
-from collections.abc import AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
 from ninefold.agents.agent import Agent
 from ninefold.agents.caps import caps_of, check_caps, with_capped_paths
-from ninefold.agents.config import Config, Secrets
+from ninefold.agents.config import AgentConfig, Config, Secrets
 from ninefold.agents.instructions import read_template
 from ninefold.agents.models import mistrals_objections, models_of
 from ninefold.agents.output_schema import read_output_schema
 from ninefold.agents.renames import with_other_names
 from ninefold.agents.rules import load_rules
 from ninefold.agents.tool_options import checked
-from ninefold.domain.messages import TRANSFER
 from ninefold.errors import SetupError
 from ninefold.outbound import open_session
 from ninefold.prompt.snapshot import ROUTER
@@ -62,6 +61,7 @@ async def open_agents(
     folder: Path,
     secrets: Secrets,
     metrics: Metrics,
+    feature_tools: Callable[[AgentConfig], Sequence[Tool]],
     providers: Mapping[str, Provider] | None = None,
 ) -> AsyncIterator[dict[str, Agent]]:
     """`providers` stand in for those of the configuration. No toolset's lifespan is run here."""
@@ -73,7 +73,10 @@ async def open_agents(
             toolsets[name] = [checked(tool, folder) for tool in _adjust(name, each, opened)]
         toolsets = with_other_names(config, toolsets)
         check_caps(config.caps, [tool for toolset in toolsets.values() for tool in toolset])
-        agents = {name: _agent(name, config, folder, providers, toolsets) for name in config.agents}
+        agents = {
+            name: _agent(name, config, folder, providers, toolsets, feature_tools(each))
+            for name, each in config.agents.items()
+        }
         yield _with_canaries(agents)
 
 
@@ -128,7 +131,12 @@ def _adjust(toolset: str, config: ToolsetConfig, tools: list[Tool]) -> list[Tool
 
 
 def _agent(
-    name: str, whole: Config, folder: Path, providers: Mapping[str, Provider], toolsets: dict[str, list[Tool]]
+    name: str,
+    whole: Config,
+    folder: Path,
+    providers: Mapping[str, Provider],
+    toolsets: dict[str, list[Tool]],
+    feature_tools: Sequence[Tool],
 ) -> Agent:
     config = whole.agents[name]
     tools: dict[str, Tool] = {}
@@ -140,10 +148,10 @@ def _agent(
                     f"{toolset}; give one another `name`"
                 )
             tools[tool.name] = with_capped_paths(tool, whole.caps)
-    if config.handoff and (own := tools.get(TRANSFER)):
+    for added in (each for each in feature_tools if each.name in tools):
         raise SetupError(
-            f"agents.{name}.handoff: adds the tool {TRANSFER}, which the toolset {own.toolset} has too; "
-            "give that one another `name`"
+            f"agents.{name}.{added.toolset}: adds the tool {added.name}, which the toolset "
+            f"{tools[added.name].toolset} has too; give that one another `name`"
         )
     models = models_of(config, whole, providers)
     template = read_template(name, folder / config.instructions_file) if config.instructions_file else None
@@ -158,6 +166,7 @@ def _agent(
         rules=rules,
         caps=caps,
         template=template,
+        feature_tools=feature_tools,
         output_schema=read_output_schema(name, folder / config.output_schema)
         if config.output_schema
         else None,

@@ -1,33 +1,21 @@
-"""What a route is handed, as annotated dependencies. Each checks the credential first.
+"""Who may call a route, as annotated dependencies. Each checks the credential first.
 
 They are async, so that none costs a thread.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated
 
 from fastapi import Depends, Request
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from ninefold.api.limits import Limits, hold, log_memory
-from ninefold.auth.callers import Caller, Gate, unauthorized
+from ninefold.api.limits import hold, log_memory
+from ninefold.api.replica import Access, Service
+from ninefold.auth.callers import Caller, unauthorized
 from ninefold.domain.tenant import Role
-from ninefold.engine.run.worker import Worker
 from ninefold.errors import RequestError
-from ninefold.replay.replays import Replays
-from ninefold.service.administration import Administration
-from ninefold.service.commands import Commands, StaffCommands
-from ninefold.service.desk import Desk, StaffDesk
-from ninefold.service.instructions import TenantInstructions
-from ninefold.service.queries import Queries
-from ninefold.service.staff_queries import StaffQueries
-from ninefold.service.staff_work import StaffWork
 from ninefold.shares import Holder
-from ninefold.telemetry import Telemetry
-
-_Handed = TypeVar("_Handed")
 
 USER_HEADER = "Ninefold-User"
 
@@ -35,16 +23,6 @@ _CALLER = "ninefold.caller"
 _STREAMS = ("/events", "/ag-ui", "/ai-sdk", "/stream")
 _BEARER = HTTPBearer(auto_error=False, description="A tenant's key, a user token, or the admin key.")
 Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)]
-
-
-@dataclass(frozen=True)
-class Service:
-    """A replica while it runs."""
-
-    worker: Worker
-    gate: Gate
-    limits: Limits
-    telemetry: Telemetry
 
 
 def service_of(request: Request) -> Service:
@@ -77,11 +55,11 @@ def wants_stream(request: Request) -> bool:
 
 
 @dataclass(frozen=True)
-class _ForCaller(Generic[_Handed]):
-    make: Callable[[Worker, Caller], _Handed]
+class _ForCaller:
     role: Role  # The least that a key needs.
+    takes_tokens: bool = False
 
-    async def __call__(self, request: Request, bearer: Bearer) -> _Handed:
+    async def __call__(self, request: Request, bearer: Bearer) -> Access:
         service = service_of(request)
         if _CALLER not in request.scope:  # A route with a body has asked already.
             await service.limits.arrivals.wait_for_turn()
@@ -92,34 +70,22 @@ class _ForCaller(Generic[_Handed]):
             hold(request, service.limits.streams if is_stream else service.limits.requests, caller.holder)
             request.scope[_CALLER] = replace(caller, memory=log_memory(request, service.limits, caller))
         request.scope[_CALLER].require_role(self.role)
-        return self.make(service.worker, request.scope[_CALLER])
+        if not self.takes_tokens:
+            request.scope[_CALLER].require_key()
+        return Access(service, request.scope[_CALLER])
 
 
-async def _administration(request: Request, bearer: Bearer) -> Administration:
+async def _for_admin(request: Request, bearer: Bearer) -> Service:
     service = service_of(request)
     if service.gate.admin_key is None:
         raise RequestError("admin_off", "Admin routes are off. Set NINEFOLD_ADMIN_KEY to turn them on.")
     await service.gate.require_admin(credential(bearer))
-    return Administration(
-        service.gate.tenants, service.worker.resources.agents, service.worker.resources.cipher
-    )
-
-
-async def _gate(request: Request) -> Gate:
-    return service_of(request).gate
-
-
-async def _worker(request: Request) -> Worker:
-    return service_of(request).worker
-
-
-async def _telemetry(request: Request) -> Telemetry:
-    return service_of(request).telemetry
+    return service
 
 
 def takes_attachments(request: Request) -> bool:
     """For an admitted request: does the agent in its path take any, or else one of the caller's agents?"""
-    agents = Queries(service_of(request).worker, request.scope[_CALLER]).agents
+    agents = Access(service_of(request), request.scope[_CALLER]).agents.allowed
     named = request.path_params.get("agent")
     return any(agent.takes_attachments for name, agent in agents.items() if named in (None, name))
 
@@ -134,29 +100,18 @@ def hold_answer(request: Request, size: int) -> None:
 async def admit(request: Request, route: APIRoute) -> Holder:
     """Runs a route's check of the credential now. FastAPI would first read the whole body."""
     calls = (each.call for each in route.dependant.dependencies)
-    [check] = (call for call in calls if isinstance(call, _ForCaller) or call is _administration)
+    [check] = (call for call in calls if isinstance(call, _ForCaller) or call is _for_admin)
     await check(request, await _BEARER(request))
     caller: Caller | None = request.scope.get(_CALLER)
     return caller.holder if caller else Holder(tenant="")
 
 
 # These take a user token, or a key with at least that role.
-CallerQueries = Annotated[Queries, Depends(_ForCaller(Queries, "viewer"))]
-CallerDesk = Annotated[Desk, Depends(_ForCaller(Desk, "staff"))]
-CallerDecisions = Annotated[Commands, Depends(_ForCaller(Commands, "staff"))]
-CallerCommands = Annotated[Commands, Depends(_ForCaller(Commands, "owner"))]
+UserOrViewer = Annotated[Access, Depends(_ForCaller("viewer", takes_tokens=True))]
+UserOrStaff = Annotated[Access, Depends(_ForCaller("staff", takes_tokens=True))]
+UserOrOwner = Annotated[Access, Depends(_ForCaller("owner", takes_tokens=True))]
 # These refuse a user token.
-KeyQueries = Annotated[StaffQueries, Depends(_ForCaller(StaffQueries, "viewer"))]
-KeyWork = Annotated[StaffWork, Depends(_ForCaller(StaffWork, "viewer"))]
-KeyInstructions = Annotated[TenantInstructions, Depends(_ForCaller(TenantInstructions, "viewer"))]
-KeyDesk = Annotated[StaffDesk, Depends(_ForCaller(StaffDesk, "staff"))]
-KeyCommands = Annotated[StaffCommands, Depends(_ForCaller(StaffCommands, "staff"))]
-KeyReplays = Annotated[Replays, Depends(_ForCaller(Replays, "staff"))]
-OwnerQueries = Annotated[StaffQueries, Depends(_ForCaller(StaffQueries, "owner"))]
-OwnerInstructions = Annotated[TenantInstructions, Depends(_ForCaller(TenantInstructions, "owner"))]
-OwnerCommands = Annotated[StaffCommands, Depends(_ForCaller(StaffCommands, "owner"))]
-Admin = Annotated[Administration, Depends(_administration)]
-# These check no credential.
-TheGate = Annotated[Gate, Depends(_gate)]
-TheWorker = Annotated[Worker, Depends(_worker)]
-TheTelemetry = Annotated[Telemetry, Depends(_telemetry)]
+Viewer = Annotated[Access, Depends(_ForCaller("viewer"))]
+Staff = Annotated[Access, Depends(_ForCaller("staff"))]
+Owner = Annotated[Access, Depends(_ForCaller("owner"))]
+Admin = Annotated[Service, Depends(_for_admin)]

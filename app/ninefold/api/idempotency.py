@@ -4,8 +4,8 @@ from fastapi import Request
 
 from ninefold.api.inputs import Body
 from ninefold.api.prefix import route_path
+from ninefold.api.replica import Access
 from ninefold.domain.jsontext import digest
-from ninefold.service.command_base import CommandBase
 from ninefold.store.runs.idempotency import IdempotencyRecord
 
 DESCRIPTION = "For 24 hours, a duplicate gets the first request's answer and does nothing."
@@ -14,17 +14,17 @@ DESCRIPTION = "For 24 hours, a duplicate gets the first request's answer and doe
 _ALWAYS_COUNTED = ("messages", "context", "tool_choice", "agent", "user", "approve", "reason", "by")
 
 
-def record_of(request: Request, commands: CommandBase, body: Body) -> IdempotencyRecord | None:
+def record_of(request: Request, access: Access, body: Body) -> IdempotencyRecord | None:
     if not (key := request.headers.get("idempotency-key", "").strip().strip('"')):
         return None
     fields = {
         name: value for name, value in vars(body).items() if value is not None or name in _ALWAYS_COUNTED
     }
     if fields.get("messages"):
-        fields["messages"] = commands.for_hashing(fields["messages"])
+        fields["messages"] = access.agents.for_hashing(fields["messages"])
     if fields.get("reason"):
-        fields["reason"] = commands.for_hashing([{"content": fields["reason"]}])[0]["content"]
-    caller = commands.caller
+        fields["reason"] = access.agents.for_hashing([{"content": fields["reason"]}])[0]["content"]
+    caller = access.caller
     return IdempotencyRecord(
         digest(caller.tenant.id, caller.user, key), digest(route_path(request.scope), fields)
     )

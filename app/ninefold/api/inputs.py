@@ -2,7 +2,7 @@
 
 import re
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
@@ -14,17 +14,11 @@ from pydantic import (
     model_validator,
 )
 
-from ninefold import clock
-from ninefold.agents.caps import require_amount
 from ninefold.domain.entries import Handler, OnBusy, Status
 from ninefold.domain.history import MAX_MESSAGES
 from ninefold.domain.jsontext import Json, map_long_numbers
-from ninefold.domain.tenant import Role
 from ninefold.domain.tool_choice import ToolChoice, read_choice
-from ninefold.prompt.template import check_template
-from ninefold.service.usage import By, Period
 from ninefold.store.conversations.unknown_outcomes import State
-from ninefold.store.outbox.deliveries import DeliveryState
 from ninefold.store.scope import Paging
 
 Name = Annotated[str, Field(min_length=1, max_length=200)]
@@ -42,7 +36,6 @@ Choice = Annotated[
     WithJsonSchema({"anyOf": [{"enum": ["auto", "none", "any", "required"]}, {"type": "object"}]}),
 ]
 Limit = Annotated[int, Field(ge=0, le=2**53)]
-Amount = Annotated[str, BeforeValidator(lambda value: f"{require_amount(value):f}")]
 
 _MOST_FIELDS = 50
 
@@ -59,7 +52,7 @@ Moment = Annotated[
 ]
 
 
-def _example(**fields: Any) -> ConfigDict:
+def example(**fields: Any) -> ConfigDict:
     return ConfigDict(json_schema_extra={"examples": [fields]})
 
 
@@ -78,7 +71,7 @@ class Body(BaseModel):
 
 
 class Resumption(Body):
-    model_config = _example()
+    model_config = example()
     context: Context | None = None
     tool_choice: Choice | None = None
 
@@ -89,85 +82,32 @@ class NewMessages(Resumption):
 
 
 class NewTurn(NewMessages):
-    model_config = _example(messages=[{"role": "user", "content": "And when was it paid?"}])
+    model_config = example(messages=[{"role": "user", "content": "And when was it paid?"}])
     on_busy: OnBusy | None = Field(None, description="While a run is active; by default the agent's")
 
 
 class NewConversation(NewMessages):
-    model_config = _example(messages=[{"role": "user", "content": "Is T1001 paid?"}])
+    model_config = example(messages=[{"role": "user", "content": "Is T1001 paid?"}])
     agent: Name | None = None
     user: Name | None = None
 
 
 class Cancellation(Body):
-    model_config = _example()
+    model_config = example()
     run_id: Name | None = Field(None, description="Cancel only this run, and not a later one")
 
 
-class HandoffRequest(Body):
-    model_config = _example(reason="The customer has phoned us.")
-    reason: str | None = Field(None, max_length=2000)
-
-
-def _not_blank(text: str) -> str:
+def not_blank(text: str) -> str:
     if not text.strip():
         raise ValueError("is empty")
     return text
 
 
-class StaffMessage(Body):
-    model_config = _example(content="Hello, I have taken over. How can I help?")
-    content: Annotated[str, Field(min_length=1, max_length=20_000), AfterValidator(_not_blank)]
-
-
-class Feedback(Body):
-    model_config = _example(good=False, comment="It did not find my order.")
-    good: bool
-    run_id: Name | None = Field(None, description="By default the last run that has ended")
-    comment: str | None = Field(None, max_length=2000)
-
-
-def _lies_ahead(moment: datetime) -> datetime:
-    if (
-        not datetime.fromtimestamp(clock.now(), UTC)
-        < moment
-        <= datetime(9999, 12, 31, 23, 59, 59, tzinfo=UTC)
-    ):
-        raise ValueError("must be in the future, and before the year 10000")
-    return moment
-
-
-class NewKey(Body):
-    model_config = _example(name="Night shift", role="staff")
-    name: Annotated[Name, AfterValidator(_not_blank), AfterValidator(str.strip)] | None = None
-    role: Role | None = Field(None, description="By default `owner`")
-    expires_at: Annotated[Moment, Field(strict=False), AfterValidator(_lies_ahead)] | None = Field(
-        None, description="UTC unless an offset is given"
-    )
-
-
-def _as_header_token(text: str) -> str:
-    if not re.fullmatch(r"[!-~]+", text := text.strip()):
-        raise ValueError('must be the key alone, in ASCII, with no spaces and no "Bearer"')
-    return text
-
-
-class ProviderKey(Body):
-    model_config = _example(api_key="the-tenants-own-key")
-    api_key: Annotated[str, Field(max_length=4096, repr=False), AfterValidator(_as_header_token)]
-
-
 TenantText = Annotated[str, Field(max_length=20_000)]
 
 
-class NewInstructions(Body):
-    model_config = _example(text="Returns are free for 30 days.", note="The new returns policy")
-    text: TenantText
-    note: str | None = Field(None, max_length=2000)
-
-
 class ApprovalDecision(Body):
-    model_config = _example(approve=False, reason="The parcel was delivered.", by="support-desk")
+    model_config = example(approve=False, reason="The parcel was delivered.", by="support-desk")
     approve: bool
     reason: str | None = Field(None, max_length=2000)
     by: Name | None = None
@@ -177,105 +117,30 @@ class ApprovalDecision(Body):
 
 
 class Resolution(Body):
-    model_config = _example(happened=True)
+    model_config = example(happened=True)
     happened: bool
     by: Name | None = None
 
 
-def _as_template(text: str) -> str:
-    check_template(text)
-    return text
-
-
-class ReplayRequest(Body):
-    model_config = _example(mode="verify")
-    mode: Literal["verify", "rerun", "rules"] = "verify"
-    agent: Name | None = None
-    model: Name | None = None
-    instructions: str | None = Field(None, description="Sent as they are")
-    instructions_template: Annotated[str, AfterValidator(_as_template)] | None = None
-    tenant_instructions: TenantText | None = Field(
-        None, description="A draft, in place of the newest version"
-    )
-    judge: bool = Field(False, description="Have a model compare the replies whose words have changed")
-    judge_model: Name | None = Field(None, description="By default the agent's own; it implies `judge`")
-    ignore_arguments: Names = Field([], max_length=100, description="Each is `TOOL.NAME`")
-
-    @model_validator(mode="after")
-    def _has_one_text(self) -> Self:
-        if None not in (self.instructions, self.instructions_template):
-            raise ValueError("give instructions or instructions_template, not both")
-        return self
-
-
-class NewToken(Body):
-    model_config = _example(user="alice", ttl=900)
-    user: Name
-    context: Context | None = None
-    agents: Names | None = None
-    ttl: int = Field(900, ge=1, le=86400, description="Seconds")
-
-
-class Limits(Body):
-    runs_per_minute: Limit | None = None
-    concurrent_runs: Limit | None = None
-    tokens_per_day: Limit | None = None
-
-
-class ProfileChange(Body):
-    """In `context`, `limits` and `caps`, null removes an entry. Null or `{}` for the whole removes all."""
-
-    model_config = _example(limits={"runs_per_minute": 60})
-    agents: Names = Field(default_factory=list)
-    tools: Names = Field(default_factory=list)
-    context: Context | None = None
-    limits: Limits | None = None
-    caps: dict[Name, Amount | None] | None = Field(
-        None, description="Its own maximum for any of the configured caps"
-    )
-
-    @property
-    def mentioned(self) -> Json:
-        return self.model_dump(exclude_unset=True)
-
-
-class TenantProfile(ProfileChange):
-    """In `limits` and `caps`, null lifts an entry, and null or `{}` for the whole lifts all."""
-
-    model_config = _example(agents=["*"], tools=["*"], context={"currency": "EUR"})
-    agents: Names
-    tools: Names
-
-
-class Query(BaseModel):
+class StrictQuery(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
-class AgentQuery(Query):
+class AgentQuery(StrictQuery):
     agent: Name | None = None
 
 
-class TranscriptQuery(Query):
+class TranscriptQuery(StrictQuery):
     view: Literal["stored", "request"] = "stored"
 
 
-class StatsQuery(Query):
-    since: Moment | None = None
-    variant: Name | None = Field(None, description="Count only what this agent's definition served")
-
-
-class PageQuery(Query):
+class PageQuery(StrictQuery):
     limit: int = Field(50, ge=1, le=1000)
     cursor: str | None = None
 
     @property
     def paging(self) -> Paging:
         return Paging(self.limit, self.cursor)
-
-
-class UsageQuery(PageQuery):
-    by: By | None = None
-    period: Period = "day"
 
 
 class ConversationQuery(PageQuery):
@@ -302,12 +167,6 @@ class WaitingQuery(PageQuery):
 
 class EffectQuery(WaitingQuery):
     state: State = "unknown"
-
-
-class DeliveryQuery(PageQuery):
-    state: DeliveryState | None = None
-    webhook: Name | None = None
-    tenant: Name | None = None
 
 
 class WriteQuery(PageQuery):

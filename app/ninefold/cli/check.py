@@ -29,14 +29,15 @@ def check(
     from ninefold.agents.config import Secrets, read_config
     from ninefold.agents.lint import Finding, review
     from ninefold.agents.loading import open_agents
+    from ninefold.assembly import feature_tools
     from ninefold.telemetry.metrics import Metrics
 
     path = config or read_settings().config
     writes: dict[str, Tool] = {}
 
     async def find() -> list[Finding]:
-        loaded = read_config(path)
-        async with open_agents(loaded, path.parent, Secrets(os.environ, required=False), Metrics()) as agents:
+        loaded, secrets = read_config(path), Secrets(os.environ, required=False)
+        async with open_agents(loaded, path.parent, secrets, Metrics(), feature_tools) as agents:
             tools = (tool for agent in agents.values() for tool in agent.tools.values() if not tool.is_read)
             writes.update((tool.table, tool) for tool in tools)
             return review(loaded, agents)

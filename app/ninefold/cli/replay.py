@@ -12,7 +12,6 @@ import typer
 from rich.console import Console
 from rich.progress import track
 
-from ninefold.cli import verdicts
 from ninefold.cli.connection import DEFAULT_URL, Key, ServiceError, Url, connect
 from ninefold.cli.junit import clear_report, write_report
 from ninefold.cli.options import JsonOption, JunitOption
@@ -67,6 +66,8 @@ def replay(
     ] = None,
 ) -> None:
     """Try the model or today's rules on stored conversations. Runs no tool, and exits 1 on a change."""
+    from ninefold.cli import verdicts
+
     if junit:
         clear_report(junit)
     wanted = {

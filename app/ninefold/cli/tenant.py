@@ -13,7 +13,7 @@ from ninefold.errors import SetupError, name_fields
 from ninefold.settings import read_settings
 
 if TYPE_CHECKING:
-    from ninefold.service.administration import Administration
+    from ninefold.features.tenants.administration import Administration
 
 _Value = TypeVar("_Value")
 
@@ -54,7 +54,7 @@ def add_key(
     """Make another key for a tenant, and print it."""
     from pydantic import ValidationError
 
-    from ninefold.api.inputs import NewKey
+    from ninefold.features.tenants.inputs import NewKey
 
     try:
         wanted = NewKey.model_validate({"name": name, "expires_at": expires_at})
@@ -98,7 +98,7 @@ def reencrypt() -> None:
 
 def _as_admin(work: Callable[["Administration"], Awaitable[_Value]], *, may_migrate: bool = False) -> _Value:
     from ninefold.auth.provider_keys import KeyCipher
-    from ninefold.service.administration import Administration
+    from ninefold.features.tenants.administration import Administration
     from ninefold.store.db.database import Database, parse_url
     from ninefold.store.migrate import migrate, require_current
     from ninefold.store.tenants import Tenants

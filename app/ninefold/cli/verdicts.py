@@ -10,7 +10,7 @@ from ninefold.cli import junit
 from ninefold.cli.terminal import as_text, printable
 from ninefold.domain.entries import Tokens
 from ninefold.domain.jsontext import Json
-from ninefold.replay.compare import REPLY, UNCHANGED, not_compared_sentences
+from ninefold.features.replay.compare import REPLY, UNCHANGED, not_compared_sentences
 
 _PASSING = (*UNCHANGED, "not_recorded", "allowed")
 _RULE_VERDICTS = ("allowed", "would_ask", "would_deny")

@@ -2,10 +2,18 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Collection, Coroutine
+from typing import NamedTuple
 
 from ninefold import clock
 
 _ROUNDS_AT_ONCE = 3
+
+
+class Chore(NamedTuple):
+    """Every replica does it at its start, and then every so many seconds."""
+
+    seconds: float
+    work: Callable[[], Awaitable[None]]
 
 
 def spawn(

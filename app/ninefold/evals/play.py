@@ -16,7 +16,7 @@ from ninefold.evals.stubs import Stubs
 from ninefold.evals.transcript import Called, Line, Said, for_a_model, lines_of, said_in
 from ninefold.judge import Judge
 from ninefold.service.answers import LEFT_OUT, RunDetail
-from ninefold.service.commands import Decision
+from ninefold.service.approvals import Decision
 from ninefold.testing.local_client import LocalChat, LocalClient, RunBroke
 
 _BROKEN = ("tool_failed", "service_unavailable", "malformed_response", "rule_failed", "outcome_unknown")

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from ninefold.agents.agent import Agent, Model
 from ninefold.agents.config import Config, Secrets
-from ninefold.api.access import Service
+from ninefold.api.replica import Service
 from ninefold.assembly import Parts, open_parts, open_replica
 from ninefold.domain.jsontext import load
 from ninefold.engine.run.side_model import SideModel

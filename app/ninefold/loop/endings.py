@@ -49,7 +49,7 @@ def fail(code: str) -> End:
 
 
 def ceiling_cause(run: RunState) -> Cause | None:
-    """Why a run hit its step ceiling, if it did. `store/tenants/tallies.py` counts by the same rule."""
+    """Why a run hit its step ceiling, if it did. `GET /stats` counts by the same rule."""
     if not run.ending or run.code != "step_limit":
         return None
     if run.ending.cause:

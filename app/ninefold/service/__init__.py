@@ -1,1 +1,1 @@
-"""What a caller can ask for: commands, queries and subscriptions to events. Knows nothing of HTTP."""
+"""What a caller can do with conversations, and the answers. Each class is built for one caller's request."""

@@ -23,7 +23,7 @@ class Following(Subscription):
 
     async def follow(self, caller: Caller, *, rejoined: bool) -> AsyncIterator[Event]:
         lifetime, events = _Lifetime(caller.expires_at), self._all_events(rejoined=rejoined)
-        with self._worker.poll.following(self.conversation.id, caller.actor.id, lifetime.end):
+        with self._live.poll.following(self.conversation.id, caller.actor.id, lifetime.end):
             while event := await lifetime.next_of(events):
                 yield event
 
@@ -56,14 +56,14 @@ class Following(Subscription):
             yield queued
 
     def _may_rest(self) -> bool:
-        is_driven_here = self.conversation.id in self._worker.leased
+        is_driven_here = self.conversation.id in self._live.leased
         return self._is_quiet and not is_driven_here and self.state.run.status != "running"
 
     async def _wait_for_news(self, head: int) -> bool:
         """False if it is time for a keep-alive. Those cost less in batches, so they share moments."""
         seconds = IDLE_SECONDS - clock.monotonic() % clock.poll_seconds
-        polled = await self._worker.poll.entries(self.conversation, head, seconds, self._queue_length)
-        self._leased = self._worker.leased.get(self.conversation.id)
+        polled = await self._live.poll.entries(self.conversation, head, seconds, self._queue_length)
+        self._leased = self._live.leased.get(self.conversation.id)
         if polled == [] and not self._leased:
             self._leave_if_drained()
             return False

@@ -1,64 +1,40 @@
 """What one caller can read. Every query is limited to the caller's scope."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TypeVar
 
-from ninefold.agents.agent import Agent, only_agent
 from ninefold.auth.callers import Caller
-from ninefold.domain.attachments import MEDIA_TYPES, MOST_BYTES, MOST_IN_A_MESSAGE
 from ninefold.domain.conversation import Conversation
-from ninefold.engine.run.worker import Worker
-from ninefold.errors import RequestError
-from ninefold.service import answers, views
+from ninefold.domain.jsontext import Json
+from ninefold.domain.state import ConversationState
+from ninefold.engine.leased_run import LeasedRun
+from ninefold.engine.run.live_runs import LiveRuns
+from ninefold.errors import not_found
+from ninefold.service import answers, staff_answers, views
+from ninefold.service.caller_agents import CallerAgents
 from ninefold.service.events import Event
 from ninefold.service.following import Following
+from ninefold.service.run_details import run_detail
 from ninefold.service.subscription import Subscription
+from ninefold.service.timeline import timeline
 from ninefold.store.conversations import Conversations, Filter
-from ninefold.store.conversations.attachments import Attachments
-from ninefold.store.conversations.feedback import Feedback
+from ninefold.store.conversations.unknown_outcomes import UnknownOutcome, UnknownOutcomes
+from ninefold.store.db.database import Database
 from ninefold.store.scope import Page, Paging
 
+# A feature's fields in the answer about a conversation, which the caller has loaded and so may see.
+ConversationFields = Callable[[Database, Conversation, Caller], Awaitable[Json]]
 _Kind = TypeVar("_Kind", bound=Subscription)
 
 
 @dataclass
 class Queries:
-    worker: Worker
     caller: Caller
-
-    @cached_property
-    def store(self) -> Conversations:
-        return Conversations(self.worker.resources.database, self.caller.scope, self.caller.memory)
-
-    @property
-    def agents(self) -> dict[str, Agent]:
-        agents = self.worker.resources.agents
-        return {name: each for name, each in agents.items() if self.caller.has_agent(name)}
-
-    def agent(self, name: str | None) -> Agent:
-        """The name may be left out if there is one agent. A user cannot choose to be served by a canary."""
-        agents = self.agents
-        if self.caller.is_user and self.caller.agents is None:
-            canaries = {each.canary.name for each in agents.values() if each.canary}
-            agents = {name: each for name, each in agents.items() if name not in canaries}
-        name = only_agent(agents) if name is None else name
-        choices = f"Yours are: {', '.join(agents) or 'none'}."
-        if name is None:
-            raise RequestError("agent_required", f"Name an agent. {choices}")
-        if name not in agents:
-            raise RequestError("unknown_agent", f"No such agent. {choices}")
-        return agents[name]
-
-    def agent_of(self, conversation: Conversation) -> Agent:
-        if conversation.agent not in self.agents:
-            raise RequestError("agent_not_allowed", "This conversation's agent is no longer available.")
-        return self.agents[conversation.agent]
-
-    def serving(self, conversation: Conversation) -> Agent:
-        """The definition for its next run: its agent's own, or the canary's."""
-        return self.agent_of(conversation).serving(conversation)
+    agents: CallerAgents
+    store: Conversations
+    live: LiveRuns
+    feature_fields: Sequence[ConversationFields]
 
     async def conversations(self, wanted: Filter, paging: Paging) -> Page[answers.ConversationRow]:
         return (await self.store.page(wanted, paging)).map(views.conversation_row)
@@ -77,27 +53,29 @@ class Queries:
 
     async def conversation(self, conversation_id: str) -> answers.Conversation:
         conversation, state, queued = await self.store.load_with_queue(conversation_id)
-        feedback = await Feedback(self.store.database, conversation).all()
-        return views.conversation_answer(conversation, state, queued, feedback, for_user=self.caller.is_user)
+        added = await self._added_fields(conversation)
+        return views.conversation_answer(conversation, state, queued, added, for_user=self.caller.is_user)
 
-    def attachments(self, conversation_id: str) -> Attachments:
-        return Attachments(self.store.database, self.caller.scope, conversation_id)
+    async def timeline(self, conversation_id: str) -> staff_answers.Timeline:
+        conversation, state, queued = await self.store.load_with_queue(conversation_id)
+        added, unknown = await self._added_fields(conversation), await self._unknown_outcomes(conversation)
+        return timeline(conversation, state, queued, added, unknown, self.agents.private_keys)
 
-    def attachment_limits(self, name: str | None) -> answers.AttachmentLimits:
-        """Those of the definition that serves the caller's user, or else the agent's own."""
-        agent, caller = self.agent(name), self.caller
-        if caller.user is not None:
-            agent = agent.serving(
-                Conversation("", caller.tenant.id, agent.name, caller.user, {}, "running", 0, 0)
-            )
-        media_types = [
-            each for kind in MEDIA_TYPES if kind in agent.config.attachments for each in MEDIA_TYPES[kind]
-        ]
-        return answers.AttachmentLimits(media_types, MOST_IN_A_MESSAGE, MOST_BYTES)
+    async def run(self, conversation_id: str, run_id: str) -> answers.RunDetail:
+        conversation, state = await self.store.load(conversation_id)
+        if not (run := state.find_run(run_id)):
+            raise not_found("run")
+        unknown = await self._unknown_outcomes(conversation)
+        return run_detail(conversation, run, unknown, state.spoken_after(run), self.agents.private_keys)
 
-    async def open_approvals(self, paging: Paging, *, longest_first: bool = False) -> Page[answers.Approval]:
-        page = await self.store.waiting(paging, longest_first=longest_first)
-        return page.map(lambda waiting: views.approval_answer(*waiting, for_user=self.caller.is_user))
+    async def _added_fields(self, conversation: Conversation) -> Json:
+        added: Json = {}
+        for read in self.feature_fields:
+            added |= await read(self.store.database, conversation, self.caller)
+        return added
+
+    async def _unknown_outcomes(self, conversation: Conversation) -> dict[str, UnknownOutcome]:
+        return await UnknownOutcomes(self.store.database, conversation.tenant).by_key(conversation.id)
 
     async def subscribe(self, conversation_id: str, after: int | None = None) -> Subscription:
         """To the last run from its start; or to the run of the next entry, from that entry."""
@@ -114,10 +92,22 @@ class Queries:
         following = await self._subscribe(Following, conversation_id, after)
         return following.follow(self.caller, rejoined=after is not None)
 
+    def subscription(
+        self,
+        conversation: Conversation,
+        state: ConversationState,
+        first: int,
+        leased: LeasedRun | None = None,
+    ) -> Subscription:
+        """For a conversation that is loaded already."""
+        return Subscription(
+            self.live, self.store.database, conversation, state, first, self.caller, leased=leased
+        )
+
     async def _subscribe(
         self, kind: type[_Kind], conversation_id: str, after: int | None, *, with_history: bool = False
     ) -> _Kind:
         since = None if after is None else after + 1
         conversation, state = await self.store.load_tail(conversation_id, 0 if with_history else since)
         first = state.run.start.seq if since is None else since
-        return kind(self.worker, conversation, state, first, self.caller)
+        return kind(self.live, self.store.database, conversation, state, first, self.caller)

@@ -1,6 +1,6 @@
 """The answers that only a key is given, and that bring together what a person at work needs at once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ninefold.domain.entries import Handler, HandoffCause
@@ -46,8 +46,8 @@ class Timeline(answers.ConversationRow):
     runs: list[TimelineRun]
     queued: list[answers.VisibleMessage]
     handoff: answers.Handoff | None
-    feedback: list[answers.Feedback]
     cost: str | None
+    feedback: list[answers.Feedback] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,10 +56,3 @@ class ApprovalDetail(answers.Approval):
     decision: answers.Decision | None  # None while it is open, or if it was withdrawn.
     call: answers.CallDetail
     run: answers.Run
-
-
-@dataclass(frozen=True)
-class DeskItem(answers.ConversationRow):
-    handoff: answers.Handoff
-    waiting_since: Timestamp | None  # None if staff have answered.
-    text: str  # A line of the user's last message.

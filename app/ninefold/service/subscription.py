@@ -13,7 +13,7 @@ from ninefold.domain.runs import RunState
 from ninefold.domain.state import ConversationState, apply
 from ninefold.engine.feed import IDLE_SECONDS, Delta, Item
 from ninefold.engine.leased_run import LeasedRun
-from ninefold.engine.run.worker import Worker
+from ninefold.engine.run.live_runs import LiveRuns
 from ninefold.errors import RequestError
 from ninefold.service import answers, views
 from ninefold.service.events import (
@@ -27,6 +27,7 @@ from ninefold.service.events import (
     event_of,
 )
 from ninefold.store.conversations import Conversations
+from ninefold.store.db.database import Database
 from ninefold.store.db.outages import Unavailable
 from ninefold.store.scope import Scope
 
@@ -40,7 +41,8 @@ class Subscription:
 
     def __init__(
         self,
-        worker: Worker,
+        live: LiveRuns,
+        database: Database,
         conversation: Conversation,
         state: ConversationState,
         first: int,
@@ -54,8 +56,8 @@ class Subscription:
         self.run = state.run_at(first)
         self._first = first
         self._for_user = caller.is_user
-        self._store = Conversations(worker.resources.database, Scope(conversation.tenant), caller.memory)
-        self._worker = worker
+        self._store = Conversations(database, Scope(conversation.tenant), caller.memory)
+        self._live = live
         self._leased = leased  # It is kept for its feed, which may close before it is first read.
 
     @property
@@ -169,9 +171,9 @@ class Subscription:
                 return
 
     async def _watch(self, *, is_live: bool) -> AsyncIterator[Item]:
-        worker, quiet_since = self._worker, clock.monotonic()
+        live, quiet_since = self._live, clock.monotonic()
         while True:
-            leased, self._leased = self._leased or worker.leased.get(self.conversation.id), None
+            leased, self._leased = self._leased or live.leased.get(self.conversation.id), None
             if leased and leased.state.first <= self.state.head:
                 for entry in leased.state.between(self.state.head, leased.feed_start):
                     yield entry
@@ -180,12 +182,10 @@ class Subscription:
                     if position >= self.state.head:  # This subscription has seen what came before that.
                         yield item
                     position += _is_entry(item)
-                if self.conversation.id in worker.leased:  # This replica has taken the run up again.
+                if self.conversation.id in live.leased:  # This replica has taken the run up again.
                     continue
             seconds = quiet_since + IDLE_SECONDS - clock.monotonic()
-            polled = await worker.poll.entries(
-                self.conversation, self.state.head, seconds, self._queue_length
-            )
+            polled = await live.poll.entries(self.conversation, self.state.head, seconds, self._queue_length)
             if polled is None:
                 yield "queued"
             for entry in polled or ():
@@ -197,10 +197,9 @@ class Subscription:
                 yield "idle"
 
     def _leave_if_drained(self) -> None:
-        worker = self._worker
-        linger = 0 if worker.resources.database.is_sqlite else self._linger_seconds
-        if worker.drained_at is not None and clock.monotonic() - worker.drained_at >= linger:
-            worker.refuse_if_draining()
+        linger = 0 if self._store.database.is_sqlite else self._linger_seconds
+        if self._live.drained_at is not None and clock.monotonic() - self._live.drained_at >= linger:
+            self._live.refuse_if_draining()
 
 
 def _is_entry(item: Item) -> TypeGuard[Entry]:

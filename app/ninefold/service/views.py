@@ -18,6 +18,7 @@ from ninefold.domain.entries import (
     author_of,
     message_id,
 )
+from ninefold.domain.jsontext import Json
 from ninefold.domain.messages import Call, answer_as_json
 from ninefold.domain.runs import RunState, StepState
 from ninefold.domain.state import ConversationState
@@ -27,7 +28,6 @@ from ninefold.ids import timestamp
 from ninefold.loop.endings import FAILURES, ceiling_cause
 from ninefold.loop.replies import shown_text
 from ninefold.service import answers
-from ninefold.store.conversations.feedback import FROM_USER, Verdict
 from ninefold.store.conversations.unknown_outcomes import State, UnknownOutcome
 from ninefold.store.conversations.writes import Write
 
@@ -175,11 +175,6 @@ def handoff_answer(entry: HandoffStarted, *, for_user: bool) -> answers.Handoff:
     return answers.Handoff(entry.cause, code, reason, timestamp(entry.at))
 
 
-def feedback_answer(conversation_id: str, verdict: Verdict) -> answers.Feedback:
-    run_id, by, good, comment, created_at = verdict
-    return answers.Feedback(conversation_id, run_id, good, comment, by, timestamp(created_at))
-
-
 def handoff_now(state: ConversationState, queued: Sequence[Arrival]) -> HandoffStarted | None:
     return next((each for each in queued if isinstance(each, HandoffStarted)), state.handoff)
 
@@ -208,8 +203,8 @@ def visible_messages(
 def conversation_answer(
     conversation: Conversation,
     state: ConversationState,
-    queued: Sequence[Arrival] = (),
-    feedback: Sequence[Verdict] = (),
+    queued: Sequence[Arrival],
+    added: Json,
     *,
     for_user: bool,
 ) -> answers.Conversation:
@@ -220,9 +215,5 @@ def conversation_answer(
         + visible_messages(conversation.id, queued, for_user=for_user, queued=True),
         runs=[run_answer(conversation, run, for_user=for_user) for run in state.runs],
         handoff=handoff_answer(handoff, for_user=for_user) if handoff else None,
-        feedback=[
-            feedback_answer(conversation.id, each)
-            for each in feedback
-            if each.given_by == FROM_USER or not for_user
-        ],
+        **added,
     )

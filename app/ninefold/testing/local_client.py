@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from pydantic_core import to_jsonable_python
 
-from ninefold.api.access import Service
-from ninefold.api.inputs import NewConversation, NewInstructions, StaffMessage, TenantProfile
+from ninefold.api.inputs import NewConversation
+from ninefold.api.replica import Access, Service
 from ninefold.auth.callers import Caller
 from ninefold.auth.keys import TENANT_ID
 from ninefold.domain.actor import Actor
@@ -16,13 +16,14 @@ from ninefold.domain.attachments import take_attachments
 from ninefold.domain.jsontext import Json, load
 from ninefold.domain.tenant import Tenant
 from ninefold.errors import not_found
-from ninefold.service.administration import Administration
+from ninefold.features.desk.inputs import StaffMessage
+from ninefold.features.desk.routes import desk_for
+from ninefold.features.tenants.admin_routes import administration
+from ninefold.features.tenants.inputs import NewInstructions, TenantProfile
+from ninefold.features.tenants.service import add_instructions
 from ninefold.service.answers import Accepted, RunDetail
-from ninefold.service.commands import Commands, Decision
-from ninefold.service.desk import StaffDesk
-from ninefold.service.instructions import TenantInstructions
+from ninefold.service.approvals import Decision
 from ninefold.service.new_runs import Post
-from ninefold.service.staff_queries import StaffQueries
 from ninefold.service.subscription import Subscription
 
 
@@ -48,21 +49,16 @@ class LocalClient:
         await self.service.gate.tenants.add(Tenant(self.tenant, ["*"], ["*"]))
 
     async def put_tenant(self, profile: TenantProfile) -> None:
-        administration = Administration(self.service.gate.tenants, self.service.worker.resources.agents)
-        await administration.put_tenant(self.tenant, profile.mentioned)
+        await administration(self.service).put_tenant(self.tenant, profile.mentioned)
 
     async def put_instructions(self, agent: str | None, text: str) -> None:
-        commands = await self.commands()
-        instructions = TenantInstructions(commands.worker, commands.caller)
-        await instructions.put(commands.queries.agent(agent).name, NewInstructions(text=text).text)
+        access, text = await self.access(), NewInstructions(text=text).text
+        await add_instructions(access.database, access.caller, access.agents.named(agent), text)
 
-    async def commands(self) -> Commands:
+    async def access(self) -> Access:
         if not (tenant := await self.service.gate.tenants.get(self.tenant)):
             raise not_found("tenant")
-        return Commands(self.service.worker, Caller(tenant, Actor("sandbox")))
-
-    async def queries(self) -> StaffQueries:
-        return StaffQueries(self.service.worker, (await self.commands()).caller)
+        return Access(self.service, Caller(tenant, Actor("sandbox")))
 
 
 @dataclass
@@ -78,13 +74,15 @@ class LocalChat:
     async def transcript(self) -> list[Json]:
         if not self.last:
             return []
-        return list(map(load, await (await self.client.queries()).transcript(self.last.conversation_id)))
+        return list(
+            map(load, await (await self.client.access()).transcripts.messages(self.last.conversation_id))
+        )
 
     async def send(
         self, messages: list[Json], *, context: Json | None = None, tool_choice: str | Json | None = None
     ) -> RunDetail:
         """It is checked as the API would check it."""
-        last, commands = self.last, await self.client.commands()
+        last, commands = self.last, (await self.client.access()).commands
         body = NewConversation.model_validate(
             {
                 "messages": deepcopy(messages),
@@ -107,13 +105,14 @@ class LocalChat:
         if not (self.last and (approvals := self.last.approvals)):
             found = f"the last run is {self.last.status}" if self.last else "nothing has been sent"
             raise AssertionError(f"No call is waiting for approval: {found}.")
-        return await self._settled(await (await self.client.commands()).decide(approvals[0].id, decision))
+        return await self._settled(
+            await (await self.client.access()).approvals.decide(approvals[0].id, decision)
+        )
 
     async def answer_as_staff(self, text: str) -> None:
         if not self.last:
             raise AssertionError("Staff cannot answer: nothing has been sent.")
-        commands = await self.client.commands()
-        desk = StaffDesk(commands.worker, commands.caller)
+        desk = desk_for(await self.client.access())
         await desk.write_as_staff(self.last.conversation_id, StaffMessage(content=text).content)
         await desk.release(self.last.conversation_id)
 
@@ -125,7 +124,7 @@ class LocalChat:
                 if error := task.exception():
                     raise RunBroke(error)
         run = await subscription.settled()
-        self.last = await (await self.client.queries()).run(conversation_id, run.id)
+        self.last = await (await self.client.access()).queries.run(conversation_id, run.id)
         return self.last
 
 

@@ -11,13 +11,13 @@ from typing import Any, Self, TypeVar
 from anyio.from_thread import BlockingPortal, start_blocking_portal
 
 from ninefold.agents.config import read_config
-from ninefold.api.access import Service
-from ninefold.api.inputs import TenantProfile
+from ninefold.api.replica import Service
 from ninefold.assembly import open_service
 from ninefold.domain.jsontext import Json
 from ninefold.errors import SetupError
+from ninefold.features.tenants.inputs import TenantProfile
 from ninefold.service.answers import RunDetail
-from ninefold.service.commands import Decision
+from ninefold.service.approvals import Decision
 from ninefold.testing import isolation
 from ninefold.testing.local_client import LocalChat, LocalClient, RunBroke, as_sent
 from ninefold.testing.scripted_model import ScriptedModel, ScriptedProvider

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
+from ninefold.api.replica import Access
 from ninefold.domain.attachments import attachments_of
 from ninefold.domain.entries import UserMessage, approval_id, message_id
 from ninefold.domain.jsontext import Json, digest
@@ -15,9 +16,7 @@ from ninefold.domain.runs import Approval
 from ninefold.domain.state import ConversationState
 from ninefold.errors import RequestError
 from ninefold.service.answers import Accepted
-from ninefold.service.commands import Commands
 from ninefold.service.new_runs import Post
-from ninefold.service.queries import Queries
 from ninefold.service.subscription import Subscription
 from ninefold.store.runs.idempotency import IdempotencyRecord
 
@@ -26,34 +25,34 @@ IsItsTurn = Callable[[], bool]
 _KNOWN_SECONDS = 365 * 86400  # A client may keep its history, and post it again, long after an erasure.
 
 
-def conversation_id_of(queries: Queries, agent: str, *names: str) -> str:
+def conversation_id_of(access: Access, agent: str, *names: str) -> str:
     """A thread is one conversation of a tenant, a user and an agent."""
-    caller = queries.caller
+    caller = access.caller
     user = caller.user or caller.thread_user
-    return f"conv_{digest(caller.tenant.id, user, queries.agent(agent).name, *names)[:20]}"
+    return f"conv_{digest(caller.tenant.id, user, access.agents.named(agent).name, *names)[:20]}"
 
 
 @dataclass(frozen=True)
 class ClientThread:
-    commands: Commands
+    access: Access
     agent: str
     conversation_id: str
     state: ConversationState  # It is empty for a new thread.
 
     @classmethod
     async def load(
-        cls, commands: Commands, agent: str, conversation_id: str, post: Post | None
+        cls, access: Access, agent: str, conversation_id: str, post: Post | None
     ) -> "ClientThread":
         try:
-            _, state = await commands.queries.store.load_for_run(conversation_id)
+            _, state = await access.store.load_for_run(conversation_id)
         except RequestError as error:
             if error.code != "not_found":
                 raise
             state = ConversationState()
-        thread = cls(replace(commands, streaming=True, with_history=True), agent, conversation_id, state)
+        thread = cls(replace(access, streaming=True, with_history=True), agent, conversation_id, state)
         if post and any(each.is_unread for each in thread._with_its_id(post)):
             # Only its text can tell whether it was edited.
-            return replace(thread, state=(await commands.queries.store.load(conversation_id))[1])
+            return replace(thread, state=(await access.store.load(conversation_id))[1])
         return thread
 
     def stored_as(self, post: Post, *, is_edit: bool = False) -> UserMessage | None:
@@ -70,7 +69,7 @@ class ClientThread:
 
     def _has_text(self, stored: UserMessage, post: Post) -> bool:
         return _text(stored.message) in map(
-            _text, (*post.messages, *self.commands.for_hashing(post.messages))
+            _text, (*post.messages, *self.access.agents.for_hashing(post.messages))
         )
 
     def _with_its_id(self, post: Post) -> list[UserMessage]:
@@ -85,33 +84,34 @@ class ClientThread:
     async def send(self, post: Post) -> tuple[Subscription, IsItsTurn | None]:
         """If the message starts no run at once, the function says when it has nothing more to wait for."""
         # Two copies of this request may be on their way at once, and one may come after an erasure.
-        [text] = map(_text, self.commands.for_hashing(post.messages))
-        versions = [
-            each.seq for each in self._with_its_id(post) if self._has_text(each, post)
-        ]  # An edit may be undone.
+        [text] = map(_text, self.access.agents.for_hashing(post.messages))
+        # An edit may be undone.
+        versions = [each.seq for each in self._with_its_id(post) if self._has_text(each, post)]
         key = digest(self.conversation_id, post.client_id, [{"role": "user", "content": text}], *versions)
-        once = replace(self.commands, record=IdempotencyRecord(key, "ag-ui", _KNOWN_SECONDS))
+        once = replace(self.access, record=IdempotencyRecord(key, "ag-ui", _KNOWN_SECONDS))
         outcome: Subscription | Accepted = await (
-            once.post_or_resume(self.conversation_id, post)
+            once.commands.post_or_resume(self.conversation_id, post)
             if self.state.log
-            else once.create(self.agent, replace(post, user=once.caller.thread_user), self.conversation_id)
+            else once.commands.create(
+                self.agent, replace(post, user=once.caller.thread_user), self.conversation_id
+            )
         )
         if isinstance(outcome, Subscription):
             return outcome, None
         subscription = await self.subscribe()
-        on_busy = self.commands.queries.serving(subscription.conversation).config.on_busy
+        on_busy = self.access.agents.serving(subscription.conversation).config.on_busy
         interrupts = outcome.status == "with_staff" or on_busy == "interrupt"
         return subscription, partial(
             _has_left_the_queue, subscription.state, post.client_id, interrupts=interrupts
         )
 
     async def subscribe(self) -> Subscription:
-        return await self.commands.queries.subscribe(self.conversation_id)
+        return await self.access.queries.subscribe(self.conversation_id)
 
     async def try_again(self) -> Subscription:
         """Resumes a run that failed, which may then read but not write. Any other is only shown."""
         if self.state.can_resume and self.state.run.status == "failed":
-            resumed = await self.commands.post_or_resume(self.conversation_id, Post(is_retry=True))
+            resumed = await self.access.commands.post_or_resume(self.conversation_id, Post(is_retry=True))
             assert isinstance(resumed, Subscription)
             return resumed
         return await self.subscribe()

@@ -7,11 +7,14 @@ from fastapi import Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 from ninefold.api import inputs
-from ninefold.api.access import CallerQueries, service_of
+from ninefold.api.access import (
+    UserOrViewer,
+)
 from ninefold.api.json_body import JsonResponse, new_router
 from ninefold.api.limits import hold
 from ninefold.domain.attachments import MEDIA_TYPES
 from ninefold.service import answers
+from ninefold.store.conversations.attachments import Attachments
 
 router = new_router("Conversations")
 
@@ -30,11 +33,12 @@ _USERS_FILE = {
     responses={200: {"content": {name: {} for accepted in MEDIA_TYPES.values() for name in accepted}}},
 )
 async def read_attachment(
-    conversation_id: str, attachment_id: str, queries: CallerQueries, request: Request
+    conversation_id: str, attachment_id: str, access: UserOrViewer, request: Request
 ) -> Response:
     """The file of a photo or a document in a user's message."""
-    store, shares = queries.attachments(conversation_id), service_of(request).limits.downloads
-    hold(request, shares, queries.caller.holder, min(await store.size(attachment_id), shares.capacity // 8))
+    store = Attachments(access.database, access.caller.scope, conversation_id)
+    shares = access.service.limits.downloads
+    hold(request, shares, access.caller.holder, min(await store.size(attachment_id), shares.capacity // 8))
     file = await store.get(attachment_id)
     headers = _USERS_FILE | {"Content-Length": str(file.size)}
     return StreamingResponse(_in_pieces(file.content), headers=headers, media_type=file.media_type)
@@ -48,7 +52,7 @@ async def _in_pieces(content: bytes) -> AsyncIterator[bytes]:
 
 @router.get("/attachment-limits", response_model=answers.AttachmentLimits)
 async def read_attachment_limits(
-    queries: CallerQueries, query: Annotated[inputs.AgentQuery, Query()]
+    access: UserOrViewer, query: Annotated[inputs.AgentQuery, Query()]
 ) -> Response:
     """What a frontend may let its user attach."""
-    return JsonResponse(queries.attachment_limits(query.agent))
+    return JsonResponse(access.agents.attachment_limits(query.agent))

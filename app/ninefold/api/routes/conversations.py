@@ -8,16 +8,15 @@ from fastapi.responses import StreamingResponse
 
 from ninefold.api import inputs
 from ninefold.api.access import (
-    CallerQueries,
-    KeyQueries,
-    KeyWork,
-    OwnerCommands,
-    OwnerQueries,
+    Owner,
+    UserOrViewer,
+    Viewer,
 )
 from ninefold.api.json_body import JsonResponse, new_router
 from ninefold.api.protocols import native, sse
 from ninefold.service import answers, staff_answers
 from ninefold.store.conversations import Filter
+from ninefold.store.conversations.export import Export
 from ninefold.store.scope import Page
 
 router = new_router("Conversations")
@@ -25,7 +24,7 @@ router = new_router("Conversations")
 
 @router.get("/conversations", response_model=Page[answers.ListedConversation])
 async def list_conversations(
-    queries: CallerQueries, query: Annotated[inputs.ConversationQuery, Query()]
+    access: UserOrViewer, query: Annotated[inputs.ConversationQuery, Query()]
 ) -> Response:
     """Newest first."""
     wanted = Filter(
@@ -33,26 +32,26 @@ async def list_conversations(
         since=query.since.timestamp() if query.since else None,
         ended_since=query.ended_since.timestamp() if query.ended_since else None,
     )
-    read = queries.previewed if query.preview else queries.conversations
+    read = access.queries.previewed if query.preview else access.queries.conversations
     return JsonResponse(await read(wanted, query.paging))
 
 
 @router.get("/conversations/{conversation_id}", response_model=answers.Conversation)
-async def read_conversation(conversation_id: str, queries: CallerQueries) -> Response:
+async def read_conversation(conversation_id: str, access: UserOrViewer) -> Response:
     """The visible text and every run."""
-    return JsonResponse(await queries.conversation(conversation_id))
+    return JsonResponse(await access.queries.conversation(conversation_id))
 
 
 @router.get("/conversations/{conversation_id}/timeline", response_model=staff_answers.Timeline)
-async def read_timeline(conversation_id: str, work: KeyWork) -> Response:
+async def read_timeline(conversation_id: str, access: Viewer) -> Response:
     """Every run in detail, with times, handoffs and feedback."""
-    return JsonResponse(await work.timeline(conversation_id))
+    return JsonResponse(await access.queries.timeline(conversation_id))
 
 
 @router.get("/conversations/{conversation_id}/runs/{run_id}", response_model=answers.RunDetail)
-async def read_run(conversation_id: str, run_id: str, queries: KeyQueries) -> Response:
+async def read_run(conversation_id: str, run_id: str, access: Viewer) -> Response:
     """Each step's model, timing, tokens, calls and repairs."""
-    return JsonResponse(await queries.run(conversation_id, run_id))
+    return JsonResponse(await access.queries.run(conversation_id, run_id))
 
 
 @router.get(
@@ -60,7 +59,7 @@ async def read_run(conversation_id: str, run_id: str, queries: KeyQueries) -> Re
 )
 async def follow_events(
     conversation_id: str,
-    queries: CallerQueries,
+    access: UserOrViewer,
     last_event_id: Annotated[int | None, Header(ge=0)] = None,
     follow: bool = False,
 ) -> Response:
@@ -68,30 +67,30 @@ async def follow_events(
     `follow=true`, when the credential does."""
     if follow:
         return native.stream_response(
-            await queries.follow(conversation_id, last_event_id), every_message=True
+            await access.queries.follow(conversation_id, last_event_id), every_message=True
         )
-    return native.stream_response(await queries.events(conversation_id, last_event_id))
+    return native.stream_response(await access.queries.events(conversation_id, last_event_id))
 
 
 @router.get("/conversations/{conversation_id}/transcript", response_model=answers.Transcript)
 async def read_transcript(
-    conversation_id: str, queries: KeyQueries, query: Annotated[inputs.TranscriptQuery, Query()]
+    conversation_id: str, access: Viewer, query: Annotated[inputs.TranscriptQuery, Query()]
 ) -> Response:
     """The messages verbatim; or, with `view=request`, a body that is ready to post to the provider."""
     if query.view == "request":
-        return Response(await queries.next_request(conversation_id), media_type="application/json")
-    return StreamingResponse(await queries.transcript_pieces(conversation_id), media_type="application/json")
+        return Response(await access.transcripts.next_request(conversation_id), media_type="application/json")
+    return StreamingResponse(await access.transcripts.pieces(conversation_id), media_type="application/json")
 
 
 @router.delete("/conversations/{conversation_id}", status_code=204)
-async def erase_conversation(conversation_id: str, commands: OwnerCommands) -> None:
-    await commands.erase(conversation_id)
+async def erase_conversation(conversation_id: str, access: Owner) -> None:
+    await access.store.erase(conversation_id)
 
 
 @router.get("/users/{user:ninefold_text}/export", response_model=dict[str, object])
-async def export_user(user: str, queries: OwnerQueries) -> Response:
+async def export_user(user: str, access: Owner) -> Response:
     """All that erasing this user would delete. If it cannot be finished, the connection is cut."""
-    pieces = queries.export(user)
+    pieces = Export(access.database, access.caller.tenant.id, user, access.agents.private_keys).pieces()
     first = await anext(pieces)
 
     async def whole() -> AsyncIterator[str]:
@@ -103,6 +102,6 @@ async def export_user(user: str, queries: OwnerQueries) -> Response:
 
 
 @router.delete("/users/{user:ninefold_text}", status_code=204)
-async def erase_user(user: str, commands: OwnerCommands) -> None:
+async def erase_user(user: str, access: Owner) -> None:
     """Erase all of this user's conversations, or none of them."""
-    await commands.erase_user(user)
+    await access.store.erase_user(user)

@@ -7,16 +7,17 @@ from fastapi import Request, Response
 
 from ninefold.api import idempotency, inputs
 from ninefold.api.access import (
-    CallerCommands,
-    CallerDecisions,
+    UserOrOwner,
+    UserOrStaff,
     wants_stream,
 )
 from ninefold.api.json_body import JsonResponse, may_hold_attachments, new_router, with_attachments
 from ninefold.api.prefix import prefix_of
 from ninefold.api.problems import run_failure
 from ninefold.api.protocols import native, sse
+from ninefold.api.replica import Access
 from ninefold.service import answers
-from ninefold.service.commands import Commands, Decision
+from ninefold.service.approvals import Decision
 from ninefold.service.new_runs import Post
 from ninefold.service.subscription import Subscription
 
@@ -41,19 +42,19 @@ def _starts_run(status: int, accepted: object = answers.Run) -> dict[str, Any]:
 @router.post("/conversations", **_starts_run(201))
 @may_hold_attachments()
 async def create_conversation(
-    body: inputs.NewConversation, commands: CallerCommands, request: Request
+    body: inputs.NewConversation, access: UserOrOwner, request: Request
 ) -> Response:
     """Start a conversation. With a key, `messages` may be a whole history from another provider."""
     given = Post(body.messages, body.context, body.tool_choice, body.user, body.client_id)
     with with_attachments(request, given) as post:
-        subscription = await _as_asked(commands, request, body).create(body.agent, post)
+        subscription = await _as_asked(access, request, body).commands.create(body.agent, post)
     return await _answer(subscription, request, 201)
 
 
 @router.post("/conversations/{conversation_id}/messages", **_starts_run(200, answers.Run | answers.Accepted))
 @may_hold_attachments()
 async def add_messages(
-    conversation_id: str, body: inputs.NewTurn, commands: CallerCommands, request: Request
+    conversation_id: str, body: inputs.NewTurn, access: UserOrOwner, request: Request
 ) -> Response:
     """Start the next turn. Send only the new user messages. If they are queued, or staff have the
     conversation, the answer is 202 with no run."""
@@ -61,43 +62,43 @@ async def add_messages(
         body.messages, body.context, body.tool_choice, client_id=body.client_id, on_busy=body.on_busy
     )
     with with_attachments(request, given) as post:
-        subscription = await _as_asked(commands, request, body).post_or_resume(conversation_id, post)
+        subscription = await _as_asked(access, request, body).commands.post_or_resume(conversation_id, post)
     return await _answer(subscription, request)
 
 
 @router.post("/conversations/{conversation_id}/resume", **_starts_run(200))
 async def resume(
-    conversation_id: str, commands: CallerCommands, request: Request, body: inputs.Resumption | None = None
+    conversation_id: str, access: UserOrOwner, request: Request, body: inputs.Resumption | None = None
 ) -> Response:
     """Go on from the stored transcript after a failed or cancelled run. No tool is run again."""
     body = body or inputs.Resumption()
     post = Post([], body.context, body.tool_choice)
-    subscription = await _as_asked(commands, request, body).post_or_resume(conversation_id, post)
+    subscription = await _as_asked(access, request, body).commands.post_or_resume(conversation_id, post)
     return await _answer(subscription, request)
 
 
 @router.post("/approvals/{approval_id}", **_starts_run(200))
 async def decide(
-    approval_id: str, body: inputs.ApprovalDecision, commands: CallerDecisions, request: Request
+    approval_id: str, body: inputs.ApprovalDecision, access: UserOrStaff, request: Request
 ) -> Response:
     """Approve or refuse a waiting call. The run goes on either way."""
     decision = Decision(body.approve, body.reason, body.by, body.messages_read)
-    subscription = await _as_asked(commands, request, body).decide(approval_id, decision)
+    subscription = await _as_asked(access, request, body).approvals.decide(approval_id, decision)
     return await _answer(subscription, request)
 
 
 @router.post("/conversations/{conversation_id}/cancel", response_model=answers.Run)
 async def cancel(
-    conversation_id: str, commands: CallerDecisions, body: inputs.Cancellation | None = None
+    conversation_id: str, access: UserOrStaff, body: inputs.Cancellation | None = None
 ) -> Response:
     """Stop the run, on whichever replica it is. A write under way finishes and is recorded."""
-    subscription = await commands.cancel(conversation_id, body.run_id if body else None)
+    subscription = await access.commands.cancel(conversation_id, body.run_id if body else None)
     return JsonResponse(subscription.answer)
 
 
-def _as_asked(commands: Commands, request: Request, body: inputs.Body) -> Commands:
-    record = idempotency.record_of(request, commands, body)
-    return replace(commands, record=record, streaming=wants_stream(request))
+def _as_asked(access: Access, request: Request, body: inputs.Body) -> Access:
+    record = idempotency.record_of(request, access, body)
+    return replace(access, record=record, streaming=wants_stream(request))
 
 
 async def _answer(

@@ -23,7 +23,7 @@ def start_variants_at_zero(metrics: Metrics, agent: Agent) -> None:
 
 
 def count_run(metrics: Metrics, agents: Mapping[str, Agent], agent: str, run: RunState) -> None:
-    if sides := _sides(agents, agent, run):
+    if sides := variant_labels(agents, agent, run):
         metrics.variant_runs.labels(*sides, run.status, run.code or "").inc()
         metrics.variant_steps.labels(*sides).inc(len(run.steps))
         metrics.variant_seconds.labels(*sides).observe(run.seconds_worked)
@@ -32,14 +32,7 @@ def count_run(metrics: Metrics, agents: Mapping[str, Agent], agent: str, run: Ru
             metrics.variant_calls.labels(*sides, "false" if result.outcome in NO_ERROR else "true").inc()
 
 
-def count_feedback(
-    metrics: Metrics, agents: Mapping[str, Agent], agent: str, run: RunState, verdict: str
-) -> None:
-    if sides := _sides(agents, agent, run):
-        metrics.variant_feedback.labels(*sides, verdict).inc()
-
-
-def _sides(agents: Mapping[str, Agent], agent: str, run: RunState) -> tuple[str, str] | None:
+def variant_labels(agents: Mapping[str, Agent], agent: str, run: RunState) -> tuple[str, str] | None:
     if run.start.variant or (agent in agents and agents[agent].canary):
         return agent, run.variant(agent)
     return None

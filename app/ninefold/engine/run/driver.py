@@ -44,7 +44,9 @@ class Driver:
         self._agent = agent = leased.agent
         self._tenant_agent = agent.for_tenant(tenant, leased.conversation.agent) if agent else _REMOVED_AGENT
         self._models = (
-            [leased.resources.under_tenants_key(model, tenant) for model in agent.models] if agent else []
+            [model.for_tenant(tenant, leased.resources.cipher.decrypt) for model in agent.models]
+            if agent
+            else []
         )
         self._values: Values | None = None
         self._builder = RequestBuilder(leased.conversation.id)
@@ -150,7 +152,10 @@ class Driver:
         call = ModelCall(self._builder, state, spec, self._models, leased.logger, sink, leased.unused)
         if state.attached:
             call.attachments = AttachmentLoader(
-                leased.resources, leased.conversation, leased.retry_while_database_is_down
+                leased.resources.database,
+                leased.resources.attachment_bytes,
+                leased.conversation,
+                leased.retry_while_database_is_down,
             )
         # A run stays with the model that last answered, and does not wait for a dead one at each step.
         last_model = state.run.steps[-1].reply.request.model_key if state.run.steps else None

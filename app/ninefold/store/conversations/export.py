@@ -12,30 +12,18 @@ from ninefold.domain.jsontext import Json, dump, load
 from ninefold.errors import not_found
 from ninefold.ids import timestamp
 from ninefold.store.db.database import AnyRow, Database
-from ninefold.store.db.schema import (
-    attachments,
-    checkpoints,
-    conversations,
-    deliveries,
-    entries,
-    feedback,
-    queued_entries,
-    unknown_outcomes,
-)
+from ninefold.store.db.schema import attachments, conversations, metadata, queued_entries
 from ninefold.store.scope import Scope
 
 _ROWS_AT_ONCE = 20
 
 _OF_CONVERSATION = ("id", "agent", "context", "status", "handler", "created_at", "updated_at")
-# The queue is read before the log. An entry that moves meanwhile is then given twice, and is not missed.
-TABLES = {
-    "queued_entries": queued_entries,
-    "entries": entries,
-    "checkpoints": checkpoints,
-    "attachments": attachments,
-    "effects": unknown_outcomes,
-    "feedback": feedback,
-    "deliveries": deliveries,
+# Each table that is erased with its conversation, so a new one cannot be forgotten. The queue is read before
+# the log: an entry that moves meanwhile is then given twice, and is not missed.
+TABLES = {"queued_entries": queued_entries} | {
+    name: table
+    for name, table in metadata.tables.items()
+    if any(link.references(conversations) and link.ondelete == "CASCADE" for link in table.foreign_keys)
 }
 
 
@@ -74,15 +62,9 @@ class Export:
         order = [column for column in table.primary_key if column is not link.parent] or [link.parent]
         async for page in self._pages(its_rows, order, 1 if table is attachments else _ROWS_AT_ONCE):
             for row in page:
-                yield (
-                    opening
-                    + gap
-                    + (
-                        _entry(row, self.private_keys)
-                        if "facts" in table.c
-                        else dump(_fields(row, row._fields))
-                    )
-                )
+                is_entry = "facts" in table.c
+                text = _entry(row, self.private_keys) if is_entry else dump(_fields(row, row._fields))
+                yield opening + gap + text
                 opening, gap = "", ","
         yield opening + "]"
 

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from sqlalchemy import ColumnElement, and_, exists, literal
 
 from ninefold.domain import codec
-from ninefold.store.conversations.feedback import FROM_USER
 from ninefold.store.conversations.rows import VARIANT
-from ninefold.store.db.schema import conversations, entries, feedback
+from ninefold.store.db.schema import FROM_USER, conversations, entries, feedback
 from ninefold.store.scope import not_before
 
 ITS_ENTRY = entries.c.conversation == conversations.c.number
@@ -27,7 +26,7 @@ class Filter:
     feedback: str | None = None
     variant: str | None = None
     any_failed: bool = False
-    # With this, runs and calls are chosen as `tenants/tallies.py` counts them.
+    # With this, runs and calls are chosen as `GET /stats` counts them.
     ended_since: float | None = None
 
     @property

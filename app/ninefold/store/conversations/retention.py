@@ -16,8 +16,7 @@ from ninefold.store.db.schema import conversations, deliveries, entries, idempot
 from ninefold.store.runs.idempotency import IDEMPOTENCY_SECONDS
 
 _BATCH = 200
-_KEEP_DELIVERED_SECONDS = 7 * 86400
-_ABANDONED_SECONDS = 7 * 86400  # A delivery that is this late is for a webhook that no replica has any more.
+_ABANDONED_SECONDS = 7 * 86400  # A delivery that is this late is for a reader that no replica has any more.
 
 _LAST_WORD = (
     select(entries.c.kind)
@@ -38,23 +37,19 @@ async def delete_expired(database: Database, retention_seconds: float | None) ->
     expired = select(idempotency_records.c.id).where(
         idempotency_records.c.created_at < now() - IDEMPOTENCY_SECONDS
     )
-    await _delete_all(database, idempotency_records, expired)
-    delivered = select(deliveries.c.id).where(
-        deliveries.c.state == "delivered", deliveries.c.created_at < now() - _KEEP_DELIVERED_SECONDS
-    )
-    await _delete_all(database, deliveries, delivered)
+    await delete_in_batches(database, idempotency_records, expired)
     if retention_seconds is None:
         return 0
     idle = select(conversations.c.id).where(
         conversations.c.updated_at < now() - retention_seconds,
         ~(UNSETTLED | _WAITS_AT_THE_DESK | _HAS_EVENTS_TO_DELIVER),
     )
-    if erased := await _delete_all(database, conversations, idle):
+    if erased := await delete_in_batches(database, conversations, idle):
         await database.clear_write_ahead_log()
     return erased
 
 
-async def _delete_all(database: Database, table: Table, ids: Select[*tuple[Any, ...]]) -> int:
+async def delete_in_batches(database: Database, table: Table, ids: Select[*tuple[Any, ...]]) -> int:
     batch = ids.limit(_BATCH).with_for_update(skip_locked=True, of=table).correlate(None)
     count = 0
     while rows := await database.write(

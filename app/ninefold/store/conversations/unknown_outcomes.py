@@ -24,7 +24,7 @@ from ninefold.store.db.database import AnyRow, Database
 from ninefold.store.db.dialects import now
 from ninefold.store.db.schema import conversations, unknown_outcomes
 from ninefold.store.outbox.events import Event
-from ninefold.store.outbox.subscribers import NO_WEBHOOKS, Outbox
+from ninefold.store.outbox.subscribers import NO_READERS, Outbox
 from ninefold.store.runs.caps import give_back
 from ninefold.store.runs.due_work import DueWork
 from ninefold.store.scope import Page, Paging, newest_first, oldest_first
@@ -59,7 +59,7 @@ def _read(row: AnyRow) -> UnknownOutcome:
 class UnknownOutcomes:
     database: Database
     tenant: str
-    outbox: Outbox = NO_WEBHOOKS  # Resolving needs the real one.
+    outbox: Outbox = NO_READERS  # Resolving needs the real one.
 
     async def page(
         self, state: State, paging: Paging, *, longest_first: bool = False

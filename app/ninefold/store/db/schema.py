@@ -193,23 +193,25 @@ attachments = Table(
     _required("url", LargeBinary),  # It comes last, or SQLite would read through it to reach the others.
 )
 
+FROM_USER = "user"
+
 feedback = Table(
     "feedback",
     metadata,
     Column("conversation_id", Name, ForeignKey("conversations.id", ondelete="CASCADE"), primary_key=True),
     Column("run_id", Name, primary_key=True),
-    Column("given_by", Name, primary_key=True),  # "user", or a key's id
+    Column("given_by", Name, primary_key=True),  # FROM_USER, or a key's id
     _required("good", Boolean),
     Column("comment", Name),
     _required("created_at", Double),
 )
 
-# The outbox: one row for each event and each webhook that wants it.
+# The outbox: one row for each event and each reader that wants it.
 deliveries = Table(
     "deliveries",
     metadata,
     Column("id", Name, primary_key=True),  # the `webhook-id`
-    _required("webhook", Name),
+    _required("webhook", Name),  # the reader's name
     _required("tenant", Name),
     _required("conversation_id", Name, ForeignKey("conversations.id", ondelete="CASCADE")),
     _required("type", Text),

@@ -1,1 +1,1 @@
-"""The outbox of webhooks: which events there are, storing them, and the state of their deliveries."""
+"""The outbox: which events there are, storing them for their readers, and the state of their deliveries."""

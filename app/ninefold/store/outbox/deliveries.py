@@ -6,21 +6,27 @@ A delivery is "pending" until its first try has ended, and then "delivered" or "
 
 from typing import Literal, NamedTuple
 
-from sqlalchemy import bindparam, null, select, update
+from sqlalchemy import bindparam, exists, null, select, tuple_, update
 
-from ninefold.errors import not_found
 from ninefold.store.db.batches import Batches
-from ninefold.store.db.database import AnyRow, Database
+from ninefold.store.db.database import Database
 from ninefold.store.db.dialects import now
 from ninefold.store.db.prepared import Prepared
 from ninefold.store.db.schema import deliveries
 from ninefold.store.outbox.fair_share import FairShare
 from ninefold.store.runs.due_work import DueWork
-from ninefold.store.scope import Page, Paging, newest_first
 
 DeliveryState = Literal["pending", "delivered", "failed"]
 
-_row = deliveries.c
+_row, _other = deliveries.c, deliveries.alias().c
+_MUST_WAIT = (
+    exists()
+    .where(_other.conversation_id == _row.conversation_id, _other.webhook == _row.webhook)
+    .where(
+        _other.due_at.is_not(None), tuple_(_other.created_at, _other.id) < tuple_(_row.created_at, _row.id)
+    )
+    .correlate(deliveries)
+)
 _DELIVERED = Prepared(
     update(deliveries)
     .where(_row.id.in_(bindparam("ids", expanding=True)))
@@ -30,7 +36,7 @@ _DELIVERED = Prepared(
 
 class Delivery(NamedTuple):
     id: str
-    webhook: str
+    webhook: str  # Its reader's name.
     tenant: str
     conversation_id: str
     type: str
@@ -44,21 +50,25 @@ class Delivery(NamedTuple):
 
 
 class Deliveries:
-    def __init__(self, database: Database) -> None:
+    """Those of one reader."""
+
+    def __init__(self, database: Database, reader: str, *, in_order: bool) -> None:
         self._database = database
         self._work = DueWork(database, deliveries)
-        self._fair_shares: dict[str, FairShare] = {}
+        is_due = (_row.webhook == reader) & (_row.due_at <= now())
+        self._is_due = is_due & ~_MUST_WAIT if in_order else is_due
+        self._fair_share = FairShare(database, self._is_due)
         self.mark_delivered = Batches(self._mark_delivered)
 
-    async def claim(self, webhook: str, most: int, seconds: float) -> list[Delivery]:
-        due = select(_row.id).where(_row.due_at <= now())
-        oldest = due.where(_row.webhook == webhook).order_by(_row.due_at).limit(most + 1)
+    async def claim(self, most: int, seconds: float) -> list[Delivery]:
+        oldest = select(_row.id).where(self._is_due).order_by(_row.due_at).limit(most + 1)
         if not (ids := [row.id for row in await self._database.read(oldest)]):
             return []
         if len(ids) > most:
-            fair_share = self._fair_shares.setdefault(webhook, FairShare(self._database, webhook))
-            ids = list(dict.fromkeys(await fair_share.choose(most) + ids))[:most]
-        return list(map(_read, await self._work.take(due.where(_row.id.in_(ids)), most, seconds)))
+            ids = list(dict.fromkeys(await self._fair_share.choose(most) + ids))[:most]
+        still_due = select(_row.id).where(_row.id.in_(ids), _row.due_at <= now())
+        rows = await self._work.take(still_due, most, seconds)
+        return [Delivery(**row._mapping) for row in rows]
 
     async def mark_failed(self, delivery: Delivery, error: str, seconds: float | None) -> None:
         """It is tried again in so many seconds, or never. A try that has begun or succeeded since stands."""
@@ -68,23 +78,6 @@ class Deliveries:
             update(deliveries).where(is_ours).values(state="failed", error=error, due_at=due_at)
         )
 
-    async def retry(self, delivery_id: str) -> Delivery:
-        """Makes it due at once, with the whole schedule of retries ahead of it."""
-        again = update(deliveries).values(state="pending", due_at=now(), tries=0)
-        if not (
-            rows := await self._database.write(again.where(_row.id == delivery_id).returning(deliveries))
-        ):
-            raise not_found("delivery")
-        return _read(rows[0])
-
-    async def page(self, paging: Paging, **wanted: str | None) -> Page[Delivery]:
-        query = select(deliveries).filter_by(**{name: value for name, value in wanted.items() if value})
-        return (await newest_first(self._database.read, query, paging)).map(_read)
-
     async def _mark_delivered(self, ids: list[str]) -> list[None]:
         await self._database.write(_DELIVERED, {"ids": ids})
         return [None] * len(ids)
-
-
-def _read(row: AnyRow) -> Delivery:
-    return Delivery(**row._mapping)

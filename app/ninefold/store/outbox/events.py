@@ -1,4 +1,4 @@
-"""The events that webhooks are told of. They hold ids, names and codes, but no text and no arguments."""
+"""The events that readers are given. They hold ids, names and codes, but no text and no arguments."""
 
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple, assert_never

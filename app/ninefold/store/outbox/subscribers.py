@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from sqlalchemy import insert
 from sqlalchemy.ext.asyncio import AsyncConnection
@@ -17,8 +16,9 @@ from ninefold.store.outbox.events import Event, EventType
 _ADD = Prepared(insert(deliveries).values(state="pending", tries=0, due_at=now()))
 
 
-class Subscriber(NamedTuple):
-    webhook: str
+@dataclass(frozen=True)
+class Subscriber:
+    name: str
     events: Collection[EventType]
     tenants: Collection[str]  # "*" stands for all.
 
@@ -32,11 +32,10 @@ class Outbox:
     subscribers: Sequence[Subscriber] = ()
 
     async def add(self, connection: AsyncConnection, events: Iterable[Event]) -> None:
-        """Give it a generator: without a webhook, the events are then not even made."""
+        """Give it a generator: without a subscriber, the events are then not even made."""
         rows = [
             {
-                "id": new_id("evt"),
-                "webhook": subscriber.webhook,
+                "webhook": subscriber.name,
                 "tenant": event.conversation.tenant,
                 "conversation_id": event.conversation.id,
                 "lane": event.conversation.user or event.conversation.id,
@@ -48,10 +47,11 @@ class Outbox:
             for subscriber in self.subscribers
             if subscriber.wants(event)
         ]
-        await _ADD.run_many(connection, rows)
+        ids = sorted(new_id("evt") for _ in rows)  # Events of one moment are read in the order of their ids.
+        await _ADD.run_many(connection, [row | {"id": each} for row, each in zip(rows, ids, strict=True)])
 
 
-NO_WEBHOOKS = Outbox()
+NO_READERS = Outbox()
 
 
 def _body(event: Event) -> str:

@@ -39,7 +39,7 @@ from ninefold.store.db.outages import Unavailable
 from ninefold.store.db.prepared import Prepared
 from ninefold.store.db.schema import conversations, entries, unknown_outcomes
 from ninefold.store.outbox.events import events_of
-from ninefold.store.outbox.subscribers import NO_WEBHOOKS, Outbox
+from ninefold.store.outbox.subscribers import NO_READERS, Outbox
 from ninefold.store.runs.caps import Caps, Charge, Overruns, give_back
 from ninefold.store.runs.leases import Lease
 from ninefold.store.tenants.usage import NewUsage, adding_usage
@@ -84,7 +84,7 @@ class Append:
 
 class Journal:
     def __init__(
-        self, database: Database, owner: str, lease_seconds: float, outbox: Outbox = NO_WEBHOOKS
+        self, database: Database, owner: str, lease_seconds: float, outbox: Outbox = NO_READERS
     ) -> None:
         self.database = database
         self._outbox = outbox

@@ -1,4 +1,4 @@
-"""Tenants: their profiles, keys, instructions, quotas, usage and statistics."""
+"""Tenants: their profiles, keys, instructions, quotas and usage."""
 
 from ninefold.domain.tenant import Tenant
 from ninefold.store.tenants.profiles import Tenants

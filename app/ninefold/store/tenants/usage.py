@@ -2,13 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
-
-from sqlalchemy import func, select
 
 from ninefold import clock
-from ninefold.domain.entries import Prices, Step, Tokens
+from ninefold.domain.entries import Step, Tokens
 from ninefold.domain.jsontext import Json
 from ninefold.ids import day_of
 from ninefold.store.db.database import Database
@@ -17,8 +13,8 @@ from ninefold.store.db.prepared import Prepared
 from ninefold.store.db.schema import usage_by_model
 
 COUNTS = ("runs", *Tokens._fields)
-_KIND = ("agent", "provider", "model", "prices", "own_key")
-_KEY = ("tenant", "day", *_KIND)
+KIND = ("agent", "provider", "model", "prices", "own_key")
+_KEY = ("tenant", "day", *KIND)
 
 _row = usage_by_model.c
 
@@ -58,50 +54,10 @@ def _kind_of(step: Step) -> tuple[str, str, str, bool]:
     return *step.request.model_key, " ".join(step.prices or ()), step.own_key
 
 
-class UsageLine(NamedTuple):
-    """What was used on one day in one way. The first release recorded no agent, provider or model."""
-
-    day: str
-    agent: str | None
-    provider: str | None
-    model: str | None
-    prices: Prices | None
-    own_key: bool
-    runs: int
-    tokens: Tokens
-
-    @property
-    def has_steps(self) -> bool:
-        return bool(self.model) or any(self.tokens)
-
-
-@dataclass(frozen=True)
-class Usage:
-    database: Database
-    tenant: str
-
-    async def add(self, agent: str, steps: Sequence[Step]) -> None:
-        """For steps that belong to no run."""
-        new = NewUsage()
-        new.add_steps(self.tenant, agent, steps)
-        if rows := new.rows:
-            async with self.database.transaction() as connection:
-                await adding_usage(self.database).run_many(connection, rows)
-
-    async def lines(self) -> list[UsageLine]:
-        alike = [_row[name] for name in ("day", *_KIND)]
-        query = select(*alike, *(func.sum(_row[name]) for name in COUNTS)).group_by(*alike)
-        rows = await self.database.report(self.tenant, query.where(_row.tenant == self.tenant), "usage")
-        return [
-            UsageLine(
-                day,
-                agent or None,
-                provider or None,
-                model or None,
-                Prices(*prices.split()) if prices else None,
-                bool(own_key),
-                int(runs),
-                Tokens(*map(int, tokens)),
-            )
-            for day, agent, provider, model, prices, own_key, runs, *tokens in rows
-        ]
+async def add_usage(database: Database, tenant: str, agent: str, steps: Sequence[Step]) -> None:
+    """For steps that belong to no run."""
+    new = NewUsage()
+    new.add_steps(tenant, agent, steps)
+    if rows := new.rows:
+        async with database.transaction() as connection:
+            await adding_usage(database).run_many(connection, rows)

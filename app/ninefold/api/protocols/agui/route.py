@@ -3,7 +3,7 @@
 from ag_ui import core
 from fastapi import Depends, Request, Response
 
-from ninefold.api.access import CallerCommands
+from ninefold.api.access import UserOrOwner
 from ninefold.api.json_body import may_hold_attachments, new_router, with_attachments
 from ninefold.api.protocols import sse
 from ninefold.api.protocols.agui.inputs import RunAgentInput, limit_parts
@@ -11,7 +11,7 @@ from ninefold.api.protocols.agui.stream import refusal_frames, run_frames
 from ninefold.api.protocols.threads import ClientThread, IsItsTurn, conversation_id_of
 from ninefold.domain.jsontext import as_object
 from ninefold.errors import RequestError, not_found
-from ninefold.service.commands import Decision
+from ninefold.service.approvals import Decision
 from ninefold.service.new_runs import Post
 from ninefold.service.subscription import Subscription
 from ninefold.service.views import is_withheld
@@ -26,9 +26,9 @@ router = new_router("Runs")
     dependencies=[Depends(limit_parts)],
 )
 @may_hold_attachments(has_history=True)
-async def run_ag_ui(agent: str, body: RunAgentInput, commands: CallerCommands, request: Request) -> Response:
+async def run_ag_ui(agent: str, body: RunAgentInput, access: UserOrOwner, request: Request) -> Response:
     """AG-UI 1.0. A thread is one conversation of this tenant, user and agent."""
-    conversation_id = conversation_id_of(commands.queries, agent, body.thread_id)
+    conversation_id = conversation_id_of(access, agent, body.thread_id)
     if body.forces_a_clients_tool:  # CopilotKit asks for suggestions so, in a message that no customer wrote.
         detail = (
             "The request forces one of the client's tools, which this service never calls. Nothing was run."
@@ -36,7 +36,7 @@ async def run_ag_ui(agent: str, body: RunAgentInput, commands: CallerCommands, r
         return sse.event_stream(refusal_frames(body, RequestError("invalid_tool_choice", detail)))
     with with_attachments(request, body.take_post()) as given:
         post = given if given.messages else None
-        thread = await ClientThread.load(commands, agent, conversation_id, post)
+        thread = await ClientThread.load(access, agent, conversation_id, post)
         subscription, is_its_turn = await _carry_out(thread, post, body.resume or [])
     return sse.event_stream(run_frames(subscription, body, is_its_turn))
 
@@ -59,18 +59,18 @@ async def _carry_out(
 
 async def _answer(thread: ClientThread, answer: core.ResumeEntry, *, moving_on: bool) -> Subscription | None:
     """A client must answer every interrupt to go on, even one that staff or the clock have settled."""
-    commands, conversation_id, state = thread.commands, thread.conversation_id, thread.state
+    access, conversation_id, state = thread.access, thread.conversation_id, thread.state
     if (approval := thread.approval(answer.interrupt_id)) is None:
         raise not_found("interrupt in this thread")
     is_open = approval is state.run.open_approval
-    may_decide = not is_withheld(approval.request, for_user=commands.caller.is_user)
+    may_decide = not is_withheld(approval.request, for_user=access.caller.is_user)
     if answer.status == "resolved" and (is_open or may_decide):
-        return await commands.decide(answer.interrupt_id, _decision(answer.payload))
+        return await access.approvals.decide(answer.interrupt_id, _decision(answer.payload))
     if not is_open:
         return None
     if moving_on or not may_decide:
-        return await commands.cancel(conversation_id)
-    return await commands.decide(answer.interrupt_id, Decision(False, "The question was dismissed."))
+        return await access.commands.cancel(conversation_id)
+    return await access.approvals.decide(answer.interrupt_id, Decision(False, "The question was dismissed."))
 
 
 def _decision(payload: object) -> Decision:

@@ -9,7 +9,7 @@ from ninefold.domain.attachments import attachment_part
 from ninefold.domain.history import MAX_MESSAGES
 from ninefold.domain.jsontext import Json, as_object
 from ninefold.errors import RequestError
-from ninefold.service.commands import Decision
+from ninefold.service.approvals import Decision
 from ninefold.service.new_runs import Post
 
 

@@ -5,19 +5,19 @@ from typing import Annotated
 
 from fastapi import Query, Request, Response
 
-from ninefold.api.access import CallerCommands, CallerQueries
+from ninefold.api.access import UserOrOwner, UserOrViewer
 from ninefold.api.json_body import JsonResponse, may_hold_attachments, new_router, with_attachments
 from ninefold.api.protocols import sse
 from ninefold.api.protocols.ai_sdk.history import UIMessages, ui_messages
 from ninefold.api.protocols.ai_sdk.inputs import Answer, ChatRequest
 from ninefold.api.protocols.ai_sdk.stream import Chunks, TurnStream, no_answer, stream_response
 from ninefold.api.protocols.threads import ClientThread, IsItsTurn, conversation_id_of, shown_id
+from ninefold.api.replica import Access
 from ninefold.domain.entries import UserMessage, approval_id
 from ninefold.domain.runs import Approval
 from ninefold.errors import RequestError, not_found
 from ninefold.service.answers import Accepted
 from ninefold.service.new_runs import Post
-from ninefold.service.queries import Queries
 from ninefold.service.subscription import Subscription
 
 router = new_router("Runs")
@@ -28,12 +28,12 @@ Version = Annotated[int, Query(ge=5, description="Of the `ai` package. From 7 on
 @router.post("/agents/{agent}/ai-sdk", response_class=Response, responses={200: sse.DOCUMENTED})
 @may_hold_attachments(has_history=True)
 async def run_ai_sdk(
-    agent: str, body: ChatRequest, commands: CallerCommands, request: Request, version: Version = 6
+    agent: str, body: ChatRequest, access: UserOrOwner, request: Request, version: Version = 6
 ) -> Response:
     """The Vercel AI SDK's UI message stream. A chat is one conversation of this tenant, user and agent."""
-    conversation_id = conversation_id_of(commands.queries, agent, "ai-sdk", body.id)
+    conversation_id = conversation_id_of(access, agent, "ai-sdk", body.id)
     with with_attachments(request, body.take_post()) as post:
-        thread = await ClientThread.load(commands, agent, conversation_id, post if post.messages else None)
+        thread = await ClientThread.load(access, agent, conversation_id, post if post.messages else None)
         if post.messages:
             return stream_response(await _answer_message(thread, post, body, version))
     if not thread.state.log:
@@ -50,24 +50,24 @@ async def run_ai_sdk(
     response_class=Response,
     responses={200: sse.DOCUMENTED, 204: {"description": "Nothing is running."}},
 )
-async def resume_ai_sdk(agent: str, chat: str, queries: CallerQueries, version: Version = 6) -> Response:
+async def resume_ai_sdk(agent: str, chat: str, access: UserOrViewer, version: Version = 6) -> Response:
     """The answer that is being made, from its beginning."""
-    subscription = await _subscribe(queries, agent, chat)
+    subscription = await _subscribe(access, agent, chat)
     if not subscription or subscription.run.status != "running":
         return Response(status_code=204)
     return stream_response(TurnStream(subscription, version).chunks(subscription.state.head))
 
 
 @router.get("/agents/{agent}/ai-sdk/{chat:ninefold_text}/messages", response_model=UIMessages)
-async def read_ai_sdk_messages(agent: str, chat: str, queries: CallerQueries) -> Response:
+async def read_ai_sdk_messages(agent: str, chat: str, access: UserOrViewer) -> Response:
     """The chat as `useChat` takes it in `messages`. A new one is empty."""
-    subscription = await _subscribe(queries, agent, chat)
+    subscription = await _subscribe(access, agent, chat)
     return JsonResponse(await ui_messages(subscription) if subscription else UIMessages([]))
 
 
-async def _subscribe(queries: Queries, agent: str, chat: str) -> Subscription | None:
+async def _subscribe(access: Access, agent: str, chat: str) -> Subscription | None:
     try:
-        return await queries.subscribe(conversation_id_of(queries, agent, "ai-sdk", chat))
+        return await access.queries.subscribe(conversation_id_of(access, agent, "ai-sdk", chat))
     except RequestError as error:
         if error.code != "not_found":
             raise
@@ -86,7 +86,9 @@ async def _answer_message(thread: ClientThread, post: Post, body: ChatRequest, v
     if thread.state.log and (waiting := thread.state.run.open_approval):
         open_id = approval_id(thread.conversation_id, waiting.request.seq)
         if answer := next((each for each in body.answers if each.approval_id == open_id), None):
-            await (await thread.commands.decide(*answer)).settled()  # The user has decided, and then typed.
+            await (
+                await thread.access.approvals.decide(*answer)
+            ).settled()  # The user has decided, and then typed.
         elif len(body.messages) == 1 and waiting.request.approver == "user":
             return _once_it_is_logged(*await _send_past(waiting, thread, post), str(post.client_id), version)
     return _once_it_is_logged(*await thread.send(post), str(post.client_id), version)
@@ -101,7 +103,7 @@ async def _send_past(
     """
     now = await thread.subscribe()
     queued = [each.message.client_id for each in await now.queued_messages()]
-    interrupts = thread.commands.queries.serving(now.conversation).config.on_busy == "interrupt"
+    interrupts = thread.access.agents.serving(now.conversation).config.on_busy == "interrupt"
     if post.client_id in queued or not (interrupts or queued):
         return await thread.send(replace(post, on_busy="queue"))
     subscription, is_its_turn = await thread.send(replace(post, on_busy="interrupt"))
@@ -145,4 +147,4 @@ async def _decide(thread: ClientThread, answer: Answer) -> tuple[Approval, Subsc
     if (approval := thread.approval(answer.approval_id)) is None:
         raise not_found("approval in this chat")
     is_open = approval is thread.state.run.open_approval
-    return approval, await thread.commands.decide(*answer) if is_open else None
+    return approval, await thread.access.approvals.decide(*answer) if is_open else None

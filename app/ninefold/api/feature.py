@@ -1,0 +1,27 @@
+"""What a feature adds. Its tables are in the one schema, where export and erasure find them."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
+from dataclasses import dataclass
+
+from fastapi import APIRouter
+
+from ninefold.agents.config import AgentConfig, Config, Secrets
+from ninefold.engine.chores import Chore
+from ninefold.engine.readers import Reader
+from ninefold.service.queries import ConversationFields
+from ninefold.store.db.database import Database
+from ninefold.telemetry.metrics import Metrics
+from ninefold.tools.definition import Tool
+
+# It is entered before the database is opened, so a fault in the configuration stops the start early.
+OpenReaders = Callable[[Config, Secrets, Metrics], AbstractAsyncContextManager[Sequence[Reader]]]
+
+
+@dataclass(frozen=True)
+class Feature:
+    routers: Sequence[APIRouter] = ()
+    tools: Callable[[AgentConfig], Sequence[Tool]] = lambda _: ()  # For an agent that is configured so.
+    chores: Callable[[Database], Sequence[Chore]] = lambda _: ()
+    open_readers: OpenReaders = lambda *_: nullcontext(())
+    conversation_fields: ConversationFields | None = None

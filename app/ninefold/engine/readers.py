@@ -1,0 +1,88 @@
+"""Hands the outbox's events to their readers: at least once, fairly between tenants, and on any replica.
+
+Each reader has its own claims and its own number of tries at once, so a slow one holds up no other. No run
+ever waits for a reader. If a handler raises, or its replica dies, the event comes again under the same id.
+"""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+from ninefold import clock
+from ninefold.engine.chores import cancel_all, every, one_round, spawn
+from ninefold.store.db.database import Database
+from ninefold.store.db.outages import Unavailable
+from ninefold.store.outbox.deliveries import Deliveries, Delivery
+from ninefold.store.outbox.subscribers import Subscriber
+from ninefold.telemetry.logs import Logger
+
+_TRIES_AT_ONCE = 32
+
+
+class Retry(NamedTuple):
+    error: str
+    seconds: float | None  # None gives the event up.
+
+
+@dataclass(frozen=True)
+class Reader(Subscriber):
+    handle: Callable[[Delivery, Logger], Awaitable[Retry | None]]
+    timeout: float  # The longest that `handle` takes. After that, another replica may be given the event.
+    in_order: bool = True  # An event waits until the earlier ones of its conversation are done or given up.
+
+
+@contextlib.asynccontextmanager
+async def reading(readers: Sequence[Reader], database: Database, logger: Logger) -> AsyncIterator[None]:
+    tasks = set[asyncio.Task[None]]()
+    for reader in readers:
+        feeder = _Feeder(reader, database, logger, tasks)
+        spawn(tasks, every(clock.poll_seconds, feeder.claim, feeder.failed))
+    try:
+        yield
+    finally:
+        await cancel_all(tasks)
+
+
+class _Feeder:
+    def __init__(
+        self, reader: Reader, database: Database, logger: Logger, tasks: set[asyncio.Task[None]]
+    ) -> None:
+        self._reader = reader
+        self._deliveries = Deliveries(database, reader.name, in_order=reader.in_order)
+        self._logger = logger
+        self._tasks = tasks
+        self._claim_seconds = reader.timeout + database.deadlines.work
+        self._room = _TRIES_AT_ONCE
+        self._has_backlog = False
+
+    async def claim(self) -> None:
+        if not (most := self._room):
+            return
+        self._room, claimed = 0, []
+        try:
+            claimed = await self._deliveries.claim(most, self._claim_seconds)
+        finally:
+            self._room += most - len(claimed)
+        self._has_backlog = len(claimed) == most
+        for delivery in claimed:
+            spawn(self._tasks, one_round(partial(self._try, delivery), self.failed))
+
+    def failed(self, error: Exception) -> None:
+        if not isinstance(error, Unavailable):  # That is reported already, and the work comes due again.
+            self._logger.error("internal_error", reader=self._reader.name, error=error)
+
+    async def _try(self, delivery: Delivery) -> None:
+        try:
+            retry = await self._reader.handle(delivery, self._logger)
+        finally:
+            self._room += 1
+        if retry:
+            await self._deliveries.mark_failed(delivery, *retry)
+            return
+        await self._deliveries.mark_delivered(delivery.id)
+        # Only a success claims more at once, so the backlog of a reader that keeps failing costs little.
+        if self._reader.in_order or (self._has_backlog and self._room >= _TRIES_AT_ONCE // 2):
+            await self.claim()

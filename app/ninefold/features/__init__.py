@@ -1,0 +1,1 @@
+"""One folder for each feature. Its `feature.py` says what it adds, and `assembly.py` lists it."""

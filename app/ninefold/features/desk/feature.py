@@ -1,0 +1,5 @@
+from ninefold.api.feature import Feature
+from ninefold.features.desk import routes
+from ninefold.features.desk.transfer import TRANSFER_TOOL
+
+FEATURE = Feature([routes.router], tools=lambda agent: [TRANSFER_TOOL] if agent.handoff else [])

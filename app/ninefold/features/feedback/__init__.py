@@ -1,0 +1,1 @@
+"""Whether an answer was good, as its user or staff say."""

@@ -1,0 +1,94 @@
+"""The answers about tenants, their keys and their agents."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ninefold.domain.entries import Effect
+from ninefold.domain.jsontext import Json
+from ninefold.domain.tenant import Role
+from ninefold.service.answers import Timestamp
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    parameters: Json
+    effect: Effect
+    approval: Literal["user", "staff", "rule"] | None
+    public: bool
+    group: str
+
+
+@dataclass(frozen=True)
+class Canary:
+    agent: str
+    share: float
+
+
+@dataclass(frozen=True)
+class InstructionsVersion:
+    version: int
+    text: str
+    note: str | None
+    by: str  # The key's name, or else its id.
+    key_id: str
+    created_at: Timestamp
+
+
+@dataclass(frozen=True)
+class Agent:
+    name: str
+    provider: str
+    model: str
+    instructions: str
+    max_steps: int
+    max_stalled_steps: int
+    tools: list[Tool]
+    is_template: bool = False  # `instructions` is the text of its `instructions_file`.
+    editable: bool = False  # It takes the tenant's own instructions.
+    canary: Canary | None = None
+
+
+@dataclass(frozen=True)
+class Token:
+    token: str
+    expires_at: Timestamp
+
+
+@dataclass(frozen=True)
+class KeyRecord:
+    id: str
+    created_at: Timestamp
+    name: str | None = None
+    role: Role = "owner"
+    expires_at: Timestamp | None = None
+
+
+@dataclass(frozen=True)
+class Me:
+    tenant: str
+    key_id: str
+    name: str | None
+    role: Role
+
+
+@dataclass(frozen=True)
+class Tenant:
+    id: str
+    agents: list[str]
+    tools: list[str]
+    context: Json
+    limits: dict[str, int]
+    keys: list[KeyRecord]
+    caps: dict[str, str] = field(default_factory=dict)
+    providers: list[str] = field(default_factory=list)  # Those for which it has a key of its own.
+
+
+@dataclass(frozen=True)
+class NewKey:
+    id: str
+    key: str
+    name: str | None = None
+    role: Role = "owner"
+    expires_at: Timestamp | None = None

@@ -1,0 +1,4 @@
+from ninefold.api.feature import Feature
+from ninefold.features.tenants import admin_routes, routes
+
+FEATURE = Feature([routes.router, admin_routes.router])

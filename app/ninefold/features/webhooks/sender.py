@@ -1,0 +1,58 @@
+"""Makes each webhook a reader of the log, and decides when a failed event is tried again."""
+
+import contextlib
+from collections.abc import AsyncIterator
+from functools import partial
+
+import aiohttp
+
+from ninefold.agents.config import Config, Secrets
+from ninefold.backoff import jitter
+from ninefold.engine.readers import Reader, Retry
+from ninefold.features.webhooks.receivers import Receiver, load_receivers
+from ninefold.outbound import open_session
+from ninefold.store.outbox.deliveries import Delivery
+from ninefold.telemetry.logs import Logger
+from ninefold.telemetry.metrics import Metrics
+
+_HOUR = 3600
+# The wait after each failed try. They add up to more than three days.
+RETRY_SECONDS = (3, 10, 60, 300, 1800, 2 * _HOUR, 5 * _HOUR, 10 * _HOUR, 14 * _HOUR, 20 * _HOUR, 24 * _HOUR)
+
+
+@contextlib.asynccontextmanager
+async def open_readers(config: Config, secrets: Secrets, metrics: Metrics) -> AsyncIterator[list[Reader]]:
+    readers = []
+    # A receiver may have closed a kept connection, and that would look like its failure.
+    async with open_session(reuse_connections=False) as session:
+        for receiver in load_receivers(config, secrets):
+            for outcome in ("delivered", "failed", "given_up"):
+                metrics.webhook_tries.labels(receiver.name, outcome)
+            its, send = receiver.config, partial(_send, receiver, session, metrics)
+            # An event that its receiver keeps refusing must not hold back a request for approval for days.
+            readers.append(Reader(receiver.name, its.events, its.tenants, send, its.timeout, in_order=False))
+        yield readers
+
+
+async def _send(
+    receiver: Receiver, session: aiohttp.ClientSession, metrics: Metrics, delivery: Delivery, logger: Logger
+) -> Retry | None:
+    failure, wait = await receiver.send(session, delivery.id, delivery.body), None
+    if failure and delivery.tries <= len(RETRY_SECONDS):
+        asked = min(failure.retry_after or 0, RETRY_SECONDS[-1])
+        wait = max(jitter(RETRY_SECONDS[delivery.tries - 1]), asked)
+    with metrics.harmless():
+        outcome = "delivered" if not failure else "failed" if wait else "given_up"
+        metrics.webhook_tries.labels(receiver.name, outcome).inc()
+    if not failure:
+        return None
+    (logger.warning if wait else logger.error)(
+        "webhook_failed" if wait else "webhook_given_up",
+        webhook=receiver.name,
+        tenant=delivery.tenant,
+        conversation_id=delivery.conversation_id,
+        delivery_id=delivery.id,
+        code=failure.error,
+        tries=delivery.tries,
+    )
+    return Retry(failure.error, wait)

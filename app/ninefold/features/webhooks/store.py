@@ -1,0 +1,40 @@
+"""Lists the deliveries of every tenant, sends one again, and forgets those that have arrived."""
+
+from sqlalchemy import select, update
+
+from ninefold.domain.jsontext import Json
+from ninefold.engine.chores import Chore
+from ninefold.errors import not_found
+from ninefold.store.conversations.retention import delete_in_batches
+from ninefold.store.db.database import Database
+from ninefold.store.db.dialects import now
+from ninefold.store.db.schema import deliveries
+from ninefold.store.outbox.deliveries import Delivery
+from ninefold.store.scope import Page, Paging, newest_first
+
+_KEEP_DELIVERED_SECONDS = 7 * 86400
+
+_row = deliveries.c
+
+
+async def page(database: Database, paging: Paging, wanted: Json) -> Page[Delivery]:
+    rows = await newest_first(database.read, select(deliveries).filter_by(**wanted), paging)
+    return rows.map(lambda row: Delivery(**row._mapping))
+
+
+async def retry(database: Database, delivery_id: str) -> Delivery:
+    """Makes it due at once, with the whole schedule of retries ahead of it."""
+    again = update(deliveries).values(state="pending", due_at=now(), tries=0)
+    if not (rows := await database.write(again.where(_row.id == delivery_id).returning(deliveries))):
+        raise not_found("delivery")
+    return Delivery(**rows[0]._mapping)
+
+
+def chores(database: Database) -> list[Chore]:
+    async def forget_delivered() -> None:
+        is_old = _row.created_at < now() - _KEEP_DELIVERED_SECONDS
+        await delete_in_batches(
+            database, deliveries, select(_row.id).where(_row.state == "delivered", is_old)
+        )
+
+    return [Chore(600, forget_delivered)]

@@ -1,1 +1,0 @@
-"""Sends the outbox to the configured receivers. It knows nothing of runs."""
