@@ -9,7 +9,9 @@ from hypothesis import HealthCheck, settings
 from xdist.scheduler import WorkStealingScheduling
 
 pytest.register_assert_rewrite("tests.support")
-pytest_plugins = [f"tests.fixtures.{name}" for name in ("browser", "capped", "data", "databases", "service")]
+pytest_plugins = [
+    f"tests.fixtures.{name}" for name in ("browser", "capped", "clock", "data", "databases", "service")
+]
 
 
 settings.register_profile(

@@ -121,13 +121,13 @@ def test_verify_checks_summaries_and_what_they_were_made_from(start, database, k
         (finishing(says("Half a summ"), "length"), "truncated_reply"),
         (calls(call("pay", {"amount": 9})), "tool_choice_ignored"),
         (says("word " * 1000), "summary_too_long"),
-        (Hold(), "provider_unavailable"),
+        (Hold, "provider_unavailable"),
     ],
 )
 def test_a_summary_that_fails_falls_back_to_trimming_loudly(start, model, summariser, reply, code):
-    hangs = isinstance(reply, Hold)  # A summary gets a third of the deadline, and only this one must miss it.
+    hangs = reply is Hold  # A summary gets a third of the deadline, and only this one must miss it.
     api = start(agent={"deadline": 6} if hangs else None)
-    run, summariser.reply = until_a_summary_is_due(api), reply
+    run, summariser.reply = until_a_summary_is_due(api), Hold() if hangs else reply
 
     answer = api.say(run).json()
 

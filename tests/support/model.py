@@ -5,6 +5,7 @@ import json
 import threading
 import traceback
 from collections import deque
+from typing import ClassVar
 
 from tests.support.loopback import Loopback, Raw
 
@@ -70,14 +71,22 @@ def stream(pieces):
 
 
 class Hold:
-    """Blocks whoever calls it until the test releases it. Works as a scripted reply and inside a tool."""
+    """Blocks whoever calls it until the test releases it or ends. Works as a scripted reply and in a tool."""
+
+    SECONDS = 30
+    of_this_test: ClassVar[list["Hold"]] = []
 
     def __init__(self, then=None):
         self.then, self._reached, self._released = then, threading.Event(), threading.Event()
+        maker = traceback.extract_stack(limit=2)[0]
+        self.made_at, self.has_given_up = f"{maker.filename}:{maker.lineno}", False
+        self.of_this_test.append(self)
 
     def __call__(self, *_):
         self._reached.set()
-        self._released.wait(30)
+        if not self._released.wait(self.SECONDS):
+            self.has_given_up = True
+            raise AssertionError("the hold was never released")
         return self.then or says("Done.")
 
     def reached(self):
