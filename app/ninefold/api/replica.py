@@ -76,11 +76,11 @@ class Access:
     @property
     def commands(self) -> Commands:
         settings, metrics = self.service.settings, self.service.telemetry.metrics
-        return Commands(self.caller, self.agents, self.store, self.writer, settings, metrics)
+        return Commands(self.caller, self.agents, self.store, self.queries, self.writer, settings, metrics)
 
     @property
     def approvals(self) -> Approvals:
-        return Approvals(self.caller, self.agents, self.store, self.writer)
+        return Approvals(self.caller, self.agents, self.store, self.queries, self.writer)
 
     @property
     def transcripts(self) -> Transcripts:

@@ -13,6 +13,7 @@ from ninefold.errors import not_found
 from ninefold.service import answers, run_details, staff_answers, views
 from ninefold.service.caller_agents import CallerAgents
 from ninefold.service.log_writer import LogWriter, conflict
+from ninefold.service.queries import Queries
 from ninefold.service.subscription import Subscription
 from ninefold.store.conversations import Conversations
 from ninefold.store.conversations.unknown_outcomes import UnknownOutcomes
@@ -34,6 +35,7 @@ class Approvals:
     caller: Caller
     agents: CallerAgents
     store: Conversations
+    queries: Queries
     writer: LogWriter
 
     async def open(self, paging: Paging, *, longest_first: bool = False) -> Page[answers.Approval]:
@@ -113,7 +115,7 @@ class Approvals:
             if earlier.expired:
                 raise conflict("approval_expired", "This approval has expired.", conversation, run)
             raise conflict("already_decided", "This approval was decided the other way.", conversation, run)
-        return self.writer.queries.subscription(conversation, state, earlier.seq)
+        return self.queries.subscription(conversation, state, earlier.seq)
 
     async def _load(self, approval_id: str) -> tuple[Conversation, ConversationState, Approval]:
         if parts := _APPROVAL_ID.fullmatch(approval_id):

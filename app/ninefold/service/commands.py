@@ -25,6 +25,7 @@ from ninefold.service.limits import (
 )
 from ninefold.service.log_writer import LogWriter, conflict
 from ninefold.service.new_runs import Post, check_attachments, check_post, opening_entries
+from ninefold.service.queries import Queries
 from ninefold.service.subscription import Subscription
 from ninefold.settings import Settings
 from ninefold.store.conversations import Conversations
@@ -42,6 +43,7 @@ class Commands:
     caller: Caller
     agents: CallerAgents
     store: Conversations
+    queries: Queries
     writer: LogWriter
     settings: Settings
     metrics: Metrics
@@ -159,16 +161,16 @@ class Commands:
             stops_run = on_busy == "interrupt" and now.waits_for != "staff"
             return EntriesToAdd(added, {"status": status}, stops_run, self._uploads(post))
 
-        added_now = await self.writer.add(conversation, choose)
-        status = added_now.answer["status"]
+        stored = await self.writer.add(conversation, choose)
+        status = stored.answer["status"]
         with self.metrics.harmless():
-            self.metrics.waiting_messages.labels(conversation.agent, status).inc(len(added_now.entries))
+            self.metrics.waiting_messages.labels(conversation.agent, status).inc(len(stored.entries))
         if status == "queued":
             await self.writer.act_now()
         return answers.Accepted(conversation.id, None, status)
 
     async def cancel(self, conversation_id: str, run_id: str | None = None) -> Subscription:
-        subscription = await self.writer.queries.subscribe(conversation_id)
+        subscription = await self.queries.subscribe(conversation_id)
         if run_id not in (None, subscription.run.id):
             if not (named := subscription.state.find_run(str(run_id))):
                 raise not_found("run")

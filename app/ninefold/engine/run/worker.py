@@ -85,7 +85,7 @@ class Worker:
         return leased
 
     def _start(self, leased: LeasedRun, tenant: Tenant, ending: End | None = None) -> None:
-        """Drives the run in a task of its own, which outlives the request that asked for it."""
+        """The run gets a task of its own, which outlives the request that asked for it."""
         if stale := self._live.leased.get(leased.conversation.id):
             if stale.lease.epoch > leased.lease.epoch and stale.run.id == leased.run.id:
                 return leased.feed.close()
@@ -202,17 +202,13 @@ class Worker:
             await self._reconciler.claim()
 
     async def _poll(self) -> None:
+        live = self._live
+        feeds = {each: leased.feed for each, leased in live.leased.items() if live.poll.is_followed(each)}
         try:
-            await self._live.poll.poll(
-                {
-                    each: leased.feed
-                    for each, leased in self._live.leased.items()
-                    if self._live.poll.is_followed(each)
-                }
-            )
+            await live.poll.poll(feeds)
         finally:
-            if self._live.drained_at is not None:  # so that each follower sees when it is time to leave
-                self._live.poll.wake()
+            if live.drained_at is not None:  # so that each follower sees when it is time to leave
+                live.poll.wake()
 
     async def _watch_database(self) -> None:
         """Finds a read-only database even while no run is trying to write to it."""

@@ -83,9 +83,9 @@ class Desk:
                 added.append(StaffMessage(0, moment, body, message_id=message_id, actor=caller.actor))
             return EntriesToAdd(added, {"id": message_id, "at": moment}, stops_run=True)
 
-        added_now = await self.writer.add(conversation, choose)
-        report_handler(self.telemetry, conversation, added_now.entries)
-        return added_now.answer
+        stored = await self.writer.add(conversation, choose)
+        report_handler(self.telemetry, conversation, stored.entries)
+        return stored.answer
 
     async def _until_stopped(self, conversation_id: str) -> bool:
         """The handoff holds whether or not the run has ended. Waiting only lets the caller see it ended."""
@@ -101,7 +101,6 @@ class Desk:
         return False
 
     async def write_as_staff(self, conversation_id: str, content: str) -> answers.VisibleMessage:
-
         async def attempt() -> Json:
             conversation = await self.queries.store.get(conversation_id)
             return await self._take_over(conversation, None, content)

@@ -26,11 +26,8 @@ Amount = Annotated[str, BeforeValidator(lambda value: f"{require_amount(value):f
 
 
 def _lies_ahead(moment: datetime) -> datetime:
-    if (
-        not datetime.fromtimestamp(clock.now(), UTC)
-        < moment
-        <= datetime(9999, 12, 31, 23, 59, 59, tzinfo=UTC)
-    ):
+    now, latest = datetime.fromtimestamp(clock.now(), UTC), datetime(9999, 12, 31, 23, 59, 59, tzinfo=UTC)
+    if not now < moment <= latest:
         raise ValueError("must be in the future, and before the year 10000")
     return moment
 

@@ -42,9 +42,8 @@ class Delivery:
 async def list_deliveries(service: Admin, query: Annotated[DeliveryQuery, Query()]) -> Response:
     """The events for webhooks, newest first. One is `failed` from its first failed try until it arrives."""
     wanted = query.model_dump(exclude={"limit", "cursor"}, exclude_none=True)
-    return JsonResponse(
-        (await store.page(service.resources.database, query.paging, wanted)).map(_delivery_answer)
-    )
+    page = await store.page(service.resources.database, query.paging, wanted)
+    return JsonResponse(page.map(_delivery_answer))
 
 
 @router.post("/deliveries/{delivery_id}/retry", response_model=Delivery)

@@ -15,8 +15,7 @@ from ninefold.domain.entries import ACTIVE, UNREAD, ApprovalRequested, Arrival, 
 from ninefold.domain.state import ConversationState, fold
 from ninefold.errors import RequestError, not_found
 from ninefold.store.conversations.checkpoints import LARGE_BYTES, read_checkpoint
-from ninefold.store.conversations.filters import ITS_ENTRY
-from ninefold.store.conversations.filters import Filter as Filter
+from ninefold.store.conversations.filters import ITS_ENTRY, Filter
 from ninefold.store.conversations.loaded_logs import LogMemory
 from ninefold.store.conversations.previews import Preview, previews
 from ninefold.store.conversations.rows import CONVERSATION, ENTRY, QUEUED_ENTRY, read_conversation

@@ -123,9 +123,8 @@ def read_options(url: URL) -> ConnectOptions:
     settings = {
         name: value
         for name, value in (named | in_options | given).items()
-        if not (
-            name.lower() == "synchronous_commit" and value.lower() in _NO
-        )  # The server's may be stronger.
+        # A commit must reach the disk, and the server's own setting may be stronger still.
+        if not (name.lower() == "synchronous_commit" and value.lower() in _NO)
     }
     timeouts = {
         name: _milliseconds(name, settings.pop(name, "0"))

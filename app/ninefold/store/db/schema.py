@@ -127,7 +127,7 @@ conversations = Table(
     _required("updated_at", Double),
     Column("handler", Text, nullable=False, server_default="agent"),
     Column("queued", Integer, nullable=False, server_default="0"),  # its rows in `queued_entries`
-    # Only older releases use this, as they may during a deploy.
+    # Nothing here uses this. Replicas of format 2 read it, and they go on running during an upgrade.
     Column("interrupted", Boolean, nullable=False, server_default=false()),
     Column("stored_bytes", BigInteger, nullable=False, server_default="0"),  # towards its user's limit
     Index("conversations_with_staff", "tenant", "created_at", **_only_where("handler = 'staff'")),

@@ -1,0 +1,91 @@
+"""A reader of the log that is a Python function, as a feature would add it."""
+
+import asyncio
+import json
+from collections import defaultdict
+from contextlib import nullcontext
+
+import pytest
+
+from ninefold import assembly
+from ninefold.api.feature import Feature
+from ninefold.engine.readers import Reader, Retry
+from tests.support.client import eventually
+from tests.support.model import user
+
+EVENTS = ("message.created", "run.finished")
+
+
+@pytest.fixture
+def read_by(serve, monkeypatch):
+    def start(handle, replicas=1):
+        reader = Reader("notebook", EVENTS, ["*"], handle, timeout=60)
+        feature = Feature(open_readers=lambda *_: nullcontext([reader]))
+        monkeypatch.setattr(assembly, "FEATURES", [*assembly.FEATURES, feature])
+        for _ in range(replicas - 1):
+            serve()
+        return serve()
+
+    return start
+
+
+def name_of(delivery):
+    """A message's seq, as in `m1`, or else the event's type."""
+    return json.loads(delivery.body)["data"].get("message_id", delivery.type).rpartition("-")[2]
+
+
+def test_two_replicas_read_each_conversation_in_order_and_one_event_at_a_time(read_by):
+    seen = defaultdict(list)
+
+    async def handle(delivery, _):
+        seen[delivery.conversation_id].append(f"began {name_of(delivery)}")
+        await asyncio.sleep(0.01)
+        seen[delivery.conversation_id].append("ended")
+
+    api = read_by(handle, replicas=2)
+    # The three messages of a post are stored at the same moment. There are more posts than a claim takes.
+    body = {"messages": [user("One"), user("Two"), user("Three")]}
+    ids = [api.post("/conversations", json=body).json()["conversation_id"] for _ in range(36)]
+
+    eventually(lambda: sum(map(len, seen.values())) == 36 * 10)
+    names = ("m1", "m2", "m3", "m4", "run.finished")
+    assert seen == {each: [line for name in names for line in (f"began {name}", "ended")] for each in ids}
+
+
+@pytest.mark.parametrize("way", ["retry", "raise"])
+def test_an_event_that_fails_comes_again_and_holds_back_only_its_own_conversation(read_by, clock, way):
+    tries = []
+
+    async def handle(delivery, _):
+        tries.append((delivery.conversation_id, name_of(delivery)))
+        if len(tries) > 1:
+            return None
+        if way == "raise":
+            raise ValueError("The reader has a fault.")
+        return Retry("not_now", 100)
+
+    api = read_by(handle)
+    stuck = api.ask()["conversation_id"]
+    eventually(lambda: tries)
+    other = api.ask()["conversation_id"]
+    eventually(lambda: len(api.admin.read("/deliveries", state="delivered")["items"]) == 3)
+    assert tries == [(stuck, "m1"), (other, "m1"), (other, "m2"), (other, "run.finished")]
+
+    clock.advance(100)
+    eventually(lambda: len(tries) == 7)
+    assert tries[4:] == [(stuck, "m1"), (stuck, "m2"), (stuck, "run.finished")]
+    errors = api.server.logs("internal_error")
+    assert [each["reader"] for each in errors] == ["notebook"] * (way == "raise")
+    api.server._log.truncate(0)  # Or the fixture would fail the test for that error.
+
+
+def test_an_event_that_is_given_up_lets_the_next_one_through(read_by):
+    tries = []
+
+    async def handle(delivery, _):
+        tries.append(name_of(delivery))
+        return Retry("never", None) if len(tries) == 1 else None
+
+    read_by(handle).ask()
+    eventually(lambda: len(tries) == 3)
+    assert tries == ["m1", "m2", "run.finished"]
