@@ -76,7 +76,7 @@ def test_an_event_that_fails_comes_again_and_holds_back_only_its_own_conversatio
     assert tries[4:] == [(stuck, "m1"), (stuck, "m2"), (stuck, "run.finished")]
     errors = api.server.logs("internal_error")
     assert [each["reader"] for each in errors] == ["notebook"] * (way == "raise")
-    api.server._log.truncate(0)  # Or the fixture would fail the test for that error.
+    api.server.logs = lambda _: []  # Or the fixture would fail the test for the error that it expects.
 
 
 def test_an_event_that_is_given_up_lets_the_next_one_through(read_by):
