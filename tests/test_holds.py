@@ -20,14 +20,12 @@ def pool():
 
 
 def test_ends_while_it_holds(pool):
-    Hold.SECONDS = 600
-    pool.submit(hold := Hold())
+    pool.submit(hold := Hold(seconds=600))
     hold.reached()
 
 
 def test_waits_for_what_it_holds(pool):
-    Hold.SECONDS = 0
-    pool.submit(Hold()).exception()
+    pool.submit(Hold(seconds=0)).exception()
 """
 
 

@@ -163,9 +163,8 @@ def test_what_is_not_accepted_is_refused_with_its_cause_and_not_stored(serve, mo
     assert limits == [["image/png", "image/jpeg", "image/webp", "image/gif"], []]
 
 
-def test_a_conversations_attachments_have_a_limit(serve, model, stack):
+def test_a_conversations_attachments_have_a_limit(serve, model):
     api, hold = serve(agent=BOTH, settings={"max_attachment_bytes": 25_000}), Hold()
-    stack.callback(hold.release)
     run = api.ask([image(20_000)])
     problem(api.say(run, [image(20_000, seed=1)]), 413, "conversation_too_large")
     model.will(hold)
@@ -174,9 +173,8 @@ def test_a_conversations_attachments_have_a_limit(serve, model, stack):
     assert len(api.read(at(run))["messages"]) == 3
 
 
-def test_a_photo_waits_in_the_queue_and_for_staff_and_outlives_its_replica(serve, model, stack):
+def test_a_photo_waits_in_the_queue_and_for_staff_and_outlives_its_replica(serve, model):
     first, hold = serve(agent=BOTH), Hold()
-    stack.callback(hold.release)
     model.will(hold)
     run = first.start([image(seed=1)], ASYNC).json()
     hold.reached()
@@ -246,9 +244,8 @@ def test_verify_finds_a_changed_or_missing_file(api, database):
 
 
 @on_one_database
-def test_requests_with_photos_wait_for_their_share_of_memory(serve, model, stack):
+def test_requests_with_photos_wait_for_their_share_of_memory(serve, model):
     api, hold = serve(agent=BOTH, settings={"max_buffered_bytes": 16 * 2**20}), Hold()
-    stack.callback(hold.release)
     runs = [api.ask([image(1_500_000)], user="alice") for _ in range(4)]
     model.will(hold, hold, hold, hold)
     with ThreadPoolExecutor() as pool:

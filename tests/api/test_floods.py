@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -16,16 +15,16 @@ from tests.support.client import at, eventually, problem
 from tests.support.databases import on_database, sql
 from tests.support.loopback import Raw
 from tests.support.marks import on_one_database
-from tests.support.model import user
+from tests.support.model import Hold, user
 from tests.support.receiver import Receiver
 
 
 @pytest.fixture
 def hooked(capped, database, model, stack):
-    """Its receiver answers nothing until `api.gate` is set. `api.heard` gives who each event was about."""
+    """Its receiver waits until `api.gate` is released. `api.heard` gives who each event was about."""
     stack.callback((receiver := Receiver()).close)
-    stack.callback((gate := threading.Event()).set)
-    model.judge, receiver.answer = lambda _: None, lambda _: gate.wait(60) and Raw(200)
+    model.judge = lambda _: None
+    receiver.answer = gate = Hold(Raw(200))
     webhook = f'[webhooks.backend]\nurl = "{receiver.url}"\nsecret_env = "HOOK_SECRET"\ntimeout = 60\n'
     api = capped(more=webhook + 'events = ["message.created"]\n', database_url=database, seconds=40)
     events = lambda: [json.loads(body)["data"] for _, body in list(receiver.requests)]  # noqa: E731
@@ -52,7 +51,7 @@ def add_backlog(database, tenant, lane, count):
 
 
 def first_heard(api, count):
-    api.gate.set()
+    api.gate.release()
     return Counter(eventually(lambda: len(heard := api.heard()) >= count and heard, 60)[:count])
 
 

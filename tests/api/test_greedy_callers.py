@@ -137,9 +137,8 @@ def test_one_token_can_hold_only_so_many_half_sent_bodies(capped, connect):
 
 
 @pytest.mark.parametrize("greedy", ["one token", "one user by key", "one key"])
-def test_whoever_starts_all_the_runs_they_can_leaves_room_for_others(capped, model, stack, greedy):
+def test_whoever_starts_all_the_runs_they_can_leaves_room_for_others(capped, model, greedy):
     api, thinking = capped(max_runs=40), Hold()
-    stack.callback(thinking.release)
     model.otherwise = lambda request: (
         thinking if request["messages"][-1]["content"] == "Think" else says("Hi.")
     )
@@ -165,7 +164,6 @@ def test_followers_share_one_poll_and_a_user_has_a_limit_of_streams(
     stack.callback((proxy := Proxy(postgres_url)).close)
     owner, api = capped(database_url=postgres_url), capped(database_url=proxy.url)
     model.will(thinking := Hold())
-    stack.callback(thinking.release)
     run, alice = owner.start(headers=ASYNC, user="alice").json(), api.as_user("alice")
     following = f"GET {at(run, '/events')}"
 

@@ -7,7 +7,7 @@ import pytest
 from ninefold import ToolError
 from ninefold.ids import timestamp
 from tests.support.client import ASYNC, at, eventually, problem
-from tests.support.crashes import crash_before_the_next_result
+from tests.support.crashes import crash_before_the_next_result, let_leases_expire
 from tests.support.marks import on_one_database
 from tests.support.model import Hold, calls, error, says, user
 from tests.support.shop import Shop, raising, read, refund, refunding
@@ -189,12 +189,13 @@ def test_imported_calls_are_paired_by_position_although_ids_repeat(api):
 
 @on_one_database
 def test_a_write_cut_off_by_a_crash_may_have_run_and_the_one_that_it_blocks_has_not(
-    serve, model, shop, monkeypatch
+    api, model, shop, monkeypatch, clock
 ):
-    api = serve(settings={"lease_seconds": 2})
     crash_before_the_next_result(monkeypatch)
     model.will(refunding("A1"), refunding("A2"))
-    run = api.settled(api.start(headers=ASYNC).json())
+    started = api.start(headers=ASYNC).json()
+    let_leases_expire(api, clock)
+    run = api.settled(started)
     assert [call["outcome"] for call in run["tool_calls"]] == ["outcome_unknown"] * 2
     assert (fates(api, run), shop.refunds) == (["may_have_run", "not_run"], ["A1"])
     [effect] = api.read("/effects")["items"]
@@ -231,10 +232,11 @@ def test_an_approval_tells_the_fate_of_its_own_call(serve, model, fault, approve
 
 
 @on_one_database
-def test_an_approval_that_nobody_decided_has_expired(serve, model):
-    api = serve(Shop(approval="staff").tools, settings={"approval_seconds": 0.05})
+def test_an_approval_that_nobody_decided_has_expired(serve, model, clock):
+    api = serve(Shop(approval="staff").tools, settings={"approval_seconds": 600})
     model.will(refunding())
     path = f"/approvals/{api.ask()['approvals'][0]['id']}"
+    clock.advance(600)
     assert (
         eventually(lambda: (found := api.read(path))["call"]["fate"] == "not_run" and found)["state"]
         == "expired"

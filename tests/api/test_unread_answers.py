@@ -93,12 +93,11 @@ def test_a_key_and_a_large_queue_are_bounded_too(capped, connect, model, postgre
     assert is_sound(api)
 
 
-def test_streams_that_wait_for_a_run_are_bounded(capped, connect, model, stack):
+def test_streams_that_wait_for_a_run_are_bounded(capped, connect, model):
     api = capped(config="handoff = true", megabytes=600)
     alice, model.judge = api.as_user("alice"), lambda _: None
     run = large_conversation(alice, "ai-sdk")
     model.will(thinking := Hold())
-    stack.callback(thinking.release)
     api.post(at(run, "/release")).raise_for_status()
     thinking.reached()
     lines = [f"GET {at(run, '/events')}", "GET /agents/support/ai-sdk/t/stream"]

@@ -5,7 +5,6 @@ from playwright.sync_api import expect
 
 from ninefold import ToolError, TransientError
 from tests.support.client import ASYNC, at, outcomes
-from tests.support.databases import sql
 from tests.support.model import Hold, calls, error, says
 from tests.support.shop import Shop, raising, refund, refunding
 
@@ -195,18 +194,14 @@ def test_the_second_person_sees_who_decided_and_what(api, model, shop, visit, pa
 
 
 @pytest.mark.parametrize("end", ["expired", "erased"])
-def test_a_card_says_that_its_approval_is_gone(api, model, console, page, hidden, database, end):
+def test_a_card_says_that_its_approval_is_gone(api, model, console, page, hidden, clock, end):
     run = asks(api, model, "A1")
     console("/inbox")
     hidden(True)
     if end == "erased":
         api.post(at(run, "/cancel")), api.delete(at(run)).raise_for_status()
     else:
-        sql(
-            database,
-            "UPDATE entries SET facts = json_set(facts, '$.expires_at', 1) WHERE kind LIKE 'approval%'",
-        )
-        sql(database, "UPDATE conversations SET wake_at = 1")
+        clock.advance(api.server.settings.approval_seconds)
         api.settled(run, ("running", "awaiting_approval"))
     hidden(False)
     expect(card(page, "A1").get_by_role("status")).to_contain_text(end, ignore_case=True)

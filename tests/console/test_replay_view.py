@@ -2,6 +2,7 @@ import json
 
 from playwright.sync_api import expect
 
+from ninefold.features.replay import routes
 from tests.support.client import at, eventually
 from tests.support.databases import sql
 from tests.support.model import Hold, calls, says
@@ -44,7 +45,7 @@ def test_a_replay_shows_progress_goes_on_while_away_and_can_be_cancelled(api, mo
     tokens = api.read("/usage")["items"][0]["prompt_tokens"]
     hold.release()
     eventually(lambda: api.read("/usage")["items"][0]["prompt_tokens"] > tokens)
-    page.wait_for_timeout(200)
+    eventually(lambda: not routes._streaming)  # The rerun's task has ended, so it can ask no more.
     assert len(model.requests) == asked + 1
 
 

@@ -3,26 +3,25 @@ import re
 from playwright.sync_api import expect
 
 from tests.support.client import ASYNC, at
-from tests.support.crashes import crash_before_the_next_result
+from tests.support.crashes import crash_before_the_next_result, let_leases_expire
 from tests.support.model import Hold, calls, says, user
 from tests.support.shop import Shop, read, refunding
 
 
-def test_a_write_cut_off_by_a_crash_may_have_run(serve, model, visit, monkeypatch):
-    api = serve(Shop().tools, settings={"lease_seconds": 2})
+def test_a_write_cut_off_by_a_crash_may_have_run(serve, model, visit, monkeypatch, clock):
+    api = serve(Shop().tools)
     crash_before_the_next_result(monkeypatch)
     model.will(refunding("A1"), refunding("A2"))
-    cut_off, blocked = map(
-        visit(api, at(api.settled(api.start(headers=ASYNC).json()))).locator(".call").nth, (0, 1)
-    )
+    run = api.start(headers=ASYNC).json()
+    let_leases_expire(api, clock)
+    cut_off, blocked = map(visit(api, at(api.settled(run))).locator(".call").nth, (0, 1))
     expect(cut_off).to_contain_text("it may have run")
     expect(cut_off).not_to_contain_text("not run")
     expect(blocked).to_contain_text("refused, not run")
 
 
-def test_cancel_stops_only_the_run_that_was_shown(api, model, console, page, stack):
+def test_cancel_stops_only_the_run_that_was_shown(api, model, console, page):
     model.will(first := Hold(), second := Hold())
-    stack.callback(second.release)
     run = api.start(headers=ASYNC).json()
     main = console(at(run))
     first.release()

@@ -61,13 +61,16 @@ def test_a_run_from_the_queue_streams_to_its_followers(api, model):
 
 
 @pytest.mark.parametrize("end", ["expiry", "revoked", "erased", "shutdown"])
-def test_a_stream_ends_with_its_credential_its_conversation_or_its_replica(api, end):
+def test_a_stream_ends_with_its_credential_its_conversation_or_its_replica(api, clock, end):
     minter, run = api.tenant("acme"), api.ask(user="alice")
     lasting, follower = (
         Follower(api, run),
-        Follower(minter.as_user("alice", ttl=3 if end == "expiry" else 900), run),
+        Follower(minter.as_user("alice", ttl=900), run),
     )
     assert not follower.has_ended
+    if end == "expiry":
+        clock.advance(899)
+        api.say(run)  # With each event, a stream works out how long its credential has left.
     if end == "revoked":
         api.admin.delete(f"/tenants/acme/keys/{minter.key_id}")
     if end == "erased":

@@ -147,9 +147,8 @@ def test_an_open_approval_is_withdrawn_and_what_staff_answered_is_not_resumed(se
     ("before", "answer"),
     [("answered", None), ("running", "Re one"), ("cancelled by its user", None), ("queued", "Re one + two")],
 )
-def test_release_starts_a_run_only_for_what_nobody_answered(api, model, stack, before, answer):
+def test_release_starts_a_run_only_for_what_nobody_answered(api, model, before, answer):
     model.otherwise, hold = echoes, Hold()
-    stack.callback(hold.release)
     if before == "answered":
         run = api.ask("one")
     else:

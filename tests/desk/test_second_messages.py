@@ -8,6 +8,7 @@ from ninefold.store.runs.leases import Leases
 from ninefold.store.runs.queue import Queue
 from tests.support.client import ASYNC, STREAM, Client, at, eventually, outcomes, problem
 from tests.support.configs import write_config
+from tests.support.crashes import LONG_LEASE, let_leases_expire
 from tests.support.databases import sql
 from tests.support.marks import on_one_database
 from tests.support.model import Hold, calls, echoes, error, says, user
@@ -15,13 +16,12 @@ from tests.support.shop import Shop, read, refund, refunding
 
 
 @pytest.fixture
-def busy(model, stack):
+def busy(model):
     """Starts a run that waits in its model call, until `run["hold"]` is released."""
     model.otherwise = echoes
 
     def start(api, then=echoes, **body):
         model.will(hold := Hold(then))
-        stack.callback(hold.release)
         run = api.start("one", headers=ASYNC, **body).json()
         hold.reached()
         return run | {"hold": hold}
@@ -63,8 +63,8 @@ def test_one_new_run_takes_all_that_was_queued_on_any_replica(serve, busy):
 
 @on_one_database
 @pytest.mark.parametrize("ending", ["failed", "cancelled", "expired"])
-def test_the_queue_is_answered_however_the_run_ends(serve, busy, ending):
-    api = serve(Shop(approval="user").tools, agent={"on_busy": "queue"}, settings={"approval_seconds": 2})
+def test_the_queue_is_answered_however_the_run_ends(serve, busy, clock, ending):
+    api = serve(Shop(approval="user").tools, agent={"on_busy": "queue"})
     run = busy(api, {"failed": error(400), "expired": refunding()}.get(ending))
     if ending == "expired":
         run["hold"].release()
@@ -73,6 +73,8 @@ def test_the_queue_is_answered_however_the_run_ends(serve, busy, ending):
     problem(api.say(run, on_busy="reject"), 409, "conversation_busy")
     if ending == "cancelled":
         assert api.post(at(run, "/cancel")).json()["status"] == "cancelled"
+    if ending == "expired":
+        clock.advance(api.server.settings.approval_seconds)
     run["hold"].release()
     eventually(lambda: len(api.at_rest(run)["runs"]) == 2)
     assert api.at_rest(run)["runs"][1]["reply"].endswith("two")
@@ -202,7 +204,7 @@ def test_a_queued_message_keeps_its_context_and_its_wait_is_not_the_runs_work(
 
 
 @pytest.mark.parametrize("side", ["before", "after"])
-def test_a_crash_beside_the_commit_that_empties_the_queue(serve, busy, monkeypatch, side):
+def test_a_crash_beside_the_commit_that_empties_the_queue(serve, busy, monkeypatch, clock, side):
     real, crashes = Queue.move_to_log, [RuntimeError()]
 
     async def crashing(*arguments):
@@ -212,19 +214,20 @@ def test_a_crash_beside_the_commit_that_empties_the_queue(serve, busy, monkeypat
             raise crashes.pop()
 
     monkeypatch.setattr(Queue, "move_to_log", crashing)
-    api = serve(settings={"lease_seconds": 1})
+    api = serve()
     run = busy(api)
     api.say(run, "two", on_busy="queue")
     run["hold"].release()
     eventually(lambda: not crashes)
     problem(api.say(run, "It would overtake"), 409, "conversation_busy")
+    let_leases_expire(api, clock)
     api.at_rest(run)
     assert api.spoken(run) == ["user: one", "agent: Re one", "user: two", "agent: Re two"]
 
 
 def test_a_queued_message_and_its_key_outlive_kill_9(spawn, model, busy, database, tmp_path):
     write_config(tmp_path, model.url, agent='on_busy = "queue"')
-    server = spawn(NINEFOLD_DATABASE_URL=database, NINEFOLD_LEASE_SECONDS=1).ready()
+    server = spawn(NINEFOLD_DATABASE_URL=database, NINEFOLD_LEASE_SECONDS=2).ready()
     api = Client(server.url).tenant("acme")
     run = busy(api, says("Never stored."))
     first = api.say(run, "two", {"Idempotency-Key": "k"})
@@ -281,17 +284,17 @@ def test_after_an_interrupt_behind_staff_only_what_they_approve_is_written(serve
     assert shop.refunds == ["staff"] * approve + ["free"]
 
 
-def test_runs_from_the_queue_keep_to_their_users_share(serve, model, stack):
-    api = serve(Shop(approval="user").tools, settings={"max_runs_per_user": 2})
+def test_runs_from_the_queue_keep_to_their_users_share(serve, model, clock):
+    api = serve(Shop(approval="user").tools, settings={"max_runs_per_user": 2} | LONG_LEASE)
     alice, model.otherwise = api.as_user("alice"), refunding()
     waiting = [alice.ask() for _ in range(5)]
     model.otherwise = hold = Hold()
-    stack.callback(hold.release)
     for run in waiting:
         assert alice.say(run, on_busy="interrupt").status_code == 202
-    eventually(lambda: len(model.requests) >= 7 and len(api.server.logs("run_finished")) == 5)
+    clock.advance_until(lambda: len(model.requests) >= 7 and len(api.server.logs("run_finished")) == 5)
     assert api.start(headers=ASYNC, user="bob").status_code == 202
     eventually(lambda: len(model.requests) >= 8)
     assert api.metric("agent_runs_active") == 3
     hold.release()
+    clock.advance_until(lambda: len(api.server.logs("run_finished")) == 11)
     assert [api.at_rest(run)["runs"][1]["reply"] for run in waiting] == ["Done."] * 5

@@ -6,7 +6,6 @@ from ninefold import TransientError
 from tests.api import test_ai_sdk as ai_sdk
 from tests.support import agui
 from tests.support.client import ASYNC, at, eventually, outcomes, problem
-from tests.support.databases import sql
 from tests.support.marks import on_one_database
 from tests.support.model import Hold, calls, error, says, user
 from tests.support.shop import Shop, read, refund, refunding
@@ -20,11 +19,10 @@ def refunds_unless_told_to_wait(request):
 
 
 @pytest.fixture
-def slow(model, stack):
+def slow(model):
     """Holds the model's next reply, which is a refund."""
     model.otherwise = refunds_unless_told_to_wait
     model.will(hold := Hold(refunding()))
-    stack.callback(hold.release)
     return hold
 
 
@@ -134,9 +132,7 @@ def only_conversation(api):
 
 
 @pytest.mark.parametrize(("first", "again"), RETRIES)
-def test_no_retry_takes_up_a_cancelled_run_even_long_after_an_erasure(
-    api, model, shop, database, first, again
-):
+def test_no_retry_takes_up_a_cancelled_run_even_long_after_an_erasure(api, model, shop, clock, first, again):
     def staff_cancel(_):
         api.post(at(only_conversation(api), "/cancel"))
         return refunding()
@@ -149,7 +145,7 @@ def test_no_retry_takes_up_a_cancelled_run_even_long_after_an_erasure(
     assert [each["status"] for each in api.read(at(run))["runs"]] == ["cancelled"]
 
     api.delete(at(run)).raise_for_status()
-    sql(database, "UPDATE receipts SET created_at = created_at - 30 * 86400")
+    clock.advance(30 * 86400)
     problem(SENDERS[again](api), 410, "conversation_erased")
     assert shop.refunds == []
     SENDERS[first](api, "I do want it")

@@ -117,8 +117,9 @@ def restored(request, model, stack, tmp_path):
     return then
 
 
-def test_a_restore_forgets_what_the_manual_says(restored):
+def test_a_restore_forgets_what_the_manual_says(restored, clock):
     business = restored.business
+    clock.advance(120)  # The backup's leases have run out, and its failed delivery is due again.
     api = business.serve(restored.url).using(restored.key)
 
     assert outcomes(api.settled(restored.running)) == ["ok"]
@@ -141,8 +142,7 @@ def test_a_restore_forgets_what_the_manual_says(restored):
 
     assert api.using(restored.revoked.key).read(at(restored.erased))["user"] == "erin"
     problem(api.using(restored.new_key).get("/me"), 401, "unauthorized")
-    # If the delivery failed three times before the backup, its next try is over a minute away.
-    assert eventually(lambda: set(business.receiver.taken), 100) == restored.delivered
+    assert eventually(lambda: set(business.receiver.taken)) == restored.delivered
 
 
 def test_the_manuals_steps_make_no_write_again_and_keep_what_the_backup_knew(restored, model, tmp_path):

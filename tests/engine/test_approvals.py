@@ -56,10 +56,11 @@ def test_a_refusal_reaches_the_model_and_is_not_asked_again_that_turn(api, model
     api.goes_on(run)
 
 
-def test_an_approval_expires_with_nobody_asking(serve, model, shop):
-    api = serve(settings={"approval_seconds": 0.2})
+def test_an_approval_expires_with_nobody_asking(serve, model, shop, clock):
+    api = serve(settings={"approval_seconds": 600})
     model.will(calls(refund_of(900)))
     waiting = api.ask()
+    clock.advance(600)
     run = api.settled(waiting, ("awaiting_approval", "running"))
     assert (run["status"], outcomes(run), shop.ran) == ("completed", ["denied"], [])
     problem(api.decide(waiting), 409, "approval_expired")

@@ -12,7 +12,7 @@ from ninefold.domain.jsontext import load
 from tests.support.bank import cap, fate, obeys, order, payment, pays
 from tests.support.checkout import ROOT
 from tests.support.client import ASYNC, Client, at, eventually, outcomes, problem
-from tests.support.crashes import SHORT_LEASE, crash
+from tests.support.crashes import crash, let_leases_expire
 from tests.support.databases import every_row, sql
 from tests.support.marks import on_one_database
 from tests.support.model import Hold
@@ -284,10 +284,9 @@ def test_a_subject_is_forgotten_once_its_window_is_empty(bank, database):
 
 
 @pytest.mark.parametrize("longer", [{"window": 86400}, {}])
-def test_a_deploy_that_lengthens_a_window_keeps_what_is_counted(bank, database, longer):
+def test_a_deploy_that_lengthens_a_window_keeps_what_is_counted(bank, database, clock, longer):
     pays(bank({"repeat_window": 60}, caps={"refunds": cap(window=60), "gone": cap(window=60)}), 100)
-    sql(database, "UPDATE cap_charges SET at = at - 61")
-    sql(database, "UPDATE cap_totals SET updated_at = updated_at - 61, expires_at = expires_at - 61")
+    clock.advance(61)
     api = bank({"repeat_window": 86400}, caps={"refunds": cap(**longer)})
     eventually(lambda: not sql(database, "SELECT 1 FROM cap_totals WHERE name = 'caps.gone'"))
     assert [fate(pays(api, amount)) for amount in (100, 1)] == ["repeated_call", "over_cap"]
@@ -313,15 +312,17 @@ def test_a_field_that_the_model_names_like_the_path_is_not_the_amount(serve, mod
 
 
 @pytest.mark.parametrize(("effect", "outcome"), [("write", "outcome_unknown"), ("idempotent", "ok")])
-def test_a_write_that_a_crash_cut_off_is_counted_once(bank, around_commits, effect, outcome):
+def test_a_write_that_a_crash_cut_off_is_counted_once(bank, around_commits, clock, effect, outcome):
     async def hook(append, side):
         is_first = (append.lease.epoch, append.lease.conversation.user) == (1, "alice")
         if is_first and any(isinstance(entry, CallResult) for entry in append.added):
             crash()
 
     around_commits(hook)
-    api = bank({"effect": effect, "repeat_window": 60}, caps={"refunds": cap(per=[])}, settings=SHORT_LEASE)
-    assert fate(pays(api, 60)) == outcome
+    api = bank({"effect": effect, "repeat_window": 60}, caps={"refunds": cap(per=[])})
+    run = api.start(order(payment(60)), ASYNC, user="alice").json()
+    let_leases_expire(api, clock)
+    assert fate(api.settled(run)) == outcome
     assert [fate(pays(api, amount, "bob")) for amount in (41, 40)] == ["over_cap", "ok"]
     assert [each["outcome"] for each in api.read("/writes", user="alice")["items"]] == [outcome]
 

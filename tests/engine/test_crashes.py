@@ -2,7 +2,7 @@ import asyncio
 import itertools
 import json
 import threading
-import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -12,7 +12,7 @@ from ninefold.domain.entries import CallResult
 from ninefold.store.runs.leases import Leases
 from tests.support.client import ASYNC, Client, eventually, outcomes
 from tests.support.configs import write_config
-from tests.support.crashes import SHORT_LEASE, crash
+from tests.support.crashes import crash, let_leases_expire
 from tests.support.databases import sql
 from tests.support.model import Hold, call, calls, says
 from tests.support.shop import read, refund, refunding
@@ -25,7 +25,7 @@ def by_step(*steps):
     ]
 
 
-def test_a_crash_on_either_side_of_every_commit(serve, model, shop, around_commits):
+def test_a_crash_on_either_side_of_every_commit(serve, model, shop, around_commits, clock):
     ledger, commits, crashed_on = [], {}, {}
 
     def recording(name, **options):
@@ -48,13 +48,15 @@ def test_a_crash_on_either_side_of_every_commit(serve, model, shop, around_commi
 
     around_commits(hook)
     writes = [recording("hold", effect="idempotent"), recording("charge"), recording("pay", approval="staff")]
-    api = serve([shop.tools[0], *writes], settings=SHORT_LEASE)
+    api = serve([shop.tools[0], *writes])
     model.otherwise = by_step(calls(read("A1"), read("A2"), call("hold")), calls(call("charge"), call("pay")))
 
     def converse(users):
         runs = [api.start(user=user, headers=ASYNC).json() for user in users]
+        let_leases_expire(api, clock)
         for run in runs:
             api.decide(api.settled(run), headers=ASYNC).raise_for_status()
+        let_leases_expire(api, clock)
         return [api.settled(run) for run in runs]
 
     converse(["unharmed"])
@@ -80,15 +82,23 @@ def test_a_crash_on_either_side_of_every_commit(serve, model, shop, around_commi
     assert api.metric("agent_runs_recovered_total") >= len(users) - 2
 
 
-def test_a_run_that_keeps_killing_its_owner_ends(serve, model, around_commits):
+def test_a_run_that_keeps_killing_its_owner_ends(serve, model, around_commits, clock):
+    crashes = threading.Semaphore(0)
+
     async def hook(append, side):
         if any(isinstance(entry, CallResult) and entry.outcome == "ok" for entry in append.added):
+            crashes.release()
             crash()
 
     around_commits(hook)
-    api = serve(settings={"lease_seconds": 0.5})
+    api = serve()
     model.will(calls(read()))
-    run = api.start().json()
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(api.start)
+        for _ in range(4):
+            assert crashes.acquire(timeout=20)
+            let_leases_expire(api, clock)
+    run = waiting.result().json()
     assert (run["status"], run["code"], outcomes(run)) == (500, "crash_loop", ["not_run"])
     assert api.metric("agent_runs_recovered_total") == 4
     api.goes_on(run)
@@ -96,14 +106,13 @@ def test_a_run_that_keeps_killing_its_owner_ends(serve, model, around_commits):
 
 @pytest.mark.parametrize("taker", ["another replica", "the same replica"])
 def test_a_stale_owner_can_append_nothing_and_start_no_write(
-    serve, model, shop, database, around_commits, monkeypatch, taker
+    serve, model, shop, clock, around_commits, monkeypatch, taker
 ):
-    stalled, wake, going_on = threading.Event(), threading.Event(), Hold()
+    stalled, going_on = Hold(), Hold()
 
     async def hook(append, side):
         if append.lease.epoch == 1 and side == "before":
-            stalled.set()
-            await asyncio.to_thread(wake.wait, 30)
+            await asyncio.to_thread(stalled)
 
     async def silent(leases, conversation_ids):
         return set(itertools.product(conversation_ids, range(9)))
@@ -113,14 +122,14 @@ def test_a_stale_owner_can_append_nothing_and_start_no_write(
     first = serve()
     model.will(refunding("stale"), refunding("fresh"), going_on)
     run = first.start(headers=ASYNC).json()
-    assert stalled.wait(20)
+    stalled.reached()
     if taker == "another replica":
         first.server.service.live.draining = True  # so that it does not claim the run itself
         serve()
-    sql(database, "UPDATE conversations SET expires_at = 0")
+    clock.advance(first.server.settings.lease_seconds + 1)
     going_on.reached()
 
-    wake.set()
+    stalled.release()
     eventually(lambda: first.server.logs("lease_lost") or "stale" in shop.refunds)
     going_on.release()
 
@@ -128,11 +137,17 @@ def test_a_stale_owner_can_append_nothing_and_start_no_write(
     assert "stale" not in json.dumps(first.transcript(run))
 
 
-def test_a_tool_that_takes_three_leases_runs_once(serve, model, shop):
-    replicas = [serve(settings={"lease_seconds": 1}) for _ in range(2)]
-    shop.during_refund = lambda: time.sleep(3)
+def test_a_tool_that_takes_three_leases_runs_once(serve, model, shop, database, clock):
+    replicas = [serve(settings={"lease_seconds": 40}) for _ in range(2)]
+    shop.during_refund = paying = Hold({"refunded": 100})
     model.will(refunding())
-    assert (outcomes(replicas[0].ask()), shop.refunds) == (["ok"], ["A1"])
+    run = replicas[0].start(headers=ASYNC).json()
+    paying.reached()
+    for _ in range(6):
+        clock.advance(20)
+        eventually(lambda: sql(database, "SELECT expires_at FROM conversations")[0][0] > clock.now() + 30)
+    paying.release()
+    assert (outcomes(replicas[0].settled(run)), shop.refunds) == (["ok"], ["A1"])
     assert [each.metric("agent_runs_recovered_total") for each in replicas] == [0, 0]
 
 
@@ -143,7 +158,7 @@ def test_after_kill_9_in_a_write_a_restart_finishes_the_run_unasked(spawn, model
         "    os.kill(os.getpid(), 9)"
     )
     write_config(tmp_path, model.url, tools)
-    server = spawn(NINEFOLD_DATABASE_URL=database, NINEFOLD_LEASE_SECONDS=1).ready()
+    server = spawn(NINEFOLD_DATABASE_URL=database, NINEFOLD_LEASE_SECONDS=2).ready()
     api = Client(server.url).tenant("acme")
     held = Hold(then=calls(refund()))
     model.will(held, refunding())

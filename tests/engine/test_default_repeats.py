@@ -61,11 +61,11 @@ def test_twins_that_two_staff_approve_at_once_are_paid_once(bare):
 
 
 @on_one_database
-def test_the_window_is_a_day(bare, database):
+def test_the_window_is_a_day(bare, clock):
     api = bare()
     api.ask(refunding(), user="alice")
-    for age, outcome in ((86000, "repeated_call"), (500, "ok")):
-        sql(database, f"UPDATE cap_charges SET at = at - {age}")
+    for seconds, outcome in ((86000, "repeated_call"), (500, "ok")):
+        clock.advance(seconds)
         assert fate(api.ask(refunding(), user="alice")) == outcome
 
 

@@ -213,12 +213,9 @@ def test_a_rule_is_asked_again_when_its_facts_have_changed_during_the_wait(serve
     )
 
 
-def test_a_read_that_was_cut_off_and_is_now_known_to_be_a_write_is_not_run_again(
-    serve, model, database, stack
-):
+def test_a_read_that_was_cut_off_and_is_now_known_to_be_a_write_is_not_run_again(serve, model, database):
     mislabelled, corrected = Shop(effect="read"), Shop()
     mislabelled.during_refund = under_way = Hold()
-    stack.callback(under_way.release)
     model.will(calls(refund()))
     old = serve(mislabelled.tools)
     run = old.start(headers=ASYNC).json()

@@ -36,7 +36,7 @@ def test_duplicates_at_once_on_two_replicas_start_one_run(serve, model, shop):
     assert replicas[0].start(headers=KEY).json() == run
 
 
-def test_a_key_is_for_one_request_of_one_tenant_and_user_for_a_day(api, model, database):
+def test_a_key_is_for_one_request_of_one_tenant_and_user_for_a_day(api, model, clock):
     problem(api.start(headers=KEY, agent="nobody"), 404, "unknown_agent")  # a refusal is not remembered
     model.will(error(400))
     failed = problem(api.start(headers=KEY), 502, "provider_rejected")
@@ -45,7 +45,7 @@ def test_a_key_is_for_one_request_of_one_tenant_and_user_for_a_day(api, model, d
     problem(api.say(failed, "Hello", headers=KEY), 422, "idempotency_key_reused")
     for other in (api.tenant("globex"), api.as_user("alice"), api.as_user("bob")):
         assert other.start(headers=KEY).status_code == 201
-    sql(database, "UPDATE receipts SET created_at = created_at - 86401")
+    clock.advance(86401)
     assert api.start(headers=KEY).status_code == 201
     assert len(model.requests) == 5
 
@@ -64,9 +64,8 @@ def test_a_run_outlives_a_client_that_hangs_up(api, model, shop):
 
 
 @pytest.mark.parametrize("during", ["the model", "a read"])
-def test_cancel_from_another_replica_answers_the_open_calls(serve, model, shop, stack, during):
+def test_cancel_from_another_replica_answers_the_open_calls(serve, model, shop, during):
     owner, other, hold = serve(), serve(), Hold()
-    stack.callback(hold.release)
     shop.during_read = hold
     model.will(hold if during == "the model" else calls(read(), refund()))
     response = owner.start(headers=ASYNC)
@@ -95,12 +94,11 @@ def test_cancel_lets_a_write_under_way_finish_and_starts_no_other(serve, model, 
     assert other.post(at(run, "/resume")).json()["status"] == "completed"
 
 
-def test_a_cancel_that_names_its_run_leaves_a_later_one_alone(api, model, stack):
+def test_a_cancel_that_names_its_run_leaves_a_later_one_alone(api, model):
     def cancel(**body):
         return api.post(at(first, "/cancel"), json=body)
 
     model.will(says("Hello."), thinking := Hold())
-    stack.callback(thinking.release)
     first = api.ask()
     assert cancel(run_id=first["run_id"]).json()["status"] == "completed"
     second = api.say(first, headers=ASYNC).json()

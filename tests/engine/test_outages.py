@@ -25,13 +25,12 @@ def refund(order_id: str):
 
 
 def test_sigterm_finishes_the_write_and_hands_over_without_waiting_for_the_lease(
-    spawn, model, postgres_url, tmp_path, stack
+    spawn, model, postgres_url, tmp_path
 ):
     write_config(tmp_path, model.url, GATED_REFUND)
     old, new = (spawn(NINEFOLD_DATABASE_URL=postgres_url, NINEFOLD_LEASE_SECONDS=600) for _ in range(2))
     api, other = (Client(each.ready().url).tenant("acme") for each in (old, new))
     model.will(thinking := Hold(), calls(refund("A1"), refund("A2")))
-    stack.callback(thinking.release)
     asking = api.start(headers=ASYNC).json()
     thinking.reached()
     with ThreadPoolExecutor() as pool:
@@ -55,7 +54,7 @@ def test_without_the_database_no_write_starts_and_afterwards_the_run_goes_on(
     postgres_binaries, model, shop, stack, lost_during
 ):
     cluster, hold = stack.enter_context(Cluster()), Hold(then=refunding())
-    server = InThread(config_for(model.url, shop.tools), cluster.url, {"lease_seconds": 1})
+    server = InThread(config_for(model.url, shop.tools), cluster.url)
     stack.callback(server.stop)
     api = Client(server.url).tenant("acme")
     if lost_during == "the write":

@@ -93,9 +93,8 @@ def test_a_handoff_has_no_output_and_an_invalid_one_can_hand_off(triage, model):
     assert problem(api.start(), 502, "invalid_output")["handed_off"]
 
 
-def test_another_replica_takes_the_extra_step_up(triage, model, stack):
+def test_another_replica_takes_the_extra_step_up(triage, model):
     first, hold = triage(), Hold()
-    stack.callback(hold.release)
     model.will(says("Prose."), hold, VALID)
     run = first.start(headers={"Prefer": "respond-async"}).json()
     hold.reached()

@@ -1,4 +1,3 @@
-import time
 from decimal import Decimal
 
 import pytest
@@ -10,17 +9,16 @@ from tests.support.databases import sql
 from tests.support.marks import on_one_database
 from tests.support.model import Hold
 
-BRISK = {"lease_seconds": 0.8}  # A replica looks for due work four times in a lease.
 
-
-def resolved(api, state):
+def resolved(api, clock, state):
+    clock.advance(1)  # A replica looks for due work once in a second.
     return eventually(lambda: api.read("/effects", state=state)["items"])[0]
 
 
 @pytest.mark.parametrize(
     ("happened", "state", "then"), [(True, "happened", "repeated_call"), (False, "not_happened", "ok")]
 )
-def test_an_unknown_outcome_settles_itself(serve, model, happened, state, then):
+def test_an_unknown_outcome_settles_itself(serve, model, clock, happened, state, then):
     asked = []
 
     def check(ctx: Context, amount):
@@ -32,9 +30,9 @@ def test_an_unknown_outcome_settles_itself(serve, model, happened, state, then):
         yield "the pool"
 
     made, model.otherwise = Bank(reconcile=check, reconcile_after=0, same_by=["account"]), obeys
-    api = serve([*made.tools, open_bank], caps={"refunds": cap()}, settings=BRISK)
+    api = serve([*made.tools, open_bank], caps={"refunds": cap()})
     run = pays(api, "99.90", context={"shop": 1}, note="cut off")
-    assert resolved(api, state)["resolved_by"] == "reconcile"
+    assert resolved(api, clock, state)["resolved_by"] == "reconcile"
     assert (asked, asked[0][0].deps) == ([(made.contexts[0], Decimal("99.90"))], "the pool")
     assert api.read("/writes")["items"][0]["state"] == state
     assert fate(api.say(run, order(payment(100))).json()) == then
@@ -43,51 +41,53 @@ def test_an_unknown_outcome_settles_itself(serve, model, happened, state, then):
 
 
 @on_one_database
-def test_whatever_is_not_true_or_false_settles_nothing_and_staff_are_called(bank, database):
-    answers = [None, KeyError("the backend's secret"), [], "slow", True]
+def test_whatever_is_not_true_or_false_settles_nothing_and_staff_are_called(bank, database, clock):
+    answers = [None, KeyError("the backend's secret"), [], Hold(), True]
 
     def check():
         if isinstance(answer := answers.pop(0), Exception):
             raise answer
-        return time.sleep(1) or False if answer == "slow" else answer
+        return answer() and False if isinstance(answer, Hold) else answer
 
-    api = bank({"reconcile": check, "reconcile_after": 500, "timeout": 0.5}, settings=BRISK)
+    def seconds_until_due():
+        return (sql(database, "SELECT due_at FROM effects")[0][0] or 0) - clock.now()
+
+    api = bank({"reconcile": check, "reconcile_after": 500, "timeout": 0.5})
     pays(api, 5, note="cut off")
+    clock.advance(500)
     for tries, wait in enumerate([500, 1000, 2000, 3600], 1):
-        sql(database, "UPDATE effects SET due_at = 0")
-        eventually(
-            lambda wait=wait: sql(database, "SELECT due_at FROM effects")[0][0] > time.time() + wait - 20
-        )
+        eventually(lambda wait=wait: seconds_until_due() > wait - 20)
         [effect] = api.read("/effects")["items"]
         assert (effect["reconcile_tries"], api.metric("agent_unsettled_writes_total")) == (
             tries,
             max(tries - 2, 0),
         )
+        clock.advance(seconds_until_due())
     assert api.metric("agent_reconcile_tries_total", verdict="failed") == 3
-    sql(database, "UPDATE effects SET due_at = 0")
-    assert resolved(api, "happened")["reconcile_tries"] == 5
+    assert resolved(api, clock, "happened")["reconcile_tries"] == 5
 
 
-def test_it_waits_for_the_tools_timeout_and_stops_after_a_day(bank, database):
+def test_it_waits_for_the_tools_timeout_and_stops_after_a_day(bank, clock):
     asked = []
-    api = bank({"reconcile": lambda ctx: asked.append(ctx.user) or True, "timeout": 600}, settings=BRISK)
-    for user, age in [("young", 500), ("old", 86401), ("due", 601)]:
+    api = bank({"reconcile": lambda ctx: asked.append(ctx.user) or True, "timeout": 600})
+    for user, seconds in [("old", 86401), ("due", 101), ("young", 500)]:
         pays(api, 5, user, note="cut off")
-        sql(database, f"UPDATE effects SET created_at = created_at - {age} WHERE user_id = '{user}'")
-    assert (resolved(api, "happened")["user"], asked) == ("due", ["due"])
+        clock.advance(seconds)
+    assert (resolved(api, clock, "happened")["user"], asked) == ("due", ["due"])
 
 
-def test_a_decision_of_staff_is_never_overwritten(bank):
+def test_a_decision_of_staff_is_never_overwritten(bank, clock):
     held = Hold()
     options = {"reconcile": lambda: bool(held()) and False, "reconcile_after": 0}
-    api = bank(options, caps={"refunds": cap()}, settings=BRISK)
+    api = bank(options, caps={"refunds": cap()})
     pays(api, 100, note="cut off")
+    clock.advance(1)
     held.reached()
     path = f"/effects/{api.read('/effects')['items'][0]['id']}"
     api.post(path, json={"happened": True, "by": "the desk"}).raise_for_status()
     held.release()
     eventually(lambda: api.metric("agent_reconcile_tries_total", verdict="disagreed"))
-    assert (resolved(api, "happened")["resolved_by"], fate(pays(api, 1))) == ("the desk", "over_cap")
+    assert (resolved(api, clock, "happened")["resolved_by"], fate(pays(api, 1))) == ("the desk", "over_cap")
     problem(api.post(path, json={"happened": False}), 409, "already_resolved")
 
 
@@ -102,7 +102,7 @@ def test_replicas_share_the_work_and_take_up_what_was_unknown_before_they_could(
         return amount > 0 or bool(held())  # One that hangs holds up no other.
 
     for _ in range(2):
-        bank({"reconcile": check, "reconcile_after": 0}, settings=BRISK)
+        bank({"reconcile": check, "reconcile_after": 0})
     eventually(lambda: len(before.read("/effects")["items"]) == 1)
     held.release()
     eventually(lambda: not before.read("/effects")["items"])

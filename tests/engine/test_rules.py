@@ -1,4 +1,3 @@
-import time
 from decimal import Decimal
 
 import pytest
@@ -8,7 +7,7 @@ from tests.support.bank import LOOK_UP, cap, fate, obeys, only_open_accounts, or
 from tests.support.client import outcomes
 from tests.support.configs import ruled
 from tests.support.marks import on_one_database
-from tests.support.model import call, calls, user
+from tests.support.model import Hold, call, calls, user
 
 pytestmark = on_one_database
 
@@ -87,7 +86,7 @@ def test_rules_ask_the_user_and_then_staff_and_run_again_before_the_write(bank):
     assert api.metric("agent_rule_verdicts_total", rule="large") == 2
 
 
-@pytest.mark.parametrize("fault", [lambda: {}["secret"], lambda: False, lambda: time.sleep(1), exit])
+@pytest.mark.parametrize("fault", [lambda: {}["secret"], lambda: False, lambda: Hold()(), exit])
 @pytest.mark.parametrize(("mode", "outcome"), [("enforce", "rule_failed"), ("observe", "ok")])
 def test_a_rule_that_cannot_decide_stops_the_call_unless_it_only_observes(bank, model, fault, mode, outcome):
     api = bank({"timeout": 0.5}, agent=ruled(rule("pay", mode=mode)(lambda: fault())))

@@ -6,7 +6,6 @@ from decimal import Decimal
 from ninefold import tool
 from tests.support.bank import fate, obeys, order, payment, pays
 from tests.support.client import ASYNC, outcomes
-from tests.support.databases import sql
 from tests.support.marks import on_one_database
 from tests.support.model import Hold, call, calls, user
 
@@ -48,12 +47,12 @@ def test_what_was_approved_must_be_the_whole_call_and_a_refusal_cannot_be_reword
     assert outcomes(run) == ["denied", "repeated_call"]
 
 
-def test_the_same_write_in_another_conversation_is_a_repeat_until_the_window_has_passed(bank, database):
+def test_the_same_write_in_another_conversation_is_a_repeat_until_the_window_has_passed(bank, clock):
     api = bank(WINDOW | {"same_by": ["account"]})
     assert [fate(pays(api, 5)), fate(repeat := pays(api, 6, note="reworded"))] == ["ok", "repeated_call"]
     others = [pays(api, 5, account="B"), pays(api, 5, "bob"), pays(api.tenant("globex"), 5)]
     assert list(map(fate, [*others, pays(api, 5, None), pays(api, 5, None)])) == ["ok"] * 5
-    sql(database, "UPDATE cap_charges SET at = at - 3601")
+    clock.advance(3601)
     assert fate(api.say(repeat, order(payment(6))).json()) == "ok"
     assert api.metric("agent_repeated_calls_total", tool="pay") == 1
 

@@ -11,6 +11,7 @@ from ninefold.store.db.database import Database, parse_url
 from ninefold.store.migrate import migrate
 from tests.support.client import ASYNC, STREAM, Client, at, events_of, eventually, outcomes, problem
 from tests.support.configs import write_config
+from tests.support.crashes import let_leases_expire
 from tests.support.model import Hold, says
 from tests.support.postgres import query, set_read_only
 from tests.support.shop import Shop, refunding
@@ -40,13 +41,13 @@ def test_a_request_whose_opening_commit_loses_its_answer_gets_its_run(api, proxy
 
 
 @pytest.mark.parametrize("headers", [None, {"Idempotency-Key": "once"}])
-def test_if_the_database_then_stays_away_the_503_names_the_run(serve, proxy, model, shop, headers):
-    api = serve(settings=LEASE)
+def test_if_the_database_then_stays_away_the_503_names_the_run(api, proxy, model, shop, clock, headers):
     model.will(refunding())
     proxy.arm("lost_ack", "run_started", then_down=True)
     named = problem(api.start(headers=headers), 503, "database_unavailable")
     proxy.is_down = False
     eventually(lambda: api.is_up("/readyz"))
+    let_leases_expire(api, clock)
     assert (api.settled(named)["run_id"], shop.refunds) == (named["run_id"], ["A1"])
     api.goes_on(named)
 
@@ -72,9 +73,8 @@ def test_after_any_lost_acknowledgement_the_run_is_whole_and_counted_once(serve,
 
 @pytest.mark.parametrize("kind", ["silent", "lost_tail"])
 @pytest.mark.parametrize("entry", ["run_started", "refunded", "run_ended"])
-def test_a_silent_connection_holds_up_only_its_own_run(serve, proxy, model, shop, stack, kind, entry):
+def test_a_silent_connection_holds_up_only_its_own_run(serve, proxy, model, shop, kind, entry):
     api, bystander = serve(settings={"lease_seconds": 4}), Hold()
-    stack.callback(bystander.release)
     model.will(bystander)
     waiting = api.start(headers=ASYNC).json()
     bystander.reached()

@@ -3,7 +3,6 @@
 import json
 import re
 import subprocess
-import threading
 from pathlib import Path
 
 import pytest
@@ -12,7 +11,7 @@ from tests.support.checkout import ROOT
 from tests.support.files import document, image, text
 from tests.support.loopback import Loopback, Raw
 from tests.support.marks import needs
-from tests.support.model import call, calls, chunk, error, says, stream, user
+from tests.support.model import Hold, call, calls, chunk, error, says, stream, user
 from tests.support.shop import Shop, read, refund, refunding
 
 HERE = Path(__file__).parent
@@ -57,12 +56,12 @@ def outline(messages):
 
 
 def test_a_conversation_has_a_call_an_approval_and_a_resumed_stream(serve, model, in_node, stack):
-    shop, may_go_on = Shop(approval="user", summary="Refund {order_id}"), threading.Event()
-    stack.callback((signal := Loopback(lambda _: may_go_on.set() or Raw())).close)
+    shop, may_go_on = Shop(approval="user", summary="Refund {order_id}"), Hold()
+    stack.callback((signal := Loopback(lambda _: may_go_on.release() or Raw())).close)
 
     def slowly():
         yield chunk({"content": "It is on "})
-        may_go_on.wait(30)
+        may_go_on()
         yield chunk({"content": "its way."}, "stop")
 
     step = calls(read(id="aB3dE5fG7"), refund(id="aB3dE5fG7"), content="One moment.")

@@ -99,28 +99,47 @@ def test_a_screen_reader_hears_whole_new_messages_with_their_authors(widget, pag
     assert shown.evaluate("element => element.isConnected")  # Drawn again, it would be read again.
 
 
-def test_the_token_is_renewed_while_it_waits_and_never_used_for_the_next_user(widget, site, page):
-    site.ttl = 2
+@pytest.fixture
+def expire_token(site, page, clock, monkeypatch):
+    """Moves the service's clock and the browser's. The open stream then ends with its next keep-alive."""
+    for module in ("engine.feed", "service.following", "service.subscription"):
+        monkeypatch.setattr(f"ninefold.{module}.IDLE_SECONDS", 0.3)
+
+    def expire():
+        only_run(site.api)  # It has come to rest, so it has no lease to lose.
+        clock.advance(site.ttl)
+        page.clock.set_system_time(clock.now())
+
+    return expire
+
+
+def test_the_token_is_renewed_while_it_waits_and_never_used_for_the_next_user(
+    widget, site, page, expire_token
+):
     api = widget()
     say(page, "Mine")
     shows(page, "Done.")
-    until(page, lambda: site.tokens >= 3)
-    api.staff(only_run(api), "Still there?")
-    shows(page, "Still there?")
+    for text in ("Still there?", "Are you?"):
+        before = site.tokens
+        expire_token()
+        until(page, lambda before=before: site.tokens > before)
+        api.staff(only_run(api), text)
+        shows(page, text)
 
     site.user = "bob"
+    expire_token()
     expect(page.get_by_text("How can we help?")).to_be_visible()
     say(page, "Bob here")
     expect(page.locator(".bubble")).to_have_text(["Bob here", "Done."])
     assert [each["user"] for each in api.read("/conversations")["items"]] == ["bob", "alice"]
 
 
-def test_it_catches_up_after_the_stream_was_cut(widget, site, page):
-    site.ttl = 2  # Each stream then ends soon.
+def test_it_catches_up_after_the_stream_was_cut(widget, page, expire_token):
     api = widget()
     say(page, "Hi")
     shows(page, "Done.")
     page.route("**/events*", lambda route: route.abort())
+    expire_token()
     expect(page.get_by_role("status")).to_have_text("No connection. Trying again…")
     api.staff(only_run(api), "While you were away")
     page.unroute_all(behavior="ignoreErrors")
@@ -144,12 +163,11 @@ def test_feedback_a_new_conversation_and_an_erased_one(widget, page):
     expect(page.locator(".bubble")).to_have_text(["Third", "Done."])
 
 
-def test_it_is_themed_and_translated_and_may_interrupt(widget, site, page, model, stack):
+def test_it_is_themed_and_translated_and_may_interrupt(widget, site, page, model):
     site.script_attributes = 'type="module"'
     site.attributes = """on-busy="interrupt" words='{"send": "Senden", "agent": "Assistentin"}'"""
     widget()
     model.will(hold := Hold())
-    stack.callback(hold.release)
     element = page.locator("ninefold-chat")
     element.evaluate("element => element.style.setProperty('--ninefold-accent', 'rgb(1, 2, 3)')")
     expect(page.get_by_role("button", name="Senden")).to_have_css("background-color", "rgb(1, 2, 3)")
@@ -197,12 +215,12 @@ def test_a_message_typed_before_the_service_has_ever_answered_outlives_a_reload(
     shows(page, "Early", "Done.")
 
 
-def test_after_signing_out_nothing_of_the_user_is_left_on_the_page(widget, site, page):
-    site.ttl = 2
+def test_after_signing_out_nothing_of_the_user_is_left_on_the_page(widget, site, page, expire_token):
     widget()
     say(page, "Mine")
     shows(page, "Done.")
     site.user = None
+    expire_token()
     expect(page.get_by_role("status")).to_have_text("Please sign in to chat.")
     expect(page.locator(".bubble")).to_have_count(0)
 

@@ -1,5 +1,6 @@
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -74,7 +75,7 @@ def test_a_long_retry_after_is_passed_on(api, model):
 
 def test_one_timeout_covers_silence_and_a_trickle(serve, model, stack):
     api, silence, over = serve(provider={"timeout": 0.2, "attempts": 1}), Hold(), threading.Event()
-    stack.callback(silence.release), stack.callback(over.set)
+    stack.callback(over.set)
     never_done = {
         "Silence": silence,
         "Trickle": stream(iter(lambda: None if over.wait(0.02) else b" ", None)),
@@ -87,14 +88,16 @@ def test_one_timeout_covers_silence_and_a_trickle(serve, model, stack):
         patient.goes_on(run)
 
 
-def test_the_deadline_ends_a_model_call_but_lets_a_write_finish(serve, model, shop, stack):
-    api, silence = serve(agent={"deadline": 1}), Hold()
-    stack.callback(silence.release)
-    model.will(silence)
-    problem(api.start(), 504, "deadline_exceeded")
-    shop.during_refund = lambda: time.sleep(1.1)
-    model.will(calls(*refunding()["tool_calls"], read()))
-    run = problem(api.start(), 504, "deadline_exceeded")
+def test_the_deadline_ends_a_model_call_but_lets_a_write_finish(serve, model, shop):
+    api = serve(agent={"deadline": 2})
+    shop.during_refund = paying = Hold({"refunded": 100})
+    model.will(calls(*refunding()["tool_calls"], read()), Hold())
+    with ThreadPoolExecutor() as pool:
+        writing = pool.submit(api.start)
+        paying.reached()
+        problem(api.start(), 504, "deadline_exceeded")  # It began later, so both deadlines have passed.
+        paying.release()
+    run = problem(writing.result(), 504, "deadline_exceeded")
     assert outcomes(run) == ["ok", "not_run"]
     serve().goes_on(run)
 

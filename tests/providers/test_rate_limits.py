@@ -1,10 +1,12 @@
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
+from ninefold.clock import monotonic
 from tests.support.client import ASYNC, at, eventually, problem
+from tests.support.crashes import LONG_LEASE
 from tests.support.loopback import Raw
 from tests.support.marks import on_one_database
 from tests.support.model import error, says
@@ -12,12 +14,19 @@ from tests.support.model import error, says
 pytestmark = on_one_database
 
 SPENT = error(429, x_ratelimit_remaining_tokens_minute=0, x_ratelimit_limit_tokens_minute=500_000)
-MINUTE = 2
 
 
 @pytest.fixture
 def short_minute(monkeypatch):
-    monkeypatch.setattr("ninefold.providers.pauses.MINUTE", MINUTE)
+    monkeypatch.setattr("ninefold.providers.pauses.MINUTE", 2)
+
+
+@pytest.fixture
+def waits_move_the_clock(clock, monkeypatch):
+    async def sleep(seconds):
+        clock.advance(seconds)
+
+    monkeypatch.setattr("ninefold.providers.client.clock", SimpleNamespace(monotonic=monotonic, sleep=sleep))
 
 
 @pytest.mark.parametrize(
@@ -29,15 +38,15 @@ def short_minute(monkeypatch):
         error(429, x_ratelimit_remaining_requests=0),
     ],
 )
-def test_a_run_outlasts_a_limit_by_the_minute(short_minute, api, model, refusal):
+def test_a_run_outlasts_a_limit_by_the_minute(waits_move_the_clock, serve, model, clock, refusal):
     moments = []
 
     def limited(_):
-        moments.append(time.monotonic())
-        return refusal if moments[-1] < moments[0] + MINUTE else says("At last.")
+        moments.append(clock.now())
+        return refusal if moments[-1] < moments[0] + 60 else says("At last.")
 
     model.otherwise = limited
-    assert api.ask()["reply"] == "At last."
+    assert serve(settings=LONG_LEASE).ask()["reply"] == "At last."
 
 
 def test_runs_share_the_wait_and_one_asks_for_all(short_minute, serve, model):

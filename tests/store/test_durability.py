@@ -1,6 +1,7 @@
 """The service's commits outlive a crash of PostgreSQL, whatever `synchronous_commit` was set to."""
 
 from contextlib import nullcontext
+from functools import partial
 
 import pytest
 from sqlalchemy import make_url, text
@@ -17,7 +18,10 @@ from tests.support.service import InThread
 SHOW = text("SELECT current_setting('synchronous_commit')")
 
 
-@pytest.mark.parametrize("through", [nullcontext, pooler], ids=["direct", "pooled"])
+# By default a pooler waits a quarter of a minute before it connects again.
+@pytest.mark.parametrize(
+    "through", [nullcontext, partial(pooler, server_login_retry=0)], ids=["direct", "pooled"]
+)
 def test_a_payment_is_made_once_although_postgresql_crashes_during_it(
     postgres_binaries, model, stack, through
 ):
@@ -32,7 +36,6 @@ def test_a_payment_is_made_once_although_postgresql_crashes_during_it(
     bank.during = lambda _: paying() and None
     server = InThread(config_for(model.url, bank.tools), stack.enter_context(through(cluster.url)))
     stack.callback(server.stop)
-    stack.callback(paying.release)
     api = Client(server.url).tenant("acme")
     query(cluster.url, "CHECKPOINT")
 
@@ -43,9 +46,8 @@ def test_a_payment_is_made_once_although_postgresql_crashes_during_it(
 
     assert query(cluster.url, "SELECT count(*) FROM entries WHERE kind = 'call_started'") == [(1,)]
     paying.release()
-    if through is nullcontext:  # A pooler may wait a quarter of a minute before it connects again.
-        eventually(lambda: api.is_up("/readyz") and api.get(at(run)).is_success)
-        assert (outcomes(api.settled(run)), bank.paid) == (["ok"], [90])
+    eventually(lambda: api.is_up("/readyz") and api.get(at(run)).is_success)
+    assert (outcomes(api.settled(run)), bank.paid) == (["ok"], [90])
 
 
 @pytest.mark.parametrize("through", [nullcontext, pooler], ids=["direct", "pooled"])

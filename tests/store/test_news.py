@@ -4,9 +4,8 @@ from tests.support.databases import on_database
 from tests.support.model import Hold, says
 
 
-def test_only_what_has_grown_or_gone_comes_back(api, model, database, stack):
-    model.will(says("Hi."), hold := Hold())
-    stack.callback(hold.release)
+def test_only_what_has_grown_or_gone_comes_back(api, model, database):
+    model.will(says("Hi."), Hold())
     ended, busy = api.ask(), api.start(headers=ASYNC).json()
     eventually(lambda: len(model.requests) == 2)
     api.say(busy, "More", on_busy="queue")

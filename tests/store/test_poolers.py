@@ -126,13 +126,12 @@ def test_a_burst_on_two_replicas_fills_two_caps_exactly(bank):
 
 
 def test_a_lease_is_renewed_and_passes_on_when_its_replica_dies(
-    spawn, database, postgres_url, model, stack, tmp_path
+    spawn, database, postgres_url, model, tmp_path
 ):
     write_config(tmp_path, model.url)
     dying, other = (spawn(NINEFOLD_DATABASE_URL=database, NINEFOLD_LEASE_SECONDS=2) for _ in range(2))
     api = Client(other.ready().url).tenant("acme")
     model.will(thinking := Hold())
-    stack.callback(thinking.release)
     run = Client(dying.ready().url, api.key).start(headers=ASYNC).json()
     thinking.reached()
     first = query(postgres_url, "SELECT expires_at FROM conversations")

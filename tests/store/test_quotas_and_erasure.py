@@ -14,7 +14,7 @@ from tests.support.shop import Shop, raising, refunding
 
 
 @pytest.mark.parametrize("limit", ["runs_per_minute", "concurrent_runs"])
-def test_a_limit_holds_across_replicas_and_leaves_other_tenants_alone(serve, model, database, limit):
+def test_a_limit_holds_across_replicas_and_leaves_other_tenants_alone(serve, model, clock, limit):
     other = serve()
     replicas = [each.tenant("busy", limits={limit: 3}) for each in (other, serve())]
     model.otherwise = hold = Hold()
@@ -26,7 +26,7 @@ def test_a_limit_holds_across_replicas_and_leaves_other_tenants_alone(serve, mod
     hold.release()
     eventually(lambda: not replicas[0].read("/conversations", status="running")["items"])
     assert replicas[0].start().status_code == (429 if limit == "runs_per_minute" else 201)
-    sql(database, "UPDATE starts SET at = at - 60")
+    clock.advance(60)
     replicas[0].ask()
 
 

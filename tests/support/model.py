@@ -73,18 +73,18 @@ def stream(pieces):
 class Hold:
     """Blocks whoever calls it until the test releases it or ends. Works as a scripted reply and in a tool."""
 
-    SECONDS = 30
     of_this_test: ClassVar[list["Hold"]] = []
 
-    def __init__(self, then=None):
+    def __init__(self, then=None, seconds=120):
         self.then, self._reached, self._released = then, threading.Event(), threading.Event()
         maker = traceback.extract_stack(limit=2)[0]
         self.made_at, self.has_given_up = f"{maker.filename}:{maker.lineno}", False
+        self.seconds = seconds
         self.of_this_test.append(self)
 
     def __call__(self, *_):
         self._reached.set()
-        if not self._released.wait(self.SECONDS):
+        if not self._released.wait(self.seconds):
             self.has_given_up = True
             raise AssertionError("the hold was never released")
         return self.then or says("Done.")

@@ -61,7 +61,6 @@ def test_while_the_log_cannot_be_written_results_are_stored_and_recovery_goes_on
 
     assert outcomes(api.settled(run)) == ["ok"]
     model.will(thinking := Hold())
-    stack.callback(thinking.release)
     orphan = api.start(headers=ASYNC).json()
     thinking.reached()
     sql(postgres_url, "UPDATE conversations SET owner = 'dead', expires_at = 0 WHERE status = 'running'")

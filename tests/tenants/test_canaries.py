@@ -134,7 +134,7 @@ def test_stats_metrics_and_the_list_put_the_two_side_by_side(serve, model):
     assert canary.server.logs("run_finished")[0]["variant"] == "next"
 
 
-def test_a_canarys_write_is_reconciled_by_its_own_tool_and_shares_the_caps(serve, model):
+def test_a_canarys_write_is_reconciled_by_its_own_tool_and_shares_the_caps(serve, model, clock):
     old, new = (
         Bank(reconcile=lambda: False, reconcile_after=0),
         Bank(reconcile=lambda: True, reconcile_after=0),
@@ -143,9 +143,9 @@ def test_a_canarys_write_is_reconciled_by_its_own_tool_and_shares_the_caps(serve
     config = rollout(1, toolsets=["new"]) | {"toolsets": {"new": {"python": as_module(new.tools)}}}
     config["agent"]["toolsets"] = ["shop"]
     caps = {"day": {"amounts": {"pay": "amount"}, "per": ["user"], "max": 100}}
-    api = serve(old.tools, **config, caps=caps, settings={"lease_seconds": 0.8})
+    api = serve(old.tools, **config, caps=caps)
     run = pays(api, 60, note="cut off")
-    eventually(lambda: api.read("/effects", state="happened")["items"])
+    clock.advance_until(lambda: api.read("/effects", state="happened")["items"])
     config["agent"]["canary"]["share"] = 0
     assert fate(serve(old.tools, **config, caps=caps).say(run, order(payment(50))).json()) == "over_cap"
     assert (old.paid, new.paid) == ([], [60])

@@ -1,6 +1,5 @@
 """Names and expiry. `tests/api/test_access.py` has what each role may do."""
 
-import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -39,13 +38,15 @@ def test_a_wrong_field_makes_no_key(api):
 
 
 @on_one_database
-def test_an_expired_key_ends_its_tokens_and_its_streams(api):
+def test_an_expired_key_ends_its_tokens_and_its_streams(api, clock):
     run = api.ask(user="alice")
-    brief = api.with_new_key(expires_at=(datetime.now(UTC) + timedelta(seconds=5)).isoformat())
+    brief = api.with_new_key(expires_at=(datetime.now(UTC) + timedelta(seconds=300)).isoformat())
     minted = brief.post("/tokens", json={"user": "alice", "ttl": 900}).json()
-    assert datetime.fromisoformat(minted["expires_at"]).timestamp() < time.time() + 5
+    assert datetime.fromisoformat(minted["expires_at"]).timestamp() < clock.now() + 300
     clients = brief, api.using(minted["token"])
     followers = [Follower(each, run) for each in clients]
+    clock.advance(299.5)
+    api.say(run)  # With each event, a stream works out how long its credential has left.
     eventually(lambda: all(each.has_ended for each in followers))
     for client in clients:
         eventually(lambda client=client: client.get(at(run)).status_code == 401)

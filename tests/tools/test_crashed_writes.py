@@ -9,7 +9,7 @@ import pytest
 from ninefold import AbortRun, Handoff, ToolError, TransientError, testing
 from ninefold.errors import SetupError
 from tests.support.bank import cap, fate, pays
-from tests.support.client import eventually, outcomes
+from tests.support.client import outcomes
 from tests.support.loopback import Raw
 from tests.support.marks import on_one_database
 from tests.support.model import calls, says
@@ -56,12 +56,12 @@ def test_a_write_whose_client_raises_on_a_504_is_listed_and_blocks_its_tool(bank
 
 
 @on_one_database
-def test_a_crash_is_reconciled_and_hands_off_as_an_unknown_outcome(bank):
+def test_a_crash_is_reconciled_and_hands_off_as_an_unknown_outcome(bank, clock):
     options = {"reconcile": lambda: True, "reconcile_after": 0}
-    api = bank(options, agent={"handoff_on": ["outcome_unknown"]}, settings={"lease_seconds": 2})
+    api = bank(options, agent={"handoff_on": ["outcome_unknown"]})
     run = pays(api, 90, note="crash")
     assert (fate(run), len(api.read("/desk")["items"])) == ("tool_failed", 1)
-    assert eventually(lambda: api.read("/effects", state="happened")["items"])
+    assert clock.advance_until(lambda: api.read("/effects", state="happened")["items"])
 
 
 @on_one_database

@@ -135,14 +135,14 @@ def test_a_body_that_takes_any_field_does_not_take_the_models_key(paying, upstre
 
 
 @on_one_database
-def test_staff_and_reconcile_get_the_key_as_it_was_sent(paying, upstream, tmp_path):
+def test_staff_and_reconcile_get_the_key_as_it_was_sent(paying, upstream, tmp_path, clock):
     (tmp_path / "checks.py").write_text(CHECKS)
     options = {"reconcile": "checks.py:was_paid", "reconcile_after": 0}
     schema = fields(idempotency_key=TEXT | {"format": "uuid"}, cents=NUMBER)
-    api = paying(body(schema), options, settings={"lease_seconds": 2})
+    api = paying(body(schema), options)
     upstream.script.append(Raw(503))
     assert fate(api.ask(order(("pay", {"body": {"cents": 5}})))) == "outcome_unknown"
-    [effect] = eventually(lambda: api.read("/effects", state="happened")["items"])
+    [effect] = clock.advance_until(lambda: api.read("/effects", state="happened")["items"])
     [sent] = [json.loads(each[3]) for each in upstream.seen]  # A key does not make the write one to retry.
     assert (effect["arguments"], (tmp_path / "asked").read_text()) == (
         {"body": sent},
@@ -167,7 +167,7 @@ def test_a_stored_call_with_the_models_key_is_the_same_call_and_is_looked_up_by_
         patch.setattr("ninefold.agents.tool_options._with_hidden_keys", lambda _, tool: tool)
         old = serve([tool(pay)])
     run = old.ask(order(("pay", {"cents": 5, "idempotency_key": "mine"})))
-    api = serve([tool(reconcile=was_paid, reconcile_after=0)(pay)], settings={"lease_seconds": 2})
+    api = serve([tool(reconcile=was_paid, reconcile_after=0)(pay)])
     eventually(lambda: api.read("/effects", state="happened")["items"])
     assert (asked, fate(api.say(run, order(("pay", {"cents": 5}))).json())) == (["mine"], "repeated_call")
 

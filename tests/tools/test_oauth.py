@@ -2,7 +2,6 @@
 
 import base64
 import json
-import time
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import parse_qsl, unquote_plus
 
@@ -108,11 +107,14 @@ def test_the_secret_may_go_in_the_body(connect, vendor):
     assert vendor.fetches == [("/token", [], form)]
 
 
-def test_a_token_is_renewed_before_it_expires_and_used_for_as_long_as_that_fails(connect, vendor):
-    vendor.expires_in = "6"
+@pytest.mark.parametrize(("life", "renewed_after"), [("100", 50), ("3600", 3540)])
+def test_a_token_is_renewed_before_it_expires_and_used_for_as_long_as_that_fails(
+    connect, vendor, clock, life, renewed_after
+):
+    vendor.expires_in = life
     api = connect()
     api.ask()
-    time.sleep(3)
+    clock.advance(renewed_after)
     vendor.script = [lambda: Raw(503)]
     assert [outcomes(api.ask()) for _ in range(3)] == [["ok"]] * 3
     assert (len(vendor.fetches), vendor.refused) == (3, 0)

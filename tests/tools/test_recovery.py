@@ -1,6 +1,5 @@
 import asyncio
 import json
-import time
 import urllib.error
 
 import aiohttp
@@ -10,6 +9,7 @@ import pytest
 
 from ninefold import AbortRun, Context, ToolError, TransientError, testing, tool
 from tests.support.client import at, outcomes, problem
+from tests.support.crashes import LONG_LEASE
 from tests.support.databases import sql
 from tests.support.model import call, calls, says
 from tests.support.shop import REFUND, Shop, raising, read, refund, refunding
@@ -180,8 +180,10 @@ def test_a_write_that_was_cut_off_is_unknown_whatever_it_then_says(sandbox, excu
 @pytest.mark.parametrize(
     ("event", "outcome"), [("cancel", "cancelled"), ("withdrawal", "unknown_tool"), ("deadline", "not_run")]
 )
-def test_a_write_that_has_done_nothing_yet_is_not_retried_past(serve, model, shop, database, event, outcome):
-    api = serve(agent={"deadline": 1 if event == "deadline" else 300})
+def test_a_write_that_has_done_nothing_yet_is_not_retried_past(
+    serve, model, shop, database, clock, event, outcome
+):
+    api = serve(agent={"deadline": 300}, settings=LONG_LEASE)
 
     def turned_away():
         match event:
@@ -190,7 +192,7 @@ def test_a_write_that_has_done_nothing_yet_is_not_retried_past(serve, model, sho
             case "withdrawal":
                 api.tenant("acme", tools=[])
             case "deadline":
-                time.sleep(1)
+                clock.advance(300)
         raise BUSY
 
     shop.during_refund = turned_away

@@ -5,7 +5,6 @@ import json
 import pytest
 
 from tests.support.bank import fate, obeys, order
-from tests.support.client import eventually
 from tests.support.loopback import Raw
 from tests.tools.samples import BILLING, COMMAND
 
@@ -33,12 +32,12 @@ def guarded(serve, model, tmp_path):
     def start(toolset, amount):
         caps = {"refunds": {"amounts": {"refund": amount}, "per": ["user"], "max": 60}}
         config = {"toolsets": {"remote": toolset}, "agent": {"rules": "checks.py"}, "caps": caps}
-        return serve([], settings={"lease_seconds": 2}, **config)
+        return serve([], **config)
 
     return start
 
 
-def passes_every_guard(api, arguments, cut_off):
+def passes_every_guard(api, clock, arguments, cut_off):
     def refund(name, **more):
         return api.ask(order(("refund", arguments(name, **more))), user="alice")
 
@@ -49,12 +48,12 @@ def passes_every_guard(api, arguments, cut_off):
         "frozen",
         "outcome_unknown",
     ]
-    eventually(lambda: api.read("/effects", state="not_happened")["items"])
+    clock.advance_until(lambda: api.read("/effects", state="not_happened")["items"])
     assert [fate(refund(name)) for name in ("A2", "A3")] == ["ok", "over_cap"]
     assert api.replay(first, mode="rules")["steps"][0]["verdict"] == "allowed"
 
 
-def test_an_openapi_tool(guarded, upstream):
+def test_an_openapi_tool(guarded, upstream, clock):
     options = {
         "name": "refund",
         "same_by": ["invoice_id"],
@@ -69,17 +68,17 @@ def test_an_openapi_tool(guarded, upstream):
     upstream.script += [Raw(200, {"status": "fine"}), None]
     notes = iter("abcdef")
     passes_every_guard(
-        api, lambda name: {"invoice_id": name, "body": {"cents": 30, "note": next(notes)}}, "lost"
+        api, clock, lambda name: {"invoice_id": name, "body": {"cents": 30, "note": next(notes)}}, "lost"
     )
     assert [path for _, path, *_ in upstream.seen] == ["/invoices/A1", "/invoices/lost", "/invoices/A2"]
 
 
-def test_an_mcp_tool(guarded, tmp_path):
+def test_an_mcp_tool(guarded, tmp_path, clock):
     options = {"repeat_window": 60, "summary": "Refund {order_id}"}
     options |= {"reconcile": "checks.py:was_order_refunded", "reconcile_after": 0}
     toolset = {"mcp": COMMAND, "operations": ["refund"], "bind": {"tenant_id": "tenant"}}
     passes_every_guard(
-        guarded(toolset | {"tools": {"refund": options}}, 30), lambda name: {"order_id": name}, "fatal"
+        guarded(toolset | {"tools": {"refund": options}}, 30), clock, lambda name: {"order_id": name}, "fatal"
     )
     ledger = (tmp_path / "ledger").read_text().splitlines()
     assert [json.loads(line)[0] for line in ledger] == ["A1", "fatal", "A2"]

@@ -8,7 +8,6 @@ from ninefold.errors import SetupError
 from ninefold.features.webhooks import sender
 from tests.support.client import Client, at, eventually
 from tests.support.configs import write_config
-from tests.support.databases import sql
 from tests.support.loopback import Raw
 from tests.support.marks import on_one_database
 from tests.support.model import Hold, says
@@ -107,12 +106,17 @@ def test_a_secret_is_rotated_without_a_refused_delivery(hooked, receiver):
     assert eventually(lambda: deliveries(api, "failed"))[0]["error"] == "http_401"
 
 
-def test_a_failed_delivery_is_retried_given_up_and_sent_again_by_the_admin(hooked, receiver, monkeypatch):
-    monkeypatch.setattr(sender, "RETRY_SECONDS", (0.05, 0.05))
+def test_a_failed_delivery_is_retried_given_up_and_sent_again_by_the_admin(
+    hooked, receiver, monkeypatch, clock
+):
+    monkeypatch.setattr(sender, "RETRY_SECONDS", (600, 600))
     answers = [Raw(500, "marked"), None, Raw(307, "", {"location": f"{receiver.url}/elsewhere"})]
     receiver.answer = lambda _: answers.pop(0) if answers else Raw(204)
     api = hooked(**ONLY_ENDINGS)
     api.ask()
+    for error in ("http_500", "connection_failed"):
+        eventually(lambda error=error: [each["error"] for each in deliveries(api, "failed")] == [error])
+        clock.advance(1200)
 
     [failed] = eventually(lambda: [each for each in deliveries(api, "failed") if not each["next_try_at"]])
     assert (failed["tries"], failed["error"], len(receiver.requests)) == (3, "http_307", 3)
@@ -141,7 +145,6 @@ def test_the_first_retry_is_due_within_ten_seconds_unless_the_receiver_asks(
 def test_a_receiver_that_hangs_holds_up_no_run_and_no_other_receiver(hooked, receiver, stack):
     stack.callback((stuck := Receiver()).close)
     stuck.answer = hold = Hold(Raw(200))
-    stack.callback(hold.release)
     api = hooked(others={"stuck": stuck.config | {"timeout": 60}})
     for _ in range(20):
         api.ask()
@@ -151,15 +154,12 @@ def test_a_receiver_that_hangs_holds_up_no_run_and_no_other_receiver(hooked, rec
     eventually(lambda: len(stuck.taken) == 60)
 
 
-def test_an_event_outlives_kill_9_in_the_middle_of_its_delivery(
-    spawn, model, receiver, database, tmp_path, stack
-):
+def test_an_event_outlives_kill_9_in_the_middle_of_its_delivery(spawn, model, receiver, database, tmp_path):
     hook = f'[webhooks.backend]\nurl = "{receiver.url}"\nsecret_env = "HOOK_SECRET"\ntimeout = 2'
     write_config(tmp_path, model.url, toolsets=f'{hook}\nevents = ["run.finished"]')
     receiver.answer = hold = Hold(Raw(500))
-    stack.callback(hold.release)
     server = spawn(
-        NINEFOLD_DATABASE_URL=database, NINEFOLD_LEASE_SECONDS=1, HOOK_SECRET=receiver.secret
+        NINEFOLD_DATABASE_URL=database, NINEFOLD_LEASE_SECONDS=2, HOOK_SECRET=receiver.secret
     ).ready()
     Client(server.url).tenant("acme").ask()
     hold.reached()
@@ -170,15 +170,14 @@ def test_an_event_outlives_kill_9_in_the_middle_of_its_delivery(
     assert [headers["webhook-id"] for headers, _ in receiver.requests] == list(receiver.taken) * 2
 
 
-def test_delivered_events_are_tidied_away_and_failed_ones_stay(hooked, receiver, database):
+def test_delivered_events_are_tidied_away_and_failed_ones_stay(hooked, receiver, clock):
     api = hooked(**ONLY_ENDINGS)
     api.ask()
     eventually(lambda: deliveries(api, "delivered"))
     receiver.answer = lambda _: Raw(500)
     api.ask()
     eventually(lambda: deliveries(api, "failed"))
-    sql(database, "UPDATE deliveries SET created_at = created_at - 8 * 86400")
-    hooked()
+    clock.advance(8 * 86400)
     eventually(lambda: not deliveries(api, "delivered"))
     assert len(deliveries(api, "failed")) == 1
 

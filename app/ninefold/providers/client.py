@@ -107,7 +107,7 @@ class HttpProvider:
             else:
                 self.pauses.note_success(limit)
                 return reply
-            await asyncio.sleep(wait)
+            await clock.sleep(wait)
             attempt += 1
 
     def _name_the_address(self, fault: ProviderFault) -> None:
