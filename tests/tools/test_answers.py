@@ -27,7 +27,7 @@ def note(kind, size):
 
 def test_a_body_is_passed_on_if_it_is_readable_and_else_described(serve, model, upstream, tmp_path):
     api = serve([], toolsets={"api": read_and_write(tmp_path) | {"base_url": upstream.url}})
-    large, xml = PDF + bytes(300_000), '<?xml version="1.0" encoding="Shift_JIS"?><a>返金</a>'
+    large = PDF + bytes(300_000)
     table = [
         ("application/pdf", PDF, note("application/pdf", len(PDF))),
         ("Application/PDF; charset=utf-8", large, note("application/pdf", len(large))),
@@ -36,27 +36,29 @@ def test_a_body_is_passed_on_if_it_is_readable_and_else_described(serve, model, 
         ("image/png", PNG, note("image/png", len(PNG))),
         ("text/plain; charset=latin-1", PNG, note("text/plain", len(PNG))),
         ("application/zip", b"PK", note("application/zip", 2)),
-        ("", b"\xff\xd8\xff\xe0" * 9, note("application/octet-stream", 36)),
+        ("", b"\xff\xd8\xff\xe0\x00\x10JFIF", note("application/octet-stream", 10)),
         ("application/octet-stream", "Zoë,5\n".encode(), "Zoë,5\n"),
         (
             "application/xml",
             (dot_net := '<?xml version="1.0" encoding="utf-16"?><a>Paid</a>').encode(),
             dot_net,
         ),
-        ("application/vnd.ms-excel", "Zoë;5".encode("cp1252"), "Zoë;5"),
+        ("application/vnd.ms-excel", "Zoë;5".encode("cp1252"), "Zo\ufffd;5"),
         ("application/pdf", b'{"status":"not ready"}', '{"status":"not ready"}'),
         ("image/svg+xml", b"<svg/>", "<svg/>"),
         ("application/x-ndjson", b"{}\n{}\n", "{}\n{}\n"),
-        ('text/csv; charset="ISO-8859-1"', "Zoë,5 €".encode("cp1252"), "Zoë,5 €"),
+        ('text/csv; charset="Windows-1252"', "Zoë,5 €".encode("cp1252"), "Zoë,5 €"),
         ("text/plain; charset=koi8-r", "возврат".encode("koi8-r"), "возврат"),
         ("text/plain; charset=base64", "Zoë".encode(), "Zoë"),
-        ("text/plain", "Zoë".encode("cp1252"), "Zoë"),
+        ("text/plain; charset=utf8mb4", "Zoë".encode(), "Zoë"),
+        ("text/plain; charset=idna", "Zoë".encode(), "Zoë"),
+        ("application/json", '{"a":"ë"}'.encode("cp1252"), '{"a":"\ufffd"}'),
         ("text/plain", "Zoë paid ".encode() + b"\xff", "Zoë paid \ufffd"),
         ("text/plain", "Zo\ufffd".encode(), "Zo\ufffd"),
-        ("text/csv", "Zoë,5".encode("utf-16"), "Zoë,5"),
-        ("application/json", '{"a":"ë"}'.encode("utf-16-le"), '{"a":"ë"}'),
+        ("text/csv; charset=utf-16", "Zoë,5".encode("utf-16"), "Zoë,5"),
+        ("application/json", '{"a":"ë"}'.encode("utf-16-le"), note("application/json", 18)),
         ("application/json", '{"a":"ë"}'.encode("utf-8-sig"), '{"a":"ë"}'),
-        ("application/xml", xml.encode("shift_jis"), xml),
+        ("application/json; charset=latin-1", '{"a":1}'.encode("utf-8-sig"), '{"a":1}'),
     ]
     for kind, body, told in table:
         upstream.script = [Raw(200, body, {"content-type": kind})]

@@ -10,7 +10,7 @@ from mcp import types
 from ninefold.domain.jsontext import as_object, dump, parse
 from ninefold.tools.encoding import as_text, encode
 from ninefold.tools.executor import RemoteError
-from ninefold.tools.remote.media import described, readable
+from ninefold.tools.remote.media import text_or_note
 from ninefold.tools.remote.statuses import beginning
 from ninefold.tools.results import InParts, error_code, fits
 
@@ -57,8 +57,7 @@ def _text(block: types.ContentBlock) -> str:
         data = base64.b64decode(part.blob if isinstance(part, types.BlobResourceContents) else part.data)
     except ValueError:
         return "(content that is not valid base64)"
-    text = readable(data, part.mime_type)
-    return described(data, part.mime_type) if text is None else text
+    return text_or_note(data, part.mime_type)
 
 
 def _address(uri: str) -> str:

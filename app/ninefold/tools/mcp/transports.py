@@ -16,7 +16,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from ninefold.domain.jsontext import as_object, parse, unquote_numbers
 from ninefold.outbound import proxy_for, proxy_variables, without_query
-from ninefold.tools.remote.media import described, readable
+from ninefold.tools.remote.media import text_or_note
 from ninefold.tools.remote.oauth import AccessTokens
 from ninefold.tools.remote.statuses import asked_wait
 
@@ -35,9 +35,8 @@ class ErrorStatus(httpx2.RequestError):
     def __init__(self, response: httpx2.Response) -> None:
         request, status = response.request, response.status_code
         super().__init__(f"the server answered {status}", request=request)
-        body, label = response.content, response.headers.get("content-type")
         self.status, self.wait = status, asked_wait(response.headers)
-        self.text = described(body, label) if (text := readable(body, label)) is None else text
+        self.text = text_or_note(response.content, response.headers.get("content-type"))
         # The protocol says 404 for a session that is gone. Many servers say 400.
         self.session_lost = "mcp-session-id" in request.headers and (
             status == 404 or (status == 400 and "session" in self.text.lower())

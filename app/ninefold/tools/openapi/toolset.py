@@ -20,7 +20,7 @@ from ninefold.tools.openapi.operations import Operation
 from ninefold.tools.openapi.servers import Servers
 from ninefold.tools.remote.exchange import Answer, exchange
 from ninefold.tools.remote.identity import Identity, ReadSecret
-from ninefold.tools.remote.media import is_json, media_type
+from ninefold.tools.remote.media import decoded, is_json, media_type, text_or_note
 from ninefold.tools.remote.notices import Notice, RemoteTool, as_key, hint_notices
 from ninefold.tools.remote.schemas import Unsupported
 from ninefold.tools.remote.statuses import asked_wait, from_status
@@ -127,17 +127,15 @@ class _Api:
 
 
 def _result(answer: Answer) -> Result | str:
-    text = answer.text
+    body, content_type = answer.body, answer.headers.get("content-type")
     if not 200 <= answer.status < 300:
-        return from_status(
-            answer.status, answer.description if text is None else text, asked_wait(answer.headers)
-        )
-    claims_json = is_json(media_type(answer.headers.get("content-type"), answer.body))
-    if text is None and not claims_json:
-        return answer.description
-    if len(answer.body) > MAX_RESULT_BYTES:
+        said = text_or_note(body, content_type, answer.size)
+        return from_status(answer.status, said, asked_wait(answer.headers))
+    if (text := decoded(body, content_type)) is None:
+        return text_or_note(body, content_type, answer.size)
+    if len(body) > MAX_RESULT_BYTES:
         # Only the body's beginning was read. Decoding may shorten it, and it must still count as too large.
-        return (text or "").ljust(len(answer.body), ".")
-    if claims_json and (text is None or text.strip()):
-        json.loads((text or "").removeprefix("\ufeff"))
-    return text or ""
+        return text.ljust(len(body), ".")
+    if is_json(media_type(content_type)) and text.strip():
+        json.loads(text.removeprefix("\ufeff"))  # The executor turns its error into `malformed_response`.
+    return text

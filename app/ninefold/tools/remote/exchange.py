@@ -6,7 +6,6 @@ import httpx
 
 from ninefold.outbound import NETWORK_FAULTS, NEVER_SENT, UnusableProxy
 from ninefold.tools.authoring import TransientError
-from ninefold.tools.remote.media import described, readable
 from ninefold.tools.results import MAX_RESULT_BYTES
 
 _MOST_COUNTED = 10_000_000  # bytes that are read only to learn their number
@@ -18,14 +17,6 @@ class Answer:
     headers: httpx.Headers
     body: bytes  # If it is over MAX_RESULT_BYTES, it may be only the beginning.
     size: str
-
-    @property
-    def text(self) -> str | None:
-        return readable(self.body, self.headers.get("content-type"))
-
-    @property
-    def description(self) -> str:
-        return described(self.body, self.headers.get("content-type"), self.size)
 
 
 async def exchange(transport: httpx.AsyncBaseTransport, request: httpx.Request) -> Answer:
