@@ -161,3 +161,18 @@ def test_was_carries_a_tools_window_cap_rule_and_unknown_outcome(bank):
 
     bank({"name": "send", "was": ["pay"], "reconcile": lambda: True, "reconcile_after": 0})
     eventually(lambda: not new.read("/effects")["items"])
+
+
+@on_one_database
+def test_a_withdrawn_write_points_the_model_to_a_tool_that_is_granted_under_its_old_name(serve, model):
+    bank = Bank()
+    renamed = {"python": as_module(bank.tools), "tools": {"look_up": {"name": "find", "was": ["look_up"]}}}
+    api = serve([], toolsets={"bank": renamed})
+
+    def withdraw_and_obey(request):
+        api.tenant("acme", tools=["look_up"])
+        return obeys(request)
+
+    model.will(withdraw_and_obey)
+    assert (fate(pays(api, 5)), bank.paid) == ("unknown_tool", [])
+    assert "Use one of: find." in model.sent[-1]["content"]

@@ -73,7 +73,7 @@ class EarlierCalls:
 class NewCall:
     calls: EarlierCalls
     tool: Tool
-    names: Collection[str]  # The tool's name, and those that it may have had before.
+    names: set[str]  # The tool's name, and those that it may have had before a deploy.
     sent: Json
     arguments: Arguments
 

@@ -10,7 +10,7 @@ from ninefold.tools.results import HANDED_OFF
 _OF_UNKNOWN: dict[State, Fate] = {"unknown": "may_have_run", "happened": "done", "not_happened": "no_effect"}
 
 
-def fate_of(start: CallStarted | None, result: CallResult | None, resolution: State = "unknown") -> Fate:
+def fate_of(start: CallStarted | None, result: CallResult | None, resolution: State) -> Fate:
     """`resolution` is what has since been found out, if the call was cut off."""
     if result is None:
         return "under_way" if start else "waiting"

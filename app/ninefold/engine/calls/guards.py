@@ -8,13 +8,10 @@ it go on. They run in the order of `GUARDS`. What they need from the database is
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ninefold.domain.conversation import Conversation
-from ninefold.domain.messages import Call
 from ninefold.domain.state import ConversationState
-from ninefold.engine.calls.earlier_calls import EarlierCalls, NewCall, repeated_call
+from ninefold.engine.calls.earlier_calls import NewCall, repeated_call
 from ninefold.loop.repeats import find_repetition
 from ninefold.store.runs.write_permissions import WritePermissions
-from ninefold.tools.definition import Arguments, Tool
 from ninefold.tools.results import Result, failure
 
 UNREAD_MESSAGE = failure(
@@ -28,14 +25,10 @@ _NOBODY_ASKED = failure(
 
 @dataclass(frozen=True)
 class ValidCall:
-    conversation: Conversation
+    new: NewCall
     state: ConversationState
-    call: Call
-    tool: Tool
-    arguments: Arguments
+    agent: str
     offered: list[str]  # The tools that its step saw.
-    names: set[str]  # The tool's name, and those that it may have had before a deploy.
-    earlier: EarlierCalls
     permissions: WritePermissions | None  # They are read afresh for each write. A read has none.
 
 
@@ -47,32 +40,32 @@ def unknown_tool(offered: list[str]) -> Result:
 def _tenant_still_has_the_tool(valid: ValidCall) -> Result | None:
     if valid.permissions is None:
         return None
-    tenant = valid.permissions.tenant
-    if not tenant.has_agent(valid.conversation.agent):
+    tenant, tools = valid.permissions.tenant, valid.new.calls.tools
+    if not tenant.has_agent(valid.agent):
         return unknown_tool([])
-    return (
-        None
-        if valid.tool.is_granted_to(tenant)
-        else unknown_tool(list(filter(tenant.has_tool, valid.offered)))
+    if valid.new.tool.is_granted_to(tenant):
+        return None
+    # The service's own tools, such as the router, need no grant.
+    return unknown_tool(
+        [name for name in valid.offered if name not in tools or tools[name].is_granted_to(tenant)]
     )
 
 
 def _no_outcome_is_unknown(valid: ValidCall) -> Result | None:
-    if valid.permissions and valid.names & valid.permissions.blocked:
+    if valid.permissions and valid.new.names & valid.permissions.blocked:
         message = "Not run: an earlier call may have taken effect. Say that staff must check it first."
         return failure("outcome_unknown", message)
     return None
 
 
 def _is_no_repeat(valid: ValidCall) -> Result | None:
-    tool, freed = valid.tool, valid.permissions.freed if valid.permissions else ()
-    new = NewCall(valid.earlier, tool, valid.names, valid.call.arguments or {}, valid.arguments)
-    repetition = find_repetition(valid.state, new, tool.repeat, is_read=tool.is_read, freed=freed)
+    tool, freed = valid.new.tool, valid.permissions.freed if valid.permissions else ()
+    repetition = find_repetition(valid.state, valid.new, tool.repeat, is_read=tool.is_read, freed=freed)
     return repeated_call(repetition, tool, valid.state.refused) if repetition else None
 
 
 def _somebody_asked_for_it(valid: ValidCall) -> Result | None:
-    return _NOBODY_ASKED if valid.state.run.start.reads_only and not valid.tool.is_read else None
+    return _NOBODY_ASKED if valid.state.run.start.reads_only and not valid.new.tool.is_read else None
 
 
 GUARDS: tuple[Callable[[ValidCall], Result | None], ...] = (

@@ -10,15 +10,17 @@ a deploy may have raised the bar. A write's caps are decided last, in the commit
 """
 
 import copy
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Self
 
 from ninefold.agents.agent import TenantAgent
 from ninefold.agents.renames import may_be_renamed
 from ninefold.domain.entries import CallStarted
 from ninefold.domain.jsontext import Json
 from ninefold.domain.messages import Call
-from ninefold.domain.runs import StepState, call_key
+from ninefold.domain.runs import Approval, StepState, call_key
 from ninefold.engine.calls.approvals import (
     Need,
     needs_of_caps,
@@ -28,12 +30,11 @@ from ninefold.engine.calls.approvals import (
     unless_approved,
 )
 from ninefold.engine.calls.charges import Charges, Excess
-from ninefold.engine.calls.earlier_calls import EarlierCalls
+from ninefold.engine.calls.earlier_calls import EarlierCalls, NewCall
 from ninefold.engine.calls.earlier_turns import load_for_guards, load_whole_log
 from ninefold.engine.calls.guards import UNREAD_MESSAGE, ValidCall, run_guards, unknown_tool
 from ninefold.engine.calls.rules import RuleCheck, Ruling, denial, resolutions_of
 from ninefold.engine.leased_run import LeasedRun
-from ninefold.store.runs.caps import Overruns
 from ninefold.telemetry.secrets import Redactor, named_like_secrets
 from ninefold.tools.authoring import Context, Handoff, ToolError
 from ninefold.tools.definition import Arguments, InvalidParams, Tool
@@ -51,6 +52,15 @@ class Prepared:
     rulings: list[Ruling] = field(default_factory=list)
     charges: Charges | None = None  # Only a write with a cap or a repeat window has them.
     excess: Excess = field(default_factory=Excess)
+
+    @property
+    def label(self) -> str | None:
+        return self.tool.call_label(self.arguments) if self.tool and self.arguments else None
+
+    def with_excess(self, excess: Excess, needs: list[Need], approvals: Sequence[Approval]) -> Self:
+        """Nobody is asked about a call that a cap or a repeat window denies."""
+        need = None if excess.result else next_need(needs + needs_of_caps(excess), approvals)
+        return replace(self, result=excess.result, need=need, excess=excess)
 
 
 class Preparation:
@@ -118,13 +128,6 @@ class Preparation:
             return replace(prepared, in_doubt=True)
         return replace(prepared, result=unknown_outcome(), need=None)
 
-    def after_overruns(self, prepared: Prepared, overruns: Overruns) -> Prepared:
-        """What becomes of a write whose charges did not fit when its start was to be committed."""
-        assert prepared.charges
-        excess = prepared.charges.excess(overruns)
-        need = None if excess.result else next_need(needs_of_caps(excess), [])
-        return replace(prepared, result=excess.result, need=need, excess=excess)
-
     async def before_retry(
         self, call: Call, tool: Tool, arguments: Arguments, in_doubt: bool
     ) -> Result | None:
@@ -149,7 +152,7 @@ class Preparation:
         if isinstance(arguments, Result):
             return Prepared(call, tool, result=arguments)
         valid = await self._valid(call, tool, arguments)
-        prepared = Prepared(call, tool, arguments, charges=self._charges(valid))
+        prepared = Prepared(call, tool, arguments, charges=self._charges(call, valid))
         if answer := run_guards(valid):
             # An unknown outcome blocks its whole tool, but that very write is first of all a repeat.
             is_repeat = answer.outcome == "outcome_unknown" and (await self._preview(prepared)).is_repeat
@@ -186,17 +189,8 @@ class Preparation:
         if not tool.is_read:
             reading = partial(leased.resources.write_permissions.of, leased.conversation)
             permissions = await leased.retry_while_database_is_down(reading)
-        return ValidCall(
-            leased.conversation,
-            leased.state,
-            call,
-            tool,
-            arguments,
-            self._offered,
-            names,
-            self._earlier,
-            permissions,
-        )
+        new = NewCall(self._earlier, tool, names, call.arguments or {}, arguments)
+        return ValidCall(new, leased.state, leased.conversation.agent, self._offered, permissions)
 
     async def _names_of(self, tool: Tool) -> set[str]:
         """The tool's name, and those that it may have had before a deploy renamed it."""
@@ -212,13 +206,13 @@ class Preparation:
                     names.add(name)
         return names.difference(tool.options.was_not)
 
-    def _charges(self, valid: ValidCall) -> Charges | None:
+    def _charges(self, call: Call, valid: ValidCall) -> Charges | None:
         """A write that is started again after a crash has been charged already."""
-        call, tool, caps = valid.call, valid.tool, self._agent.caps.get(valid.tool.name, {})
+        tool, caps = valid.new.tool, self._agent.caps.get(valid.new.tool.name, {})
         window = tool.repeat_window_for(self._leased.conversation.user)
         if not (valid.permissions and (caps or window)) or self.started_write(call):
             return None
-        charges = Charges(tool, call.arguments or {}, valid.arguments, self.context(call, tool))
+        charges = Charges(tool, valid.new.sent, valid.new.arguments, self.context(call, tool))
         approved = [cap for each in self._step.approvals_of(call.position) for cap in each.request.caps]
         for name, cap in caps.items():
             charges.add_cap(name, cap, valid.permissions.tenant, approved)
@@ -242,9 +236,7 @@ class Preparation:
             return replace(prepared, result=self._broken(tool, error))
         if not next_need(needs, approvals) and (not prepared.charges or prepared.charges.are_decidable):
             return prepared
-        excess = await self._preview(prepared)
-        need = None if excess.result else next_need(needs + needs_of_caps(excess), approvals)
-        return replace(prepared, result=excess.result, need=need, excess=excess)
+        return prepared.with_excess(await self._preview(prepared), needs, approvals)
 
     def _broken(self, tool: Tool, error: BaseException) -> Result:
         if isinstance(error, Handoff):

@@ -6,12 +6,12 @@ the write is tried again, later each time, for a day. After a few tries, staff a
 """
 
 import asyncio
-import contextlib
 
 from ninefold import clock
 from ninefold.backoff import backoff
 from ninefold.domain.entries import CallResult
 from ninefold.domain.runs import FinishedCall
+from ninefold.engine.calls.earlier_calls import validated
 from ninefold.engine.chores import cancel_all, spawn
 from ninefold.engine.observe.instrumentation import ReconcileVerdict
 from ninefold.engine.resources import Resources
@@ -133,10 +133,8 @@ async def _ask(tool: Tool, arguments: Arguments, context: Context) -> bool | Non
 
 def _arguments_of(call: FinishedCall, write: UnknownOutcome, tool: Tool) -> Arguments:
     """The arguments that the write ran with. The stored ones hold the defaults of that day."""
-    valid = []
-    for form in (write.arguments, call.call.arguments or {}):
-        with contextlib.suppress(Exception):
-            valid.append(tool.check(form, with_patterns=False))
+    forms = (write.arguments, call.call.arguments or {})
+    valid = [each for form in forms if (each := validated(tool, form))]
     if not valid:
         raise ValueError("the tool has changed, and no longer takes this write's arguments")
     found = next((each for each in valid if each.fingerprint == call.result.fingerprint), valid[0])

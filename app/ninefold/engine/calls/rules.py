@@ -77,10 +77,8 @@ class RuleCheck:
     def _history(self, rule: Rule) -> History:
         calls = []
         for earlier in self.earlier:
-            tool, text = (
-                tool_named(self.tools, earlier.tool),
-                plain_text(earlier.result.message.get("content")),
-            )
+            tool = tool_named(self.tools, earlier.tool)
+            text = plain_text(earlier.result.message.get("content"))
             if (fate := self._fate(earlier, tool, text)) in ("done", "fell_back", "may_have_run"):
                 name = rule.names.get(tool.name, tool.name) if tool else earlier.tool
                 result = None if earlier.result.ran == "unknown" else _parsed(text)

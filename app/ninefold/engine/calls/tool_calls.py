@@ -65,7 +65,7 @@ class ToolCalls:
             arguments=prepared.arguments.shown,
             fingerprint=prepared.arguments.fingerprint,
             approver=need.approver,
-            call_label=self._call_label(prepared),
+            call_label=prepared.label,
             reason=need.reason,
             caps=need.caps,
             expires_at=clock.now() + self.leased.resources.approval_seconds,
@@ -78,7 +78,8 @@ class ToolCalls:
         # One that is in doubt began before any message that now waits, and its next attempt may settle it.
         read = None if prepared.in_doubt else self.preparation.messages_read(prepared.call)
         if overruns := await self.leased.commit_write_start(self._start(prepared), read, charges):
-            prepared = self.preparation.after_overruns(prepared, overruns)
+            assert prepared.charges
+            prepared = prepared.with_excess(prepared.charges.excess(overruns), [], [])
         if prepared.need:
             await self._ask_approval(prepared, prepared.need)
         elif prepared.result:
@@ -116,13 +117,10 @@ class ToolCalls:
             tool=tool.name,
             effect=tool.options.effect,
             public=tool.options.public,
-            call_label=self._call_label(prepared),
+            call_label=prepared.label,
             fingerprint=None if tool.is_read else arguments.fingerprint,
             arguments=None if tool.is_read else arguments.shown,
         )
-
-    def _call_label(self, prepared: Prepared) -> str | None:
-        return prepared.tool.call_label(prepared.arguments) if prepared.tool and prepared.arguments else None
 
     async def _execute(self, prepared: Prepared) -> tuple[Result, float]:
         call, tool, arguments = prepared.call, prepared.tool, prepared.arguments
@@ -155,6 +153,7 @@ class ToolCalls:
         call, tool = prepared.call, prepared.tool
         ran_with = prepared.arguments if result.ran else None
         content = self.preparation.redacted(tool, result.content)
+        has_started = call.position in self.leased.run.steps[-1].starts
         entry = CallResult(
             *self.leased.stamp(),
             dump(result_message(call, content)),
@@ -171,9 +170,7 @@ class ToolCalls:
             public=bool(tool and tool.options.public and result.outcome != "repeated_call"),
             group=ran_with.values["group"] if ran_with and call.name == ROUTER else None,
             remembered=self._newly_remembered(result),
-            call_label=None
-            if call.position in self.leased.run.steps[-1].starts
-            else self._call_label(prepared),
+            call_label=None if has_started else prepared.label,
             rules={each.rule.name: each.verdict for each in prepared.rulings} or None,
             over_caps=prepared.excess.denying,
             handoff=result.handoff and self.leased.resources.redact(result.handoff),
