@@ -107,6 +107,7 @@ def test_a_bad_configuration_names_its_key_and_stores_nothing(load, tmp_path, co
         (TOOLS.replace('"""Refunds."""', "pass"), "tool refund: needs a docstring"),
         (TOOLS.replace("@tool", ""), "no function marked with @tool"),
         (TOOLS + "1 / 0", r"ZeroDivisionError.*shop_tools.py, line 7"),
+        (TOOLS + 'tool("read")', r"takes its options by name.*shop_tools.py, line 7"),
     ],
 )
 def test_bad_tools_stop_the_start(load, tools, cause):

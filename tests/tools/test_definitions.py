@@ -18,6 +18,10 @@ from ninefold.tools.python.toolset import python_tool
 from ninefold.tools.results import returned
 
 
+def as_tool(function):
+    return python_tool(function, "shop", function.__name__, function.__name__)
+
+
 class Speed(enum.Enum):
     SLOW = "slow"
     FAST = "fast"
@@ -55,7 +59,7 @@ GOOD = {"lines": [{"sku": "K1", "size": {"grams": 5}}], "day": "2026-10-05"}
 
 
 def test_the_signature_is_the_schema():
-    schema = python_tool(ship, "shop").parameters
+    schema = as_tool(ship).parameters
     assert list(schema["properties"]) == ["lines", "day", "speed", "kind", "schema"]
     assert schema["required"] == ["lines", "day"]
     assert schema["properties"]["day"] == {"type": "string", "format": "date", "description": "When"}
@@ -66,7 +70,7 @@ def test_the_signature_is_the_schema():
 
 
 def test_the_tool_gets_typed_values_with_defaults():
-    loaded = python_tool(ship, "shop")
+    loaded = as_tool(ship)
     got = asyncio.run(loaded.invoke(Context("acme"), loaded.check(GOOD).values))
     assert got == ("acme", [Line(sku="K1", size=Size(5))], date(2026, 10, 5), Speed.SLOW, 1)
 
@@ -89,7 +93,7 @@ def test_the_tool_gets_typed_values_with_defaults():
 )
 def test_validation_is_strict_at_every_depth(change, field):
     with pytest.raises(InvalidParams) as raised:
-        python_tool(ship, "shop").check(GOOD | change)
+        as_tool(ship).check(GOOD | change)
     assert [fault.split(":")[0] for fault in raised.value.args] == [field]
 
 
@@ -100,7 +104,7 @@ def test_spellings_of_one_value_are_one_call():
 
     def mark(**given):
         base = {"amount": "10.00", "tags": ["a", "b"], "when": "2026-01-01T12:00:00Z"}
-        return python_tool(pay, "shop").check(base | given).fingerprint
+        return as_tool(pay).check(base | given).fingerprint
 
     same = [
         {"amount": 10},
@@ -121,7 +125,7 @@ def test_a_recursive_schema_keeps_its_references():
     def walk(tree: Node):
         """Walks."""
 
-    loaded = python_tool(walk, "shop")
+    loaded = as_tool(walk)
     assert "Node" in loaded.parameters["$defs"]
     with pytest.raises(InvalidParams, match=r"tree\.children\.0\.x"):
         loaded.check({"tree": {"children": [{"x": 1}]}})
@@ -154,7 +158,7 @@ def yielding():
 )
 def test_a_bad_definition_names_the_tool_and_the_cause(function, options, cause):
     with pytest.raises(SetupError, match=f"tool {function.__name__}: .*{cause}"):
-        python_tool(tool(**options)(function), "shop")
+        as_tool(tool(**options)(function))
 
 
 @pytest.mark.parametrize(
@@ -182,7 +186,7 @@ def test_what_strict_pydantic_would_let_through_is_refused():
     def book(day: date | None = None, at: list[datetime] = (), seats: Literal[1, 2] = 1):
         """Books."""
 
-    booking = python_tool(book, "shop")
+    booking = as_tool(book)
     booking.check({"day": "2026-10-05", "at": ["2026-10-05T10:00:00Z"], "seats": 2})
     for field, value in [("day", "0"), ("at", ["12345"]), ("seats", True)]:
         with pytest.raises(InvalidParams, match=field):
@@ -199,7 +203,7 @@ def test_calls_that_differ_only_in_an_excluded_or_secret_field_are_different_cal
         """Pays."""
 
     cards = [{}, {"note": "a"}, {"pin": "1"}]
-    assert len({python_tool(pay, "shop").check({"card": card}).fingerprint for card in cards}) == 3
+    assert len({as_tool(pay).check({"card": card}).fingerprint for card in cards}) == 3
 
 
 @pytest.mark.parametrize(
@@ -217,4 +221,4 @@ def test_an_unusable_annotation_names_the_tool(annotation, cause):
         """Does it."""
 
     with pytest.raises(SetupError, match=f"my_tool.*{cause}"):
-        python_tool(my_tool, "shop")
+        as_tool(my_tool)

@@ -104,10 +104,9 @@ def _refuse_if_only_imported(
     others = (each for each in list(sys.modules.values()) if type(each) is ModuleType and each is not module)
     elsewhere = {id(value) for other in others for value in list(vars(other).values())}
     variables = list(_variables(module).values())
-    for each in (
-        each for each in brought if not each.needs_object and id(variables[each.variable]) in elsewhere
-    ):
-        raise SetupError(f"{key}: tool {each.place}: {_ONLY_IMPORTED}")
+    for each in brought:
+        if not each.needs_object and id(variables[each.variable]) in elsewhere:
+            raise SetupError(f"{key}: tool {each.place}: {_ONLY_IMPORTED}")
 
 
 def _variables(module: ModuleType) -> dict[str, Any]:
@@ -143,7 +142,7 @@ class _Search:
                 found.append((held, mark))
             if id(held.value) not in seen and held.depth < _DEEPEST:
                 seen[id(held.value)] = held.value  # It is kept, so that its id is not given to another.
-                with suppress(Exception):  # It is data that cannot be read. The record misses a lost mark.
+                with suppress(Exception):  # The data cannot be read. A mark in it is reported as lost.
                     queue.extend(each for each in self._inside(held) if type(each.value) not in _PLAIN)
         return found
 

@@ -1,6 +1,6 @@
 """How `@tool`, `@rule` and `@lifespan` leave their mark: on the function, and in the file being imported.
 
-The file's record is how a marked function is missed if no name in the file leads to it any more.
+The file records each marked function, so that the start can report those that cannot be reached.
 """
 
 import inspect
@@ -39,7 +39,7 @@ def mark(marked: Any, kind: str, value: Mark) -> Any:
     if frame and frame.f_globals.get("__name__") != "__main__":
         record = record_of(frame.f_globals)
         is_its_own = all(mark_of(layer, kind) is not earlier for layer in layers_of(function)[1:])
-        if kind != TOOL or earlier == value or not is_its_own:  # Else a first tool is lost, and is missed.
+        if kind != TOOL or earlier == value or not is_its_own:  # Else the first tool is reported lost.
             record[:] = [each for each in record if each[1] is not earlier]
         record.append((kind, value, f"{name_of(function) or '(unnamed)'} (line {frame.f_lineno})"))
     return marked

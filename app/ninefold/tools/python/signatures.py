@@ -78,9 +78,11 @@ class Signature:
         return self._model.model_validate_json(dump(given), strict=True, extra="forbid")
 
     def _keeping_digits(self, given: Json, long_numbers: list[LongNumber]) -> Any:
-        """Pydantic reads a JSON number through a float, but a string exactly. So each long number that is
-        bound for a Decimal becomes a string. To find those, it is first tried with a list in its place.
-        Where even a list is taken, the type is `Any`, which would get a float that nobody asked for."""
+        """Pydantic reads a JSON number through a float, but a string exactly.
+
+        So each long number for a Decimal becomes a string. To find those, a list is first tried in its place.
+        Where even a list is taken, the type is `Any`, which would get a float that nobody asked for.
+        """
         numbers = {str(id(each)): each for each in long_numbers}
         faults: list[Any] = []
         try:

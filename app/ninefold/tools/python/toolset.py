@@ -14,7 +14,7 @@ from pydantic_core import SchemaError
 
 from ninefold.errors import SetupError, name_fields
 from ninefold.tools.definition import Options, Tool
-from ninefold.tools.python.callables import description_of, layers_of, name_of
+from ninefold.tools.python.callables import description_of, layers_of
 from ninefold.tools.python.discovery import Marked, find_marked
 from ninefold.tools.python.importing import imported_toolset
 from ninefold.tools.python.lifespans import find_lifespan
@@ -67,7 +67,7 @@ def import_source(key: str, source: str, folder: Path, stack: ExitStack) -> Modu
             each
             for each in traceback.extract_tb(error.__traceback__)
             if not re.search("importlib|contextlib", each.filename)
-            and Path(each.filename).parent != Path(__file__).parent
+            and not Path(each.filename).is_relative_to(Path(__file__).parents[1])
         ]
         place = f" ({theirs[-1].filename}, line {theirs[-1].lineno})" if theirs else ""
         raise SetupError(
@@ -83,8 +83,8 @@ def _require_inner_guards(function: Callable[..., Any]) -> None:
             raise TypeError(f"it wraps a tool that has {guard}; give it {guard} too, which may be None")
 
 
-def python_tool(function: Callable[..., Any], toolset: str, name: str = "", place: str = "") -> Tool:
-    name, options = name or name_of(function) or "", dict(mark_of(function, TOOL) or {})
+def python_tool(function: Callable[..., Any], toolset: str, name: str, place: str) -> Tool:
+    options = dict(mark_of(function, TOOL) or {})
     fallback = options.pop("fallback", None)
     rule = options.pop("approval") if callable(options.get("approval")) else None
     reconcile = options.pop("reconcile") if callable(options.get("reconcile")) else None
@@ -112,5 +112,5 @@ def python_tool(function: Callable[..., Any], toolset: str, name: str = "", plac
         reason = f"a type or pattern cannot be used: {str(error).splitlines()[-1].strip()}"
     except Exception as error:  # evaluating an annotation can raise anything
         reason = str(error).split(". Set `", 1)[0].partition("\n")[0]
-    held = "" if place in ("", name) else f" (the file holds it as {place})"
+    held = "" if place == name else f" (the file holds it as {place})"
     raise SetupError(f"toolsets.{toolset}: tool {name}: {reason}{held}")
