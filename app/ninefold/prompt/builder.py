@@ -1,18 +1,22 @@
 """Builds the request for a conversation's next step. Runs, replay and `ninefold doctor` all use it."""
 
+import hashlib
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ninefold.domain.entries import Recipient, Step, StepRequest
-from ninefold.domain.jsontext import Json
+from ninefold.domain.jsontext import Json, dump
 from ninefold.domain.state import ConversationState
 from ninefold.domain.tool_choice import ToolChoice
 from ninefold.prompt.attachments import Shown, shown_attachments
 from ninefold.prompt.outgoing import REPAIR_VERSION, OutgoingCopy
 from ninefold.prompt.preface import Lines, listed_writes, preface, usable_summary
-from ninefold.prompt.snapshot import RequestHash, Snapshot, request_body
-from ninefold.prompt.template import Values
+from ninefold.prompt.snapshot import Snapshot
+from ninefold.prompt.template import Values, fill
 from ninefold.prompt.trimming import Cut
+
+# Stored steps are rebuilt with this text, so it must never change.
+_ABOUT_OUTPUT = "Your final answer must be JSON of this schema, with no other text:"
 
 
 @dataclass(frozen=True)
@@ -47,13 +51,19 @@ class _Contents(NamedTuple):
 class _Draft:
     contents: _Contents
     copy: OutgoingCopy
-    hashes: dict[str, RequestHash] = field(default_factory=dict)  # By the request's opening.
+    # By the request's opening: the hash so far, and how many messages are in it.
+    hashes: dict[str, tuple["hashlib._Hash", int]] = field(default_factory=dict)
     trimmed: int | None = None  # How many messages before the trim no summary speaks for.
 
     def hash_of(self, opening: str, messages: list[str]) -> str:
-        if opening not in self.hashes:
-            self.hashes[opening] = RequestHash(opening)
-        return self.hashes[opening].of(messages)
+        """The messages only grow, and each is read once. So a log's steps are hashed in linear time."""
+        running, count = self.hashes.get(opening) or (hashlib.sha256(opening.encode()), 0)
+        if new := messages[count:]:
+            running.update(",".join(["", *new] if count else new).encode())
+        self.hashes[opening] = running, count + len(new)
+        whole = running.copy()
+        whole.update(b"]}")
+        return whole.hexdigest()[:20]
 
 
 @dataclass
@@ -71,7 +81,6 @@ class RequestBuilder:
         recipient: Recipient,
         model: str,
         cut: Cut,
-        repair_version: int = REPAIR_VERSION,
         settings: Json | None = None,
     ) -> tuple[bytes, StepRequest]:
         """The request's body, and the record from which `rebuild` makes that body again.
@@ -79,11 +88,11 @@ class RequestBuilder:
         The body has a slot in place of each attachment. That holds the file's own hash, so the request's
         hash covers the file although it is not loaded here.
         """
-        draft = self._draft(state, spec, recipient, cut, repair_version)
+        draft = self._draft(state, spec, recipient, cut, REPAIR_VERSION)
         opening, messages = self._opening(spec, recipient, model, settings), draft.copy.messages(state)
         if draft.trimmed is None:
             draft.trimmed = _trimmed(state, draft.contents)
-        return request_body(opening, messages), StepRequest(
+        return f"{opening}{','.join(messages)}]}}".encode(), StepRequest(
             recipient,
             model=model,
             snapshot=spec.snapshot.id,
@@ -91,7 +100,7 @@ class RequestBuilder:
             tool_choice=spec.tool_choice,
             trim=draft.contents.trim,
             refused=cut.refused,
-            repair_version=repair_version,
+            repair_version=REPAIR_VERSION,
             hash=draft.hash_of(opening, messages),
             repairs=dict(draft.copy.repairs),
             unseen=draft.trimmed + draft.copy.unseen,
@@ -132,17 +141,29 @@ class RequestBuilder:
         return draft
 
     def _opening(self, spec: StepSpec, recipient: Recipient, model: str, settings: Json | None) -> str:
-        return spec.snapshot.opening(
-            conversation_id=self.conversation_id,
-            dialect=recipient.dialect,
-            omit=recipient.omit,
-            model=model,
-            tool_choice=spec.tool_choice,
-            group=spec.group,
-            values=spec.values,
-            settings=settings,
-            asks_for_output=spec.sends_output_schema,
-        )
+        """A request's text, up to and including its system message. The other messages are already JSON."""
+        snapshot = spec.snapshot
+        head: Json = {"model": model}
+        if recipient.dialect == "mistral":
+            head["prompt_cache_key"] = self.conversation_id
+        head |= snapshot.settings if settings is None else settings
+        tools = ""
+        if spec.sends_output_schema:  # Mistral is reported to refuse `response_format` beside tools.
+            wanted = {"name": "answer", "schema": snapshot.output_schema, "strict": True}
+            head["response_format"] = {"type": "json_schema", "json_schema": wanted}
+        elif offered := snapshot.offered(spec.group):
+            head |= {"tool_choice": spec.tool_choice, "parallel_tool_calls": snapshot.parallel_tool_calls}
+            tools = f'"tools":[{",".join(snapshot.tool_texts[name] for name in offered)}],'
+        for name in recipient.omit:
+            head.pop(name, None)
+        text = snapshot.instructions
+        if snapshot.is_template:
+            assert spec.values
+            text = fill(text, spec.values)
+        if snapshot.output_schema:
+            text = f"{text}\n\n{_ABOUT_OUTPUT}\n{dump(snapshot.output_schema)}".lstrip()
+        system = dump({"role": "system", "content": text}) + "," if text else ""
+        return f'{dump(head)[:-1]},{tools}"messages":[{system}'
 
 
 def _trimmed(state: ConversationState, contents: _Contents) -> int:

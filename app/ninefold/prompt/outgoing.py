@@ -72,11 +72,11 @@ class OutgoingCopy:
     """Grows with the log, so that a step pays only for the entries that are new to it."""
 
     recipient: Recipient
-    trim: int = 0  # entries before this seq are left out, except a leading system message
-    refused: frozenset[int] = frozenset()  # the seqs of messages that must not be sent
-    repair_version: int = REPAIR_VERSION
-    shown: Shown = frozenset()  # the attachments that are sent, each as a slot for its URL
-    preface: Sequence[str] = ()  # the messages that stand in for those before `trim`
+    trim: int  # entries before this seq are left out, except a leading system message
+    refused: frozenset[int]  # the seqs of messages that must not be sent
+    repair_version: int
+    shown: Shown  # the attachments that are sent, each as a slot for its URL
+    preface: Sequence[str]  # the messages that stand in for those before `trim`
     repairs: Counter[str] = field(default_factory=Counter)
     _seen: int = 0
     _sent: list[str] = field(default_factory=list)

@@ -20,12 +20,7 @@ from ninefold.domain.entries import (
 from ninefold.domain.jsontext import has_half_character
 from ninefold.domain.state import ConversationState
 from ninefold.prompt.preface import listed_writes, usable_summary
-from ninefold.prompt.refused import (
-    SMALL_BYTES,
-    oversized_input,
-    since_last_step,
-    unanswered_input,
-)
+from ninefold.prompt.refused import SMALL_BYTES, oversized_input, since_last_step, unanswered_input
 
 _REFUSALS = ("context_overflow", "provider_rejected", "filtered_reply", "provider_auth")
 
@@ -45,9 +40,7 @@ class Cut:
     unlisted: int = 0  # the list of earlier writes leaves out this many of the oldest
 
 
-def cuts_to_try(
-    state: ConversationState, trim: int, code: str, *, lists_writes: bool = False
-) -> Iterator[Cut]:
+def cuts_to_try(state: ConversationState, trim: int, code: str, *, lists_writes: bool) -> Iterator[Cut]:
     """The requests to try after a refusal with this code, those that lose least first."""
     if code not in _REFUSALS:
         yield from filter(None, [without_hazards(state, trim, is_crash=True)])

@@ -36,7 +36,7 @@ class HttpProvider:
     backoff: float
     session: aiohttp.ClientSession
     metrics: Metrics
-    pauses: Pauses = field(default_factory=Pauses)
+    pauses: Pauses
     habits: dict[str, Habits] = field(default_factory=lambda: defaultdict(Habits))
 
     def __post_init__(self) -> None:
@@ -173,9 +173,7 @@ async def _read(response: aiohttp.ClientResponse, request: Body, sink: TextSink 
         return await read_stream(_limited(response), sink.add)
     body = b"".join([chunk async for chunk in _limited(response)])
     if not is_success:
-        raise from_status(
-            response.status, body, response.headers.get("retry-after"), request, response.headers
-        )
+        raise from_status(response.status, body, request, response.headers)
     whole = read_object(body)
     if not (choice := first_choice(whole)):
         raise no_reply("no message", body)

@@ -64,9 +64,10 @@ class ProviderFault(Exception):
         self.is_about_the_model = False  # it is gone or not paid for, whatever the request
         self.is_shared_limit = False  # a 429 that any request under this key would get
         self.is_by_the_minute = False
-        self.was_not_waited_for = False  # it would have been, had the caller been patient
+        self.was_not_waited_for = False  # a rate limit, when the caller has another model to ask
         self.may_be_about_address = False
-        self.may_be_about_messages = False  # a request with fewer of them might be taken
+        # A request with fewer of them might be taken.
+        self.may_be_about_messages = code in ("context_overflow", "filtered_reply")
         self.may_be_about_settings = False  # so that no message is blamed before that has been tried
 
     @property
@@ -86,11 +87,7 @@ class ProviderFault(Exception):
 
 
 def from_status(
-    status: int,
-    body: bytes,
-    retry_after: str | None,
-    request: bytes | bytearray = b"",
-    headers: Mapping[str, str] = {},
+    status: int, body: bytes, request: bytes | bytearray = b"", headers: Mapping[str, str] = {}
 ) -> ProviderFault:
     found, said = _read_error(body)
 
@@ -113,7 +110,7 @@ def from_status(
     else:
         code = "provider_error" if status == 200 else "provider_rejected"
     trouble = next((f" {text}" for text, signs in _LOCAL_TROUBLE.items() if signs.search(said)), "")
-    wait = retry_after_seconds(retry_after)
+    wait = retry_after_seconds(headers.get("retry-after"))
     fault = ProviderFault(code, f"It sent an error with status {status}.{trouble}", wait, said=said)
     fault.may_be_about_address = status in (404, 405) or 300 <= status < 400
     fault.is_about_the_model = code == "provider_rejected" and (
@@ -126,9 +123,8 @@ def from_status(
         fault.is_shared_limit = allowance.is_spent or not allowance.is_short
         if wait is None and (allowance.is_spent or allowance.is_short):
             fault.is_by_the_minute, fault.retry_after = True, 60
-    fault.may_be_about_messages = (
-        code in ("context_overflow", "filtered_reply")
-        or (is_refusal and not fault.is_about_the_model)
+    fault.may_be_about_messages |= (
+        (is_refusal and not fault.is_about_the_model)
         or status in (200, 500)  # a tokenizer may have crashed on one of them
         or (status == 403 and not found)  # a firewall's page, which some texts set off
     )
@@ -157,9 +153,7 @@ class _Allowance(NamedTuple):
 
 
 def blocked(detail: str) -> ProviderFault:
-    fault = ProviderFault("filtered_reply", detail)
-    fault.may_be_about_messages = True
-    return fault
+    return ProviderFault("filtered_reply", detail)
 
 
 def cut_in_silence(tokens: int) -> ProviderFault:
@@ -167,9 +161,7 @@ def cut_in_silence(tokens: int) -> ProviderFault:
         f"It counted only {tokens:,} prompt tokens, so it cut the request, and its reply was not used. "
         "Give the model a larger context, such as with Ollama's num_ctx."
     )
-    fault = ProviderFault("context_overflow", detail)
-    fault.may_be_about_messages = True
-    return fault
+    return ProviderFault("context_overflow", detail)
 
 
 def unusable(reason: str) -> ProviderFault:

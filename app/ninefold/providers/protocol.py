@@ -44,5 +44,5 @@ class Provider(Protocol):
         """Answers a finished request, or raises ProviderFault. `model` names it in metrics and rate limits.
 
         If there is a sink, it may be given the reply's text as that arrives. A caller that has another model
-        to ask is not patient, and does not wait out a limit by the minute.
+        to ask does not wait out a limit by the minute.
         """

@@ -22,7 +22,7 @@ def read_object(text: bytes) -> Json:
     except ValueError:
         raise no_reply("a body that is not readable JSON", text) from None
     if body.get("error") or body.get("object") == "error":
-        raise from_status(200, text, None)
+        raise from_status(200, text)
     return body
 
 
