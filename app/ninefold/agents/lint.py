@@ -15,7 +15,7 @@ from ninefold.domain.jsontext import Json, as_object, dump
 from ninefold.prompt.attachments import can_be_shown
 from ninefold.prompt.summary import BYTES_IN_A_TOKEN
 from ninefold.tools.definition import Tool
-from ninefold.tools.remote.notices import RemoteTool, as_key
+from ninefold.tools.remote.notices import as_key
 
 ABOUT_IDENTITY = ("identity_from_model", "unscoped_tool", "user_without_tenant")
 LOGGED_AT_THE_START = (
@@ -82,8 +82,7 @@ def _find(config: Config, agent: Agent, agents: Mapping[str, Agent]) -> Iterator
     for one, other in combinations(agent.tools.values(), 2):
         yield from ((finding, [one, other]) for finding in _of_pair(one, other))
     for tool in agent.tools.values():
-        is_python = bool(config.toolsets[tool.toolset].python)
-        yield from ((finding, [tool]) for finding in _of_tool(tool, is_python=is_python))
+        yield from ((finding, [tool]) for finding in _of_tool(tool))
 
 
 def _of_agent(agent: Agent) -> Iterator[Finding]:
@@ -165,8 +164,8 @@ def _unused_rules(agent: Agent, agents: Mapping[str, Agent]) -> Iterator[Finding
             yield Finding("warning", "unused_rule", f"agents.{agent.name}", problem, fix)
 
 
-def _of_tool(tool: Tool, *, is_python: bool) -> Iterator[Finding]:
-    place, text = _place(tool), " ".join(tool.description.split())
+def _of_tool(tool: Tool) -> Iterator[Finding]:
+    place, text, is_python = _place(tool), " ".join(tool.description.split()), not tool.is_remote
     where = "In its docstring" if is_python else f"As `description` in [{place}]"
     in_english = is_english(text)
     if word_count(text) < 2:
@@ -192,7 +191,7 @@ def _of_tool(tool: Tool, *, is_python: bool) -> Iterator[Finding]:
         problem = "It takes none of the toolset's bound values, so it is not limited to the caller's data."
         fix = "Bind one of its parameters, or move it to a toolset with shared = true."
         yield Finding("error", "unscoped_tool", place, problem, fix)
-    for each in tool.notices if isinstance(tool, RemoteTool) else ():
+    for each in tool.notices:
         yield Finding("warning", each.rule, each.place, each.problem, each.fix)
     for path, schema in _fields(tool.parameters, ""):
         yield from _of_field(f"{place}.{path}", schema, is_python=is_python, in_english=in_english)

@@ -6,7 +6,7 @@ scalar is read as its text. Inside JSON values, it is a number only if JSON woul
 
 import contextlib
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,7 @@ from ninefold.agents.text_files import read_text_file
 from ninefold.domain.jsontext import LongNumber, parse
 from ninefold.errors import SetupError
 from ninefold.evals.cases import JSON_KEYS, Case, Keys, Mistake
-from ninefold.evals.slips import slip_in_key, slip_in_text
+from ninefold.evals.yaml_mistakes import mistake_in_key, mistake_in_text
 
 _TAG = "tag:yaml.org,2002:"
 _ADVICE = {
@@ -43,7 +43,7 @@ class Source:
     """Where one case stands in its file."""
 
     path: Path
-    lines: dict[Keys, int] = field(default_factory=dict)
+    lines: dict[Keys, int]
 
     def place(self, *keys: str | int) -> str:
         while keys not in self.lines:
@@ -143,8 +143,8 @@ class _Reader:
             return self._mapping(node, keys)
         assert isinstance(node, ScalarNode)
         following = self.text[node.end_mark.index : node.end_mark.index + 80]
-        if slip := slip_in_text(keys, node, following):
-            raise self._mistake(keys, slip)
+        if mistake := mistake_in_text(keys, node, following):
+            raise self._mistake(keys, mistake)
         return _scalar(node, keys)
 
     def _mapping(self, node: MappingNode, keys: Keys) -> dict[str, Any]:
@@ -161,8 +161,8 @@ class _Reader:
             self.source.lines[*keys, key.value] = key.start_mark.line + 1
             if key.value in own:
                 raise self._mistake((*keys, key.value), 'is given twice. Is a "- " missing before it?')
-            if slip := slip_in_key((*keys, key.value)):
-                raise self._mistake(keys, slip)
+            if mistake := mistake_in_key((*keys, key.value)):
+                raise self._mistake(keys, mistake)
             own[key.value] = self.value(value, (*keys, key.value))
         return merged | own
 

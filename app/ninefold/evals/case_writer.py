@@ -8,7 +8,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.representer import RoundTripRepresenter
 
 from ninefold.domain.jsontext import Json, LongNumber
-from ninefold.evals.slips import CURLY_QUOTES
+from ninefold.evals.yaml_mistakes import CURLY_QUOTES
 
 
 class _Representer(RoundTripRepresenter):

@@ -11,12 +11,11 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ninefold.agents.agent import Agent, Model
+from ninefold.agents.agent import Agent
 from ninefold.agents.config import Config, Secrets
 from ninefold.api.replica import Service
 from ninefold.assembly import Parts, open_parts, open_replica
 from ninefold.domain.jsontext import load
-from ninefold.engine.run.side_model import SideModel
 from ninefold.store.db.database import parse_url
 from ninefold.store.migrate import migrate
 from ninefold.testing import isolation
@@ -37,9 +36,6 @@ class Stage:
                     yield service
                 finally:
                     await service.worker.drain()  # After Ctrl-C, a live write still finishes.
-
-    def side_model(self, model: Model) -> SideModel:
-        return SideModel(model, self.parts.telemetry.logger, self.parts.redact)
 
     def tracebacks(self, conversation_id: str) -> list[str]:
         """Those of the errors that were logged in this conversation, such as a tool's crash."""

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ninefold.agents.agent import Agent, Model
 from ninefold.agents.config import Config
+from ninefold.engine.run.side_model import SideModel
 from ninefold.evals.case_agents import agents_for
 from ninefold.evals.case_files import FiledCase
 from ninefold.evals.play import Play
@@ -32,11 +33,11 @@ async def run_suite(
         agents = agents_for(cases, stage.parts.agents, options.as_agent)
 
         async def attempt(filed: FiledCase, agent: Agent) -> Attempt:
-            side_model = stage.side_model(_side_model(agent, options.judge_model))
+            model = _side_model(agent, options.judge_model)
+            side_model = SideModel(model, stage.parts.telemetry.logger, stage.parts.redact)
+            stubs = Stubs(agent, options.is_live and filed.case.live)
             async with room:
-                made = await Play(
-                    stage, filed, Stubs(agent, options.is_live and filed.case.live), side_model
-                ).run()
+                made = await Play(stage, filed, stubs, side_model).run()
             on_attempt()
             return made
 

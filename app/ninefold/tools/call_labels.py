@@ -1,20 +1,18 @@
 """A tool's `summary`: the sentence that people approve, filled in from the validated arguments."""
 
-import json
 import re
 import unicodedata
 from decimal import Decimal
 from string import Formatter
 from typing import Any
 
-from ninefold.domain.jsontext import Json, dump
+from ninefold.domain.jsontext import Json, readable
 from ninefold.tools.paths import value_at
 
 MAX_VALUE_CHARACTERS = 200
 
 _DECIMALS = re.compile(r"\.(\d)f")
 _NUMBER = re.compile(r"-?\d+(\.\d+)?([eE][+-]?\d{1,2})?", re.ASCII)
-_as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def label_paths(template: str) -> list[str]:
@@ -44,7 +42,7 @@ def _text(value: Any, style: str | None) -> str:
     """The model chose the value, so it can neither break the line nor turn the text around."""
     if value is None:
         return "(none)"
-    text = value if isinstance(value, str) else dump(value, _as_json)
+    text = value if isinstance(value, str) else readable(value)
     if (decimals := _DECIMALS.fullmatch(style or "")) and _NUMBER.fullmatch(text):
         whole, _, fraction = f"{Decimal(text):f}".partition(".")
         # It adds zeros, but never rounds: what is approved must be what runs.

@@ -21,6 +21,7 @@ from ninefold.tools.idempotency import STAND_IN, KeyParameters
 from ninefold.tools.meanings import signs_in
 from ninefold.tools.paths import field_names
 from ninefold.tools.patterns import for_providers, time_limit
+from ninefold.tools.remote.notices import Notice
 from ninefold.tools.sameness import Sameness, canonical
 from ninefold.tools.waivers import check_tool_waivers
 
@@ -138,6 +139,7 @@ class Tool:
     keys: KeyParameters | None = None  # what a write's `parameters` leave out
     other_names: tuple[str, ...] = ()  # under which its guards are kept too
     capped_paths: tuple[str, ...] = ()  # the amounts that caps count
+    notices: tuple[Notice, ...] = ()  # what `ninefold check` reports of a remote tool's description
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -44,7 +44,7 @@ class RemoteError(Exception):
     """An MCP server answered a call with an error. It may have done its work first."""
 
 
-class AsksToWait(Exception):
+class RetryAfter(Exception):
     """A remote server's fault, which may say how many seconds to wait."""
 
     def __init__(self, message: str, seconds: float | None) -> None:
@@ -52,11 +52,11 @@ class AsksToWait(Exception):
         self.seconds = seconds or 0
 
 
-class TurnedAway(AsksToWait, TransientError):
+class TurnedAway(RetryAfter, TransientError):
     """The call had no effect."""
 
 
-class ServerFault(AsksToWait, ConnectionError):
+class ServerFault(RetryAfter, ConnectionError):
     """The call may have had its effect."""
 
 
@@ -78,7 +78,7 @@ class Execution:
     values: Json
     logger: Logger
     # It is asked, with `in_doubt`, before a write is tried again.
-    objection: Callable[[bool], Awaitable[Result | None]]
+    before_retry: Callable[[bool], Awaitable[Result | None]]
     count: Callable[[str], None]  # told of each strategy as it is used
     in_doubt: bool = False  # an earlier attempt may have taken effect
     _recoveries: list[str] = field(default_factory=list)
@@ -115,8 +115,8 @@ class Execution:
 
     async def _try(self, invoke: Invoke) -> Result | BaseException:
         """One attempt: its result, or the error if the service could not be reached."""
-        if self._attempt and not self.tool.is_read and (objection := await self.objection(self.in_doubt)):
-            return objection
+        if self._attempt and not self.tool.is_read and (refusal := await self.before_retry(self.in_doubt)):
+            return refusal
         self._attempt += 1
         context = replace(self.context)  # Each attempt starts with nothing remembered.
         timeout = asyncio.timeout(self.tool.options.timeout)
@@ -196,4 +196,4 @@ class Execution:
 
 
 def _wait(error: BaseException) -> float:
-    return error.seconds if isinstance(error, AsksToWait) else 0
+    return error.seconds if isinstance(error, RetryAfter) else 0

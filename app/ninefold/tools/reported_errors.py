@@ -17,6 +17,7 @@ _DESCRIPTIONS = (
     *("error", "message", "msg", "detail", "details", "description", "reason", "hint", "title", "type"),
     *("code", "errorcode", "errortype", "errormessage", "errordescription", "statuscode", "field", "param"),
 )
+_MAY_HAVE_RUN = ("outcome_unknown", "tool_failed", "tool_aborted", "malformed_response", "result_too_large")
 _NO_ANSWER = re.compile(
     r"time[d ]?[ _-]?out|connection[ _-](reset|lost|closed|aborted|error)"
     r"|bad[ _-]gateway|server[ _-](error|disconnected)|(http|status|code)\W{0,3}_?5\d\d\b|^5\d\d$",
@@ -52,15 +53,14 @@ def reports_failure(result: Json) -> bool:
     )
 
 
-def only_describes_error(result: Json) -> bool:
-    """Has it a string `error`, and nothing that the write may have produced?"""
-    return bool(error_text(result)) and all(_describes(*each) for each in _fields(result).items())
-
-
-def tells_of_no_answer(result: Json) -> bool:
-    """A tool may catch a timeout or a 504, and return it as its error."""
-    fields = _fields(result)
-    return any(is_doubtful_status(fields.get(name)) for name in _CODES) or any(
+def changed_nothing(result: Json) -> bool:
+    """Has it a string `error` that leaves no doubt, and nothing that the write may have produced?"""
+    fields, error = _fields(result), error_text(result)
+    if not error or error in _MAY_HAVE_RUN or not all(_describes(*each) for each in fields.items()):
+        return False
+    # A tool may catch a timeout or a 504, and return it as its error.
+    statuses = [*map(fields.get, _CODES), *map(int, re.findall(r"\Ahttp_(\d{3})\Z", error))]
+    return not any(map(is_doubtful_status, statuses)) and not any(
         isinstance(each, str) and _NO_ANSWER.search(each) for each in fields.values()
     )
 

@@ -9,14 +9,7 @@ from ninefold.domain.entries import Ran
 from ninefold.domain.jsontext import Json, as_object, parse
 from ninefold.tools.definition import Tool
 from ninefold.tools.encoding import as_text, encode
-from ninefold.tools.reported_errors import (
-    error_text,
-    meets,
-    object_in,
-    only_describes_error,
-    reports_failure,
-    tells_of_no_answer,
-)
+from ninefold.tools.reported_errors import changed_nothing, error_text, meets, object_in, reports_failure
 
 MAX_RESULT_BYTES = 100_000
 MAX_REASON_CHARACTERS = 2000
@@ -47,9 +40,6 @@ CODES = (
     "rule_failed",
 )
 
-_MAY_HAVE_RUN = re.compile(
-    r"outcome_unknown|tool_failed|tool_aborted|malformed_response|result_too_large|http_([35]\d\d|408|499)"
-)
 _CODE = re.compile(r"[\w.-]{1,64}", re.ASCII)
 
 
@@ -102,35 +92,35 @@ def ended_first(*, cancelled: bool) -> Result:
 
 def returned(value: Any, tool: Tool) -> Result:
     """The result for what a tool returned."""
-    content = value.text if isinstance(value, InParts) else as_text(value)
-    options, is_empty = tool.options, content.strip() in ("", "null", "[]", "{}")
-    if tool.is_read and not options.succeeds_if:  # A read's `"ok": false` may be the very answer.
-        code = error_code(content) if len(content) <= MAX_RESULT_BYTES else None
-        return (
-            Result(code, content, "failed")
-            if code
-            else Result("ok", NOTHING_FOUND if is_empty else content, "yes")
-        )
+    content, parts = (value.text, value.parts) if isinstance(value, InParts) else (as_text(value), ())
+    is_empty = content.strip() in ("", "null", "[]", "{}")
+    if tool.is_read and not tool.options.succeeds_if:  # A read's `"ok": false` may be the very answer.
+        if len(content) <= MAX_RESULT_BYTES and (code := error_code(content)):
+            return Result(code, content, "failed")
+        return Result("ok", NOTHING_FOUND if is_empty else content, "yes")
     if not fits(content):
         return Result("ok", content, "yes")  # `within_limit` replaces it. It may be only the beginning.
-    objects = [object_in(each) for each in (content, *(value.parts if isinstance(value, InParts) else ()))]
-    report = next(filter(reports_failure, objects), None)
+    return _failure_in(content, parts, tool) or Result(
+        "ok", '{"status":"ok"}' if is_empty else content, "yes"
+    )
+
+
+def _failure_in(content: str, parts: Sequence[str], tool: Tool) -> Result | None:
+    """None for a success. If the tool has `succeeds_if`, that alone decides which it is."""
+    options, objects = tool.options, [object_in(each) for each in (content, *parts)]
     verdicts = {meets(each, options.succeeds_if) for each in objects} if options.succeeds_if else set()
-    if verdicts - {None} == {True} if options.succeeds_if else report is None:
-        return Result("ok", '{"status":"ok"}' if is_empty else content, "yes")
-    if report is None:
-        is_clean = tool.is_read or (options.clean_errors and False in verdicts)
-        message = "The result does not show that the call succeeded."
-        message += "" if is_clean else " It may have taken effect: do not try again."
-        content = encode({"error": "tool_error", "message": message, "result": content})
-        return Result("tool_error", content, "failed" if is_clean else "yes")
-    is_clean = tool.is_read or options.clean_errors or (tool.has_clean_errors and _changed_nothing(report))
-    return Result(_outcome(error_text(report) or ""), content, "failed" if is_clean else "yes")
-
-
-def _changed_nothing(report: Json) -> bool:
-    is_in_doubt = tells_of_no_answer(report) or _MAY_HAVE_RUN.fullmatch(error_text(report) or "")
-    return only_describes_error(report) and not is_in_doubt
+    if verdicts - {None} == {True}:
+        return None
+    if report := next(filter(reports_failure, objects), None):
+        is_clean = tool.is_read or options.clean_errors or (tool.has_clean_errors and changed_nothing(report))
+        return Result(_outcome(error_text(report) or ""), content, "failed" if is_clean else "yes")
+    if not options.succeeds_if:
+        return None
+    is_clean = tool.is_read or (options.clean_errors and False in verdicts)
+    message = "The result does not show that the call succeeded."
+    message += "" if is_clean else " It may have taken effect: do not try again."
+    content = encode({"error": "tool_error", "message": message, "result": content})
+    return Result("tool_error", content, "failed" if is_clean else "yes")
 
 
 def fits(content: str) -> bool:
@@ -159,7 +149,7 @@ def error_code(content: str) -> str | None:
 def imported_ran(content: str, *, clean_errors: bool) -> Ran | None:
     """What a result from another system amounts to. It ran, unless its error rules that out."""
     report = object_in(content)
-    if not _changed_nothing(report):
+    if not changed_nothing(report):
         return "yes"
     code = _outcome(error_text(report) or "")
     return None if clean_errors or code in CODES or code.startswith("http_") else "yes"

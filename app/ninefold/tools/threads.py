@@ -34,10 +34,10 @@ class Threads:
         """Its result, whether it is an `async def` or a plain one."""
         if inspect.iscoroutinefunction(function):
             return await function()
-        result = await self.run(function)
+        result = await self._run(function)
         return await result if inspect.isawaitable(result) else result
 
-    async def run(self, function: Callable[[], Any]) -> Any:
+    async def _run(self, function: Callable[[], Any]) -> Any:
         (tenant, options), moment, ticket = caller.get(), clock.monotonic(), object()
         running = list(self._began.values())
         own = [began for whose, began in running if whose == tenant]

@@ -11,7 +11,7 @@ from ninefold.domain.jsontext import as_object, dump, parse
 from ninefold.tools.encoding import as_text, encode
 from ninefold.tools.executor import RemoteError
 from ninefold.tools.remote.media import text_or_note
-from ninefold.tools.remote.statuses import beginning
+from ninefold.tools.remote.statuses import redacted_start
 from ninefold.tools.results import InParts, error_code, fits
 
 
@@ -28,7 +28,7 @@ def _whole_text(result: types.CallToolResult, blocks: list[tuple[str, str]]) -> 
     extra = [as_text(data)] if has_more else []
     whole = "\n".join([*(part for block in blocks for part in block if part), *extra])
     if result.is_error:
-        raise RemoteError(beginning(whole, 2000) or "The tool gave no reason.")
+        raise RemoteError(redacted_start(whole, 2000) or "The tool gave no reason.")
     # An object with an `error` must stay one object, or the call would pass for a success.
     for own, rest in [(as_text(data), texts if has_more else []), ("\n".join(texts), extra)]:
         if error_code(own):

@@ -20,12 +20,12 @@ from ninefold.tools.executor import RemoteError, TurnedAway
 from ninefold.tools.mcp.results import read_result
 from ninefold.tools.mcp.sessions import CONNECT_SECONDS, Sessions
 from ninefold.tools.mcp.transports import NUMBER_MARK, ErrorStatus, Transport, over_http, over_stdio
+from ninefold.tools.remote.exchange import fits_a_header
 from ninefold.tools.remote.identity import Endpoint, Identity, ReadSecret, bound_value, take_bound
-from ninefold.tools.remote.notices import RemoteTool, hint_notices
+from ninefold.tools.remote.notices import hint_notices
+from ninefold.tools.remote.retry_after import obeying_retry_after
 from ninefold.tools.remote.schemas import Translation, Unsupported
-from ninefold.tools.remote.statuses import beginning, from_status, is_retryable
-from ninefold.tools.remote.styles import Parameter
-from ninefold.tools.remote.waits import keeping_waits
+from ninefold.tools.remote.statuses import from_status, is_retryable, redacted_start
 from ninefold.tools.schemas import remote_validator
 from ninefold.tools.toolsets import ToolsetConfig
 
@@ -44,7 +44,7 @@ async def open_mcp(
             )
         tools = [server.tool(offered[name]) for name in dict.fromkeys(config.operations)]
         identity.require_all_used(has_headers=isinstance(config.mcp, str))
-        yield [*tools]
+        yield tools
 
 
 @dataclass
@@ -70,7 +70,7 @@ class _Server:
             return await endpoint.authorize(lambda _: self._list(endpoint))
         except Exception as error:
             cause = _cause(error)
-            said = beginning(f"{type(cause).__name__}: {cause}", 2000)
+            said = redacted_start(f"{type(cause).__name__}: {cause}", 2000)
             raise SetupError(f"toolsets.{self.toolset}.mcp: cannot list the server's tools: {said}") from None
 
     async def _list(self, endpoint: Endpoint) -> dict[str, types.Tool]:
@@ -84,7 +84,7 @@ class _Server:
         finally:
             session.retire()
 
-    def tool(self, offered: types.Tool) -> RemoteTool:
+    def tool(self, offered: types.Tool) -> Tool:
         translation = Translation(offered.input_schema)
         try:
             schema = translation.of(offered.input_schema)
@@ -102,14 +102,14 @@ class _Server:
             endpoint = self.identity.endpoint(context.tenant)
             return await endpoint.authorize(lambda _: self._call(context, offered.name, values | ours))
 
-        return RemoteTool(
+        return Tool(
             name=offered.name,
             description=offered.description or "",
             parameters=schema,
             options=Options(),
             toolset=self.toolset,
             validate=remote_validator(schema),
-            invoke=keeping_waits(invoke),
+            invoke=obeying_retry_after(invoke),
             is_remote=True,
             tenants=self.identity.tenants,
             scope_gap=self.identity.scope_gap(
@@ -120,7 +120,7 @@ class _Server:
 
     async def _call(self, context: Context, name: str, arguments: Json, *, again: bool = False) -> Any:
         headers = {name: str(bound_value(source, context)) for name, source in self._bound_headers.items()}
-        if any(Parameter(name, "header").fault(value) for name, value in headers.items()):
+        if not all(map(fits_a_header, headers.values())):
             raise PermissionError("a bound value cannot be sent in a header")
         is_shared = self.config.shared and context.tenant not in self.config.tenants
         key = (None if is_shared else context.tenant, *headers.values())
@@ -143,16 +143,16 @@ class _Server:
                 cause = _cause(error)
             except MCPError as error:
                 if error.code in (types.INVALID_PARAMS, types.METHOD_NOT_FOUND):
-                    raise RemoteError(beginning(error.message, 2000)) from None
+                    raise RemoteError(redacted_start(error.message, 2000)) from None
                 if error.code == types.CONNECTION_CLOSED:
-                    raise ConnectionError(beginning(error.message, 200)) from None
+                    raise ConnectionError(redacted_start(error.message, 200)) from None
                 raise
         if not _met_the_first_request(cause):
             session.retire()
             raise ConnectionError(type(cause).__name__)
         if isinstance(cause, ErrorStatus) and not cause.session_lost:
             if cause.own_error is not None:
-                raise RemoteError(beginning(cause.own_error, 2000))
+                raise RemoteError(redacted_start(cause.own_error, 2000))
             return from_status(cause.status, cause.text, cause.wait)
         session.retire()
         # The server had lost the session and did not run the call, so it is sent once more in a new one.

@@ -132,7 +132,7 @@ class _Lines(ObjectSendStream[Any]):
         await self.stream.aclose()
 
 
-def over_http(url: str, headers: dict[str, str], tokens: AccessTokens | None = None) -> Transport:
+def over_http(url: str, headers: dict[str, str], tokens: AccessTokens | None) -> Transport:
     @asynccontextmanager
     async def transport(_: Callable[[], None]) -> AsyncIterator[Any]:
         async with (

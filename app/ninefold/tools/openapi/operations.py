@@ -9,10 +9,10 @@ from ninefold.domain.jsontext import Json, as_object, dump
 from ninefold.outbound import join_url
 from ninefold.tools.authoring import Context
 from ninefold.tools.definition import InvalidParams
+from ninefold.tools.openapi.styles import Parameter
 from ninefold.tools.paths import field_names
 from ninefold.tools.remote.identity import Identity, bound_value, take_bound
 from ninefold.tools.remote.schemas import Translation, Unsupported, resolved
-from ninefold.tools.remote.styles import Parameter
 
 _FORM = "application/x-www-form-urlencoded"
 _PLACEHOLDER = re.compile(r"\{([^}]*)\}")

@@ -21,10 +21,10 @@ from ninefold.tools.openapi.servers import Servers
 from ninefold.tools.remote.exchange import Answer, exchange
 from ninefold.tools.remote.identity import Identity, ReadSecret
 from ninefold.tools.remote.media import decoded, is_json, media_type, text_or_note
-from ninefold.tools.remote.notices import Notice, RemoteTool, as_key, hint_notices
+from ninefold.tools.remote.notices import Notice, as_key, hint_notices
+from ninefold.tools.remote.retry_after import obeying_retry_after
 from ninefold.tools.remote.schemas import Unsupported
 from ninefold.tools.remote.statuses import asked_wait, from_status
-from ninefold.tools.remote.waits import keeping_waits
 from ninefold.tools.results import MAX_RESULT_BYTES, Result
 from ninefold.tools.schemas import remote_validator
 from ninefold.tools.toolsets import ToolsetConfig
@@ -43,7 +43,7 @@ async def open_openapi(
         tools = [api.tool(name) for name in dict.fromkeys(config.operations)]
         identity.require_all_used(has_headers=True)
         async with identity.opened(servers.token_url):
-            yield [*tools]
+            yield tools
 
 
 @dataclass
@@ -56,7 +56,7 @@ class _Api:
     for_reads: httpx.AsyncBaseTransport
     for_writes: httpx.AsyncBaseTransport
 
-    def tool(self, name: str) -> RemoteTool:
+    def tool(self, name: str) -> Tool:
         try:
             return self._tool(name, *find_operation(self.document, name))
         except Unsupported as error:
@@ -65,7 +65,7 @@ class _Api:
             reason = f"its description is not well formed ({type(error).__name__}: {error})"
         raise SetupError(f"toolsets.{self.toolset}.operations: {name} cannot be a tool: {reason}")
 
-    def _tool(self, name: str, operation: Operation, item: Json) -> RemoteTool:
+    def _tool(self, name: str, operation: Operation, item: Json) -> Tool:
         is_read, key_header = operation.method in ("GET", "HEAD"), self.config.idempotency_header
         operation.read(self.document, item, self.identity)
         effect: Effect = "read" if is_read else "idempotent" if key_header else "write"
@@ -87,14 +87,14 @@ class _Api:
 
             return await endpoint.authorize(send)
 
-        return RemoteTool(
+        return Tool(
             name=name,
             description="\n".join(texts),
             parameters=operation.schema,
             options=Options(effect=effect),
             toolset=self.toolset,
             validate=remote_validator(operation.schema, operation.prepare),
-            invoke=keeping_waits(invoke),
+            invoke=obeying_retry_after(invoke),
             is_remote=True,
             tenants=self.identity.tenants,
             scope_gap=self.identity.scope_gap(operation.sources),

@@ -19,6 +19,10 @@ class Answer:
     size: str
 
 
+def fits_a_header(text: str) -> bool:
+    return text.isascii() and text.isprintable() and text == text.strip()
+
+
 async def exchange(transport: httpx.AsyncBaseTransport, request: httpx.Request) -> Answer:
     """Raises TransientError if the request never left, and ConnectionError if it may have."""
     try:

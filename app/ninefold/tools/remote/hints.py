@@ -139,10 +139,8 @@ def _contradictions(rules: list[Json]) -> Iterator[tuple[str, list[str]]]:
 
 def _misfit_formats(rules: list[Json]) -> Iterator[str]:
     choices = [*_every(rules, "const"), *(each for listed in _every(rules, "enum") for each in listed)]
-    least, most = (
-        max(_every(rules, "minLength"), default=0),
-        min(_every(rules, "maxLength"), default=math.inf),
-    )
+    least = max(_every(rules, "minLength"), default=0)
+    most = min(_every(rules, "maxLength"), default=math.inf)
     for rule in (rule for rule in rules if rule.get("format") in _FORMATS):
         shortest, longest, samples = _FORMATS[name := rule["format"]]
         patterns = [each for each in _every(rules, "pattern") if not (name == "email" and "@" in each)]

@@ -3,8 +3,6 @@
 import re
 from dataclasses import dataclass
 
-from ninefold.tools.definition import Tool
-
 
 @dataclass(frozen=True)
 class Notice:
@@ -12,11 +10,6 @@ class Notice:
     place: str
     problem: str
     fix: str
-
-
-@dataclass(frozen=True)
-class RemoteTool(Tool):
-    notices: tuple[Notice, ...] = ()
 
 
 def as_key(operation: str) -> str:

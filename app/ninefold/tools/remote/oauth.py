@@ -10,7 +10,7 @@ import math
 import re
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
-from contextlib import asynccontextmanager, suppress
+from contextlib import aclosing, asynccontextmanager, suppress
 from typing import TypeVar
 from urllib.parse import quote
 
@@ -113,10 +113,8 @@ async def open_tokens(
         form |= {"client_id": client_id, "client_secret": secret}
     with redacting([basic, *query_secrets(url)]), redacting() as hide:
         tokens = AccessTokens(transport, httpx.Request("POST", url, headers=headers, data=form), hide)
-        try:
+        async with aclosing(tokens):
             yield tokens
-        finally:
-            await tokens.aclose()
 
 
 def _fields(answer: Answer) -> Json:

@@ -20,7 +20,7 @@ def from_status(status: int, text: str, wait: float | None = None) -> Result:
     if is_retryable(status):
         raise ServerFault(said, wait)
     if status >= 400:
-        message = f"The service refused the call. {beginning(text, 1000)}"
+        message = f"The service refused the call. {redacted_start(text, 1000)}"
         return failure(f"http_{status}", message.strip(), "failed")
     # Servers also redirect after a write that they have carried out.
     message = "The service redirected. A change may have been made: do not try again."
@@ -35,6 +35,6 @@ def asked_wait(headers: Mapping[str, str]) -> float | None:
     return retry_after_seconds(headers.get("retry-after"), headers.get("date"))
 
 
-def beginning(text: str, length: int) -> str:
+def redacted_start(text: str, length: int) -> str:
     """Tokens are taken out first, since one that was cut in two would not be found later."""
     return Redactor()(text)[:length]

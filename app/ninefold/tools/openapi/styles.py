@@ -19,6 +19,7 @@ from typing import Any, Self
 from urllib.parse import quote, quote_plus, unquote
 
 from ninefold.domain.jsontext import Json, dump
+from ninefold.tools.remote.exchange import fits_a_header
 from ninefold.tools.remote.media import is_json, media_type
 from ninefold.tools.remote.schemas import Unsupported
 
@@ -92,10 +93,8 @@ class Parameter:
             pieces = re.split(r"[/\\;]", f"{','.join(parts)}/{unquote(self.text(value))}")
             if not "".join(parts).strip(" /") or not {".", ".."}.isdisjoint(pieces):
                 return 'must not be empty, "." or ".."'
-        if self.place == "header":
-            text = self.text(value)
-            if not (text.isascii() and text.isprintable() and text == text.strip()):
-                return "must be one line of ASCII, without spaces around it"
+        if self.place == "header" and not fits_a_header(self.text(value)):
+            return "must be one line of ASCII, without spaces around it"
         if self.as_json or not isinstance(value, dict | list):
             return None
         # These separators have no escape, so one item would arrive as two.

@@ -1,4 +1,4 @@
-"""Finds YAML that is valid, but is probably not what its writer meant. Most slips would drop a check."""
+"""Finds YAML that is valid, but is probably not what its writer meant, and might drop a check."""
 
 import re
 
@@ -14,11 +14,11 @@ _TEXTS = {"reply_has", "reply_lacks"}
 _TOO_FAR = "holds a check, which is indented too far to count"
 
 
-def slip_in_key(keys: Keys) -> str | None:
+def mistake_in_key(keys: Keys) -> str | None:
     return _TOO_FAR if keys[-2:-1] == ("context",) and re.fullmatch(_CHECKS, str(keys[-1])) else None
 
 
-def slip_in_text(keys: Keys, node: ScalarNode, following: str) -> str | None:
+def mistake_in_text(keys: Keys, node: ScalarNode, following: str) -> str | None:
     """`following` is what the file holds next."""
     key = keys[-1] if keys else ""
     text, style = node.value, node.style  # The style is the text's quote or block mark, if it has one.
