@@ -112,7 +112,7 @@ def test_a_token_is_renewed_before_it_expires_and_used_for_as_long_as_that_fails
     connect, vendor, clock, life, renewed_after
 ):
     vendor.expires_in = life
-    api = connect()
+    api = connect(options={"attempts": 1})  # A second attempt would hide a call that failed.
     api.ask()
     clock.advance(renewed_after)
     vendor.script = [lambda: Raw(503)]
