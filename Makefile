@@ -3,14 +3,18 @@ PORT ?= 8000
 BIN := .venv/bin
 INSTALL := install --quiet --disable-pip-version-check
 
-.PHONY: run test lint test-model chaos bench constraints
+.PHONY: run test test-slow lint test-model chaos bench constraints
 
 run: .venv/.product
 	$(BIN)/ninefold demo --port $(PORT)
 
-test: lint tests/frontend/node_modules
+test: .venv/.dev
 	$(BIN)/python -m compileall -q app
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto -m 'not slow'
+
+test-slow: .venv/.dev tests/frontend/node_modules
+	$(BIN)/python -m compileall -q app
+	$(BIN)/pytest -n auto -m slow
 
 test-model: .venv/.dev
 	$(BIN)/pytest --capture=no tests/real_model

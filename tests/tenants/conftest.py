@@ -1,5 +1,3 @@
-import subprocess
-
 import pytest
 
 from tests.support.databases import every_row
@@ -17,12 +15,12 @@ def templated(tmp_path):
 
 
 @pytest.fixture
-def kept(database, tmp_path):
+def kept(database, tmp_path, stack):
     """All that the replicas have kept, as one text: every table, SQLite's files, the logs and the metrics."""
 
     def read(*clients):
-        # In another process: closing the file in this one would drop the replicas' locks on it.
-        files = [subprocess.check_output(["cat", path]) for path in tmp_path.glob("test.db*")]
+        # They stay open until the test ends, because closing one would drop the replicas' locks on it.
+        files = [stack.enter_context(path.open("rb")).read() for path in tmp_path.glob("test.db*")]
         telemetry = [(each.server.logs(), each.get("/metrics").text) for each in clients]
         return f"{files} {every_row(database)} {telemetry}"
 
