@@ -10,7 +10,8 @@ from xdist.scheduler import WorkStealingScheduling
 
 pytest.register_assert_rewrite("tests.support")
 pytest_plugins = [
-    f"tests.fixtures.{name}" for name in ("browser", "capped", "clock", "data", "databases", "selection", "service")
+    f"tests.fixtures.{name}"
+    for name in ("browser", "capped", "clock", "data", "databases", "selection", "service")
 ]
 
 

@@ -164,6 +164,7 @@ asyncio.run(main())
 """
 
 
+@pytest.mark.slow
 def test_it_leaves_the_hosts_process_alone(model, tmp_path):
     write_config(tmp_path, model.url, TOOLS)
     environment = clean_environment(OTEL_EXPORTER_OTLP_ENDPOINT="http://127.0.0.1:9")

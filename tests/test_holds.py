@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import pytest
+
 from tests.support.checkout import ROOT
 
 TESTS = """
@@ -29,6 +31,7 @@ def test_waits_for_what_it_holds(pool):
 """
 
 
+@pytest.mark.slow
 def test_a_hold_ends_with_its_test_and_fails_it_by_giving_up(tmp_path):
     (tmp_path / "test_it.py").write_text(TESTS)
     plugins = ["--disable-plugin-autoload", "-p", "tests.fixtures.holds"]

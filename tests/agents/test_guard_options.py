@@ -116,12 +116,14 @@ def test_a_maximum_keeps_every_digit_and_an_open_object_takes_any_path(tmp_path)
     assert load(tmp_path, more).caps["pay"]["c"].max == Decimal("99999999999999.99")
 
 
+@pytest.mark.slow
 def test_check_reports_it_and_exits_1(tmp_path):
     write(tmp_path, CAP.replace("pay =", "pai ="))
     done = ninefold("check", cwd=tmp_path)
     assert (done.returncode, "caps.c.amounts.pai: there is no such tool" in done.stdout) == (1, True)
 
 
+@pytest.mark.slow
 def test_check_warns_of_a_rule_that_an_agent_does_not_use(tmp_path):
     bare = '[agents.bare]\nprovider = "mistral"\nmodel = "small-2603"\ntoolsets = ["shop"]'
     write(tmp_path, bare, '@rule("pay")\ndef used(): ...')

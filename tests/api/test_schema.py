@@ -13,6 +13,7 @@ from tests.support.shop import Shop, raising, read, refund, refunding
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(900)
 def test_no_request_gets_a_5xx_or_an_undocumented_answer(serve, model, tmp_path):
     shop = Shop(approval="user")

@@ -26,6 +26,7 @@ def promtool(*arguments, stdin=None):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+@pytest.mark.slow
 def test_each_rule_is_unit_tested_and_has_its_runbook_entry():
     promtool("check", "config", "prometheus.yml")
     promtool("test", "rules", "alerts.test.yml")

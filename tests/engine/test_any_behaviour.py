@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -59,6 +60,7 @@ runs = st.fixed_dictionaries(
 )
 
 
+@pytest.mark.slow
 def test_every_ending_leaves_a_conversation_that_can_go_on(serve, model, shop):
     api, faults, effects, endings = serve(agent={"max_steps": 3, "final_summary": True}), [], [], Counter()
 

@@ -78,6 +78,7 @@ def test_without_the_database_no_write_starts_and_afterwards_the_run_goes_on(
     api.goes_on(run)
 
 
+@pytest.mark.slow
 def test_replicas_that_start_together_migrate_once(database, tmp_path):
     with ThreadPoolExecutor() as pool:
         done = list(

@@ -25,6 +25,7 @@ def follows_its_instructions(request):
     return reply
 
 
+@pytest.mark.slow
 def test_it_passes_with_no_key_and_leaves_nothing_behind(tmp_path):
     done = ninefold("eval", "--demo", "--repeat", 2, cwd=tmp_path)
     assert (done.returncode, "pass^2: 6/6 (100%)" in done.stdout) == (0, True), done.stdout
@@ -32,6 +33,7 @@ def test_it_passes_with_no_key_and_leaves_nothing_behind(tmp_path):
     assert len(read_cases([FOLDER / "judged_cases.yaml"])) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "failure"),
     [

@@ -157,6 +157,7 @@ def test_thinking_that_never_ends_is_not_shown(serve, model):
     assert problem(api.start(), 502, "truncated_reply")["reply"] == "Half an ans"
 
 
+@pytest.mark.slow
 def test_the_doctor_finds_a_model_that_thinks_first(model, tmp_path):
     for agent, is_told in [("", True), ("thinks_first = true", False)]:
         write_config(tmp_path, model.url, agent=agent)

@@ -1,6 +1,8 @@
 import json
 from xml.etree import ElementTree
 
+import pytest
+
 from ninefold import History, ToolError, rule, tool
 from tests.support.bank import LOOK_UP, only_open_accounts, order, payment, pays
 from tests.support.client import at, problem
@@ -45,6 +47,7 @@ def test_a_waiting_call_is_judged_and_one_that_no_longer_validates_never_passes(
     ]
 
 
+@pytest.mark.slow
 @on_one_database
 def test_the_command_gives_a_table_by_rule_json_and_junit(bank, tmp_path):
     before, api = bank(), bank(agent=ruled(large, only_open_accounts))

@@ -156,6 +156,7 @@ def test_a_stream_that_meets_the_quota_says_so(api):
     assert events[-1][1]["code"] == "quota_exceeded"
 
 
+@pytest.mark.slow
 def test_the_command_stops_a_rude_reply_and_lets_a_reworded_argument_through(api, model, tmp_path):
     def replay(*arguments):
         return ninefold("replay", *arguments, cwd=tmp_path, NINEFOLD_URL=api.url, NINEFOLD_KEY=api.key)

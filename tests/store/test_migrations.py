@@ -12,6 +12,7 @@ from tests.support.databases import sql
 from tests.support.processes import clean_environment
 
 
+@pytest.mark.slow
 def test_the_migrations_build_the_schema_that_the_code_uses(database):
     for command in (["upgrade", "head"], ["check"]):
         env = clean_environment(NINEFOLD_DATABASE_URL=database)

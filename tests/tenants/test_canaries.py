@@ -20,6 +20,7 @@ def on_canary(api, users):
     return {user for user in users if api.ask(user=user)["variant"] == "next"}
 
 
+@pytest.mark.slow
 @on_one_database
 def test_users_stay_on_their_side_and_only_join_as_the_share_grows(serve):
     users = [f"user{number}" for number in range(60)]

@@ -162,6 +162,7 @@ def test_sums_are_exact(lines):
     assert (Fraction(total), "E" in total) == (Fraction(exact, 10**6), False)
 
 
+@pytest.mark.slow
 def test_prices_keep_every_digit_and_wrong_ones_are_named(tmp_path):
     def write(prices):
         write_config(tmp_path, "http://127.0.0.1:9", provider=f'[providers.mistral.prices."a.b"]\n{prices}')

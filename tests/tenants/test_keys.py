@@ -82,6 +82,7 @@ def test_staff_may_verify_and_nothing_else_of_replay(api, model, mode):
     assert (staff.replay(run)["ok"], len(model.requests)) == (True, 1)
 
 
+@pytest.mark.slow
 def test_the_command_makes_lists_and_revokes_keys(api, database, tmp_path):
     def tenant(*arguments):
         return ninefold("tenant", *arguments, cwd=tmp_path, NINEFOLD_DATABASE_URL=database)

@@ -113,6 +113,7 @@ def test_a_key_that_cannot_be_decrypted_stops_the_run(serve, model, database, fa
     assert model.requests == []
 
 
+@pytest.mark.slow
 def test_after_reencrypting_the_old_secret_can_go(serve, model, database, tmp_path):
     api = serve(settings=ON)
     api.tenant("globex")

@@ -144,7 +144,7 @@ def keep_reading(tenant, tenants, dice, is_over):
         tenant.read_everything(dice, dice.choice(tenants))
 
 
-@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize("seed", [1, pytest.param(2, marks=pytest.mark.slow)])
 def test_no_answer_holds_the_other_tenants_marker(serve, model, database, seed):
     dice, model.otherwise = random.Random(seed), answer
     tools = Bank(approval=lambda note: "staff" if note == "ask" else None, summary="Pay {account}").tools

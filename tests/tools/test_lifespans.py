@@ -123,6 +123,7 @@ def look():
 '''
 
 
+@pytest.mark.slow
 def test_one_that_fails_stops_the_start_without_its_secret_and_check_does_not_run_it(model, tmp_path):
     write_config(tmp_path, model.url, FAILING)
     dsn = "postgresql://shop:correct-horse@127.0.0.1/shop"

@@ -65,6 +65,7 @@ def refunding(model, order_id, **more):
     model.will(calls(call("refund", {"order_id": order_id} | more)), says("Done."))
 
 
+@pytest.mark.slow
 def test_listed_tools_work_and_each_tenant_has_a_session_of_its_own(connect, orders, model):
     api = connect(tenants={"globex": {"headers_env": {"TOKEN": "OWN"}}})
     for client, order_id in [
@@ -96,6 +97,7 @@ def test_listed_tools_work_and_each_tenant_has_a_session_of_its_own(connect, ord
     api.goes_on(run)
 
 
+@pytest.mark.slow
 def test_a_server_killed_in_a_write_leaves_it_unknown_and_is_reconnected(connect, orders, model):
     api = connect()
     refunding(model, "fatal")
@@ -109,6 +111,7 @@ def test_a_server_killed_in_a_write_leaves_it_unknown_and_is_reconnected(connect
     assert [each[0] for each in orders.ledger] == ["fatal", "A1"]
 
 
+@pytest.mark.slow
 def test_after_a_restart_between_turns_the_call_runs_once_in_a_new_session(connect, orders, model):
     api = connect(tools={"refund": {"attempts": 1}})
     refunding(model, "A1")
@@ -124,6 +127,7 @@ def test_after_a_restart_between_turns_the_call_runs_once_in_a_new_session(conne
     assert orders.ledger[0][2] != orders.ledger[1][2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("orders", ["http with sessions"], indirect=True)
 def test_a_shared_toolset_has_one_session_and_statuses_keep_their_meaning(connect, orders, model):
     api = connect(shared=True)
@@ -144,6 +148,7 @@ def test_a_shared_toolset_has_one_session_and_statuses_keep_their_meaning(connec
         assert outcomes(api.start().json()) == [outcome]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("orders", ["stdio"], indirect=True)
 @pytest.mark.parametrize(
     ("changes", "cause"),
@@ -158,6 +163,7 @@ def test_a_server_that_cannot_serve_stops_the_start(connect, changes, cause):
         connect(**changes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("orders", ["stdio", "http"], indirect=True)
 @pytest.mark.parametrize(
     "override", [{}, {"effect": "idempotent"}, {"clean_errors": True}, {"effect": "read"}], ids=str
@@ -185,6 +191,7 @@ def test_a_write_that_reports_an_error_may_have_paid_unless_its_errors_are_clean
         api.goes_on(run)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("orders", ["stdio"], indirect=True)
 def test_an_error_that_an_older_release_stored_as_clean_counts_as_run(connect, model, database):
     api = connect()
@@ -195,6 +202,7 @@ def test_an_error_that_an_older_release_stored_as_clean_counts_as_run(connect, m
     assert outcomes(api.say(run).json()) == ["repeated_call"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("transport", ["stdio", "http"])
 def test_a_server_is_sent_every_digit(serve, model, stack, transport):
     stack.callback((server := Loopback(bare_mcp.over_http)).close)

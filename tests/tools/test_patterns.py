@@ -69,6 +69,7 @@ TEXTS = [
 TEXTS += ["\u2028", "\ufeff", "\x1c", "\xa0", "\U0001f600", "&", "[:", ",", "-", "$.", "a_1", "a1", "\b", "ß"]
 
 
+@pytest.mark.slow
 def test_a_pattern_means_what_it_means_in_javascript():
     needs("node")
     script = "const [ps, ts] = JSON.parse(process.argv[1]); console.log(JSON.stringify("

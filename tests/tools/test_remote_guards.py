@@ -73,6 +73,7 @@ def test_an_openapi_tool(guarded, upstream, clock):
     assert [path for _, path, *_ in upstream.seen] == ["/invoices/A1", "/invoices/lost", "/invoices/A2"]
 
 
+@pytest.mark.slow
 def test_an_mcp_tool(guarded, tmp_path, clock):
     options = {"repeat_window": 60, "summary": "Refund {order_id}"}
     options |= {"reconcile": "checks.py:was_order_refunded", "reconcile_after": 0}
