@@ -9,11 +9,11 @@ run: .venv/.product
 	$(BIN)/ninefold demo --port $(PORT)
 
 test: .venv/.dev
-	$(BIN)/python -m compileall -q app
+	$(BIN)/python -m compileall -q app migrations
 	$(BIN)/pytest -n auto -m 'not slow'
 
 test-slow: .venv/.dev tests/frontend/node_modules
-	$(BIN)/python -m compileall -q app
+	$(BIN)/python -m compileall -q app migrations
 	$(BIN)/pytest -n auto -m slow
 
 test-model: .venv/.dev

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from xdist.scheduler import WorkStealingScheduling
 
-pytest.register_assert_rewrite("tests.support")
+pytest.register_assert_rewrite("tests.support", "tests.released.stores")
 pytest_plugins = [
     f"tests.fixtures.{name}"
     for name in ("browser", "capped", "clock", "data", "databases", "selection", "service")

@@ -4,14 +4,11 @@ import time
 import pytest
 
 from ninefold.agents.config import read_config
+from tests.released.stores import HERE, SECRETS, kind_of, restore, write_agents
 from tests.support.client import Client
 from tests.support.databases import sql
 from tests.support.receiver import Receiver
 from tests.support.service import InThread
-
-pytest.register_assert_rewrite("tests.released.stores")
-
-from tests.released.stores import HERE, SECRETS, kind_of, restore, write_agents  # noqa: E402
 
 
 @pytest.fixture

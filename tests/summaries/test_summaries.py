@@ -268,7 +268,6 @@ def test_staffs_words_and_half_an_emoji_reach_the_summary_as_text(start, model, 
     api.goes_on(run)
 
 
-@pytest.mark.slow
 def test_check_warns_of_a_limit_that_the_instructions_and_tools_nearly_fill(tmp_path):
     for limit, count in [(2, 1), (1000, 0)]:
         write_config(tmp_path, "http://127.0.0.1:9", agent=f"context_tokens = {limit}")

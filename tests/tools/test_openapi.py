@@ -20,7 +20,7 @@ from tests.support.model import call, calls, says, user
 from tests.support.ports import free_port
 from tests.tools.samples import BILLING, GET, REFUND
 
-pytestmark = on_one_database
+pytestmark = [on_one_database, pytest.mark.slow]
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from tests.support.model import call, calls, says
 from tests.tools import bare_mcp
 from tests.tools.described import describe, read_and_write
 
-pytestmark = on_one_database
+pytestmark = [on_one_database, pytest.mark.slow]
 
 KEY = "a-key/in-the-query"
 QUERY = "api-version=2026-01-01&code=a-key%2Fin-the-query"

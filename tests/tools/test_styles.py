@@ -9,7 +9,7 @@ from tests.support.marks import on_one_database
 from tests.support.model import call, calls
 from tests.tools.described import STRINGS, describe
 
-pytestmark = on_one_database
+pytestmark = [on_one_database, pytest.mark.slow]
 
 VALUES = ["blue", ["blue", "black", "brown"], {"R": 100, "G": 200}]
 SCHEMAS = [{"type": "string"}, STRINGS, {"type": "object"}]
