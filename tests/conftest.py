@@ -11,7 +11,17 @@ from xdist.scheduler import WorkStealingScheduling
 pytest.register_assert_rewrite("tests.support", "tests.released.stores")
 pytest_plugins = [
     f"tests.fixtures.{name}"
-    for name in ("browser", "capped", "clock", "data", "databases", "selection", "service")
+    for name in (
+        "browser",
+        "capped",
+        "clock",
+        "data",
+        "databases",
+        "holds",
+        "selection",
+        "service",
+        "signals",
+    )
 ]
 
 

@@ -56,7 +56,6 @@ def test_a_body_is_passed_on_if_it_is_readable_and_else_described(serve, model, 
         ("text/plain", "Zoë paid ".encode() + b"\xff", "Zoë paid \ufffd"),
         ("text/plain", "Zo\ufffd".encode(), "Zo\ufffd"),
         ("text/csv; charset=utf-16", "Zoë,5".encode("utf-16"), "Zoë,5"),
-        ("application/json", '{"a":"ë"}'.encode("utf-16-le"), note("application/json", 18)),
         ("application/json", '{"a":"ë"}'.encode("utf-8-sig"), '{"a":"ë"}'),
         ("application/json; charset=latin-1", '{"a":1}'.encode("utf-8-sig"), '{"a":1}'),
     ]
@@ -73,6 +72,12 @@ def test_a_body_is_passed_on_if_it_is_readable_and_else_described(serve, model, 
     assert outcomes(api.ask()) == ["ok", "http_404"]
     assert model.sent[-2]["content"] == note("application/pdf", len(large))
     assert note("image/png", len(PNG)) in model.sent[-1]["content"]
+
+    refusal = Raw(200, '{"success":false}'.encode("utf-16"), {"content-type": "application/json"})
+    upstream.script = [refusal]
+    model.will(calls(call("pay")))
+    assert outcomes(api.ask()) == ["malformed_response"]
+    assert [each["tool"] for each in api.read("/effects")["items"]] == ["pay"]
 
 
 def encoded(data):

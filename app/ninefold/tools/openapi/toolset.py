@@ -131,11 +131,12 @@ def _result(answer: Answer) -> Result | str:
     if not 200 <= answer.status < 300:
         said = text_or_note(body, content_type, answer.size)
         return from_status(answer.status, said, asked_wait(answer.headers))
-    if (text := decoded(body, content_type)) is None:
-        return text_or_note(body, content_type, answer.size)
-    if len(body) > MAX_RESULT_BYTES:
+    text, claims_json = decoded(body, content_type), is_json(media_type(content_type, body))
+    if text is None:
+        text = text_or_note(body, content_type, answer.size)
+    elif len(body) > MAX_RESULT_BYTES:
         # Only the body's beginning was read. Decoding may shorten it, and it must still count as too large.
         return text.ljust(len(body), ".")
-    if is_json(media_type(content_type)) and text.strip():
+    if claims_json and text.strip():  # JSON that cannot be read may report a failure, so it is never `ok`.
         json.loads(text.removeprefix("\ufeff"))  # The executor turns its error into `malformed_response`.
     return text
