@@ -56,14 +56,47 @@ def test_every_field_of_every_kind_comes_back(kind, with_defaults):
     assert decode([encode(entry)[:5]]) == [entry]
 
 
-def test_each_released_row_is_written_today_as_it_was_then():
+def test_no_fact_loses_its_stored_name():
+    """A renamed field would still come back from its own rows, and be lost from those already stored."""
+    request = "provider dialect nine_char_ids omit model snapshot group tool_choice trim refused rules hash"
+    step = f"{request} repairs unseen settings asks_for_output unlisted usage seconds finish fault"
+    step += " stopped_because fallback request_id prices own_key thinks_first has_output"
+    result = "call tool outcome ran effect fingerprint aborted recoveries seconds public group remembered"
+    stored = {
+        "run_started": "run context tool_choice send_again variant instructions_version reads_only",
+        "user": "client_id id context tool_choice by_token stopped",
+        "staff": "id key_id key_name",
+        "handoff_notice": "",
+        "system": "imported",
+        "assistant": f"imported {step}",
+        "summary": f"start end summarised left_out failure {step}",
+        "call_started": "call tool effect public summary fingerprint arguments",
+        "tool": f"imported {result} summary rules over_caps handoff key arguments",
+        "approval_requested": "call tool arguments fingerprint approver expires_at summary reason caps",
+        "approval_decided": "approval approve reason by key_id key_name expired messages_read",
+        "run_recovered": "crashed",
+        "run_ended": "status steps code detail retry_after refused cause",
+        "handoff_started": "cause code reason key_id key_name stops_run",
+        "handoff_ended": "key_id key_name",
+    }
+    found = {}
+    for kind in get_args(entries.Entry):
+        row = encode(kind(**{each.name: VALUES[each.name] for each in fields(kind)}))
+        found.setdefault(row.kind, set()).update(json.loads(row.facts))
+    assert found == {kind: set(names.split()) for kind, names in stored.items()}
+
+
+@pytest.mark.parametrize("release", ["v1", "v2"])
+def test_each_released_row_is_written_today_as_it_was_then(release):
     with closing(sqlite3.connect(":memory:")) as store:
-        store.executescript((HERE / "v1/sqlite.sql").read_text())
+        store.executescript((HERE / release / "sqlite.sql").read_text())
         rows = store.execute("SELECT seq, kind, at, facts, body, tool, code, steps FROM entries").fetchall()
     assert len(rows) > 100
     for row, entry in zip(rows, decode([row[:5] for row in rows]), strict=True):
-        today = encode(entry)
-        assert (*today[:3], json.loads(today.facts), *today[4:]) == (*row[:3], json.loads(row[3]), *row[4:])
+        today, then = encode(entry), json.loads(row[3])
+        if "the cap vouchers:" in then.get("reason", ""):  # Format 2 named an approval's caps only there.
+            then["caps"] = ["vouchers"]
+        assert (*today[:3], json.loads(today.facts), *today[4:]) == (*row[:3], then, *row[4:])
 
 
 def test_a_newer_releases_fact_is_ignored_and_its_kind_is_refused():

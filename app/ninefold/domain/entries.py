@@ -3,7 +3,8 @@
 The log only grows. An entry's `seq` is its index in the log, and `at` is when it was added. A message keeps
 the provider's or the client's JSON untouched in `body`, and what we know about it sits in the other fields.
 
-To add a kind, write its class and list it in `Entry`. mypy then points to each place that must handle it.
+To add a kind, write its class and list it in `Entry` and in the codec. mypy then points to each place that
+must handle it. A field's name and default are part of the stored form, as `codec.py` explains.
 """
 
 from collections.abc import Mapping
