@@ -7,14 +7,7 @@ from ninefold.agents.instructions import require_context
 from ninefold.auth.callers import Caller, forbidden
 from ninefold.domain.attachments import File, attachments_of
 from ninefold.domain.conversation import Conversation
-from ninefold.domain.entries import (
-    Entry,
-    ImportedReply,
-    ImportedResult,
-    ImportedSystem,
-    OnBusy,
-    UserMessage,
-)
+from ninefold.domain.entries import Entry, ImportedReply, ImportedResult, ImportedSystem, OnBusy, UserMessage
 from ninefold.domain.history import pair_results
 from ninefold.domain.jsontext import Json, dump
 from ninefold.domain.masking import CardMask

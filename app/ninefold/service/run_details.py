@@ -5,10 +5,7 @@ from dataclasses import replace
 
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.cost import cost_of_steps
-from ninefold.domain.entries import (
-    HistorySummary,
-    Spoken,
-)
+from ninefold.domain.entries import HistorySummary, Spoken
 from ninefold.domain.messages import Call
 from ninefold.domain.runs import Approval, RunState, StepState
 from ninefold.engine.calls.approvals import TOOL_ASKS

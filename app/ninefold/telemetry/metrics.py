@@ -6,14 +6,7 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from typing import TypeVar
 
-from prometheus_client import (
-    CollectorRegistry,
-    Counter,
-    Gauge,
-    Histogram,
-    Metric,
-    ProcessCollector,
-)
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Metric, ProcessCollector
 
 MAX_OWN_CODES = 20
 

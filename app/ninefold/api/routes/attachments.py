@@ -7,9 +7,7 @@ from fastapi import Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 from ninefold.api import inputs
-from ninefold.api.access import (
-    UserOrViewer,
-)
+from ninefold.api.access import UserOrViewer
 from ninefold.api.json_body import JsonResponse, new_router
 from ninefold.api.limits import hold
 from ninefold.domain.attachments import MEDIA_TYPES

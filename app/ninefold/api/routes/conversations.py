@@ -7,11 +7,7 @@ from fastapi import Header, Query, Response
 from fastapi.responses import StreamingResponse
 
 from ninefold.api import inputs
-from ninefold.api.access import (
-    Owner,
-    UserOrViewer,
-    Viewer,
-)
+from ninefold.api.access import Owner, UserOrViewer, Viewer
 from ninefold.api.json_body import JsonResponse, new_router
 from ninefold.api.protocols import native, sse
 from ninefold.service import answers, staff_answers

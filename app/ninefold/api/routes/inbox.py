@@ -5,11 +5,7 @@ from typing import Annotated
 from fastapi import Query, Response
 
 from ninefold.api import inputs
-from ninefold.api.access import (
-    Staff,
-    UserOrViewer,
-    Viewer,
-)
+from ninefold.api.access import Staff, UserOrViewer, Viewer
 from ninefold.api.json_body import JsonResponse, new_router
 from ninefold.service import answers, staff_answers, views
 from ninefold.store.conversations.writes import Writes

@@ -7,11 +7,7 @@ from fastapi import Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
-from ninefold.api.access import (
-    Bearer,
-    credential,
-    service_of,
-)
+from ninefold.api.access import Bearer, credential, service_of
 from ninefold.api.json_body import JsonResponse, new_router
 from ninefold.auth.callers import unauthorized
 from ninefold.auth.keys import is_same_secret

@@ -6,11 +6,7 @@ from typing import Any
 from fastapi import Request, Response
 
 from ninefold.api import idempotency, inputs
-from ninefold.api.access import (
-    UserOrOwner,
-    UserOrStaff,
-    wants_stream,
-)
+from ninefold.api.access import UserOrOwner, UserOrStaff, wants_stream
 from ninefold.api.json_body import JsonResponse, may_hold_attachments, new_router, with_attachments
 from ninefold.api.prefix import prefix_of
 from ninefold.api.problems import run_failure

@@ -4,10 +4,7 @@ from collections.abc import Iterable
 from typing import get_args
 
 from ninefold.agents.agent import Agent
-from ninefold.domain.entries import (
-    HandoffCause,
-    RuleVerdict,
-)
+from ninefold.domain.entries import HandoffCause, RuleVerdict
 from ninefold.engine.observe.instrumentation import TOKEN_KINDS, ReconcileVerdict
 from ninefold.engine.observe.variant_metrics import start_variants_at_zero
 from ninefold.loop.endings import CAUSES, ENDINGS

@@ -6,11 +6,7 @@ from typing import Annotated
 from fastapi import Query, Request, Response
 
 from ninefold.api import idempotency
-from ninefold.api.access import (
-    Staff,
-    UserOrStaff,
-    Viewer,
-)
+from ninefold.api.access import Staff, UserOrStaff, Viewer
 from ninefold.api.inputs import PageQuery
 from ninefold.api.json_body import JsonResponse, new_router
 from ninefold.api.replica import Access

@@ -5,10 +5,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 
 from fastapi import Request, Response
 
-from ninefold.api.access import (
-    Staff,
-    wants_stream,
-)
+from ninefold.api.access import Staff, wants_stream
 from ninefold.api.json_body import JsonResponse, new_router
 from ninefold.api.protocols import sse
 from ninefold.engine.chores import spawn

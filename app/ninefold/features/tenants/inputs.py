@@ -8,17 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from ninefold import clock
 from ninefold.agents.caps import require_amount
-from ninefold.api.inputs import (
-    Body,
-    Context,
-    Limit,
-    Moment,
-    Name,
-    Names,
-    TenantText,
-    example,
-    not_blank,
-)
+from ninefold.api.inputs import Body, Context, Limit, Moment, Name, Names, TenantText, example, not_blank
 from ninefold.domain.jsontext import Json
 from ninefold.domain.tenant import Role
 

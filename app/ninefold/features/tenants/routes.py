@@ -4,10 +4,7 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
-from ninefold.api.access import (
-    Owner,
-    Viewer,
-)
+from ninefold.api.access import Owner, Viewer
 from ninefold.api.inputs import PageQuery
 from ninefold.api.json_body import JsonResponse, new_router
 from ninefold.features.tenants import answers, inputs

@@ -26,12 +26,7 @@ from ninefold.store.db.prepared import Prepared
 from ninefold.store.db.schema import conversations, entries
 from ninefold.store.outbox.events import events_of
 from ninefold.store.outbox.subscribers import Outbox
-from ninefold.store.runs.idempotency import (
-    IdempotencyRecord,
-    WriteConflict,
-    keep_record,
-    retry_commit,
-)
+from ninefold.store.runs.idempotency import IdempotencyRecord, WriteConflict, keep_record, retry_commit
 from ninefold.store.runs.leases import Lease
 from ninefold.store.tenants import quotas
 
