@@ -69,7 +69,7 @@ class _Form:
     """How one class of entry is stored."""
 
     def __init__(self, entry_class: type[Entry], kind: str) -> None:
-        self.entry_class, self.kind, self.has_body = entry_class, kind, issubclass(entry_class, Message)
+        self.entry_class, self.kind = entry_class, kind
         self.to_write: list[tuple[str, str, Any]] = []  # Each field's name, its fact's name, and its default.
         self.to_read: dict[str, tuple[str, Callable[[Any], Any] | None]] = {}  # By the fact's name.
         for each in (each for each in fields(entry_class) if each.name not in _NO_FACTS):
@@ -77,6 +77,7 @@ class _Form:
             default = each.default if each.default_factory is MISSING else each.default_factory()
             self.to_write.append((each.name, fact, default))
             self.to_read[fact] = each.name, tuple if default == () else _MADE_BY.get(each.name)
+        self.required = {fact for _, fact, default in self.to_write if default is MISSING}
 
 
 _FORMS = {each: _Form(each, kind) for each, kind in (_KINDS | _IMPORTED_KINDS).items()}
@@ -116,15 +117,13 @@ def decode(rows: Sequence[Sequence[Any]]) -> list[Entry]:
 
 
 def _facts_of(entry: Entry) -> Json:
-    values = vars(entry)
-    facts = {
-        fact: values[name] for name, fact, default in _FORMS[type(entry)].to_write if values[name] != default
-    }
+    to_write = _FORMS[type(entry)].to_write
+    facts = {fact: value for name, fact, default in to_write if (value := getattr(entry, name)) != default}
     if isinstance(entry, Step):
         return _request_facts(entry.request) | facts
     if isinstance(entry, HistorySummary) and entry.step:
         return facts | _facts_of(entry.step)
-    if actor := values.get("actor"):
+    if actor := getattr(entry, "actor", None):
         return facts | {"key_id": actor.id} | ({} if actor.name is None else {"key_name": actor.name})
     return {"imported": True} | facts if type(entry) in _IMPORTED_KINDS else facts
 
@@ -132,19 +131,27 @@ def _facts_of(entry: Entry) -> Json:
 def _read(seq: int, kind: str, at: float, facts: Json, body: str | None) -> Entry:
     if not (form := _FORMS_BY_KIND.get((kind, "imported" in facts))):
         raise ValueError(f"entry {seq} is of the kind {kind!r}, which belongs to a newer release")
-    values: Json = {"body": body} if form.has_body else {}
-    for fact in facts.keys() & form.to_read.keys():
-        name, make = form.to_read[fact]
-        values[name] = make(facts[fact]) if make else facts[fact]
-    if form.entry_class is Step:
+    if missing := form.required - facts.keys():
+        raise ValueError(f"entry {seq} is damaged: it lacks {', '.join(sorted(missing))}")
+    # It is filled as pickle would fill it. A frozen class's `__init__` sets every field, and slowly.
+    values = vars(entry := object.__new__(form.entry_class))
+    values["seq"], values["at"] = seq, at
+    for fact, value in facts.items():
+        if field := form.to_read.get(fact):
+            values[field[0]] = field[1](value) if field[1] else value
+    if isinstance(entry, Message):
+        values["body"] = body
+    if isinstance(entry, Step):
         values["request"] = _read_request(facts)
-    elif form.entry_class is HistorySummary and body:
+    elif isinstance(entry, entries.RunStarted):
+        values.setdefault("context", {})  # The class has every other default, but this one may not be shared.
+    elif isinstance(entry, HistorySummary) and body:
         values["step"] = _read(seq, "assistant", at, facts, body)
     elif kind == APPROVAL_REQUESTED and "caps" not in facts:
         values["caps"] = tuple(_CAP_IN_A_REASON.findall(facts.get("reason", "")))
     elif "key_id" in facts:
         values["actor"] = Actor(facts["key_id"], facts.get("key_name"))
-    return form.entry_class(seq, at, **values)
+    return entry
 
 
 def _request_facts(request: StepRequest) -> Json:

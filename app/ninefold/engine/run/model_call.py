@@ -9,7 +9,7 @@ from ninefold import clock
 from ninefold.agents.agent import Model
 from ninefold.agents.reply_checks import checked, checks_for
 from ninefold.domain.cost import can_be_priced
-from ninefold.domain.entries import Message, Step, StepRequest
+from ninefold.domain.entries import CallResult, ImportedResult, Step, StepRequest, UserMessage
 from ninefold.domain.jsontext import dump
 from ninefold.domain.messages import began_by_thinking
 from ninefold.domain.state import ConversationState
@@ -136,8 +136,8 @@ class ModelCall:
 
     def _was_given_a_tag(self) -> bool:
         """A model may repeat it in its reasoning, and so a tag in the reply proves nothing until the end."""
-        messages = (each for each in self.state.log if isinstance(each, Message))
-        return any(each.role in ("user", "tool") and has_a_tag(each.body) for each in messages)
+        given = (UserMessage, CallResult, ImportedResult)
+        return any(has_a_tag(each.body) for each in self.state.log if isinstance(each, given))
 
     def _drop_as_too_long(self, model: Model, step: Step) -> ProviderFault:
         fault = cut_in_silence(step.usage.prompt_tokens)
