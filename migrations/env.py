@@ -1,7 +1,8 @@
 import asyncio
+from typing import Literal
 
 from alembic import context
-from sqlalchemy import Connection
+from sqlalchemy import Connection, TypeDecorator
 
 from ninefold.settings import read_settings
 from ninefold.store.db.database import parse_url
@@ -9,8 +10,15 @@ from ninefold.store.db.schema import metadata
 from ninefold.store.migrate import on_connection
 
 
+def as_text(kind: str, item: object, _: object) -> str | Literal[False]:
+    """A migration must not import the schema, which changes. All of the schema's own types are text."""
+    return "sa.Text()" if kind == "type" and isinstance(item, TypeDecorator) else False
+
+
 def run(connection: Connection) -> None:
-    context.configure(connection=connection, target_metadata=metadata, render_as_batch=True)
+    context.configure(
+        connection=connection, target_metadata=metadata, render_as_batch=True, render_item=as_text
+    )
     with context.begin_transaction():
         context.run_migrations()
 

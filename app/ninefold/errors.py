@@ -3,24 +3,29 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
-ErrorCode = Literal[
-    "admin_off",
-    "agent_not_allowed",
-    "agent_required",
+# The codes of a request's errors, by their kind. `api/statuses.py` gives each kind its HTTP status.
+Forbidden = Literal["forbidden", "agent_not_allowed"]
+Missing = Literal["not_found", "unknown_agent", "admin_off", "tokens_off", "encryption_off"]
+TooLarge = Literal["body_too_large", "conversation_too_large", "user_storage_full"]
+TooOften = Literal["queue_full", "quota_exceeded", "too_many_requests"]
+NotNow = Literal["database_unavailable", "draining", "not_started", "overloaded"]
+Conflict = Literal[
     "already_decided",
     "already_resolved",
     "approval_expired",
     "approval_withdrawn",
-    "body_timeout",
-    "body_too_deep",
-    "body_too_large",
     "conversation_busy",
-    "conversation_erased",
-    "conversation_too_large",
-    "database_unavailable",
-    "draining",
-    "encryption_off",
-    "forbidden",
+    "not_editable",
+    "not_erasable",
+    "nothing_to_resume",
+    "request_in_progress",
+    "run_ended",
+    "with_staff",
+    "unread_messages",
+]
+Invalid = Literal[
+    "agent_required",
+    "body_too_deep",
     "idempotency_key_reused",
     "invalid_cursor",
     "invalid_history",
@@ -29,24 +34,9 @@ ErrorCode = Literal[
     "invalid_tool_choice",
     "missing_context",
     "model_not_allowed",
-    "not_editable",
-    "not_erasable",
-    "not_found",
-    "not_started",
-    "nothing_to_resume",
-    "overloaded",
-    "queue_full",
-    "quota_exceeded",
-    "request_in_progress",
-    "run_ended",
-    "tokens_off",
-    "too_many_requests",
-    "unauthorized",
-    "unknown_agent",
-    "unread_messages",
-    "user_storage_full",
-    "with_staff",
 ]
+_OfTheirOwnKind = Literal["unauthorized", "body_timeout", "conversation_erased"]
+ErrorCode = Literal[Forbidden, Missing, TooLarge, TooOften, NotNow, Conflict, Invalid, _OfTheirOwnKind]
 
 
 class SetupError(Exception):

@@ -10,21 +10,23 @@ import pytest
 from ninefold import assembly
 from ninefold.api.feature import Feature
 from ninefold.engine.readers import Reader, Retry
+from ninefold.errors import SetupError
 from tests.support.client import eventually
 from tests.support.model import user
+from tests.support.receiver import secret
 
 EVENTS = ("message.created", "run.finished")
 
 
 @pytest.fixture
 def read_by(serve, monkeypatch):
-    def start(handle, replicas=1):
-        reader = Reader("notebook", EVENTS, ["*"], handle, timeout=60)
+    def start(handle, replicas=1, timeout=60, **config):
+        reader = Reader("notebook", EVENTS, ["*"], handle, timeout)
         feature = Feature(open_readers=lambda *_: nullcontext([reader]))
         monkeypatch.setattr(assembly, "FEATURES", [*assembly.FEATURES, feature])
         for _ in range(replicas - 1):
             serve()
-        return serve()
+        return serve(**config)
 
     return start
 
@@ -52,8 +54,10 @@ def test_two_replicas_read_each_conversation_in_order_and_one_event_at_a_time(re
     assert seen == {each: [line for name in names for line in (f"began {name}", "ended")] for each in ids}
 
 
-@pytest.mark.parametrize("way", ["retry", "raise"])
-def test_an_event_that_fails_comes_again_and_holds_back_only_its_own_conversation(read_by, clock, way):
+@pytest.mark.parametrize("way", ["retry", "raise", "hang"])
+def test_an_event_that_fails_comes_again_and_holds_back_only_its_own_conversation(
+    read_by, clock, monkeypatch, way
+):
     tries = []
 
     async def handle(delivery, _):
@@ -62,11 +66,15 @@ def test_an_event_that_fails_comes_again_and_holds_back_only_its_own_conversatio
             return None
         if way == "raise":
             raise ValueError("The reader has a fault.")
+        if way == "hang":
+            await asyncio.Event().wait()
         return Retry("not_now", 100)
 
-    api = read_by(handle)
+    monkeypatch.setattr("ninefold.engine.readers.backoff", lambda *_, longest: 100)
+    api = read_by(handle, timeout=0.2 if way == "hang" else 60)
     stuck = api.ask()["conversation_id"]
-    eventually(lambda: tries)
+    [failed] = eventually(lambda: api.admin.read("/deliveries", state="failed")["items"])
+    assert failed["error"] == ("not_now" if way == "retry" else "internal_error")
     other = api.ask()["conversation_id"]
     eventually(lambda: len(api.admin.read("/deliveries", state="delivered")["items"]) == 3)
     assert tries == [(stuck, "m1"), (other, "m1"), (other, "m2"), (other, "run.finished")]
@@ -75,7 +83,7 @@ def test_an_event_that_fails_comes_again_and_holds_back_only_its_own_conversatio
     eventually(lambda: len(tries) == 7)
     assert tries[4:] == [(stuck, "m1"), (stuck, "m2"), (stuck, "run.finished")]
     errors = api.server.logs("internal_error")
-    assert [each["reader"] for each in errors] == ["notebook"] * (way == "raise")
+    assert [each["reader"] for each in errors] == ["notebook"] * (way != "retry")
     api.server.logs = lambda _: []  # Or the fixture would fail the test for the error that it expects.
 
 
@@ -89,3 +97,9 @@ def test_an_event_that_is_given_up_lets_the_next_one_through(read_by):
     read_by(handle).ask()
     eventually(lambda: len(tries) == 3)
     assert tries == ["m1", "m2", "run.finished"]
+
+
+def test_a_webhook_cannot_take_a_readers_name_and_with_it_its_events(read_by):
+    webhooks = {"notebook": {"url": "http://127.0.0.1:9", "secret_env": "HOOK_SECRET"}}
+    with pytest.raises(SetupError, match=r"webhooks\.notebook: the service has a reader of that name"):
+        read_by(None, webhooks=webhooks, environment={"HOOK_SECRET": secret()})

@@ -52,7 +52,7 @@ class FitsOutputSchema:
         if stopped := self.otherwise(state, step):
             return stopped
         if step.fault == "truncated_reply":
-            return Stopped("invalid_output", "it was cut off, so raise max_tokens")
+            return Stopped("invalid_output", "it was cut off")
         return None if step.fault else Stopped("invalid_output", misfit)
 
 

@@ -1,42 +1,20 @@
 """The HTTP status of each code. Nothing below `api/` knows one."""
 
-from ninefold.errors import ErrorCode
+from typing import get_args
 
-_REQUEST_ERRORS: dict[int, tuple[ErrorCode, ...]] = {
+from ninefold import errors
+
+_REQUEST_ERRORS = {
     401: ("unauthorized",),
-    403: ("forbidden", "agent_not_allowed"),
-    404: ("not_found", "unknown_agent", "admin_off", "tokens_off", "encryption_off"),
+    403: get_args(errors.Forbidden),
+    404: get_args(errors.Missing),
     408: ("body_timeout",),
-    409: (
-        "already_decided",
-        "already_resolved",
-        "approval_expired",
-        "approval_withdrawn",
-        "conversation_busy",
-        "not_editable",
-        "not_erasable",
-        "nothing_to_resume",
-        "request_in_progress",
-        "run_ended",
-        "with_staff",
-        "unread_messages",
-    ),
+    409: get_args(errors.Conflict),
     410: ("conversation_erased",),
-    413: ("body_too_large", "conversation_too_large", "user_storage_full"),
-    422: (
-        "agent_required",
-        "body_too_deep",
-        "idempotency_key_reused",
-        "invalid_cursor",
-        "invalid_history",
-        "invalid_json",
-        "invalid_request",
-        "invalid_tool_choice",
-        "missing_context",
-        "model_not_allowed",
-    ),
-    429: ("queue_full", "quota_exceeded", "too_many_requests"),
-    503: ("database_unavailable", "draining", "not_started", "overloaded"),
+    413: get_args(errors.TooLarge),
+    422: get_args(errors.Invalid),
+    429: get_args(errors.TooOften),
+    503: get_args(errors.NotNow),
 }
 _RUN_FAILURES = {
     422: ("context_overflow", "missing_context"),

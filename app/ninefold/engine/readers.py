@@ -12,7 +12,9 @@ from functools import partial
 from typing import NamedTuple
 
 from ninefold import clock
+from ninefold.backoff import backoff
 from ninefold.engine.chores import cancel_all, every, one_round, spawn
+from ninefold.errors import SetupError
 from ninefold.store.db.database import Database
 from ninefold.store.db.outages import Unavailable
 from ninefold.store.outbox.deliveries import Deliveries, Delivery
@@ -30,13 +32,15 @@ class Retry(NamedTuple):
 @dataclass(frozen=True)
 class Reader(Subscriber):
     handle: Callable[[Delivery, Logger], Awaitable[Retry | None]]
-    timeout: float  # The longest that `handle` takes. After that, another replica may be given the event.
+    timeout: float  # After that, `handle` is cancelled and tried again later.
     in_order: bool = True  # An event waits until the earlier ones of its conversation are done or given up.
 
 
 @contextlib.asynccontextmanager
 async def reading(readers: Sequence[Reader], database: Database, logger: Logger) -> AsyncIterator[None]:
-    tasks = set[asyncio.Task[None]]()
+    tasks, names = set[asyncio.Task[None]](), [reader.name for reader in readers]
+    for name in (each for each in names if names.count(each) > 1):
+        raise SetupError(f"webhooks.{name}: the service has a reader of that name; choose another")
     for reader in readers:
         feeder = _Feeder(reader, database, logger, tasks)
         spawn(tasks, every(clock.poll_seconds, feeder.claim, feeder.failed))
@@ -76,7 +80,11 @@ class _Feeder:
 
     async def _try(self, delivery: Delivery) -> None:
         try:
-            retry = await self._reader.handle(delivery, self._logger)
+            async with asyncio.timeout(self._reader.timeout):
+                retry = await self._reader.handle(delivery, self._logger)
+        except Exception as error:
+            self.failed(error)
+            retry = Retry("internal_error", backoff(1, delivery.tries, longest=3600))
         finally:
             self._room += 1
         if retry:

@@ -24,7 +24,7 @@ from ninefold.errors import RequestError
 from ninefold.loop.decide import CallModel, RunCalls, SkipCalls, Wait, decide
 from ninefold.loop.endings import End, fail
 from ninefold.loop.handoff import asked_for_staff, went_wrong
-from ninefold.loop.replies import shown_text
+from ninefold.loop.replies import CUT_OFF, shown_text
 from ninefold.prompt.builder import RequestBuilder
 from ninefold.prompt.snapshot import Snapshot
 from ninefold.prompt.template import Values
@@ -179,7 +179,8 @@ class Driver:
 
     def _why_output_is_invalid(self) -> str:
         step = self._leased.run.steps[-1].reply
-        return self._leased.resources.redact(f"The last try: {step.stopped_because or step.fault}.")[:500]
+        why = "it was cut off, so raise max_tokens" if step.finish in CUT_OFF else step.stopped_because
+        return self._leased.resources.redact(f"The last try: {why or step.fault}.")[:500]
 
     def _ending_for(self, fault: ProviderFault) -> End:
         detail, is_sure = self._leased.resources.redact(fault.explanation), not fault.may_be_about_settings

@@ -30,7 +30,9 @@ async def open_readers(config: Config, secrets: Secrets, metrics: Metrics) -> As
                 metrics.webhook_tries.labels(receiver.name, outcome)
             its, send = receiver.config, partial(_send, receiver, session, metrics)
             # An event that its receiver keeps refusing must not hold back a request for approval for days.
-            readers.append(Reader(receiver.name, its.events, its.tenants, send, its.timeout, in_order=False))
+            readers.append(
+                Reader(receiver.name, its.events, its.tenants, send, its.timeout + 1, in_order=False)
+            )
         yield readers
 
 

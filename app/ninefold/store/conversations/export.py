@@ -56,7 +56,7 @@ class Export:
     async def _list(
         self, name: str, table: Table, conversation: Select[*tuple[Any, ...]]
     ) -> AsyncIterator[str]:
-        [link] = table.foreign_keys
+        [link] = (each for each in table.foreign_keys if each.references(conversations))
         its_rows = conversation.with_only_columns(table).join_from(table, conversations)
         opening, gap = f',"{name}":[', ""
         order = [column for column in table.primary_key if column is not link.parent] or [link.parent]
