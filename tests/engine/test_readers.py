@@ -102,4 +102,4 @@ def test_an_event_that_is_given_up_lets_the_next_one_through(read_by):
 def test_a_webhook_cannot_take_a_readers_name_and_with_it_its_events(read_by):
     webhooks = {"notebook": {"url": "http://127.0.0.1:9", "secret_env": "HOOK_SECRET"}}
     with pytest.raises(SetupError, match=r"webhooks\.notebook: the service has a reader of that name"):
-        read_by(None, webhooks=webhooks, environment={"HOOK_SECRET": secret()})
+        read_by(None, webhooks=webhooks, environment={"HOOK_SECRET": secret("any")})

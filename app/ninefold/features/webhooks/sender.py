@@ -29,10 +29,9 @@ async def open_readers(config: Config, secrets: Secrets, metrics: Metrics) -> As
             for outcome in ("delivered", "failed", "given_up"):
                 metrics.webhook_tries.labels(receiver.name, outcome)
             its, send = receiver.config, partial(_send, receiver, session, metrics)
+            longest = its.timeout + 1  # So that the receiver's own timeout comes first, and is named.
             # An event that its receiver keeps refusing must not hold back a request for approval for days.
-            readers.append(
-                Reader(receiver.name, its.events, its.tenants, send, its.timeout + 1, in_order=False)
-            )
+            readers.append(Reader(receiver.name, its.events, its.tenants, send, longest, in_order=False))
         yield readers
 
 
