@@ -74,7 +74,7 @@ def test_an_event_that_fails_comes_again_and_holds_back_only_its_own_conversatio
     api = read_by(handle, timeout=0.2 if way == "hang" else 60)
     stuck = api.ask()["conversation_id"]
     [failed] = eventually(lambda: api.admin.read("/deliveries", state="failed")["items"])
-    assert failed["error"] == ("not_now" if way == "retry" else "internal_error")
+    assert failed["error"] == {"retry": "not_now", "raise": "internal_error", "hang": "timeout"}[way]
     other = api.ask()["conversation_id"]
     eventually(lambda: len(api.admin.read("/deliveries", state="delivered")["items"]) == 3)
     assert tries == [(stuck, "m1"), (other, "m1"), (other, "m2"), (other, "run.finished")]
@@ -83,7 +83,7 @@ def test_an_event_that_fails_comes_again_and_holds_back_only_its_own_conversatio
     eventually(lambda: len(tries) == 7)
     assert tries[4:] == [(stuck, "m1"), (stuck, "m2"), (stuck, "run.finished")]
     errors = api.server.logs("internal_error")
-    assert [each["reader"] for each in errors] == ["notebook"] * (way != "retry")
+    assert [each["reader"] for each in errors] == ["notebook"] * (way == "raise")
     api.server.logs = lambda _: []  # Or the fixture would fail the test for the error that it expects.
 
 

@@ -83,8 +83,10 @@ class _Feeder:
             async with asyncio.timeout(self._reader.timeout):
                 retry = await self._reader.handle(delivery, self._logger)
         except Exception as error:
-            self.failed(error)
-            retry = Retry("internal_error", backoff(1, delivery.tries, longest=3600))
+            code = "timeout" if isinstance(error, TimeoutError) else "internal_error"
+            retry = Retry(code, backoff(1, delivery.tries, longest=3600))
+            if code != "timeout":  # A replica that was only paused runs out of time too.
+                self.failed(error)
         finally:
             self._room += 1
         if retry:
