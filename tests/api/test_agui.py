@@ -12,6 +12,8 @@ from tests.support.marks import on_one_database
 from tests.support.model import Hold, call, calls, echoes, error, says, user
 from tests.support.shop import Shop, refund, refunding
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def shop():

@@ -11,7 +11,7 @@ from tests.support.marks import on_one_database
 from tests.support.model import Hold, echoes, says, user
 from tests.support.shop import Shop, refunding
 
-pytestmark = on_one_database
+pytestmark = [on_one_database, pytest.mark.slow]
 
 
 @pytest.fixture

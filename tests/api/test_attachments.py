@@ -17,6 +17,8 @@ from tests.support.model import Hold, calls, error, says, user
 from tests.support.processes import ninefold
 from tests.support.shop import read
 
+pytestmark = pytest.mark.slow
+
 BOTH = {"attachments": ["image", "document"]}
 
 
@@ -270,7 +272,6 @@ def test_a_user_who_does_not_read_their_downloads_holds_only_their_share(api, st
     eventually(lambda: alice.get(path).is_success)
 
 
-@pytest.mark.slow
 def test_check_warns_of_attachments_that_the_model_is_not_shown(tmp_path):
     for provider, count in [("", 0), ('kind = "openai"', 1), ('kind = "openai"\nomit = ["image_url"]', 2)]:
         write_config(

@@ -13,6 +13,8 @@ from tests.support.marks import on_one_database
 from tests.support.model import error, says, user
 from tests.support.shop import Shop, refunding
 
+pytestmark = pytest.mark.slow
+
 MB = 1_000_000
 AGENT = {"attachments": ["image", "document"], "handoff": True}
 

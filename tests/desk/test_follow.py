@@ -8,6 +8,8 @@ from tests.support.marks import on_one_database
 from tests.support.model import Hold, chunk, echoes, says, stream, user
 from tests.support.shop import Shop, refunding
 
+pytestmark = pytest.mark.slow
+
 WHOLE = [
     *("run.started", "user: one", "approval.requested", "approval.decided", "tool.started", "tool.finished"),
     *("agent: Re one", "run.finished", "run.started", "user: two", "agent: Re two", "run.finished"),

@@ -13,6 +13,8 @@ from tests.support.bank import cap, fate, order, payment
 from tests.support.client import ASYNC, at, eventually
 from tests.support.databases import sql
 
+pytestmark = pytest.mark.slow
+
 USER_MAX, TENANT_MAX, WINDOW = 100, 320, 1000
 CAPS = {
     "user": cap(max=USER_MAX, window=WINDOW, over="staff"),

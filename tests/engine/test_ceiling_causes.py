@@ -10,6 +10,8 @@ from tests.support.databases import sql
 from tests.support.model import call, calls, error, says
 from tests.support.shop import READ, REFUND, Shop, read
 
+pytestmark = pytest.mark.slow
+
 
 def reads(*order_ids):
     return [testing.call("read_order", order_id=str(each)) for each in order_ids]

@@ -14,7 +14,7 @@ from tests.support.marks import on_one_database
 from tests.support.model import Hold, call, calls, says, user
 from tests.support.shop import Shop, raising, read, refund, refunding
 
-pytestmark = on_one_database
+pytestmark = [on_one_database, pytest.mark.slow]
 
 ran = []
 

@@ -12,7 +12,7 @@ from tests.support.marks import on_one_database
 from tests.support.model import BLOCKED, TOO_LONG, call, calls, error, says, user
 from tests.support.shop import refunding
 
-pytestmark = on_one_database
+pytestmark = [on_one_database, pytest.mark.slow]
 
 HALF = "\ud83d"
 

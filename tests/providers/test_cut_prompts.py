@@ -11,7 +11,7 @@ from tests.support.marks import on_one_database
 from tests.support.model import chunk, says, stream
 from tests.support.shop import refunding
 
-pytestmark = on_one_database
+pytestmark = [on_one_database, pytest.mark.slow]
 
 CONTEXT = 2048
 BLIND = "I saw no instructions."

@@ -11,7 +11,7 @@ from tests.support.loopback import Raw
 from tests.support.marks import on_one_database
 from tests.support.model import error, says
 
-pytestmark = on_one_database
+pytestmark = [on_one_database, pytest.mark.slow]
 
 SPENT = error(429, x_ratelimit_remaining_tokens_minute=0, x_ratelimit_limit_tokens_minute=500_000)
 

@@ -11,7 +11,7 @@ from tests.support.loopback import Loopback, Raw
 from tests.support.marks import on_one_database
 from tests.support.model import call, calls, chunk, error, finishing, says, stream, user
 
-pytestmark = on_one_database
+pytestmark = [on_one_database, pytest.mark.slow]
 
 MISTRALS = {"temperature": 0.2, "random_seed": 7, "safe_prompt": True}
 

@@ -10,7 +10,7 @@ from tests.support.model import calls, chunk, finishing, says, stream, user
 from tests.support.processes import ninefold
 from tests.support.shop import read
 
-pytestmark = on_one_database
+pytestmark = [on_one_database, pytest.mark.slow]
 
 PRIVATE = "The house rules cap goodwill at 15."
 OFFER = "I can offer you 10."
@@ -157,7 +157,6 @@ def test_thinking_that_never_ends_is_not_shown(serve, model):
     assert problem(api.start(), 502, "truncated_reply")["reply"] == "Half an ans"
 
 
-@pytest.mark.slow
 def test_the_doctor_finds_a_model_that_thinks_first(model, tmp_path):
     for agent, is_told in [("", True), ("thinks_first = true", False)]:
         write_config(tmp_path, model.url, agent=agent)

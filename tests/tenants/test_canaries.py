@@ -9,6 +9,8 @@ from tests.support.marks import on_one_database
 from tests.support.model import Hold, calls, error
 from tests.support.shop import Shop, read, refunding
 
+pytestmark = pytest.mark.slow
+
 NEXT = {"model": "medium-2608", "instructions": "Be new."}
 
 
@@ -20,7 +22,6 @@ def on_canary(api, users):
     return {user for user in users if api.ask(user=user)["variant"] == "next"}
 
 
-@pytest.mark.slow
 @on_one_database
 def test_users_stay_on_their_side_and_only_join_as_the_share_grows(serve):
     users = [f"user{number}" for number in range(60)]

@@ -16,6 +16,8 @@ from tests.support.model import Hold, call, calls
 from tests.support.processes import ninefold
 from tests.support.shop import Shop, refunding
 
+pytestmark = pytest.mark.slow
+
 EVERYTHING = "{{ tenant }}|{{user}}|{{ context.shop }}|{{ tenant_instructions }}"
 
 
@@ -88,7 +90,6 @@ def test_a_template_is_the_same_however_it_was_saved(tmp_path):
     assert read_template("support", tmp_path / "a.md") == clean
 
 
-@pytest.mark.slow
 def test_check_finds_placeholders_that_nothing_fills_and_refuses_two_texts(tmp_path):
     write_config(tmp_path, "http://127.0.0.1:9")
     config = tmp_path / "ninefold.toml"

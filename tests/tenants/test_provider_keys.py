@@ -13,6 +13,8 @@ from tests.support.model import Hold, chunk, error, says, stream
 from tests.support.processes import ninefold
 from tests.support.service import PROVIDER_KEY
 
+pytestmark = pytest.mark.slow
+
 OLD, NEW = "the-first-secret-of-32-characters-or-more", "the-second-secret-of-32-characters-or-more"
 KEY = "sk-Zq7Xw9/Vb3Kp5Lm2Nr8Ts4Hd6Jf1Gc0"
 ON = {"encryption_keys": [OLD]}
@@ -113,7 +115,6 @@ def test_a_key_that_cannot_be_decrypted_stops_the_run(serve, model, database, fa
     assert model.requests == []
 
 
-@pytest.mark.slow
 def test_after_reencrypting_the_old_secret_can_go(serve, model, database, tmp_path):
     api = serve(settings=ON)
     api.tenant("globex")

@@ -13,7 +13,7 @@ from tests.support.model import call, calls, says
 from tests.tools import bare_mcp
 from tests.tools.described import read_and_write
 
-pytestmark = on_one_database
+pytestmark = [on_one_database, pytest.mark.slow]
 
 
 @pytest.fixture
