@@ -65,5 +65,5 @@ def checked(state: ConversationState, step: Step, checks: Sequence[ReplyCheck]) 
     """The step, with the verdict of the first check that stops it."""
     for check in checks if step.fault in HARMLESS_TO_SHOW else ():
         if stopped := check(state, step):
-            return replace(step, fault=stopped.fault, stopped_because=stopped.reason[:500])
+            return replace(step, fault=stopped.fault, stopped_because=stopped.reason)
     return step

@@ -60,7 +60,7 @@ class Access:
     def store(self) -> Conversations:
         return Conversations(self.database, self.caller.scope, self.caller.memory)
 
-    @property
+    @cached_property
     def queries(self) -> Queries:
         return Queries(
             self.caller, self.agents, self.store, self.service.live, self.service.conversation_fields

@@ -48,4 +48,6 @@ class Tenant:
 
     @property
     def profile(self) -> Json:
-        return {name: getattr(self, name) for name in ("agents", "tools", "context", "limits", "caps")}
+        profile = {"agents": self.agents, "tools": self.tools, "context": self.context, "limits": self.limits}
+        # The start looks for the profiles that have caps by that key, and so need not read the others.
+        return profile | {"caps": self.caps} if self.caps else profile

@@ -13,7 +13,6 @@ from ninefold.store.db.schema import instructions, tenants
 from ninefold.store.scope import Page, Paging
 
 _row = instructions.c
-_VERSION = ("version", "text", "note", "created_at", "key_id", "key_name")
 
 
 class Version(NamedTuple):
@@ -36,8 +35,9 @@ class Instructions:
         async with self.database.transaction() as connection:
             newest = await connection.scalar(select(column).where(this).with_for_update()) or {}
             added = Version(newest.get(self.agent, 0) + 1, text, note, clock.now(), actor)
-            row = dict(zip(_VERSION, (*added[:-1], *actor), strict=True))
-            await connection.execute(insert(instructions).values(tenant=self.tenant, agent=self.agent, **row))
+            adding = insert(instructions).values(tenant=self.tenant, agent=self.agent, version=added.version)
+            adding = adding.values(text=text, note=note, created_at=added.created_at)
+            await connection.execute(adding.values(key_id=actor.id, key_name=actor.name))
             await connection.execute(
                 update(tenants).where(this).values(instruction_versions=newest | {self.agent: added.version})
             )
@@ -55,12 +55,14 @@ class Instructions:
         return found
 
     async def page(self, paging: Paging) -> Page[Version]:
-        query = select(*(_row[name] for name in _VERSION)).where(self._are_ours)
+        query = select(instructions).where(self._are_ours)
         if before := paging.position(int):
             query = query.where(_row.version < min(max(before[0], 0), 2**31 - 1))
         rows = await self.database.read(query.order_by(_row.version.desc()).limit(paging.limit + 1))
-        return paging.cut(
-            [Version._make([*row[:-2], Actor(*row[-2:])]) for row in rows], lambda each: [each.version]
+        return paging.cut(rows, lambda row: [row.version]).map(
+            lambda row: Version(
+                row.version, row.text, row.note, row.created_at, Actor(row.key_id, row.key_name)
+            )
         )
 
     @property
