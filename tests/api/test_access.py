@@ -82,6 +82,7 @@ ROUTES = {
     "GET /agents/{agent}/ai-sdk/{chat:ninefold_text}/stream": (giving(204, ANY_LIST), None),
     "GET /agents/{agent}/ai-sdk/{chat:ninefold_text}/messages": (ANY_LIST, None),
     "POST /approvals/{approval_id}": (needing("staff", THEIRS), {"approve": False}),
+    "POST /effects/{effect_id}/followed-up": (needing("staff", THEIR_KEYS), None),
     "POST /effects/{effect_id}": (needing("staff", THEIR_KEYS), {"happened": True}),
     "POST /tokens": (needing("owner", giving(201, KEYS_LIST)), {"user": "alice"}),
     "DELETE /conversations/{conversation_id}": (needing("owner", giving(204, THEIR_KEYS)), None),

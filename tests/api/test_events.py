@@ -29,11 +29,11 @@ def test_a_client_that_reconnects_to_any_replica_misses_nothing_and_gets_nothing
         seen += read_events(response.iter_lines())
 
     whole = events_of(first.get(at(run, "/events")))
-    names = ["run.started", "message", *["tool.started", "tool.finished"] * 2, "message", "run.finished"]
-    assert [name for name, _, _ in whole] == names
-    assert logged(seen) == whole
-    for number, (_, _, event_id) in enumerate(whole, 1):
-        assert (
+    of_calls = ["tool.started", "tool.finished", "receipt", "tool.started", "receipt", "tool.finished"]
+    assert [name for name, _, _ in whole] == ["run.started", "message", *of_calls, "message", "run.finished"]
+    assert [each for each in seen if not each[0].startswith("text.")] == whole
+    for number, (name, _, event_id) in enumerate(whole, 1):
+        assert name == "receipt" or (
             events_of(second.get(at(run, "/events"), headers={"Last-Event-ID": event_id})) == whole[number:]
         )
 
@@ -45,7 +45,8 @@ def test_a_stream_ends_at_an_approval_and_goes_on_after_it(serve, model):
     assert (name, waiting["status"]) == ("approval.requested", "awaiting_approval")
     rest = events_of(api.decide(waiting, headers=STREAM))
     assert (rest[-2][0], rest[-1][1]["reply"]) == ("message", "Done.")
-    assert events_of(api.get(at(waiting, "/events"), headers={"Last-Event-ID": last_id})) == logged(rest)
+    again = events_of(api.get(at(waiting, "/events"), headers={"Last-Event-ID": last_id}))
+    assert again == [each for each in rest if not each[0].startswith("text.")]
 
 
 def test_a_quiet_stream_is_kept_alive(api, model, monkeypatch):

@@ -14,11 +14,10 @@ from pydantic import (
     model_validator,
 )
 
-from ninefold.domain.entries import Handler, OnBusy, Status
+from ninefold.domain.entries import Handler, OnBusy, Resolution, Status
 from ninefold.domain.history import MAX_MESSAGES
 from ninefold.domain.jsontext import Json, map_long_numbers
 from ninefold.domain.tool_choice import ToolChoice, read_choice
-from ninefold.store.conversations.unknown_outcomes import State
 from ninefold.store.scope import Paging
 
 Name = Annotated[str, Field(min_length=1, max_length=200)]
@@ -116,7 +115,7 @@ class ApprovalDecision(Body):
     )
 
 
-class Resolution(Body):
+class Resolve(Body):
     model_config = example(happened=True)
     happened: bool
     by: Name | None = None
@@ -166,7 +165,8 @@ class WaitingQuery(PageQuery):
 
 
 class EffectQuery(WaitingQuery):
-    state: State = "unknown"
+    state: Resolution = "unknown"
+    follow_up: bool = Field(False, description="Those that did not happen, until staff have followed them up")
 
 
 class WriteQuery(PageQuery):

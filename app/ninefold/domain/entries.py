@@ -25,6 +25,7 @@ Approver = Literal["user", "staff"]
 Dialect = Literal["mistral", "openai"]
 Ran = Literal["yes", "failed", "unknown"]  # `loop/repeats.py` says what each one means.
 Fate = Literal["waiting", "under_way", "done", "fell_back", "not_run", "no_effect", "may_have_run"]
+Resolution = Literal["unknown", "happened", "not_happened"]  # Of a write that was cut off.
 RuleVerdict = Literal["allowed", "denied", "asked", "would_deny", "would_ask", "failed"]
 # What is wrong with a reply that came with HTTP 200. A newer release may have stored another one.
 Fault = Literal[
@@ -172,8 +173,8 @@ class StaffMessage(Message):
 
 
 @dataclass(frozen=True)
-class HandoffNotice(Message):
-    """The agent's `handoff_message`. The service says it, and no model was asked."""
+class ServiceMessage(Message):
+    """A run's last word, which no model wrote: the `handoff_message`, or the text for a withheld reply."""
 
     role = "assistant"
 
@@ -272,6 +273,7 @@ class CallResult(Message):
     rules: Mapping[str, RuleVerdict] | None = None  # What each of the tool's rules said.
     over_caps: tuple[str, ...] = ()  # The caps that denied it.
     handoff: str | None = None  # The reason, if the call asked for staff. It may be empty.
+    is_refused_write: bool = False  # It was a write with valid arguments, and it never started.
     # Only an unknown outcome has these two. Staff look the write up by them.
     idempotency_key: str | None = None
     arguments: Json | None = None
@@ -288,6 +290,7 @@ class ApprovalRequested(_Entry):
     call_label: str | None = None
     reason: str | None = None  # Why it is needed. The first release stored none.
     caps: tuple[str, ...] = ()  # Those that the reason names. An approval lets the call exceed only these.
+    is_read: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -299,6 +302,22 @@ class ApprovalDecided(_Entry):
     actor: Actor | None = None  # None if it expired.
     expired: bool = False
     messages_read: int = 0  # How many of the queued messages whoever decided had read.
+
+
+@dataclass(frozen=True, kw_only=True)
+class OutcomeSettled(_Entry):
+    """Staff or `reconcile` have found out whether a write that was cut off happened. It may come at any time.
+
+    It describes the write in full, since that may lie before a checkpoint.
+    """
+
+    idempotency_key: str
+    resolution: Resolution
+    run_id: str
+    reply_seq: int
+    position: int
+    tool: str
+    call_label: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -334,7 +353,7 @@ class HandoffEnded(_Entry):
 MessageEntry = (
     UserMessage
     | StaffMessage
-    | HandoffNotice
+    | ServiceMessage
     | ImportedSystem
     | ImportedReply
     | ImportedResult
@@ -348,17 +367,18 @@ Entry = (
     | CallStarted
     | ApprovalRequested
     | ApprovalDecided
+    | OutcomeSettled
     | RunRecovered
     | RunEnded
     | HandoffStarted
     | HandoffEnded
 )
 # What a user may read.
-Spoken = UserMessage | AssistantMessage | StaffMessage | HandoffNotice
+Spoken = UserMessage | AssistantMessage | StaffMessage | ServiceMessage
 # What people add to a conversation. During a run it waits in the queue, and has no seq yet.
 Arrival = UserMessage | StaffMessage | HandoffStarted | HandoffEnded
 # What a run may no longer add once staff have the conversation.
-BlockedDuringHandoff = Step | HandoffNotice | HandoffStarted
+BlockedDuringHandoff = Step | ServiceMessage | HandoffStarted
 
 
 def approval_id(conversation_id: str, seq: int) -> str:

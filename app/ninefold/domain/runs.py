@@ -13,12 +13,12 @@ from ninefold.domain.entries import (
     AssistantMessage,
     CallResult,
     CallStarted,
-    HandoffNotice,
     HistorySummary,
     ImportedResult,
     Message,
     RunEnded,
     RunStarted,
+    ServiceMessage,
     Status,
     Step,
     Tokens,
@@ -100,7 +100,7 @@ class RunState:
     seconds_worked: float = 0  # Its age, less the time that it waited for a person or for a new owner.
     messages_left_out: int = 0  # How many stored messages its last step was not shown.
     counted_steps: int = 0  # This many of `paid_steps` were added to the usage when it last waited.
-    notice: HandoffNotice | None = None
+    notice: ServiceMessage | None = None
     handed_off: bool = False  # It gave the conversation to staff as it ended.
 
     @property

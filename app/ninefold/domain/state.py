@@ -21,7 +21,7 @@ A state may begin at a checkpoint. Its log, runs and calls are then only those o
 """
 
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import assert_never
 
@@ -35,16 +35,18 @@ from ninefold.domain.entries import (
     CallStarted,
     Entry,
     HandoffEnded,
-    HandoffNotice,
     HandoffStarted,
     HistorySummary,
     ImportedReply,
     ImportedResult,
     ImportedSystem,
     Message,
+    OutcomeSettled,
+    Resolution,
     RunEnded,
     RunRecovered,
     RunStarted,
+    ServiceMessage,
     Spoken,
     StaffMessage,
     Step,
@@ -79,6 +81,7 @@ class ConversationState:
     refused: frozenset[int] = frozenset()  # The seqs of the messages that requests leave out.
     attached: tuple[UserMessage, ...] = ()  # The messages that have attachments.
     remembered: Json = field(default_factory=dict)
+    settled: Mapping[str, Resolution] = field(default_factory=dict)  # Unknown outcomes, by their keys.
     handoff: HandoffStarted | None = None  # While staff have the conversation.
     # These three are about what has happened since the last run.
     unanswered: list[UserMessage] = field(default_factory=list)  # Neither a run nor staff have answered them.
@@ -226,6 +229,8 @@ def apply(state: ConversationState, entry: Entry) -> None:
             state.handoff = entry
         case StaffMessage() | HandoffEnded():
             _add_from_staff(state, run, entry)
+        case OutcomeSettled():
+            state.settled = {**state.settled, entry.idempotency_key: entry.resolution}
         case _ if run is None:
             raise IllegalEntry(entry, "no run is active")
         case Step():
@@ -255,7 +260,7 @@ def apply(state: ConversationState, entry: Entry) -> None:
             _running(run, entry).ending = entry
             if entry.refused:
                 state.refused = state.refused.union(entry.refused)
-        case HandoffNotice():
+        case ServiceMessage():
             _running(run, entry).notice = entry
         case _:
             assert_never(entry)

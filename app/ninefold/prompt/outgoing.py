@@ -21,11 +21,11 @@ from ninefold.domain.attachments import Attachment, with_slots
 from ninefold.domain.entries import (
     AssistantMessage,
     CallResult,
-    HandoffNotice,
     ImportedResult,
     Message,
     MessageEntry,
     Recipient,
+    ServiceMessage,
     StaffMessage,
     Step,
     UserMessage,
@@ -133,7 +133,7 @@ class OutgoingCopy:
             self._send("tool", self._text(entry, self._result(entry)))
         elif isinstance(entry, StaffMessage):
             self._add_from_staff(entry)
-        elif isinstance(entry, HandoffNotice):
+        elif isinstance(entry, ServiceMessage):
             self._answers.append(entry.body)
         else:
             if not self._answers and self._last_role in ("user", "tool"):

@@ -23,6 +23,7 @@ _WRITES = (
     "(The service's own record of the writes in the earlier turns, oldest first, each with its arguments "
     "and its outcome. It is right where a summary says otherwise:)"
 )
+IN_DOUBT = "at the time, so it may have taken effect"
 _LONGEST_VALUE = 300
 _LONGEST_ARGUMENTS = 3000
 
@@ -63,7 +64,7 @@ def _line(write: FinishedCall, *, is_refused: bool) -> str:
         said = _shortened(plain_text(result.message.get("content")))
         outcome = "imported" if is_refused else f"imported, with the result {readable(said)}"
     elif result.outcome != "ok" and result.ran != "failed":
-        outcome = f"{readable(result.outcome)[1:-1]} at the time, so it may have taken effect"
+        outcome = f"{readable(result.outcome)[1:-1]} {IN_DOUBT}"
     else:
         outcome = readable(result.outcome)[1:-1]
     return f"{write.tool} {arguments}: {outcome}\n"

@@ -6,9 +6,17 @@ from typing import Annotated, Any, Literal
 from pydantic import MISSING, WithJsonSchema
 
 from ninefold.domain.attachments import Kind
-from ninefold.domain.entries import Approver, Cause, Fate, Handler, HandoffCause, RuleVerdict, Status
+from ninefold.domain.entries import (
+    Approver,
+    Cause,
+    Fate,
+    Handler,
+    HandoffCause,
+    Resolution,
+    RuleVerdict,
+    Status,
+)
 from ninefold.domain.jsontext import Json
-from ninefold.store.conversations.unknown_outcomes import State
 
 Timestamp = Annotated[str, WithJsonSchema({"type": "string", "format": "date-time"})]
 
@@ -62,13 +70,22 @@ class UnknownOutcome:
     tool: str
     arguments: Json
     idempotency_key: str
-    state: State
+    state: Resolution
     created_at: Timestamp
     resolved_at: Timestamp | None
     resolved_by: str | None
     reconcile_tries: int = 0
     key_id: str | None = None  # Of the key that resolved it.
     key_name: str | None = None
+    needs_follow_up: bool = False
+
+
+@dataclass(frozen=True)
+class Receipt:
+    id: str
+    tool: str
+    summary: str | None
+    fate: Fate
 
 
 @dataclass(frozen=True)
@@ -79,7 +96,7 @@ class Write:
     arguments: Json
     summary: str | None
     outcome: str | None  # None while it is under way.
-    state: State | None  # Only an unknown outcome has one.
+    state: Resolution | None  # Only an unknown outcome has one.
     created_at: Timestamp
     fate: Fate = "under_way"
 
@@ -103,6 +120,7 @@ class Run:
     instructions_version: int | None = field(default=None, kw_only=True)
     cost: str | None = field(default=None, kw_only=True)  # None if it is unknown, and for a user.
     output: Any = field(default=None, kw_only=True)  # The parsed answer of an agent with `output_schema`.
+    receipts: list[Receipt] = field(default_factory=list, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -283,6 +301,7 @@ class Conversation(ConversationRow):
     runs: list[Run]
     handoff: Handoff | None = None
     feedback: list[Feedback] = field(default_factory=list)
+    receipts: list[Receipt] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,7 @@ class Approvals:
             state=found,
             decision=run_details.decision_answer(approval) if decision else None,
             call=run_details.call_detail(step, step.reply.calls[request.position], unknown),
-            run=views.run_answer(conversation, run, for_user=False),
+            run=views.run_answer(conversation, run, state.settled, for_user=False),
         )
 
     async def decide(self, approval_id: str, decision: Decision) -> Subscription:

@@ -1,14 +1,17 @@
 """The one stream of events that every protocol is made from.
 
-An entry gives at most one event, which carries that entry's seq. What the caller may not see is already left
-out here, so an adapter in `api/protocols/` only has to spell each event in its protocol's way.
+An entry gives at most one event, and before it a receipt if it changes a write's fate. Both carry that
+entry's seq. What the caller may not see is already left out here, so an adapter in `api/protocols/` only has
+to spell each event in its protocol's way.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, assert_never
 
 from ninefold.domain import entries
 from ninefold.domain.conversation import Conversation
+from ninefold.domain.receipts import Receipt, receipt_of, settled_receipt
 from ninefold.domain.state import ConversationState
 from ninefold.service import answers, views
 
@@ -119,6 +122,15 @@ class ApprovalDecided:
 
 
 @dataclass(frozen=True)
+class ReceiptChanged:
+    seq: int
+    conversation_id: str
+    run_id: str
+    receipt: answers.Receipt
+    is_alone: bool  # Its entry gives no other event, so a client can resume after this one.
+
+
+@dataclass(frozen=True)
 class TextDelta:
     reply_seq: int  # The seq that the step will have.
     text: str
@@ -146,19 +158,43 @@ StoredEvent = (
     | ToolFinished
     | ApprovalRequested
     | ApprovalDecided
+    | ReceiptChanged
 )
 Event = StoredEvent | MessageQueued | TextDelta | TextReset | KeepAlive
 
 
-def event_of(conversation: Conversation, state: ConversationState, *, for_user: bool) -> StoredEvent | None:
-    """The event for the entry that was last applied to `state`."""
+def events_of(
+    conversation: Conversation, state: ConversationState, *, for_user: bool
+) -> Iterator[StoredEvent]:
+    """The events for the entry that was last applied to `state`."""
+    event = _event_of(conversation, state, for_user=for_user)
+    if receipt := _changed_receipt(state):
+        answer = views.receipt_answer(conversation.id, receipt)
+        yield ReceiptChanged(state.log[-1].seq, conversation.id, receipt.run_id, answer, event is None)
+    if event:
+        yield event
+
+
+def _changed_receipt(state: ConversationState) -> Receipt | None:
+    entry = state.log[-1]
+    if isinstance(entry, entries.OutcomeSettled):
+        return settled_receipt(entry)
+    if not isinstance(entry, entries.ApprovalRequested | entries.CallStarted | entries.CallResult):
+        return None
+    step = state.run.steps[-1]
+    if isinstance(entry, entries.ApprovalRequested) and len(step.approvals_of(entry.position)) > 1:
+        return None
+    return receipt_of(state.run, step, entry.position, state.settled)
+
+
+def _event_of(conversation: Conversation, state: ConversationState, *, for_user: bool) -> StoredEvent | None:
     entry, run = state.log[-1], state.run
     place = (
         Place(conversation.id, None, None) if run.ending else Place(conversation.id, run.id, len(run.steps))
     )
 
     def run_now() -> answers.Run:
-        return views.run_answer(conversation, run, for_user=for_user)
+        return views.run_answer(conversation, run, state.settled, for_user=for_user)
 
     def call_at(position: int, *, is_public: bool, arguments: Any = None) -> Call:
         """A user sees what is public, and what is theirs to approve, but nothing that was for staff."""
@@ -177,7 +213,7 @@ def event_of(conversation: Conversation, state: ConversationState, *, for_user: 
         case entries.UserMessage():
             message = views.visible_message(conversation.id, entry)
             return UserSpoke(entry.seq, place, message) if message else None
-        case entries.Step() | entries.HandoffNotice():
+        case entries.Step() | entries.ServiceMessage():
             message = views.visible_message(conversation.id, entry)
             return AgentSpoke(entry.seq, place, message) if message else None
         case entries.StaffMessage() | entries.ImportedReply():
@@ -205,6 +241,7 @@ def event_of(conversation: Conversation, state: ConversationState, *, for_user: 
         case (
             entries.ImportedSystem()
             | entries.ImportedResult()
+            | entries.OutcomeSettled()
             | entries.RunRecovered()
             | entries.HistorySummary()
         ):

@@ -7,9 +7,9 @@ from ninefold.domain.conversation import Conversation
 from ninefold.domain.cost import cost_of_steps
 from ninefold.domain.entries import HistorySummary, Spoken
 from ninefold.domain.messages import Call
+from ninefold.domain.receipts import fate_of
 from ninefold.domain.runs import Approval, RunState, StepState
 from ninefold.engine.calls.approvals import TOOL_ASKS
-from ninefold.engine.calls.fates import fate_of
 from ninefold.ids import timestamp
 from ninefold.loop.replies import shown_text
 from ninefold.service import answers
@@ -31,9 +31,10 @@ def run_detail(
     private_keys: Collection[str],
 ) -> answers.RunDetail:
     """Older releases stored all of the tenant's context with a run, so its `private_keys` are left out."""
+    settled = {key: each.state for key, each in unknown.items()}
     attachments = list(map(attachments_answer, run.posted))
     return answers.RunDetail(
-        **vars(run_answer(conversation, run, for_user=False)),
+        **vars(run_answer(conversation, run, settled, for_user=False)),
         detail=failure_text(run, for_user=False),
         context={key: value for key, value in run.context.items() if key not in private_keys},
         started_at=timestamp(run.start.at),

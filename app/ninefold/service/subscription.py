@@ -8,7 +8,7 @@ from typing import TypeGuard
 from ninefold import clock
 from ninefold.auth.callers import Caller
 from ninefold.domain.conversation import Conversation
-from ninefold.domain.entries import Arrival, Entry, RunRecovered, Status, UserMessage
+from ninefold.domain.entries import Arrival, Entry, OutcomeSettled, RunRecovered, Status, UserMessage
 from ninefold.domain.runs import RunState
 from ninefold.domain.state import ConversationState, apply
 from ninefold.engine.feed import IDLE_SECONDS, Delta, Item
@@ -20,11 +20,12 @@ from ninefold.service.events import (
     Event,
     KeepAlive,
     MessageQueued,
+    ReceiptChanged,
     StoredEvent,
     TextDelta,
     TextReset,
     UserSpoke,
-    event_of,
+    events_of,
 )
 from ninefold.store.conversations import Conversations
 from ninefold.store.db.database import Database
@@ -62,7 +63,7 @@ class Subscription:
 
     @property
     def answer(self) -> answers.Run:
-        return views.run_answer(self.conversation, self.run, for_user=self._for_user)
+        return views.run_answer(self.conversation, self.run, self.state.settled, for_user=self._for_user)
 
     @property
     def failure(self) -> str | None:
@@ -71,7 +72,10 @@ class Subscription:
     @property
     def is_outdated(self) -> bool:
         """People have gone on with the conversation since its run ended."""
-        return bool(self.run.ending and self.run.ending.seq + 1 < self.state.head)
+        return not all(isinstance(each, OutcomeSettled) for each in self._after_run())
+
+    def _after_run(self) -> list[Entry]:
+        return self.state.between(self.run.ending.seq + 1) if self.run.ending else []
 
     @property
     def is_with_staff(self) -> bool:
@@ -116,6 +120,9 @@ class Subscription:
         for stored in self._replay(self._first, end):
             rejoined = rejoined and isinstance(stored, UserSpoke)
             yield stored
+        for stored in self._replay(max(self._first, end), self.state.head) if self.state.settled else ():
+            if isinstance(stored, ReceiptChanged) and stored.run_id == self.run.id:
+                yield stored  # What the run's ending said of this write is out of date.
         async for event in self.new_events(rejoined=rejoined):
             yield event
 
@@ -139,9 +146,10 @@ class Subscription:
                     yield queued
             elif isinstance(item, str):
                 yield KeepAlive()
-            elif event := event_of(self.conversation, self.state, for_user=self._for_user):
-                rejoined = has_text = False
-                yield event
+            else:
+                for event in events_of(self.conversation, self.state, for_user=self._for_user):
+                    rejoined = has_text = False
+                    yield event
 
     async def queued_messages(self) -> list[MessageQueued]:
         queued, conversation_id = await self._store.queued(self.conversation.id), self.conversation.id
@@ -155,8 +163,7 @@ class Subscription:
         then = self.state.before(first)
         for entry in self.state.between(first, end):
             apply(then, entry)
-            if event := event_of(self.conversation, then, for_user=self._for_user):
-                yield event
+            yield from events_of(self.conversation, then, for_user=self._for_user)
 
     async def _new_items(self, is_done: Callable[[], bool], *, is_live: bool) -> AsyncIterator[Item]:
         if is_done():

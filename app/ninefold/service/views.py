@@ -10,6 +10,7 @@ from ninefold.domain.entries import (
     Entry,
     HandoffStarted,
     Message,
+    Resolution,
     Spoken,
     StaffMessage,
     Step,
@@ -20,19 +21,19 @@ from ninefold.domain.entries import (
 )
 from ninefold.domain.jsontext import Json
 from ninefold.domain.messages import Call, answer_as_json
+from ninefold.domain.receipts import Receipt, Settled, fate_of, receipts_of
 from ninefold.domain.runs import RunState, StepState
 from ninefold.domain.state import ConversationState
 from ninefold.engine.calls.approvals import TOOL_ASKS
-from ninefold.engine.calls.fates import fate_of
 from ninefold.ids import timestamp
 from ninefold.loop.endings import FAILURES, ceiling_cause
 from ninefold.loop.replies import shown_text
 from ninefold.service import answers
-from ninefold.store.conversations.unknown_outcomes import State, UnknownOutcome
+from ninefold.store.conversations.unknown_outcomes import UnknownOutcome
 from ninefold.store.conversations.writes import Write
 
 
-def run_answer(conversation: Conversation, run: RunState, *, for_user: bool) -> answers.Run:
+def run_answer(conversation: Conversation, run: RunState, settled: Settled, *, for_user: bool) -> answers.Run:
     has_reply = run.ending and run.steps and not run.steps[-1].reply.calls
     reply = run.notice or (run.steps[-1].reply if has_reply else None)
     has_output = run.status == "completed" and isinstance(reply, Step) and reply.has_output
@@ -59,7 +60,13 @@ def run_answer(conversation: Conversation, run: RunState, *, for_user: bool) -> 
         instructions_version=run.start.instructions_version,
         cost=None if for_user else run.cost,
         output=answer_as_json(shown_text(reply)) if reply and has_output else None,
+        receipts=[receipt_answer(conversation.id, each) for each in receipts_of(run, settled)],
     )
+
+
+def receipt_answer(conversation_id: str, receipt: Receipt) -> answers.Receipt:
+    its_id = f"{conversation_id}-w{receipt.reply_seq}-{receipt.position}"
+    return answers.Receipt(its_id, receipt.tool, receipt.call_label, receipt.fate)
 
 
 def _outcome(step: StepState, call: Call) -> str | None:
@@ -113,10 +120,11 @@ def unknown_outcome_answer(write: UnknownOutcome) -> answers.UnknownOutcome:
         reconcile_tries=write.tries,
         key_id=write.actor.id if write.actor else None,
         key_name=write.actor.name if write.actor else None,
+        needs_follow_up=write.needs_follow_up,
     )
 
 
-def write_answer(write: Write, states: Mapping[str, State]) -> answers.Write:
+def write_answer(write: Write, states: Mapping[str, Resolution]) -> answers.Write:
     start, result = write.start, write.result
     state = states.get(result.idempotency_key or "") if result else None
     return answers.Write(
@@ -209,11 +217,13 @@ def conversation_answer(
     for_user: bool,
 ) -> answers.Conversation:
     handoff = handoff_now(state, queued)
+    runs = [run_answer(conversation, run, state.settled, for_user=for_user) for run in state.runs]
     return answers.Conversation(
         **vars(row_now(conversation, state, queued)),
         messages=visible_messages(conversation.id, state.log, for_user=for_user)
         + visible_messages(conversation.id, queued, for_user=for_user, queued=True),
-        runs=[run_answer(conversation, run, for_user=for_user) for run in state.runs],
+        runs=runs,
+        receipts=[each for run in runs for each in run.receipts],
         handoff=handoff_answer(handoff, for_user=for_user) if handoff else None,
         **added,
     )

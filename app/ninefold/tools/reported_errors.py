@@ -23,6 +23,14 @@ _NO_ANSWER = re.compile(
     r"|bad[ _-]gateway|server[ _-](error|disconnected)|(http|status|code)\W{0,3}_?5\d\d\b|^5\d\d$",
     re.IGNORECASE,
 )
+_ERROR_TEXT = re.compile(
+    r"\W{0,3}((error|failed|failure)\W{0,2}?( \d{3})? ?([:-]|$)|failed to )", re.IGNORECASE
+)
+
+
+def is_error_text(text: str) -> bool:
+    """Many tools report a failure in plain words, as in "Error: not enough seats"."""
+    return not text.startswith(("{", "[")) and bool(_ERROR_TEXT.match(text))
 
 
 def object_in(text: str) -> Json:

@@ -9,7 +9,14 @@ from ninefold.domain.entries import Ran
 from ninefold.domain.jsontext import Json, as_object, parse
 from ninefold.tools.definition import Tool
 from ninefold.tools.encoding import as_text, encode
-from ninefold.tools.reported_errors import changed_nothing, error_text, meets, object_in, reports_failure
+from ninefold.tools.reported_errors import (
+    changed_nothing,
+    error_text,
+    is_error_text,
+    meets,
+    object_in,
+    reports_failure,
+)
 
 MAX_RESULT_BYTES = 100_000
 MAX_REASON_CHARACTERS = 2000
@@ -115,7 +122,10 @@ def _failure_in(content: str, parts: Sequence[str], tool: Tool) -> Result | None
         is_clean = tool.is_read or options.clean_errors or (tool.has_clean_errors and changed_nothing(report))
         return Result(_outcome(error_text(report) or ""), content, "failed" if is_clean else "yes")
     if not options.succeeds_if:
-        return None
+        is_error = is_error_text(content)
+        return (
+            Result("tool_error", content, "failed" if options.clean_errors else "yes") if is_error else None
+        )
     is_clean = tool.is_read or (options.clean_errors and False in verdicts)
     message = "The result does not show that the call succeeded."
     message += "" if is_clean else " It may have taken effect: do not try again."
@@ -157,6 +167,8 @@ def imported_ran(content: str, *, clean_errors: bool) -> Ran | None:
 
 def imported_failed(content: str, *, is_read: bool) -> bool:
     """Does a result from another system report a failure?"""
+    if is_error_text(content):
+        return True
     return error_code(content) is not None if is_read else reports_failure(object_in(content))
 
 

@@ -50,6 +50,9 @@ def _frame(event: events.Event) -> Frame | None:
             return Frame("approval.decided", as_json(event.run) | decision, event.seq)
         case events.RunFinished():
             return Frame("run.finished", as_json(event.run) | _without_nulls(detail=event.detail), event.seq)
+        case events.ReceiptChanged():
+            data = {"conversation_id": event.conversation_id, "run_id": event.run_id} | vars(event.receipt)
+            return Frame("receipt", data, event.seq if event.is_alone else None)
         case events.KeepAlive():
             return None
         case _:

@@ -32,7 +32,10 @@ async def read_approval(approval_id: str, access: Viewer) -> Response:
 async def list_effects(access: Viewer, query: Annotated[inputs.EffectQuery, Query()]) -> Response:
     """Writes that were cut off. Look each one up by its idempotency key, and resolve it."""
     longest_first = query.order == "longest_wait"
-    page = await access.unknown_outcomes.page(query.state, query.paging, longest_first=longest_first)
+    state = "not_happened" if query.follow_up else query.state
+    page = await access.unknown_outcomes.page(
+        state, query.paging, longest_first=longest_first, to_follow_up=query.follow_up
+    )
     return JsonResponse(page.map(views.unknown_outcome_answer))
 
 
@@ -43,11 +46,19 @@ async def read_effect(effect_id: str, access: Viewer) -> Response:
 
 
 @router.post("/effects/{effect_id}", response_model=answers.UnknownOutcome)
-async def resolve_effect(effect_id: str, body: inputs.Resolution, access: Staff) -> Response:
+async def resolve_effect(effect_id: str, body: inputs.Resolve, access: Staff) -> Response:
     """`happened: true` counts the call as having run. `false` lets the model make it again."""
     actor, store = access.caller.actor, access.unknown_outcomes
     resolved = await store.resolve(effect_id, happened=body.happened, by=body.by or actor.label, actor=actor)
     return JsonResponse(views.unknown_outcome_answer(resolved))
+
+
+@router.post("/effects/{effect_id}/followed-up", response_model=answers.UnknownOutcome)
+async def follow_effect_up(effect_id: str, access: Staff) -> Response:
+    """Staff have seen to the customer whose write did not happen. It leaves the list of follow-ups."""
+    return JsonResponse(
+        views.unknown_outcome_answer(await access.unknown_outcomes.mark_followed_up(effect_id))
+    )
 
 
 @router.get("/writes", response_model=Page[answers.Write])

@@ -1,12 +1,16 @@
-"""Loads the log from before a run's checkpoint, when a call's guards or rules need it."""
+"""Brings a run's state up to what it needs: the log before its checkpoint, and outcomes settled since."""
 
 from functools import partial
 
+from ninefold import clock
 from ninefold.domain.jsontext import Json
+from ninefold.domain.receipts import settlements, unsettled
 from ninefold.domain.state import fold
 from ninefold.engine.calls.call_keys import CallKeys
 from ninefold.engine.leased_run import LeasedRun
+from ninefold.prompt.preface import IN_DOUBT
 from ninefold.store.conversations import Conversations
+from ninefold.store.conversations.unknown_outcomes import UnknownOutcomes
 from ninefold.store.scope import Scope
 from ninefold.tools.definition import Arguments, Tool
 
@@ -19,6 +23,18 @@ async def load_for_guards(leased: LeasedRun, tool: Tool, sent: Json, arguments: 
         keys = CallKeys(resources.agents[agent].tools, resources.call_keys.setdefault(agent, {}))
         if keys.may_match(earlier, tool, sent, arguments):
             await load_whole_log(leased)
+
+
+async def learn_settled_outcomes(leased: LeasedRun) -> None:
+    """Afterwards the state has every write that was cut off, and all that is known about it."""
+    if IN_DOUBT in leased.state.checkpoint.writes:
+        await load_whole_log(leased)
+    if keys := unsettled(leased.state):
+        store = UnknownOutcomes(leased.resources.database, leased.conversation.tenant)
+        found_out = await leased.retry_while_database_is_down(partial(store.states, list(keys)))
+        for entry in settlements(leased.state, found_out, clock.now()):
+            leased.add(entry)
+        await leased.commit()
 
 
 async def load_whole_log(leased: LeasedRun) -> None:

@@ -8,13 +8,13 @@ from typing import Any
 
 from ninefold.agents.rules import Rule
 from ninefold.domain.conversation import Conversation
-from ninefold.domain.entries import Approver, CallResult, Fate, RuleVerdict
+from ninefold.domain.entries import Approver, CallResult, Fate, Resolution, RuleVerdict
 from ninefold.domain.jsontext import Json, parse
 from ninefold.domain.messages import plain_text
+from ninefold.domain.receipts import fate_of
 from ninefold.domain.runs import FinishedCall
 from ninefold.engine.calls.earlier_calls import validated
-from ninefold.engine.calls.fates import fate_of
-from ninefold.store.conversations.unknown_outcomes import State, UnknownOutcomes
+from ninefold.store.conversations.unknown_outcomes import UnknownOutcomes
 from ninefold.store.db.database import Database
 from ninefold.telemetry.logs import Logger
 from ninefold.tools import threads
@@ -46,7 +46,7 @@ class Ruling:
 class RuleCheck:
     tools: Mapping[str, Tool]  # The agent's, today.
     earlier: Sequence[FinishedCall]
-    resolutions: Mapping[str, State]  # As `resolutions_of` gives them.
+    resolutions: Mapping[str, Resolution]  # As `resolutions_of` gives them.
     logger: Logger
 
     async def run(
@@ -101,7 +101,7 @@ class RuleCheck:
 
 async def resolutions_of(
     database: Database, conversation: Conversation, writes: Iterable[FinishedCall]
-) -> dict[str, State]:
+) -> dict[str, Resolution]:
     """By key, what has been found out about those of the writes whose outcome was unknown."""
     results = (each.result for each in writes if isinstance(each.result, CallResult))
     keys = [each.idempotency_key for each in results if each.idempotency_key]

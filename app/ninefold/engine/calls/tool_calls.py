@@ -9,6 +9,8 @@ from ninefold.domain.entries import ApprovalRequested, CallResult, CallStarted
 from ninefold.domain.jsontext import Json, dump
 from ninefold.domain.messages import TRANSFER, Call, result_message
 from ninefold.engine.calls.approvals import Need
+from ninefold.engine.calls.earlier_calls import validated
+from ninefold.engine.calls.guards import UNREAD_MESSAGE
 from ninefold.engine.calls.preparation import Preparation, Prepared
 from ninefold.engine.leased_run import LeasedRun
 from ninefold.engine.observe.instrumentation import report_approval, report_recovery, report_result
@@ -54,7 +56,10 @@ class ToolCalls:
         """Answers calls that will not run. One that was cut off is never said not to have run."""
         for call in calls:
             answer = unknown_outcome() if self.preparation.started_write(call) else result
-            self._record(Prepared(call, self.preparation.tool(call)), answer)
+            tool, arguments = self.preparation.tool(call), None
+            if tool and answer is UNREAD_MESSAGE and call.arguments is not None:
+                arguments = validated(tool, call.arguments)  # Whoever wrote "Wait" gets a receipt.
+            self._record(Prepared(call, tool, arguments), answer)
 
     async def _ask_approval(self, prepared: Prepared, need: Need) -> None:
         assert prepared.arguments
@@ -68,6 +73,7 @@ class ToolCalls:
             call_label=prepared.label,
             reason=need.reason,
             caps=need.caps,
+            is_read=bool(prepared.tool and prepared.tool.is_read),
             expires_at=clock.now() + self.leased.resources.approval_seconds,
         )
         await self.leased.commit_unless_stopped(request, self.preparation.messages_read(prepared.call))
@@ -173,6 +179,7 @@ class ToolCalls:
             call_label=None if has_started else prepared.label,
             rules={each.rule.name: each.verdict for each in prepared.rulings} or None,
             over_caps=prepared.excess.denying,
+            is_refused_write=bool(tool and not tool.is_read and prepared.arguments and not has_started),
             handoff=result.handoff and self.leased.resources.redact(result.handoff),
         )
         if result.ran == "unknown" and (start := self.preparation.started_write(call)):

@@ -6,10 +6,11 @@ from typing import assert_never
 from ninefold.agents.agent import Agent, TenantAgent
 from ninefold.agents.instructions import require_context, values_of
 from ninefold.agents.reply_checks import checks_for
-from ninefold.domain.entries import HandoffNotice, HandoffStarted, RunEnded, Step
+from ninefold.domain.entries import HandoffStarted, RunEnded, ServiceMessage, Step
 from ninefold.domain.jsontext import dump
 from ninefold.domain.tenant import Tenant
 from ninefold.engine.calls.earlier_calls import EarlierCalls
+from ninefold.engine.calls.earlier_turns import learn_settled_outcomes
 from ninefold.engine.calls.guards import UNREAD_MESSAGE
 from ninefold.engine.calls.preparation import Preparation
 from ninefold.engine.calls.tool_calls import ToolCalls
@@ -102,6 +103,7 @@ class Driver:
                 case CallModel():
                     await leased.commit()
                     await self._summarise_if_due(agent)
+                    await learn_settled_outcomes(leased)
                     with step_span(leased, agent) as span:
                         outcome = await self._step(move)
                         close_step_span(span, outcome)
@@ -223,7 +225,7 @@ class Driver:
             if leased.streaming:
                 await leased.commit()  # So that the calls' results reach the client before this text.
                 StepText(leased.feed).settle(text)
-            leased.add(HandoffNotice(*leased.stamp(), dump({"role": "assistant", "content": text})))
+            leased.add(ServiceMessage(*leased.stamp(), dump({"role": "assistant", "content": text})))
         leased.add(
             HandoffStarted(*leased.stamp(), cause=grounds.cause, reason=grounds.reason, code=grounds.code)
         )

@@ -22,6 +22,7 @@ from ninefold.engine.run.waiting_messages import apply_queue
 from ninefold.loop.endings import End, fail
 from ninefold.shares import Holder, Shares
 from ninefold.store.conversations import Conversations
+from ninefold.store.conversations.settlements import Settlements
 from ninefold.store.db.outages import Unavailable
 from ninefold.store.runs.leases import Claim, Lease, Leases
 from ninefold.store.scope import Scope
@@ -54,6 +55,7 @@ class Worker:
             Chore(min(lease / 4, 1), self.claim),
             Chore(min(lease / 4, 1), self._watch_database),
             Chore(min(lease / 4, 1), self._reconcile),
+            Chore(1, Settlements(self._resources.database).catch_up),
         ]
         chores = [asyncio.create_task(every(*chore, self._chore_failed)) for chore in (*own, *more_chores)]
         try:

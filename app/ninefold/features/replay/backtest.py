@@ -6,14 +6,13 @@ from dataclasses import dataclass, replace
 
 from ninefold.agents.agent import Agent
 from ninefold.domain.conversation import Conversation
-from ninefold.domain.entries import AssistantMessage, CallResult, Entry, ImportedResult
+from ninefold.domain.entries import AssistantMessage, CallResult, Entry, ImportedResult, Resolution
 from ninefold.domain.jsontext import Json
 from ninefold.domain.messages import Call
 from ninefold.domain.runs import call_key
 from ninefold.domain.state import ConversationState, apply
 from ninefold.engine.calls.rules import RuleCheck, Ruling
 from ninefold.features.replay import answers
-from ninefold.store.conversations.unknown_outcomes import State
 from ninefold.telemetry.logs import Logger
 from ninefold.telemetry.secrets import Redactor
 from ninefold.tools.authoring import Context
@@ -30,7 +29,7 @@ class Backtest:
     logger: Logger
     redact: Redactor
     tenant_context: Json
-    resolutions: Mapping[str, State]  # Of its unknown outcomes, as they stand today.
+    resolutions: Mapping[str, Resolution]  # Of its unknown outcomes, as they stand today.
 
     async def run(self, log: list[Entry], has_hung_up: Callable[[], Awaitable[bool]]) -> answers.Replay:
         """Each call is judged by what really came before it, even if a rule would have stopped that."""

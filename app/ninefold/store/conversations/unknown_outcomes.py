@@ -11,15 +11,17 @@ what it took of any cap is given back. The API and the table call these rows eff
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from sqlalchemy import and_, false, func, or_, select, update
 
 from ninefold import clock
 from ninefold.domain.actor import Actor
+from ninefold.domain.entries import Resolution
 from ninefold.domain.jsontext import Json
 from ninefold.errors import RequestError, not_found
 from ninefold.store.conversations.rows import CONVERSATION, read_conversation
+from ninefold.store.conversations.settlements import Settlements
 from ninefold.store.db.database import AnyRow, Database
 from ninefold.store.db.dialects import now
 from ninefold.store.db.schema import conversations, unknown_outcomes
@@ -29,8 +31,6 @@ from ninefold.store.runs.caps import give_back
 from ninefold.store.runs.due_work import DueWork
 from ninefold.store.scope import Page, Paging, newest_first, oldest_first
 
-State = Literal["unknown", "happened", "not_happened"]
-
 
 class UnknownOutcome(NamedTuple):
     id: str  # The call's idempotency key.
@@ -38,12 +38,13 @@ class UnknownOutcome(NamedTuple):
     user_id: str | None
     tool: str
     arguments: Json
-    state: State
+    state: Resolution
     created_at: float
     resolved_at: float | None
     resolved_by: str | None
     tries: int = 0  # Of the tool's `reconcile`.
     variant: str | None = None  # The canary whose tool it was.
+    needs_follow_up: bool = False  # It did not happen, and the customer may still be waiting for it.
     actor: Actor | None = None  # Who resolved it, unless `reconcile` did.
 
 
@@ -62,9 +63,11 @@ class UnknownOutcomes:
     outbox: Outbox = NO_READERS  # Resolving needs the real one.
 
     async def page(
-        self, state: State, paging: Paging, *, longest_first: bool = False
+        self, state: Resolution, paging: Paging, *, longest_first: bool = False, to_follow_up: bool = False
     ) -> Page[UnknownOutcome]:
         query = _ROWS.where(unknown_outcomes.c.tenant == self.tenant, unknown_outcomes.c.state == state)
+        if to_follow_up:
+            query = query.where(unknown_outcomes.c.needs_follow_up)
         if longest_first:
             page = await oldest_first(self.database.read, query, unknown_outcomes.c.created_at, paging)
         else:
@@ -85,7 +88,7 @@ class UnknownOutcomes:
         )
         return {row.id: _read(row) for row in await self.database.read(query)}
 
-    async def states(self, keys: Collection[str]) -> dict[str, State]:
+    async def states(self, keys: Collection[str]) -> dict[str, Resolution]:
         query = select(unknown_outcomes.c.id, unknown_outcomes.c.state).where(
             unknown_outcomes.c.tenant == self.tenant, unknown_outcomes.c.id.in_(keys)
         )
@@ -101,7 +104,7 @@ class UnknownOutcomes:
             resolving = update(unknown_outcomes).where(this, unknown_outcomes.c.state == "unknown")
             resolving = resolving.values(
                 state=state, resolved_at=clock.now(), resolved_by=by, key_id=key_id, key_name=key_name
-            )
+            ).values(needs_follow_up=not happened)
             if resolved := (await connection.execute(resolving.returning(unknown_outcomes))).first():
                 its = select(*CONVERSATION).where(conversations.c.id == resolved.conversation_id)
                 about = read_conversation((await connection.execute(its)).one())
@@ -112,9 +115,16 @@ class UnknownOutcomes:
                 if not happened:
                     await give_back(connection, [effect_id])
         found = await self.get(effect_id)
+        if resolved:
+            await Settlements(self.database).log(self.tenant, found.conversation_id)
         if found.state != state:
             raise RequestError("already_resolved", f"This effect was already resolved as {found.state}.")
         return found
+
+    async def mark_followed_up(self, effect_id: str) -> UnknownOutcome:
+        this = and_(unknown_outcomes.c.tenant == self.tenant, unknown_outcomes.c.id == effect_id)
+        await self.database.write(update(unknown_outcomes).where(this).values(needs_follow_up=False))
+        return await self.get(effect_id)
 
 
 class DueOutcomes:

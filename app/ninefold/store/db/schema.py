@@ -246,6 +246,9 @@ unknown_outcomes = Table(
     Column("variant", Name),  # the canary whose tool it was
     Column("key_id", Name),  # of the key that resolved it
     Column("key_name", Name),
+    Column("is_logged", Boolean, nullable=False, server_default=false()),  # its resolution is in the log
+    Column("needs_follow_up", Boolean, nullable=False, server_default=false()),
+    Index("effects_to_log", "is_logged", "state"),
     Index("effects_by_age", "created_at"),
     Index("effects_by_state", "tenant", "state", "created_at"),
     Index("effects_by_conversation", "conversation_id"),

@@ -43,7 +43,7 @@ def events_of(conversation: Conversation, added: Sequence[Entry], run_id: str = 
 
 def _event_of(conversation_id: str, entry: Entry, run_id: str) -> tuple[EventType, Json] | None:
     match entry:
-        case entries.UserMessage() | entries.Step() | entries.StaffMessage() | entries.HandoffNotice():
+        case entries.UserMessage() | entries.Step() | entries.StaffMessage() | entries.ServiceMessage():
             data: Json = {"message_id": message_id(conversation_id, entry), "author": author_of(entry)}
             return ("message.created", data) if is_visible(entry) else None
         case entries.ApprovalRequested():
@@ -65,6 +65,7 @@ def _event_of(conversation_id: str, entry: Entry, run_id: str) -> tuple[EventTyp
             entries.RunStarted()
             | entries.HistorySummary()
             | entries.CallStarted()
+            | entries.OutcomeSettled()
             | entries.RunRecovered()
             | entries.ImportedSystem()
             | entries.ImportedReply()

@@ -195,8 +195,12 @@ class Queue:
 async def _locked(connection: AsyncConnection, row: AnyRow) -> LockedConversation:
     waits_for, size = None, 0
     if row.status == "awaiting_approval":
-        last = select(*ENTRY).where(entries.c.conversation == row.number, entries.c.seq == row.head - 1)
-        [request] = codec.decode((await connection.execute(last)).all())
+        asked = select(*ENTRY).where(
+            entries.c.conversation == row.number, entries.c.kind == codec.APPROVAL_REQUESTED
+        )
+        [request] = codec.decode(
+            (await connection.execute(asked.order_by(entries.c.seq.desc()).limit(1))).all()
+        )
         waits_for = cast("ApprovalRequested", request).approver
     if row.queued:
         sizes = select(func.sum(byte_length(queued_entries.c.body)))

@@ -59,14 +59,21 @@ async def _frames_of_run(
 ) -> AsyncIterator[Frame | None]:
     thread = Thread(subscription.conversation.id)
     translation = _Translation(thread)
+    receipts = {}
     for stored in subscription.history():
-        list(translation.of(stored))  # This only builds the thread. The client gets that as a snapshot.
+        made = list(translation.of(stored))  # This builds the thread. The client gets that as a snapshot.
+        if isinstance(stored, events.ReceiptChanged) and (
+            stored.is_alone or stored.run_id == subscription.run.id
+        ):
+            receipts[stored.receipt.id] = made  # A snapshot has no place for these, and they may be news.
     if subscription.conversation.queued and subscription.run.status != "running":
         for queued in await subscription.queued_messages():
             thread.add_message(queued.message)
     held = {each.id: _text_of(each) for each in given.messages}
     if any(each.id not in held or held[each.id] != _text_of(each) for each in thread.messages):
         yield _frame(core.MessagesSnapshotEvent(messages=thread.messages))
+    for [receipt] in receipts.values():
+        yield _frame(receipt)
     async for event in subscription.new_events():
         if isinstance(event, events.KeepAlive):
             yield None
@@ -95,6 +102,8 @@ class _Translation:
                 self.thread.add_message(event.message)
             case events.HandoffStarted():
                 yield core.CustomEvent(name="handoff.started", value=as_json(event.handoff))
+            case events.ReceiptChanged():
+                yield core.CustomEvent(name="receipt", value=as_json(event.receipt))
             case events.ToolStarted():
                 yield from self._call(event.call)
             case events.ApprovalRequested():

@@ -53,6 +53,8 @@ class Translation:
             case events.ToolFinished():
                 yield from () if event.call in self._ids else self._call(event.call)
                 yield self._result(event)
+            case events.ReceiptChanged():  # The client replaces the part that has this id.
+                yield {"type": "data-receipt", "id": event.receipt.id, "data": as_json(event.receipt)}
             case events.HandoffStarted():
                 yield {"type": "data-handoff", "data": as_json(event.handoff)}
             case events.RunFinished() | events.UserSpoke():

@@ -27,12 +27,14 @@ class UIMessages:
 async def ui_messages(subscription: Subscription) -> UIMessages:
     translation, messages, turn = Translation(version=7), list[Json](), range(0)
     answer: Json = {}
+    receipts: dict[str, list[Json]] = {}
     for event in subscription.history():
         if event.seq not in turn:
             turn = subscription.turn_at(event.seq)
             answer = {"id": answer_id(subscription.conversation.id, turn), "role": "assistant", "parts": []}
         for chunk in translation.of(event):
-            _add(answer["parts"], chunk)
+            is_receipt = isinstance(event, events.ReceiptChanged)  # It stays in the turn of its write.
+            _add(receipts.setdefault(chunk["id"], answer["parts"]) if is_receipt else answer["parts"], chunk)
         has_failed = isinstance(event, events.RunFinished) and event.run.status == "failed"
         if isinstance(event, events.UserSpoke):
             _add_users(messages, event.message)
@@ -73,6 +75,11 @@ def _add(parts: list[Json], chunk: Json) -> None:
             parts[-1]["providerMetadata"] = chunk["providerMetadata"]
         case "data-handoff":
             parts.append(chunk)
+        case "data-receipt":
+            if known := next((each for each in parts if each.get("id") == chunk["id"]), None):
+                known["data"] = chunk["data"]
+            else:
+                parts.append(chunk)
         case "tool-approval-response":
             for part in parts:
                 if part.get("approval") == {"id": chunk["approvalId"]}:
