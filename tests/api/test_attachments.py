@@ -130,6 +130,30 @@ def test_a_photo_as_people_encode_it_is_sent_clean_and_stored_as_given(api, mode
 
 
 @on_one_database
+@pytest.mark.parametrize("label", ["application/octet-stream", "", "image/png", "application/pdf"])
+def test_a_file_is_taken_by_its_bytes_in_every_protocol(api, model, label):
+    urls = [data_url(PDF, label), data_url(photo(), label)]
+    files = [{"type": "file", "mediaType": label, "url": url} for url in urls]
+    sources = [{"type": "data", "mimeType": label, "value": url.partition(",")[2]} for url in urls]
+    parts = [{"type": "document", "source": source} for source in sources]
+    api.goes_on(api.ask([{"type": "image_url", "image_url": {"url": url}} for url in urls]))
+    for protocol, body in {
+        "ai-sdk": {"id": "one", "messages": [{"id": "m", "role": "user", "parts": files}]},
+        "ag-ui": {
+            "threadId": "two",
+            "runId": "r",
+            "messages": [{"id": "m", "role": "user", "content": parts}],
+        },
+    }.items():
+        api.post(f"/agents/support/{protocol}", json=body).raise_for_status()
+    for request in (model.requests[0], *model.requests[-2:]):
+        pdf, picture = attachments_in(request)
+        assert pdf == {"type": "document_url", "document_url": document()["document_url"]}
+        assert picture["image_url"] in (image()["image_url"], {"url": image()["image_url"]})
+    assert len(api.read("/conversations", status="completed")["items"]) == 3
+
+
+@on_one_database
 def test_what_is_not_accepted_is_refused_with_its_cause_and_not_stored(serve, model, database):
     api = serve(agent={"attachments": ["image"]}, agents={"plain": {}})
     svg = b'<svg xmlns="http://www.w3.org/2000/svg"/>'
@@ -142,8 +166,8 @@ def test_what_is_not_accepted_is_refused_with_its_cause_and_not_stored(serve, mo
         (images("attachment:image/png;1;abc"), "support", 422, "fetches nothing"),
         (images(None), "support", 422, "fetches nothing"),
         (images(data_url(svg, "image/svg+xml")), "support", 422, "image/png, image/jpeg"),
-        (images(data_url(svg)), "support", 422, "but is not"),
-        (images(data_url(PDF, "application/pdf")), "support", 422, "'application/pdf'"),
+        (images(data_url(svg)), "support", 422, "by its bytes"),
+        (images(data_url(PDF, "application/pdf")), "support", 422, "takes no documents"),
         (images("data:image/png;base64,%%%é"), "support", 422, "not valid base64"),
         (images(data_url(photo()) + "\n" * 5000), "support", 422, "white space"),
         ([{"type": "input_audio", "input_audio": "AAAA"}], "support", 422, "needs text"),

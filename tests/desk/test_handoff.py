@@ -188,6 +188,13 @@ def test_without_handoff_a_token_cannot_ask_and_the_model_is_offered_nothing(api
     assert api.read(at(run))["handler"] == "agent"
 
 
+@on_one_database
+def test_a_frontend_learns_whether_its_user_may_ask_for_staff(serve):
+    alice = serve(agent={"handoff": True}, agents={"sales": {}}).as_user("alice")
+    answers = [alice.read("/handoff-options", agent=each) for each in ("support", "sales")]
+    assert answers == [{"may_ask_for_staff": True}, {"may_ask_for_staff": False}]
+
+
 def test_a_write_that_raises_handoff_counts_as_having_run(sandbox, shop):
     shop.during_refund = raising(Handoff("Too large for me"))
     chat = sandbox([REFUND, READ], REFUND, "No.").chat()

@@ -70,10 +70,10 @@ def test_on_a_phone_a_reply_has_paragraphs_and_every_control_can_be_tapped(widge
     say(page, "Hi")
     expect(page.get_by_role("button", name="Unhelpful")).to_be_visible()
     two_lines, one_line = (each.bounding_box()["height"] for each in page.locator(".agent p").all())
-    assert (two_lines, smallest_side()) == (pytest.approx(2 * one_line, abs=1), (5, 44))
+    assert (two_lines, smallest_side()) == (pytest.approx(2 * one_line, abs=1), (6, 44))
     say(page, "Refund")
     expect(page.get_by_role("button", name=YES)).to_be_in_viewport()
-    assert smallest_side() == (5, 44)
+    assert smallest_side() == (6, 44)
     say(page, "Yes, please")
     expect(page.get_by_role("status")).to_contain_text("Please choose first")
 

@@ -19,7 +19,7 @@ Kind = Literal["image", "document"]
 MOST_IN_A_MESSAGE = 4
 MOST_BYTES = 10_000_000  # Of all the files in one message, decoded.
 
-# Each accepted media type, and how its files begin. A file's own bytes decide, since names are often wrong.
+# Each accepted media type, and how its files begin. Only a file's bytes decide: its label is often wrong.
 MEDIA_TYPES: dict[Kind, dict[str, bytes]] = {
     "image": {
         "image/png": rb"\x89PNG\r\n\x1a\n",
@@ -32,7 +32,7 @@ MEDIA_TYPES: dict[Kind, dict[str, bytes]] = {
 SLOT = "\0"  # An attachment's id stands between two of these. No JSON text can hold one.
 
 _KINDS: dict[str, Kind] = {"image_url": "image", "document_url": "document"}
-_HEAD = re.compile(rb"data:([\w./+-]{0,100})(?:;[^,]{0,500})?;base64,", re.IGNORECASE)
+_HEAD = re.compile(rb"data:[^,]{0,600};base64,", re.IGNORECASE)
 _REFERENCE = re.compile(r"attachment:([\w/]+);(\d+);(\w+)")
 _FROM_URL_SAFE = bytes.maketrans(b"-_", b"+/")
 
@@ -101,36 +101,36 @@ def take_attachments(messages: list[Json]) -> dict[str, File]:
         places, total = list(_url_places(message)) if message.get("role") == "user" else [], 0
         if len(places) > MOST_IN_A_MESSAGE:
             raise _refusal(index, f"has more than the limit of {MOST_IN_A_MESSAGE} attachments")
-        for _, kind, holder, key in places:
+        for position, kind, holder, key in places:
             try:
-                file = _read(holder.get(key), kind)
+                true_kind, file = _read(holder.get(key))
             except ValueError as error:
                 raise _refusal(index, f"has an attachment that {error}") from None
             if (total := total + file.size) > MOST_BYTES:
                 raise _refusal(index, "has over the limit of 10 MB of attachments", "body_too_large")
             files[file_id := file.id] = file
-            holder[key] = f"attachment:{file.media_type};{file.size};{file_id}"
+            holder[key] = reference = f"attachment:{file.media_type};{file.size};{file_id}"
+            if true_kind != kind:  # A client chooses the part by the label.
+                message["content"][position] = attachment_part(reference, is_image=true_kind == "image")
     return files
 
 
-def _read(given: object, kind: Kind) -> File:
+def _read(given: object) -> tuple[Kind, File]:
     url = given.encode(errors="replace") if isinstance(given, str) else b""
-    if not (head := _HEAD.match(url)):
+    if not _HEAD.match(url):
         raise ValueError("is not a data: URL in base64. The service fetches nothing")
-    accepted = MEDIA_TYPES[kind]
-    choices = f"A part of the type {kind}_url may hold: {', '.join(accepted)}"
-    if (declared := head[1].decode().lower().replace("/jpg", "/jpeg")) not in accepted:
-        raise ValueError(f"has the media type {declared!r}. {choices}")
     try:
         content = base64.b64decode(_payload(url), validate=True)
     except ValueError:
         raise ValueError("is not valid base64") from None
     if len(url) > len(content) * 1.5 + 1000:  # Limits count a file's size, and so its URL must keep to that.
         raise ValueError("has more white space than base64 needs")
-    for media_type, beginning in accepted.items():
-        if re.match(beginning, content, re.DOTALL):
-            return File(media_type, len(content), url)
-    raise ValueError(f"says that it is {declared}, but is not. {choices}")
+    for kind, accepted in MEDIA_TYPES.items():
+        for media_type, beginning in accepted.items():
+            if re.match(beginning, content, re.DOTALL):
+                return kind, File(media_type, len(content), url)
+    choices = ", ".join(each for accepted in MEDIA_TYPES.values() for each in accepted)
+    raise ValueError(f"is, by its bytes, none of these: {choices}")
 
 
 def _refusal(index: int, fault: str, code: ErrorCode = "invalid_history") -> RequestError:

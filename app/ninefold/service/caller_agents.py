@@ -48,13 +48,15 @@ class CallerAgents:
             raise RequestError("agent_not_allowed", "This conversation's agent is no longer available.")
         return self.all[conversation.agent].serving(conversation)
 
-    def attachment_limits(self, name: str | None) -> answers.AttachmentLimits:
-        """Those of the definition that serves the caller's user, or else the agent's own."""
+    def serving_caller(self, name: str | None) -> Agent:
+        """The definition that serves the caller's user, or else the agent's own."""
         agent, caller = self.named(name), self.caller
-        if caller.user is not None:
-            agent = agent.serving(
-                Conversation("", caller.tenant.id, agent.name, caller.user, {}, "running", 0, 0)
-            )
+        if caller.user is None:
+            return agent
+        return agent.serving(Conversation("", caller.tenant.id, agent.name, caller.user, {}, "running", 0, 0))
+
+    def attachment_limits(self, name: str | None) -> answers.AttachmentLimits:
+        agent = self.serving_caller(name)
         media_types = [
             each for kind in MEDIA_TYPES if kind in agent.config.attachments for each in MEDIA_TYPES[kind]
         ]

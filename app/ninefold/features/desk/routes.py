@@ -6,12 +6,12 @@ from typing import Annotated
 from fastapi import Query, Request, Response
 
 from ninefold.api import idempotency
-from ninefold.api.access import Staff, UserOrStaff, Viewer
-from ninefold.api.inputs import PageQuery
+from ninefold.api.access import Staff, UserOrStaff, UserOrViewer, Viewer
+from ninefold.api.inputs import AgentQuery, PageQuery
 from ninefold.api.json_body import JsonResponse, new_router
 from ninefold.api.replica import Access
 from ninefold.features.desk import inputs
-from ninefold.features.desk.service import Desk, DeskItem, desk_item
+from ninefold.features.desk.service import Desk, DeskItem, HandoffOptions, desk_item
 from ninefold.features.desk.store import with_staff
 from ninefold.service import answers
 from ninefold.store.scope import Page
@@ -27,6 +27,12 @@ def desk_for(access: Access) -> Desk:
 async def list_desk(access: Viewer, query: Annotated[PageQuery, Query()]) -> Response:
     """The conversations that are with staff, longest wait first. Those that staff have answered come last."""
     return JsonResponse((await with_staff(access.database, access.caller.scope, query.paging)).map(desk_item))
+
+
+@router.get("/handoff-options", response_model=HandoffOptions)
+async def read_handoff_options(access: UserOrViewer, query: Annotated[AgentQuery, Query()]) -> Response:
+    """Whether a frontend may offer its user a button that asks for staff."""
+    return JsonResponse(HandoffOptions(access.agents.serving_caller(query.agent).config.handoff))
 
 
 @router.post("/conversations/{conversation_id}/handoff", response_model=answers.Conversation)

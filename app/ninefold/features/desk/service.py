@@ -35,6 +35,11 @@ class DeskItem(answers.ConversationRow):
     text: str  # A line of the user's last message.
 
 
+@dataclass(frozen=True)
+class HandoffOptions:
+    may_ask_for_staff: bool  # A user's token may hand a conversation off.
+
+
 def desk_item(row: WithStaff) -> DeskItem:
     return DeskItem(
         **vars(views.conversation_row(row.conversation)),

@@ -8,7 +8,7 @@ import { mayPass, pause } from "./connection.js";
 import { Outbox, PATIENCE_MS } from "./outbox.js";
 import { Timeline } from "./timeline.js";
 
-const ATTEMPTS = 5; // For a decision, after which the choice is offered again.
+const ATTEMPTS = 5; // For a button, after which the choice is offered again.
 
 export class Chat {
   id = null;
@@ -16,12 +16,14 @@ export class Chat {
   outbox = new Outbox();
   isLoaded = false; // It has caught up with the conversation.
   trouble = null; // Why it is not connected.
+  uploaded = 0; // How much of the next message's files has gone, from 0 to 1.
   #connection;
   #options;
   #following = new AbortController();
   #opened;
   #drawing;
   #isSending = false;
+  #attempt = new AbortController(); // At sending the next message.
   #confirming; // It was asked after the last message was typed, and after the last failure.
 
   /**
@@ -58,15 +60,16 @@ export class Chat {
 
   /** Each of `files` has a `name`, and the `part` that is posted. */
   send(content, files) {
-    if (this.#options.signal.aborted) return;
-    this.outbox.add(content, files);
-    // It asks now, and not when the message's turn comes: that message may be "Wait, don't".
-    (this.#confirming = this.#confirmUser()).catch(() => {});
-    this.#changed();
-    this.#sendAll();
+    this.#sendAfter(() => this.outbox.add(content, { files }));
   }
 
+  sendAgain(message) {
+    this.#sendAfter(() => this.outbox.renew(message));
+  }
+
+  /** It also breaks off an upload. A message that has arrived all the same comes back by the stream. */
   discard(message) {
+    if (message.client_id === this.outbox.next?.client_id) this.#attempt.abort();
     this.outbox.remove(({ client_id }) => client_id === message.client_id);
     this.#changed();
   }
@@ -79,16 +82,38 @@ export class Chat {
 
   /** The same decision twice is harmless. If it comes too late, the stream says what became of the approval. */
   decide(approvalId, body) {
-    return this.#act(`/approvals/${approvalId}`, body);
+    return this.#act(() => this.#post(`/approvals/${approvalId}`, body));
   }
 
   resume() {
-    return this.#act(`/conversations/${this.id}/resume`, {}, `resume-${this.timeline.run.run_id}`);
+    const [path, key] = [`/conversations/${this.id}/resume`, `resume-${this.timeline.run.run_id}`];
+    return this.#act(() => this.#post(path, {}, key));
+  }
+
+  stop() {
+    const [path, body] = [`/conversations/${this.id}/cancel`, { run_id: this.timeline.run?.run_id }];
+    return this.#act(() => this.#connection.request(path, { body }));
+  }
+
+  /** Staff can only be given a conversation that exists, so without one `opening` is sent as its first message. */
+  async askForStaff(opening) {
+    if (!this.id) return this.#sendAfter(() => this.outbox.add(opening, { asksForStaff: true }));
+    const path = `/conversations/${this.id}/handoff`;
+    return this.#act(() => this.#connection.request(path, { body: {} }));
   }
 
   async giveFeedback(run_id, good) {
     await this.#confirmUser();
     return this.#connection.request(`/conversations/${this.id}/feedback`, { body: { run_id, good } });
+  }
+
+  #sendAfter(changeOutbox) {
+    if (this.#options.signal.aborted) return;
+    changeOutbox();
+    // It asks now, and not when the message's turn comes: that message may be "Wait, don't".
+    (this.#confirming = this.#confirmUser()).catch(() => {});
+    this.#changed();
+    this.#sendAll();
   }
 
   async #confirmUser() {
@@ -135,7 +160,7 @@ export class Chat {
         for await (const event of this.#connection.events(path, { headers, signal })) {
           if (signal.aborted) return;
           if (!event.name) [this.isLoaded, this.trouble, attempt] = [true, null, 0]; // A keep-alive.
-          timeline.addText(stream, timeline.lastId, event);
+          timeline.addText(stream, timeline.lastIdBeforeText, event);
           timeline.add(event);
           this.outbox.remove(({ client_id }) => timeline.has(client_id));
           this.#changed();
@@ -156,27 +181,36 @@ export class Chat {
     this.#isSending = true;
     await this.#opened;
     for (let message, attempt = 0; (message = this.outbox.next) && !this.#options.signal.aborted; ) {
+      const { signal } = (this.#attempt = new AbortController());
       try {
         await (this.#confirming ??= this.#confirmUser());
-        await this.#deliver(message);
+        await this.#deliver(message, signal);
         attempt = 0;
       } catch (error) {
-        this.#confirming = null;
-        const goesOn = mayPass(error) && Date.now() - message.since < PATIENCE_MS;
-        const said = { message: error.message, code: error.problem?.code, isFinal: !mayPass(error) };
-        if (message.state !== "retrying" || !goesOn) {
-          this.outbox.change(message, { state: goesOn ? "retrying" : "failed", error: said });
-        }
-        this.#changed();
-        if (goesOn) await pause(attempt++, error);
+        [this.#confirming, this.uploaded] = [null, 0];
+        if (!signal.aborted && this.#noteFailure(message, error)) await pause(attempt++, error, signal);
       }
+      this.uploaded = 0;
       this.#changed();
     }
     this.#isSending = false;
   }
 
+  /** Says whether the message is worth another attempt. Files that were too slow once would be so again. */
+  #noteFailure(message, error) {
+    const { status, problem, retryAfter = 0 } = error;
+    const isInTime = Date.now() + retryAfter * 1000 - message.since < PATIENCE_MS;
+    const goesOn = mayPass(error) && isInTime && !(message.files && status === 408);
+    const said = { message: error.message, status, code: problem?.code, isRefusal: status < 500 };
+    if (message.state !== "retrying" || message.error?.code !== said.code || !goesOn) {
+      this.outbox.change(message, { state: goesOn ? "retrying" : "failed", error: said });
+    }
+    this.#changed();
+    return goesOn;
+  }
+
   /** Makes one attempt, or changes the request so that the next may work. */
-  async #deliver(message) {
+  async #deliver(message, signal) {
     const { client_id, files, request } = message;
     if (!request) {
       const id = this.id ?? (await this.#options.find()); // Another tab may have begun one meanwhile.
@@ -190,7 +224,9 @@ export class Chat {
     }
     let id;
     try {
-      id = await this.#post(request.path, request.body, client_id, files && PATIENCE_MS);
+      const onProgress = files && ((share) => ((this.uploaded = share), this.#changed()));
+      const either = AbortSignal.any([signal, this.#options.signal]);
+      id = await this.#post(request.path, request.body, client_id, { signal: either, onProgress });
     } catch (error) {
       const { code, conversation_id } = error.problem ?? {};
       if (code === "conversation_busy" && !request.body.on_busy) {
@@ -209,25 +245,27 @@ export class Chat {
     }
     this.outbox.change(message, { state: "stored", error: null });
     if (id !== this.id) this.#show(id);
+    if (message.asksForStaff) this.askForStaff().catch(() => {}); // If it fails, the agent has still read the wish.
   }
 
-  async #act(path, body, key) {
+  async #act(request) {
     for (let attempt = 1; ; attempt++) {
       try {
         await this.#confirmUser();
-        return await this.#post(path, body, key);
+        return await request();
       } catch (error) {
         if (error.status === 409 && !["conversation_busy", "unread_messages"].includes(error.problem.code)) return;
-        if (!mayPass(error) || attempt === ATTEMPTS || this.#options.signal.aborted) throw error;
+        const isHopeless = !mayPass(error) || error.problem?.code === "quota_exceeded";
+        if (isHopeless || attempt === ATTEMPTS || this.#options.signal.aborted) throw error;
         await pause(attempt - 1, error);
       }
     }
   }
 
   /** Gives the conversation's id as soon as the request is stored, and reads its text in the background. */
-  async #post(path, body, key, uploadMs) {
+  async #post(path, body, key, more) {
     const headers = key && { "Idempotency-Key": key };
-    const events = this.#connection.events(path, { body, headers, uploadMs, signal: this.#options.signal });
+    const events = this.#connection.events(path, { body, headers, signal: this.#options.signal, ...more });
     const { value: first } = await events.next();
     if (!first?.data) throw new Error("The answer was cut off.");
     this.#readText(events, first);
@@ -242,7 +280,7 @@ export class Chat {
     };
     let after = first.id;
     try {
-      for await (const event of events) add((after = event.id ?? after), event);
+      for await (const event of events) if (event.name !== "receipt") add((after = event.id ?? after), event);
     } catch {
       add(after, { name: "text.reset" }); // The whole message comes by the other stream.
     }

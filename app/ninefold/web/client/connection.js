@@ -1,6 +1,7 @@
 // Requests to the service: the credential, its renewal, refusals, and reading a stream of events.
 
 export const SILENCE_MS = 25_000; // A stream says something every ten seconds.
+const UPLOAD_MS = 300_000;
 
 /** Keeps the digits of a number that JavaScript would round. JSON.stringify writes them out again. */
 function keepDigits(_, value, { source } = {}) {
@@ -21,6 +22,29 @@ export class Refusal extends Error {
 
 export const mayPass = ({ status = 503 }) => status === 408 || status === 429 || status >= 500;
 
+/** Like `fetch`, which cannot say how much of a body has gone. `onProgress` is given a share from 0 to 1. */
+function upload(url, { method, headers, body, signal, onProgress }) {
+  return new Promise((resolve, reject) => {
+    signal.throwIfAborted();
+    let [answer, seen] = [null, 0];
+    const text = new ReadableStream({ start: (controller) => (answer = controller) });
+    const request = new XMLHttpRequest();
+    request.upload.onprogress = ({ loaded, total }) => onProgress(loaded / total);
+    request.onreadystatechange = () => {
+      if (request.readyState !== request.HEADERS_RECEIVED) return;
+      const head = { status: request.status, headers: { "Retry-After": request.getResponseHeader("Retry-After") } };
+      resolve(new Response(text.pipeThrough(new TextEncoderStream()), head));
+    };
+    request.onprogress = () => answer.enqueue(request.responseText.slice(seen, (seen = request.responseText.length)));
+    request.onload = () => answer.close();
+    request.onerror = request.onabort = () => (reject(), answer.error(new Error("The answer was cut off.")));
+    signal.addEventListener("abort", () => request.abort());
+    request.open(method, url);
+    for (const each of Object.entries(headers)) request.setRequestHeader(...each);
+    request.send(body);
+  });
+}
+
 export class Connection {
   /** `credential(refused)` gives a key or a token. It is told of the one that the service has just refused. */
   constructor(url, credential) {
@@ -28,14 +52,15 @@ export class Connection {
     this.credential = credential;
   }
 
-  async request(path, { body, headers, signal, method = body ? "POST" : "GET" } = {}) {
+  async request(path, { body, headers, signal, onProgress, method = body ? "POST" : "GET" } = {}) {
     const send = (credential) =>
-      fetch(this.url + path, {
+      (onProgress ? upload : fetch)(this.url + path, {
         method,
         headers: { Authorization: `Bearer ${credential}`, ...headers },
         body: body && JSON.stringify(body),
         cache: "no-store", // Or Chromium makes a second tab's stream wait for the first's.
         signal,
+        onProgress,
       }).catch(() => {
         throw new Error("The service cannot be reached.");
       });
@@ -50,19 +75,25 @@ export class Connection {
     throw new Refusal(response.status, problem, Number(response.headers.get("Retry-After")) || 0);
   }
 
+  /** Gives the JSON of a GET. */
+  get(path, query = {}) {
+    const given = new URLSearchParams(Object.entries(query).filter(([, value]) => value));
+    return read(this.request(`${path}?${given}`, { signal: AbortSignal.timeout(SILENCE_MS) }));
+  }
+
   /**
    * Yields `{name, data, id}` for each event, and `{}` for a keep-alive. A plain JSON answer is one event.
    * It throws if the stream goes silent. EventSource can send neither a body nor a header.
    */
-  async *events(path, { body, headers, signal, uploadMs = 0 }) {
+  async *events(path, { body, headers, signal, onProgress }) {
     const ending = new AbortController();
     const end = () => ending.abort();
     signal.throwIfAborted();
     signal.addEventListener("abort", end);
-    let timer = setTimeout(end, SILENCE_MS + uploadMs);
+    let timer = setTimeout(end, onProgress ? UPLOAD_MS : SILENCE_MS);
     try {
       headers = { Accept: "text/event-stream", ...headers };
-      const response = await this.request(path, { body, headers, signal: ending.signal });
+      const response = await this.request(path, { body, headers, signal: ending.signal, onProgress });
       if (response.status === 202) return yield { data: await read(response) };
       const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
       for (let piece, rest = ""; !(piece = await reader.read()).done; ) {
@@ -84,8 +115,8 @@ export class Connection {
   }
 }
 
-/** Waits longer after each failed attempt, and less if the network comes back. */
-export function pause(attempt, error = {}) {
+/** Waits longer after each failed attempt, and less if the network comes back or the `signal` aborts. */
+export function pause(attempt, error = {}, signal = null) {
   const seconds = Math.max(Math.min(0.25 * 2 ** attempt, 8), Math.min(error.retryAfter ?? 0, 30));
   return new Promise((resolve) => {
     const done = () => {
@@ -95,5 +126,6 @@ export function pause(attempt, error = {}) {
     };
     const timer = setTimeout(done, seconds * (1000 + 250 * Math.random()));
     addEventListener("online", done);
+    signal?.addEventListener("abort", done);
   });
 }

@@ -13,6 +13,8 @@ export const newId = () => [...crypto.getRandomValues(new Uint32Array(4))].map((
 const withoutFiles = ({ files, ...item }) =>
   files ? { ...item, request: null, state: "failed", hasLostFiles: true } : item;
 
+const fresh = () => ({ state: "sending", since: Date.now(), error: null });
+
 export class Outbox {
   items = [];
   #name;
@@ -31,14 +33,16 @@ export class Outbox {
     this.#save();
   }
 
-  /** Typing a message again that may not have arrived sends that one again, and not a second one. */
-  add(content, files) {
-    const isSame = (item) => item.content === content && item.files === files && !item.hasLostFiles;
-    const same = this.items.find((item) => isSame(item) && item.state !== "stored");
-    const fresh = { state: "sending", since: Date.now(), error: null };
-    if (same) return this.change(same, fresh);
-    this.items.push({ kind: "message", author: "user", content, files, client_id: newId(), ...fresh });
+  /** If the last message was posted in vain, it may have arrived, so typing it again sends that one again. */
+  add(content, more = {}) {
+    const last = this.items.at(-1);
+    if (last?.request && last.error && last.content === content && !last.files && !more.files) return this.renew(last);
+    this.items.push({ kind: "message", author: "user", content, ...more, client_id: newId(), ...fresh() });
     this.#save();
+  }
+
+  renew(message) {
+    this.change(message, fresh());
   }
 
   get next() {

@@ -1,19 +1,24 @@
-// Values that a tab keeps through a reload. If its storage is blocked or full, they are not kept.
+// Values that a tab keeps through a reload, or a browser for all its tabs. If its storage is blocked or full, they are not kept.
 
-export function keptInTab(name) {
+function keptIn(storage, name) {
   try {
-    return JSON.parse(sessionStorage.getItem(name));
+    return JSON.parse(window[storage].getItem(name));
   } catch {
     return null;
   }
 }
 
-export function keepInTab(name, value) {
+function keepIn(storage, name, value) {
   try {
-    if (value === null) sessionStorage.removeItem(name);
-    else sessionStorage.setItem(name, JSON.stringify(value));
+    if (value === null) window[storage].removeItem(name);
+    else window[storage].setItem(name, JSON.stringify(value));
   } catch {}
 }
+
+export const keptInTab = (name) => keptIn("sessionStorage", name);
+export const keepInTab = (name, value) => keepIn("sessionStorage", name, value);
+export const keptInBrowser = (name) => keptIn("localStorage", name);
+export const keepInBrowser = (name, value) => keepIn("localStorage", name, value);
 
 export function forgetInTab(isGone) {
   try {

@@ -1,6 +1,7 @@
 // What a conversation's events amount to. It makes no request and draws nothing.
 //
-// Each of `items` has a `kind`: message, call, approval, ending or handler. One that changes is replaced.
+// Each of `items` has a `kind`: message, call, approval, receipt, ending or handler. One that changes is replaced.
+// A receipt has its write's `id`, `tool`, `summary` and `fate`. It `isLate` if that was settled after the call.
 
 const isUsers = ({ kind, author }) => kind === "message" && author === "user";
 const timeOf = (item) => Date.parse(item.created_at ?? item.approval?.created_at ?? item.started_at);
@@ -9,6 +10,7 @@ export class Timeline {
   items = [];
   queued = []; // Messages that the service holds until the run has ended.
   lastId = 0; // Event 0 is only the start of the first run.
+  lastIdBeforeText = 0; // A late receipt has an id too, and may come in the middle of a text.
   run = null; // The last one, as it last stood.
   isRunning = false;
   handler = "agent";
@@ -51,8 +53,9 @@ export class Timeline {
       this.#messageIds.add(data.id);
       this.queued.push({ kind: "message", ...data });
     }
+    if (name === "receipt") return this.#addReceipt(data, id);
     if (!(id > this.lastId)) return;
-    this.lastId = id;
+    this.lastId = this.lastIdBeforeText = id;
     if (name !== "run.started" && data.author !== "user") this.#lastAgentId = id;
     if (data.tool_calls) this.run = data;
     if (data.run_id) this.isRunning = (data.status ?? "running") === "running";
@@ -64,8 +67,11 @@ export class Timeline {
       case "tool.finished":
         this.#closeApproval("withdrawn");
         return this.items.push({ kind: "call", ...data });
-      case "approval.requested":
-        return this.items.push({ kind: "approval", approval: data.approvals[0], state: "open" });
+      case "approval.requested": {
+        const [approval] = data.approvals;
+        const isIts = (item) => item.fate === "waiting" && item.tool === approval.tool && item.run_id === data.run_id;
+        return this.items.push({ kind: "approval", approval, state: "open", receiptId: this.items.findLast(isIts)?.id });
+      }
       case "approval.decided":
         return this.#closeApproval(data.expired ? "expired" : data.approve ? "approved" : "refused");
       case "run.finished":
@@ -81,6 +87,21 @@ export class Timeline {
 
   get openApproval() {
     return this.items.findLast((item) => item.state === "open");
+  }
+
+  /** One with an event id is late, and moves to the end, where people look. The others may come twice. */
+  #addReceipt(data, id) {
+    if (id <= this.lastId) return;
+    if (id) this.lastId = id;
+    const at = this.items.findIndex((item) => item.kind === "receipt" && item.id === data.id);
+    const before = this.items[at];
+    if (before?.fate === data.fate) return;
+    const receipt = { ...data, kind: "receipt", isLate: Boolean(id) };
+    // It stood before its approval, and what was said while that was open is older than the write.
+    const moves = id || before?.fate === "waiting";
+    if (before && !moves) return void (this.items[at] = receipt);
+    if (before) this.items.splice(at, 1);
+    this.items.push(receipt);
   }
 
   #closeApproval(state) {

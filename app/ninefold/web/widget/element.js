@@ -3,7 +3,8 @@
 import { Chat } from "../client/chat.js";
 import { Connection } from "../client/connection.js";
 import { h } from "../client/elements.js";
-import { Choice } from "./choice.js";
+import { keepInTab, keptInTab } from "../client/storage.js";
+import { Conversations } from "./conversations.js";
 import { Picker } from "./picker.js";
 import { tellOtherWindows, watchPresence } from "./presence.js";
 import STYLE from "./style.css";
@@ -61,7 +62,14 @@ class NinefoldChat extends HTMLElement {
 
   connectedCallback() {
     tellOtherWindows();
-    watchPresence(this, this.#visitor, (this.#watching = new AbortController()).signal);
+    const { signal } = (this.#watching = new AbortController());
+    watchPresence(this, this.#visitor, signal);
+    // The window hears a key first. The element itself is for a page that hides it in a closed shadow root.
+    for (const target of [window, this]) {
+      for (const name of ["keydown", "keypress", "keyup"]) {
+        target.addEventListener(name, (event) => this.#onKey(event), { capture: true, signal });
+      }
+    }
     this.#restart();
   }
 
@@ -78,6 +86,13 @@ class NinefoldChat extends HTMLElement {
       this.#visitor.refresh();
       this.#restart();
     }
+  }
+
+  /** To a page's shortcuts this element does not look like a field, so they get only the keys that a dialog needs. */
+  #onKey(event) {
+    if (!event.composedPath().includes(this)) return;
+    const isUsed = event.type === "keydown" && this.#view.onKey(event);
+    if (isUsed || !/^(Escape|Tab|F\d+)$/.test(event.key)) event.stopImmediatePropagation();
   }
 
   /** Nobody can tell who typed what is still unsent, so it is sent for neither user. */
@@ -97,21 +112,34 @@ class NinefoldChat extends HTMLElement {
     const { signal } = (this.#closing = new AbortController());
     const [url, agent] = [this.getAttribute("url") ?? SERVED_FROM, this.getAttribute("agent") || undefined];
     const visitor = this.#visitor;
-    let owner, reported;
+    let owner, reported, hasAsked;
     const connection = new Connection(url, async (refused) => {
       signal.throwIfAborted();
       const token = await visitor.token(refused);
       signal.throwIfAborted(); // The token may be the next user's.
-      owner = visitor.owner;
+      if (!owner) {
+        owner = visitor.owner;
+        this.#field.value ||= keptInTab(`${name()} draft`) ?? "";
+        keepDraft();
+      }
       return token;
     });
     const name = () => `ninefold-chat ${url} ${agent} ${owner}`;
-    const choice = new Choice(connection, agent, name);
-    const picker = new Picker(connection, agent);
+    const onChange = () => signal.aborted || this.#view.update();
+    const conversations = new Conversations(connection, { agent, name, onChange, signal });
+    const picker = new Picker();
+    const offers = { person: false };
+    const keepDraft = () => owner && !signal.aborted && keepInTab(`${name()} draft`, this.#field.value || null);
+    // After a failure, the next change asks again.
+    const askForOffers = () =>
+      Promise.all([
+        connection.get("/attachment-limits", { agent }).then((limits) => picker.setLimits(limits)),
+        connection.get("/handoff-options", { agent }).then((given) => (offers.person = given.may_ask_for_staff)),
+      ]).then(onChange, ({ status }) => (hasAsked = status === 404));
     const chat = new Chat(connection, {
-      find: () => choice.find(),
+      find: () => conversations.find(),
       confirmUser: () => visitor.confirm(),
-      keepId: (id) => choice.keep(id),
+      keepId: (id) => conversations.keep(id),
       opening: () => ({ agent }),
       storageName: () => `${name()} unsent`,
       onBusy: this.getAttribute("on-busy") || undefined,
@@ -120,12 +148,12 @@ class NinefoldChat extends HTMLElement {
         const cause = (chat.trouble ?? chat.outbox.items.findLast((each) => each.error)?.error)?.message;
         if (cause && cause !== reported) console.warn(`ninefold-chat: ${cause}`);
         reported = cause;
-        if (chat.isLoaded) picker.askForLimits();
+        if (chat.isLoaded && !hasAsked) hasAsked = askForOffers();
         this.#view.update();
       },
       signal,
     });
-    this.#draw({ chat, choice, picker, visitor, hasDropped });
+    this.#draw({ chat, conversations, picker, visitor, offers, keepDraft, hasDropped });
   }
 
   #draw(parts) {

@@ -2,102 +2,95 @@
 
 import { attachmentList } from "../client/attachments.js";
 import { h } from "../client/elements.js";
+import { drawApproval, drawReceipt } from "./approvals.js";
+import { button } from "./controls.js";
+import { fileChip } from "./files.js";
+import { markdown, plainText } from "./markdown.js";
 
-export const button = (title, onclick, look = "") => h(`button${look}`, { type: "button", part: "button", onclick }, title);
+// The word for each refusal of a request, by its code or its status.
+const REFUSALS = {
+  conversation_too_large: "conversationFull",
+  user_storage_full: "storageFull",
+  quota_exceeded: "overLimit",
+  agent_not_allowed: "unavailable",
+  unknown_agent: "unavailable",
+  408: "tooSlow",
+  413: "tooLong",
+  429: "tooFast",
+};
+
+export const refusalWord = ({ code, status }) => REFUSALS[code] ?? REFUSALS[status];
 
 export function bubble(author, text, words, attachments) {
-  const paragraphs = text.trim().split(/\n\s*\n/);
+  const content = text && (author === "user" ? plainText(text.trim()) : markdown(text, words));
   return h(
     `div.message.${author}`,
     { part: `message ${author}` },
     h("span.author", words[author]),
     attachments,
-    text &&
-      h(
-        "div.bubble",
-        { part: `bubble ${author}-bubble` },
-        paragraphs.map((each) => h("p", { dir: "auto" }, each)),
-      ),
+    text && h("div.bubble", { part: `bubble ${author}-bubble` }, content),
   );
 }
 
+export const notice = (text) => h("p.notice", { part: "notice" }, text);
+
 /** `view` has the `chat`, the `words`, `focus()`, and `edit(text, files)`, which puts a message back in the form. */
 export function drawItem(item, view) {
-  const notice = (text) => h("p.notice", { part: "notice" }, text);
   if (item.kind === "message") return drawMessage(item, view);
   if (item.kind === "approval") return drawApproval(item, view);
+  if (item.kind === "receipt") return drawReceipt(item, view);
   if (item.kind === "handler") return notice(view.words[item.handler === "staff" ? "withStaff" : "withAgent"]);
-  return item.kind === "ending" && item.status === "failed" && notice(view.words.failed);
+  const word = item.kind === "ending" && item.status === "failed" && failureWord(item, view.chat.timeline);
+  return word && notice(view.words[word]);
 }
 
-function drawMessage(message, { chat, words, focus, edit }) {
-  const { files, hasLostFiles } = message;
+/** The messages that a run was to answer. */
+export const askedIn = ({ run_id }, { items }) => items.filter((item) => item.author === "user" && item.run_id === run_id);
+
+/** Why a run failed. There is no word for it if the service has apologised in a message. */
+export function failureWord(run, timeline) {
+  const { code, reply } = run;
+  if (reply && ["reply_withheld", "leaked_tool_call"].includes(code)) return null;
+  const hasFiles = askedIn(run, timeline).some(({ attachments }) => attachments?.length);
+  if (hasFiles && ["provider_rejected", "filtered_reply", "context_overflow"].includes(code)) return "fileRefused";
+  return { filtered_reply: "rephrase", context_overflow: "tooMuch" }[code] ?? "failed";
+}
+
+function drawMessage(message, view) {
+  const [{ chat, words }, { files, created_at }] = [view, message];
   const attachments = files
-    ? h("p.state", files.map(({ name }) => name).join(", "))
+    ? h("div.attachments", files.map((file) => fileChip(file)))
     : attachmentList(chat.connection, message.conversation_id, message.attachments, words);
   const element = bubble(message.author, message.content, words, attachments);
-  const state = message.queued && message.author === "user" ? "queued" : message.state;
-  if (state === "failed") {
-    const reasons = {
-      body_too_large: "tooLong",
-      conversation_too_large: "conversationFull",
-      user_storage_full: "storageFull",
-    };
-    if (files) Object.assign(reasons, { body_too_large: "filesTooLarge", invalid_history: "fileNotTaken" });
-    const reason = hasLostFiles ? "attachAgain" : (reasons[message.error?.code] ?? "notSent");
-    const again = () => (chat.send(message.content, files), focus());
-    const change = () => (chat.discard(message), edit(message.content, files));
-    element.append(
-      h("p.state.bad", { role: "alert" }, words[reason]),
-      // A message that may have arrived after all must keep its key, so it cannot be edited.
-      h(
-        "div.actions",
-        !hasLostFiles && button(words.tryAgain, again),
-        (message.error?.isFinal || hasLostFiles) && button(words.edit, change),
-      ),
-    );
-  } else if (state === "queued" || state === "retrying" || state === "sending") {
-    element.append(h(`p.state.${state}`, words[state]));
-  }
+  if (created_at) element.title = view.timeOf(created_at);
+  if (message.queued && message.author === "user") element.append(h("p.state", words.queued));
+  else if (message.state && message.state !== "stored") element.append(...drawUnsent(message, view).filter(Boolean));
   return element;
 }
 
-function drawApproval({ approval, state }, { chat, words, focus }) {
-  const card = (...children) => h(`div.approval.${state}`, { part: "approval" }, children);
-  if (state !== "open") return card(describe(approval), h("p.state", words[state]));
-  if (approval.approver !== "user") return card(describe(approval), h("p", words.waitingForStaff));
-  const problem = h("p.state.bad", { role: "alert" });
-  const decide = (approve) => async () => {
-    focus();
-    problem.textContent = "";
-    for (const each of choices) each.disabled = true;
-    await chat.decide(approval.id, { approve }).catch(() => {
-      problem.textContent = words.notAnswered;
-      for (const each of choices) each.disabled = false;
-    });
-  };
-  const choices = [button(words.yes, decide(true), ".primary"), button(words.no, decide(false))];
-  const question = card(h("p", words.confirm), describe(approval), h("div.actions", choices), problem);
-  return Object.assign(question, { role: "group", ariaLabel: words.confirm });
+function drawUnsent(message, { chat, words, focus, edit }) {
+  const { state, error, files, hasLostFiles } = message;
+  const discard = button(words.discard, () => (chat.discard(message), focus()), ".quiet");
+  const takeBack = () => (chat.discard(message), edit(message.content, files));
+  const reason = error && refusalWord(error);
+  if (state === "failed") {
+    const again = () => (chat.sendAgain(message), focus());
+    // A message that may have arrived after all must keep its key, so it cannot be edited.
+    const mayEdit = error?.isRefusal || !message.request;
+    const actions = [!hasLostFiles && button(words.tryAgain, again), mayEdit && button(words.edit, takeBack), discard];
+    return [h("p.state.bad", { role: "alert" }, words[unsentWord(message, reason)]), h("div.actions", actions)];
+  }
+  const progress = h("progress", { ariaLabel: words.uploading, value: 0 });
+  return [
+    reason && h("p.state.bad", { role: "alert" }, words[reason]),
+    h(`p.state.${state}`, words[state]),
+    files ? h("div.upload", progress, button(words.cancel, takeBack, ".quiet")) : state === "retrying" && discard,
+  ];
 }
 
-/** The tool's summary. Without one, the call is spelt out, so that nobody approves what they cannot see. */
-function describe({ summary, tool, arguments: given }) {
-  if (!summary && !given) return "";
-  const details = summary ? "" : spell(given);
-  const text = summary ?? `${plainName(tool).replace(/^./, (first) => first.toUpperCase())}${details && ` (${details})`}.`;
-  return h("p.summary", { dir: "auto" }, text);
-}
-
-const plainName = (name) => name.replace(/([a-z])([A-Z])/g, "$1 $2").replace(/[_-]+/g, " ").toLowerCase();
-
-function spell(value, isInner) {
-  if (value === null || typeof value !== "object") return String(value);
-  if (JSON.isRawJSON?.(value)) return value.rawJSON;
-  const parts = Array.isArray(value)
-    ? value.map((each) => spell(each, true))
-    : Object.entries(value)
-        .filter(([, each]) => each !== null)
-        .map(([name, each]) => `${plainName(name)}: ${spell(each, true)}`);
-  return isInner ? `(${parts.join(", ")})` : parts.join(", ");
+function unsentWord({ error, files, hasLostFiles }, reason) {
+  if (hasLostFiles) return "attachAgain";
+  if (files && reason === "tooLong") return "filesTooLarge";
+  if (files && error?.code === "invalid_history") return "fileNotTaken";
+  return reason ?? (error?.isRefusal ? "notSent" : "timedOut");
 }

@@ -1,157 +1,142 @@
 // The widget's parts, and keeping them in step with the chat.
 
-import { h, listIn } from "../client/elements.js";
-import { bubble, button, drawItem } from "./items.js";
+import { h } from "../client/elements.js";
+import { Composer } from "./composer.js";
+import { button, icon, setText } from "./controls.js";
+import { refusalWord } from "./items.js";
+import { Log } from "./log.js";
+import { Menu } from "./menu.js";
 import { isSignedOut } from "./visitor.js";
 
 export class View {
-  #parts = {};
-  #lists;
-  #draft = "";
-  #staysAtEnd = true;
-  #covered = null; // While the chat is covered: where its focus and its scrolling were.
+  #parts;
+  #screen; // Which of them are in the frame: cover, menu or chat.
+  #focused = null; // While the chat is covered: where its focus was.
+  #stopping = null; // The run that the user has asked to stop.
+  #problem = null; // The word for why the last button did nothing.
 
   /**
-   * `field` is the textarea. It outlives a view, so that what was typed is kept. `hasDropped` says that it was not,
-   * because the user has changed.
+   * `given` has the `chat`, `conversations`, `picker` and `visitor`, what the agent `offers`, and `keepDraft()`.
+   * `field` is the textarea. It outlives a view, so that what was typed is kept. `given.hasDropped` says that it was
+   * not, because the user has changed.
    */
-  constructor({ chat, choice, picker, visitor, hasDropped }, words, field) {
-    Object.assign(this, { chat, choice, picker, visitor, hasDropped, words, field });
-    const { title, conversation, message, placeholder } = words;
-    const parts = Object.assign(this.#parts, {
-      greeting: h("p.notice", { part: "greeting" }, words.greeting),
-      log: h("div.list", { role: "log", ariaLabel: conversation }),
-      actions: h("div.list"),
-      draft: h("div.list", { ariaHidden: "true" }), // A screen reader gets the whole message, and not each word.
-      waiting: h("div.list", { ariaLive: "polite" }),
+  constructor(given, words, field) {
+    const { chat, picker } = Object.assign(this, given, { words, field });
+    const askForPerson = () => this.attempt(() => chat.askForStaff(words.wantsPerson));
+    const parts = (this.#parts = {
+      log: new Log(this),
+      menu: new Menu(this),
+      composer: new Composer(this),
+      header: h("header", { part: "header" }),
+      title: h("h2", words.title),
       status: h("p.status", { role: "status", part: "status" }),
-      restart: button(words.newConversation, () => (choice.startNew(chat), this.focus()), ".quiet"),
-      back: button(words.otherConversation, () => (choice.goBack(chat), this.focus()), ".quiet"),
+      stop: button([icon("stop"), words.stop], () => this.#stop(), ".quiet"),
+      person: button([icon("person"), words.askForPerson], askForPerson, ".quiet"),
+      bar: h("div.bar"),
     });
-    const onscroll = ({ target }) => {
-      this.#staysAtEnd = target.scrollHeight - target.scrollTop - target.clientHeight < 60;
-    };
-    parts.scroller = h("div.scroller", { tabIndex: 0, role: "group", ariaLabel: conversation, onscroll });
-    parts.scroller.append(parts.greeting, parts.log, parts.actions, parts.draft, parts.waiting);
-    new ResizeObserver(() => this.#keepAtEnd()).observe(parts.log); // A photo arrives after its message.
-    Object.assign(field, { ariaLabel: message, placeholder, onkeydown: (event) => this.#onKey(event) });
-    field.onpaste = ({ clipboardData }) => clipboardData.getData("text") || picker.add([...clipboardData.files]);
-    const [chosen, attach] = picker.draw(words);
-    const onsubmit = (event) => (event.preventDefault(), this.#send());
-    const header = (...buttons) => h("header", { part: "header" }, h("h2", title), buttons);
-    parts.cover = [header(), h("div.scroller"), parts.status];
-    parts.chat = [
-      header(parts.back, parts.restart),
-      parts.scroller,
-      parts.status,
-      chosen,
-      h("form", { part: "composer", onsubmit }, attach, field, h("button.primary", { part: "button send" }, words.send)),
-    ];
-    this.element = h("section.frame", { part: "frame", ariaLabel: title }, parts.chat);
-    this.#lists = {
-      log: listIn(parts.log, (item) => drawItem(item, this)),
-      waiting: listIn(parts.waiting, (item) => drawItem(item, this)),
-      actions: listIn(parts.actions, (run) => this.#actionsFor(run)),
-    };
+    const ondragover = (event) => void (event.dataTransfer.types.includes("Files") && event.preventDefault());
+    const ondrop = (event) => (ondragover(event), picker.add([...event.dataTransfer.files]));
+    this.element = h("section.frame", { part: "frame", ariaLabel: words.title, ondragover, ondrop });
   }
 
   get hasFocus() {
-    return Boolean(this.#covered?.focused ?? this.element.getRootNode().activeElement);
+    return Boolean(this.#focused ?? this.element.getRootNode().activeElement);
   }
 
   focus = () => {
-    if (this.#covered) this.#covered.focused = this.field;
+    if (this.#screen === "cover") this.#focused = this.field;
     else this.field.focus({ preventScroll: true });
   };
 
-  edit = (text, files = []) => {
-    this.picker.replace([...files, ...this.picker.files]);
-    this.field.value = [text, this.field.value].filter(Boolean).join("\n");
-    this.focus();
+  edit = (text, files) => this.#parts.composer.edit(text, files);
+
+  /** Makes a button's request, and says so if it fails. The button may go, so the focus leaves it. */
+  attempt = async (request, { keepsFocus = false } = {}) => {
+    if (!keepsFocus) this.focus();
+    this.#problem = null;
+    await request().catch(({ problem, status }) => {
+      [this.#problem, this.#stopping] = [refusalWord({ code: problem?.code, status }) ?? "notReached", null];
+    });
+    this.update();
   };
 
-  update() {
-    const [{ chat, words }, parts, { timeline }] = [this, this.#parts, this.chat];
-    this.#cover(this.visitor.isInDoubt);
-    this.#lists.log(timeline.inOrderOfSending);
-    // It goes live only after the history has been drawn, which must not be read out.
-    if (!chat.isLoaded && !chat.outbox.items.length && !timeline.lastId) parts.log.ariaLive = "off";
-    else if (chat.isLoaded && parts.log.ariaLive === "off") setTimeout(() => (parts.log.ariaLive = "polite"), 100);
-    this.#lists.waiting(chat.outbox.items);
-    const isAtRest = timeline.run && !timeline.isRunning && timeline.handler === "agent" && !chat.waiting.length;
-    const isLastWord = timeline.items.at(-1)?.run_id === timeline.run?.run_id;
-    this.#lists.actions(isAtRest && isLastWord ? [timeline.run] : []);
-    if (this.#draft !== timeline.draft) {
-      this.#draft = timeline.draft;
-      parts.draft.replaceChildren(...(this.#draft.trim() ? [bubble("agent", this.#draft, words)] : []));
+  timeOf = (timestamp) => {
+    const style = { dateStyle: "medium", timeStyle: "short" };
+    const language = this.element.getRootNode().host?.closest("[lang]")?.lang;
+    try {
+      return new Date(timestamp).toLocaleString(language, style);
+    } catch {
+      return new Date(timestamp).toLocaleString(undefined, style); // The page's `lang` is not well formed.
     }
-    parts.greeting.hidden = !chat.isLoaded || chat.items.length > 0;
-    // A message that is on its way belongs to the conversation that it was typed in.
-    parts.restart.disabled = parts.back.disabled = Boolean(chat.outbox.next);
-    [parts.restart.hidden, parts.back.hidden] = [!chat.id, !this.choice.previous];
-    const status = this.#status();
-    if (parts.status.textContent !== status) parts.status.textContent = status;
-    this.#keepAtEnd();
+  };
+
+  /** Says whether the key has been used up. */
+  onKey(event) {
+    const { menu, composer } = this.#parts;
+    if (this.element.getRootNode().activeElement === this.field) composer.onKey(event);
+    if (event.key !== "Escape" || this.#screen !== "menu") return false;
+    menu.setOpen(false);
+    return true;
+  }
+
+  onSent() {
+    [this.hasDropped, this.#problem] = [false, null];
+    this.#parts.log.goToEnd();
+    this.focus();
+  }
+
+  update() {
+    const [{ chat, visitor }, { log, menu, status, stop, person }, { timeline }] = [this, this.#parts, this.chat];
+    this.#show(visitor.isInDoubt ? "cover" : menu.isOpen ? "menu" : "chat");
+    log.update();
+    if (this.#screen === "chat" && chat.isLoaded && log.isAtEnd) this.conversations.noteSeen(timeline);
+    menu.update();
+    const isWithAgent = chat.isLoaded && timeline.handler === "agent";
+    const isActive = timeline.isRunning || timeline.openApproval?.approval.approver === "staff";
+    stop.hidden = !isWithAgent || !isActive || this.#isStopping;
+    person.hidden = !isWithAgent || !this.offers.person || (!chat.id && chat.waiting.length > 0);
+    const word = this.#status();
+    setText(status, word ? this.words[word] : "");
+    status.className = `status ${word === this.#problem ? "bad" : (word ?? "")}`;
   }
 
   /** A covered chat is out of the document, so that neither a style nor a screen reader can reach it. */
-  #cover(isCovered) {
-    if (isCovered === Boolean(this.#covered)) return;
-    const [{ scroller, cover, chat }, before] = [this.#parts, this.#covered];
-    this.#covered = isCovered ? { focused: this.element.getRootNode().activeElement, top: scroller.scrollTop } : null;
-    this.element.replaceChildren(...(isCovered ? cover : chat));
-    if (isCovered) return;
-    scroller.scrollTop = before.top;
-    if (document.activeElement === document.body) before.focused?.focus({ preventScroll: true });
+  #show(screen) {
+    const [{ header, title, menu, log, bar, status, stop, person, composer }, before] = [this.#parts, this.#screen];
+    if (screen === before) return;
+    if (screen === "cover") this.#focused = this.element.getRootNode().activeElement;
+    this.#screen = screen;
+    header.replaceChildren(...(screen === "cover" ? [title] : [menu.toggle, title, menu.restart]));
+    bar.replaceChildren(status, ...(screen === "chat" ? [h("div", stop, person)] : []));
+    const middle = { cover: [h("div.scroller")], menu: [menu.element], chat: [menu.banner, log.element] }[screen];
+    this.element.replaceChildren(header, ...middle, bar, ...(screen === "chat" ? composer.elements : []));
+    log.restoreScrolling();
+    if (before !== "cover") return;
+    if (document.activeElement === document.body) this.#focused?.focus({ preventScroll: true });
+    this.#focused = null;
   }
 
-  #keepAtEnd() {
-    if (this.#staysAtEnd) this.#parts.scroller.scrollTop = this.#parts.scroller.scrollHeight;
+  get #isStopping() {
+    const { run, isRunning, openApproval } = this.chat.timeline;
+    return Boolean(isRunning || openApproval) && this.#stopping === (run?.run_id ?? this.chat.id);
+  }
+
+  #stop() {
+    this.#stopping = this.chat.timeline.run?.run_id ?? this.chat.id;
+    this.attempt(() => this.chat.stop());
+    this.update();
   }
 
   #status() {
-    const [{ chat, visitor, words }, { timeline }] = [this, this.chat];
+    const [{ chat, visitor }, { timeline }] = [this, this.chat];
     const trouble = visitor.isInDoubt || !visitor.owner ? visitor.trouble : chat.trouble;
-    if (trouble) return isSignedOut(trouble) ? words.signedOut : words.offline;
-    if (visitor.isInDoubt || (!chat.isLoaded && !chat.items.length)) return words.connecting;
-    if (this.hasDropped) return words.signInChanged;
-    if (timeline.queued.length && timeline.openApproval?.approval.approver === "user") return words.chooseFirst;
-    return timeline.isRunning ? words.working : "";
-  }
-
-  #actionsFor({ run_id, status }) {
-    const { chat, words } = this;
-    if (status === "failed") {
-      const resume = () => (this.focus(), chat.resume().catch(() => {})); // If it fails, the button is still there.
-      return h("div.actions.centred", button(words.tryAgain, resume));
-    }
-    const give = (good) => async () => {
-      const isStored = await chat.giveFeedback(run_id, good).then(Boolean, () => false);
-      if (isStored) choices.forEach((each, index) => (each.ariaPressed = String(good === (index === 0))));
-    };
-    const choices = [button(words.good, give(true), ".quiet"), button(words.bad, give(false), ".quiet")];
-    for (const each of choices) each.ariaPressed = "false";
-    const group = { part: "feedback", role: "group", ariaLabel: words.feedback };
-    return status === "completed" && h("div.actions.feedback", group, choices);
-  }
-
-  #onKey(event) {
-    // Enter also confirms a character in an input method, where Safari tells only by the key code.
-    if (event.key !== "Enter" || event.shiftKey || event.isComposing || event.keyCode === 229) return;
-    event.preventDefault();
-    this.#send();
-  }
-
-  async #send() {
-    if (this.visitor.owner === null) return this.visitor.check();
-    this.hasDropped = false;
-    const text = this.field.value.trim();
-    this.field.value = "";
-    await this.picker.reading;
-    const files = this.picker.files.length ? this.picker.files : undefined;
-    if (text || files) this.chat.send(text.toWellFormed?.() ?? text, files);
-    this.picker.replace([]);
-    this.#staysAtEnd = true;
-    this.focus();
+    if (trouble) return isSignedOut(trouble) ? "signedOut" : "offline";
+    if (visitor.isInDoubt || (!chat.isLoaded && !chat.items.length)) return "connecting";
+    if (this.#screen === "menu") return this.conversations.hasFailed ? "offline" : undefined;
+    if (this.hasDropped) return "signInChanged";
+    if (this.#problem) return this.#problem;
+    if (this.#isStopping) return "stopping";
+    if (timeline.queued.length && timeline.openApproval?.approval.approver === "user") return "chooseFirst";
+    return timeline.isRunning ? "working" : undefined;
   }
 }

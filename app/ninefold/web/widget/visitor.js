@@ -96,8 +96,8 @@ export class Visitor {
     this.trouble = error;
     if (token || isSignedOut(error)) {
       [this.#token, this.owner] = [token, owner];
-      // An unsent message is kept under its user's name, but the next person may have typed it.
-      forgetInTab((name) => /^ninefold-chat .* unsent$/.test(name) && !name.endsWith(` ${owner} unsent`));
+      // A draft or an unsent message is kept under its user's name, but the next person may have typed it.
+      forgetInTab((name) => /^ninefold-chat .* (unsent|draft)$/.test(name) && !name.includes(` ${owner} `));
     } else this.owner ??= null;
     // What is typed while the first request is under way belongs to the user whom that request names.
     if (this.owner !== before && !(before === undefined && token)) this.#options.onOtherUser();

@@ -115,7 +115,7 @@ function drawMessage(item, client) {
   if (item.error) card.append(failure(item.error));
   if (item.state === "retrying") card.append(h("p.muted", "Trying again…"));
   if (item.state === "failed") {
-    const again = button("Send again", () => client.send(item.content));
+    const again = button("Send again", () => client.sendAgain(item));
     card.append(h("div.row", again, button("Discard", () => client.discard(item))));
   }
   return card;
