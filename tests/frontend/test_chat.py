@@ -211,21 +211,21 @@ def test_text_shows_as_it_arrives_and_text_that_is_taken_back_goes(chat, page, m
     first, second = Hold(), Hold()
 
     def breaks_off():
-        yield chunk({"content": "A false start"})
+        yield chunk({"content": "A false start.\n\n"})
         first()
 
     def goes_on():
-        yield chunk({"content": "Half"})
+        yield chunk({"content": "Half.\n\n"})
         second()
-        yield chunk({"content": " and whole"}, "stop") + b"data: [DONE]\n\n"
+        yield chunk({"content": "And whole."}, "stop") + b"data: [DONE]\n\n"
 
     model.will(stream(breaks_off()), stream(goes_on()))
     say(page, "Hi")
-    expect(page.get_by_text("A false start", exact=True)).to_be_visible()
+    expect(page.get_by_text("A false start.", exact=True)).to_be_visible()
     first.release()
-    expect(page.get_by_text("Half", exact=True)).to_be_visible()
+    expect(page.get_by_text("Half.", exact=True)).to_be_visible()
     second.release()
-    shows(page, "Half and whole")
+    shows(page, "Half.", "And whole.")
     expect(page.get_by_text(re.compile("Half|false start"))).to_have_count(1)
 
 

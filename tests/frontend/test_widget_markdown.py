@@ -79,8 +79,9 @@ def test_a_link_opens_in_a_new_tab_that_cannot_reach_the_shop(staff_write, site,
 
 def test_hostile_markdown_stays_text(staff_write):
     for text in [
-        "[a](javascript:alert(1)) [b](JaVaScRiPt:alert(1)) <javascript:alert(1)> [c](java&#115;cript:alert(1))",
-        "[a](data:text/html,x) ![b](data:image/png;base64,AAAA) [c](file:///etc/passwd) [d](blob:x) [e](vbscript:x)",
+        "[a](javascript:alert(1)) [b](JaVaScRiPt:alert(1)) <javascript:alert(1)>",
+        "[a](java&#115;cript:alert(1)) [b](vbscript:x)",
+        "[a](data:text/html,x) ![b](data:image/png;base64,AAAA) [c](file:///etc/passwd) [d](blob:x)",
         "[a](//evil.example) [b](/sign-out) [c](https:evil.example) [d](https&#58;//evil.example) [e]()x",
         "[a]: javascript:alert(1)\n[a]",
         "<img src=x onerror=alert(1)> <script>alert(1)</script> <style>*{color:red}</style> <!-- hidden -->",

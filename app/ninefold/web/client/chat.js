@@ -181,7 +181,9 @@ export class Chat {
     this.#isSending = true;
     await this.#opened;
     for (let message, attempt = 0; (message = this.outbox.next) && !this.#options.signal.aborted; ) {
-      const { signal } = (this.#attempt = new AbortController());
+      const ending = (this.#attempt = new AbortController());
+      const { signal } = ending;
+      this.#options.signal.addEventListener("abort", () => ending.abort());
       try {
         await (this.#confirming ??= this.#confirmUser());
         await this.#deliver(message, signal);
@@ -225,8 +227,7 @@ export class Chat {
     let id;
     try {
       const onProgress = files && ((share) => ((this.uploaded = share), this.#changed()));
-      const either = AbortSignal.any([signal, this.#options.signal]);
-      id = await this.#post(request.path, request.body, client_id, { signal: either, onProgress });
+      id = await this.#post(request.path, request.body, client_id, { signal, onProgress });
     } catch (error) {
       const { code, conversation_id } = error.problem ?? {};
       if (code === "conversation_busy" && !request.body.on_busy) {

@@ -97,8 +97,7 @@ export class Timeline {
     const before = this.items[at];
     if (before?.fate === data.fate) return;
     const receipt = { ...data, kind: "receipt", isLate: Boolean(id) };
-    // It stood before its approval, and what was said while that was open is older than the write.
-    const moves = id || before?.fate === "waiting";
+    const moves = id || before?.fate === "waiting"; // That one stood before its approval.
     if (before && !moves) return void (this.items[at] = receipt);
     if (before) this.items.splice(at, 1);
     this.items.push(receipt);

@@ -27,24 +27,26 @@ export function drawReceipt(receipt, { chat, words }) {
   const { id, fate, isLate } = receipt;
   const [word, sign] = FATES[fate] ?? FATES.may_have_run;
   const { approval, state } = chat.timeline.items.findLast(({ receiptId }) => receiptId === id) ?? {};
-  const heading = [words.receipt, isLate && words.receiptUpdate, state !== "open" && words[state]];
+  // Under a write that failed, "Approved" would mislead.
+  const decision = (state !== "approved" || ["clock", "tick"].includes(sign)) && words[state];
+  const remarks = [words.receipt, isLate && words.receiptUpdate, decision];
   return h(
     `div.receipt.${sign}`,
     { part: `receipt ${fate}`, role: "group", ariaLabel: words.receipt },
     icon(sign),
     h(
       "div",
-      describe({ arguments: approval?.arguments ?? {}, ...receipt }),
+      describe({ ...approval, ...receipt }, true),
       h("p.fate", words[word]),
-      h("p.state", heading.filter(Boolean).join(" · ")),
+      h("p.remarks", remarks.filter(Boolean).join(" · ")),
     ),
   );
 }
 
-export function drawApproval({ approval, state }, { chat, words, focus }) {
+export function drawApproval({ approval, state, receiptId }, { chat, words, focus }) {
   const card = (...children) => h(`div.approval.${state}`, { part: "approval" }, children);
   if (state !== "open") return card(describe(approval), h("p.state", words[state]));
-  if (approval.approver !== "user") return card(describe(approval), h("p", words.waitingForStaff));
+  if (approval.approver !== "user") return card(describe(approval, receiptId), h("p", words.waitingForStaff));
   const problem = h("p.state.bad", { role: "alert" });
   const decide = (approve) => async () => {
     focus();
@@ -61,9 +63,9 @@ export function drawApproval({ approval, state }, { chat, words, focus }) {
 }
 
 /** The tool's summary. Without one, the call is spelt out, so that nobody approves what they cannot see. */
-function describe({ summary, tool, arguments: given }) {
-  if (!summary && !given) return "";
-  const details = summary ? "" : spell(given);
+function describe({ summary, tool, arguments: given }, isWrite) {
+  if (!summary && !given && !isWrite) return "";
+  const details = summary ? "" : spell(given ?? {});
   const text = summary ?? `${plainName(tool).replace(/^./, (first) => first.toUpperCase())}${details && ` (${details})`}.`;
   return h("p.summary", { dir: "auto" }, text);
 }
