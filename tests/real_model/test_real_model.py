@@ -4,22 +4,17 @@ A small model words its answers badly, so this asserts on calls and never on pro
 """
 
 import json
-import os
 from xml.etree import ElementTree
 
 import pytest
 
 from ninefold.demo.setup import FOLDER
+from tests.real_model.provider import KEY, MODEL, PROVIDER
 from tests.support.client import Client
 from tests.support.databases import sql
 from tests.support.processes import ninefold
 
-KEY = os.environ.get("MISTRAL_API_KEY", "")
-MODEL = os.environ.get("NINEFOLD_TEST_MODEL") or ("mistral-small-2603" if KEY else "smollm2-tools")
-URL = os.environ.get("NINEFOLD_TEST_MODEL_URL", "http://127.0.0.1:11434/v1")
-PROVIDER = 'api_key_env = "MISTRAL_API_KEY"' if KEY else f'kind = "openai"\nbase_url = "{URL}"\ntimeout = 300'
-
-pytestmark = pytest.mark.timeout(1200)
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(1200)]
 
 
 @pytest.fixture(autouse=True)
