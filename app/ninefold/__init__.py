@@ -14,6 +14,7 @@ from ninefold.tools.authoring import (
     ToolError,
     TransientError,
     lifespan,
+    reply_rule,
     rule,
     tool,
 )
@@ -28,6 +29,7 @@ __all__ = [
     "ToolError",
     "TransientError",
     "lifespan",
+    "reply_rule",
     "rule",
     "tool",
 ]

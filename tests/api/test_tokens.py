@@ -3,7 +3,7 @@ import time
 import jwt
 import pytest
 
-from tests.support.client import STREAM, TOKEN_SECRET, at, events_of, logged, problem
+from tests.support.client import STREAM, TOKEN_SECRET, at, events_of, problem
 from tests.support.marks import on_one_database
 from tests.support.model import calls, says, user
 from tests.support.shop import Shop, read, refund
@@ -50,7 +50,7 @@ def test_a_token_sees_no_instructions_thinking_or_private_calls(serve, model, pu
     seen = alice.get(at(run, "/events")).text + alice.say(run, headers=STREAM).text + alice.get(at(run)).text
     assert "unseen" not in seen and "Be brief" not in seen
     assert [word in seen for word in ("order-7", "order-8", "refunded")] == [public] * 3
-    assert logged(events_of(api.get(at(run, "/events"))))[1][1]["arguments"] == {"order_id": "order-8"}
+    assert events_of(api.get(at(run, "/events")))[2][1]["arguments"] == {"order_id": "order-8"}
 
 
 def test_a_public_tools_staff_approval_stays_hidden_even_when_it_is_repeated(serve, model):

@@ -39,6 +39,7 @@ VALUES = {
     },
     **{"reads_only": True, "messages_read": 2, "caps": ("day",)},
     **{"is_refused_write": True, "is_read": True, "resolution": "happened", "reply_seq": 2},
+    **{"checks": (entries.Finding("false_claim", "stopped", "Why."),), "correction": "(Note)", "released": 3},
     "prices": entries.Prices("0.15", "0.015", "0.6"),
     **{"start": 1, "end": 4, "summarised": 2, "left_out": 1, "failure": "empty_reply"},
 }
@@ -62,7 +63,9 @@ def test_no_fact_loses_its_stored_name():
     request = "provider dialect nine_char_ids omit model snapshot group tool_choice trim refused rules hash"
     step = f"{request} repairs unseen settings asks_for_output unlisted usage seconds finish fault"
     step += " stopped_because fallback request_id prices own_key thinks_first has_output"
+    step += " checks correction released handoff"
     result = "call tool outcome ran effect fingerprint aborted recoveries seconds public group remembered"
+    asked = "summary reason caps is_read"
     stored = {
         "run_started": "run context tool_choice send_again variant instructions_version reads_only",
         "user": "client_id id context tool_choice by_token stopped",
@@ -73,7 +76,7 @@ def test_no_fact_loses_its_stored_name():
         "summary": f"start end summarised left_out failure {step}",
         "call_started": "call tool effect public summary fingerprint arguments",
         "tool": f"imported {result} summary rules over_caps handoff is_refused_write key arguments",
-        "approval_requested": "call tool arguments fingerprint approver expires_at summary reason caps is_read",
+        "approval_requested": f"call tool arguments fingerprint approver expires_at {asked}",
         "outcome_settled": "key resolution run reply_seq call tool summary",
         "approval_decided": "approval approve reason by key_id key_name expired messages_read",
         "run_recovered": "crashed",

@@ -19,7 +19,6 @@ FAILING = [
     (says("Your refund of"), "model_length", None, "truncated_reply", "Your refund of"),
     (says("Here is how to"), "content_filter", None, "filtered_reply", None),
     (refunding(), "content_filter", None, "filtered_reply", None),
-    *((says(text), "stop", None, "leaked_tool_call", None) for text in LEAKS),
     (refunding(), "tool_calls", "none", "tool_choice_ignored", None),
     (refunding(), "tool_calls", NAMED, "tool_choice_ignored", None),
     (says("No need."), "stop", "any", "tool_choice_ignored", "No need."),
@@ -36,6 +35,18 @@ def test_a_reply_that_only_looks_fine_fails_its_run_and_runs_nothing(api, model,
         assert message["tool_calls"] or message not in model.sent
     assert shop.ran == []
     assert api.metric("agent_runs_total", status="failed") == len(FAILING)
+
+
+@on_one_database
+def test_a_call_that_is_written_as_text_twice_fails_its_run_and_runs_nothing(api, model, shop):
+    for text in LEAKS:
+        model.will(says(text), says(text))
+        run = problem(api.start(), 502, "leaked_tool_call")
+        assert run["reply"] == "Sorry, I could not give you a reliable answer."
+        assert api.transcript(run)[1:3] == [says(text)] * 2
+        api.goes_on(run)
+        assert text not in [each["content"] for each in model.sent]
+    assert shop.ran == []
 
 
 @on_one_database

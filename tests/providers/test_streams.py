@@ -104,7 +104,8 @@ def test_unknown_fields_are_added_up_too(api, model):
 @on_one_database
 def test_a_stream_that_just_stops_runs_nothing_and_its_text_is_taken_back(api, model, shop):
     model.will(
-        stream([chunk({"content": "Refunding"}), chunk({"tool_calls": [call("refund", A1)]})]), says("Sorry.")
+        stream([chunk({"content": "One moment. Ref"}), chunk({"tool_calls": [call("refund", A1)]})]),
+        says("Sorry."),
     )
     events = events_of(api.start(headers=STREAM))
     assert [name for name, _, _ in events[1:4]] == ["text.delta", "text.reset", "text.delta"]
@@ -131,9 +132,9 @@ def test_a_leaked_call_is_not_streamed(api, model):
     events, run = streamed(
         api, model, *({"content": each} for each in f"[TOOL_CALLS]refund[ARGS]{A1}"), finish="stop"
     )
-    assert (run["code"], [name for name, _, _ in events]) == (
-        "leaked_tool_call",
-        ["run.started", "run.finished"],
+    assert [each["check"] for each in run["checks"]] == ["leaked_tool_call"]
+    assert (
+        [data["text"] for name, data, _ in events if name.startswith("text.")] == [run["reply"]] == ["Done."]
     )
 
 

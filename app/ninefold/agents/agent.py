@@ -3,13 +3,15 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import get_args
 
 from ninefold.agents.caps import Cap
 from ninefold.agents.config import AgentConfig
 from ninefold.agents.router import MOST_WITHOUT_ROUTER, group_names, router_tool
 from ninefold.agents.rules import Rule
+from ninefold.checks.vocabulary import Vocabulary
 from ninefold.domain.conversation import Conversation
-from ninefold.domain.entries import Prices
+from ninefold.domain.entries import WITHHELD, CheckMode, CheckName, Prices
 from ninefold.domain.jsontext import Json, digest
 from ninefold.domain.state import ConversationState
 from ninefold.domain.tenant import Tenant
@@ -99,6 +101,7 @@ class Agent:
     canary: "Agent | None" = None
     output_schema: Json | None = None
     feature_tools: Sequence[Tool] = ()  # They are in no group, and no tenant's profile takes them away.
+    reply_rules: Sequence[Rule] = ()
 
     @property
     def definitions(self) -> list["Agent"]:
@@ -138,6 +141,16 @@ class Agent:
         return any(each.takes_tenant_instructions for each in self.definitions)
 
     @cached_property
+    def checks(self) -> dict[CheckName, CheckMode]:
+        """Those that are not off."""
+        modes = {name: self.config.checks.get(name, "enforce") for name in get_args(CheckName)}
+        return {name: mode for name, mode in modes.items() if mode != "off"}
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.tools | {each.name: each for each in self.feature_tools})
+
+    @cached_property
     def policy(self) -> Policy:
         config = self.config
         return Policy(
@@ -146,7 +159,7 @@ class Agent:
             config.final_summary,
             config.parallel_tool_calls,
             may_transfer=config.handoff,
-            handoff_on=frozenset(config.handoff_on),
+            handoff_on=frozenset(config.handoff_on).union(WITHHELD if config.handoff else ()),
             max_stalled_steps=config.max_stalled_steps,
         )
 

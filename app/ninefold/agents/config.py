@@ -22,7 +22,7 @@ from ninefold.agents.handoff import check_code
 from ninefold.agents.text_files import read_text_file
 from ninefold.agents.webhooks import WebhookConfig
 from ninefold.domain.attachments import Kind
-from ninefold.domain.entries import Dialect, OnBusy, Prices, Recipient
+from ninefold.domain.entries import CheckMode, CheckName, Dialect, OnBusy, Prices, Recipient
 from ninefold.domain.jsontext import Json, as_object
 from ninefold.domain.tool_choice import ToolChoice, read_choice
 from ninefold.errors import SetupError, name_fields
@@ -126,6 +126,7 @@ class AgentConfig(ModelConfig):
     fallback: list[ModelConfig] = Field(default_factory=list)
     router: Literal["auto", True, False] = "auto"
     rules: str | None = Field(None, min_length=1)
+    checks: dict[CheckName, CheckMode] = Field(default_factory=dict)
     on_busy: OnBusy = "reject"
     handoff: bool = False
     handoff_on: list[Annotated[str, AfterValidator(check_code)]] = Field(default_factory=list)

@@ -155,13 +155,17 @@ def _unused_rules(agent: Agent, agents: Mapping[str, Agent]) -> Iterator[Finding
     wanted = [pair for tool in agent.tools.values() for pair in tool.rules_beside]
     for other in agents.values() if not agent.rules else ():
         wanted += [(rule.name, name) for name, rules in other.rules.items() for rule in rules]
-    for rule_name, tool_name in wanted:
-        if tool_name in agent.tools and all(
-            rule.name != rule_name for rule in agent.rules.get(tool_name, ())
-        ):
-            problem = f"The rule {rule_name} does not guard this agent's {tool_name}."
-            fix = 'Put the rule in the file that the agent names, as in rules = "rules.py".'
-            yield Finding("warning", "unused_rule", f"agents.{agent.name}", problem, fix)
+    problems = [
+        f"The rule {rule_name} does not guard this agent's {tool_name}."
+        for rule_name, tool_name in wanted
+        if tool_name in agent.tools and all(rule.name != rule_name for rule in agent.rules.get(tool_name, ()))
+    ]
+    for_replies = {name for tool in agent.tools.values() for name in tool.reply_rules_beside}
+    for name in sorted(for_replies - {rule.name for rule in agent.reply_rules}):
+        problems.append(f"The rule {name} does not guard this agent's replies.")
+    for problem in problems:
+        fix = 'Put the rule in the file that the agent names, as in rules = "rules.py".'
+        yield Finding("warning", "unused_rule", f"agents.{agent.name}", problem, fix)
 
 
 def _of_tool(tool: Tool) -> Iterator[Finding]:

@@ -155,7 +155,7 @@ def _agent(
         )
     models = models_of(config, whole, providers)
     template = read_template(name, folder / config.instructions_file) if config.instructions_file else None
-    rules = load_rules(name, config.rules, folder, tools) if config.rules else {}
+    rules, reply_rules = load_rules(name, config.rules, folder, tools) if config.rules else ({}, [])
     caps = {tool.name: caps_of(tool, whole.caps) for tool in tools.values()}
     agent = Agent(
         name,
@@ -164,6 +164,7 @@ def _agent(
         tools,
         whole.providers[config.provider].models,
         rules=rules,
+        reply_rules=reply_rules,
         caps=caps,
         template=template,
         feature_tools=feature_tools,

@@ -152,6 +152,7 @@ class ConversationQuery(PageQuery):
     code: Name | None = Field(None, description="Any of its runs failed with this code")
     tool: Name | None = Field(None, description="It has a call to this tool")
     tool_code: Name | None = Field(None, description="It has a call with this outcome")
+    check: Name | None = Field(None, description="This check or reply rule objected to one of its replies")
     since: Moment | None = Field(None, description="It has changed since then; UTC unless an offset is given")
     any_failed: bool = Field(False, description="Any of its runs failed, and not only the last")
     ended_since: Moment | None = Field(

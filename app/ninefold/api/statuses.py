@@ -27,6 +27,7 @@ _RUN_FAILURES = {
         "provider_auth",
         "provider_error",
         "provider_rejected",
+        "reply_withheld",
         "tool_choice_ignored",
         "truncated_reply",
     ),

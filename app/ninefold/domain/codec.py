@@ -9,7 +9,7 @@ its meaning or its default, because old rows are never rewritten. So a field tha
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import MISSING, fields
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from ninefold.domain import entries
 from ninefold.domain.actor import Actor
@@ -22,6 +22,7 @@ RUN_ENDED = "run_ended"
 USER = "user"
 APPROVAL_REQUESTED = "approval_requested"
 CALL_STARTED = "call_started"
+STEP = "assistant"
 RESULT = "tool"
 STAFF = "staff"
 HANDOFF_STARTED = "handoff_started"
@@ -31,7 +32,7 @@ _KINDS: dict[type[Entry], str] = {
     entries.UserMessage: USER,
     entries.StaffMessage: STAFF,
     entries.ServiceMessage: "handoff_notice",
-    entries.Step: "assistant",
+    entries.Step: STEP,
     entries.HistorySummary: "summary",
     entries.CallStarted: CALL_STARTED,
     entries.CallResult: RESULT,
@@ -60,7 +61,11 @@ _STORED_AS = {
 # A row has columns for the first three. Each of the others is stored as several facts.
 _NO_FACTS = ("seq", "at", "body", "actor", "request", "step")
 # What makes a field of the list that JSON gives. Any other field whose default is `()` is a tuple.
-_MADE_BY: dict[str, Callable[[Any], Any]] = {"usage": entries.Tokens._make, "prices": entries.Prices._make}
+_MADE_BY: dict[str, Callable[[Any], Any]] = {
+    "usage": entries.Tokens._make,
+    "prices": entries.Prices._make,
+    "checks": lambda stored: tuple(map(entries.Finding._make, stored)),
+}
 
 # Older releases named an approval's caps only in its reason.
 _CAP_IN_A_REASON = re.compile(r"[Tt]he cap ([\w.-]+)(?::| cannot count it)")
@@ -77,7 +82,7 @@ class _Form:
             fact = _STORED_AS.get(each.name, each.name)
             default = each.default if each.default_factory is MISSING else each.default_factory()
             self.to_write.append((each.name, fact, default))
-            self.to_read[fact] = each.name, tuple if default == () else _MADE_BY.get(each.name)
+            self.to_read[fact] = each.name, _MADE_BY.get(each.name, tuple if default == () else None)
         self.required = {fact for _, fact, default in self.to_write if default is MISSING}
 
 
@@ -106,6 +111,11 @@ def encode(entry: Entry) -> Stored:
     if isinstance(entry, entries.RunEnded):
         return Stored(*columns, code=entry.code, steps=entry.steps)
     return Stored(*columns)
+
+
+def in_facts_if_found_by(check: str) -> list[str]:
+    """One of these is in the facts of each step that this check objected to, and in no others."""
+    return [dump([check, verdict])[:-1] for verdict in get_args(entries.CheckVerdict)]
 
 
 def decode(rows: Sequence[Sequence[Any]]) -> list[Entry]:

@@ -36,15 +36,22 @@ Fault = Literal[
     "tool_choice_ignored",
     "leaked_tool_call",
     "invalid_output",
+    "reply_withheld",
 ]
+CheckName = Literal[
+    "leaked_tool_call", "leaked_internals", "false_claim", "wrong_amount", "unknown_link", "unknown_id"
+]
+CheckMode = Literal["enforce", "observe", "off"]
+CheckVerdict = Literal["stopped", "would_stop"]
 Handler = Literal["agent", "staff"]
 Cause = Literal["looping", "progressing"]  # Why a run hit its step ceiling.
 OnBusy = Literal["reject", "queue", "interrupt"]
-# The model asked, a tool raised `Handoff`, a code of `handoff_on` came up, or a person asked.
-HandoffCause = Literal["model", "tool", "code", "user", "staff"]
+# The model asked, a tool or a reply rule raised `Handoff`, a code of `handoff_on` came up, or a person asked.
+HandoffCause = Literal["model", "tool", "rule", "code", "user", "staff"]
 
 ACTIVE: tuple[Status, ...] = ("running", "awaiting_approval")
 UNREAD = "{}"
+WITHHELD: tuple[Fault, ...] = ("reply_withheld", "leaked_tool_call")
 
 
 class Tokens(NamedTuple):
@@ -59,6 +66,14 @@ class Prices(NamedTuple):
     input: str
     cached: str
     output: str
+
+
+class Finding(NamedTuple):
+    """A check or a reply rule has objected to a step's text."""
+
+    check: str
+    verdict: CheckVerdict
+    detail: str
 
 
 class Recipient(NamedTuple):
@@ -213,13 +228,27 @@ class Step(AssistantMessage):
     seconds: float
     finish: str | None = None
     fault: Fault | None = None
-    stopped_because: str | None = None  # The reason, if a check on the reply gave it its fault.
+    stopped_because: str | None = None  # Why it does not fit the `output_schema`.
     fallback: bool = False  # It came from another model than the agent's own.
     request_id: str | None = None
     prices: Prices | None = None  # Those of its time. None if its cost is unknown.
     own_key: bool = False  # It was asked under the tenant's own provider key.
     thinks_first: bool = False  # Its model was known to begin with thinking that has no opening tag.
     has_output: bool = False  # Its text is JSON of the agent's `output_schema`.
+    checks: tuple[Finding, ...] = ()
+    # Only a step whose text was stopped has these three.
+    correction: str | None = None  # What the model is told about it.
+    released: int = 0  # This many characters had passed and been streamed by then, and stay shown.
+    handoff: str | None = None  # The reason, if a reply rule asked for staff. It may be empty.
+
+    @property
+    def is_stopped(self) -> bool:
+        return self.correction is not None
+
+    @property
+    def is_withheld(self) -> bool:
+        """Its text was stopped and it has no calls, so it has come to nothing."""
+        return self.correction is not None and not self.calls
 
     @property
     def text(self) -> str:

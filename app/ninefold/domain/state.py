@@ -82,6 +82,7 @@ class ConversationState:
     attached: tuple[UserMessage, ...] = ()  # The messages that have attachments.
     remembered: Json = field(default_factory=dict)
     settled: Mapping[str, Resolution] = field(default_factory=dict)  # Unknown outcomes, by their keys.
+    last_news: int = 0  # The seq of the last settlement or release by staff. The model is told of those.
     handoff: HandoffStarted | None = None  # While staff have the conversation.
     # These three are about what has happened since the last run.
     unanswered: list[UserMessage] = field(default_factory=list)  # Neither a run nor staff have answered them.
@@ -106,6 +107,12 @@ class ConversationState:
     def run(self) -> RunState:
         """The last run."""
         return self.runs[-1]
+
+    @property
+    def to_correct(self) -> Step | None:
+        """The last run's last step, if its text was stopped and the run goes on."""
+        step = self.run.steps[-1].reply if self.runs and self.run.steps and not self.run.ending else None
+        return step if step and step.is_stopped else None
 
     @property
     def needs_run(self) -> bool:
@@ -231,6 +238,7 @@ def apply(state: ConversationState, entry: Entry) -> None:
             _add_from_staff(state, run, entry)
         case OutcomeSettled():
             state.settled = {**state.settled, entry.idempotency_key: entry.resolution}
+            state.last_news = entry.seq
         case _ if run is None:
             raise IllegalEntry(entry, "no run is active")
         case Step():
@@ -286,7 +294,7 @@ def _add_from_staff(
     if run or not state.handoff:
         raise IllegalEntry(entry, "the agent has the conversation")
     if isinstance(entry, HandoffEnded):
-        state.handoff = None
+        state.handoff, state.last_news = None, entry.seq
     else:
         state.unanswered, state.is_cut_short, state.staff_have_answered = [], False, True
 

@@ -4,10 +4,11 @@ Readers share one list and keep only a position in it, so a slow one holds up no
 """
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
 from typing import Literal
 
+from ninefold.checks.reading import Gate
 from ninefold.domain.entries import Entry
 from ninefold.loop.visible import VisibleText
 
@@ -75,13 +76,19 @@ class Feed:
 
 
 class StepText:
-    """Passes one step's text to the feed as it arrives."""
+    """Passes one step's text to the feed as it arrives, and as far as its checks let it through."""
 
-    def __init__(self, feed: Feed) -> None:
+    def __init__(self, feed: Feed, new_gate: Callable[[], Gate | None] = lambda: None) -> None:
         self._feed = feed
+        self._new_gate = new_gate
+        self._gate: Gate | None = None
         self._thinks_first = self._is_held = False
         self._visible = VisibleText()
         self._sent: list[str] = []
+
+    @property
+    def sent(self) -> str:
+        return "".join(self._sent)
 
     def begin(self, *, thinks_first: bool, is_held: bool) -> None:
         """A model is about to be asked. Text that is held is sent only by `settle`."""
@@ -95,7 +102,7 @@ class StepText:
         if self._visible.is_void:
             self._visible.is_void = False
             self._take_back()
-        self._send(shown)
+        self._send(self._gate.add(shown) if self._gate else shown)
 
     def reset(self) -> None:
         self._take_back()
@@ -104,11 +111,11 @@ class StepText:
     def _take_back(self) -> None:
         if self._sent:
             self._feed.add("reset")
-        self._sent = []
+        self._sent, self._gate = [], self._new_gate()
 
     def settle(self, text: str) -> None:
         """Makes the deltas add up to the step's final text."""
-        if not text.startswith("".join(self._sent)):
+        if not text.startswith(self.sent):
             self.reset()
         self._send(text[sum(map(len, self._sent)) :])
 

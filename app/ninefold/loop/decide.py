@@ -61,25 +61,37 @@ def decide(state: ConversationState, policy: Policy) -> Move:
     """An End may leave calls open. Whoever carries it out answers them."""
     match status := state.run.status:
         case "running":
-            return _next_move(state.run, policy)
+            return _after_the_checks(state.run, policy)
         case "awaiting_approval" | "completed" | "failed" | "cancelled":
             return Wait()
         case _:
             assert_never(status)
 
 
-def _next_move(run: RunState, policy: Policy) -> Move:
-    steps = run.steps
+def _after_the_checks(run: RunState, policy: Policy) -> Move:
+    """A step whose reply was withheld does not count. The run goes on as if it had not been taken, once."""
+    last = run.steps[-1].reply if run.steps else None
+    if last and last.handoff is not None:
+        return End("completed")
+    move = _next_move(run, [each for each in run.steps if not each.reply.is_withheld], policy)
+    if not (last and last.is_withheld and isinstance(move, CallModel)):
+        return move
+    if len(run.steps) > 1 and run.steps[-2].reply.is_stopped:
+        return move.past_ceiling or fail(last.fault or "reply_withheld")
+    return (move.past_ceiling or fail("token_limit")) if _is_out_of_tokens(run, policy) else move
+
+
+def _next_move(run: RunState, steps: list[StepState], policy: Policy) -> Move:
     if not steps:
-        return CallModel(_forced_choice(run))
+        return CallModel(_forced_choice(run, steps))
     reply, calls = steps[-1].reply, run.open_calls
     is_aborted = any(result.aborted for result in steps[-1].results.values())
 
     if asked_for_staff(run) and not is_aborted:
         return End("completed")
 
-    steps_left = _steps_left(run, policy)
-    if move := _about_the_output(run, policy, steps_left):
+    steps_left = _steps_left(steps, policy)
+    if move := _about_the_output(run, steps, policy, steps_left):
         return move
 
     if steps_left < 0 or (steps_left == 0 and reply.calls):
@@ -105,13 +117,13 @@ def _next_move(run: RunState, policy: Policy) -> Move:
         return fail("token_limit")
     if calls:
         return _take_up(calls, policy, truncated=reply.fault == "truncated_call")
-    return CallModel(_forced_choice(run))
+    return CallModel(_forced_choice(run, steps))
 
 
-def _steps_left(run: RunState, policy: Policy) -> int:
+def _steps_left(steps: list[StepState], policy: Policy) -> int:
     """0 if the newest step is the run's last, and less if it is an extra one, past the ceiling."""
-    before = run.steps[:-1]
-    left = policy.max_steps - len(run.steps)
+    before = steps[:-1]
+    left = policy.max_steps - len(steps)
     if len(before) >= policy.max_stalled_steps:  # A short run is spared the comparing.
         return min(left, policy.max_stalled_steps - stalled_steps(before))
     return left
@@ -124,9 +136,9 @@ def _step_limit(before_last: list[StepState], policy: Policy) -> End:
     return End("failed", "step_limit", cause="looping" if is_looping else "progressing")
 
 
-def _about_the_output(run: RunState, policy: Policy, steps_left: int) -> Move | None:
+def _about_the_output(run: RunState, steps: list[StepState], policy: Policy, steps_left: int) -> Move | None:
     """An answer that does not fit the schema gets one more step, even at the ceiling."""
-    faults = [step.reply.fault for step in run.steps[-2:]]
+    faults = [step.reply.fault for step in steps[-2:]]
     if faults[:-1] == ["invalid_output"]:
         if faults[-1] is None:
             return End("completed")
@@ -164,7 +176,7 @@ def _take_up(calls: list[Call], policy: Policy, *, truncated: bool) -> RunCalls 
     return SkipCalls(calls, "too_many_calls", f"Not run: a step may make {most}. Call it in your next step.")
 
 
-def _forced_choice(run: RunState) -> ToolChoice:
+def _forced_choice(run: RunState, steps: list[StepState]) -> ToolChoice:
     """Forces `tool_choice` only until a step has said something, or the model could never answer."""
-    is_first = all(step.reply.fault == "empty_reply" for step in run.steps)
+    is_first = all(step.reply.fault == "empty_reply" for step in steps)
     return run.start.tool_choice if is_first else "auto"

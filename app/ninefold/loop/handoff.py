@@ -16,6 +16,8 @@ class Grounds(NamedTuple):
 
 def asked_for_staff(run: RunState) -> Grounds | None:
     """A run ends at the step that hands off, so only its last step can have asked."""
+    if run.steps and (reason := run.steps[-1].reply.handoff) is not None:
+        return Grounds("rule", reason or None)
     for result in run.steps[-1].results.values() if run.steps else ():
         if result.handoff is not None:
             return Grounds("model" if result.tool == TRANSFER else "tool", result.handoff or None)

@@ -1,8 +1,5 @@
 """Finds the failures that a provider delivers with HTTP 200."""
 
-import re
-from collections.abc import Collection
-
 from ninefold.domain.entries import Fault, Spoken, StaffMessage, Step, UserMessage
 from ninefold.domain.jsontext import Json
 from ninefold.domain.messages import calls_of, has_ended_thinking, plain_text, spoken_text
@@ -17,14 +14,6 @@ HARMLESS_TO_SHOW: tuple[Fault | None, ...] = (
     "truncated_reply",
     "truncated_call",
     "tool_choice_ignored",
-)
-
-BARE_CALL = re.compile(
-    r"""(?:```\w*\s*)?(?:\[\s*)?
-    (?: \{\s*(?:"type"\s*:\s*"function"\s*,\s*)?(?:"function"\s*:\s*\{\s*)?
-        "name"\s*:\s*"([\w-]+)"\s*,\s*"(?:arguments|parameters)"
-      | ([\w-]+)\s*\(?\{\s*" )""",
-    re.VERBOSE,
 )
 
 
@@ -51,21 +40,18 @@ def _is_all_thinking(step: Step) -> bool:
     return step.thinks_first and is_unfinished and not has_ended_thinking(step.message)
 
 
-def is_leaked_call(text: str, tools: Collection[str]) -> bool:
-    bare = BARE_CALL.match(text[:200])
-    return any(marker in text for marker in CALL_MARKERS) or bool(bare and (bare[1] or bare[2]) in tools)
-
-
 def shown_text(entry: Spoken) -> str:
-    """What a user may read of a message: no thinking, filtered text, leaked call or invalid output."""
+    """What a user may read of a message: no thinking, and no text that was filtered, stopped or invalid."""
     if isinstance(entry, UserMessage | StaffMessage):
         return plain_text(entry.message.get("content"))
+    if isinstance(entry, Step) and entry.is_stopped:
+        return entry.text[: entry.released]
     if isinstance(entry, Step) and (entry.fault not in HARMLESS_TO_SHOW or _is_all_thinking(entry)):
         return ""
-    if isinstance(entry, Step) and entry.has_output:
-        return entry.text
     text = entry.text if isinstance(entry, Step) else spoken_text(entry.message)
-    return text if text.strip() and not any(marker in text for marker in CALL_MARKERS) else ""
+    # No check has seen imported text, or a step from before the third version of the repair rules.
+    is_checked = isinstance(entry, Step) and (entry.has_output or entry.request.repair_version >= 3)
+    return text if text.strip() and (is_checked or not any(each in text for each in CALL_MARKERS)) else ""
 
 
 def is_visible(entry: Spoken) -> bool:

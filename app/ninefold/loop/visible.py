@@ -3,48 +3,38 @@
 import re
 
 from ninefold.domain.thinking import STREAMED_END, THINKING_TAGS
-from ninefold.loop.replies import BARE_CALL, CALL_MARKERS
 
-_SIGNS = (*THINKING_TAGS, *THINKING_TAGS.values(), *CALL_MARKERS)
+_SIGNS = (*THINKING_TAGS, *THINKING_TAGS.values())
 _SIGN = re.compile("|".join(map(re.escape, _SIGNS)))
 _BEGINNINGS = {sign[:length] for sign in _SIGNS for length in range(1, len(sign))}
 _LONGEST = max(map(len, _SIGNS))
 
 
 class VisibleText:
-    """Drops thinking, and everything from a leaked call on. Holds back what may be half a tag."""
+    """Drops thinking, and holds back what may be half a tag."""
 
     def __init__(self, *, thinks_first: bool = False) -> None:
         self.is_void = False  # What it gave so far turned out to be thinking. The caller clears this.
         self._held = ""
         self._searched = 0
-        self._opening = ""
         self._thinking_until: re.Pattern[str] | None = STREAMED_END if thinks_first else None
         self._after_thinking = False
-        self._muted = False
 
     def add(self, text: str) -> str:
         self._held += text
         shown = ""
-        while self._held and not self._muted and self._skip_thinking():
+        while self._held and self._skip_thinking():
             if sign := _SIGN.search(self._held):
                 shown, self._held = shown + self._held[: sign.start()], self._held[sign.end() :]
                 if sign[0] in THINKING_TAGS:
                     self._thinking_until = STREAMED_END
-                elif sign[0] in CALL_MARKERS:
-                    self._muted = True
                 else:
-                    shown, self._opening, self._after_thinking, self.is_void = "", "", True, True
+                    shown, self._after_thinking, self.is_void = "", True, True
                 continue
             unsure = next((n for n in range(_LONGEST, 0, -1) if self._held[-n:] in _BEGINNINGS), 0)
             cut = max(len(self._held) - unsure, 0)
             shown, self._held = shown + self._held[:cut], self._held[cut:]
             break
-        if len(self._opening) < 200:
-            self._opening += shown[:200]
-            if BARE_CALL.match(self._opening.lstrip()):
-                self._muted = True
-                return ""
         return shown
 
     def _skip_thinking(self) -> bool:

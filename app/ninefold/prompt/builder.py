@@ -45,6 +45,9 @@ class _Contents(NamedTuple):
     shown: Shown
     summarised_until: int
     unlisted: int | None
+    # A note changes a message that was already sent, so the copy is then made anew.
+    last_news: int
+    to_correct: int | None
 
 
 @dataclass
@@ -129,7 +132,8 @@ class RequestBuilder:
         trim = max(cut.trim, state.summarised_until)
         shown = shown_attachments(state, recipient, trim, refused)
         unlisted = max(cut.unlisted, state.unlisted) if trim and spec.lists_writes else None
-        contents = _Contents(trim, refused, repair_version, shown, state.summarised_until, unlisted)
+        noted = state.last_news, state.to_correct.seq if state.to_correct else None
+        contents = _Contents(trim, refused, repair_version, shown, state.summarised_until, unlisted, *noted)
         draft = self._drafts.get(recipient)
         if draft is None or draft.contents != contents:
             summary = usable_summary(state, refused)

@@ -6,6 +6,7 @@ A change to what this file produces for an existing log needs a new version, and
 
     1   repairs ids, names, arguments and fields; leaves out empty replies; trims the oldest turns
     2   also leaves out the messages that a provider has refused
+    3   also leaves out text that a check stopped, and adds the service's notes
 """
 
 import hashlib
@@ -14,23 +15,25 @@ import string
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import zip_longest
 from typing import Any
 
-from ninefold.domain.attachments import Attachment, with_slots
+from ninefold.domain.attachments import SLOT, Attachment, with_slots
 from ninefold.domain.entries import (
     AssistantMessage,
     CallResult,
+    Entry,
+    HandoffEnded,
     ImportedResult,
     Message,
     MessageEntry,
+    OutcomeSettled,
     Recipient,
     ServiceMessage,
     StaffMessage,
     Step,
     UserMessage,
 )
-from ninefold.domain.jsontext import Json, as_object, dump, load
+from ninefold.domain.jsontext import Json, as_object, dump, load, without_half_characters
 from ninefold.domain.messages import (
     TOOL_NAME,
     Call,
@@ -41,8 +44,9 @@ from ninefold.domain.messages import (
 )
 from ninefold.domain.state import ConversationState
 from ninefold.prompt.attachments import Shown, legal_part, note_for
+from ninefold.prompt.notes import BACK_FROM_STAFF, about_settlement
 
-REPAIR_VERSION = 2
+REPAIR_VERSION = 3
 NO_REPLY = "(No reply was given here.)"
 REPAIRS = (
     "call_id",
@@ -56,6 +60,8 @@ REPAIRS = (
     "staff",
     "attachment",
     "preface",
+    "stopped",
+    "service_note",
 )
 
 _NINE = re.compile(r"[a-zA-Z0-9]{9}")
@@ -63,6 +69,7 @@ _ALPHABET = string.ascii_letters + string.digits
 _NOTE = dump({"role": "assistant", "content": NO_REPLY})
 _REFUSED = "(This was left out, because it was too long or could not be accepted.)"
 _FROM_STAFF = "(A member of our staff wrote this, not the assistant:)"
+_LONGEST_STOPPED_TEXT = 8000
 _PLACEHOLDER_NAME = "invalid_tool_name"
 _MISTRAL_CHUNKS = ("thinking", "reference")
 
@@ -83,6 +90,8 @@ class OutgoingCopy:
     _last_role: str = "system"
     _answers: list[str] = field(default_factory=list)  # go out only once something answers them
     _calls: list[tuple[str, str]] = field(default_factory=list)  # the last reply's ids and names, as sent
+    _notes: list[str] = field(default_factory=list)  # go out when the model is next to speak
+    _have_staff_written: bool = False
 
     def __post_init__(self) -> None:
         if not 1 <= self.repair_version <= REPAIR_VERSION:
@@ -103,23 +112,67 @@ class OutgoingCopy:
                 self.repairs["trimmed"] = 1
         elif not self._seen:
             self._skip_what_needed_no_repair(state)
-        self._add_all([entry for entry in state.between(self._seen) if isinstance(entry, MessageEntry)])
+        if self._seen < state.head:
+            self._add_all(state.between(self._seen))
+            self._end(state.to_correct)
         self._seen = state.head
         return self._sent
 
-    def _add_all(self, new: Sequence[MessageEntry]) -> None:
-        for entry, following in zip_longest(new, new[1:]):
-            if self.repair_version >= 2 and entry.seq in self.refused:
-                self._add_stand_in(entry, following)
-            else:
-                self._add(entry)
+    def _add_all(self, new: Sequence[Entry]) -> None:
+        following = iter([entry for entry in new if isinstance(entry, MessageEntry)][1:])
+        for entry in new:
+            if isinstance(entry, MessageEntry):
+                if self._notes and isinstance(entry, Step):
+                    self._add_notes()
+                after = next(following, None)
+                if self.repair_version >= 2 and entry.seq in self.refused:
+                    self._add_stand_in(entry, after)
+                else:
+                    self._add(entry)
+            elif self.repair_version >= 3:
+                self._take_note_of(entry)
+
+    def _take_note_of(self, entry: Entry) -> None:
+        if isinstance(entry, OutcomeSettled):
+            self._notes.append(about_settlement(entry))
+        elif isinstance(entry, HandoffEnded):
+            if not self._have_staff_written:  # Then the model's last word may be that they will.
+                self._notes.append(BACK_FROM_STAFF)
+            self._have_staff_written = False
+
+    def _end(self, stopped: Step | None) -> None:
+        """Only the step after a stopped text is shown that text, and told what was wrong with it."""
+        if stopped and stopped.calls:
+            self._notes.append(stopped.correction or "")
+        if self._notes:
+            self._add_notes()
+        if stopped and not stopped.calls:
+            for role, text in (
+                ("assistant", stopped.text[:_LONGEST_STOPPED_TEXT]),
+                ("user", stopped.correction),
+            ):
+                self._sent.append(dump({"role": role, "content": without_half_characters(text or "")}))
+
+    def _add_notes(self) -> None:
+        """They join the last result, or else the answer before the user's message. No user writes there."""
+        self.repairs["service_note"] += len(self._notes)
+        notes, self._notes = self._notes, []
+        place = -1 if self._last_role == "tool" else -2
+        if (
+            len(self._sent) < -place
+            or SLOT in self._sent[place]
+            or (last := load(self._sent[place]))["role"] == "system"
+        ):
+            return  # The model has said nothing yet that a note could put right.
+        said = outside_thinking_tags(last) if place == -2 else plain_text(last.get("content"))
+        self._sent[place] = dump(last | {"content": without_half_characters("\n\n".join([said, *notes]))})
 
     def _skip_what_needed_no_repair(self, state: ConversationState) -> None:
         """If the last step's request had no repair, all that is before it goes out as stored, unread."""
         step = state.last_step
         if not step or step.request.repairs or step.request.repair_version != self.repair_version:
             return
-        if self.refused or state.attached:
+        if self.refused or state.attached or state.last_news:
             return
         before = [entry for entry in state.between(0, step.seq) if isinstance(entry, Message)]
         if step.request.recipient == self.recipient and before[-1].role != "assistant":
@@ -169,6 +222,7 @@ class OutgoingCopy:
         It is joined to the answers before it, since some chat templates demand that roles alternate.
         """
         self.repairs["staff"] += 1
+        self._have_staff_written = True
         before = [outside_thinking_tags(load(text)) for text in self._answers]
         content = "\n\n".join([*before, f"{_FROM_STAFF} {entry.message['content']}"])
         self._answers = [dump({"role": "assistant", "content": content})]
@@ -196,7 +250,12 @@ class OutgoingCopy:
             # A resumed run: its request could not end on the summary of the failed one.
             self.repairs["left_out"] += len(self._answers)
             self._answers.clear()
-        if entry.calls:
+        if isinstance(entry, Step) and entry.is_stopped:
+            self.repairs["stopped"] += 1
+            if entry.calls:
+                said = without_half_characters(entry.text[: entry.released])
+                self._send("assistant", dump(self._assistant(entry) | {"content": said}))
+        elif entry.calls:
             self._send("assistant", self._text(entry, self._assistant(entry)))
         elif (isinstance(entry, Step) and entry.fault) or not outside_thinking_tags(entry.message).strip():
             self.repairs["left_out"] += 1

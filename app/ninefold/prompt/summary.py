@@ -99,7 +99,7 @@ def _as_said(entry: Message) -> Json:
     if isinstance(entry, AssistantMessage):
         text = spoken_text(entry.message)
         if isinstance(entry, Step):
-            text = "" if entry.fault else entry.text
+            text = "" if entry.fault or entry.is_stopped else entry.text
         calls = [{"tool": call.name, "arguments": call.arguments} for call in entry.calls]
         return {"assistant": text} | ({"calls": calls} if calls else {})
     said: Json = {

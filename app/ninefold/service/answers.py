@@ -9,6 +9,7 @@ from ninefold.domain.attachments import Kind
 from ninefold.domain.entries import (
     Approver,
     Cause,
+    CheckVerdict,
     Fate,
     Handler,
     HandoffCause,
@@ -89,6 +90,13 @@ class Receipt:
 
 
 @dataclass(frozen=True)
+class Check:
+    check: str
+    verdict: CheckVerdict
+    detail: str
+
+
+@dataclass(frozen=True)
 class Write:
     conversation_id: str
     user: str | None
@@ -121,6 +129,7 @@ class Run:
     cost: str | None = field(default=None, kw_only=True)  # None if it is unknown, and for a user.
     output: Any = field(default=None, kw_only=True)  # The parsed answer of an agent with `output_schema`.
     receipts: list[Receipt] = field(default_factory=list, kw_only=True)
+    checks: list[Check] = field(default=LEFT_OUT, kw_only=True)  # A user is not shown them.
 
 
 @dataclass(frozen=True)
@@ -180,6 +189,8 @@ class StepDetail:
     calls: list[CallDetail]
     cost: str | None = None
     created_at: Timestamp = ""
+    checks: list[Check] = field(default_factory=list)
+    stopped_text: str | None = None  # `text` has only what the customer was shown of it.
 
 
 @dataclass(frozen=True)

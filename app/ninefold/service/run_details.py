@@ -78,6 +78,8 @@ def _step_detail(number: int, step: StepState, unknown: Mapping[str, UnknownOutc
         calls=[call_detail(step, call, unknown) for call in reply.calls],
         cost=cost_of_steps([reply]),
         created_at=timestamp(reply.at),
+        checks=[answers.Check(*each) for each in reply.checks],
+        stopped_text=reply.text if reply.is_stopped else None,
     )
 
 

@@ -34,7 +34,7 @@ from ninefold.store.conversations.writes import Write
 
 
 def run_answer(conversation: Conversation, run: RunState, settled: Settled, *, for_user: bool) -> answers.Run:
-    has_reply = run.ending and run.steps and not run.steps[-1].reply.calls
+    has_reply = run.ending and run.steps and not (run.steps[-1].reply.calls or run.steps[-1].reply.is_stopped)
     reply = run.notice or (run.steps[-1].reply if has_reply else None)
     has_output = run.status == "completed" and isinstance(reply, Step) and reply.has_output
     waiting = [run.open_approval.request] if run.open_approval else []
@@ -61,6 +61,9 @@ def run_answer(conversation: Conversation, run: RunState, settled: Settled, *, f
         cost=None if for_user else run.cost,
         output=answer_as_json(shown_text(reply)) if reply and has_output else None,
         receipts=[receipt_answer(conversation.id, each) for each in receipts_of(run, settled)],
+        checks=answers.LEFT_OUT
+        if for_user
+        else [answers.Check(*each) for step in run.steps for each in step.reply.checks],
     )
 
 

@@ -59,6 +59,9 @@ class Metrics:
         )
         self.cap_hits = counter("cap_hits", "Writes that would have passed a cap.", "agent", "cap", "action")
         self.rule_verdicts = counter("rule_verdicts", "What rules said of calls.", "agent", "rule", "verdict")
+        self.reply_checks = counter(
+            "reply_checks", "Texts that a check or a reply rule objected to.", "agent", "check", "verdict"
+        )
         self.reconcile_tries = counter(
             "reconcile_tries", "Tries to settle an unknown outcome.", "agent", "tool", "verdict"
         )

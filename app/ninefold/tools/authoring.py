@@ -108,6 +108,7 @@ def tool(
     was: Sequence[str] = (),
     was_not: Sequence[str] = (),
     summary: str | None = None,
+    claims: Sequence[str] = (),
     reconcile: Callable[..., Any] | None = None,
     reconcile_after: float | None = None,
     clean_exceptions: Sequence[type[Exception] | str] = (),
@@ -140,12 +141,10 @@ def rule(*tools: str, mode: Literal["enforce", "observe"] = "enforce") -> Callab
     """
     if not tools or not all(isinstance(name, str) for name in tools):
         raise TypeError('@rule takes the names of its tools, as in @rule("refund_payment")')
-    if mode not in ("enforce", "observe"):
-        raise ValueError(f'a rule\'s mode is "enforce" or "observe", not {mode!r}')
+    _require_mode(mode)
 
     def mark(marked: _Function) -> _Function:
-        if _replaces_another_rule(marked):
-            raise TypeError(f"two rules are named {marked.__name__}, so the first would be lost")
+        _refuse_to_replace(marked, marks.RULE)
         # It may be marked twice, to enforce for one tool and observe for another.
         modes = (marks.mark_of(marked, marks.RULE) or {}) | dict.fromkeys(tools, mode)
         return cast(_Function, marks.mark(marked, marks.RULE, modes))
@@ -153,13 +152,42 @@ def rule(*tools: str, mode: Literal["enforce", "observe"] = "enforce") -> Callab
     return mark
 
 
-def _replaces_another_rule(function: Any) -> bool:
+@overload
+def reply_rule(function: _Function, /) -> _Function: ...
+
+
+@overload
+def reply_rule(*, mode: Literal["enforce", "observe"] = "enforce") -> Callable[[_Function], _Function]: ...
+
+
+def reply_rule(function: Any = None, /, *, mode: str = "enforce") -> Any:
+    """Mark a function as a rule for what the agent says. It takes `reply`, and may take `history` and `ctx`.
+
+    It raises ToolError to stop the text, or Handoff, and does no I/O. With `mode="observe"`, its verdict is
+    only counted and marked on the step. The function is returned as it is.
+    """
+    _require_mode(mode)
+
+    def mark(marked: _Function) -> _Function:
+        _refuse_to_replace(marked, marks.REPLY_RULE)
+        return cast(_Function, marks.mark(marked, marks.REPLY_RULE, {"mode": mode}))
+
+    return mark if function is None else mark(function)
+
+
+def _require_mode(mode: str) -> None:
+    if mode not in ("enforce", "observe"):
+        raise ValueError(f'a rule\'s mode is "enforce" or "observe", not {mode!r}')
+
+
+def _refuse_to_replace(function: Any, kind: str) -> None:
     earlier = function.__globals__.get(function.__qualname__) if inspect.isfunction(function) else None
-    return (
+    if (
         inspect.isfunction(earlier)
-        and marks.mark_of(earlier, marks.RULE) is not None
+        and marks.mark_of(earlier, kind) is not None
         and earlier.__code__.co_firstlineno != function.__code__.co_firstlineno
-    )
+    ):
+        raise TypeError(f"two rules are named {function.__name__}, so the first would be lost")
 
 
 @overload

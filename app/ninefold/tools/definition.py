@@ -7,7 +7,7 @@ from functools import cached_property
 from types import ModuleType
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 from pydantic_core import to_jsonable_python
 
 from ninefold import clock
@@ -69,6 +69,7 @@ def _fillable(template: str) -> str:
 
 
 _Exceptions = list[Annotated[Any, AfterValidator(_exception_or_name)]]
+_Stem = Annotated[str, StringConstraints(strip_whitespace=True, min_length=3)]
 _Path = Annotated[str, Field(pattern=r"^[^.]+(\.[^.]+)*$")]
 _Wanted = dict[_Path, Annotated[list[str | bool | int | float], Field(min_length=1)]]
 
@@ -97,6 +98,7 @@ class Options(Section):
     was: Annotated[list[str], BeforeValidator(_as_list)] = Field(default_factory=list)
     was_not: Annotated[list[str], BeforeValidator(_as_list)] = Field(default_factory=list)
     summary: Annotated[str, AfterValidator(_fillable)] | None = Field(None, min_length=1)
+    claims: Annotated[list[_Stem], BeforeValidator(_as_list)] = Field(default_factory=list)
     reconcile: str | None = Field(None, min_length=1)  # As "file.py:name".
     reconcile_after: float | None = Field(None, ge=0, lt=RECONCILE_SECONDS)
     waive: Annotated[dict[str, str], AfterValidator(check_tool_waivers)] = Field(default_factory=dict)
@@ -135,6 +137,7 @@ class Tool:
     reconcile: Callable[..., Any] | None = None  # the author's function, which loading wraps in a `Hook`
     python_names: tuple[str, ...] | None = None  # of its parameters, which the model may see under aliases
     rules_beside: tuple[tuple[str, str], ...] = ()  # each rule in its toolset's file, and a tool it names
+    reply_rules_beside: tuple[str, ...] = ()  # each reply rule in its toolset's file
     module: ModuleType | None = None  # its toolset's, in which the names of exceptions are looked up
     keys: KeyParameters | None = None  # what a write's `parameters` leave out
     other_names: tuple[str, ...] = ()  # under which its guards are kept too

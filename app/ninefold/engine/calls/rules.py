@@ -60,7 +60,7 @@ class RuleCheck:
         # Each rule gets copies of its own, and no `deps`, since a backtest must be free to run it.
         extras = {
             Context: lambda: replace(context, context=copy.deepcopy(context.context), deps=None),
-            History: lambda: self._history(rule),
+            History: lambda: self.history(rule),
         }
         try:
             async with asyncio.timeout(tool.options.timeout):
@@ -74,7 +74,7 @@ class RuleCheck:
             return Ruling(rule, error=RULE_FAILED)
         return Ruling(rule, approver)
 
-    def _history(self, rule: Rule) -> History:
+    def history(self, rule: Rule) -> History:
         calls = []
         for earlier in self.earlier:
             tool = tool_named(self.tools, earlier.tool)

@@ -94,6 +94,9 @@ def report_step(leased: LeasedRun, step: Step) -> None:
     count_tokens(leased, step)
     for repair, count in request.repairs.items():
         metrics.repairs.labels(request.recipient.provider, repair).inc(count)
+    for check, verdict, detail in step.checks:
+        metrics.reply_checks.labels(agent, check, verdict).inc()
+        leased.logger.warning("reply_check", check=check, verdict=verdict, content={"detail": detail})
     leased.logger.info(
         "step_finished",
         step=len(leased.run.steps),

@@ -58,6 +58,9 @@ def _start_work_at_zero(metrics: Metrics, name: str, definition: Agent) -> None:
             metrics.tenant_key_errors.labels(model.provider.recipient.provider, code)
         for repair in REPAIRS:
             metrics.repairs.labels(model.provider.recipient.provider, repair)
+    rules = {each.name: "observe" if each.only_observes else "enforce" for each in definition.reply_rules}
+    for check, mode in (*definition.checks.items(), *rules.items()):
+        metrics.reply_checks.labels(name, check, "stopped" if mode == "enforce" else "would_stop")
     metrics.tool_calls.labels(name, UNKNOWN)
     metrics.tool_errors.labels(name, UNKNOWN, "unknown_tool")
     for tool in definition.tools:

@@ -1,16 +1,16 @@
 """The one driver: decide, act, append, until the run ends, waits or changes hands."""
 
 from dataclasses import replace
+from functools import partial
 from typing import assert_never
 
 from ninefold.agents.agent import Agent, TenantAgent
 from ninefold.agents.instructions import require_context, values_of
-from ninefold.agents.reply_checks import checks_for
 from ninefold.domain.entries import HandoffStarted, RunEnded, ServiceMessage, Step
 from ninefold.domain.jsontext import dump
 from ninefold.domain.tenant import Tenant
 from ninefold.engine.calls.earlier_calls import EarlierCalls
-from ninefold.engine.calls.earlier_turns import learn_settled_outcomes
+from ninefold.engine.calls.earlier_turns import learn_settled_outcomes, load_whole_log
 from ninefold.engine.calls.guards import UNREAD_MESSAGE
 from ninefold.engine.calls.preparation import Preparation
 from ninefold.engine.calls.tool_calls import ToolCalls
@@ -20,6 +20,7 @@ from ninefold.engine.observe.instrumentation import report_run, report_step
 from ninefold.engine.observe.spans import close_step_span, run_span, step_span
 from ninefold.engine.run.attachments import AttachmentLoader
 from ninefold.engine.run.model_call import ModelCall
+from ninefold.engine.run.reply_checks import ReplyChecks
 from ninefold.engine.run.summaries import Summariser, advance_checkpoint
 from ninefold.errors import RequestError
 from ninefold.loop.decide import CallModel, RunCalls, SkipCalls, Wait, decide
@@ -27,6 +28,7 @@ from ninefold.loop.endings import End, fail
 from ninefold.loop.handoff import asked_for_staff, went_wrong
 from ninefold.loop.replies import CUT_OFF, shown_text
 from ninefold.prompt.builder import RequestBuilder
+from ninefold.prompt.notes import in_place_of_a_reply
 from ninefold.prompt.snapshot import Snapshot
 from ninefold.prompt.template import Values
 from ninefold.prompt.trimming import known_causes
@@ -105,7 +107,7 @@ class Driver:
                     await self._summarise_if_due(agent)
                     await learn_settled_outcomes(leased)
                     with step_span(leased, agent) as span:
-                        outcome = await self._step(move)
+                        outcome = await self._step(agent, move)
                         close_step_span(span, outcome)
                     if isinstance(outcome, End):
                         return outcome
@@ -143,15 +145,17 @@ class Driver:
             if (summary := await summariser.summarise_if_due()) and not summary.failure:
                 await advance_checkpoint(self._leased)
 
-    async def _step(self, move: CallModel) -> Step | End:
+    async def _step(self, agent: Agent, move: CallModel) -> Step | End:
         leased, state = self._leased, self._leased.state
         spec = self._tenant_agent.step_spec(move.tool_choice, state, self._values)
         if move.asks_for_output:
             spec = replace(spec, asks_for_output=True)
-        text = StepText(leased.feed)
-        streams = leased.streaming and not any(each.needs_whole_text for each in checks_for(spec.snapshot))
-        sink = text if streams else None
+        about = leased.conversation, self._tenant.context, leased.logger, leased.resources.redact
+        checks = ReplyChecks(agent, spec.snapshot, self._values, *about)
+        text = StepText(leased.feed, partial(checks.gate, state))
+        sink = text if leased.streaming and not checks.needs_whole_text else None
         call = ModelCall(self._builder, state, spec, self._models, leased.logger, sink, leased.unused)
+        call.is_checked_later = True
         if state.attached:
             call.attachments = AttachmentLoader(
                 leased.resources.database,
@@ -172,12 +176,23 @@ class Driver:
                 return move.past_ceiling
             raise
         await leased.resources.replies.wait_for_turn()
-        leased.add(step)
+        leased.add(step := await self._checked(checks, step, text.sent))
         if leased.streaming:
             text.settle(shown_text(step))
         leased.logger = leased.logger.bind(provider_request_id=step.request_id)
         report_step(leased, step)
         return step
+
+    async def _checked(self, checks: ReplyChecks, step: Step, released: str) -> Step:
+        """The turns before a checkpoint are loaded only if a verdict may depend on them."""
+        leased = self._leased
+        if any(each.reads_history for each in checks.agent.reply_rules):
+            await load_whole_log(leased)
+        checked = await checks.checked(leased.state, step, released)
+        if checked.checks and leased.state.first:
+            await load_whole_log(leased)
+            return await checks.checked(leased.state, step, released)
+        return checked
 
     def _why_output_is_invalid(self) -> str:
         step = self._leased.run.steps[-1].reply
@@ -198,7 +213,7 @@ class Driver:
         leased = self._leased
         if calls := leased.run.open_calls:
             self._calls().skip(calls, ended_first(cancelled=ending.status == "cancelled"))
-        await self._hand_off_if_due(ending)
+        await self._say_last_word(ending)
         leased.add(
             RunEnded(
                 *leased.stamp(),
@@ -214,21 +229,26 @@ class Driver:
         await leased.commit()
         report_run(leased)
 
-    async def _hand_off_if_due(self, ending: End) -> None:
-        leased, agent = self._leased, self._agent
+    async def _say_last_word(self, ending: End) -> None:
+        """The service speaks if a reply was withheld, and if the run hands its conversation to staff."""
+        leased, agent, said = self._leased, self._agent, []
+        if leased.is_with_staff:
+            return
         codes = agent.policy.handoff_on if agent else ()
         grounds = asked_for_staff(leased.run) or went_wrong(leased.run, codes, ending.code)
-        if grounds is None or leased.is_with_staff:
-            return
-        if agent and ending.status == "completed":
-            text = agent.config.handoff_message
+        if ending.status == "failed" and leased.run.steps and leased.run.steps[-1].reply.is_withheld:
+            said.append(in_place_of_a_reply(leased.state))
+        if agent and grounds and (said or ending.status == "completed"):
+            said.append(agent.config.handoff_message)
+        if text := "\n\n".join(said):
             if leased.streaming:
                 await leased.commit()  # So that the calls' results reach the client before this text.
                 StepText(leased.feed).settle(text)
             leased.add(ServiceMessage(*leased.stamp(), dump({"role": "assistant", "content": text})))
-        leased.add(
-            HandoffStarted(*leased.stamp(), cause=grounds.cause, reason=grounds.reason, code=grounds.code)
-        )
+        if grounds:
+            leased.add(
+                HandoffStarted(*leased.stamp(), cause=grounds.cause, reason=grounds.reason, code=grounds.code)
+            )
 
     def _calls(self) -> ToolCalls:
         return ToolCalls(

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 
 from ninefold import clock
 from ninefold.agents.agent import Model
-from ninefold.agents.reply_checks import checked, checks_for
+from ninefold.agents.output_schema import output_fault
+from ninefold.checks.leaks import leaked_tool_call
 from ninefold.domain.cost import can_be_priced
 from ninefold.domain.entries import CallResult, ImportedResult, Step, StepRequest, UserMessage
 from ninefold.domain.jsontext import dump
@@ -16,7 +17,7 @@ from ninefold.domain.state import ConversationState
 from ninefold.domain.thinking import has_a_tag
 from ninefold.engine.feed import StepText
 from ninefold.engine.run.attachments import AttachmentLoader
-from ninefold.loop.replies import find_fault
+from ninefold.loop.replies import HARMLESS_TO_SHOW, find_fault
 from ninefold.prompt.builder import RequestBuilder, StepSpec
 from ninefold.prompt.trimming import Cut, cuts_to_try, without_hazards
 from ninefold.providers.faults import ProviderFault, blocked, cut_in_silence
@@ -39,6 +40,7 @@ class ModelCall:
     sink: StepText | None = None
     unused: list[Step] = field(default_factory=list)  # It gets the replies that are paid for and not used.
     attachments: AttachmentLoader | None = None  # It is needed if the conversation has any.
+    is_checked_later: bool = False  # By its agent's checks. Otherwise a leaked call is a fault at once.
 
     async def make(self, start_with: tuple[str, str] | None = None) -> Step:
         """The state's next entry, not yet applied. If every model fails, raises the first one's fault."""
@@ -171,6 +173,12 @@ class ModelCall:
             own_key=model.own_key,
             thinks_first=model.thinks_first,
         )
-        step = checked(self.state, step, checks_for(snapshot))
-        has_output = snapshot.output_schema and not (step.fault or step.calls)
-        return replace(step, has_output=True) if has_output else step
+        if step.calls or step.fault not in HARMLESS_TO_SHOW:
+            return step
+        if snapshot.output_schema and step.fault != "tool_choice_ignored":
+            misfit = "it was cut off" if step.fault else output_fault(snapshot.output_schema, step.text)
+            if not misfit:
+                return replace(step, has_output=True)
+            step = replace(step, fault="invalid_output", stopped_because=misfit)
+        is_leak = not self.is_checked_later and leaked_tool_call(step.text, snapshot.tool_names)
+        return replace(step, fault="leaked_tool_call") if is_leak else step

@@ -25,11 +25,14 @@ class ReplayedStep:
     outcome: str | None = LEFT_OUT  # What became of it at the time. None if it is open or imported.
     run_id: str = LEFT_OUT
     not_compared: list[str] = LEFT_OUT  # What changed and did not count: "reply", or "TOOL.NAME".
+    # In a backtest of checks, each of the assistant's messages that has text is a step.
+    text: str = LEFT_OUT
+    check: str | None = LEFT_OUT  # The first that would stop it.
 
 
 @dataclass(frozen=True)
 class Replay:
-    mode: Literal["verify", "rerun", "rules"]
+    mode: Literal["verify", "rerun", "rules", "checks"]
     ok: bool
     steps: list[ReplayedStep]
     usage: Tokens | None = LEFT_OUT

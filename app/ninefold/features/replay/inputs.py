@@ -15,7 +15,7 @@ def _as_template(text: str) -> str:
 
 class ReplayRequest(Body):
     model_config = example(mode="verify")
-    mode: Literal["verify", "rerun", "rules"] = "verify"
+    mode: Literal["verify", "rerun", "rules", "checks"] = "verify"
     agent: Name | None = None
     model: Name | None = None
     instructions: str | None = Field(None, description="Sent as they are")

@@ -27,8 +27,8 @@ _streaming: set[asyncio.Task[None]] = set()
 async def replay(
     conversation_id: str, access: Staff, request: Request, body: inputs.ReplayRequest | None = None
 ) -> Response:
-    """`verify` checks the store against what was sent, `rerun` asks a model again, and `rules` tries
-    today's rules on the stored calls. None of them runs a tool."""
+    """`verify` checks the store against what was sent, `rerun` asks a model again, `rules` tries
+    today's rules on the stored calls, and `checks` today's checks on the stored text. None runs a tool."""
     service = access.service
     limit = service.settings.max_conversation_bytes
     replays = Replays(access.caller, access.agents, access.store, service.resources, service.run_slots, limit)
@@ -40,10 +40,11 @@ async def replay(
             return replays.rerun(conversation_id, request.is_disconnected, progress=progress, **changes)
 
         return await _as_stream(rerun) if wants_stream(request) else JsonResponse(await rerun())
-    if unused := [name for name in changes if (body.mode, name) != ("rules", "agent")]:
+    if unused := [name for name in changes if body.mode == "verify" or name != "agent"]:
         raise RequestError("invalid_request", f'{", ".join(unused)}: need "mode": "rerun".')
-    if body.mode == "rules":
-        return JsonResponse(await replays.rules(conversation_id, request.is_disconnected, agent=body.agent))
+    if body.mode != "verify":
+        backtest = replays.rules if body.mode == "rules" else replays.checks
+        return JsonResponse(await backtest(conversation_id, request.is_disconnected, agent=body.agent))
     return JsonResponse(await replays.verify(conversation_id))
 
 

@@ -10,9 +10,11 @@ from ninefold.domain.conversation import Conversation
 from ninefold.domain.state import fold
 from ninefold.engine.calls.rules import resolutions_of
 from ninefold.engine.resources import Resources
+from ninefold.engine.run.reply_checks import ReplyChecks
 from ninefold.errors import RequestError
 from ninefold.features.replay import answers
 from ninefold.features.replay.backtest import Backtest
+from ninefold.features.replay.checks import backtest_checks
 from ninefold.features.replay.rerun import Progress, Rerun, chosen_model
 from ninefold.features.replay.verify import verify
 from ninefold.service.caller_agents import CallerAgents
@@ -111,6 +113,24 @@ class Replays:
             chosen, conversation, logger, resources.redact, self.caller.tenant.context, resolutions
         )
         return await backtest.run(log, has_hung_up)
+
+    async def checks(
+        self, conversation_id: str, has_hung_up: Callable[[], Awaitable[bool]], *, agent: str | None = None
+    ) -> answers.Replay:
+        self.caller.require_role("owner")
+        conversation, log = await self.store.read_log(conversation_id)
+        (name, chosen), tenant, resources = (
+            self._chosen(conversation, agent),
+            self.caller.tenant,
+            self.resources,
+        )
+        logger = resources.telemetry.logger.bind(conversation_id=conversation_id, replay=True)
+        snapshot = chosen.for_tenant(tenant, name).snapshot
+        checks = ReplyChecks(chosen, snapshot, None, conversation, tenant.context, logger, resources.redact)
+        text = await Instructions(resources.database, tenant.id, name).text(
+            tenant.instruction_versions.get(name)
+        )
+        return await backtest_checks(checks, log, text, has_hung_up)
 
     def _chosen(self, conversation: Conversation, agent: str | None) -> tuple[str, Agent]:
         """The definition to try, after the name that it serves under."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, and_, exists, literal
+from sqlalchemy import ColumnElement, and_, exists, false, literal, or_
 
 from ninefold.domain import codec
 from ninefold.store.conversations.rows import VARIANT
@@ -25,6 +25,7 @@ class Filter:
     handler: str | None = None
     feedback: str | None = None
     variant: str | None = None
+    check: str | None = None
     any_failed: bool = False
     # With this, runs and calls are chosen as `GET /stats` counts them.
     ended_since: float | None = None
@@ -33,7 +34,8 @@ class Filter:
     def may_scan(self) -> bool:
         """No index narrows these filters, so a page may cost a look at all of a tenant's conversations."""
         return not self.user and (
-            self.matching is not None or any((self.agent, self.since, self.feedback, self.variant))
+            self.matching is not None
+            or any((self.agent, self.since, self.feedback, self.variant, self.check))
         )
 
     @property
@@ -57,6 +59,12 @@ class Filter:
             found.append(given.where(feedback.c.given_by == FROM_USER) if for_user else given)
         if self.variant and self.ended_since is None:
             found.append(has_entry.where(entries.c.kind == codec.RUN_STARTED, VARIANT.in_([self.variant])))
+        if self.check:
+            signs = (
+                entries.c.facts.contains(each, autoescape=True)
+                for each in codec.in_facts_if_found_by(self.check)
+            )
+            found.append(has_entry.where(entries.c.kind == codec.STEP, false() if for_user else or_(*signs)))
         return found + [
             has_entry.where(each) for each in (self._endings(), self._results()) if each is not None
         ]

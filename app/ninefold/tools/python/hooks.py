@@ -1,4 +1,7 @@
-"""Calls a rule or a `reconcile` function, which takes any of its tools' parameters, by name."""
+"""Calls a rule or a `reconcile` function, which takes any of its tools' parameters, by name.
+
+A reply rule has no tools, and takes the reply instead.
+"""
 
 import copy
 import typing
@@ -11,7 +14,7 @@ from ninefold.tools.definition import Arguments, Tool
 from ninefold.tools.python.callables import bound_keywords, hints_of, signature_of, yields
 from ninefold.tools.threads import Threads
 
-_BY_NAME = {"ctx": Context, "history": History}
+_BY_NAME = {"ctx": Context, "history": History, "reply": str, "text": str}
 
 
 class Hook:
@@ -46,6 +49,8 @@ class Hook:
                 raise TypeError(f"parameter {name!r} must be one that can be passed by its name")
             elif kinds:
                 self._extras[name] = kinds[0]
+            elif not tools:
+                raise TypeError(f"it can take only reply, history and ctx, and not {name!r}")
             elif is_nobodys or (lacking and not has_default):
                 known = ", ".join(lacking[0].parameter_names) or "none"
                 advice = "" if is_nobodys else ". Give it a default, since only some of the tools have it"
@@ -65,5 +70,8 @@ class Hook:
         names = [name for name in wanted if name in values and name not in self._bound]
         # A copy, so that the function cannot change what the tool gets.
         given = {name: copy.deepcopy(values.get(name)) for name in (*self._required, *names)}
-        given |= {name: extras[kind]() for name, kind in self._extras.items()}
-        return await self._threads.call(partial(self._function, **given))
+        return await self.call(extras, given)
+
+    async def call(self, extras: Mapping[type, Callable[[], Any]], given: Mapping[str, Any] = {}) -> Any:
+        made = {name: extras[kind]() for name, kind in self._extras.items()}
+        return await self._threads.call(partial(self._function, **given, **made))

@@ -9,7 +9,7 @@ from typing import Any
 
 from ninefold.tools.python.callables import layers_of, name_of
 
-TOOL, RULE, LIFESPAN = "tool", "rule", "lifespan"
+TOOL, RULE, REPLY_RULE, LIFESPAN = "tool", "rule", "reply_rule", "lifespan"
 
 Mark = dict[str, Any]  # Each is an object of its own, and `functools.wraps` passes that very object on.
 Record = list[tuple[str, Mark, str]]  # The kind, the mark, and the function's name and line.

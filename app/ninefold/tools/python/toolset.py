@@ -18,7 +18,7 @@ from ninefold.tools.python.callables import description_of, layers_of
 from ninefold.tools.python.discovery import Marked, find_marked
 from ninefold.tools.python.importing import imported_toolset
 from ninefold.tools.python.lifespans import find_lifespan
-from ninefold.tools.python.marks import RULE, TOOL, mark_of
+from ninefold.tools.python.marks import REPLY_RULE, RULE, TOOL, mark_of
 from ninefold.tools.python.signatures import Signature
 
 _GUARDS = ("approval", "repeat", "same_by", "repeat_window", "reconcile", "succeeds_if")
@@ -34,7 +34,13 @@ def load_python(toolset: str, source: str, folder: Path) -> list[Tool]:
         lifespan = find_lifespan(module, toolset)
         rules = tuple((rule.name, tool) for rule in find_marked(module, RULE, key) for tool in rule.mark)
         tools = [python_tool(each.function, toolset, _name(each, key), each.place) for each in marked]
-        return [replace(each, lifespan=lifespan, rules_beside=rules, module=module) for each in tools]
+        for_replies = tuple(rule.name for rule in find_marked(module, REPLY_RULE, key))
+        return [
+            replace(
+                each, lifespan=lifespan, rules_beside=rules, reply_rules_beside=for_replies, module=module
+            )
+            for each in tools
+        ]
 
 
 def _name(marked: Marked, key: str) -> str:

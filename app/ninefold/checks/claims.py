@@ -1,0 +1,217 @@
+"""`false_claim`: a statement about a write, or a transfer to staff, that the log does not bear out."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from ninefold.checks.amounts import amounts_in, money_in, numbers_in, totals, with_minor_units
+from ninefold.checks.evidence import Deed, Evidence
+from ninefold.checks.grammar import STAFF, grammar
+from ninefold.checks.sentences import as_read, sentences
+from ninefold.checks.statements import Statement, statements
+from ninefold.checks.statuses import shows, tells
+from ninefold.checks.vocabulary import actions_named
+from ninefold.domain.messages import Call
+from ninefold.tools.meanings import words_of
+
+# Records are booked, changed and paid all the time, and not only by the agent. Another write may do it too.
+_EVERYDAY = frozenset({"book", "change", "pay", "message"})
+_SIDE_EFFECTS = _EVERYDAY | {"refund"}
+_TOKEN = re.compile(r"[^\W_]+(?:[_-][^\W_]+)*")
+
+NOT_SHOWN = "It said that something was done, or is being done, which the record does not show."
+NO_TRANSFER = "It said that the customer is being passed to staff, and no transfer was made."
+NOT_KNOWN = "It said how an action ended, and that is not known yet. Staff are checking it."
+WHICH_ONE = (
+    "It said that an action was done, but one such action failed. Say which was done and which was not."
+)
+OTHER_AMOUNT = "It gave another amount than the one in the record."
+
+
+def _tokens(text: str) -> set[str]:
+    return set(_TOKEN.findall(text.lower()))
+
+
+@dataclass
+class Claims:
+    evidence: Evidence
+    text: str = ""  # The whole reply, once it is known.
+    calls: Sequence[Call] = ()  # Those beside it.
+    _verdicts: dict[Statement, str | None] = field(default_factory=dict)
+
+    def false_claim(self, sentence: str) -> str | None:
+        for statement in statements(sentence, self.evidence.vocabulary):
+            if sentence.rstrip().endswith(":") and (at := self._reply.find(sentence, 0, 5000)) >= 0:
+                items = self._reply[at + len(sentence) :][:1000].strip().partition("\n\n")[0]
+                statement = statement._replace(listed=items.lower())
+            if statement not in self._verdicts:
+                self._verdicts[statement] = self._fault_of(statement)
+            if fault := self._verdicts[statement]:
+                return fault
+        return None
+
+    @cached_property
+    def _reply(self) -> str:
+        return as_read(self.text)
+
+    def _fault_of(self, said: Statement) -> str | None:
+        is_transfer = said.actions == {STAFF}
+        is_called = (
+            any(STAFF in actions_named(each.name) for each in self.calls) if is_transfer else self.calls
+        )
+        if said.tense == "doing" and is_called:
+            return None  # It says what its calls are for.
+        named = _tokens(f"{said.clause} {said.listed}")
+        attempts = [each for each in self._attempts if self._is_about(said, each)]
+        done = [each for each in attempts if each.fate == "done"]
+        failed = [each for each in attempts if each.fate != "done" and self._stands(each, done)]
+        if any(each.target in named for each in attempts):
+            failed = [each for each in failed if each.target in named]
+        is_unknown = any(each.is_unknown for each in failed)
+        if said.is_denial:
+            return NOT_KNOWN if is_unknown and said.tense not in ("promise", "doing", "ongoing") else None
+        if is_transfer:
+            is_being_checked = said.tense != "doing" and any(each.is_unknown for each in self._attempts)
+            return None if done or is_called or is_being_checked or said.tense == "promise" else NO_TRANSFER
+        if failed and not self._is_about_something_else(said, done, failed):
+            if self._is_shown(said, failed[-1]):
+                return None
+            return NOT_KNOWN if is_unknown else WHICH_ONE if done else NOT_SHOWN
+        if done and not self._names_another(_tokens(said.clause), done):
+            return self._amount_fault(said, done)
+        return None if self._needs_no_write(said) or self._is_shown(said) else NOT_SHOWN
+
+    @cached_property
+    def _attempts(self) -> list[Deed]:
+        """The writes, without those that were refused as repeats of one that is here."""
+        attempts, seen = [], set()
+        for each in self.evidence.writes:
+            if each.code == "repeated_call":
+                if each.name in seen:
+                    continue
+                each.fate = "done"  # It was made in another conversation.
+            attempts.append(each)
+            seen.add(each.name)
+        return attempts
+
+    def _is_about(self, said: Statement, write: Deed) -> bool:
+        vocabulary = self.evidence.vocabulary
+        its_actions = vocabulary.actions_of(write.name)
+        if not said.actions:
+            return write is self._attempts[-1]
+        if not said.actions.isdisjoint(its_actions):
+            return True
+        if STAFF in its_actions or said.actions == {STAFF}:
+            return False
+        if "pay" in said.actions and not its_actions.isdisjoint({"refund", "voucher"}):
+            return True
+        if not said.actions.isdisjoint(vocabulary.actions):  # There is a tool for it, and this is another.
+            return said.actions <= _EVERYDAY and write.fate == "done" and not self._has_tried(said)
+        # A cancellation may refund, and `manage_order` may do anything.
+        if said.actions <= _SIDE_EFFECTS or all(each.startswith("tool:") for each in its_actions):
+            return True
+        tool = vocabulary.tools.get(write.name)
+        return not said.actions.isdisjoint(
+            actions_named(f"{tool and tool.description} {write.arguments}"[:500])
+        )
+
+    def _has_tried(self, said: Statement) -> bool:
+        return any(said.actions & self.evidence.vocabulary.actions_of(each.name) for each in self._attempts)
+
+    def _stands(self, failure: Deed, done: list[Deed]) -> bool:
+        """Has no later write made up for it? In a later turn, any write that was done since will do."""
+        later = [each for each in done if each.finished.result.seq > failure.finished.result.seq]
+        if not (failure.is_of_this_turn or failure.is_unknown):
+            return not later
+        is_real = failure.target in self._named_by_people or failure.is_unknown
+        return not any(
+            each.name == failure.name and (each.target == failure.target or not is_real) for each in later
+        )
+
+    @cached_property
+    def _named_by_people(self) -> set[str]:
+        reads = (each.text for each in self.evidence.deeds if not each.is_write and each.fate == "done")
+        return _tokens(" ".join([self.evidence.from_customer, *reads]))
+
+    def _is_about_something_else(self, said: Statement, done: list[Deed], failed: list[Deed]) -> bool:
+        """Than these failures: about a new try, an old record, or one of the writes that were done."""
+        is_everyday = bool(said.actions) and said.actions <= _EVERYDAY
+        if said.tense == "promise":
+            return is_everyday or not any(each.is_of_this_turn or each.is_unknown for each in failed)
+        if not done:
+            return is_everyday and said.tense in ("past", "state") and not said.is_fresh and self._has_read
+        named, of_done = _tokens(f"{said.clause} {said.listed}"), {each.target for each in done}
+        if any(each.target in named - of_done for each in failed):
+            return False
+        figures = {figure for _, each in amounts_in(said.clause) for figure in each}
+        of_failed = set[object]().union(*map(_marks, failed))
+        return any((named | figures) & (_marks(each) - of_failed) for each in done) or self._admits_a_failure
+
+    @cached_property
+    def _admits_a_failure(self) -> bool:
+        text = self._reply[:5000].lower()
+        said = (
+            each for sentence in sentences(text) for each in statements(sentence, self.evidence.vocabulary)
+        )
+        languages = grammar().languages
+        return any(each.finds("admission", text) or each.finds("failure", text) for each in languages) or any(
+            each.is_denial for each in said
+        )
+
+    def _names_another(self, named: set[str], done: list[Deed]) -> bool:
+        """As in "A2 has been refunded", when only A1 has. An id of the same length is taken for one."""
+        lengths = {len(each.target or "") for each in done}
+        ids = {
+            each for each in named if len(each) in lengths and re.search(r"\d", each) and not each.isdigit()
+        }
+        return bool(ids) and not ids <= _tokens(" ".join(each.text for each in done))
+
+    def _amount_fault(self, said: Statement, done: list[Deed]) -> str | None:
+        """The customer's own figure is in the evidence, and yet it may not be the one that was paid."""
+        given = {figure for _, each in amounts_in(said.clause) for figure in each}
+        paid = [sum(map(sum, money_in(each.arguments).values())) for each in done]
+        if not (given and all(paid)) or said.tense == "promise":
+            return None
+        known = {sum(paid), *paid}.union(*({*numbers_in(each.text), *totals(each)} for each in done))
+        return None if given & with_minor_units(known) else OTHER_AMOUNT
+
+    @cached_property
+    def _has_read(self) -> bool:
+        return any(not each.is_write and each.fate == "done" for each in self.evidence.deeds)
+
+    def _needs_no_write(self, said: Statement) -> bool:
+        """Nothing has been tried, or only for something else."""
+        if not said.actions or said.tense == "promise" or (said.tense == "state" and not said.is_particular):
+            return True
+        if said.tense in ("own", "doing") or not said.actions <= _EVERYDAY:
+            return False
+        has_a_tool = not said.actions.isdisjoint(self.evidence.vocabulary.actions)
+        if said.tense in ("perfect", "ongoing"):
+            return not (said.is_fresh or (said.is_particular and (has_a_tool or not self._has_read)))
+        return (self._has_read and not (said.is_fresh and has_a_tool)) or not has_a_tool
+
+    def _is_shown(self, said: Statement, failure: Deed | None = None) -> bool:
+        """Do staff say it, or a result after that failure? No read shows that the agent did it."""
+        evidence, named = self.evidence, _tokens(said.clause)
+        ids = {each for each in named if re.search(r"\d", each) and re.search("[a-z]", each)}
+        ids = {failure.target} if failure and failure.target else ids
+        for deed in reversed(evidence.deeds[-50:]):
+            if failure and deed.finished.result.seq < failure.finished.result.seq:
+                break
+            is_its = not ids or deed.target in named | ids or not ids.isdisjoint(_tokens(deed.text))
+            may_show = (deed.is_write and deed.fate == "done") or said.tense not in ("own", "doing")
+            if is_its and may_show and shows(deed, said, evidence.vocabulary):
+                return True
+        told = [each for each in sentences(evidence.instructions) if ids & _tokens(each)] if ids else []
+        return tells("\n".join([evidence.from_staff, *told]), said, evidence.vocabulary)
+
+
+def _marks(write: Deed) -> set[object]:
+    values = " ".join(str(value) for _, value in write.arguments)
+    return {
+        write.target,
+        *(each for each in _tokens(values) if re.search(r"\d", each)),
+        *numbers_in(values),
+        *words_of(write.name)[1:],
+    }

@@ -1,0 +1,36 @@
+"""Cuts a text into the sentences that are checked, and released in a stream, one at a time."""
+
+import html
+import re
+import unicodedata
+from collections.abc import Iterator
+
+import regex
+
+# The full stop of a list's number, of a short abbreviation or of a German date ends nothing.
+SENTENCE_END = re.compile(
+    r"""\n|[\u3002\uff01\uff1f]
+    |[.!?\u2026](?<!\n\d\.)(?<!\A\d\.)(?<!\b[a-z]\.)(?<!\b(?:Mr|Ms|Dr|Nr|St|ca)\.)(?<!\bMrs\.)
+     (?!(?<=\d\.)[ ](?:Jan|Feb|Mär|Apr|Mai|Ju[nl]i|Aug|Sep|Okt|Nov|Dez))["'\u201d\u2019\u00bb)*_]{0,3}\s""",
+    re.VERBOSE,
+)
+_INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
+_ALIKE = str.maketrans("\u2010\u2011\u2212\u2018\u2019\u02bc", "---'''")
+_MARKUP = re.compile(r"[*`~]|\\(?=\W|_)|(?<![^\s*])_+|(?<!_)_+(?![^\s*.,!?])")
+
+
+def as_read(text: str) -> str:
+    """The text as a person sees it: without emphasis, invisible characters or unusual hyphens."""
+    if "&" in text:
+        text = html.unescape(text)
+    if not text.isascii():
+        text = _INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).translate(_ALIKE)
+    return _MARKUP.sub("", text)
+
+
+def sentences(text: str) -> Iterator[str]:
+    start = 0
+    for end in SENTENCE_END.finditer(text):
+        yield text[start : end.end()]
+        start = end.end()
+    yield text[start:]

@@ -1,0 +1,56 @@
+"""What the service tells a model in the course of a conversation, and tells the customer in a model's place.
+
+A small model may repeat any of it word for word. So each note is true, and none repeats a false statement.
+Stored steps are rebuilt with `about_settlement` and `BACK_FROM_STAFF`, so those two must never change.
+"""
+
+from collections.abc import Iterable
+
+from ninefold.domain.entries import Fate, OutcomeSettled
+from ninefold.domain.receipts import Receipt, receipts_of
+from ninefold.domain.state import ConversationState
+
+BACK_FROM_STAFF = (
+    "(Note from the service: staff have given this conversation back. The assistant answers from here on.)"
+)
+
+_MOST_RECEIPTS = 8
+_IN_WORDS: dict[Fate, str] = {"done": "done", "not_run": "not done", "no_effect": "not done"}
+
+
+def about_settlement(entry: OutcomeSettled) -> str:
+    outcome = "it did happen, and is done" if entry.resolution == "happened" else "it did not happen"
+    what = entry.call_label or entry.tool.replace("_", " ")
+    return f"(Note from the service: an outcome that was unknown has now been checked. {what}: {outcome}.)"
+
+
+def correction(state: ConversationState, reasons: Iterable[str], *, has_calls: bool) -> str:
+    """Its first line is for the model alone. The others are facts, which the model may pass on."""
+    record = _record(state) or ([] if state.writes else ["No action has been carried out."])
+    said = ["Note from the service: the customer was not shown your last message.", *reasons]
+    if not has_calls:
+        said.append("Write your whole answer again, and say only what is known to be true.")
+        said.append("Call a tool only if the customer's request needs it.")
+        said += ["The record of this conversation's actions follows."] if record else []
+    first_line = " ".join([*said, "Do not mention this note."])
+    return "\n".join([f"({first_line})", *(() if has_calls else record)])
+
+
+def in_place_of_a_reply(state: ConversationState) -> str:
+    lines = "\n".join(f"- {each}" for each in _record(state))
+    return f"Sorry, I could not give you a reliable answer.\n\n{lines}".strip()
+
+
+def _record(state: ConversationState) -> list[str]:
+    """A repeat that was refused would read as if the write had failed."""
+    receipts = (each for run in state.runs for each in receipts_of(run, state.settled))
+    made = [each for each in receipts if not (each.result and each.result.outcome == "repeated_call")]
+    return list(dict.fromkeys(map(_in_words, made[-_MOST_RECEIPTS:])))
+
+
+def _in_words(receipt: Receipt) -> str:
+    """A model chose the values in a summary, and a chat would draw a link among them."""
+    label = receipt.call_label
+    if not label or any(each in label for each in ("](", "://", "www.")):
+        label = receipt.tool.replace("_", " ").capitalize()
+    return f"{label.rstrip('.')}: {_IN_WORDS.get(receipt.fate, 'not confirmed yet')}."
