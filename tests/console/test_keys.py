@@ -10,7 +10,7 @@ from tests.support.shop import raising, refunding
 READING = {"Refresh"}
 STAFF = {"Approve", "Refuse", "It happened", "It did not happen", "Cancel the run", "Verify the store"}
 STAFF |= {"Take over", "Send"}
-OWNER = {"Rerun", "Discard the draft", "Save a new version", "Restore version 1"}
+OWNER = {"Rerun", "Try today's checks", "Discard the draft", "Save a new version", "Restore version 1"}
 
 
 def test_each_role_is_offered_only_what_it_may_do(serve, model, shop, visit, page, editable):

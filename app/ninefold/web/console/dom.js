@@ -5,11 +5,11 @@ import { h } from "../client/elements.js";
 export { h };
 
 const TONES = {
-  good: ["ok", "completed", "same", "equivalent_reply", "good", "approved", "resolved", "in_use"],
+  good: ["ok", "completed", "same", "equivalent_reply", "good", "approved", "resolved", "in_use", "passed"],
   muted: ["running", "cancelled", "both_answered", "not_recorded", "waiting", "queued", "answered", "refused",
     "expired", "withdrawn", "erased"],
   warn: ["awaiting_approval", "degraded", "recovered", "retry", "fallback", "skip", "asked", "would_ask", "would_deny",
-    "handed_off", "with_staff"],
+    "would_stop", "handed_off", "with_staff", "follow_up"],
 };
 
 export function badge(word, text = word) {

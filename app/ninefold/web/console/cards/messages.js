@@ -5,10 +5,11 @@ import { badge, dotted, h } from "../dom.js";
 import { time } from "../format.js";
 import { session } from "../session.js";
 
-const AUTHORS = { user: "User", agent: "Agent", staff: "Staff" };
+const AUTHORS = { user: "User", agent: "Agent", staff: "Staff", service: "The service, in the agent's name" };
 const CAUSES = {
   model: "Handed off by the model",
   tool: "Handed off by a tool",
+  rule: "Handed off by a reply rule",
   code: "Handed off after a failure",
   user: "Handed off by the user",
   staff: "Handed off by staff",

@@ -1,4 +1,4 @@
-// The two questions that wait for a person, an approval and an unknown outcome: how each is asked, and answered.
+// What waits for a person, which is an approval, an unknown outcome or a follow-up: how each is asked, and answered.
 
 import { badge, choice, code, dotted, field, form, h, link, submit } from "../dom.js";
 import { time, wait } from "../format.js";
@@ -103,7 +103,25 @@ export const EFFECT = {
     const happened = state === "happened";
     return [
       verdict("resolved", { by, key_id, key_name, at, isAsMeant: happened === click.meant?.happened }, click),
-      h("p", happened ? "It happened." : "It did not happen, and may be tried again."),
+      h("p", happened ? "It happened." : "It did not happen, and may be tried again. It is now a follow-up."),
     ];
   },
+};
+
+export const FOLLOW_UP = {
+  path: "/effects",
+  query: { follow_up: true },
+  action: "/followed-up",
+  mark: () => badge("follow_up", "did not happen"),
+  note: ({ conversation_id, resolved_by, resolved_at }) => [
+    h("p", "The customer may still be waiting for it. ", link(`/desk/${conversation_id}`, {}, "Open it at the desk")),
+    h("p.muted", dotted("Resolved", resolved_by, time(resolved_at))),
+  ],
+  controls: () => choice("Mark as followed up", "done"),
+  body: () => ({}),
+  isOpen: ({ needs_follow_up }) => needs_follow_up,
+  isUnderWay: () => false,
+  settledMark: () => badge("resolved", "followed up"),
+  settledNote: () => null,
+  outcome: (_, { wasSent }) => h("p", h("strong", wasSent ? "Followed up." : "Somebody else has followed it up.")),
 };

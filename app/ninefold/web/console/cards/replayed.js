@@ -6,6 +6,7 @@ import { cost, count, textOf, tokens } from "../format.js";
 const HEADLINES = {
   verify: ["The store matches what was sent", "The store does not match what was sent"],
   rerun: ["No decision changed", "A decision changed, or could not be replayed"],
+  checks: ["Every text passes today's checks", "Today's checks would stop a text"],
 };
 
 export function headline({ steps, total, report, error, isUnderWay, isCancelled }) {
@@ -39,7 +40,7 @@ export function stepsByRun({ steps, report }, { id, runs }) {
       h("h2", title),
       asked && h("div.line", "User: ", textOf(asked.content)),
       summaries.filter(({ run_id }) => run_id === run).map((each) => stepCard(each, each.code ? "Checkpoint" : "Summary")),
-      its.map((step, at) => stepCard(step, titleOf(runs[index], at, its[0]))),
+      its.map((step, at) => stepCard(step, step.text ? `Text ${at + 1}` : titleOf(runs[index], at, its[0]))),
     );
   });
 }
@@ -55,9 +56,11 @@ function titleOf(run, at, first) {
 function stepCard(step, title) {
   const side = (name, decision) => h("div", h("small", name), shown(decision));
   const leftOut = step.not_compared && h("small.end", `Not compared: ${step.not_compared.join(", ")}`);
+  const cause = step.code ?? step.check;
   return h(
     "article.card",
-    h("div.row", h("h3", title), badge(step.verdict), step.code && badge(step.code), leftOut),
+    h("div.row", h("h3", title), badge(step.verdict), cause && badge(cause), leftOut),
+    step.text && h("p.text", step.text),
     step.detail && h(step.verdict === "equivalent_reply" ? "p.muted" : "p.bad", step.detail),
     step.recorded && h("div.pair", side("Recorded", step.recorded), side("Replayed", step.replayed)),
   );

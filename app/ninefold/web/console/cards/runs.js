@@ -26,14 +26,15 @@ export function runSection(run, number, { agent, tools, feedback, waiting }) {
     run.summary && summaryCard(run.summary),
     run.step_details.map((step) => stepCard(step, tools)),
     waiting,
-    run.handed_off && run.reply && agentCard(run),
+    run.reply && run.reply !== run.step_details.at(-1)?.text && serviceCard(run),
     feedback.map(feedbackLine),
     people.map((each) => (each.handler ? handlerLine(each) : messageCard(run.conversation_id, each))),
   );
 }
 
-const agentCard = ({ conversation_id, reply, ended_at }) =>
-  messageCard(conversation_id, { author: "agent", content: reply, created_at: ended_at });
+/** The service itself speaks when it withholds a reply, and when it hands off. */
+const serviceCard = ({ conversation_id, reply, ended_at }) =>
+  messageCard(conversation_id, { author: "service", content: reply, created_at: ended_at });
 
 function figures(run, agent) {
   return dotted(
@@ -92,8 +93,21 @@ function stepCard(step, tools) {
       h("small.end", dotted(...facts, repairs && `repaired: ${repairs}`, time(step.created_at))),
     ),
     step.text && h("p.text", step.text),
+    step.checks.length > 0 && checksBlock(step),
     step.calls.map((call) => callBlock(call, tools)),
     folded("Verbatim JSON", code(step.message)),
+  );
+}
+
+/** A stream may have shown the sentences before the one that was stopped. They are the step's `text`. */
+function checksBlock({ text, stopped_text, checks }) {
+  const reason = ({ check, verdict, detail }) => h("p.text", badge(verdict, `${check}: ${verdict}`), " ", detail);
+  const reasons = h("div", h("small", "What was found"), checks.map(reason));
+  if (stopped_text === null) return h("div.call", h("strong.warn", "Not stopped: a check only observed this text."), reasons);
+  return h(
+    "div.call.stopped",
+    h("strong.bad", `Stopped. The customer was never shown ${text ? "the rest" : "this"}.`),
+    h("div.pair", h("div", h("small", "The model wrote"), code(stopped_text.slice(text.length).trim())), reasons),
   );
 }
 

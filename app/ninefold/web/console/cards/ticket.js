@@ -27,7 +27,7 @@ export class Ticket {
   #pagesOfWrites = new WeakSet();
   #view;
 
-  /** `kind` is APPROVAL or EFFECT. `onChange(ticket)` is told whenever the outcome has changed. */
+  /** `kind` is APPROVAL, EFFECT or FOLLOW_UP. `onChange(ticket)` is told whenever the outcome has changed. */
   constructor(kind, item, { signal, onChange }) {
     Object.assign(this, { kind, item, path: `${kind.path}/${item.id}`, whose: whoseWrites(item) });
     this.#view = { signal, onChange };
@@ -72,7 +72,8 @@ export class Ticket {
     if (meant.approve) await this.#stopIfOutOfDate(found, read);
     this.#click.wasSent = true;
     const headers = { Prefer: "respond-async" };
-    const refusal = await post(this.path, havingRead(meant, read), { headers }).then(() => {}, (error) => error);
+    const path = this.path + (this.kind.action ?? "");
+    const refusal = await post(path, havingRead(meant, read), { headers }).then(() => {}, (error) => error);
     const now = await this.check();
     if (!this.isOpen || !refusal) return;
     if (isUnread(refusal)) await this.#stopIfOutOfDate(now, read);

@@ -6,6 +6,7 @@ import { agents, get, usualAgent } from "../api.js";
 import { callBlock } from "../cards/calls.js";
 import { endingLine, handlerLine, messageCard } from "../cards/messages.js";
 import { APPROVAL, questionCard } from "../cards/questions.js";
+import { receiptCard } from "../cards/receipts.js";
 import { havingRead, isUnread } from "../cards/waiting_messages.js";
 import { address, button, failure, field, form, h, link, select, submit } from "../dom.js";
 import { holdClicks } from "../live.js";
@@ -92,6 +93,8 @@ function draw(item, client) {
     case "approval":
       if (item.state !== "open") return h("p.muted", h("code", item.approval.tool), `: ${item.state}.`);
       return drawApproval(item.approval, client);
+    case "receipt":
+      return receiptCard(item);
     case "ending":
       return endingLine(item);
     case "handler":

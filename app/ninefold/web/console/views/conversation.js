@@ -19,7 +19,8 @@ export async function conversation({ id, query, signal, refresh, notice, place, 
   const [timeline, known] = await Promise.all([get(`${path}/timeline`), agents()]);
   const { agent, runs, feedback, queued } = timeline;
   const judged = feedback.findLast(({ good }) => query.feedback === (good ? "good" : "bad"));
-  const wanted = runs.findIndex(({ run_id }) => run_id === (query.run ?? judged?.run_id));
+  const checked = runs.findLast(({ checks }) => checks.some(({ check }) => check === query.check));
+  const wanted = runs.findIndex(({ run_id }) => run_id === (query.run ?? (checked ?? judged)?.run_id));
   const hidden = query.all ? 0 : Math.max(0, Math.min(runs.length - RUNS_AT_FIRST, wanted < 0 ? Infinity : wanted));
 
   const onChange = (ticket) => ticket.isUnderWay || refresh(ticket.outcome);

@@ -7,7 +7,7 @@ import { may } from "../session.js";
 
 const PATH = "/conversations";
 const STATUSES = ["running", "awaiting_approval", "completed", "failed", "cancelled"];
-const TYPED = { user: "User", code: "Failure code", tool: "Tool", tool_code: "Call outcome" };
+const TYPED = { user: "User", code: "Failure code", tool: "Tool", tool_code: "Call outcome", check: "Reply check" };
 
 export async function conversations({ query, signal, refresh, place, whenShown }) {
   // For the API, `status=failed` is only about the last run. Here it finds a failure that others have followed.
@@ -22,7 +22,7 @@ export async function conversations({ query, signal, refresh, place, whenShown }
 
   function add(page) {
     items.push(...page.items);
-    listing.tBodies[0].append(...page.items.map((item) => row(item, unit, query.feedback)));
+    listing.tBodies[0].append(...page.items.map((item) => row(item, unit, query)));
     [next, more.hidden, place.oldest] = [page.next, !page.next, items.at(-1)?.created_at];
     const matches = sum(items.map(({ preview }) => preview.matches));
     const found = [matches > 0 && `${count(matches, unit)} in `, count(items.length, "conversation")];
@@ -81,7 +81,7 @@ const otherFilters = ({ since, ended_since, variant }, unit) => [
   variant && `Served by ${variant}. `,
 ];
 
-function row({ id, status, handler, agent, user, created_at, preview }, unit, feedback) {
+function row({ id, status, handler, agent, user, created_at, preview }, unit, { feedback, check }) {
   const [path, { text, run_id: run, code, matches }] = [`${PATH}/${id}`, preview];
   const marks = [
     badge(status),
@@ -89,7 +89,7 @@ function row({ id, status, handler, agent, user, created_at, preview }, unit, fe
     code && link(path, { run }, badge(code)),
     matches > 1 && h("small", count(matches, unit)),
   ];
-  const opening = link(path, matches ? { run } : feedback ? { feedback } : {}, h("code", id));
+  const opening = link(path, matches ? { run } : check ? { check } : feedback ? { feedback } : {}, h("code", id));
   const element = cells([opening, h("div.line", text)], marks, agent, user ?? "—", time(created_at));
   return Object.assign(element, { id });
 }

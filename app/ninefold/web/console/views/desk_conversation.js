@@ -5,6 +5,7 @@ import { listIn } from "../../client/elements.js";
 import { newId } from "../../client/outbox.js";
 import { get, post } from "../api.js";
 import { endingLine, handlerLine, messageCard, whyHandedOff } from "../cards/messages.js";
+import { receiptCard } from "../cards/receipts.js";
 import { readWrites, whoseWrites, writesList } from "../cards/writes.js";
 import { badge, dotted, field, fill, form, h, link, submit } from "../dom.js";
 import { holdClicks, poll, showTrouble } from "../live.js";
@@ -112,6 +113,8 @@ function draw(id, item) {
       if (item.state !== "open") return h("p.event", badge(item.state), " ", what);
       return h("p.event", link("/inbox", {}, badge("awaiting_approval", `needs ${approver} approval`)), " ", what);
     }
+    case "receipt":
+      return receiptCard(item);
     case "ending":
       return endingLine(item);
     case "handler":

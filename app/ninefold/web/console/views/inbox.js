@@ -1,7 +1,7 @@
 // What waits for a person, longest wait first. A card that has been settled stays, and says how.
 
 import { listIn } from "../../client/elements.js";
-import { APPROVAL, EFFECT } from "../cards/questions.js";
+import { APPROVAL, EFFECT, FOLLOW_UP } from "../cards/questions.js";
 import { Ticket } from "../cards/ticket.js";
 import { readWaitingMessages } from "../cards/waiting_messages.js";
 import { readWrites, whoseWrites } from "../cards/writes.js";
@@ -18,6 +18,7 @@ export async function inbox({ signal, place }) {
   const sections = [
     section(APPROVAL, "Nothing waits for approval."),
     section(EFFECT, "No write has an unknown outcome."),
+    section(FOLLOW_UP, "No customer waits for a write that did not happen."),
   ];
 
   function writesOf(item) {
@@ -48,7 +49,7 @@ export async function inbox({ signal, place }) {
 
   function section(kind, emptyText) {
     const [tickets, cards, empty] = [new Map(), h("div"), h("p.empty", emptyText)];
-    const pages = livePages(kind.path, { order: "longest_wait" }, place, lookSoon);
+    const pages = livePages(kind.path, { ...kind.query, order: "longest_wait" }, place, lookSoon);
     const showCards = listIn(cards, ({ element }) => element);
 
     function draw() {
@@ -59,7 +60,7 @@ export async function inbox({ signal, place }) {
     async function look() {
       const items = await pages.read();
       // A card is drawn whole, or its buttons would move when its writes arrive.
-      const earlier = await Promise.all(items.map((item) => kind === APPROVAL && writesOf(item)));
+      const earlier = await Promise.all(items.map((item) => kind !== EFFECT && writesOf(item)));
       const hasNews = ({ id, queued_messages }) => queued_messages > (tickets.get(id)?.shownMessages.length ?? 0);
       const waiting = await Promise.all(items.map((item) => (hasNews(item) ? readWaitingMessages(item) : [])));
       if (signal.aborted) return;
@@ -91,5 +92,7 @@ export async function inbox({ signal, place }) {
     sections[0].element,
     h("h2", "Unknown outcomes"),
     sections[1].element,
+    h("h2", "Follow-ups"),
+    sections[2].element,
   ];
 }

@@ -2,7 +2,7 @@
 
 import { agents, get, instructionsOf } from "../api.js";
 import { headline, stepsByRun } from "../cards/replayed.js";
-import { button, field, fill, form, h, link, select, submit } from "../dom.js";
+import { button, choice, field, fill, form, h, link, select, submit } from "../dom.js";
 import { ReplayJob } from "../replay_job.js";
 import { draft, may, remembered } from "../session.js";
 
@@ -14,7 +14,7 @@ export async function replay({ id, signal, refresh }) {
   const [status, steps, progress] = [h("div", { role: "status" }), h("div"), h("progress", { ariaLabel: "Progress" })];
   const running = h("div.row", progress, button("Cancel", () => kept.job.cancel()));
   const verify = h("button", { name: "action", value: "verify", formNoValidate: true }, "Verify the store");
-  const starts = [changes && submit("Rerun", "rerun"), verify].filter(Boolean);
+  const starts = changes ? [submit("Rerun", "rerun"), choice("Try today's checks", "checks"), verify] : [verify];
 
   function show() {
     const { job } = kept;
@@ -28,7 +28,8 @@ export async function replay({ id, signal, refresh }) {
   }
 
   function start({ action: mode }) {
-    kept.job = new ReplayJob(id, mode === "verify" ? { mode } : { mode, ...changes.body() }, () => kept.show?.());
+    const body = mode === "verify" ? {} : changes.body();
+    kept.job = new ReplayJob(id, mode === "checks" ? { mode, agent: body.agent } : { mode, ...body }, () => kept.show?.());
     show();
   }
 
