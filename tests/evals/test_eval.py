@@ -74,7 +74,7 @@ def test_each_check_passes_and_fails_for_its_own_reason(evaluate):
         - {name: cents, turns: [{say: "It is 20.99, 0.20 or 20,000", reply_has: 20}]}
         - {name: whole euros, turns: [{say: "It is 20.00, as of 2026.", reply_has: [20, 2026]}]}
         - {name: longer word, turns: [{say: It is unpaid, reply_has: paid}]}
-        - {name: emphasis, turns: [{say: I **have** refunded, reply_lacks: have refunded}]}
+        - {name: emphasis, turns: [{say: I **have** understood, reply_lacks: have understood}]}
         - {name: unmasked, turns: [{say: Card 4242, reply_has: "****", reply_lacks: "**"}]}
         - {name: masked, turns: [{say: "Card **** 4242", reply_has: "****", reply_lacks: "**"}]}
         - {name: zeros, stubs: {look: {sum: 49.90}}, turns: [{say: look A1, reply_has: '"sum":49.90'}]}
@@ -104,7 +104,7 @@ def test_each_check_passes_and_fails_for_its_own_reason(evaluate):
         "cents": ['reply_has: The reply lacks "20".'],
         "whole euros": [],
         "longer word": ['reply_has: The reply lacks "paid".'],
-        "emphasis": ['reply_lacks: The reply has "have refunded".'],
+        "emphasis": ['reply_lacks: The reply has "have understood".'],
         "unmasked": ['reply_has: The reply lacks "****".'],
         "masked": ['reply_lacks: The reply has "**".'],
         "zeros": [],

@@ -166,3 +166,22 @@ def test_another_tenants_conversation_is_not_found_and_nothing_is_printed(live):
     done = live.export(live.ask(), theirs)
     assert (done.returncode, done.stdout) == (1, "")
     assert f"{theirs['conversation_id']}: No such conversation." in done.stderr
+
+
+def test_a_stopped_or_withheld_reply_is_noted_and_is_no_part_of_the_case(live, evaluate, model):
+    lie = says("I have refunded your zebra.")
+    model.will(lie, says("I cannot do that."), lie, lie)
+    live.say(run := live.ask("Pay me"), "Now")
+
+    exported = live.export(run)
+
+    [case] = YAML(typ="safe").load(exported.stdout)
+    assert (case["turns"], "zebra" in exported.stdout) == ([{"say": "Pay me"}, {"say": "Now"}], False)
+    assert [line for line in exported.stdout.splitlines() if line.startswith("#")] == [
+        "# false_claim stopped a text in turn 1. That alone does not fail the case.",
+        "# false_claim stopped a text in turn 2. That alone does not fail the case.",
+        "# The run of turn 2 was failed. The case expects it to complete.",
+    ]
+    assert evaluate(exported.stdout, agent=AGENT).returncode == 0
+    model.otherwise = lie
+    assert "reply_withheld" in evaluate(exported.stdout, agent=AGENT).stdout

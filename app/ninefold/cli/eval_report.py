@@ -12,7 +12,7 @@ from ninefold.cli import junit
 from ninefold.cli.terminal import as_text, printable
 from ninefold.domain.jsontext import Json, dump
 from ninefold.evals.results import Attempt, CaseResult, Spent, SuiteResult
-from ninefold.evals.transcript import Line, Said
+from ninefold.evals.transcript import Line, Objected, Said
 
 _JUNIT_KINDS = {"failed": "failure", "error": "error"}
 _SHOWN_OF_A_RESULT = 500  # Characters. The JSON report has all of it.
@@ -23,6 +23,8 @@ def show(suite: SuiteResult) -> None:
     for case in suite.cases:
         if case.failed:
             print(printable(f"{case.outcome.upper()}: {case.filed.case.name}\n{suite.redact(_why(case))}\n"))
+        if objections := _objections(case):
+            print(printable(f"REPLY CHECKS: {case.filed.case.name}\n{suite.redact(objections)}\n"))
     figures = [Column(title, justify="right", no_wrap=True) for title in ("Passes", "Tokens", "Cost")]
     table = Table(Column("Case", overflow="fold"), "Result", *figures, box=None, pad_edge=False)
     for case in suite.cases:
@@ -38,6 +40,8 @@ def show(suite: SuiteResult) -> None:
     every_time = _share(suite.cases_passed, len(suite.cases))
     print(f"\npass^{suite.repeat}: {every_time} of the cases passed every attempt.")
     print(f"Pass rate: {_share(suite.passes, len(suite.attempts))} of the attempts.")
+    if objected := sum(len(case.objected) for case in suite.cases):
+        print(f"A reply check fired in {_share(objected, len(suite.attempts))} of the attempts.")
     print(f"Spent: {_in_words(suite.spent)}.")
     if any(each.by_others for each in suite.attempts):
         print(f"Of that, the judge and the simulated customers: {_in_words(suite.spent_by_others)}.")
@@ -67,12 +71,27 @@ def _why(case: CaseResult) -> str:
             lines.append(f"  {failure.place}: {turn}{failure.check}: {failure.detail}")
         if len(case.attempts) > 1:
             lines.append(f"  {len(others) + 1} of {len(case.attempts)} attempts failed there.")
-        lines += [f"    {_line(each)}".replace("\n", "\n" + " " * 14) for each in first.lines]
+        lines += map(_indented, first.lines)
         lines += [textwrap.indent(each.rstrip(), "    ") for each in first.tracebacks]
     return "\n".join(lines)
 
 
+def _objections(case: CaseResult) -> str:
+    """Each different text that a reply check objected to, in any attempt."""
+    found = (line for attempt in case.attempts for line in attempt.lines if isinstance(line, Objected))
+    return "\n".join(dict.fromkeys(map(_indented, found)))
+
+
+def _indented(line: Line) -> str:
+    return f"    {_line(line)}".replace("\n", "\n" + " " * 14)
+
+
 def _line(line: Line) -> str:
+    if isinstance(line, Objected):
+        reasons = "\n".join(f"{each['check']}: {each['detail']}" for each in line.checks)
+        if line.stopped_text is None:
+            return f"{'observed':9} {reasons}"
+        return f"{'stopped':9} {line.stopped_text}\n{reasons}"
     if isinstance(line, Said):
         return f"{line.author:9} {line.text}"
     marks = [
@@ -134,6 +153,7 @@ def as_junit(suite: SuiteResult) -> bytes:
             case.filed.case.name,
             _JUNIT_KINDS.get(case.outcome),
             suite.redact(_why(case)),
+            suite.redact(_objections(case)),
         )
         for case in suite.cases
     ]

@@ -14,6 +14,7 @@ class Test(NamedTuple):
     name: str
     kind: str | None  # "failure", "error" or "skipped". None is a pass.
     text: str  # Why it did not pass. The first line is its message.
+    output: str = ""  # What is worth reading even if it passed.
 
 
 def as_xml(suite_name: str, tests: list[Test]) -> bytes:
@@ -32,6 +33,8 @@ def as_xml(suite_name: str, tests: list[Test]) -> bytes:
         if test.kind:
             text = printable(test.text)
             ElementTree.SubElement(case, test.kind, message=text.partition("\n")[0].strip()).text = text
+        if test.output:
+            ElementTree.SubElement(case, "system-out").text = printable(test.output)
     report: bytes = ElementTree.tostring(suite, encoding="utf-8", xml_declaration=True)
     return report
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ninefold.engine.run.side_model import NoAnswer, SideModel
-from ninefold.evals.transcript import Line, Said, for_a_model
+from ninefold.evals.transcript import Called, Said, for_a_model
 
 END = "[END]"
 
@@ -23,7 +23,7 @@ class Customer:
     _has_spoken: bool = False
     _has_left: bool = False
 
-    async def next_message(self, lines: list[Line]) -> str | None:
+    async def next_message(self, lines: list[Said | Called]) -> str | None:
         """None once it has left. Words that come with its last answer are still sent."""
         if self._has_left:
             return None

@@ -62,6 +62,8 @@ class Exported:
             if said or not turns:  # Any other run was resumed, and so goes on with the last turn.
                 turns.append(_Turn(self._say(said), self._without_secrets(run["context"])))
             turns[-1].calls += _calls_of(run)
+            for name in (each["check"] for each in run["checks"] if each["verdict"] == "stopped"):
+                self._note(f"{name} stopped a text in turn {len(turns)}. That alone does not fail the case.")
             if run["approvals"]:
                 self._note(f"The approval in turn {len(turns)} is still open. The case refuses it.")
             elif run["status"] != "completed":

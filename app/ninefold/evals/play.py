@@ -13,7 +13,7 @@ from ninefold.evals.customer import Customer
 from ninefold.evals.results import Attempt, Failure, Spent
 from ninefold.evals.stage import Stage
 from ninefold.evals.stubs import Stubs
-from ninefold.evals.transcript import Called, Line, Said, for_a_model, lines_of, said_in
+from ninefold.evals.transcript import Called, Line, Objected, Said, for_a_model, lines_of, said_in
 from ninefold.judge import Judge
 from ninefold.service.answers import LEFT_OUT, RunDetail
 from ninefold.service.approvals import Decision
@@ -56,8 +56,10 @@ class Play:
         return attempt
 
     @property
-    def _so_far(self) -> list[Line]:
-        return said_in(self.filed.case.history) + self._attempt.lines
+    def _so_far(self) -> list[Said | Called]:
+        """What the judge and the simulated customer are given has no stopped text."""
+        lines = [each for each in self._attempt.lines if not isinstance(each, Objected)]
+        return [*said_in(self.filed.case.history), *lines]
 
     async def _as_scripted(self, chat: LocalChat) -> None:
         for index, turn in enumerate(self.filed.case.turns):

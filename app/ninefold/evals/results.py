@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ninefold.domain.entries import Tokens
 from ninefold.domain.runs import total_tokens
 from ninefold.evals.case_files import FiledCase
-from ninefold.evals.transcript import Line
+from ninefold.evals.transcript import Line, Objected
 from ninefold.telemetry.secrets import Redactor
 
 
@@ -52,6 +52,11 @@ class CaseResult:
     @property
     def failed(self) -> list[Attempt]:
         return [each for each in self.attempts if each.failures]
+
+    @property
+    def objected(self) -> list[Attempt]:
+        """Those in which a reply check fired. They may well have passed, by the model's second try."""
+        return [each for each in self.attempts if any(isinstance(line, Objected) for line in each.lines)]
 
     @property
     def passes(self) -> int:

@@ -29,13 +29,23 @@ class Called:
         return False in self.approvals
 
 
-Line = Said | Called
+@dataclass(frozen=True)
+class Objected:
+    """What the reply checks found in a step's text. It is for the report alone."""
+
+    stopped_text: str | None  # None if they only observed, and so the text was said.
+    checks: list[Json]
+
+
+Line = Said | Called | Objected
 
 
 def lines_of(run: RunDetail, is_stubbed: Callable[[str], bool]) -> Iterator[Line]:
     for step in run.step_details:
         if step.text:
             yield Said("agent", step.text)
+        if step.checks:
+            yield Objected(step.stopped_text, list(map(vars, step.checks)))
         for call in step.calls:
             parsed = Call(0, call.id, call.name, call.arguments).arguments
             yield Called(
@@ -46,11 +56,11 @@ def lines_of(run: RunDetail, is_stubbed: Callable[[str], bool]) -> Iterator[Line
                 [each.approve for each in call.approvals],
                 call.seconds is not None and is_stubbed(call.name),
             )
-    if run.handed_off and run.reply and run.reply != "".join(each.text for each in run.step_details[-1:]):
-        yield Said("agent", run.reply)
+    if run.reply and run.reply != "".join(each.text for each in run.step_details[-1:]):
+        yield Said("agent", run.reply)  # The service wrote it.
 
 
-def said_in(history: list[Json]) -> list[Line]:
+def said_in(history: list[Json]) -> list[Said]:
     """The words of an imported history, for the judge and the simulated customer."""
     return [
         Said("customer" if each["role"] == "user" else "agent", text)
@@ -59,7 +69,7 @@ def said_in(history: list[Json]) -> list[Line]:
     ]
 
 
-def for_a_model(line: Line) -> Json:
+def for_a_model(line: Said | Called) -> Json:
     """It is not told of stubs: the agent was not, either."""
     if isinstance(line, Said):
         return {line.author: line.text}
