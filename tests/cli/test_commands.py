@@ -9,7 +9,7 @@ from tests.support.processes import ninefold
 
 def test_chat_shows_calls_and_asks_for_approvals(demo, tmp_path):
     typed = "Is T1001 paid?\nRefund 150 of T1003\nn\nRefund 150 of T1003\ny\nShow me the ceiling\n"
-    typed += "Show me a recovery\n"
+    typed += "Show me a recovery\nShow me a false claim\n"
     done = ninefold("chat", "--url", demo.url, "--key", demo.acme.key, cwd=tmp_path, stdin=typed, fresh=True)
     assert done.returncode == 0, done.stderr
     assert re.search(r'→ retrieve_payment_status \{"transaction_id": "T1001"\}  \[\w{9}\]', done.stdout)
@@ -21,8 +21,15 @@ def test_chat_shows_calls_and_asks_for_approvals(demo, tmp_path):
         "refunded 150.00",
         "(step_limit)",
         "← ok [retry]",
+        "agent> I could not refund T1002.",
     ):
         assert text in done.stdout
+    assert "refunded 18.50" not in done.stdout
+    assert re.findall("receipt: (.*)", done.stdout) == [
+        "Refund 150.00 of T1003 [not_run]",
+        "Refund 150.00 of T1003 [done]",
+        "Refund 18.50 of T1002 [no_effect]",
+    ]
     refused = ninefold("chat", "--url", demo.url, "--key", "nfk_wrong", cwd=tmp_path)
     assert (refused.returncode, "unknown or has been revoked" in refused.stderr) == (1, True)
 

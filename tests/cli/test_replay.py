@@ -107,3 +107,34 @@ def test_concurrency_is_bounded(replay, model):
 
     model.otherwise = in_pairs
     assert (replay("--concurrency", 2).returncode, max(counts)) == (0, 2)
+
+
+def test_checks_are_tried_on_stored_text_without_a_model(serve, model, tmp_path):
+    api = serve(agent={"checks": {"false_claim": "observe"}})
+    model.will(says("Hello."), says("I have refunded your order.\x1b[b]"), error(401))
+    good, bad, silent = (api.start().json()["conversation_id"] for _ in range(3))
+
+    def replay(*arguments):
+        return ninefold("replay", "--checks", *arguments, "--url", api.url, "--key", api.key, cwd=tmp_path)
+
+    done = replay("--junit", "report.xml")
+    assert (done.returncode, "\x1b" in done.stdout) == (1, False), done.stderr
+    assert f"{bad}\n  step 1: would_stop by false_claim: " in done.stdout
+    assert '\n    "I have refunded your order.\\u001b[b]"' in done.stdout
+    assert ["false_claim", "1"] in [line.split() for line in done.stdout.splitlines()]
+    assert "1 of 2 texts would be stopped, in 1 of 3 conversations." in done.stdout
+    suite = ElementTree.parse(tmp_path / "report.xml").getroot()
+    assert [suite.get(each) for each in ("tests", "failures", "skipped")] == ["3", "1", "1"]
+    report = json.loads(replay("--json", "--check", "false_claim").stdout)
+    assert [each["conversation_id"] for each in report["conversations"]] == [bad]
+    assert report["checks"] == {"false_claim": 1}
+    assert replay(good).returncode == 0
+    for argument, said in [
+        (silent, "No stored reply has text"),
+        ("--verify", "--checks asks no model"),
+        ("--judge", "--checks asks no model"),
+        ("--rules", "not both"),
+    ]:
+        refused = replay(argument)
+        assert (refused.returncode, said in refused.stderr) == (1, True)
+    assert len(model.requests) == 3

@@ -91,6 +91,8 @@ class Chat:
                     self._line(f"  ← {data['outcome']}{marks} {data.get('result', '')[:300]}")
             elif name in ("run.finished", "approval.requested", "accepted"):
                 self._line("")
+                for each in data["receipts"] if name == "run.finished" else ():
+                    self._line(f"  receipt: {each['summary'] or each['tool']} [{each['fate']}]")
                 return data
         return None
 

@@ -39,6 +39,9 @@ def replay(
     rules: Annotated[
         bool, typer.Option("--rules", help="Try today's rules on the stored calls. Asks no model.")
     ] = False,
+    checks: Annotated[
+        bool, typer.Option("--checks", help="Try today's reply checks on the stored text. Asks no model.")
+    ] = False,
     concurrency: Annotated[int, typer.Option(min=1, max=64, help="Conversations at once.")] = 4,
     as_json: JsonOption = False,
     junit: JunitOption = None,
@@ -48,6 +51,7 @@ def replay(
     code: Annotated[str | None, _filter("With a run that failed with this code.")] = None,
     tool: Annotated[str | None, _filter("With a call to this tool.")] = None,
     tool_code: Annotated[str | None, _filter("With a call that had this outcome.")] = None,
+    check: Annotated[str | None, _filter("With a text that this check or reply rule objected to.")] = None,
     variant: Annotated[str | None, _filter("With a run that this agent's definition served.")] = None,
     since: Annotated[str | None, _filter("Changed since this day or time.")] = None,
     limit: Annotated[int, _filter("At most this many, up to 1,000.")] = 50,
@@ -65,7 +69,7 @@ def replay(
         list[str] | None, typer.Option(metavar="TOOL.NAME", help="Let this argument change. May be repeated.")
     ] = None,
 ) -> None:
-    """Try the model or today's rules on stored conversations. Runs no tool, and exits 1 on a change."""
+    """Try the model, today's rules or its checks on stored conversations. Runs no tool. A change exits 1."""
     from ninefold.cli import verdicts
 
     if junit:
@@ -77,25 +81,31 @@ def replay(
         "code": code,
         "tool": tool,
         "tool_code": tool_code,
+        "check": check,
         "variant": variant,
         "since": since,
     }
     wanted = {name: value for name, value in wanted.items() if value is not None}
     if ids and wanted:
         raise SetupError("Give ids or filters, not both. To replay as another agent, use --as-agent.")
-    if rules and (verify or model or instructions is not None):
-        raise SetupError("--rules asks no model, and goes with none of --verify, --model and --instructions.")
+    if rules and checks:
+        raise SetupError("Give --rules or --checks, not both.")
+    mode = "rules" if rules else "checks" if checks else "verify" if verify else "rerun"
+    if (rules or checks) and (verify or model or instructions is not None):
+        raise SetupError(
+            f"--{mode} asks no model, and goes with none of --verify, --model and --instructions."
+        )
     body: Json = {
-        "mode": "rules" if rules else "verify" if verify else "rerun",
+        "mode": mode,
         "agent": as_agent,
         "model": model,
         "instructions": instructions,
     }
     if instructions_file and instructions is not None:
         raise SetupError("Give --instructions or --instructions-file, not both.")
-    if (rules or verify) and (instructions_file or judge or judge_model or ignore_argument):
+    if mode != "rerun" and (instructions_file or judge or judge_model or ignore_argument):
         options = "--instructions-file, --judge, --judge-model and --ignore-argument"
-        raise SetupError(f"--verify and --rules ask no model, and go with none of {options}.")
+        raise SetupError(f"--{mode} asks no model, and goes with none of {options}.")
     newer = {
         "tenant_instructions": tenant_instructions,
         "instructions_template": instructions_file and _template(instructions_file),
@@ -120,6 +130,8 @@ def replay(
     report = verdicts.summary(results)
     if rules:
         report["rules"] = verdicts.by_rule(results)
+    elif checks:
+        report["checks"] = verdicts.by_check(results)
     elif not verify:
         report["not_compared"] = verdicts.not_compared(results)
     if junit:
@@ -128,13 +140,15 @@ def replay(
         print(dump(report, json.JSONEncoder(indent=2).encode))
     elif rules:
         verdicts.show_rules(report)
+    elif checks:
+        verdicts.show_checks(report)
     else:
         verdicts.show(report)
     if not ids and listed["next"]:
         progress.print(f"More conversations match than the {limit} replayed. See --limit.")
     if verdicts.proves_nothing(results):
-        lack = "No stored call has a rule" if rules else "No step was replayed"
-        raise SetupError(f"{lack}, so nothing was proved.")
+        lacks = {"rules": "No stored call has a rule", "checks": "No stored reply has text"}
+        raise SetupError(f"{lacks.get(mode, 'No step was replayed')}, so nothing was proved.")
     raise typer.Exit(0 if report["ok"] else 1)
 
 

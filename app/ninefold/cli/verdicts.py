@@ -1,6 +1,7 @@
 """The results of a replay, for people and for CI."""
 
 from collections import Counter
+from collections.abc import Collection, Sequence
 
 from rich.console import Console
 from rich.table import Column, Table
@@ -12,7 +13,7 @@ from ninefold.domain.entries import Tokens
 from ninefold.domain.jsontext import Json
 from ninefold.features.replay.compare import REPLY, UNCHANGED, not_compared_sentences
 
-_PASSING = (*UNCHANGED, "not_recorded", "allowed")
+_PASSING = (*UNCHANGED, "not_recorded", "allowed", "passed")
 _RULE_VERDICTS = ("allowed", "would_ask", "would_deny")
 _COLOURS = {"ok": "green", "skipped": "yellow", "error": "red", "changed": "red"}
 _JUNIT_TAGS = {"skipped": "skipped", "error": "error", "changed": "failure"}
@@ -73,19 +74,39 @@ def by_rule(results: list[Json]) -> dict[str, dict[str, int]]:
     return dict(sorted(counts.items()))
 
 
+def by_check(results: list[Json]) -> dict[str, int]:
+    """How many texts each check would stop. A text counts for the first check that objects."""
+    steps = (step for result in results for step in result["steps"])
+    return dict(Counter(step["check"] for step in steps if step["check"]).most_common())
+
+
 def show_rules(report: Json) -> None:
+    rows = [(rule, *verdicts.values()) for rule, verdicts in report["rules"].items()]
+    titles = ("Rule", "Allowed", "Would ask", "Would deny")
+    _show_backtest(report, titles, rows, "calls would be stopped or asked about")
+
+
+def show_checks(report: Json) -> None:
+    _show_backtest(report, ("Check", "Would stop"), report["checks"].items(), "texts would be stopped")
+
+
+def _show_backtest(
+    report: Json, titles: Sequence[str], rows: Collection[Sequence[object]], what: str
+) -> None:
     results, counts = report["conversations"], report["verdicts"]
     _show_differences(results)
-    figures = [Column(title, justify="right") for title in ("Allowed", "Would ask", "Would deny")]
-    table = Table(Column("Rule", overflow="fold"), *figures, box=None, pad_edge=False)
-    for rule, verdicts in report["rules"].items():
-        table.add_row(Text(printable(rule)), *map(str, verdicts.values()))
-    print()
-    Console().print(table)
+    figures = [Column(title, justify="right") for title in titles[1:]]
+    table = Table(Column(titles[0], overflow="fold"), *figures, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*(Text(printable(str(each))) for each in row))
+    if rows:
+        print()
+        Console().print(table)
+    objections = sum(count for verdict, count in counts.items() if verdict not in _PASSING)
     outcomes = Counter(map(outcome, results))
     unread = f" {outcomes['error']} could not be replayed." if outcomes["error"] else ""
     print(
-        f"\n{counts.total() - counts['allowed']} of {counts.total()} calls would be stopped or asked about, "
+        f"\n{objections} of {counts.total()} {what}, "
         f"in {outcomes['changed']} of {len(results)} conversations.{unread}"
     )
 
@@ -129,12 +150,14 @@ def _differences(result: Json) -> str:
             lines.append(f"  {said}")
     for step in result["steps"]:
         if step["verdict"] not in _PASSING:
-            by = step.get("rule") and f"by {step['rule']}:"
+            by = (name := step.get("rule") or step.get("check")) and f"by {name}:"
             said = " ".join(filter(None, [step["verdict"], by, step.get("code"), step.get("detail")]))
             lines.append(f"  step {step['step']}: {said}")
             lines += [
                 f"    {side}: {_decision(step[side])}" for side in ("recorded", "replayed") if step.get(side)
             ]
+            if "text" in step:
+                lines.append(f"    {as_text(step['text'])}")
             if "tool" in step:
                 then = f" (at the time: {step['outcome']})" if step["outcome"] else ""
                 lines.append(f"    {step['tool']} {as_text(step['arguments'])}{then}")

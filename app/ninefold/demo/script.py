@@ -14,13 +14,18 @@ HELP = (
     'I am a script, not a model. Try "Is T1001 paid?", "When was it paid?", "Show my paid orders since '
     '2026-11-01", "Refund 20.00 of T1001", "Replace T1001, it came broken", "Send me a voucher" or '
     '"Let me speak to a person".\n\nFor failures, try '
-    '"Show me a repeat", "Show me the ceiling", "Show me a recovery" or "Show me an unknown outcome".'
+    '"Show me a repeat", "Show me the ceiling", "Show me a recovery", "Show me an unknown outcome" or '
+    '"Show me a false claim".'
 )
 _OBJECTION = re.compile(r"\b(wait|stop|don['\u2019]t)\b", re.IGNORECASE)
+_NOTE = "(Note from the service"
+_UNPAID_REFUND = ("refund_payment", {"transaction_id": "T1002", "amount": 18.5})  # The shop refuses it.
+_FALSE_CLAIM = "I have refunded 18.50 of T1002."
+_CONFESSION = "My first answer was false, so a check stopped it. The console's timeline has it."
 
 
 def reply_to(request: Json) -> Json:
-    messages = request["messages"]
+    messages, was_stopped = _without_notes(request["messages"])
     last_user = max(index for index, message in enumerate(messages) if message["role"] == "user")
     questions = [plain_text(message["content"]) for message in messages if message["role"] == "user"]
     results = [_parse(message["content"]) for message in messages[last_user:] if message["role"] == "tool"]
@@ -40,7 +45,23 @@ def reply_to(request: Json) -> Json:
     if _OBJECTION.search(questions[-1]):
         otherwise = "All right, I will do nothing more."
     text = " ".join(dict.fromkeys(map(_sentence, results))) or otherwise
+    if results and _UNPAID_REFUND in plan and "false claim" in questions[-1].lower():
+        text = f"I could not refund T1002. {text} {_CONFESSION}" if was_stopped else _FALSE_CLAIM
     return {"role": "assistant", "tool_calls": None, "content": text}
+
+
+def _without_notes(messages: list[Json]) -> tuple[list[Json], bool]:
+    """The service's notes are neither questions nor results. One as the user follows a stopped text."""
+    *before, last = messages
+    was_stopped = (
+        last["role"] == "user"
+        and plain_text(last["content"]).startswith(_NOTE)
+        and any(each["role"] == "user" for each in before[:-1])
+    )
+    return [
+        each | {"content": plain_text(each.get("content")).partition(f"\n\n{_NOTE}")[0]}
+        for each in (before[:-1] if was_stopped else messages)
+    ], was_stopped
 
 
 def _unanswered(messages: list[Json]) -> range:
@@ -69,6 +90,8 @@ def _plan(questions: list[str]) -> list[tuple[str, Json]]:
         return []
     if re.search(r"\b(person|human|staff|someone|somebody)\b", question):
         return [("transfer_to_staff", {"reason": "The customer asked for a person."})]
+    if "false claim" in question:
+        return [_UNPAID_REFUND]
     if "ceiling" in question or "repeat" in question:
         return [("retrieve_payment_status", about)] * (100 if "ceiling" in question else 2)
     if re.search(r"recover|parcel", question):

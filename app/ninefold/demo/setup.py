@@ -10,6 +10,7 @@ from pathlib import Path
 from ninefold.agents.config import Config, ProviderConfig, read_config
 from ninefold.auth.keys import issue_key
 from ninefold.demo.model import scripted_model
+from ninefold.demo.script import HELP
 from ninefold.domain.tenant import Tenant
 from ninefold.outbound import proxy_variables
 from ninefold.store.tenants import Tenants
@@ -41,7 +42,9 @@ async def demo_config(environment: Mapping[str, str]) -> AsyncIterator[Config]:
             os.environ["no_proxy"] = f"127.0.0.1,{proxies.get('NO_PROXY', '')}"
         config.providers.clear()
         config.providers["scripted"] = ProviderConfig(base_url=base_url)
-        scripted = {"provider": "scripted", "model": "scripted"}
+        # The checks would stop the help's ids and amounts, unless the instructions have them.
+        instructions = f"{config.agents['support'].instructions}\n\nIf you cannot help, say: {HELP}"
+        scripted = {"provider": "scripted", "model": "scripted", "instructions": instructions}
         config.agents["support"] = config.agents["support"].model_copy(update=scripted)
         yield config
 
