@@ -145,3 +145,24 @@ tests:
         eval_time: 20m
         exp_samples:
           - { labels: '{alertname="SummariesFailing", agent="sick", severity="ticket"}', value: 1 }
+
+  - name: withheld replies page and stopped ones are a ticket, but not a few, a small share or what is only observed
+    interval: 1m
+    input_series:
+      - { series: 'agent_runs_total{agent="lies", code=""}', values: "0+10x30" }
+      - { series: 'agent_runs_total{agent="lies", code="reply_withheld"}', values: "0+1x30" }
+      - { series: 'agent_reply_checks_total{agent="lies", check="false_claim", verdict="stopped"}', values: "0+2x30" }
+      - { series: 'agent_reply_checks_total{agent="lies", check="unknown_id", verdict="would_stop"}', values: "0+9x30" }
+      - { series: 'agent_runs_total{agent="leaks", code="leaked_tool_call"}', values: "0+1x30" }
+      - { series: 'agent_runs_total{agent="busy", code=""}', values: "0+100x30" }
+      - { series: 'agent_runs_total{agent="busy", code="reply_withheld"}', values: "0+1x30" }
+      - { series: 'agent_reply_checks_total{agent="busy", check="false_claim", verdict="stopped"}', values: "0+3x30" }
+      - { series: 'agent_runs_total{agent="once", code="reply_withheld"}', values: "0 0 1x28" }
+      - { series: 'agent_reply_checks_total{agent="once", check="false_claim", verdict="stopped"}', values: "0 0 2x28" }
+    promql_expr_test:
+      - expr: count by (alertname, agent, check, severity) (ALERTS{alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - { labels: '{alertname="RepliesWithheld", agent="lies", severity="page"}', value: 1 }
+          - { labels: '{alertname="RepliesWithheld", agent="leaks", severity="page"}', value: 1 }
+          - { labels: '{alertname="RepliesStopped", agent="lies", check="false_claim", severity="ticket"}', value: 1 }

@@ -85,6 +85,28 @@ groups:
           summary: "A run of {{ $labels.agent }} ended in {{ $labels.code }}"
           runbook_url: docs/runbook.md#runaborted
 
+      - alert: RepliesWithheld
+        expr: |
+          sum by (agent) (increase(agent_runs_total{code=~"reply_withheld|leaked_tool_call"}[30m])) >= 3
+          and sum by (agent) (increase(agent_runs_total{code=~"reply_withheld|leaked_tool_call"}[30m]))
+            > 0.02 * sum by (agent) (increase(agent_runs_total[30m]))
+        for: 2m
+        labels: { severity: page }
+        annotations:
+          summary: "Over one in fifty runs of {{ $labels.agent }} ends with its reply withheld"
+          runbook_url: docs/runbook.md#replieswithheld
+
+      - alert: RepliesStopped
+        expr: |
+          sum by (agent, check) (increase(agent_reply_checks_total{verdict="stopped"}[30m])) >= 5
+          and sum by (agent, check) (increase(agent_reply_checks_total{verdict="stopped"}[30m]))
+            > on (agent) group_left 0.05 * sum by (agent) (increase(agent_runs_total[30m]))
+        for: 10m
+        labels: { severity: ticket }
+        annotations:
+          summary: "{{ $labels.check }} stops more than one text in twenty runs of {{ $labels.agent }}"
+          runbook_url: docs/runbook.md#repliesstopped
+
       - alert: StepsCreepingUp
         expr: |
           histogram_quantile(0.95, sum by (le, agent) (increase(agent_run_steps_bucket[30m])))
