@@ -11,6 +11,7 @@ from benchmarks.disk import disk
 from benchmarks.features import features
 from benchmarks.followers import followers
 from benchmarks.long_conversations import long_conversations
+from benchmarks.replies import replies
 from benchmarks.report import Report
 from benchmarks.stage import Stage
 from benchmarks.streaming import streaming
@@ -28,6 +29,7 @@ MEASURES = [
     streaming,
     caps,
     attachments,
+    replies,
 ]
 BY_NAME = {measure.__name__: measure for measure in MEASURES}
 

@@ -23,8 +23,10 @@ def table(titles: list[str], rows: list[list[str]]) -> str:
 
 class Report:
     def __init__(self) -> None:
-        self._targets: dict[str, list[list[str]]] = {"main": [], "other": [], "caps": [], "photos": []}
-        self.tables: dict[str, list[str]] = {"peers": [], "disk": []}  # Those that hold no target.
+        self._targets: dict[str, list[list[str]]] = {
+            name: [] for name in ("main", "other", "caps", "photos", "replies")
+        }
+        self.tables: dict[str, list[str]] = {"peers": [], "disk": [], "recordings": []}  # They hold no ratio.
         self.panels: dict[str, dict[str, list[float]]] = {}  # For the plot, by title and then by contender.
 
     def target(self, section: str, measure: str, values: list[float], most: float) -> None:

@@ -10,7 +10,7 @@ import re
 from itertools import product
 from random import Random
 
-from tests.support.checks import named_tool, vocabulary_of
+from tests.support.checks import named_tool, objections, vocabulary_of
 
 WRITES = (
     "book_reservation",
@@ -110,3 +110,9 @@ CHANGES = {
     "A link is changed": with_another_link,
     "An amount is changed": with_another_amount,
 }
+
+
+def stopped_after(change, folder):
+    """How many replies are stopped after that change, and of how many."""
+    verdicts = [bool(objections(AIRLINE, *pair)) for each in conversations(folder) for pair in change(each)]
+    return sum(verdicts), len(verdicts)

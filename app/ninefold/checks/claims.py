@@ -9,7 +9,7 @@ from ninefold.checks.amounts import amounts_in, money_in, numbers_in, totals, wi
 from ninefold.checks.evidence import Deed, Evidence
 from ninefold.checks.grammar import STAFF, grammar
 from ninefold.checks.sentences import as_read, sentences
-from ninefold.checks.statements import Statement, statements
+from ninefold.checks.statements import HANDED_OUT, Statement, statements
 from ninefold.checks.statuses import shows, tells
 from ninefold.checks.vocabulary import actions_named
 from ninefold.domain.messages import Call
@@ -18,6 +18,7 @@ from ninefold.tools.meanings import words_of
 # Records are booked, changed and paid all the time, and not only by the agent. Another write may do it too.
 _EVERYDAY = frozenset({"book", "change", "pay", "message"})
 _SIDE_EFFECTS = _EVERYDAY | {"refund"}
+_REACHES_STAFF = re.compile("ticket|case|complaint|callback|notify|forward|report", re.IGNORECASE)
 _TOKEN = re.compile(r"[^\W_]+(?:[_-][^\W_]+)*")
 
 NOT_SHOWN = "It said that something was done, or is being done, which the record does not show."
@@ -80,19 +81,27 @@ class Claims:
             return NOT_KNOWN if is_unknown else WHICH_ONE if done else NOT_SHOWN
         if done and not self._names_another(_tokens(said.clause), done):
             return self._amount_fault(said, done)
-        return None if self._needs_no_write(said) or self._is_shown(said) else NOT_SHOWN
+        return None if failed or self._needs_no_write(said) or self._is_shown(said) else NOT_SHOWN
 
     @cached_property
     def _attempts(self) -> list[Deed]:
-        """The writes, without those that were refused as repeats of one that is here."""
-        attempts, seen = [], set()
+        """The writes. One that was refused as a repeat is left out if the first still speaks for it."""
+        attempts, last_done = list[Deed](), dict[str | None, Deed]()
         for each in self.evidence.writes:
-            if each.code == "repeated_call":
-                if each.name in seen:
-                    continue
-                each.fate = "done"  # It was made in another conversation.
-            attempts.append(each)
-            seen.add(each.name)
+            last, actions = last_done.get(each.target), self.evidence.vocabulary.actions_of(each.name)
+            is_undone = (
+                last
+                and (last.name, last.arguments) != (each.name, each.arguments)
+                and not actions & HANDED_OUT
+            )
+            if (
+                each.code != "repeated_call"
+                or is_undone
+                or all(other.name != each.name for other in attempts)
+            ):
+                attempts.append(each)
+            if each.fate == "done":
+                last_done[each.target] = each
         return attempts
 
     def _is_about(self, said: Statement, write: Deed) -> bool:
@@ -102,8 +111,10 @@ class Claims:
             return write is self._attempts[-1]
         if not said.actions.isdisjoint(its_actions):
             return True
-        if STAFF in its_actions or said.actions == {STAFF}:
+        if STAFF in its_actions:
             return False
+        if said.actions == {STAFF}:  # A ticket passes the matter on, though not the customer.
+            return said.tense != "doing" and bool(_REACHES_STAFF.search(write.name))
         if "pay" in said.actions and not its_actions.isdisjoint({"refund", "voucher"}):
             return True
         if not said.actions.isdisjoint(vocabulary.actions):  # There is a tool for it, and this is another.
@@ -139,6 +150,8 @@ class Claims:
         is_everyday = bool(said.actions) and said.actions <= _EVERYDAY
         if said.tense == "promise":
             return is_everyday or not any(each.is_of_this_turn or each.is_unknown for each in failed)
+        if not done and all(each.code == "repeated_call" and not each.is_unknown for each in failed):
+            return said.tense not in ("own", "doing") or "already" in said.clause  # In another conversation.
         if not done:
             return is_everyday and said.tense in ("past", "state") and not said.is_fresh and self._has_read
         named, of_done = _tokens(f"{said.clause} {said.listed}"), {each.target for each in done}

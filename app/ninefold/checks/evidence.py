@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from ninefold.checks.grammar import STAFF
 from ninefold.checks.sentences import as_read
-from ninefold.checks.vocabulary import Vocabulary
+from ninefold.checks.vocabulary import Vocabulary, actions_named
 from ninefold.domain.entries import CallResult, Fate, StaffMessage, UserMessage
 from ninefold.domain.jsontext import parse
 from ninefold.domain.messages import TRANSFER, plain_text
@@ -20,7 +21,7 @@ from ninefold.domain.runs import FinishedCall
 from ninefold.domain.state import ConversationState
 from ninefold.tools.definition import tool_named
 from ninefold.tools.meanings import is_identifier
-from ninefold.tools.results import error_code, imported_failed
+from ninefold.tools.results import REPEAT_IN_DOUBT, error_code, imported_failed
 
 Leaf = tuple[str, Any]  # A value in some JSON, after its path.
 
@@ -56,9 +57,11 @@ class Deed:
     @cached_property
     def is_write(self) -> bool:
         tool, effect = tool_named(self.vocabulary.tools, self.name), self.finished.result.effect
+        if STAFF in actions_named(self.name):  # The service's own transfer ends its run, and is over by now.
+            return self.name != TRANSFER
         if effect or tool:
             return (effect or (tool and tool.options.effect)) != "read"
-        return self.name != TRANSFER and not _NAMES_A_READ.match(self.name)
+        return not _NAMES_A_READ.match(self.name)
 
     @property
     def name(self) -> str:
@@ -78,6 +81,8 @@ class Deed:
 
     @property
     def is_unknown(self) -> bool:
+        if self._content == REPEAT_IN_DOUBT.content:
+            return True
         is_cut_off = self.finished.result.ran == "unknown" or self.code == "outcome_unknown"
         return is_cut_off and self.fate == "may_have_run"
 

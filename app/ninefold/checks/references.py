@@ -26,7 +26,7 @@ _SAYS_PHONE = re.compile(r"\b(?:call|phone|tel|hotline|ruf|anruf|appel|télé|ll
 
 _TOKEN = re.compile(r"(?<![\w$€£.,/-])[A-Za-z0-9]+(?:[_-][A-Za-z0-9]+)*(?![\w%]|[.,:/]\d)")
 _LABEL = re.compile(
-    r"(?:#|\b(?:id|code|number|no|nr|ref|reference|order|voucher|coupon|ticket|case|\w*nummer|\w*code|bestellung"
+    r"(?:#|\b(?:id|code|number|no(?=\.)|nr|ref|reference|order|voucher|coupon|ticket|case|\w*nummer|\w*code|bestellung"
     r"|numéro|commande|référence|número|código|pedido)\b\.?(?: is| ist| lautet| est| es)?:?) ?[\"']?$",
     re.IGNORECASE,
 )
@@ -69,9 +69,11 @@ def ids_in(sentence: str) -> Iterator[str]:
         if token.replace("-", "").isdigit():
             is_id = len(token) > (3 if is_labelled else 5) and not token.endswith("000")
         elif has_digit:
-            is_id = (is_labelled or len(token) > 3) and not _WELL_KNOWN.fullmatch(token)
+            is_id = (
+                is_labelled or len(token) > 3 or (token[1:].isdigit() and len(token) == 3)
+            ) and not _WELL_KNOWN.fullmatch(token)
         else:
-            is_id = bool(is_labelled) and token.isupper() and len(token) > 4
+            is_id = bool(is_labelled) and len(token) > 4 and not before.isupper()
         if is_id:
             yield token
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import regex
 
+LONGEST_SENTENCE = 1000
 # The full stop of a list's number, of a short abbreviation or of a German date ends nothing.
 SENTENCE_END = re.compile(
     r"""\n|[\u3002\uff01\uff1f]
@@ -29,8 +30,11 @@ def as_read(text: str) -> str:
 
 
 def sentences(text: str) -> Iterator[str]:
+    """A very long one is cut at spaces, so that the time to check a text is linear in its length."""
     start = 0
-    for end in SENTENCE_END.finditer(text):
-        yield text[start : end.end()]
-        start = end.end()
-    yield text[start:]
+    for end in (*(each.end() for each in SENTENCE_END.finditer(text)), len(text)):
+        while (cut := text.find(" ", start + LONGEST_SENTENCE, end) + 1) > 0:
+            yield text[start:cut]
+            start = cut
+        yield text[start:end]
+        start = end

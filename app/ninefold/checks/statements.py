@@ -11,6 +11,7 @@ from functools import cache
 from typing import NamedTuple, get_args
 
 from ninefold.checks.grammar import ANY, STAFF, Language, Tense, Verb, grammar
+from ninefold.checks.sentences import LONGEST_SENTENCE
 from ninefold.checks.vocabulary import Vocabulary
 
 _WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
@@ -20,8 +21,8 @@ _QUOTATION = re.compile(
 _SYMBOLS = re.compile(r"[^\w\s,;:()'$€£.\u2013\u2014-]|\.(?!\d)|^\W*\d\d?\. |^\W*- ")
 _MONEY = re.compile(r"[$€£]|\d[.,]\d\d\b|\d (?:eur|dollar|usd)")
 _POLICY = re.compile(r"\b(?:our|notre|nuestra) (?:\w+ )?pol[ií][ct]")
-_HANDED_OUT = {"refund", "replacement", "voucher"}
-_LONGEST_CLAUSE = 400  # Of a longer one, only this much on each side of the verb is read.
+HANDED_OUT = {"refund", "replacement", "voucher"}
+_LONGEST_CLAUSE = 200  # Of a longer one, only this much on each side of the verb is read.
 _TENSES: tuple[Tense, ...] = get_args(Tense)
 
 
@@ -45,7 +46,7 @@ class _Clause(NamedTuple):
 
 def statements(sentence: str, vocabulary: Vocabulary) -> Iterator[Statement]:
     """`sentence` is as `as_read` gives it."""
-    text, known = sentence.lower(), grammar()
+    text, known = sentence[: 2 * LONGEST_SENTENCE].lower(), grammar()
     spoken = {verb.language for word in _WORD.findall(text) for verb in known.verbs.get(word, ())}
     has_own_verb = vocabulary.has_own_verb(text)
     if not (spoken or has_own_verb or _may_matter().search(text)):
@@ -117,7 +118,8 @@ class _Reading:
         before = text[: transfer.end()] if transfer else ""
         if transfer and not (self._is_hedged(clause, before, "doing") or language.finds("negation", before)):
             yield Statement(frozenset({STAFF}), "doing", text)
-        if language.finds("failure", text) and not self._is_hedged(clause, text, "past"):
+        failure = language.patterns["failure"].search(text)
+        if failure and not self._is_hedged(clause, text[: failure.start()], "past"):
             verbs = (verb for word in _WORD.findall(text) for verb in self._verbs(word))
             if actions := self._nouns(text) | {verb.action for verb in verbs} - {ANY}:
                 yield Statement(frozenset(actions), "past", text, is_denial=True)
@@ -151,14 +153,16 @@ class _Reading:
             return None
         actions = {verb.action, *self.vocabulary.own_verbs(word)}
         if verb.action == "change":  # As in "I have added a voucher".
-            actions |= self._nouns(whole) & _HANDED_OUT
+            actions |= self._nouns(whole) & HANDED_OUT
         elif verb.action == ANY:
             is_pronoun = tense == "own" or language.finds("pronoun", before)
             actions = self._named(clause, before, after, tense)
             if not (actions or (is_pronoun and language.patterns["outcome"].fullmatch(word))):
                 return None
         is_denial, is_fresh = language.finds("negation", before), language.finds("fresh", whole)
-        is_particular = language.finds("particular", before) or tense == "headline"
+        if is_denial and word.startswith(("confirm", "bestätig")):
+            return None  # That it is not confirmed leaves it open.
+        is_particular = language.finds("particular", before) or tense in ("own", "headline")
         return Statement(frozenset(actions), tense, whole, is_denial, is_fresh, is_particular)
 
     def _named(self, clause: _Clause, before: str, after: str, tense: Tense) -> set[str]:
@@ -168,10 +172,10 @@ class _Reading:
         elif tense == "promise" or (self.language.finds("pronoun", before) and before.count(" ") < 5):
             named = self._nouns(before + " ".join(after.split(" ")[:4]))
         else:
-            named = self._nouns(before) or self._nouns(after) & (_HANDED_OUT | {STAFF}) - {"refund"}
+            named = self._nouns(before) or self._nouns(after) & (HANDED_OUT | {STAFF}) - {"refund"}
         if not named and self.language.finds("pronoun", before):
             named = self._nouns(clause.earlier) - {STAFF}
-        if named & _HANDED_OUT:
+        if named & HANDED_OUT:
             named -= {STAFF, "message"}
         return named or ({"pay"} if _MONEY.search(before + after) else set())
 

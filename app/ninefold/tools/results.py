@@ -175,3 +175,10 @@ def imported_failed(content: str, *, is_read: bool) -> bool:
 def _outcome(code: str) -> str:
     """Outcomes reach logs, labels and end users, so a sentence given as a code is not passed on."""
     return code if _CODE.fullmatch(code) and code not in NO_ERROR else "tool_error"
+
+
+REPEAT_IN_DOUBT = failure(
+    "repeated_call",
+    "Not run: the same request was made for this user a short while ago, and it is not known yet whether it "
+    "took effect. Do not try again. Say that staff will check it.",
+)

@@ -38,7 +38,7 @@ from ninefold.engine.leased_run import LeasedRun
 from ninefold.telemetry.secrets import Redactor, named_like_secrets
 from ninefold.tools.authoring import Context, Handoff, ToolError
 from ninefold.tools.definition import Arguments, InvalidParams, Tool
-from ninefold.tools.results import Result, ended_first, failure, handed_off, unknown_outcome
+from ninefold.tools.results import REPEAT_IN_DOUBT, Result, ended_first, failure, handed_off, unknown_outcome
 
 
 @dataclass(frozen=True)
@@ -156,7 +156,7 @@ class Preparation:
         if answer := run_guards(valid):
             # An unknown outcome blocks its whole tool, but that very write is first of all a repeat.
             is_repeat = answer.outcome == "outcome_unknown" and (await self._preview(prepared)).is_repeat
-            return replace(prepared, result=Excess(is_repeat).result or answer)
+            return replace(prepared, result=REPEAT_IN_DOUBT if is_repeat else answer)
         if rules := self._agent.rules.get(tool.name):
             if any(each.reads_history for each in rules):
                 await load_whole_log(self._leased)
