@@ -152,6 +152,9 @@ def test_a_request_that_forces_a_clients_tool_is_not_a_customers_turn(api, model
     assert (events[0]["protocolVersion"], texts(events)) == ("1.0", "Done.")
 
 
+NO_PHOTO = {"type": "data", "mimeType": "image/png", "value": "AAAA"}
+
+
 def with_photo(size, seed=0, media_type="image/png", **part):
     source = {"type": "data", "mimeType": media_type, "value": b64encode(photo(size, seed)).decode()}
     return user([text("Look"), part or {"type": "image", "source": source}]) | {"id": f"photo-{seed}"}
@@ -164,7 +167,7 @@ def with_photo(size, seed=0, media_type="image/png", **part):
         ([], {"size": 200}, 422),
         ([], {"size": 3_000_000}, 413),
         ([], {"size": 200, "type": "binary", "mimeType": "image/png", "id": "7"}, 422),
-        (["image"], {"size": 200, "media_type": "image/heic"}, 422),
+        (["image"], {"size": 200, "type": "image", "source": NO_PHOTO}, 422),
         (["image"], {"size": 14_000_000}, 413),
     ],
 )

@@ -4,6 +4,7 @@ import asyncio
 import json
 import random
 from collections import Counter
+from string import ascii_lowercase
 
 from tests.chaos import summaries
 from tests.support.client import at
@@ -31,7 +32,7 @@ async def reply_to(request):
         return calls(call("read_order", order), call("reserve", order))
     if last["role"] == "user" or last["name"] == "reserve":
         return calls(call("pay_out" if order["order_id"][-1] in "37" else "refund", order))
-    return says(f"Answer {random.getrandbits(64)}")
+    return says(f"Answer {''.join(random.choices(ascii_lowercase, k=14))}")
 
 
 class Ledger:

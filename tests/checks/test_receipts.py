@@ -121,6 +121,16 @@ def test_the_customer_and_the_model_hear_of_an_outcome_that_is_settled_later(cut
 
 
 @on_one_database
+def test_an_ag_ui_client_hears_of_a_settled_outcome_with_its_next_run(serve, model, shop):
+    api, shop.during_refund = serve(), raising(TimeoutError())
+    model.will(refunding())
+    agui.run(api, user("Refund"))
+    api.post(f"/effects/{api.read('/effects')['items'][0]['id']}", json={"happened": True})
+    events = agui.run(api, user("Refund"), user("Well?"))
+    assert [each["value"]["fate"] for each in events if each["type"] == "CUSTOM"] == ["done"]
+
+
+@on_one_database
 def test_staff_have_a_write_that_did_not_happen_to_follow_up(cut_off):
     api, run, effect = cut_off()
     assert api.read("/effects", follow_up=True)["items"] == []

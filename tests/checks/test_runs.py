@@ -222,7 +222,9 @@ def test_a_reply_rule_sees_the_whole_text(serve, model, shop):
 
     model.will(says("crash"), says("crash"))
     assert problem(api.start(), 502, "reply_withheld")["reply"] == SORRY
-    assert api.server.logs("rule_failed")
+    assert (
+        len(api.server.logs("rule_failed")) == api.metric("agent_rule_verdicts_total", verdict="failed") == 2
+    )
 
     model.will(calls(refund(), content="Ask a lawyer."))
     run = api.ask()

@@ -178,6 +178,13 @@ def test_a_status_that_a_read_returned_may_be_told_but_not_as_the_agents_own_wor
     assert fired(history, "I have refunded order A101.") == ["false_claim"]
 
 
+def test_a_failed_write_does_not_hide_what_an_earlier_read_showed():
+    read = [*ASKED, *made("get_order", {"refunded": 20, "paid_on": None})]
+    assert fired([*read, *made("refund", REFUSED)], "20.00 has already been refunded.") == []
+    assert fired([*read, *made("refund", REFUSED)], "Your refund has been processed.") == ["false_claim"]
+    assert fired([*read, *made("pause_subscription", CUT_OFF)], "The payment has not been made.") == []
+
+
 def test_a_tools_own_refusal_may_show_a_status():
     said = "The order has already been refunded."
     assert fired([*ASKED, *made("refund", {"error": "already_refunded"})], said) == []
@@ -268,6 +275,7 @@ KNOWN = [
     Track it at https://shop.example/track/A101?a=1.
     Call 030 1234567, or +49 (0)30 123 45 67. We wrote to Kim@mail.example.
     It takes 3-5 days, or 24h by express, from 2027-01-03 at 10:30am, for 2 500ml bottles in the 21st week.
+    It was a top-10 item in the mid-1990s.
     What is your order number (for example, B12345)?
     It costs 1299.00, and we have sold 150000 of them.
 """)

@@ -60,9 +60,9 @@ def test_a_conversation_has_a_call_an_approval_and_a_resumed_stream(serve, model
     stack.callback((signal := Loopback(lambda _: may_go_on.release() or Raw())).close)
 
     def slowly():
-        yield chunk({"content": "It is on "})
+        yield chunk({"content": "I see. "})
         may_go_on()
-        yield chunk({"content": "its way."}, "stop")
+        yield chunk({"content": "It is on its way."}, "stop")
 
     step = calls(read(id="aB3dE5fG7"), refund(id="aB3dE5fG7"), content="One moment.")
     model.will(step, says("Refunded."), stream(slowly()))
@@ -76,11 +76,11 @@ def test_a_conversation_has_a_call_an_approval_and_a_resumed_stream(serve, model
         show(chat.messages);
 
         chat.sendMessage({{ text: "Where is it?" }});
-        await until(() => textOf(chat) === "It is on ");
+        await until(() => textOf(chat) === "I see. ");
         await chat.stop();
         const again = useChat({{ messages: await stored() }});
         const resuming = again.resumeStream();
-        await until(() => textOf(again) === "It is on ");
+        await until(() => textOf(again) === "I see. ");
         const both = Promise.all([resuming, chat.resumeStream()]);
         await until(() => chat.status === "streaming");
         await fetch("{signal.url}");
@@ -92,13 +92,14 @@ def test_a_conversation_has_a_call_an_approval_and_a_resumed_stream(serve, model
     )
 
     assert outline([asked]) == [["One moment.", "output-available", "approval-requested"]]
-    looked_up, card = asked["parts"][2:]
+    looked_up, receipt, card = asked["parts"][2:]
+    assert (receipt["type"], receipt["data"]["fate"]) == ("data-receipt", "waiting")
     assert (looked_up["input"], looked_up["output"]) == ({}, {"outcome": "ok"})
     assert (card["type"], card["title"], card["input"]["cents"]) == ("tool-refund", "Refund A1", 100)
     first_turn = [["Refund A1"], ["One moment.", "output-available", "output-available", "Refunded."]]
     assert (outline(approved), approved[1]["metadata"]["status"]) == (first_turn, "completed")
     for messages in (*resumed, reloaded):
-        assert outline(messages) == [*first_turn, ["Where is it?"], ["It is on its way."]]
+        assert outline(messages) == [*first_turn, ["Where is it?"], ["I see. It is on its way."]]
     assert [each["id"] for each in reloaded] == [each["id"] for each in resumed[0]]
     assert (idle, shop.refunds, len(model.requests)) == (["ready", 4], ["A1"], 3)
 
@@ -240,9 +241,9 @@ def test_a_refusal_and_a_wait_for_staff_end_the_clients_requests(serve, model, i
 
 def test_text_of_a_failed_attempt_is_continued_or_taken_back(serve, model, in_node, version):
     def broken_off():
-        return stream([chunk({"content": "It was "}), chunk({"content": "pa"})])
+        return stream([chunk({"content": "I see. "}), chunk({"content": "It was pa"})])
 
-    in_pieces = stream([chunk({"content": "It "}), chunk({"content": "was paid."}, "stop")])
+    in_pieces = stream([chunk({"content": "I see. It "}), chunk({"content": "was paid."}, "stop")])
     model.will(broken_off(), in_pieces, broken_off(), says("Yes."))
     continued, changed = in_node(
         serve(),
@@ -252,8 +253,8 @@ def test_text_of_a_failed_attempt_is_continued_or_taken_back(serve, model, in_no
           show(chat.lastMessage.parts.filter((part) => part.type === "text"));
         }""",
     )
-    assert [part["text"] for part in continued] == ["It was paid."]
-    void = [("It was pa", {"ninefold": {"void": True}})] if version == 6 else []
+    assert [part["text"] for part in continued] == ["I see. It was paid."]
+    void = [("I see. ", {"ninefold": {"void": True}})] if version == 6 else []
     assert [(part["text"], part.get("providerMetadata")) for part in changed] == [*void, ("Yes.", None)]
 
 
@@ -278,6 +279,6 @@ def test_files_arrive_and_a_refused_one_spoils_nothing(serve, model, in_node):
         await chat.sendMessage({{ text: "Never mind" }});
         show(await stored());""",
     )
-    assert "'video/mp4'" in refusal
+    assert "by its bytes, none of these" in refusal
     assert [model.sent[0], model.sent[2]] == [user([photo, pdf, text("Look")]), user("Never mind")]
     assert [each["kind"] for each in messages[0]["metadata"]["attachments"]] == ["image", "document"]

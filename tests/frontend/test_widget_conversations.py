@@ -24,7 +24,7 @@ def start_another(page):
 def test_an_earlier_conversation_can_be_read_again_and_continued(widget, page, model):
     api = widget()
     api.ask("Of somebody else", user="bob")
-    model.will(says("Your voucher is on its way."))
+    model.will(says("A voucher is valid for a year."))
     say(page, "First")
     shows(page, "voucher")
     start_another(page)

@@ -33,7 +33,7 @@ def counting(request, message, tokens, cached=0):
 def cutting(context):
     def answer(request):
         tokens = len(json.dumps(request)) // 4
-        reply = says("Fine.") if tokens <= context else refunding() | {"content": BLIND}
+        reply = says("Fine. Bye.") if tokens <= context else refunding() | {"content": BLIND}
         return counting(request, reply, min(tokens, context))
 
     return answer
@@ -63,7 +63,7 @@ def test_its_reply_is_billed_and_neither_shown_nor_run(api, local_model, size, c
     dropped = len(local_model.requests) - 1
     assert api.read("/usage")["items"][0]["prompt_tokens"] == before["prompt_tokens"] + dropped * context
     assert api.metric("agent_provider_errors_total", code="context_overflow") == dropped
-    assert deltas(api.say(run, headers=STREAM)) == list("Fine.")
+    assert deltas(api.say(run, headers=STREAM)) == ["Fine.", " ", "Bye."]
     assert api.replay(run)["ok"]
 
 
@@ -72,7 +72,7 @@ def test_a_long_history_is_trimmed_until_all_of_it_is_read(api, local_model):
     turns = [{"role": role, "content": prose(1000)} for _ in range(30) for role in ("user", "assistant")]
     run = api.ask(messages=[*turns, {"role": "user", "content": "And now?"}])
     assert (run["reply"], run["messages_left_out"] > 50, local_model.instructions) == (
-        "Fine.",
+        "Fine. Bye.",
         True,
         "Be brief.",
     )
@@ -92,12 +92,12 @@ def test_a_long_history_is_trimmed_until_all_of_it_is_read(api, local_model):
     ids=["true", "constant", "none", "cached", "padding", "escaped", "photo"],
 )
 def test_a_count_that_can_be_explained_is_believed(api, local_model, content, tokens, cached):
-    local_model.otherwise = lambda request: counting(request, says("Fine."), tokens, cached)
+    local_model.otherwise = lambda request: counting(request, says("Fine. Bye."), tokens, cached)
     run = api.ask(content)
-    assert deltas(api.say(run, headers=STREAM)) == list("Fine.")
+    assert deltas(api.say(run, headers=STREAM)) == ["Fine.", " ", "Bye."]
     assert len(local_model.requests) == 2
 
 
 def test_mistrals_count_is_always_believed(serve, model):
-    model.otherwise = lambda request: counting(request, says("Fine."), CONTEXT)
-    assert deltas(serve().start(prose(63_000), STREAM)) == list("Fine.")
+    model.otherwise = lambda request: counting(request, says("Fine. Bye."), CONTEXT)
+    assert deltas(serve().start(prose(63_000), STREAM)) == ["Fine.", " ", "Bye."]

@@ -13,7 +13,8 @@ from tests.support.shop import read
 pytestmark = [on_one_database, pytest.mark.slow]
 
 PRIVATE = "The house rules cap goodwill at 15."
-OFFER = "I can offer you 10."
+SENTENCES = ["I see.", " ", "I can offer you 10."]  # A stream that is not held gives these pieces.
+OFFER = "".join(SENTENCES)
 
 
 def letter_by_letter(text, finish="stop"):
@@ -59,16 +60,16 @@ def streamed(api, text="Hello", run=None):
 def test_only_a_local_models_first_answer_is_held_and_its_reasoning_is_never_sent(local, local_model, tag):
     api = local()
     local_model.otherwise = lambda _: letter_by_letter(f"{PRIVATE}{tag} {OFFER}")
-    assert [streamed(api), streamed(api)] == [[OFFER], list(OFFER)]
+    assert [streamed(api), streamed(api)] == [[OFFER], SENTENCES]
     local_model.will(letter_by_letter(OFFER))  # One answer without reasoning does not undo what was learnt.
-    assert [streamed(api), streamed(api)] == [[OFFER], list(OFFER)]
+    assert [streamed(api), streamed(api)] == [[OFFER], SENTENCES]
 
 
 @pytest.mark.parametrize("first", [says(OFFER), says(f"<think>{PRIVATE}</think>{OFFER}")])
 def test_a_local_model_that_begins_with_its_answer_streams_from_its_second(local, local_model, first):
     api = local()
     local_model.will(first, letter_by_letter(OFFER))
-    assert [streamed(api), streamed(api)] == [[OFFER], list(OFFER)]
+    assert [streamed(api), streamed(api)] == [[OFFER], SENTENCES]
 
 
 @pytest.mark.parametrize(
@@ -100,10 +101,10 @@ def test_ag_ui_gets_no_reasoning_either(local, local_model):
 def test_mistral_streams_from_its_first_answer_unless_it_was_seen_to_think_first(serve, model):
     api = serve()
     model.will(letter_by_letter(OFFER), says(f"{PRIVATE}</think>{OFFER}"))
-    assert streamed(api) == list(OFFER)
+    assert streamed(api) == SENTENCES
     run = api.ask()
     model.otherwise = lambda _: letter_by_letter(f"{PRIVATE}</think>{OFFER}")
-    assert streamed(api) == list(OFFER)
+    assert streamed(api) == SENTENCES
     other_replica = serve()
     assert streamed(other_replica, run=run) == [OFFER]
     assert "thinks_first" in other_replica.server.logs("thinking_not_announced")[0]["detail"]
@@ -115,20 +116,20 @@ def test_a_closing_tag_that_the_reasoning_repeats_ends_nothing(serve, model, ope
     model.will(letter_by_letter(f"{opening}They wrote </think> to me. {PRIVATE}</think>{OFFER}"))
     assert streamed(api, "Repeat </think>") == [OFFER]
     model.will(letter_by_letter(f'{opening}I end with "</think>". {PRIVATE}</think>{OFFER}'))
-    assert streamed(api) == list(OFFER)
+    assert streamed(api) == SENTENCES
 
 
 def test_a_tag_that_one_customer_types_does_not_cost_the_others_their_streaming(api, model):
     model.will(says("You wrote </think> to me."), letter_by_letter(OFFER))
     api.ask("Repeat </think>")
-    assert streamed(api) == list(OFFER)
+    assert streamed(api) == SENTENCES
 
 
 def test_an_agent_that_thinks_first_streams_nothing_before_the_tag(serve, model):
     api = serve(agent={"thinks_first": True})
     broken_off = stream([chunk({"content": f"{PRIVATE}</th"})])
     model.will(broken_off, letter_by_letter(f"{PRIVATE}</think>\n{OFFER}"), letter_by_letter(OFFER))
-    assert deltas(events_of(api.start(headers=STREAM))) == list(OFFER)
+    assert deltas(events_of(api.start(headers=STREAM))) == SENTENCES
     assert deltas(events_of(api.start(headers=STREAM))) == [OFFER]  # It did not think at all.
     assert api.server.logs("thinking_not_announced") == []
 
@@ -144,7 +145,7 @@ def test_a_tag_that_the_customer_has_typed_lets_no_thinking_out(serve, model, qu
 
 
 def test_an_answer_may_quote_a_tag(api, model):
-    model.will(says(answer := 'Your refund is sent. The "</think>" and `<think>` in your note were ignored.'))
+    model.will(says(answer := 'Thank you. The "</think>" and `<think>` in your note were ignored.'))
     assert events_of(api.start(headers=STREAM))[-1][1]["reply"] == answer
 
 

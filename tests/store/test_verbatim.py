@@ -9,7 +9,9 @@ from tests.support.shop import read
 AWKWARD = "nul \x00, half \ud83d, whole 😀, </script>, line \u2028, back\\slash"
 
 
-def test_every_recorded_reply_is_stored_as_it_came(api, model, recordings):
+def test_every_recorded_reply_is_stored_as_it_came(serve, model, recordings):
+    # These replies answer other requests, whose ids and links this conversation lacks.
+    api = serve(agent={"checks": {"unknown_id": "observe", "unknown_link": "observe"}})
     replies = [each["body"] for each in recordings if each["status"] == 200 and not each["stream"]]
     assert len(replies) > 50
     for body in replies:

@@ -10,7 +10,7 @@ from ninefold.checks.evidence import Deed, Evidence
 from ninefold.checks.grammar import STAFF, grammar
 from ninefold.checks.sentences import as_read, sentences
 from ninefold.checks.statements import HANDED_OUT, Statement, statements
-from ninefold.checks.statuses import shows, tells
+from ninefold.checks.statuses import ALREADY, shows, tells
 from ninefold.checks.vocabulary import actions_named
 from ninefold.domain.messages import Call
 from ninefold.tools.meanings import words_of
@@ -69,14 +69,17 @@ class Claims:
         failed = [each for each in attempts if each.fate != "done" and self._stands(each, done)]
         if any(each.target in named for each in attempts):
             failed = [each for each in failed if each.target in named]
-        is_unknown = any(each.is_unknown for each in failed)
+        named_failures = [each for each in failed if self._is_named(said, each)]
+        is_unknown = any(each.is_unknown for each in named_failures)
         if said.is_denial:
+            is_unknown = is_unknown and not self._names_another(named, failed)
             return NOT_KNOWN if is_unknown and said.tense not in ("promise", "doing", "ongoing") else None
         if is_transfer:
             is_being_checked = said.tense != "doing" and any(each.is_unknown for each in self._attempts)
             return None if done or is_called or is_being_checked or said.tense == "promise" else NO_TRANSFER
         if failed and not self._is_about_something_else(said, done, failed):
-            if self._is_shown(said, failed[-1]):
+            is_about_before = not named_failures or not ALREADY.isdisjoint(named)
+            if self._is_shown(said, None if is_about_before else failed[-1]):
                 return None
             return NOT_KNOWN if is_unknown else WHICH_ONE if done else NOT_SHOWN
         if done and not self._names_another(_tokens(said.clause), done):
@@ -104,19 +107,25 @@ class Claims:
                 last_done[each.target] = each
         return attempts
 
-    def _is_about(self, said: Statement, write: Deed) -> bool:
-        vocabulary = self.evidence.vocabulary
-        its_actions = vocabulary.actions_of(write.name)
+    def _is_named(self, said: Statement, write: Deed) -> bool:
+        """A bare "it" is the last write, and "the payment" may be a refund."""
         if not said.actions:
             return write is self._attempts[-1]
-        if not said.actions.isdisjoint(its_actions):
-            return True
+        its_actions = self.evidence.vocabulary.actions_of(write.name)
+        return bool(
+            said.actions & its_actions or ("pay" in said.actions and its_actions & {"refund", "voucher"})
+        )
+
+    def _is_about(self, said: Statement, write: Deed) -> bool:
+        """Is it that write, or something which that write may do as well?"""
+        if self._is_named(said, write) or not said.actions:
+            return self._is_named(said, write)
+        vocabulary = self.evidence.vocabulary
+        its_actions = vocabulary.actions_of(write.name)
         if STAFF in its_actions:
             return False
         if said.actions == {STAFF}:  # A ticket passes the matter on, though not the customer.
             return said.tense != "doing" and bool(_REACHES_STAFF.search(write.name))
-        if "pay" in said.actions and not its_actions.isdisjoint({"refund", "voucher"}):
-            return True
         if not said.actions.isdisjoint(vocabulary.actions):  # There is a tool for it, and this is another.
             return said.actions <= _EVERYDAY and write.fate == "done" and not self._has_tried(said)
         # A cancellation may refund, and `manage_order` may do anything.
@@ -151,7 +160,9 @@ class Claims:
         if said.tense == "promise":
             return is_everyday or not any(each.is_of_this_turn or each.is_unknown for each in failed)
         if not done and all(each.code == "repeated_call" and not each.is_unknown for each in failed):
-            return said.tense not in ("own", "doing") or "already" in said.clause  # In another conversation.
+            return said.tense not in ("own", "doing") or not ALREADY.isdisjoint(
+                _tokens(said.clause)
+            )  # In another conversation.
         if not done:
             return is_everyday and said.tense in ("past", "state") and not said.is_fresh and self._has_read
         named, of_done = _tokens(f"{said.clause} {said.listed}"), {each.target for each in done}

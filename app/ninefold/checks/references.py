@@ -60,6 +60,8 @@ def ids_in(sentence: str) -> Iterator[str]:
             continue
         before, after = sentence[max(found.start() - 24, 0) : found.start()], sentence[found.end() :][:5]
         has_digit, is_labelled = any(map(str.isdigit, token)), _LABEL.search(before)
+        if not is_labelled and re.fullmatch(r"[a-z]+-\d{1,4}s?", token):  # As in "mid-1990s".
+            continue
         if (
             _DATE.search(token)
             or _MEASURE.fullmatch(token)

@@ -17,7 +17,7 @@ _NO_STATUS = re.compile(
 )
 _NOT_AT_ALL = {"failed", "declined", "rejected", "denied", "not", "none", "no", "false", "never"}
 _NOT_YET = _NOT_AT_ALL | {"pending", "requested", "processing"}
-_ALREADY = {"already", "bereits", "déjà", "ya"}
+ALREADY = {"already", "earlier", "previously", "bereits", "déjà"}
 _NOTHING = (None, False, "", "0", "0.0", "0.00")
 _LONGEST_STATUS = 4  # In words. A longer value is read as sentences.
 
@@ -39,11 +39,11 @@ def shows(deed: Deed, said: Statement, vocabulary: Vocabulary) -> bool:
         (" ".join(words_of(path)), value) for path, value in deed.result[:2000] if value not in _NOTHING
     ]
     if deed.fate not in ("done", "fell_back"):
-        values = [each for _, value in fields if _ALREADY.intersection(each := _words(value))]
+        values = [each for _, value in fields if ALREADY.intersection(each := _words(value))]
         return any(
             _actions(each[each.index(word) :][:4], vocabulary) & said.actions
             for each in values
-            for word in _ALREADY.intersection(each)
+            for word in ALREADY.intersection(each)
         )
     against = _NOT_AT_ALL if said.tense in ("ongoing", "promise") else _NOT_YET
     is_unfinished = any("statu" in key and against.intersection(_words(value)) for key, value in fields)

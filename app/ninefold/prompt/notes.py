@@ -14,6 +14,8 @@ BACK_FROM_STAFF = (
     "(Note from the service: staff have given this conversation back. The assistant answers from here on.)"
 )
 
+RULE_CRASHED = "A rule could not check it."
+
 _MOST_RECEIPTS = 8
 _IN_WORDS: dict[Fate, str] = {"done": "done", "not_run": "not done", "no_effect": "not done"}
 

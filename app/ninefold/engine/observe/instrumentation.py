@@ -21,6 +21,7 @@ from ninefold.domain.messages import Call
 from ninefold.engine.leased_run import LeasedRun
 from ninefold.engine.observe.variant_metrics import count_run
 from ninefold.loop.endings import ceiling_cause
+from ninefold.prompt.notes import RULE_CRASHED
 from ninefold.store.db.outages import Unavailable
 from ninefold.telemetry import Telemetry
 from ninefold.telemetry.logs import Logger
@@ -96,6 +97,8 @@ def report_step(leased: LeasedRun, step: Step) -> None:
         metrics.repairs.labels(request.recipient.provider, repair).inc(count)
     for check, verdict, detail in step.checks:
         metrics.reply_checks.labels(agent, check, verdict).inc()
+        if detail == RULE_CRASHED:
+            metrics.rule_verdicts.labels(agent, check, "failed").inc()
         leased.logger.warning("reply_check", check=check, verdict=verdict, content={"detail": detail})
     leased.logger.info(
         "step_finished",

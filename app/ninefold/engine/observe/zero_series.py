@@ -61,6 +61,8 @@ def _start_work_at_zero(metrics: Metrics, name: str, definition: Agent) -> None:
     rules = {each.name: "observe" if each.only_observes else "enforce" for each in definition.reply_rules}
     for check, mode in (*definition.checks.items(), *rules.items()):
         metrics.reply_checks.labels(name, check, "stopped" if mode == "enforce" else "would_stop")
+    for rule in rules:
+        metrics.rule_verdicts.labels(name, rule, "failed")
     metrics.tool_calls.labels(name, UNKNOWN)
     metrics.tool_errors.labels(name, UNKNOWN, "unknown_tool")
     for tool in definition.tools:

@@ -22,7 +22,7 @@ from ninefold.domain.messages import Call, answer_as_json
 from ninefold.domain.state import ConversationState
 from ninefold.engine.calls.rules import RuleCheck
 from ninefold.loop.replies import shown_text
-from ninefold.prompt.notes import correction
+from ninefold.prompt.notes import RULE_CRASHED, correction
 from ninefold.prompt.snapshot import Snapshot
 from ninefold.prompt.template import Values, fill
 from ninefold.telemetry.logs import Logger
@@ -154,5 +154,5 @@ class ReplyChecks:
             return Verdict(rule.name, Objection("It is a matter for staff."), rule.only_observes, reason)
         except (Exception, SystemExit) as error:
             self.logger.error("rule_failed", rule=rule.name, error=error)
-            return Verdict(rule.name, Objection("A rule could not check it."), rule.only_observes)
+            return Verdict(rule.name, Objection(RULE_CRASHED), rule.only_observes)
         return None

@@ -10,7 +10,7 @@ from ninefold.api.protocols.agui.thread import Thread
 from ninefold.api.protocols.sse import Frame
 from ninefold.errors import RequestError
 from ninefold.service import events
-from ninefold.service.answers import Accepted, as_json
+from ninefold.service.answers import Accepted, Receipt, as_json
 from ninefold.service.subscription import Subscription
 
 _ANSWER = {
@@ -59,26 +59,26 @@ async def _frames_of_run(
 ) -> AsyncIterator[Frame | None]:
     thread = Thread(subscription.conversation.id)
     translation = _Translation(thread)
-    receipts = {}
+    settled = list[core.BaseEvent]()
     for stored in subscription.history():
         made = list(translation.of(stored))  # This builds the thread. The client gets that as a snapshot.
-        if isinstance(stored, events.ReceiptChanged) and (
-            stored.is_alone or stored.run_id == subscription.run.id
-        ):
-            receipts[stored.receipt.id] = made  # A snapshot has no place for these, and they may be news.
+        if isinstance(stored, events.ReceiptChanged) and stored.is_alone:
+            settled += made  # A snapshot has no place for it, and it may be news.
     if subscription.conversation.queued and subscription.run.status != "running":
         for queued in await subscription.queued_messages():
             thread.add_message(queued.message)
     held = {each.id: _text_of(each) for each in given.messages}
     if any(each.id not in held or held[each.id] != _text_of(each) for each in thread.messages):
         yield _frame(core.MessagesSnapshotEvent(messages=thread.messages))
-    for [receipt] in receipts.values():
-        yield _frame(receipt)
+    for each in settled:
+        yield _frame(each)
     async for event in subscription.new_events():
         if isinstance(event, events.KeepAlive):
             yield None
         for translated in translation.of(event):
             yield _frame(translated)
+    for receipt in subscription.answer.receipts if subscription.failure else ():
+        yield _frame(_receipt(receipt))  # The event that ends a failed run has no place for these.
     yield _frame(_ending(subscription, thread, given))
 
 
@@ -103,7 +103,7 @@ class _Translation:
             case events.HandoffStarted():
                 yield core.CustomEvent(name="handoff.started", value=as_json(event.handoff))
             case events.ReceiptChanged():
-                yield core.CustomEvent(name="receipt", value=as_json(event.receipt))
+                yield _receipt(event.receipt)
             case events.ToolStarted():
                 yield from self._call(event.call)
             case events.ApprovalRequested():
@@ -152,6 +152,10 @@ class _Translation:
             )
             yield core.ToolCallArgsEvent(tool_call_id=new.id, delta=new.function.arguments)
             yield core.ToolCallEndEvent(tool_call_id=new.id)
+
+
+def _receipt(receipt: Receipt) -> core.BaseEvent:
+    return core.CustomEvent(name="receipt", value=as_json(receipt))
 
 
 def _ending(subscription: Subscription, thread: Thread, given: core.RunAgentInput) -> core.BaseEvent:
