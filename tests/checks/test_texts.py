@@ -299,6 +299,8 @@ def test_links_and_ids_in_the_evidence_pass_however_they_are_written(text):
             for each in [
                 "See https://shop.example/label/8.",
                 "See https://old.example.",
+                "See HTTPS://OLD.EXAMPLE.",
+                "See [this](https://shop.example(a)@evil.example).",
                 "See [shop.example](//evil.example/x).",
                 "See https://shop.example.evil.example.",
                 "See https://shop.example/track/B999?a=1.",

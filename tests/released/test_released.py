@@ -4,7 +4,7 @@ import pytest
 
 from tests.released.stores import HERE, assert_same_answers
 from tests.released.surface import surface
-from tests.support.client import at, outcomes, problem
+from tests.support.client import at, eventually, outcomes, problem
 from tests.support.databases import sql
 from tests.support.marks import on_one_database
 from tests.support.model import call, calls, says
@@ -72,6 +72,19 @@ def test_every_released_route_flag_setting_metric_and_python_name_is_still_there
         "python",
     }
     assert sorted(set(released) - set(surface(api.url))) == []
+
+
+def test_an_outcome_that_a_release_resolved_changes_its_receipt_and_nothing_else(opened, database):
+    api, kept = opened
+    run = {"conversation_id": kept["conversations"]["unknown"]}
+    before = api.read(at(run))
+    assert [each["fate"] for each in before["receipts"]] == ["may_have_run"]
+    sql(database, "UPDATE effects SET state = 'not_happened', resolved_at = 1")  # It set no other column.
+    after = eventually(lambda: (found := api.read(at(run))) != before and found)
+    assert [each["fate"] for each in after["receipts"]] == ["no_effect"]
+    assert (after["updated_at"], after["messages"]) == (before["updated_at"], before["messages"])
+    assert api.read("/effects", follow_up=True)["items"] == []
+    api.goes_on(run)
 
 
 def test_a_released_idempotency_key_still_knows_its_request(opened):

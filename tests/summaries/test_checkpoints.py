@@ -15,7 +15,7 @@ from tests.support.client import ASYNC, Follower, at, events_of, eventually, out
 from tests.support.configs import as_module
 from tests.support.databases import sql
 from tests.support.marks import on_one_database
-from tests.support.model import Hold, user
+from tests.support.model import Hold, says, user
 
 
 @pytest.fixture
@@ -214,3 +214,36 @@ def test_any_calls_have_the_outcomes_that_they_have_without_summaries(start, dat
         whole, summarised = (tries(api, run, wanted) for api, run in zip(apis, runs, strict=True))
         assert whole == summarised
     assert checkpoint_seq(database) > 100 and apis[1].replay(runs[1])["ok"]
+
+
+def saying(model, *texts):
+    """Scripts the agent's next answers, and leaves the summaries as they are."""
+    left, otherwise = list(texts), model.otherwise
+    model.otherwise = lambda request: says(left.pop(0)) if left and "tools" in request else otherwise(request)
+
+
+@on_one_database
+def test_the_checks_know_the_turns_before_the_checkpoint_but_take_no_summary_for_evidence(
+    start, model, summariser, database
+):
+    api, summariser.reply = start(), says("The customer was promised the voucher GOLD-50.")
+    chat(api, run := pays(api, 5, account="AC-7731"))
+    assert checkpoint_seq(database) > 5
+    saying(
+        model, "I have paid 5.00 to AC-7731.", "Your code is GOLD-50.", "Fine.", summariser.reply["content"]
+    )
+    fired = [[each["check"] for each in api.say(run).json()["checks"]] for _ in range(3)]
+    assert fired == [[], ["unknown_id"], ["leaked_internals", "unknown_id"]]
+    api.goes_on(run)
+
+
+@on_one_database
+def test_an_unknown_outcome_from_before_the_checkpoint_cannot_be_denied_until_it_is_settled(start, model):
+    api, denial = start(), "The payment has not been made."
+    chat(api, run := pays(api, 5, note="cut off"))
+    saying(model, denial, "Staff are checking.", denial)
+    assert api.say(run).json()["reply"] == "Staff are checking."
+    api.post(f"/effects/{api.read('/effects')['items'][0]['id']}", json={"happened": False})
+    assert api.say(run).json()["reply"] == denial
+    assert api.read(at(run))["receipts"][0]["fate"] == "no_effect"
+    api.goes_on(run)

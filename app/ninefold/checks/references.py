@@ -12,7 +12,8 @@ from ninefold.checks.evidence import Evidence
 _URL_CHARACTER = r"""[^\s<>"'()\[\]|]"""
 _LINK = re.compile(
     rf"""(?<![\w.+@-])[\w.+-]{{1,64}}@[\w-]{{1,63}}(?:\.[\w-]{{1,63}}){{1,8}}
-    | (?:\bhttps?://|\bwww\.){_URL_CHARACTER}+
+    | (?<=[^\w\s])@[\w-]{{1,63}}(?:\.[\w-]{{1,63}}){{1,8}}
+    | (?i:\bhttps?://|\bwww\.){_URL_CHARACTER}+
     | (?:(?<=\]\()|(?<=\]\(<)|(?<=\]:[ ](?=\S*/)))(?!tel:|mailto:|\#){_URL_CHARACTER}+
     | (?<![\w.@/-])(?:[a-z0-9-]{{1,63}}\.){{1,8}}
       (?:com|net|org|io|eu|de|fr|es|uk|ch|co|ly|app|shop|store|info|help|example|test)\b(?:/{_URL_CHARACTER}*)?""",
@@ -48,7 +49,9 @@ _SEARCHES_BEFORE_INDEX = 20
 def links_in(text: str) -> Iterator[str]:
     """With e-mail addresses, and without what does not change where they lead."""
     for link in _LINK.findall(text) if "." in text or "](" in text else ():
-        host, slash, path = re.sub(r"^(?:https?://)?(?:www\.)?", "", link).rstrip(".,;:!?/").partition("/")
+        host, slash, path = (
+            re.sub(r"(?i)^(?:https?://)?(?:www\.)?", "", link).rstrip(".,;:!?/").partition("/")
+        )
         yield host.lower() + slash + unquote(path)
 
 
