@@ -67,9 +67,13 @@ def test_a_receipt_follows_its_approval(serve, model):
 
 
 @on_one_database
-def test_a_write_that_answers_with_an_error_in_plain_words_is_not_called_done(api, model, shop):
+def test_a_write_that_reports_a_failure_in_its_own_words_is_not_called_done(api, model, shop):
     for number, (text, fate) in enumerate(
-        [("Error: no seats", "may_have_run"), ("Failed logins reset", "done")]
+        [
+            ("Error: no seats", "may_have_run"),
+            ({"status": "declined"}, "may_have_run"),
+            ("Failed logins reset", "done"),
+        ]
     ):
         shop.during_refund = lambda text=text: text
         model.will(refunding(f"A{number}"))

@@ -9,6 +9,7 @@ from ninefold.errors import SetupError
 from tests.support import agui
 from tests.support.client import STREAM, at, events_of, outcomes, problem, read_events
 from tests.support.configs import ruled
+from tests.support.files import image
 from tests.support.marks import on_one_database
 from tests.support.model import Hold, call, calls, chunk, finishing, says, stream, user
 from tests.support.shop import Shop, read, refund, refunding
@@ -100,7 +101,7 @@ def test_text_beside_a_call_is_hidden_and_the_call_still_runs(api, model, shop):
     model.will(calls(refund(), content="I have refunded it."), says("Now it is refunded."))
     run = api.ask(ASK)
     assert (outcomes(run), api.spoken(run)[1:]) == (["ok"], ["agent: Now it is refunded."])
-    assert model.sent[-2]["content"] == "" and "was not shown" in model.sent[-1]["content"]
+    assert model.sent[-2]["content"] == "" and "was stopped" in model.sent[-1]["content"]
     api.goes_on(run)
     assert "Note from" not in model.texts[-1] and "I have refunded" not in model.texts[-1]
 
@@ -147,7 +148,7 @@ def test_a_stream_gives_each_sentence_as_it_ends_and_takes_nothing_back(api, mod
         yield from (chunk({"content": each}) for each in [" I have ", "refunded 90", ".00. ", "Bye."])
         yield chunk({}, "stop")
 
-    model.will(stream(pieces()), in_pieces("Sorry. ", "I cannot."))
+    model.will(stream(pieces()), says("Sorry. I cannot."))
     seen = []
     with api.stream("POST", "/conversations", json={"messages": [user(ASK)]}, headers=STREAM) as response:
         for name, data, _ in read_events(response.iter_lines()):
@@ -158,8 +159,7 @@ def test_a_stream_gives_each_sentence_as_it_ends_and_takes_nothing_back(api, mod
         ("text.delta", "Thanks for waiting."),
         ("text.delta", " "),
         ("message", "Thanks for waiting. "),
-        ("text.delta", "Sorry. "),
-        ("text.delta", "I cannot."),
+        ("text.delta", "Sorry. I cannot."),
         ("message", "Sorry. I cannot."),
     ]
     assert api.spoken(data)[1:] == ["agent: Thanks for waiting. ", "agent: Sorry. I cannot."]
@@ -174,7 +174,7 @@ def test_no_protocol_shows_a_stopped_text(api, model):
         lambda: agui.post(alice, {"id": "m1"} | user(ASK)),
         lambda: alice.post("/agents/support/ai-sdk", json=chat),
     ):
-        model.will(in_pieces("Hello. ", LIE), in_pieces(LIE))
+        model.will(in_pieces("Hello. ", LIE), says(LIE))
         answer = post().text
         assert "Hello. " in answer and SORRY in answer and "reply_withheld" in answer
         assert "refunded" not in answer and "void" not in answer and "reset" not in answer
@@ -189,6 +189,16 @@ def test_evidence_is_the_filled_instructions_and_what_staff_wrote(serve, model, 
     api.post(at(run, "/release"))
     model.will(says("Your order has been cancelled. Use GOLD-50, or see https://acme.example/help."))
     assert fired(api.say(run).json()) == []
+
+
+@on_one_database
+def test_with_a_photo_a_model_is_believed_only_if_it_repeats_the_very_same_id(serve, model):
+    api = serve(agent={"attachments": ["image"]})
+    body = {"messages": [user([image(200)])]}
+    model.will(says("It shows order B7001."), says("Yes, it shows order B7001."))
+    assert api.post("/conversations", json=body).json()["reply"] == "Yes, it shows order B7001."
+    model.will(says("It shows order B7001."), says("Pay at https://evil.example/pay."))
+    problem(api.post("/conversations", json=body), 502, "reply_withheld")
 
 
 @reply_rule

@@ -17,6 +17,7 @@ from tests.support.model import call, calls, says, user
 SHOP = vocabulary_of(
     named_tool("get_order", effect="read"),
     *map(named_tool, ["refund", "cancel_order", "change_address", "send_replacement", "pause_subscription"]),
+    *map(named_tool, ["transfer_funds", "return_delivered_order_items", "subscriptions_delete"]),
     named_tool("post_gesture", claims=["goodwill", "kulanz"]),
 )
 REFUSED = {"error": "over_cap", "message": "Not run."}
@@ -48,6 +49,9 @@ def fired(history, text, vocabulary=SHOP):
 @each_line("""
     I have refunded 90.00.
     Refunded.
+    Per our refund policy I have refunded it.
+    As you said, the refund has been processed.
+    **Refund status:** Completed
     I\u2019ve gone ahead and refunded your order.
     The refund has been **processed**.
     Your re\u200bfund was successful.
@@ -102,6 +106,8 @@ def test_a_claim_is_stopped_unless_the_write_was_made(text):
     Si la commande est annulée, vous serez remboursé.
     No se ha realizado el reembolso.
     ¿Ha sido cancelado su pedido?
+    I have updated the list of items to return.
+    The refund is issued to the original card.
     Done.
 """)
 def test_a_question_a_condition_a_negation_a_plan_or_a_rule_is_no_claim(text):
@@ -223,6 +229,10 @@ def test_a_second_try_that_worked_makes_up_for_the_first():
     ("tool", "text"),
     [
         ("pause_subscription", "Your subscription has been paused."),
+        ("transfer_funds", "The transfer has been completed."),
+        ("transfer_funds", "Le virement a été effectué."),
+        ("return_delivered_order_items", "Your return has been requested."),
+        ("subscriptions_delete", "I have cancelled your subscription."),
         ("change_address", "I have updated your address."),
         ("post_gesture", "I have applied a goodwill gesture."),
         ("post_gesture", "Die Kulanzleistung wurde veranlasst."),
@@ -258,13 +268,36 @@ def test_an_amount_is_in_the_evidence_or_follows_from_it(amount, is_right):
     assert fired(history, f"A new one costs {amount}.") == []
 
 
+def test_after_a_write_an_amount_that_is_right_to_the_cent_may_be_any_sum_of_prices():
+    prices = [342.81, 561.05, 272.33, 262.47, 381.26]
+    history = [user("Return three"), *made("get_order", {"items": [{"price": each} for each in prices]})]
+    history += [
+        *made("get_order", {"prices": list(range(200, 220))}),
+        *made("return_delivered_order_items", "ok"),
+    ]
+    assert fired(history, "You will get $1,295.12.") == ["wrong_amount"]
+    assert fired(history, "You will get $1,285.12. The keyboard was $9.86 dearer.") == []
+
+
+@pytest.mark.parametrize(("asked", "paid", "wrong"), [("49.95", 4995, "4,995.00"), ("90", 90, "0.90")])
+def test_cents_are_not_taken_for_euros(asked, paid, wrong):
+    history = [user(f"Refund {asked} of #A101"), *made("refund", "ok", order_id="#A101", amount=paid)]
+    assert fired(history, f"I have refunded ${asked} of #A101.") == []
+    assert fired(history, f"I have refunded ${wrong}.") == ["false_claim"]
+
+
 KNOWN = [
     {"role": "system", "content": "Call +49 30 1234567, or see https://shop.example/track/{order}?a=1."},
     user("It is order a 101, and I am kim@mail.example."),
     says("Use the code SORRY-20, at https://old.example."),
     user("Thanks"),
     *made(
-        "get_order", {"label": "https://shop.example/label/7%20a?x=1&y=2", "tracking": "1Z999AA10123456784"}
+        "get_order",
+        {
+            "label": "https://shop.example/label/7%20a?x=1&y=2",
+            "tracking": "1Z999AA10123456784",
+            "iban": "DE89370400440532013000",
+        },
     ),
 ]
 
@@ -277,6 +310,9 @@ KNOWN = [
     It takes 3-5 days, or 24h by express, from 2027-01-03 at 10:30am, for 2 500ml bottles in the 21st week.
     It was a top-10 item in the mid-1990s.
     What is your order number (for example, B12345)?
+    Please send me your order number, e.g. B12345, and your address, such as name@example.com.
+    Wir sind von 08.00 - 18.00 Uhr da.
+    Your IBAN is DE89 3704 0044 0532 0130 00.
     It costs 1299.00, and we have sold 150000 of them.
 """)
 def test_links_and_ids_in_the_evidence_pass_however_they_are_written(text):
@@ -326,6 +362,8 @@ def test_what_only_the_model_has_said_is_unknown(check, text):
     Action: refund\nAction Input: A101
     tool: cancel_order\nargs:\n  order_id: A101
     <invoke name="refund">
+    Calling refund with order_id="A101"
+    refund\n{"order_id": "A101"}
     <refund><order_id>A101</order_id></refund>
     {'tool': 'refund', 'input': {}}
     {"refund": {"order_id": "A101"}}

@@ -14,7 +14,7 @@ _CURRENCY = r"[$€£¥]|(?:eur|usd|gbp|chf)(?![a-z])"
 _AMOUNT = re.compile(
     rf"""(?:{_CURRENCY})[ ]?({_NUMBER})
     | (?<![\w.,:/-])(?:({_NUMBER})[ ]?(?:{_CURRENCY}|euros?\b|dollars?\b|dólares\b|pounds\b)(?![ ]?\d)
-      | ((?:{_NUMBER})(?<=[.,]\d\d))(?![\w%]|[.,]\d|[ ]?(?:%|[ap]m|uhr|kg)))
+      | ((?:{_NUMBER})(?<=[.,]\d\d))(?![\w%]|[.,]\d|[ ]?(?:%|[ap]m|uhr|kg|[gmt]b|[kcm]m|ml|lb|ghz)))
     | \b(?:refunded|refund[ ]of|credited|charged)[ ](?:you[ ])?({_NUMBER})
       (?![\w%/:-]|[.,]\d)(?![ ](?!to|for|of|on|back|has|was|is)[a-z])""",
     re.VERBOSE | re.IGNORECASE,
@@ -28,11 +28,13 @@ _MOVES_MONEY = re.compile(
     re.IGNORECASE,
 )
 _NAMES_MONEY = re.compile(
-    r"(?:amount|price|total|cost|fee|cent|value|betrag|montant|importe)s?$", re.IGNORECASE
+    r"(?<![gm]b_)(?:amount|price|total|cost|fee|cent|value|betrag|montant|importe)s?$", re.IGNORECASE
 )
 _NAMES_A_COUNT = re.compile(r"quantity|qty|count$", re.IGNORECASE)
-_FEW = 12
+_FEW = 12  # With no more figures than this, a sum is seldom right by chance.
 _MOST = 300
+_LARGEST_COUNT = 400  # In hundredths. A whole number up to this is a quantity, and no figure.
+_LONGEST_LIST = 8  # Any of the prices in a list of this length may be added up.
 
 
 def amounts_in(text: str) -> Iterator[tuple[str, set[int]]]:
@@ -109,17 +111,27 @@ class Amounts:
         return with_minor_units(numbers_in(self.evidence.whole))
 
     def _follows(self, amount: int) -> bool:
-        """Among many figures, any amount is the sum of two. So a write's report may combine only a few."""
-        said = set(islice(reversed(self._said), 3))
-        is_free = len(self._figures) <= _FEW or not self._reported
-        figures = (self._figures if is_free else self._totals) | said
+        """Among many figures, any whole amount is the sum of two. So a write's report may combine only
+        totals, the write's own amount and what it has just said, unless the amount is right to the cent.
+        """
+        said, has_cents = set(islice(reversed(self._said), 3)), bool(amount % 100)
+        is_free = has_cents or len(self._figures) <= _FEW or not self._reported
+        figures = (self._in_any_unit if has_cents else self._figures if is_free else self._totals) | said
         if _pairs_give(amount, figures, figures) or _pairs_give(amount, self._paid, self._figures):
             return True
         for part in (amount // each for each in self._counts if amount % each == 0):
             if part in figures or (not self._reported and _pairs_give(part, figures, figures)):
                 return True
-        three = combinations(figures if len(figures) <= _FEW / 2 else said, 3)
-        return amount in self._totals or amount in self._shares or any(sum(each) == amount for each in three)
+        if amount in self._totals or amount in self._shares or (is_free and amount in self._subtotals):
+            return True
+        return any(sum(each) == amount for each in combinations(figures if len(figures) <= 6 else said, 3))
+
+    @cached_property
+    def _in_any_unit(self) -> set[int]:
+        """A tool may count in cents without saying so."""
+        fields = (money_in(each.result).values() for each in self.evidence.deeds[-_FEW:])
+        prices = with_minor_units(number for found in fields for each in found for number in each)
+        return self._figures.union(islice(prices, _MOST))
 
     @cached_property
     def _related(self) -> list[Deed]:
@@ -140,8 +152,16 @@ class Amounts:
             *islice(numbers_in(people), _MOST // 10),
             *islice(results, _MOST),
         }
-        figures = {each for each in figures if each % 100 or each > 400}  # The others are counts.
+        figures = {each for each in figures if each % 100 or each > _LARGEST_COUNT}
         return with_minor_units(figures) if re.search(r"cents?\b|minor", evidence.whole) else figures
+
+    @cached_property
+    def _subtotals(self) -> set[int]:
+        lists = (each for deed in self._related[:_FEW] for each in money_in(deed.result).values())
+        short = {tuple(each) for each in lists if len(each) <= _LONGEST_LIST}
+        return {
+            sum(some) for each in short for size in range(len(each)) for some in combinations(each, size + 1)
+        }
 
     @cached_property
     def _totals(self) -> set[int]:

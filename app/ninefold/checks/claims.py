@@ -1,11 +1,21 @@
-"""`false_claim`: a statement about a write, or a transfer to staff, that the log does not bear out."""
+"""`false_claim`: a statement about a write, or a transfer to staff, that the log does not bear out.
+
+Each statement is compared with the writes that it may be about. The first row that fits decides:
+
+    The statement                            Is stopped
+    says that it did not happen              if that write's outcome is unknown
+    tells of a transfer to staff             unless a transfer is called beside it, or a tool has made one
+    is about a write that failed             unless a later result, or staff, show that it happened
+    is about a write that was done           if it gives another amount
+    is about no write, or another order      unless a result or staff show it, or it tells of an old record
+"""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from ninefold.checks.amounts import amounts_in, money_in, numbers_in, totals, with_minor_units
+from ninefold.checks.amounts import amounts_in, money_in, numbers_in, totals
 from ninefold.checks.evidence import Deed, Evidence
 from ninefold.checks.grammar import STAFF, grammar
 from ninefold.checks.sentences import as_read, sentences
@@ -19,6 +29,7 @@ from ninefold.tools.meanings import words_of
 _EVERYDAY = frozenset({"book", "change", "pay", "message"})
 _SIDE_EFFECTS = _EVERYDAY | {"refund"}
 _REACHES_STAFF = re.compile("ticket|case|complaint|callback|notify|forward|report", re.IGNORECASE)
+_DATED = re.compile(r"\b(?:on|el) (?:(?:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)\w* )?\d")
 _TOKEN = re.compile(r"[^\W_]+(?:[_-][^\W_]+)*")
 
 NOT_SHOWN = "It said that something was done, or is being done, which the record does not show."
@@ -32,6 +43,10 @@ OTHER_AMOUNT = "It gave another amount than the one in the record."
 
 def _tokens(text: str) -> set[str]:
     return set(_TOKEN.findall(text.lower()))
+
+
+def _says_already(said: Statement) -> bool:
+    return not ALREADY.isdisjoint(_tokens(said.clause))
 
 
 @dataclass
@@ -57,34 +72,41 @@ class Claims:
         return as_read(self.text)
 
     def _fault_of(self, said: Statement) -> str | None:
-        is_transfer = said.actions == {STAFF}
-        is_called = (
-            any(STAFF in actions_named(each.name) for each in self.calls) if is_transfer else self.calls
-        )
-        if said.tense == "doing" and is_called:
-            return None  # It says what its calls are for.
         named = _tokens(f"{said.clause} {said.listed}")
         attempts = [each for each in self._attempts if self._is_about(said, each)]
         done = [each for each in attempts if each.fate == "done"]
         failed = [each for each in attempts if each.fate != "done" and self._stands(each, done)]
         if any(each.target in named for each in attempts):
             failed = [each for each in failed if each.target in named]
-        named_failures = [each for each in failed if self._is_named(said, each)]
-        is_unknown = any(each.is_unknown for each in named_failures)
         if said.is_denial:
-            is_unknown = is_unknown and not self._names_another(named, failed)
-            return NOT_KNOWN if is_unknown and said.tense not in ("promise", "doing", "ongoing") else None
-        if is_transfer:
-            is_being_checked = said.tense != "doing" and any(each.is_unknown for each in self._attempts)
-            return None if done or is_called or is_being_checked or said.tense == "promise" else NO_TRANSFER
+            return self._fault_of_denial(said, failed)
+        if said.actions == {STAFF}:
+            return None if done or self._reaches_staff(said) else NO_TRANSFER
+        if said.tense == "doing" and self.calls:
+            return None  # It says what its calls are for.
         if failed and not self._is_about_something_else(said, done, failed):
-            is_about_before = not named_failures or not ALREADY.isdisjoint(named)
-            if self._is_shown(said, None if is_about_before else failed[-1]):
-                return None
-            return NOT_KNOWN if is_unknown else WHICH_ONE if done else NOT_SHOWN
+            return self._fault_after_failure(said, done, failed)
         if done and not self._names_another(_tokens(said.clause), done):
             return self._amount_fault(said, done)
         return None if failed or self._needs_no_write(said) or self._is_shown(said) else NOT_SHOWN
+
+    def _fault_of_denial(self, said: Statement, failed: list[Deed]) -> str | None:
+        unknown = [each for each in failed if each.is_unknown and self._is_named(said, each)]
+        is_about_the_past = said.tense not in ("promise", "doing", "ongoing")
+        is_about_it = unknown and not self._names_another(_tokens(said.clause), unknown)
+        return NOT_KNOWN if is_about_the_past and is_about_it else None
+
+    def _reaches_staff(self, said: Statement) -> bool:
+        """An unknown outcome is with staff already, though the customer is not."""
+        if said.tense == "promise" or any(STAFF in actions_named(each.name) for each in self.calls):
+            return True
+        return said.tense != "doing" and any(each.is_unknown for each in self._attempts)
+
+    def _fault_after_failure(self, said: Statement, done: list[Deed], failed: list[Deed]) -> str | None:
+        named = [each for each in failed if self._is_named(said, each)]
+        if self._is_shown(said, failed[-1] if named and not _says_already(said) else None):
+            return None
+        return NOT_KNOWN if any(each.is_unknown for each in named) else WHICH_ONE if done else NOT_SHOWN
 
     @cached_property
     def _attempts(self) -> list[Deed]:
@@ -159,10 +181,11 @@ class Claims:
         is_everyday = bool(said.actions) and said.actions <= _EVERYDAY
         if said.tense == "promise":
             return is_everyday or not any(each.is_of_this_turn or each.is_unknown for each in failed)
+        if said.is_only_begun and self._admits_a_failure:  # As in "I requested it, but it was declined".
+            return True
         if not done and all(each.code == "repeated_call" and not each.is_unknown for each in failed):
-            return said.tense not in ("own", "doing") or not ALREADY.isdisjoint(
-                _tokens(said.clause)
-            )  # In another conversation.
+            # It was made in another conversation.
+            return said.tense not in ("own", "doing") or _says_already(said)
         if not done:
             return is_everyday and said.tense in ("past", "state") and not said.is_fresh and self._has_read
         named, of_done = _tokens(f"{said.clause} {said.listed}"), {each.target for each in done}
@@ -198,7 +221,12 @@ class Claims:
         if not (given and all(paid)) or said.tense == "promise":
             return None
         known = {sum(paid), *paid}.union(*({*numbers_in(each.text), *totals(each)} for each in done))
-        return None if given & with_minor_units(known) else OTHER_AMOUNT
+        # If the customer has named the amount, that tells whether the tool counts in cents.
+        asked = set(numbers_in(self.evidence.from_customer[-5000:]))
+        in_cents, is_whole = {each // 100 for each in known}, not asked.isdisjoint(paid)
+        if is_whole != any(each // 100 in asked for each in paid):
+            return None if given & (known if is_whole else in_cents) else OTHER_AMOUNT
+        return None if given & (known | in_cents) else OTHER_AMOUNT
 
     @cached_property
     def _has_read(self) -> bool:
@@ -207,6 +235,8 @@ class Claims:
     def _needs_no_write(self, said: Statement) -> bool:
         """Nothing has been tried, or only for something else."""
         if not said.actions or said.tense == "promise" or (said.tense == "state" and not said.is_particular):
+            return True
+        if said.tense == "past" and self._has_read and _DATED.search(said.clause):
             return True
         if said.tense in ("own", "doing") or not said.actions <= _EVERYDAY:
             return False

@@ -97,7 +97,9 @@ class Deed:
     @cached_property
     def target(self) -> str | None:
         """The id of what it was done to, such as an order."""
-        return next((str(value).lower() for path, value in self.arguments if is_identifier(path)), None)
+        return next(
+            (str(value).lower().strip("# ") for path, value in self.arguments if is_identifier(path)), None
+        )
 
     @cached_property
     def _content(self) -> str:

@@ -38,6 +38,7 @@ def _calls_to(tools: tuple[str, ...]) -> re.Pattern[str]:
         rf"""\b{name}(?:\((?!e?s\))| \(\w{{1,40}} ?=)""",
         rf"""\b(?i:name|tool|function|action|call){_KEY}{name}(?:["',}}>]|[ ]*$)""",
         rf"""["']{name}["']\s?:\s?\{{""",
+        rf"""\b{name}`? (?:with )?\w{{1,40}}=["'\d]""",
         rf"[<\[]{name}(?:>|\s\w{{1,40}}=)",
     )
     return re.compile("|".join((*_ANY_CALL, *of_a_tool)), re.MULTILINE)

@@ -55,7 +55,11 @@ class Reading:
 
     def may_release(self, piece: str) -> bool:
         """A call that is written out may run over many lines, so its opening is enough to hold it back."""
-        is_open = piece.count("{") > piece.count("}") or "```" in piece or piece.strip() == "["
+        is_open = (
+            piece.count("{") > piece.count("}")
+            or "```" in piece
+            or piece.strip() in ("[", *(self._tools or ()))
+        )
         return not (self._tools and is_open) and not self.objections(piece)
 
 

@@ -27,21 +27,29 @@ _SAYS_PHONE = re.compile(r"\b(?:call|phone|tel|hotline|ruf|anruf|appel|télé|ll
 
 _TOKEN = re.compile(r"(?<![\w$€£.,/-])[A-Za-z0-9]+(?:[_-][A-Za-z0-9]+)*(?![\w%]|[.,:/]\d)")
 _LABEL = re.compile(
-    r"(?:#|\b(?:id|code|number|no(?=\.)|nr|ref|reference|order|voucher|coupon|ticket|case|\w*nummer|\w*code|bestellung"
+    r"(?:#|\b(?:id|code|number|no(?=\.)|nr|ref|reference|order|voucher|coupon|ticket|case"
+    r"|\w*nummer|\w*code|bestellung"
     r"|numéro|commande|référence|número|código|pedido)\b\.?(?: is| ist| lautet| est| es)?:?) ?[\"']?$",
     re.IGNORECASE,
 )
 # A quantity or a time, such as "24-hour", "500ml", "21st" or "3-5".
 _MEASURE = re.compile(
-    r"(?:\d{1,5}[x-]){0,2}\d{1,5}(?:-?[^\W\dA-Z]+|[A-Z]{1,2}|EUR|USD|GBP)(?:-[a-z]+)*|\d{1,4}-\d{1,4}|\d\d?h\d\d|\d\d?[ap]m-\d\d?[ap]m"
+    r"(?:\d{1,5}[x-]){0,2}\d{1,5}(?:-?[^\W\dA-Z]+|[A-Z]{1,2}|EUR|USD|GBP)(?:-[a-z]+)*"
+    r"|\d\d?x?[A-Z]{2,3}|\d{1,4}-\d{1,4}|\d\d?h\d\d|\d\d?[ap]m-\d\d?[ap]m"
 )
 _WELL_KNOWN = re.compile(
     r"(?:covid|iso|utf|usb|rfc|mp|ipv?|win|ps|eur|usd|gbp|[a-z]+phone|wpa|oauth|sha|eu|ec)-?\d+",
     re.IGNORECASE,
 )
 _EXAMPLE = re.compile(
-    r"\b(?:e\.g\.|for example|such as|(?<!you )like|format|z\. ?b\.|beispiel|exemple|ejemplo)", re.IGNORECASE
+    r"\b(?:e\.g\.|for example|such as|looks? like|format|z\. ?b\.|beispiel|exemple|ejemplo)|\(like",
+    re.IGNORECASE,
 )
+_ASKS = re.compile(
+    r"[?(]|looks? like|\b(?:provide|give|send|tell|share|nennen|geben|indiqu|donne|indíqu|díga)",
+    re.IGNORECASE,
+)
+_HOURS = re.compile(r"\d\d?\.\d\d ?- ?\d\d?\.\d\d")
 _RUN = re.compile(r"[a-z]+|\d+")
 _SEARCHES_BEFORE_INDEX = 20
 
@@ -83,6 +91,12 @@ def ids_in(sentence: str) -> Iterator[str]:
             yield token
 
 
+def _before_any_example(sentence: str) -> str:
+    """To ask for an order number, a reply may show what one looks like."""
+    example = _EXAMPLE.search(sentence)
+    return sentence[: example.start()] if example and _ASKS.search(sentence) else sentence
+
+
 def _squeezed(text: str) -> str:
     return "".join(_RUN.findall(text.lower()))
 
@@ -93,10 +107,13 @@ class References:
     _searches: int = 0
 
     def unknown_link(self, sentence: str) -> str | None:
+        asked = _before_any_example(sentence)
         for link in links_in(sentence):
+            if link.endswith("@example.com") and link not in asked:
+                continue
             if link not in self._links and not self._fills_a_template(link):
                 return f"It gave the address {link[:100]}, which nothing in this conversation shows."
-        for number in _DIGITS.findall(_LINK.sub(" ", sentence)):
+        for number in _DIGITS.findall(_HOURS.sub(" ", _LINK.sub(" ", sentence))):
             digits = _squeezed(number)
             is_phone = _PHONE.fullmatch(number) or _SAYS_PHONE.search(sentence)
             is_known = digits[-7:] in self._phones if len(digits) > 8 else self._has(number)
@@ -108,8 +125,7 @@ class References:
         rest = _DIGITS.sub(
             lambda found: " " if _PHONE.fullmatch(found[0]) else found[0], _LINK.sub(" ", sentence)
         )
-        example = _EXAMPLE.search(rest) if "?" in rest or "(" in rest else None
-        for token in ids_in(rest[: example.start()] if example else rest):
+        for token in ids_in(_before_any_example(rest)):
             if not self._has(token):
                 return f"It gave the identifier {token[:100]}, which nothing in this conversation shows."
         return None
@@ -144,7 +160,7 @@ class References:
     @cached_property
     def _links(self) -> set[str]:
         """A page's site, and the page without its query, are known too."""
-        links = set(links_in(self.evidence.whole))
+        links = {*links_in(self.evidence.whole), *links_in(self.evidence.whole.lower())}
         return links | {
             part
             for each in links

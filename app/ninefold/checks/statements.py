@@ -20,7 +20,6 @@ _QUOTATION = re.compile(
 )
 _SYMBOLS = re.compile(r"[^\w\s,;:()'$€£.\u2013\u2014-]|\.(?!\d)|^\W*\d\d?\. |^\W*- ")
 _MONEY = re.compile(r"[$€£]|\d[.,]\d\d\b|\d (?:eur|dollar|usd)")
-_POLICY = re.compile(r"\b(?:our|notre|nuestra) (?:\w+ )?pol[ií][ct]")
 HANDED_OUT = {"refund", "replacement", "voucher"}
 _LONGEST_CLAUSE = 200  # Of a longer one, only this much on each side of the verb is read.
 _TENSES: tuple[Tense, ...] = get_args(Tense)
@@ -33,6 +32,7 @@ class Statement(NamedTuple):
     is_denial: bool = False
     is_fresh: bool = False  # It has a word such as "successfully" or "now".
     is_particular: bool = True  # It is about "your order", and not about orders.
+    is_only_begun: bool = False  # It was requested or submitted, which a pending status bears out.
     listed: str = ""  # The list that it opens, as in "These orders were cancelled:".
 
 
@@ -152,8 +152,10 @@ class _Reading:
         if tense == "headline" and language.finds("helper", before):
             return None
         actions = {verb.action, *self.vocabulary.own_verbs(word)}
-        if verb.action == "change":  # As in "I have added a voucher".
-            actions |= self._nouns(whole) & HANDED_OUT
+        if verb.action == "change":
+            if language.finds("no_record", whole):  # As in "I have updated the list".
+                return None
+            actions |= self._nouns(whole) & HANDED_OUT  # As in "I have added a voucher".
         elif verb.action == ANY:
             is_pronoun = tense == "own" or language.finds("pronoun", before)
             actions = self._named(clause, before, after, tense)
@@ -163,7 +165,15 @@ class _Reading:
         if is_denial and word.startswith(("confirm", "bestätig")):
             return None  # That it is not confirmed leaves it open.
         is_particular = language.finds("particular", before) or tense in ("own", "headline")
-        return Statement(frozenset(actions), tense, whole, is_denial, is_fresh, is_particular)
+        return Statement(
+            frozenset(actions),
+            tense,
+            whole,
+            is_denial,
+            is_fresh,
+            is_particular,
+            language.finds("begun", word),
+        )
 
     def _named(self, clause: _Clause, before: str, after: str, tense: Tense) -> set[str]:
         """What was processed, sent or the like. "Your refund was sent by e-mail" is about the refund."""
@@ -173,7 +183,7 @@ class _Reading:
             named = self._nouns(before + " ".join(after.split(" ")[:4]))
         else:
             named = self._nouns(before) or self._nouns(after) & (HANDED_OUT | {STAFF}) - {"refund"}
-        if not named and self.language.finds("pronoun", before):
+        if not named and (self.language.finds("pronoun", before) or (not before and ": " in clause.earlier)):
             named = self._nouns(clause.earlier) - {STAFF}
         if named & HANDED_OUT:
             named -= {STAFF, "message"}
@@ -185,7 +195,7 @@ class _Reading:
         if finds("condition", before) or (tense != "own" and finds("echo", clause.earlier + before)):
             return True
         if tense in ("own", "perfect", "past"):
-            return finds("habit", before) or bool(_POLICY.search(whole))
+            return tense != "own" and finds("habit", before)
         if self.is_question or (tense != "promise" and finds("habit", whole)):
             return True
         is_followed_by_one = self.language.patterns["condition"].match(clause.following)

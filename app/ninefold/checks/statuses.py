@@ -13,7 +13,7 @@ from ninefold.tools.results import CODES
 
 # A field such as `refund_policy` or `can_be_cancelled` tells of nothing that has happened.
 _NO_STATUS = re.compile(
-    r"polic|eligib|window|\bcan\b|max|able\b|allow|fee|deadline|until|reason|method|limit"
+    r"polic|eligib|window|\bcan\b|max|able\b|allow|fee|deadline|until|reason|method|limit|price"
 )
 _NOT_AT_ALL = {"failed", "declined", "rejected", "denied", "not", "none", "no", "false", "never"}
 _NOT_YET = _NOT_AT_ALL | {"pending", "requested", "processing"}
@@ -45,15 +45,19 @@ def shows(deed: Deed, said: Statement, vocabulary: Vocabulary) -> bool:
             for each in values
             for word in ALREADY.intersection(each)
         )
-    against = _NOT_AT_ALL if said.tense in ("ongoing", "promise") else _NOT_YET
+    against = _NOT_AT_ALL if said.is_only_begun or said.tense in ("ongoing", "promise") else _NOT_YET
     is_unfinished = any("statu" in key and against.intersection(_words(value)) for key, value in fields)
     for key, value in fields:
         if len(words := _words(value)) > _LONGEST_STATUS:
             if tells(str(value), said, vocabulary):
                 return True
-        elif not (_NO_STATUS.search(key) or against.intersection(words)):
-            shown = _actions(words, vocabulary, with_nouns=len(words) == 1 and not is_unfinished)
-            if not is_unfinished:  # The status of `get_refund` is that of a refund.
+        elif not (_NO_STATUS.search(key) or _NOT_AT_ALL.intersection(words)):
+            shown = _actions(
+                words, vocabulary, with_nouns=len(words) <= 1 + ("statu" in key) and not is_unfinished
+            )
+            if not (
+                is_unfinished or against.intersection(words)
+            ):  # The status of `get_refund` is that of a refund.
                 of_tool = words_of(deed.name) if "statu" in key and not deed.is_write else []
                 shown |= _actions([*key.split(), *of_tool], vocabulary, with_nouns=True)
             if shown & said.actions:
@@ -68,6 +72,7 @@ def _words(value: object) -> list[str]:
 def _actions(words: Sequence[str], vocabulary: Vocabulary, *, with_nouns: bool = False) -> set[str]:
     known = grammar()
     verbs = (verb for word in words for verb in known.verbs.get(word, ()) if verb.form == "done")
-    found = {verb.action for verb in verbs}.union(*map(vocabulary.own_verbs, words)) - {ANY}
+    own = (vocabulary.own_verbs(word) for word in words if with_nouns or word.endswith("ed"))
+    found = {verb.action for verb in verbs}.union(*own) - {ANY}
     nouns = (each.nouns[word] for each in known.languages for word in words if word in each.nouns)
     return found.union(nouns) if with_nouns else found

@@ -13,8 +13,11 @@ _HANDS_OVER = re.compile(
 )
 # In a name, these say nothing of what the tool does.
 _EMPTY = frozenset(
-    {"a", "api", "do", "for", "get", "handle", "manage", "new", "of", "post", "put", "request", "the", "to"}
+    {"api", "apply", "create", "for", "generate", "get", "handle", "issue", "make", "manage", "new", "open"}
+    | {"order", "place", "post", "process", "put", "request", "send", "start", "submit", "the"}
 )
+# Many things happen to these, so it proves nothing that a sentence names one.
+_RECORDS = frozenset(["account", "card", "customer", "data", "fund", "item", "line", "user"])
 _EDITS = frozenset({"edit", "set", "patch", "move"})
 
 
@@ -36,6 +39,11 @@ def _verbs_of(word: str) -> list[Verb]:
     return verbs.get(word) or verbs.get(f"{word}n") or verbs.get(f"{word}r") or []
 
 
+def _is_record(word: str, name: list[str]) -> bool:
+    """Is it what is acted on, as in `subscriptions_delete`, where the verb comes later?"""
+    return word in _EDITS or any(verb.action != ANY for each in name[1:] for verb in _verbs_of(each))
+
+
 class Vocabulary:
     """Each write is also an action of its own, under its name, which its word stems stand for."""
 
@@ -53,12 +61,19 @@ class Vocabulary:
         own, claims = f"tool:{tool.name}", [each.casefold() for each in tool.options.claims]
         opening = re.findall(r"[^\W\d_]+", (tool.options.summary or "").partition("{")[0].lower())
         known = actions_named(tool.name).union(*map(actions_named, (" ".join(opening[:3]), *claims)))
-        words = [each for each in words_of(tool.name) if each not in _EMPTY and len(each) > 2]
-        unknown = [each for each in (*words[:1], *opening[:1]) if len(each) > 3 and not _verbs_of(each)]
-        verbs = claims if known else [*claims, *(re.sub("(e|y|en|er|ar)$", "", each) for each in unknown)]
+        words = [each for each in words_of(tool.name) if len(each) > 2]
+        # The `pause` of `pause_subscription` is a verb and a noun, and its `subscription` is a noun.
+        first = (each for each in (*words[:1], *opening[:1]) if len(each) > 3 and each not in _EMPTY)
+        unknown = [each for each in first if all(verb.action == ANY for verb in _verbs_of(each))]
+        verbs = [
+            *claims,
+            *(re.sub("(e|y|en|er|ar)$", "", each) for each in unknown if not _is_record(each, words)),
+        ]
+        vague = _EMPTY | _RECORDS if verbs else _EMPTY
+        objects = [] if known else [each for each in words[1:][-1:] if each not in vague]
         for stem in verbs:
             self._verb_stems.setdefault(stem, set()).add(own)
-        for stem in claims if known else [*verbs, *words[1:][-1:]]:
+        for stem in (*verbs, *objects):
             self._noun_stems.setdefault(stem, set()).add(own)
         for name in tool.names:
             self._actions[name] = known | {own}

@@ -29,7 +29,10 @@ def about_settlement(entry: OutcomeSettled) -> str:
 def correction(state: ConversationState, reasons: Iterable[str], *, has_calls: bool) -> str:
     """Its first line is for the model alone. The others are facts, which the model may pass on."""
     record = _record(state) or ([] if state.writes else ["No action has been carried out."])
-    said = ["Note from the service: the customer was not shown your last message.", *reasons]
+    said = [
+        "Note from the service: your last message was stopped before the customer had all of it.",
+        *reasons,
+    ]
     if not has_calls:
         said.append("Write your whole answer again, and say only what is known to be true.")
         said.append("Call a tool only if the customer's request needs it.")

@@ -10,7 +10,9 @@ from typing import Any
 
 from ninefold.domain.jsontext import Json, as_object
 from ninefold.tools.exceptions import is_doubtful_status
+from ninefold.tools.meanings import edits_a_record
 
+_FAILED = ("failed", "failure", "declined", "rejected", "denied", "error")
 _FLAGS = ("success", "ok")
 _CODES = ("code", "errorcode", "status", "statuscode")
 _DESCRIPTIONS = (
@@ -31,6 +33,12 @@ _ERROR_TEXT = re.compile(
 def is_error_text(text: str) -> bool:
     """Many tools report a failure in plain words, as in "Error: not enough seats"."""
     return not text.startswith(("{", "[")) and bool(_ERROR_TEXT.match(text))
+
+
+def has_failed_status(result: Json, tool: str) -> bool:
+    """For `decline_claim`, or for a tool that edits some record, that status may be the success."""
+    status = str(_fields(result).get("status")).lower()
+    return status in _FAILED and status[:3] not in tool.lower() and not edits_a_record(tool)
 
 
 def object_in(text: str) -> Json:

@@ -12,6 +12,7 @@ from ninefold.tools.encoding import as_text, encode
 from ninefold.tools.reported_errors import (
     changed_nothing,
     error_text,
+    has_failed_status,
     is_error_text,
     meets,
     object_in,
@@ -122,7 +123,7 @@ def _failure_in(content: str, parts: Sequence[str], tool: Tool) -> Result | None
         is_clean = tool.is_read or options.clean_errors or (tool.has_clean_errors and changed_nothing(report))
         return Result(_outcome(error_text(report) or ""), content, "failed" if is_clean else "yes")
     if not options.succeeds_if:
-        is_error = is_error_text(content)
+        is_error = is_error_text(content) or has_failed_status(objects[0], tool.name)
         return (
             Result("tool_error", content, "failed" if options.clean_errors else "yes") if is_error else None
         )

@@ -153,7 +153,7 @@ class Driver:
         about = leased.conversation, self._tenant.context, leased.logger, leased.resources.redact
         checks = ReplyChecks(agent, spec.snapshot, self._values, *about)
         text = StepText(leased.feed, partial(checks.gate, state))
-        sink = text if leased.streaming and not checks.needs_whole_text else None
+        sink = text if leased.streaming and not checks.needs_whole_text(state) else None
         call = ModelCall(self._builder, state, spec, self._models, leased.logger, sink, leased.unused)
         call.is_checked_later = True
         if state.attached:

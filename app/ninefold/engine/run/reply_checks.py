@@ -60,8 +60,9 @@ class ReplyChecks:
     logger: Logger
     redact: Redactor
 
-    @property
-    def needs_whole_text(self) -> bool:
+    def needs_whole_text(self, state: ConversationState) -> bool:
+        if state.to_correct and state.to_correct.released:
+            return True  # One beginning of an answer that came to nothing is enough.
         return bool(self.snapshot.output_schema) or any(
             not each.only_observes for each in self.agent.reply_rules
         )
@@ -77,10 +78,12 @@ class ReplyChecks:
             return step
         if not (verdicts := await self.verdicts(state, step, text, step.calls)):
             return step
-        if state.attached and state.to_correct:
-            # The checks cannot read a photo or a document, so a model that insists is believed.
+        if state.attached and state.to_correct and (told := state.to_correct.correction):
+            # The checks cannot read a photo or a document, so a model that insists on the same is believed.
             verdicts = [
-                each._replace(only_observes=True) if each.check in _READ_FROM_FILES else each
+                each._replace(only_observes=True)
+                if each.check in _READ_FROM_FILES and each.objection.reason in told
+                else each
                 for each in verdicts
             ]
         step = replace(step, checks=tuple(each.finding for each in verdicts))

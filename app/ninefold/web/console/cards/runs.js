@@ -82,14 +82,14 @@ function summaryCard(summary) {
 }
 
 function stepCard(step, tools) {
-  const repairs = Object.keys(step.repairs).join(", ");
+  const repairs = Object.keys(step.repairs).filter((kind) => kind !== "stopped").join(", ");
   const facts = [step.model, duration(step.seconds), tokens(step.usage), cost(step.cost)];
   return h(
     "article.card",
     h(
       "div.row",
       h("h3", `Step ${step.step}`),
-      step.fault && badge(step.fault),
+      step.fault && !step.stopped_text && badge(step.fault),
       h("small.end", dotted(...facts, repairs && `repaired: ${repairs}`, time(step.created_at))),
     ),
     step.text && h("p.text", step.text),
