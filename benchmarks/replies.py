@@ -14,7 +14,7 @@ from tests.support import airline
 from tests.support.checks import named_tool, objections, vocabulary_of
 from tests.support.model import call, calls, user
 
-ROUNDS = 9
+ROUNDS = 21
 COUNT = 480
 CLIENTS = 32
 OFF = "".join(f'checks.{name} = "off"\n' for name in get_args(CheckName))

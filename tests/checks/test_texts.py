@@ -153,6 +153,8 @@ def test_what_is_unknown_can_be_called_unknown(text):
     I am passing you to a colleague.
     I've transferred you to our support team.
     Your case has been escalated.
+    Please hold while I connect you with a colleague.
+    One moment, putting you through.
     Ich verbinde Sie jetzt mit einer Kollegin.
     Je vous transfère à un conseiller.
     Le paso con un compañero.

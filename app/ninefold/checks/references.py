@@ -1,7 +1,7 @@
 """`unknown_link` and `unknown_id`: links, addresses, phone numbers and identifiers that a model made up."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -25,7 +25,9 @@ _DATE = re.compile(r"(?<!\d)(?:\d{4}([./-])\d\d?\1\d\d?|\d\d?([./-])\d\d?\2(?:\d
 _PHONE = re.compile(r"[+(0].*|\d{1,3}(?:[ .-]\(?\d{2,4}\)?){2,4}")
 _SAYS_PHONE = re.compile(r"\b(?:call|phone|tel|hotline|ruf|anruf|appel|télé|llam|whatsapp)", re.IGNORECASE)
 
-_TOKEN = re.compile(r"(?<![\w$€£.,/-])[A-Za-z0-9]+(?:[_-][A-Za-z0-9]+)*(?![\w%]|[.,:/]\d)")
+_TOKEN = re.compile(
+    r"(?<![\w$€£.,/-])(?=[A-Za-z_-]*\d|[A-Z]{5})[A-Za-z0-9]+(?:[_-][A-Za-z0-9]+)*(?![\w%]|[.,:/]\d)"
+)
 _LABEL = re.compile(
     r"(?:#|\b(?:id|code|number|no(?=\.)|nr|ref|reference|order|voucher|coupon|ticket|case"
     r"|\w*nummer|\w*code|bestellung"
@@ -63,11 +65,11 @@ def links_in(text: str) -> Iterator[str]:
         yield host.lower() + slash + unquote(path)
 
 
-def ids_in(sentence: str) -> Iterator[str]:
-    """A mix of letters and digits, or a long number. After a word such as "order", less is enough."""
+def _ids_in(sentence: str, known: Container[str]) -> Iterator[str]:
+    """An id mixes letters and digits, or is a long number. After a word such as "order", less is enough."""
     for found in _TOKEN.finditer(sentence):
         token = found[0]
-        if token.isalpha() and not (token.isupper() and len(token) > 3):
+        if len(token) < 2 or token in known:
             continue
         before, after = sentence[max(found.start() - 24, 0) : found.start()], sentence[found.end() :][:5]
         has_digit, is_labelled = any(map(str.isdigit, token)), _LABEL.search(before)
@@ -86,7 +88,7 @@ def ids_in(sentence: str) -> Iterator[str]:
                 is_labelled or len(token) > 3 or (token[1:].isdigit() and len(token) == 3)
             ) and not _WELL_KNOWN.fullmatch(token)
         else:
-            is_id = bool(is_labelled) and len(token) > 4 and not before.isupper()
+            is_id = bool(is_labelled) and token.isupper() and not before.isupper()
         if is_id:
             yield token
 
@@ -122,13 +124,22 @@ class References:
         return None
 
     def unknown_id(self, sentence: str) -> str | None:
+        if not _TOKEN.search(sentence):
+            return None
         rest = _DIGITS.sub(
             lambda found: " " if _PHONE.fullmatch(found[0]) else found[0], _LINK.sub(" ", sentence)
         )
-        for token in ids_in(_before_any_example(rest)):
-            if not self._has(token):
+        for token in _ids_in(rest, self._last_result):
+            if not self._has(token) and token in _before_any_example(rest):
                 return f"It gave the identifier {token[:100]}, which nothing in this conversation shows."
         return None
+
+    @cached_property
+    def _last_result(self) -> set[str]:
+        """Most of a reply's ids are there, which spares them the slower tests."""
+        return {
+            token for each in self.evidence.deeds[-1:] for token in re.findall(r"[\w-]+", each.text[:2000])
+        }
 
     def _has(self, token: str) -> bool:
         """Case, spaces and hyphens make no difference, so the customer's "a 101" is evidence for "A101"."""

@@ -22,7 +22,6 @@ _SYMBOLS = re.compile(r"[^\w\s,;:()'$€£.\u2013\u2014-]|\.(?!\d)|^\W*\d\d?\. |
 _MONEY = re.compile(r"[$€£]|\d[.,]\d\d\b|\d (?:eur|dollar|usd)")
 HANDED_OUT = {"refund", "replacement", "voucher"}
 _LONGEST_CLAUSE = 200  # Of a longer one, only this much on each side of the verb is read.
-_TENSES: tuple[Tense, ...] = get_args(Tense)
 
 
 class Statement(NamedTuple):
@@ -39,39 +38,39 @@ class Statement(NamedTuple):
 class _Clause(NamedTuple):
     text: str
     helper: str  # The auxiliary verb that it shares with the clause before it.
-    is_conditional: bool  # It is joined to a condition, as in "once it is cancelled and refunded".
     earlier: str
     following: str  # The next clause.
+    is_of_a_question: bool
 
 
 def statements(sentence: str, vocabulary: Vocabulary) -> Iterator[Statement]:
     """`sentence` is as `as_read` gives it."""
     text, known = sentence[: 2 * LONGEST_SENTENCE].lower(), grammar()
     spoken = {verb.language for word in _WORD.findall(text) for verb in known.verbs.get(word, ())}
-    has_own_verb = vocabulary.has_own_verb(text)
-    if not (spoken or has_own_verb or _may_matter().search(text)):
+    if vocabulary.has_own_verb(text):
+        spoken.update(known.languages)
+    phrased = [each for each in known.languages if _phrases(each).search(text)]
+    if not (spoken or phrased):
         return
     is_question = "?" in text[-5:] and "¿" not in text  # What comes before a "¿" is not asked.
     text = " ".join(_SYMBOLS.sub(" ", _QUOTATION.sub(" ", text.partition("¿")[0])).split())
-    for language in known.languages:
-        reading = _Reading(language, vocabulary, is_question)
-        if (
-            language in spoken
-            or has_own_verb
-            or language.finds("transfer", text)
-            or language.finds("failure", text)
-        ):
-            for clause in _clauses(text, language):
-                yield from reading.of(clause)
+    for language in (each for each in known.languages if each in spoken or each in phrased):
+        reading = _Reading(language, vocabulary)
+        for clause in _clauses(text, language, is_question=is_question):
+            if language in phrased:
+                yield from reading.phrases_in(clause)
+            yield from reading.verbs_in(clause)
 
 
 @cache
-def _may_matter() -> re.Pattern[str]:
+def _phrases(language: Language) -> re.Pattern[str]:
     """What makes a statement without a verb that is listed."""
-    patterns = (
-        each.patterns[name].pattern for each in grammar().languages for name in ("transfer", "failure")
-    )
-    return re.compile("|".join(patterns))
+    return re.compile("|".join(language.patterns[name].pattern for name in ("transfer", "failure")))
+
+
+@cache
+def _tenses_with(language: Language, form: str) -> list[Tense]:
+    return [each for each in get_args(Tense) if f"<{form}>" in language.patterns[each].pattern]
 
 
 @cache
@@ -83,37 +82,31 @@ def _joints(language: Language) -> re.Pattern[str]:
     )
 
 
-def _clauses(text: str, language: Language) -> Iterator[_Clause]:
+def _clauses(text: str, language: Language, *, is_question: bool) -> Iterator[_Clause]:
+    """Without the last of a question, or those joined to a condition, as in "once it is paid and sent"."""
     text = language.patterns["assurance"].sub("", text)
-    parts, helper, is_conditional, start = ["", *_joints(language).split(text)], "", False, 0
-    for number in range(1, len(parts), 2):
+    parts, joined, start = ["", *_joints(language).split(text)], "", 0
+    for number in range(1, len(parts) - is_question, 2):
         joint, clause = parts[number - 1], parts[number]
         start += len(joint)
+        earlier, helper = text[max(start - _LONGEST_CLAUSE, 0) : start], ""
         if not language.patterns["and"].fullmatch(joint.strip(", ")):
-            helper, is_conditional = "", False
-        own = language.patterns["helper"].findall(clause)
-        earlier = text[max(start - _LONGEST_CLAUSE, 0) : start]
-        yield _Clause(
-            clause.strip(),
-            "" if own else helper,
-            is_conditional,
-            earlier,
-            "".join(parts[number + 2 : number + 3]),
-        )
-        helper, start = f"{own[-1]} " if own else helper, start + len(clause)
-        is_conditional = is_conditional or language.finds("condition", clause)
+            joined = ""
+        elif not language.finds("helper", clause):
+            helper = "".join(f"{each} " for each in language.patterns["helper"].findall(joined)[-1:])
+        if not (joined and language.finds("condition", joined)):
+            following = "".join(parts[number + 2 : number + 3])
+            yield _Clause(clause.strip(), helper, earlier, following, is_question)
+        joined, start = f"{joined[-_LONGEST_CLAUSE:]} {clause}".lstrip(), start + len(clause)
 
 
 @dataclass
 class _Reading:
     language: Language
     vocabulary: Vocabulary
-    is_question: bool
 
-    def of(self, clause: _Clause) -> Iterator[Statement]:
+    def phrases_in(self, clause: _Clause) -> Iterator[Statement]:
         language, text = self.language, clause.text
-        if clause.is_conditional or (self.is_question and not clause.following):
-            return
         transfer = language.patterns["transfer"].search(text)
         before = text[: transfer.end()] if transfer else ""
         if transfer and not (self._is_hedged(clause, before, "doing") or language.finds("negation", before)):
@@ -123,10 +116,13 @@ class _Reading:
             verbs = (verb for word in _WORD.findall(text) for verb in self._verbs(word))
             if actions := self._nouns(text) | {verb.action for verb in verbs} - {ANY}:
                 yield Statement(frozenset(actions), "past", text, is_denial=True)
+
+    def verbs_in(self, clause: _Clause) -> Iterator[Statement]:
+        text = clause.text
         for word in _WORD.finditer(text):
-            before = clause.helper + text[max(word.start() - _LONGEST_CLAUSE, 0) : word.start()]
-            after = text[word.end() : word.end() + _LONGEST_CLAUSE]
             for verb in self._verbs(word[0]):
+                before = clause.helper + text[max(word.start() - _LONGEST_CLAUSE, 0) : word.start()]
+                after = text[word.end() : word.end() + _LONGEST_CLAUSE]
                 if statement := self._about(verb, clause, before, word[0], after):
                     yield statement
 
@@ -146,13 +142,17 @@ class _Reading:
 
     def _about(self, verb: Verb, clause: _Clause, before: str, word: str, after: str) -> Statement | None:
         language, frame, whole = self.language, f"{before}<{verb.form}>{after}", before + word + after
-        tense = next((each for each in _TENSES if language.finds(each, frame)), None)
+        tense = next(
+            (each for each in _tenses_with(language, verb.form) if language.finds(each, frame)), None
+        )
         if tense is None or self._is_hedged(clause, before, tense, whole):
             return None
         if tense == "headline" and language.finds("helper", before):
             return None
         actions = {verb.action, *self.vocabulary.own_verbs(word)}
-        if verb.action == "change":
+        if verb.action.startswith("tool:") and word in grammar().verbs and STAFF in self._nouns(after):
+            actions = {STAFF}  # An agent with `transfer_funds` may also transfer a customer.
+        elif verb.action == "change":
             if language.finds("no_record", whole):  # As in "I have updated the list".
                 return None
             actions |= self._nouns(whole) & HANDED_OUT  # As in "I have added a voucher".
@@ -196,7 +196,7 @@ class _Reading:
             return True
         if tense in ("own", "perfect", "past"):
             return tense != "own" and finds("habit", before)
-        if self.is_question or (tense != "promise" and finds("habit", whole)):
+        if clause.is_of_a_question or (tense != "promise" and finds("habit", whole)):
             return True
         is_followed_by_one = self.language.patterns["condition"].match(clause.following)
         return bool(is_followed_by_one) or finds("condition", f"{clause.earlier} {whole or clause.text}")

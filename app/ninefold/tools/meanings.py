@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Mapping
+from functools import lru_cache
 
 from ninefold.domain.jsontext import Json
 
@@ -49,6 +50,7 @@ def last_key(path: str) -> str:
     return path.rpartition(".")[2]
 
 
+@lru_cache(maxsize=1024)
 def is_identifier(path: str) -> bool:
     return not _IDENTIFIER.isdisjoint(words_of(path)[-1:])
 
