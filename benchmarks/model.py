@@ -76,13 +76,13 @@ async def take_step(messages: list[dict]) -> dict:
 
 
 async def stream_the_time(request: web.Request) -> web.StreamResponse:
-    """A hundred tokens, fifty a second, each of which is the moment when it was sent."""
+    """A hundred lines, fifty a second, each of which is the moment when it was sent."""
     response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
     await response.prepare(request)
     for left in reversed(range(100)):
         await asyncio.sleep(0.02)
         choice = {
-            "delta": {"content": f"@{time.monotonic():.6f} "},
+            "delta": {"content": f"@{time.monotonic():.6f}\n"},
             "finish_reason": None if left else "stop",
         }
         await response.write(f"data: {json.dumps({'choices': [choice]})}\n\n".encode())

@@ -1,4 +1,4 @@
-"""The delay that the service adds to each token of a streamed answer."""
+"""The delay that the service adds to each sentence of a streamed answer, checks included."""
 
 import re
 import time
@@ -18,11 +18,11 @@ def streaming(stage: Stage, report: Report) -> None:
     added = [
         _delay(server, "/conversations") - _delay(stage.model, "/v1/chat/completions") for _ in range(ROUNDS)
     ]
-    report.target("other", f"Median delay added to a token, ms, with {STREAMS} streams", added, 5)
+    report.target("other", f"Median delay added to a sentence, ms, with {STREAMS} streams", added, 5)
 
 
 def _delay(source: Server, path: str) -> float:
-    """The median milliseconds from the model's sending a token to its arrival."""
+    """The median milliseconds from the model's sending a sentence to its arrival."""
 
     async def follow(session, _) -> list[float]:
         body, delays = {"messages": [{"role": "user", "content": "Talk"}]}, []

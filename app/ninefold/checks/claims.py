@@ -212,7 +212,7 @@ class Claims:
         ids = {
             each for each in named if len(each) in lengths and re.search(r"\d", each) and not each.isdigit()
         }
-        return bool(ids) and not ids <= _tokens(" ".join(each.text for each in done))
+        return not all(any(each in _tokens(deed.text) for deed in reversed(done)) for each in ids)
 
     def _amount_fault(self, said: Statement, done: list[Deed]) -> str | None:
         """The customer's own figure is in the evidence, and yet it may not be the one that was paid."""

@@ -25,6 +25,7 @@ from ninefold.tools.results import REPEAT_IN_DOUBT, error_code, imported_failed
 
 Leaf = tuple[str, Any]  # A value in some JSON, after its path.
 
+_RECENT_CALLS = 100  # So that a claim costs no more in a long conversation than in a short one.
 _NAMES_A_READ = re.compile(
     r"get|list|search|find|look|read|retrieve|fetch|check|calculat|think", re.IGNORECASE
 )
@@ -130,7 +131,12 @@ class Evidence:
 
     @cached_property
     def writes(self) -> list[Deed]:
-        return [each for each in self.deeds if each.is_write]
+        """Those of this turn, those among the last calls, and any that was cut off."""
+        older, turn = self.deeds[:-_RECENT_CALLS], self.state.turn_start
+        kept = [
+            each for each in older if each.finished.result.ran == "unknown" or each.finished.result.seq > turn
+        ]
+        return [each for each in (*kept, *self.deeds[-_RECENT_CALLS:]) if each.is_write]
 
     @cached_property
     def instructions(self) -> str:
