@@ -105,7 +105,7 @@ def replay(
         raise SetupError("Give --instructions or --instructions-file, not both.")
     if mode != "rerun" and (instructions_file or judge or judge_model or ignore_argument):
         options = "--instructions-file, --judge, --judge-model and --ignore-argument"
-        raise SetupError(f"--{mode} asks no model, and goes with none of {options}.")
+        raise SetupError(f"--verify, --rules and --checks ask no model, and go with none of {options}.")
     newer = {
         "tenant_instructions": tenant_instructions,
         "instructions_template": instructions_file and _template(instructions_file),
