@@ -132,7 +132,7 @@ def test_checks_are_tried_on_stored_text_without_a_model(serve, model, tmp_path)
     for argument, said in [
         (silent, "No stored reply has text"),
         ("--verify", "--checks asks no model"),
-        ("--judge", "--checks asks no model"),
+        ("--judge", "--checks ask no model"),
         ("--rules", "not both"),
     ]:
         refused = replay(argument)
