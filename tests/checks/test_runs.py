@@ -9,6 +9,7 @@ from ninefold.errors import SetupError
 from tests.support import agui
 from tests.support.client import STREAM, at, events_of, outcomes, problem, read_events
 from tests.support.configs import ruled
+from tests.support.databases import sql
 from tests.support.files import image
 from tests.support.marks import on_one_database
 from tests.support.model import Hold, call, calls, chunk, finishing, says, stream, user
@@ -199,6 +200,20 @@ def test_with_a_photo_a_model_is_believed_only_if_it_repeats_the_very_same_id(se
     assert api.post("/conversations", json=body).json()["reply"] == "Yes, it shows order B7001."
     model.will(says("It shows order B7001."), says("Pay at https://evil.example/pay."))
     problem(api.post("/conversations", json=body), 502, "reply_withheld")
+
+
+@on_one_database
+def test_a_text_whose_fault_this_release_does_not_know_is_hidden(api, model, database):
+    model.will(says("A refund takes five days."))
+    run = api.ask(user="alice")
+    facts = """'{"fault":"from_a_newer_release",' || substr(facts, 2)"""
+    sql(database, f"UPDATE entries SET facts = {facts} WHERE kind = 'assistant'")
+
+    alice = api.as_user("alice")
+    assert [each["content"] for each in alice.read(at(run))["messages"]] == ["Hello"]
+    for answer in (alice.get(at(run)), alice.get(at(run, "/events"))):
+        assert answer.status_code == 200 and "completed" in answer.text and "refund" not in answer.text
+    assert api.detail(run)["step_details"][0]["message"]["content"] == "A refund takes five days."
 
 
 @reply_rule
