@@ -140,8 +140,10 @@ class Claims:
 
     def _is_about(self, said: Statement, write: Deed) -> bool:
         """Is it that write, or something which that write may do as well?"""
-        if self._is_named(said, write) or not said.actions:
-            return self._is_named(said, write)
+        if self._is_named(said, write):
+            return True
+        if not said.actions:
+            return False
         vocabulary = self.evidence.vocabulary
         its_actions = vocabulary.actions_of(write.name)
         if STAFF in its_actions:

@@ -20,7 +20,7 @@ from ninefold.domain.receipts import settled_fate
 from ninefold.domain.runs import FinishedCall
 from ninefold.domain.state import ConversationState
 from ninefold.tools.definition import tool_named
-from ninefold.tools.meanings import is_identifier
+from ninefold.tools.meanings import is_identifier, last_key
 from ninefold.tools.results import REPEAT_IN_DOUBT, error_code, imported_failed
 
 Leaf = tuple[str, Any]  # A value in some JSON, after its path.
@@ -44,7 +44,7 @@ def leaves(value: Any) -> Iterator[Leaf]:
 
 
 def _as_text(found: list[Leaf]) -> str:
-    return as_read("\n".join(f"{path.rpartition('.')[2]}: {value}" for path, value in found))
+    return as_read("\n".join(f"{last_key(path)}: {value}" for path, value in found))
 
 
 @dataclass
@@ -132,10 +132,8 @@ class Evidence:
     @cached_property
     def writes(self) -> list[Deed]:
         """Those of this turn, those among the last calls, and any that was cut off."""
-        older, turn = self.deeds[:-_RECENT_CALLS], self.state.turn_start
-        kept = [
-            each for each in older if each.finished.result.ran == "unknown" or each.finished.result.seq > turn
-        ]
+        older = self.deeds[:-_RECENT_CALLS]
+        kept = [each for each in older if each.finished.result.ran == "unknown" or each.is_of_this_turn]
         return [each for each in (*kept, *self.deeds[-_RECENT_CALLS:]) if each.is_write]
 
     @cached_property

@@ -248,7 +248,7 @@ class Step(AssistantMessage):
     @property
     def is_withheld(self) -> bool:
         """Its text was stopped and it has no calls, so it has come to nothing."""
-        return self.correction is not None and not self.calls
+        return self.is_stopped and not self.calls
 
     @property
     def text(self) -> str:

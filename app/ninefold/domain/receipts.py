@@ -70,6 +70,10 @@ def receipts_of(run: RunState, settled: Settled) -> Iterator[Receipt]:
                 yield receipt
 
 
+def all_receipts(state: ConversationState) -> Iterator[Receipt]:
+    return (each for run in state.runs for each in receipts_of(run, state.settled))
+
+
 def settled_receipt(entry: OutcomeSettled) -> Receipt:
     fate = _OF_UNKNOWN[entry.resolution]
     return Receipt(entry.run_id, entry.reply_seq, entry.position, entry.tool, entry.call_label, fate)
@@ -79,10 +83,9 @@ def unsettled(state: ConversationState) -> dict[str, Receipt]:
     """By key, the writes that were cut off, and of which the log does not say yet whether they happened."""
     if not any(each.result.ran == "unknown" for each in state.finished_calls):
         return {}
-    receipts = (each for run in state.runs for each in receipts_of(run, state.settled))
     return {
         key: each
-        for each in receipts
+        for each in all_receipts(state)
         if each.result and (key := each.result.idempotency_key) and key not in state.settled
     }
 

@@ -7,7 +7,7 @@ Stored steps are rebuilt with `about_settlement` and `BACK_FROM_STAFF`, so those
 from collections.abc import Iterable
 
 from ninefold.domain.entries import Fate, OutcomeSettled
-from ninefold.domain.receipts import Receipt, receipts_of
+from ninefold.domain.receipts import Receipt, all_receipts
 from ninefold.domain.state import ConversationState
 
 BACK_FROM_STAFF = (
@@ -28,17 +28,18 @@ def about_settlement(entry: OutcomeSettled) -> str:
 
 def correction(state: ConversationState, reasons: Iterable[str], *, has_calls: bool) -> str:
     """Its first line is for the model alone. The others are facts, which the model may pass on."""
-    record = _record(state) or ([] if state.writes else ["No action has been carried out."])
+    record: list[str] = []
     said = [
         "Note from the service: your last message was stopped before the customer had all of it.",
         *reasons,
     ]
     if not has_calls:
+        record = _record(state) or ([] if state.writes else ["No action has been carried out."])
         said.append("Write your whole answer again, and say only what is known to be true.")
         said.append("Call a tool only if the customer's request needs it.")
         said += ["The record of this conversation's actions follows."] if record else []
     first_line = " ".join([*said, "Do not mention this note."])
-    return "\n".join([f"({first_line})", *(() if has_calls else record)])
+    return "\n".join([f"({first_line})", *record])
 
 
 def in_place_of_a_reply(state: ConversationState) -> str:
@@ -48,7 +49,7 @@ def in_place_of_a_reply(state: ConversationState) -> str:
 
 def _record(state: ConversationState) -> list[str]:
     """A repeat that was refused would read as if the write had failed."""
-    receipts = (each for run in state.runs for each in receipts_of(run, state.settled))
+    receipts = all_receipts(state)
     made = [each for each in receipts if not (each.result and each.result.outcome == "repeated_call")]
     return list(dict.fromkeys(map(_in_words, made[-_MOST_RECEIPTS:])))
 

@@ -72,10 +72,8 @@ class Subscription:
     @property
     def is_outdated(self) -> bool:
         """People have gone on with the conversation since its run ended."""
-        return not all(isinstance(each, OutcomeSettled) for each in self._after_run())
-
-    def _after_run(self) -> list[Entry]:
-        return self.state.between(self.run.ending.seq + 1) if self.run.ending else []
+        since = self.state.between(self.run.ending.seq + 1) if self.run.ending else []
+        return not all(isinstance(each, OutcomeSettled) for each in since)
 
     @property
     def is_with_staff(self) -> bool:

@@ -21,7 +21,7 @@ from ninefold.domain.entries import (
 )
 from ninefold.domain.jsontext import Json
 from ninefold.domain.messages import Call, answer_as_json
-from ninefold.domain.receipts import Receipt, Settled, fate_of, receipts_of
+from ninefold.domain.receipts import Receipt, Settled, receipts_of, settled_fate
 from ninefold.domain.runs import RunState, StepState
 from ninefold.domain.state import ConversationState
 from ninefold.engine.calls.approvals import TOOL_ASKS
@@ -139,7 +139,7 @@ def write_answer(write: Write, states: Mapping[str, Resolution]) -> answers.Writ
         outcome=result.outcome if result else None,
         state=state,
         created_at=timestamp(start.at),
-        fate=fate_of(start, result, state or "unknown"),
+        fate=settled_fate(start, result, states),
     )
 
 

@@ -11,7 +11,7 @@ from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import Approver, CallResult, Fate, Resolution, RuleVerdict
 from ninefold.domain.jsontext import Json, parse
 from ninefold.domain.messages import plain_text
-from ninefold.domain.receipts import fate_of
+from ninefold.domain.receipts import settled_fate
 from ninefold.domain.runs import FinishedCall
 from ninefold.engine.calls.earlier_calls import validated
 from ninefold.store.conversations.unknown_outcomes import UnknownOutcomes
@@ -89,9 +89,7 @@ class RuleCheck:
         """None for a read that did not succeed."""
         result = earlier.result
         if isinstance(result, CallResult):
-            fate = fate_of(
-                earlier.start, result, self.resolutions.get(result.idempotency_key or "", "unknown")
-            )
+            fate = settled_fate(earlier.start, result, self.resolutions)
             return fate if result.outcome == "ok" or result.effect not in (None, "read") else None
         if not imported_failed(text, is_read=tool is None or tool.is_read):
             return "done"
