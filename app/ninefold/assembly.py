@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 from ninefold.agents.agent import Agent
 from ninefold.agents.config import AgentConfig, Config, Secrets
 from ninefold.agents.lint import LOGGED_AT_THE_START, lint
-from ninefold.agents.loading import open_agents, require_descriptions
+from ninefold.agents.loading import open_agents, open_providers, require_descriptions
 from ninefold.api.feature import Feature
 from ninefold.api.limits import Limits
 from ninefold.api.problems import start_refusals_at_zero
@@ -58,6 +58,7 @@ if TYPE_CHECKING:
 _FOLDERS = (
     "desk",
     "feedback",
+    "knowledge",
     "replay",
     "reports",
     "tenants",
@@ -102,6 +103,8 @@ async def open_service(
 class Parts:
     """All of a replica that needs no database. Evals open it once, and give each attempt its own store."""
 
+    config: Config
+    providers: Mapping[str, Provider]
     agents: dict[str, Agent]
     deps: Mapping[str, Any]
     readers: Sequence[Reader]
@@ -124,6 +127,7 @@ async def open_parts(
 ) -> AsyncIterator[Parts]:
     url, metrics = parse_url(settings.database_url), Metrics()
     async with contextlib.AsyncExitStack() as stack:
+        providers = providers or await stack.enter_async_context(open_providers(config, configured, metrics))
         opening = open_agents(config, folder, configured, metrics, feature_tools, providers)
         agents = await stack.enter_async_context(opening)
         require_descriptions(config, agents.values())
@@ -150,7 +154,7 @@ async def open_parts(
         # They open before the worker, which may recover a run at once, and so close after its last write.
         tools = [tool for agent in agents.values() for tool in agent.tools.values()]
         opened = await stack.enter_async_context(open_lifespans(tools, deps or {}, logger, redact))
-        yield Parts(agents, opened, readers, telemetry, Redactor(known), redact)
+        yield Parts(config, providers, agents, opened, readers, telemetry, Redactor(known), redact)
 
 
 @contextlib.asynccontextmanager
@@ -188,7 +192,13 @@ async def open_replica(settings: Settings, parts: Parts) -> AsyncIterator[Servic
         live = LiveRuns(SharedPoll(database))
         run_slots = Shares("runs", settings.max_runs, settings.tenant_share, settings.max_runs_per_user)
         worker = Worker(resources, live, run_slots)
+        for start in (feature.start for feature in FEATURES if feature.start):
+            started = await stack.enter_async_context(
+                start(settings, parts.config, parts.providers, resources)
+            )
+            resources.features[type(started)] = started
         chores = [chore for feature in FEATURES for chore in feature.chores(database)]
+        chores += [chore for started in resources.features.values() for chore in started.chores]
         retention = settings.retention_days and settings.retention_days * 86400
         await stack.enter_async_context(worker.running([tidying(resources, retention), *chores]))
         yield Service(

@@ -6,7 +6,9 @@ from typing import Any, Literal
 # The codes of a request's errors, by their kind. `api/statuses.py` gives each kind its HTTP status.
 Forbidden = Literal["forbidden", "agent_not_allowed"]
 Missing = Literal["not_found", "unknown_agent", "admin_off", "tokens_off", "encryption_off"]
-TooLarge = Literal["body_too_large", "conversation_too_large", "user_storage_full"]
+TooLarge = Literal[
+    "article_too_large", "body_too_large", "conversation_too_large", "knowledge_full", "user_storage_full"
+]
 TooOften = Literal["queue_full", "quota_exceeded", "too_many_requests"]
 NotNow = Literal["database_unavailable", "draining", "not_started", "overloaded"]
 Conflict = Literal[

@@ -111,6 +111,15 @@ class CanaryConfig(Section):
     share: float = Field(ge=0, le=1)
 
 
+class EmbeddingsConfig(Section):
+    provider: str
+    model: str = Field(min_length=1)
+
+
+class KnowledgeConfig(Section):
+    embeddings: EmbeddingsConfig | None = None
+
+
 class AgentConfig(ModelConfig):
     instructions: Annotated[str, AfterValidator(without_placeholders)] = ""
     instructions_file: str | None = Field(None, min_length=1)
@@ -128,6 +137,7 @@ class AgentConfig(ModelConfig):
     rules: str | None = Field(None, min_length=1)
     checks: dict[CheckName, CheckMode] = Field(default_factory=dict)
     on_busy: OnBusy = "reject"
+    knowledge: bool = False
     handoff: bool = False
     handoff_on: list[Annotated[str, AfterValidator(check_code)]] = Field(default_factory=list)
     handoff_message: str = "I am passing you to a member of our staff, who will answer you here."
@@ -159,9 +169,12 @@ class Config(Section):
     agents: dict[Key, AgentConfig] = Field(min_length=1)
     caps: dict[Key, Cap] = Field(default_factory=dict)
     webhooks: dict[Key, WebhookConfig] = Field(default_factory=dict)
+    knowledge: KnowledgeConfig = KnowledgeConfig()
 
     @model_validator(mode="after")
     def _names_exist(self) -> Self:
+        if embeddings := self.knowledge.embeddings:
+            _require("knowledge.embeddings.provider", [embeddings.provider], self.providers)
         for name, agent in self.agents.items():
             _require(f"agents.{name}.provider", [agent.provider], self.providers)
             _require(f"agents.{name}.fallback", [each.provider for each in agent.fallback], self.providers)

@@ -103,7 +103,7 @@ def _of_agent(agent: Agent) -> Iterator[Finding]:
             problem = f"It takes {kind}s, but its model is only told of them. Staff can still see them."
             fix = f'Use a model that can read them, or take "{kind}" out of `attachments`.'
             yield Finding("warning", "unseen_attachments", place, problem, fix)
-    if (agent.tools or agent.config.handoff) and any(_is_formatted(agent, model) for model in agent.models):
+    if (agent.tools or agent.feature_tools) and any(_is_formatted(agent, model) for model in agent.models):
         problem = "Its `response_format` goes with every step, and Mistral may refuse it beside tools."
         fix = 'Remove it from `settings`, and name the schema in the agent: output_schema = "answer.json".'
         yield Finding("warning", "response_format_with_tools", place, problem, fix)

@@ -1,15 +1,19 @@
 """What a feature adds. Its tables are in the one schema, where export and erasure find them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
+from typing import Protocol
 
 from fastapi import APIRouter
 
 from ninefold.agents.config import AgentConfig, Config, Secrets
 from ninefold.engine.chores import Chore
 from ninefold.engine.readers import Reader
+from ninefold.engine.resources import Resources
+from ninefold.providers.protocol import Provider
 from ninefold.service.queries import ConversationFields
+from ninefold.settings import Settings
 from ninefold.store.db.database import Database
 from ninefold.telemetry.metrics import Metrics
 from ninefold.tools.definition import Tool
@@ -18,10 +22,21 @@ from ninefold.tools.definition import Tool
 OpenReaders = Callable[[Config, Secrets, Metrics], AbstractAsyncContextManager[Sequence[Reader]]]
 
 
+class Started(Protocol):
+    """What a feature keeps while a replica runs. It is in `resources.features`, its tools' `ctx.deps`."""
+
+    @property
+    def chores(self) -> Sequence[Chore]: ...
+
+
+Start = Callable[[Settings, Config, Mapping[str, Provider], Resources], AbstractAsyncContextManager[Started]]
+
+
 @dataclass(frozen=True)
 class Feature:
     routers: Sequence[APIRouter] = ()
     tools: Callable[[AgentConfig], Sequence[Tool]] = lambda _: ()  # For an agent that is configured so.
     chores: Callable[[Database], Sequence[Chore]] = lambda _: ()
+    start: Start | None = None
     open_readers: OpenReaders = lambda *_: nullcontext(())
     conversation_fields: ConversationFields | None = None

@@ -175,7 +175,7 @@ class Claims:
 
     @cached_property
     def _named_by_people(self) -> set[str]:
-        reads = (each.text for each in self.evidence.deeds if not each.is_write and each.fate == "done")
+        reads = (each.text for each in self.evidence.records if not each.is_write and each.fate == "done")
         return _tokens(" ".join([self.evidence.from_customer, *reads]))
 
     def _is_about_something_else(self, said: Statement, done: list[Deed], failed: list[Deed]) -> bool:
@@ -232,7 +232,7 @@ class Claims:
 
     @cached_property
     def _has_read(self) -> bool:
-        return any(not each.is_write and each.fate == "done" for each in self.evidence.deeds)
+        return any(not each.is_write and each.fate == "done" for each in self.evidence.records)
 
     def _needs_no_write(self, said: Statement) -> bool:
         """Nothing has been tried, or only for something else."""
@@ -252,7 +252,7 @@ class Claims:
         evidence, named = self.evidence, _tokens(said.clause)
         ids = {each for each in named if re.search(r"\d", each) and re.search("[a-z]", each)}
         ids = {failure.target} if failure and failure.target else ids
-        for deed in reversed(evidence.deeds[-50:]):
+        for deed in reversed(evidence.records[-50:]):
             if failure and deed.finished.result.seq < failure.finished.result.seq:
                 break
             is_its = not ids or deed.target in named | ids or not ids.isdisjoint(_tokens(deed.text))

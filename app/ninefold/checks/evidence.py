@@ -69,6 +69,11 @@ class Deed:
         return self.finished.call.name
 
     @property
+    def is_search(self) -> bool:
+        """An article is evidence for a link or a figure, but never for what has happened to a customer."""
+        return isinstance(result := self.finished.result, CallResult) and result.query is not None
+
+    @property
     def is_of_this_turn(self) -> bool:
         return self.finished.result.seq > self.state.turn_start
 
@@ -128,6 +133,11 @@ class Evidence:
     @cached_property
     def deeds(self) -> list[Deed]:
         return [Deed(each, self.vocabulary, self.state) for each in self.state.finished_calls]
+
+    @cached_property
+    def records(self) -> list[Deed]:
+        """The calls that can tell of this customer's affairs."""
+        return [each for each in self.deeds if not each.is_search]
 
     @cached_property
     def writes(self) -> list[Deed]:

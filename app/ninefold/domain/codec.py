@@ -65,6 +65,7 @@ _MADE_BY: dict[str, Callable[[Any], Any]] = {
     "usage": entries.Tokens._make,
     "prices": entries.Prices._make,
     "checks": lambda stored: tuple(map(entries.Finding._make, stored)),
+    "sources": lambda stored: tuple(map(entries.Source._make, stored)),
 }
 
 # Older releases named an approval's caps only in its reason.

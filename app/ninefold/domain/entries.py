@@ -76,6 +76,14 @@ class Finding(NamedTuple):
     detail: str
 
 
+class Source(NamedTuple):
+    """An article of the tenant's help centre, as it was named when a search found it."""
+
+    id: str
+    title: str
+    url: str | None
+
+
 class Recipient(NamedTuple):
     """All that a request needs to know about the provider that it is for."""
 
@@ -236,6 +244,7 @@ class Step(AssistantMessage):
     thinks_first: bool = False  # Its model was known to begin with thinking that has no opening tag.
     has_output: bool = False  # Its text is JSON of the agent's `output_schema`.
     checks: tuple[Finding, ...] = ()
+    sources: tuple[Source, ...] = ()  # The articles that its text cites, or else rests on.
     # Only a step whose text was stopped has these three.
     correction: str | None = None  # What the model is told about it.
     released: int = 0  # This many characters had passed and been streamed by then, and stay shown.
@@ -303,6 +312,9 @@ class CallResult(Message):
     over_caps: tuple[str, ...] = ()  # The caps that denied it.
     handoff: str | None = None  # The reason, if the call asked for staff. It may be empty.
     is_refused_write: bool = False  # It was a write with valid arguments, and it never started.
+    # Only a search of the tenant's articles has these two. The sources are in the order of its content.
+    query: str | None = None
+    sources: tuple[Source, ...] = ()
     # Only an unknown outcome has these two. Staff look the write up by them.
     idempotency_key: str | None = None
     arguments: Json | None = None

@@ -19,6 +19,7 @@ from ninefold.domain.entries import (
     RunEnded,
     RunStarted,
     ServiceMessage,
+    Source,
     Status,
     Step,
     Tokens,
@@ -133,6 +134,22 @@ class RunState:
     @property
     def results(self) -> list[CallResult]:
         return [result for step in self.steps for result in step.results.values()]
+
+    @property
+    def sources(self) -> list[Source]:
+        return list({each.id: each for step in self.steps for each in step.reply.sources}.values())
+
+    @property
+    def knowledge_gaps(self) -> list[CallResult]:
+        """Its searches that found nothing, or nothing that it used. Only a completed run can show that."""
+        used = {each.id for each in self.sources}
+        searches = (each for each in self.results if each.query is not None)
+        return [
+            search
+            for search in searches
+            if not search.sources
+            or (self.status == "completed" and used.isdisjoint(each.id for each in search.sources))
+        ]
 
     @property
     def paid_steps(self) -> list[Step]:

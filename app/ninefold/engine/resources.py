@@ -34,6 +34,7 @@ class Resources:
     outbox: Outbox
     cipher: KeyCipher
     attachment_bytes: Shares  # Those in the requests to models that are under way.
+    features: dict[type, Any] = field(default_factory=dict)  # What each feature has started, by its class.
     replies: Pacer = field(default_factory=Pacer)  # For models' replies that come together.
     call_keys: dict[str, dict[bytes, str]] = field(default_factory=dict)  # What `CallKeys` keeps, by agent.
 

@@ -1,8 +1,10 @@
-"""Chat completions over aiohttp, with retries. The SDK is not used here because it is not verbatim."""
+"""Chat completions and embeddings over aiohttp. The SDK is not used here because it is not verbatim."""
 
 import asyncio
+import re
 from collections import defaultdict
 from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, fields, replace
 
 import aiohttp
@@ -10,7 +12,9 @@ import aiohttp
 from ninefold import clock
 from ninefold.backoff import backoff
 from ninefold.domain.entries import Recipient
+from ninefold.domain.jsontext import dump
 from ninefold.outbound import NETWORK_FAULTS, join_url, without_query
+from ninefold.providers.embeddings import Embeddings, read_embeddings
 from ninefold.providers.faults import KEY_CODES, ProviderFault, from_status, no_reply, unusable
 from ninefold.providers.habits import Habits
 from ninefold.providers.pauses import Pauses, share_of_a_minute
@@ -110,6 +114,16 @@ class HttpProvider:
             await clock.sleep(wait)
             attempt += 1
 
+    async def embed(self, texts: list[str], model: str) -> Embeddings:
+        url = re.sub(f"(/embeddings)?{_PATH}", "/embeddings", self._url, count=1)
+        body = dump({"model": model, "input": texts}).encode()
+        try:
+            async with self._post(url, body, model) as response:
+                return read_embeddings(await _whole_body(response, body), len(texts))
+        except ProviderFault as fault:
+            self.count_fault(fault.code)
+            raise
+
     def _name_the_address(self, fault: ProviderFault) -> None:
         if fault.may_be_about_address:
             fault.detail += f" The address was {self.address}."
@@ -121,21 +135,24 @@ class HttpProvider:
             self.metrics.provider_errors.labels(self.name, code).inc()
 
     async def _attempt(self, body: Body, model: str, sink: TextSink | None) -> Reply:
+        async with self._post(self._url, body, model) as response:
+            headers = response.headers
+            request_id = headers.get("mistral-correlation-id", headers.get("x-request-id"))
+            try:
+                return replace(await _read(response, body, sink), request_id=request_id)
+            except ProviderFault as fault:
+                fault.request_id = request_id
+                raise
+
+    @asynccontextmanager
+    async def _post(self, url: str, body: Body, model: str) -> AsyncIterator[aiohttp.ClientResponse]:
         began = clock.monotonic()
         try:
             async with (
                 asyncio.timeout(self.timeout),
-                self.session.post(
-                    self._url, data=body, headers=self._headers, allow_redirects=False
-                ) as response,
+                self.session.post(url, data=body, headers=self._headers, allow_redirects=False) as response,
             ):
-                headers = response.headers
-                request_id = headers.get("mistral-correlation-id", headers.get("x-request-id"))
-                try:
-                    return replace(await _read(response, body, sink), request_id=request_id)
-                except ProviderFault as fault:
-                    fault.request_id = request_id
-                    raise
+                yield response
         except TimeoutError:
             raise ProviderFault("provider_unavailable", f"It did not finish in {self.timeout:g} s.") from None
         except NETWORK_FAULTS as error:
@@ -154,13 +171,19 @@ class _UnderTenantsKey(HttpProvider):
             counter.labels(self.name, code).inc()
 
     async def _attempt(self, body: Body, model: str, sink: TextSink | None) -> Reply:
+        key = self.api_key or ""
+        return clean_reply(await super()._attempt(body, model, sink and CleanSink(sink, key)), key)
+
+    @asynccontextmanager
+    async def _post(self, url: str, body: Body, model: str) -> AsyncIterator[aiohttp.ClientResponse]:
         if not (key := self.api_key):
             detail = (
                 "Nothing was sent: the tenant's own key cannot be decrypted with NINEFOLD_ENCRYPTION_KEYS."
             )
             raise ProviderFault("provider_auth", detail)
         try:
-            return clean_reply(await super()._attempt(body, model, sink and CleanSink(sink, key)), key)
+            async with super()._post(url, body, model) as response:
+                yield response
         except ProviderFault as fault:
             clean_fault(fault, key)
             fault.detail += " The request had the tenant's own key."
@@ -171,13 +194,17 @@ async def _read(response: aiohttp.ClientResponse, request: Body, sink: TextSink 
     is_success = 200 <= response.status < 300
     if sink and is_success and "event-stream" in response.headers.get("content-type", ""):
         return await read_stream(_limited(response), sink.add)
-    body = b"".join([chunk async for chunk in _limited(response)])
-    if not is_success:
-        raise from_status(response.status, body, request, response.headers)
-    whole = read_object(body)
+    whole = read_object(body := await _whole_body(response, request))
     if not (choice := first_choice(whole)):
         raise no_reply("no message", body)
     return read_reply(choice.get("message"), choice.get("finish_reason"), whole.get("usage"))
+
+
+async def _whole_body(response: aiohttp.ClientResponse, request: Body) -> bytes:
+    body = b"".join([chunk async for chunk in _limited(response)])
+    if not 200 <= response.status < 300:
+        raise from_status(response.status, body, request, response.headers)
+    return body
 
 
 async def _limited(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Protocol
 
 from ninefold.domain.entries import Recipient
+from ninefold.providers.embeddings import Embeddings
 from ninefold.providers.habits import Habits
 from ninefold.providers.reply import Reply
 from ninefold.telemetry.logs import Logger
@@ -31,6 +32,9 @@ class Provider(Protocol):
 
     def with_key(self, api_key: str | None) -> "Provider":
         """The same provider under a tenant's own key. None stands for one that cannot be decrypted."""
+
+    async def embed(self, texts: list[str], model: str) -> Embeddings:
+        """One attempt. Raises ProviderFault."""
 
     async def complete(
         self,

@@ -90,6 +90,13 @@ class Receipt:
 
 
 @dataclass(frozen=True)
+class Source:
+    id: str
+    title: str
+    url: str | None
+
+
+@dataclass(frozen=True)
 class Check:
     check: str
     verdict: CheckVerdict
@@ -129,6 +136,7 @@ class Run:
     cost: str | None = field(default=None, kw_only=True)  # None if it is unknown, and for a user.
     output: Any = field(default=None, kw_only=True)  # The parsed answer of an agent with `output_schema`.
     receipts: list[Receipt] = field(default_factory=list, kw_only=True)
+    sources: list[Source] = field(default_factory=list, kw_only=True)
     checks: list[Check] = field(default=LEFT_OUT, kw_only=True)  # A user is not shown them.
 
 
@@ -191,6 +199,7 @@ class StepDetail:
     created_at: Timestamp = ""
     checks: list[Check] = field(default_factory=list)
     stopped_text: str | None = None  # `text` has only what the customer was shown of it.
+    sources: list[Source] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -281,6 +290,7 @@ class VisibleMessage:
     queued: bool = False  # It waits for a run to end.
     key_name: str | None = None  # Of the key with which staff wrote it. A user is not shown it.
     attachments: list[Attachment] = LEFT_OUT
+    sources: list[Source] = field(default_factory=list)
 
     @property
     def shown_id(self) -> str:

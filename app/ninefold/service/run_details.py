@@ -80,6 +80,7 @@ def _step_detail(number: int, step: StepState, unknown: Mapping[str, UnknownOutc
         created_at=timestamp(reply.at),
         checks=[answers.Check(*each) for each in reply.checks],
         stopped_text=reply.text if reply.is_stopped else None,
+        sources=[answers.Source(*each) for each in reply.sources],
     )
 
 

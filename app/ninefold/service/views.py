@@ -61,6 +61,7 @@ def run_answer(conversation: Conversation, run: RunState, settled: Settled, *, f
         cost=None if for_user else run.cost,
         output=answer_as_json(shown_text(reply)) if reply and has_output else None,
         receipts=[receipt_answer(conversation.id, each) for each in receipts_of(run, settled)],
+        sources=[answers.Source(*each) for each in run.sources],
         checks=answers.LEFT_OUT
         if for_user
         else [answers.Check(*each) for step in run.steps for each in step.reply.checks],
@@ -171,6 +172,7 @@ def visible_message(
         queued=queued,
         key_name=entry.actor.name if isinstance(entry, StaffMessage) and not for_user else None,
         attachments=attachments or answers.LEFT_OUT,
+        sources=[answers.Source(*each) for each in entry.sources] if isinstance(entry, Step) else [],
     )
 
 

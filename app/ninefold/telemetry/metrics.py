@@ -74,6 +74,9 @@ class Metrics:
         )
         self.summaries = counter("summaries", "Tries to summarise older turns.", "agent", "outcome")
         self.feedback = counter("feedback", "Verdicts on answers.", "agent", "verdict")
+        self.searches = counter("article_searches", "Agents' searches of articles.", "outcome")
+        self.index_builds = counter("article_index_builds", "Tenants' indexes that were built anew.")
+        self.embedded = counter("embedded_passages", "Passages that were to be embedded.", "outcome")
         # Only an agent with a canary has these. They split some of the counts above by definition.
         sides = ("agent", "variant")
         self.variant_runs = counter("variant_runs", "Runs that ended.", *sides, "status", "code")

@@ -10,6 +10,7 @@ from pydantic_core import to_jsonable_python
 
 from ninefold.domain.entries import Recipient, Tokens
 from ninefold.domain.jsontext import Json, LongNumber, dump, load
+from ninefold.providers.embeddings import Embeddings
 from ninefold.providers.faults import ProviderFault
 from ninefold.providers.habits import Habits
 from ninefold.providers.protocol import Body, TextSink
@@ -121,6 +122,9 @@ class ScriptedProvider:
 
     def with_key(self, api_key: str | None) -> "ScriptedProvider":
         return self
+
+    async def embed(self, texts: list[str], model: str) -> Embeddings:
+        raise ProviderFault("provider_rejected", "A script has no embeddings.")
 
     async def complete(
         self,

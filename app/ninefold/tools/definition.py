@@ -11,8 +11,9 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from pydantic_core import to_jsonable_python
 
 from ninefold import clock
-from ninefold.domain.entries import Approver, Effect
+from ninefold.domain.entries import Approver, Effect, Source, Step
 from ninefold.domain.jsontext import Json, digest
+from ninefold.domain.state import ConversationState
 from ninefold.domain.tenant import Tenant
 from ninefold.loop.repeats import Repeat
 from ninefold.tools.authoring import Context
@@ -143,6 +144,8 @@ class Tool:
     other_names: tuple[str, ...] = ()  # under which its guards are kept too
     capped_paths: tuple[str, ...] = ()  # the amounts that caps count
     notices: tuple[Notice, ...] = ()  # what `ninefold check` reports of a remote tool's description
+    # Which of the articles that it has found does a step's text use?
+    sources_of: Callable[[ConversationState, Step], tuple[Source, ...]] | None = None
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -86,6 +86,9 @@ class Execution:
 
     async def run(self) -> Result:
         result = within_limit(await self._recover())
+        for strategy in result.recoveries:  # The service's own tools can recover by themselves.
+            self._recoveries.append(strategy)
+            self.count(strategy)
         return replace(result, recoveries=tuple(self._recoveries)) if self._recoveries else result
 
     async def _recover(self) -> Result:

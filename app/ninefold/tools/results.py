@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ninefold.domain.entries import Ran
-from ninefold.domain.jsontext import Json, as_object, parse
+from ninefold.domain.entries import Ran, Source
+from ninefold.domain.jsontext import Json, as_object, load, parse
 from ninefold.tools.definition import Tool
 from ninefold.tools.encoding import as_text, encode
 from ninefold.tools.reported_errors import (
@@ -60,6 +60,13 @@ class Result:
     recoveries: tuple[str, ...] = ()
     remembered: Json | None = None
     handoff: str | None = None  # the reason, if the call asked for staff
+    # A search of articles has these. If it found any, its content is an object with a value for each.
+    query: str | None = None
+    sources: tuple[Source, ...] = ()
+
+    def numbered_from(self, first: int) -> "Result":
+        """A model cites an article by its key, so the searches of one run must not share a key."""
+        return replace(self, content=encode(dict(enumerate(load(self.content).values(), first))))
 
     @property
     def error(self) -> str | None:
@@ -145,7 +152,8 @@ def within_limit(result: Result) -> Result:
         "The call did run, but its result is over the limit of 100 kB, and may have been an error. "
         "Ask for less; do not repeat a change."
     )
-    return replace(result, outcome="result_too_large", content=failure("result_too_large", message).content)
+    content = failure("result_too_large", message).content
+    return replace(result, outcome="result_too_large", content=content, query=None, sources=())
 
 
 def error_code(content: str) -> str | None:

@@ -81,7 +81,9 @@ class Preparation:
         return call_key(self._leased.conversation.id, self._leased.run.id, self._step.reply, call)
 
     def context(self, call: Call, tool: Tool) -> Context:
-        conversation, deps = self._leased.conversation, self._leased.resources.deps.get(tool.toolset)
+        conversation, resources = self._leased.conversation, self._leased.resources
+        is_configured = tool.name in self._earlier.tools
+        deps = resources.deps.get(tool.toolset) if is_configured else resources.features
         # A copy, so that one call cannot change what the next one sees.
         values = copy.deepcopy(self._leased.run.context | self._tenant_context)
         return Context(conversation.tenant, conversation.user, values, conversation.id, self.key(call), deps)

@@ -158,6 +158,8 @@ class ToolCalls:
     def _record(self, prepared: Prepared, result: Result, seconds: float | None = None) -> CallResult:
         call, tool = prepared.call, prepared.tool
         ran_with = prepared.arguments if result.ran else None
+        if result.sources:
+            result = result.numbered_from(sum(len(each.sources) for each in self.leased.run.results))
         content = self.preparation.redacted(tool, result.content)
         has_started = call.position in self.leased.run.steps[-1].starts
         entry = CallResult(
@@ -181,6 +183,8 @@ class ToolCalls:
             over_caps=prepared.excess.denying,
             is_refused_write=bool(tool and not tool.is_read and prepared.arguments and not has_started),
             handoff=result.handoff and self.leased.resources.redact(result.handoff),
+            query=result.query,
+            sources=result.sources,
         )
         if result.ran == "unknown" and (start := self.preparation.started_write(call)):
             entry = _as_started(entry, start, call, self.preparation.key(call))

@@ -65,7 +65,7 @@ def _start_work_at_zero(metrics: Metrics, name: str, definition: Agent) -> None:
         metrics.rule_verdicts.labels(name, rule, "failed")
     metrics.tool_calls.labels(name, UNKNOWN)
     metrics.tool_errors.labels(name, UNKNOWN, "unknown_tool")
-    for tool in definition.tools:
+    for tool in (*definition.tools, *(each.name for each in definition.feature_tools)):
         metrics.tool_calls.labels(name, tool)
         metrics.repeated_calls.labels(name, tool)
         for code in results.CODES:

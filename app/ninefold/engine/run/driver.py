@@ -176,7 +176,11 @@ class Driver:
                 return move.past_ceiling
             raise
         await leased.resources.replies.wait_for_turn()
-        leased.add(step := await self._checked(checks, step, text.sent))
+        step = await self._checked(checks, step, text.sent)
+        for tool in agent.feature_tools:
+            if tool.sources_of and not step.is_stopped:
+                step = replace(step, sources=tool.sources_of(leased.state, step))
+        leased.add(step)
         if leased.streaming:
             text.settle(shown_text(step))
         leased.logger = leased.logger.bind(provider_request_id=step.request_id)

@@ -55,6 +55,10 @@ def _required(name: str, kind: Any, *more: Any) -> Column[Any]:
     return Column(name, kind, *more, nullable=False)
 
 
+def _number() -> Column[int]:
+    return Column("number", BigInteger().with_variant(Integer, "sqlite"), primary_key=True)
+
+
 def _only_where(condition: str) -> dict[str, Any]:
     return {"postgresql_where": text(condition), "sqlite_where": text(condition)}
 
@@ -109,7 +113,7 @@ conversations = Table(
     "conversations",
     metadata,
     # Entries point here by number, which is a quarter the size of the id, in their table and in its index.
-    Column("number", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    _number(),
     Column("id", Name, nullable=False, unique=True),
     _required("tenant", Name),
     _required("agent", Name),
@@ -204,6 +208,78 @@ feedback = Table(
     _required("good", Boolean),
     Column("comment", Name),
     _required("created_at", Double),
+)
+
+# A run's searches that found nothing, or nothing that its reply used.
+knowledge_gaps = Table(
+    "knowledge_gaps",
+    metadata,
+    Column("conversation_id", Name, ForeignKey("conversations.id", ondelete="CASCADE"), primary_key=True),
+    Column("seq", Integer, primary_key=True),  # of the search's result
+    _required("tenant", Name),
+    _required("query", Name),
+    _required("wording", Name),  # a hash that is the same for queries that differ only in how they are typed
+    _required("created_at", Double),
+    Index("knowledge_gaps_by_wording", "tenant", "wording", "created_at"),
+)
+
+# One row for each tenant that has had an article. Whatever changes the three tables below locks it first, so
+# a tenant's rows are committed in the order of their numbers, and a replica need only read the newer ones.
+help_centres = Table(
+    "help_centres",
+    metadata,
+    Column("id", Name, ForeignKey("tenants.id"), primary_key=True),
+    _required("revision", Text),  # new with each change
+    _required("size", BigInteger),  # the sums over its articles
+    _required("passages", Integer),
+    Column("embedded_with", Name),  # a model that has embedded all of its passages
+    _required("due_at", Double),  # of the next try to embed some
+    _required("tries", Integer),
+)
+
+# An article that changes gets a new row.
+articles = Table(
+    "articles",
+    metadata,
+    _number(),
+    _required("tenant", Name, ForeignKey("help_centres.id", ondelete="CASCADE")),
+    _required("id", Name),
+    _required("title", Name),
+    Column("url", Name),
+    Column("language", Text),
+    _required("size", Integer),
+    _required("passages", Integer),
+    _required("updated_at", Double),
+    _required("text", Name),
+    Index("articles_by_id", "tenant", "id", unique=True),
+    sqlite_autoincrement=True,
+)
+
+passages = Table(
+    "passages",
+    metadata,
+    _number(),
+    _required("tenant", Name),
+    _required("article", BigInteger, ForeignKey("articles.number", ondelete="CASCADE")),
+    _required("language", Text),  # the article's own, or else a guess
+    _required("headings", Text),
+    _required("text", Text),
+    Index("passages_by_tenant", "tenant", "number"),
+    Index("passages_by_article", "article"),
+    sqlite_autoincrement=True,
+)
+
+embeddings = Table(
+    "embeddings",
+    metadata,
+    _number(),
+    _required("tenant", Name),
+    _required("model", Name),
+    _required("passage", BigInteger, ForeignKey("passages.number", ondelete="CASCADE")),
+    _required("vector", LargeBinary),  # a signed byte for each dimension, or empty if the model refused it
+    Index("embeddings_by_model", "tenant", "model", "number"),
+    Index("embeddings_by_passage", "passage", "model", unique=True),
+    sqlite_autoincrement=True,
 )
 
 # The outbox: one row for each event and each reader that wants it.

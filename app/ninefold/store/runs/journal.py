@@ -41,6 +41,7 @@ from ninefold.store.db.schema import conversations, entries, unknown_outcomes
 from ninefold.store.outbox.events import events_of
 from ninefold.store.outbox.subscribers import NO_READERS, Outbox
 from ninefold.store.runs.caps import Caps, Charge, Overruns, give_back
+from ninefold.store.runs.knowledge_gaps import ADD_GAPS, gap_rows
 from ninefold.store.runs.leases import Lease
 from ninefold.store.tenants.usage import NewUsage, adding_usage
 
@@ -113,7 +114,7 @@ class Journal:
         rows = {row.id: row for row in await _LOCK.run(connection, {"ids": ids, "me": self.owner})}
         outcomes = await self._judge_all(connection, batch, rows)
         advances, conflicts, added, unknown, freed, events = [], [], [], [], [], []
-        used, variants = NewUsage(), {}
+        used, variants, gaps = NewUsage(), {}, list[Json]()
         for append, outcome in zip(batch, outcomes, strict=True):
             conversation = append.lease.conversation
             if outcome == "conflict":
@@ -135,11 +136,13 @@ class Journal:
                 freed.append(append.without_effect)
             if new:
                 _count(used, append)
+                gaps += gap_rows(conversation, append.run) if append.run.ending else ()
         await add_entries(connection, added, variants)
         for statement, values in (
             (_ADVANCE, advances),
             (_EXPIRE, conflicts),
             (_ADD_UNKNOWN, unknown),
+            (ADD_GAPS, gaps),
             (self._add_usage, used.rows),
         ):
             await statement.run_many(connection, values)

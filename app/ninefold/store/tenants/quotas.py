@@ -10,6 +10,7 @@ from ninefold.ids import day_of
 from ninefold.store.db.database import Execute
 from ninefold.store.db.dialects import now
 from ninefold.store.db.schema import conversations, starts, tenants, usage_by_model
+from ninefold.store.tenants.usage import EMBEDDINGS
 
 _DAY = 86400
 
@@ -51,11 +52,14 @@ def _running(tenant: str) -> Executable:
     )
 
 
-def _tokens(tenant: str) -> Executable:
+def tokens_today(tenant: str, *, of_embeddings: bool = False) -> Executable:
+    """Embeddings have the daily limit to themselves, so that loading articles cannot use up that of runs."""
     moment, used = clock.now(), usage_by_model.c
     return select(func.sum(used.prompt_tokens + used.completion_tokens), literal(_DAY - moment % _DAY)).where(
-        used.tenant == tenant, used.day == day_of(moment)
+        used.tenant == tenant,
+        used.day == day_of(moment),
+        used.agent == EMBEDDINGS if of_embeddings else used.agent != EMBEDDINGS,
     )
 
 
-_USED_AND_WAIT = {"runs_per_minute": _starts, "concurrent_runs": _running, "tokens_per_day": _tokens}
+_USED_AND_WAIT = {"runs_per_minute": _starts, "concurrent_runs": _running, "tokens_per_day": tokens_today}

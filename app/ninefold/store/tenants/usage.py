@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from ninefold import clock
-from ninefold.domain.entries import Step, Tokens
+from ninefold.domain.entries import Prices, Step, Tokens
 from ninefold.domain.jsontext import Json
 from ninefold.ids import day_of
 from ninefold.store.db.database import Database
@@ -14,6 +14,7 @@ from ninefold.store.db.schema import usage_by_model
 
 COUNTS = ("runs", *Tokens._fields)
 KIND = ("agent", "provider", "model", "prices", "own_key")
+EMBEDDINGS = "(embeddings)"  # It stands in the place of an agent, none of which can have this name.
 _KEY = ("tenant", "day", *KIND)
 
 _row = usage_by_model.c
@@ -37,9 +38,20 @@ class NewUsage:
             for place, number in enumerate(step.usage, 1):
                 counts[place] += number
 
+    def add_embeddings(
+        self, tenant: str, model: tuple[str, str], prices: Prices | None, own_key: bool, tokens: int
+    ) -> None:
+        self._counts[tenant, EMBEDDINGS, *model, " ".join(prices or ()), own_key][1] += tokens
+
     def add_run(self, tenant: str, agent: str, last_step: Step | None) -> None:
         """A run counts under the model of its last step."""
         self._counts[tenant, agent, *(_kind_of(last_step) if last_step else ("", "", "", False))][0] += 1
+
+    async def store(self, database: Database) -> None:
+        """For usage that belongs to no run."""
+        if rows := self.rows:
+            async with database.transaction() as connection:
+                await adding_usage(database).run_many(connection, rows)
 
     @property
     def rows(self) -> list[Json]:
@@ -55,9 +67,6 @@ def _kind_of(step: Step) -> tuple[str, str, str, bool]:
 
 
 async def add_usage(database: Database, tenant: str, agent: str, steps: Sequence[Step]) -> None:
-    """For steps that belong to no run."""
     new = NewUsage()
     new.add_steps(tenant, agent, steps)
-    if rows := new.rows:
-        async with database.transaction() as connection:
-            await adding_usage(database).run_many(connection, rows)
+    await new.store(database)

@@ -94,10 +94,14 @@ class _Translation:
             case events.TextDelta():
                 yield from self._text(event.reply_seq, event.text)
             case events.AgentSpoke():
-                self.thread.reply(event.seq).content = event.message.content
+                reply = self.thread.reply(event.seq)
+                reply.content = event.message.content
                 if not self._open:  # It was streamed on another replica, or not at all.
                     yield from self._text(event.seq, event.message.content)
                 yield from self._close()
+                if sources := as_json(event.message.sources):
+                    reply.metadata = {"sources": sources}
+                    yield core.CustomEvent(name="sources", value={"message_id": reply.id, "sources": sources})
             case events.UserSpoke() | events.OtherSpoke():
                 self.thread.add_message(event.message)
             case events.HandoffStarted():

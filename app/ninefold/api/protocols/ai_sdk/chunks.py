@@ -8,7 +8,7 @@ from typing import Any, assert_never
 from ninefold.api.protocols.call_ids import CallIds
 from ninefold.domain.jsontext import Json, LongNumber, parse
 from ninefold.service import events
-from ninefold.service.answers import as_json
+from ninefold.service.answers import Source, as_json
 from ninefold.tools.results import NO_ERROR
 
 _VOID = {"ninefold": {"void": True}}
@@ -40,6 +40,7 @@ class Translation:
             case events.AgentSpoke() | events.OtherSpoke():
                 yield from self._whole_text(event.seq, event.message.content)
                 yield from self._end_text(_FROM_STAFF if event.message.author == "staff" else None)
+                yield from map(_source, event.message.sources)
             case events.ToolStarted():
                 yield from self._call(event.call)
             case events.ApprovalRequested():
@@ -142,6 +143,13 @@ class Translation:
         with contextlib.suppress(ValueError):
             output = parse(event.result or "")
         return {"type": "tool-output-available", "output": output} | call
+
+
+def _source(source: Source) -> Json:
+    kind = {"type": "source-url", "url": source.url}
+    if not source.url:
+        kind = {"type": "source-document", "mediaType": "text/markdown"}
+    return kind | {"sourceId": source.id, "title": source.title}
 
 
 def for_javascript(value: Any) -> Any:

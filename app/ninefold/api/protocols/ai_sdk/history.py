@@ -73,7 +73,7 @@ def _add(parts: list[Json], chunk: Json) -> None:
             parts.append({"type": "text", "text": chunk["delta"], "state": "done"})
         case "text-end" if "providerMetadata" in chunk:
             parts[-1]["providerMetadata"] = chunk["providerMetadata"]
-        case "data-handoff":
+        case "data-handoff" | "source-url" | "source-document":
             parts.append(chunk)
         case "data-receipt":
             if known := next((each for each in parts if each.get("id") == chunk["id"]), None):

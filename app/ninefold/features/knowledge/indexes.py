@@ -1,0 +1,87 @@
+"""A replica's indexes. They are only copies: the database is the record, and each search checks it first.
+
+An index is built at a tenant's first search, and later reads only what has changed. Once the indexes are
+over their limit, those that have gone unused for longest are dropped.
+"""
+
+import asyncio
+from collections import OrderedDict
+from dataclasses import dataclass, field
+
+from ninefold.engine.chores import cancel_all, spawn
+from ninefold.features.knowledge.store import Passages
+from ninefold.features.knowledge.vector_index import VectorIndex
+from ninefold.features.knowledge.word_index import WordIndex
+from ninefold.telemetry.metrics import Metrics
+
+_UPDATES_AT_ONCE = 4
+# The engine does not tell its size. By these figures, an index counts for a little more than it takes.
+_BYTES_OF_AN_INDEX = 200_000
+_BYTES_OF_A_PASSAGE = 100
+
+
+@dataclass
+class Index:
+    words: WordIndex = field(default_factory=WordIndex)
+    vectors: VectorIndex = field(default_factory=VectorIndex)
+    revision: str | None = None
+    articles: set[int] = field(default_factory=set)
+    removed: int = 0  # Articles. The engine keeps their room, and counts their words, for a long while.
+    last_passage: int = 0
+    last_vector: int = 0
+    size: int = _BYTES_OF_AN_INDEX
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
+class Indexes:
+    def __init__(self, most_bytes: int, model: str | None, metrics: Metrics) -> None:
+        self._most_bytes, self._model, self._metrics = most_bytes, model, metrics
+        self._by_tenant = OrderedDict[str, Index]()
+        self._places = asyncio.Semaphore(_UPDATES_AT_ONCE)
+        self._tasks = set[asyncio.Task[None]]()
+
+    async def current(self, stored: Passages) -> Index | None:
+        """It has every change that was committed before this call. None if the tenant has no article."""
+        if (revision := await stored.revision()) is None:
+            self._by_tenant.pop(stored.tenant, None)
+            return None
+        index = self._by_tenant.get(stored.tenant)
+        if index is None or index.removed > len(index.articles) / 4:
+            index = self._by_tenant[stored.tenant] = Index()
+            self._metrics.index_builds.inc()
+        self._by_tenant.move_to_end(stored.tenant)
+        if index.revision != revision:
+            # A thread cannot be cancelled, so an update goes on even if its search is given up.
+            await asyncio.shield(spawn(self._tasks, self._update(index, stored)))
+        return index
+
+    async def close(self) -> None:
+        await cancel_all(self._tasks)
+
+    async def _update(self, index: Index, stored: Passages) -> None:
+        async with index.lock, self._places:
+            if (revision := await stored.revision()) == index.revision:
+                return
+            if gone := index.articles - await stored.article_numbers():
+                await asyncio.to_thread(index.words.change, [], gone)
+                await asyncio.to_thread(index.vectors.change, [], gone)
+                index.articles -= gone
+                index.removed += len(gone)
+            while rows := await stored.after(index.last_passage):
+                await asyncio.to_thread(index.words.change, rows, ())
+                index.articles.update(row.article for row in rows)
+                index.last_passage = rows[-1].number
+                self._grow(index, sum(len(row.text.encode()) + _BYTES_OF_A_PASSAGE for row in rows))
+            while self._model and (rows := await stored.vectors_after(index.last_vector, self._model)):
+                await asyncio.to_thread(index.vectors.change, rows, ())
+                index.articles.update(row.article for row in rows)
+                index.last_vector = rows[-1].number
+                self._grow(index, sum(len(row.vector) for row in rows))
+            index.revision = revision
+
+    def _grow(self, index: Index, size: int) -> None:
+        index.size += size
+        total = sum(each.size for each in self._by_tenant.values())
+        for tenant, other in list(self._by_tenant.items()):
+            if total > self._most_bytes and not other.lock.locked():
+                total -= self._by_tenant.pop(tenant).size

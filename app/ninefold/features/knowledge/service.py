@@ -1,0 +1,126 @@
+"""Stores a tenant's articles, and searches them."""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from itertools import islice
+
+from ninefold.agents.agent import Model
+from ninefold.agents.config import Config
+from ninefold.domain.jsontext import without_half_characters
+from ninefold.engine.chores import Chore
+from ninefold.engine.resources import Resources
+from ninefold.errors import RequestError
+from ninefold.features.knowledge import answers
+from ninefold.features.knowledge.embedder import Embedder
+from ninefold.features.knowledge.html import as_markdown
+from ninefold.features.knowledge.indexes import Index, Indexes
+from ninefold.features.knowledge.inputs import NewArticle, check_id
+from ninefold.features.knowledge.passages import prose_of, split
+from ninefold.features.knowledge.ranking import best_articles
+from ninefold.features.knowledge.store import Articles, Draft, Found, Passages
+from ninefold.features.knowledge.words import guess_language, stemmed_as
+from ninefold.providers.faults import ProviderFault
+from ninefold.providers.protocol import Provider
+from ninefold.settings import Settings
+
+FOUND_ARTICLES = 5
+
+_MOST_PASSAGES = 2000  # Of one article.
+_HITS = 300  # Of passages, which belong to fewer articles.
+_OTHER_SIZE = "Its vectors have another size than the stored ones. Give the model or its provider a new name."
+
+
+class Knowledge:
+    def __init__(self, settings: Settings, resources: Resources, embedder: Embedder | None) -> None:
+        self.embedder, self.metrics = embedder, resources.telemetry.metrics
+        self.chores = [Chore(1, embedder.fill)] if embedder else []
+        self.indexes = Indexes(settings.max_index_bytes, embedder.name if embedder else None, self.metrics)
+        self._settings, self._database = settings, resources.database
+        self._reading = asyncio.Lock()  # Reading an article takes the processor, so only one thread does it.
+
+    async def put(self, tenant: str, article_id: str, new: NewArticle) -> answers.Article:
+        """An article that is put again unchanged keeps its row, and so its embeddings."""
+        try:
+            check_id(article_id)
+        except ValueError as error:
+            raise RequestError("invalid_request", f"id: {error}.") from None
+        most = self._settings.max_article_bytes
+        _require_size(new.text or "", most)
+        _require_size(new.html or "", 2 * most)
+        async with self._reading:
+            draft = await asyncio.to_thread(_draft, new, most)
+        articles = Articles(self._database, tenant)
+        old = await articles.find(article_id)
+        if old and (old.title, old.url, old.language, old.text) == (
+            draft.title,
+            draft.url,
+            draft.language,
+            draft.text,
+        ):
+            return old
+        return await articles.put(article_id, draft, self._settings.max_knowledge_bytes)
+
+    async def search(self, tenant: str, query: str, most: int = FOUND_ARTICLES) -> tuple[list[Found], bool]:
+        """The best articles, and whether the search by meaning has failed."""
+        stored, query = Passages(self._database, tenant), without_half_characters(query).strip()
+        if not (query and (index := await self.indexes.current(stored))):
+            return [], False
+        vector = await self._vector(tenant, query, index)
+
+        def rank() -> dict[int, list[int]]:
+            by_meaning = index.vectors.search(vector, _HITS) if vector else []
+            return best_articles([index.words.search(query, _HITS), by_meaning], most)
+
+        return await stored.found(await asyncio.to_thread(rank)), bool(self.embedder and not vector)
+
+    async def _vector(self, tenant: str, query: str, index: Index) -> bytes | None:
+        if not (self.embedder and (vector := await self.embedder.of_query(tenant, query))):
+            return None
+        if not index.vectors.fits(vector):
+            self.embedder.report(tenant, ProviderFault("provider_error", _OTHER_SIZE))
+            return None
+        return vector
+
+
+def _require_size(text: str, most: int) -> int:
+    if (size := len(text.encode(errors="replace"))) > most:
+        detail = f"The article has {size:,} bytes, and the limit is {most:,}. Split it into several."
+        raise RequestError("article_too_large", detail)
+    return size
+
+
+def _draft(new: NewArticle, most_bytes: int) -> Draft:
+    try:
+        text = new.text if new.text is not None else as_markdown(new.html or "")
+    except ValueError as error:
+        raise RequestError("invalid_request", f"html: {error}.") from None
+    size = _require_size(text, most_bytes)
+    language = (
+        stemmed_as(new.language) if new.language else guess_language(f"{new.title} {prose_of(text[:5000])}")
+    )
+    if not (passages := list(islice(split(new.title, text, new.url, language), _MOST_PASSAGES + 1))):
+        raise RequestError("invalid_request", "The article has no text that a reader would see.")
+    if len(passages) > _MOST_PASSAGES:
+        detail = f"The article is over the limit of {_MOST_PASSAGES:,} passages. Split it into several."
+        raise RequestError("article_too_large", detail)
+    return Draft(new.title, new.url, new.language, text, size, passages)
+
+
+@asynccontextmanager
+async def start(
+    settings: Settings, config: Config, providers: Mapping[str, Provider], resources: Resources
+) -> AsyncIterator[Knowledge]:
+    embedder, metrics = None, resources.telemetry.metrics
+    if chosen := config.knowledge.embeddings:
+        prices = config.providers[chosen.provider].price_list
+        embedder = Embedder(Model(providers[chosen.provider], chosen.model, prices=prices), resources)
+    for outcome in ("found", "nothing"):
+        metrics.searches.labels(outcome)
+    for outcome in ("ok", "refused", "put_off"):
+        metrics.embedded.labels(outcome)
+    knowledge = Knowledge(settings, resources, embedder)
+    try:
+        yield knowledge
+    finally:
+        await knowledge.indexes.close()

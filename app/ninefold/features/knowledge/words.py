@@ -1,0 +1,73 @@
+"""Turns text into the terms that are searched: stems without stop words, or pairs of characters."""
+
+import re
+import unicodedata
+from functools import cache
+
+import regex
+from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
+
+_WITH_STOP_WORDS = {
+    "en": "english", "de": "german", "fr": "french", "es": "spanish", "it": "italian", "pt": "portuguese",
+    "nl": "dutch", "sv": "swedish", "da": "danish", "no": "norwegian", "fi": "finnish", "hu": "hungarian",
+    "ru": "russian",
+}  # fmt: skip
+_STEMMERS = _WITH_STOP_WORDS | {
+    "ar": "arabic",
+    "el": "greek",
+    "ro": "romanian",
+    "ta": "tamil",
+    "tr": "turkish",
+}
+# The engine's list for English is short, and lacks the words that questions are made of.
+_MORE_ENGLISH = (
+    "i me my we us our you your he she s t do does did don am were been have has had can could may might "
+    "should would what which who when where why how from about please any so"
+)
+_INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
+_WITHOUT_SPACES = regex.compile(
+    r"(\p{Han}+)|[\p{Katakana}\u30fc]+|\p{Hiragana}+|[\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]+"
+)
+_SPELLED_UMLAUT = re.compile(r"(?<=[aouAOU])e")
+
+
+def stemmed_as(language: str) -> str:
+    """The code that `terms` takes for a tag such as "de-AT". It is empty if there is no stemmer."""
+    code = re.split("[-_]", language.lower())[0]
+    code = "no" if code in ("nb", "nn") else code
+    return code if code in _STEMMERS else ""
+
+
+def guess_language(text: str) -> str:
+    """The language with the most stop words in the text. English wins a tie."""
+    sample = " ".join(set(regex.findall(r"\b\p{L}{2,}\b", unicodedata.normalize("NFC", text[:2000]).lower())))
+    return min(_WITH_STOP_WORDS, key=lambda language: len(_analyser(language).analyze(sample)))
+
+
+def terms(text: str, language: str, *, to_index: bool = False) -> list[str]:
+    def in_pairs(run: regex.Match[str]) -> str:
+        """A single Chinese character can be a word, so an index has each of them too."""
+        characters = regex.findall(r"\X", run[0])
+        pairs = list(map(str.__add__, characters, characters[1:]))
+        return f" {' '.join(pairs + characters if not pairs or (to_index and run[1]) else pairs)} "
+
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text.encode(errors="replace").decode()))
+        text = _WITHOUT_SPACES.sub(in_pairs, text)
+    found = _analyser(language).analyze(text)
+    return _SPELLED_UMLAUT.sub("", " ".join(found)).split() if language == "de" else found
+
+
+@cache
+def _analyser(language: str) -> TextAnalyzer:
+    filters = [Filter.remove_long(100), Filter.lowercase()]
+    if language in _WITH_STOP_WORDS:
+        filters.append(Filter.stopword(_WITH_STOP_WORDS[language]))
+    if language == "en":
+        filters.append(Filter.custom_stopword(_MORE_ENGLISH.split()))
+    if language:
+        filters.append(Filter.stemmer(_STEMMERS[language]))
+    builder = TextAnalyzerBuilder(Tokenizer.regex(r"[\p{L}\p{M}\p{N}]+"))
+    for each in (*filters, Filter.ascii_fold()):
+        builder = builder.filter(each)
+    return builder.build()
