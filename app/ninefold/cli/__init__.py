@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from ninefold.cli import chat, check, doctor, evaluate, export, replay, service, tenant
+from ninefold.cli import articles, chat, check, doctor, evaluate, export, replay, service, tenant
 from ninefold.cli.connection import ServiceError
 from ninefold.errors import RequestError, SetupError
 
@@ -15,6 +15,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # they can print local variables, and so secrets
 )
+app.add_typer(articles.app, name="articles")
 app.add_typer(tenant.app, name="tenant")
 for command in (
     service.serve,

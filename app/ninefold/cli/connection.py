@@ -8,6 +8,7 @@ from typing import Annotated
 import httpx
 import typer
 
+from ninefold.backoff import retry_after_seconds
 from ninefold.cli.terminal import printable
 from ninefold.errors import SetupError
 
@@ -20,9 +21,9 @@ Key = Annotated[str, typer.Option(envvar="NINEFOLD_KEY", help="A tenant's key.",
 class ServiceError(Exception):
     """The service answered with an error."""
 
-    def __init__(self, status: int, detail: str) -> None:
+    def __init__(self, status: int, detail: str, code: str = "", retry_after: float | None = None) -> None:
         super().__init__(detail)
-        self.status = status
+        self.status, self.code, self.retry_after = status, code, retry_after
 
 
 @contextmanager
@@ -52,7 +53,8 @@ def connect(url: str, key: str) -> Iterator[httpx.Client]:
 def _raise_error(response: httpx.Response) -> None:
     if response.is_success:
         return
+    status, wait = response.status_code, retry_after_seconds(response.headers.get("retry-after"))
     if "problem+json" not in response.headers.get("content-type", ""):
-        raise ServiceError(response.status_code, f"{response.url} answered {response.status_code}.")
+        raise ServiceError(status, f"{response.url} answered {status}.", retry_after=wait)
     problem = json.loads(response.read())
-    raise ServiceError(response.status_code, printable(f"{problem['detail']} ({problem['code']})"))
+    raise ServiceError(status, printable(f"{problem['detail']} ({problem['code']})"), problem["code"], wait)
