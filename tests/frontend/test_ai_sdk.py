@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.frontend.help_centre import FEES, KNOWING, RETURNS, add_articles, will_answer
 from tests.support.checkout import ROOT
 from tests.support.files import document, image, text
 from tests.support.loopback import Loopback, Raw
@@ -282,3 +283,22 @@ def test_files_arrive_and_a_refused_one_spoils_nothing(serve, model, in_node):
     assert "by its bytes, none of these" in refusal
     assert [model.sent[0], model.sent[2]] == [user([photo, pdf, text("Look")]), user("Never mind")]
     assert [each["kind"] for each in messages[0]["metadata"]["attachments"]] == ["image", "document"]
+
+
+def test_sources_are_parts_of_the_answer_and_of_its_history(serve, model, in_node):
+    api = add_articles(serve(agent=KNOWING))
+    will_answer(model)
+
+    [both] = in_node(
+        api.as_user("alice"),
+        'await chat.sendMessage({ text: "Can I return it?" }); show([chat.messages, await stored()]);',
+    )
+
+    linked = {"type": "source-url", "sourceId": RETURNS["id"], "url": RETURNS["url"]}
+    unlinked = {"type": "source-document", "sourceId": FEES["id"], "mediaType": "text/markdown"}
+    for _, answer in both:
+        assert answer["parts"][-3]["type"] == "text"
+        assert answer["parts"][-2:] == [
+            linked | {"title": RETURNS["title"]},
+            unlinked | {"title": FEES["title"]},
+        ]

@@ -8,6 +8,7 @@ from ag_ui import core
 
 from ninefold.api.protocols.agui.thread import Thread
 from ninefold.api.protocols.sse import Frame
+from ninefold.domain.jsontext import Json
 from ninefold.errors import RequestError
 from ninefold.service import events
 from ninefold.service.answers import Accepted, Receipt, as_json
@@ -98,9 +99,10 @@ class _Translation:
                 reply.content = event.message.content
                 if not self._open:  # It was streamed on another replica, or not at all.
                     yield from self._text(event.seq, event.message.content)
-                yield from self._close()
-                if sources := as_json(event.message.sources):
-                    reply.metadata = {"sources": sources}
+                sources = as_json(event.message.sources)
+                reply.metadata = {"sources": sources} if sources else None
+                yield from self._close(reply.metadata)
+                if sources:
                     yield core.CustomEvent(name="sources", value={"message_id": reply.id, "sources": sources})
             case events.UserSpoke() | events.OtherSpoke():
                 self.thread.add_message(event.message)
@@ -143,9 +145,10 @@ class _Translation:
             yield core.TextMessageStartEvent(message_id=self._open, role="assistant")
         yield core.TextMessageContentEvent(message_id=self._open, delta=text)
 
-    def _close(self) -> Iterator[core.BaseEvent]:
+    def _close(self, metadata: Json | None = None) -> Iterator[core.BaseEvent]:
+        """The client adds `metadata` to its message."""
         if self._open:
-            yield core.TextMessageEndEvent(message_id=self._open)
+            yield core.TextMessageEndEvent(message_id=self._open, metadata=metadata)
         self._open = None
 
     def _call(self, call: events.Call) -> Iterator[core.BaseEvent]:
