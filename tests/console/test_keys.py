@@ -3,18 +3,22 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.frontend.help_centre import KNOWING, add_articles, leave_gap
 from tests.support.client import at
 from tests.support.databases import sql
 from tests.support.shop import raising, refunding
 
-READING = {"Refresh"}
+READING = {"Refresh", "Search"}
 STAFF = {"Approve", "Refuse", "It happened", "It did not happen", "Cancel the run", "Verify the store"}
 STAFF |= {"Take over", "Send"}
 OWNER = {"Rerun", "Try today's checks", "Discard the draft", "Save a new version", "Restore version 1"}
+OWNER |= {"Save", "Delete", "Dismiss"}
 
 
 def test_each_role_is_offered_only_what_it_may_do(serve, model, shop, visit, page, editable):
-    api, shop.during_refund = serve(agent=editable), raising(ConnectionError())
+    api, shop.during_refund = serve(agent=editable | KNOWING), raising(ConnectionError())
+    add_articles(api)
+    leave_gap(api, model, "Gift cards?")
     for text in ("One", "Two"):
         api.put("/agents/support/instructions", json={"text": text})
     model.will(refunding())
@@ -26,6 +30,10 @@ def test_each_role_is_offered_only_what_it_may_do(serve, model, shop, visit, pag
         at(run): "Conversation",
         f"/desk/{run['conversation_id']}": "alice",
         "/instructions": "Instructions",
+        "/articles": "Articles",
+        "/articles/gaps": "Gaps",
+        "/articles/read?id=fees": "Fees <i>",
+        "/articles/edit": "New article",
         at(run, "/replay"): "Replay",
         "/chat": "Chat",
     }
@@ -37,12 +45,14 @@ def test_each_role_is_offered_only_what_it_may_do(serve, model, shop, visit, pag
         key, buttons, links = api.with_new_key(role=role), set(), []
         for address, title in views.items():
             main = visit(key, address)
-            expect(main.locator("h1")).to_have_text("Not for this key" if title in closed else title)
+            is_closed = title in closed or (title == "New article" and role != "owner")
+            expect(main.locator("h1")).to_have_text("Not for this key" if is_closed else title)
             buttons |= set(main.locator("button:visible:enabled").all_inner_texts())
             links += page.get_by_role("link").all_inner_texts()
         assert buttons == offered
         assert [name for name in ("Replay", "Chat") if name not in links] == closed
-        assert ("Open in the chat" in links) == (role == "owner")
+        for name in ("Open in the chat", "Add an article", "Write an article", "Edit"):
+            assert (name in links) == (role == "owner")
 
 
 def test_the_header_names_the_tenant_and_the_key_and_nothing_is_left_for_the_next(api, visit, page):

@@ -9,6 +9,10 @@ export function h(tagAndClasses, ...children) {
   return element;
 }
 
+/** A link that opens in a new tab, or null if `href` is not a web address. */
+export const webLink = (href, text) =>
+  /^https?:\/\//i.test(href) ? h("a", { href, title: href, target: "_blank", rel: "noopener noreferrer" }, text) : null;
+
 /**
  * Gives a function that makes `parent` show a list of items. `draw` gives an item's element, or nothing.
  * An item that is still the same object keeps its element, so it keeps the focus and is not read out again.

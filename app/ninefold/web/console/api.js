@@ -13,6 +13,7 @@ export function get(path, query) {
 export const post = (path, body, options) =>
   read(session.connection.request(path, { body, signal: session.ending.signal, ...options }));
 export const put = (path, body) => post(path, body, { method: "PUT" });
+export const remove = (path) => session.connection.request(path, { method: "DELETE", signal: session.ending.signal });
 
 /** Reads a list from its start, and goes on to the next page for as long as `wantsMore(items)` is true. */
 export async function readList(path, query = {}, wantsMore = () => true) {
@@ -30,3 +31,13 @@ export const agents = async () => (await readList("/agents", { limit: 1000 })).i
 export const usualAgent = (known) => known.find(({ name }) => !known.some(({ canary }) => canary?.agent === name));
 
 export const instructionsOf = (agent) => `/agents/${encodeURIComponent(agent)}/instructions`;
+
+/** A browser would resolve "." and "..", even encoded, and so send the request to another route. */
+export function articleAt(id) {
+  if (/^\.{0,2}$/.test(id)) throw new Error('An article\'s id cannot be empty, "." or "..".');
+  return `/articles/${encodeURIComponent(id)}`;
+}
+
+/** Gives null if there is no such article. */
+export const findArticle = (id) =>
+  get(articleAt(id)).catch((error) => (error.status === 404 ? null : Promise.reject(error)));

@@ -10,6 +10,8 @@ import { get } from "./api.js";
 import { button, failure, fill, h } from "./dom.js";
 import { showTrouble } from "./live.js";
 import { changeKey, may, remembered, session } from "./session.js";
+import { article, articleEditor } from "./views/article.js";
+import { articles, gaps } from "./views/articles.js";
 import { chat } from "./views/chat.js";
 import { conversation } from "./views/conversation.js";
 import { conversations } from "./views/conversations.js";
@@ -31,6 +33,10 @@ const ROUTES = [
   [/^\/inbox$/, inbox, "viewer"],
   [/^\/health$/, health, "viewer"],
   [/^\/instructions$/, instructions, "viewer"],
+  [/^\/articles$/, articles, "viewer"],
+  [/^\/articles\/gaps$/, gaps, "viewer"],
+  [/^\/articles\/read$/, article, "viewer"],
+  [/^\/articles\/edit$/, articleEditor, "owner"],
   [/^\/chat$/, chat, "owner"],
 ];
 

@@ -1,7 +1,7 @@
 // Draws one item of a conversation for the customer. Calls, codes and errors are for developers, and are left out.
 
 import { attachmentList } from "../client/attachments.js";
-import { h } from "../client/elements.js";
+import { h, webLink } from "../client/elements.js";
 import { drawApproval, drawReceipt } from "./approvals.js";
 import { button } from "./controls.js";
 import { fileChip } from "./files.js";
@@ -62,10 +62,16 @@ function drawMessage(message, view) {
     ? h("div.attachments", files.map((file) => fileChip(file)))
     : attachmentList(chat.connection, message.conversation_id, message.attachments, words);
   const element = bubble(message.author, message.content, words, attachments);
+  if (message.sources?.length) element.append(drawSources(message.sources, words));
   if (created_at) element.title = view.timeOf(created_at);
   if (message.queued && message.author === "user") element.append(h("p.state", words.queued));
   else if (message.state && message.state !== "stored") element.append(...drawUnsent(message, view).filter(Boolean));
   return element;
+}
+
+function drawSources(sources, words) {
+  const items = sources.map(({ title, url }) => h("li", { dir: "auto" }, webLink(url, title) ?? title));
+  return h("div.sources", { part: "sources" }, words.sources, h("ul", items));
 }
 
 function drawUnsent(message, { chat, words, focus, edit }) {

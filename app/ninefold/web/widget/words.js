@@ -21,6 +21,7 @@ export const WORDS = {
   user: "You",
   agent: "Assistant",
   staff: "Staff",
+  sources: "From our help centre",
   working: "The assistant is working on it…",
   stop: "Stop",
   stopping: "Stopping…",

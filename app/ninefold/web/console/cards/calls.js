@@ -3,6 +3,7 @@
 import { badge, code, dotted, folded, h, link } from "../dom.js";
 import { duration, time } from "../format.js";
 import { may } from "../session.js";
+import { searchBlock } from "./articles.js";
 import { fateInShort } from "./fates.js";
 
 /** It takes a call of a timeline, of a stream or of an imported history. `tools` are today's definitions. */
@@ -11,6 +12,12 @@ export function callBlock(call, tools = []) {
   const { approvals = [], recoveries = [], over_caps = [], rules = {}, unknown_outcome: effect } = call;
   const objections = Object.entries(rules).filter(([, verdict]) => verdict !== "allowed");
   const timing = typeof call.seconds === "number" && duration(call.seconds);
+  const search = searchBlock(call);
+  const verbatim = h(
+    "div.pair",
+    h("div", h("small", "Arguments"), code(call.arguments ?? "")),
+    typeof call.result === "string" && h("div", h("small", "Result"), code(call.result)),
+  );
   return h(
     "div.call",
     h(
@@ -23,11 +30,7 @@ export function callBlock(call, tools = []) {
       h("small.end", dotted(fateInShort(call), timing, call.id && h("code", call.id))),
     ),
     call.summary && h("p.text", call.summary),
-    h(
-      "div.pair",
-      h("div", h("small", "Arguments"), code(call.arguments ?? "")),
-      typeof call.result === "string" && h("div", h("small", "Result"), code(call.result)),
-    ),
+    search ? [search, folded("Arguments and result", verbatim)] : verbatim,
     approvals.map((each) => [
       h("p.muted", `Needed ${each.approver} approval: ${each.asked_because}`),
       each.decided_at && decisionLine(each),

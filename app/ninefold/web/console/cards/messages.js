@@ -4,6 +4,7 @@ import { attachmentList } from "../../client/attachments.js";
 import { badge, dotted, h } from "../dom.js";
 import { time } from "../format.js";
 import { session } from "../session.js";
+import { sourcesLine } from "./articles.js";
 
 const AUTHORS = { user: "User", agent: "Agent", staff: "Staff", service: "The service, in the agent's name" };
 const CAUSES = {
@@ -17,7 +18,7 @@ const CAUSES = {
 
 /** A plain card, as in a chat, has no time and names only staff. */
 export function messageCard(conversationId, message, { isPlain = false } = {}) {
-  const { author, content, queued, key_name, created_at, attachments } = message;
+  const { author, content, queued, key_name, created_at, attachments, sources } = message;
   return h(
     `article.card.${author}`,
     h(
@@ -27,6 +28,7 @@ export function messageCard(conversationId, message, { isPlain = false } = {}) {
       !isPlain && h("small.end", dotted(key_name, time(created_at))),
     ),
     h("div.text", content),
+    sourcesLine(sources),
     attachmentList(session.connection, conversationId, attachments, { photo: "Photo", document: "Document" }),
   );
 }

@@ -2,6 +2,7 @@
 
 import { badge, code, dotted, folded, h } from "../dom.js";
 import { cost, count, duration, textOf, time, tokens } from "../format.js";
+import { sourcesLine } from "./articles.js";
 import { callBlock } from "./calls.js";
 import { handlerLine, messageCard } from "./messages.js";
 
@@ -93,6 +94,7 @@ function stepCard(step, tools) {
       h("small.end", dotted(...facts, repairs && `repaired: ${repairs}`, time(step.created_at))),
     ),
     step.text && h("p.text", step.text),
+    sourcesLine(step.sources),
     step.checks.length > 0 && checksBlock(step),
     step.calls.map((call) => callBlock(call, tools)),
     folded("Verbatim JSON", code(step.message)),

@@ -4,6 +4,7 @@ import { Chat } from "../../client/chat.js";
 import { listIn } from "../../client/elements.js";
 import { newId } from "../../client/outbox.js";
 import { get, post } from "../api.js";
+import { searchedFor } from "../cards/articles.js";
 import { endingLine, handlerLine, messageCard, whyHandedOff } from "../cards/messages.js";
 import { receiptCard } from "../cards/receipts.js";
 import { readWrites, whoseWrites, writesList } from "../cards/writes.js";
@@ -105,8 +106,10 @@ function draw(id, item) {
   switch (item.kind) {
     case "message":
       return messageCard(id, item);
-    case "call":
-      return h("p.event", badge(item.outcome), " ", item.summary ?? h("code", item.name), whyItFailed(item));
+    case "call": {
+      const what = item.summary ?? searchedFor(item) ?? h("code", item.name);
+      return h("p.event", badge(item.outcome), " ", what, whyItFailed(item));
+    }
     case "approval": {
       const { summary, tool, approver } = item.approval;
       const what = summary ?? h("code", tool);
