@@ -40,10 +40,11 @@ def read(tmp_path):
     ("name", "data"),
     [
         *(("a.md", POLICY.replace("\n", "\r\n").encode(each)) for each in ("utf-8-sig", "utf-16", "utf-32")),
+        ("a.md", POLICY.replace("\n", "\r")),
         ("a.HTM", PAGE.format("iso-8859-1").encode("cp1252")),
         ("a.html", PAGE.format("windows-1252").encode()),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_stated_encoding_is_read(read, name, data):
     article = read(name, data)
@@ -56,7 +57,7 @@ def test_a_stated_encoding_is_read(read, name, data):
     [
         ("a.txt", POLICY.encode("cp1252"), "not UTF-8"),
         ("a.txt", "Возврат товара".encode("cp1251"), "not UTF-8"),
-        ("a.txt", "Returns".encode("utf-16-le"), "not UTF-8"),
+        ("a.txt", "Returns".encode("utf-16-le"), "again as UTF-8"),
         ("a.html", PAGE.format("utf-8").encode("cp1252"), "not UTF-8"),
         ("a.md", "---\ntitle: Returns: how\ndraft: true\n---\nText", "front matter is not valid"),
         ("a.md", "---\nurl: javascript:go()\n---\nText", "url: must be an address"),

@@ -6,6 +6,7 @@ import re
 import tomllib
 import unicodedata
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -91,6 +92,20 @@ def article_files(folder: Path) -> list[ArticleFile]:
     return [found[each] for each in sorted(found)]
 
 
+def read_articles(folder: Path) -> dict[str, NewArticle]:
+    """By id. Raises SetupError with every file that cannot be read."""
+    articles, faults = {}, []
+    for each in article_files(folder):
+        try:
+            with suppress(Skipped):
+                articles[each.id] = each.read()
+        except ValueError as error:
+            faults.append(f"{folder / each.id}: {error}")
+    if faults:
+        raise SetupError("\n".join(faults))
+    return articles
+
+
 def _walk(folder: Path, root: Path) -> Iterator[tuple[Path, Exception | None]]:
     try:
         paths = {each: each.is_dir() for each in folder.iterdir() if not each.name.startswith((".", "~$"))}
@@ -134,9 +149,11 @@ def _decoded(data: bytes, is_html: bool) -> str:
     stated = ("utf-8", read.detector.sniffed_encoding, read.detector.declared_encoding)
     text = read.unicode_markup or ""
     is_certain = read.original_encoding in stated and not read.contains_replacement_characters
-    if data and (not is_certain or re.search(r"\0|\x1b\$", text)):
+    if is_certain and "\0" in text:
+        raise ValueError("It has a NUL character, and so may be no text. Save it again as UTF-8.")
+    if data and (not is_certain or "\x1b$" in text):  # ISO-2022-JP has that mark, and is valid as UTF-8.
         raise ValueError("It is not UTF-8. Save it again with that encoding.")
-    return re.sub(r"\r+\n?", "\n", text)
+    return re.sub(r"\r\r?\n|\r", "\n", text)
 
 
 def _front_matter(text: str) -> tuple[dict[str, Any], str]:
