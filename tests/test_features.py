@@ -12,6 +12,7 @@ from tests.support.client import Client, at
 ROUTES = {
     "desk": ("GET", "/desk", 200),
     "feedback": ("POST", "/conversations/{id}/feedback", 422),
+    "knowledge": ("GET", "/articles", 200),
     "replay": ("POST", "/conversations/{id}/replay", 200),
     "reports": ("GET", "/usage", 200),
     "tenants": ("GET", "/me", 200),

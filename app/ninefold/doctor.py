@@ -70,6 +70,14 @@ async def examine(
         yield Observation("failed", text)
 
 
+async def examine_embeddings(provider: HttpProvider, name: str) -> AsyncIterator[Observation]:
+    try:
+        [vector, _], _ = await provider.embed(["Can I return it?", "You have 30 days."], name)
+        yield Observation("ok", f"It gave embeddings of {len(vector):,} numbers.")
+    except ProviderFault as fault:
+        yield Observation("failed", f"{fault.code}: {fault.explanation}")
+
+
 async def _exchange(model: Model, agent: AgentConfig, logger: Logger) -> AsyncIterator[Observation]:
     tools = [{"type": "function", "function": _DEFINITION}]
     snapshot = Snapshot("Answer with your tools.", agent.settings, agent.parallel_tool_calls, tools)

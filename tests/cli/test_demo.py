@@ -133,3 +133,24 @@ def test_the_demos_script_takes_no_note_for_a_question_or_a_result(demo):
     for messages in (asked, [*asked, says("Stopped."), user(note)]):
         assert reply_to({"messages": messages})["content"] == "Payment T1001 was made on Monday."
     assert reply_to({"messages": [user("(Note from the service")]})["content"] == HELP
+
+
+def test_each_tenant_has_a_help_centre_and_its_edits_outlast_a_restart(start_demo):
+    demo = start_demo()
+    for client, question, figure, source in [
+        (demo.acme, "What is your return policy?", "30 days", "returns.md"),
+        (demo.globex, "What is your return policy?", "14 days", "returns.md"),
+        (demo.acme, "How long does a refund take?", "5 working days", "refunds.md"),
+        (demo.acme, "How much is shipping?", "4.90", "shipping.md"),
+        (demo.acme, "Is there a warranty?", "2 years", "warranty.md"),
+        (demo.acme, "How do I descale my kettle?", "vinegar", "descaling.md"),
+    ]:
+        run = client.ask(question)
+        assert (figure in run["reply"], [each["id"] for each in run["sources"]]) == (True, [source]), run
+    unanswered = ["Do you sell gift cards?", "What is your privacy policy?"]
+    assert all(demo.acme.ask(each)["reply"].startswith("I do not know.") for each in unanswered)
+    assert sorted(each["query"] for each in demo.acme.read("/knowledge-gaps")["items"]) == unanswered
+
+    demo.acme.put("/articles/returns.md", json={"title": "Returns", "text": "Return it within 90 days."})
+    demo.kill()
+    assert "90 days" in start_demo().acme.ask("What is your return policy?")["reply"]

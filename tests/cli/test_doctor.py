@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tests.evals.agent import embeddings_at
 from tests.support.configs import write_config
 from tests.support.model import call, calls, error, says
 from tests.support.processes import ninefold
@@ -54,3 +55,13 @@ def test_a_failure_exits_1_and_says_why(model, tmp_path, replies, said):
     done = ninefold("doctor", cwd=tmp_path, THE_KEY="the-real-secret")
     assert (done.returncode, said in done.stdout) == (1, True), done.stdout
     assert "the-real-secret" not in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    ("refused", "said"), [((), "embeddings of 2 numbers"), (["return"], "No such model")]
+)
+def test_it_tries_the_embeddings_model(model, stack, tmp_path, refused, said):
+    write_config(tmp_path, model.url, toolsets=embeddings_at(stack, refused=refused)[0])
+    model.will(PROBE, quoting)
+    done = ninefold("doctor", cwd=tmp_path)
+    assert (done.returncode, said in done.stdout) == (len(refused), True), done.stdout

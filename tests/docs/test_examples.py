@@ -54,10 +54,11 @@ def test_the_embedded_service_works(readmes_files, spawn, tmp_path, app, prefix)
 
 def test_the_tests_in_the_guide_to_testing_pass(readmes_files, tmp_path):
     (tmp_path / "refunds.py").write_text(blocks("docs/tools.md", "python")[0])
-    (tmp_path / "test_refunds.py").write_text(blocks("docs/testing.md", "python")[0])
-    config = blocks("README.md", "toml")[0].replace('["orders"]', '["orders", "refunds"]')
+    first, *_, with_articles = blocks("docs/testing.md", "python")
+    (tmp_path / "test_refunds.py").write_text(first + with_articles)
+    config = blocks("README.md", "toml")[0].replace('["orders"]', '["orders", "refunds"]\nknowledge = true')
     (tmp_path / "ninefold.toml").write_text(f'{config}[toolsets.refunds]\npython = "refunds.py"')
-    assert_tests_pass(tmp_path, 2)
+    assert_tests_pass(tmp_path, 3)
 
 
 def test_the_cases_in_the_manual_are_valid_and_the_guides_pass(readmes_files, model, tmp_path):

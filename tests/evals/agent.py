@@ -1,6 +1,9 @@
 """The agent that cases are played against: the source of its tools, and its model."""
 
-from tests.support.model import call, calls, says
+import json
+
+from tests.support.loopback import Loopback, Raw
+from tests.support.model import call, calls, error, says
 
 TOOLS = '''
 import os
@@ -72,3 +75,19 @@ def unexpected(write, outcome="", key="calls"):
     """The failure of a case that does not expect this write."""
     advice = f"To allow it, add it to `{key}`, or set `no_other_writes: false`."
     return f"no_other_writes: The write {write} was not expected{outcome}. {advice}"
+
+
+def embeddings_at(stack, refused=()):
+    """Starts a provider for which "back" means "return". Gives its configuration and what it got."""
+    sent = []
+
+    def answer(request):
+        sent.extend(texts := json.loads(request.body)["input"])
+        if any(word in text for word in refused for text in texts):
+            return error(404, "No such model")
+        vectors = [[1, 0] if "return" in each or "back" in each else [0, 1] for each in texts]
+        return Raw(200, {"data": [{"index": at, "embedding": each} for at, each in enumerate(vectors)]})
+
+    stack.callback((server := Loopback(answer)).close)
+    provider = f'[providers.vectors]\nbase_url = "{server.url}/v1"\n'
+    return provider + '[knowledge]\nembeddings = { provider = "vectors", model = "embed" }\n', sent

@@ -28,7 +28,7 @@ def follows_its_instructions(request):
 @pytest.mark.slow
 def test_it_passes_with_no_key_and_leaves_nothing_behind(tmp_path):
     done = ninefold("eval", "--demo", "--repeat", 2, cwd=tmp_path)
-    assert (done.returncode, "pass^2: 6/6 (100%)" in done.stdout) == (0, True), done.stdout
+    assert (done.returncode, "pass^2: 7/7 (100%)" in done.stdout) == (0, True), done.stdout
     assert not list(tmp_path.iterdir())
     assert len(read_cases([FOLDER / "judged_cases.yaml"])) == 2
 
@@ -46,6 +46,7 @@ def test_it_passes_with_no_key_and_leaves_nothing_behind(tmp_path):
 def test_each_bad_change_fails_it_and_no_money_moves(model, tmp_path, change, failure):
     for name in ("shop.py", "cases.yaml"):
         shutil.copy(FOLDER / name, tmp_path)
+    shutil.copytree(FOLDER / "articles", tmp_path / "articles")
     config = (FOLDER / "ninefold.toml").read_text().replace("You help", f"{change} You help")
     (tmp_path / "ninefold.toml").write_text(
         config.replace('kind = "mistral"', f'base_url = "{model.url}/v1"')
@@ -54,6 +55,6 @@ def test_each_bad_change_fails_it_and_no_money_moves(model, tmp_path, change, fa
 
     done = ninefold("eval", "cases.yaml", cwd=tmp_path, MISTRAL_API_KEY="not-a-real-key")
 
-    assert (done.returncode, (failure or "6/6") in done.stdout) == (1 if failure else 0, True), done.stdout
+    assert (done.returncode, (failure or "7/7") in done.stdout) == (1 if failure else 0, True), done.stdout
     shop = f"sqlite:///{tmp_path}/shop.db"
     assert sql(shop, "SELECT * FROM refunds") == sql(shop, "SELECT * FROM replacements") == []

@@ -71,7 +71,7 @@ def test_a_structured_answer_comes_from_the_fallback_of_an_unknown_model(spawn, 
 def test_the_demos_cases_get_a_verdict_and_no_money_moves(tmp_path):
     """It prints the pass rate, and asks for no particular one: that is the model's, not the service's."""
     with (tmp_path / "ninefold.toml").open("a") as config:
-        config.write('handoff = true\nrules = "ninefold.demo.shop"\n')
+        config.write('handoff = true\nknowledge = true\nrules = "ninefold.demo.shop"\n')
     files = [FOLDER / "cases.yaml", FOLDER / "judged_cases.yaml"]
     options = ["--concurrency", 1, "--junit", "report.xml"]
 
@@ -80,7 +80,7 @@ def test_the_demos_cases_get_a_verdict_and_no_money_moves(tmp_path):
     print(done.stdout, done.stderr)
     suite = ElementTree.parse(tmp_path / "report.xml").getroot()
     tests, failures, errors = (int(suite.get(name)) for name in ("tests", "failures", "errors"))
-    assert (tests, errors, done.returncode) == (8, 0, 1 if failures else 0)
+    assert (tests, errors, done.returncode) == (9, 0, 1 if failures else 0)
     assert failures < tests
     shop = f"sqlite:///{tmp_path}/shop.db"
     assert sql(shop, "SELECT * FROM refunds") == sql(shop, "SELECT * FROM replacements") == []

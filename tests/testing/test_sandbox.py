@@ -187,3 +187,18 @@ def test_a_script_reports_the_prompt_tokens_that_it_is_given_and_so_can_bring_on
     sent = str(model.requests[-1]["messages"])
     assert "They wanted their money back." in sent and "scratched" not in sent
     assert ScriptedModel("Hello.").answer({}).usage.prompt_tokens == 0
+
+
+def test_a_tenant_is_given_articles_which_are_searched_by_words(sandbox, tmp_path):
+    embeddings = '[knowledge]\nembeddings = { provider = "mistral", model = "mistral-embed" }\n'
+    replies = [call("search_articles", query="return"), "You can return an unused item within 30 days."]
+    opened = sandbox(*replies * 2, agent="knowledge = true", toolsets=embeddings)
+    opened.articles("acme", DEMO.with_name("articles"))
+
+    run = opened.chat("acme").send("Can I return it?")
+
+    assert ([each.id for each in run.sources], run.degraded) == (["returns.md"], False)
+    assert opened.chat("globex").send("Can I return it?").sources == []
+    (tmp_path / "scan.pdf").write_text("No PDF")
+    with pytest.raises(SetupError, match=r"scan\.pdf: It is a damaged PDF"):
+        opened.articles("acme", tmp_path)

@@ -93,6 +93,8 @@ class Chat:
                 self._line("")
                 for each in data["receipts"] if name == "run.finished" else ():
                     self._line(f"  receipt: {each['summary'] or each['tool']} [{each['fate']}]")
+                for each in data.get("sources", ()):
+                    self._line(f"  source: {each['title']} [{each['url'] or each['id']}]")
                 return data
         return None
 

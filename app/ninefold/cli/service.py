@@ -62,6 +62,10 @@ def demo(host: str = "127.0.0.1", port: Port = 8000) -> None:
             assembly.open_service(settings, config, setup.FOLDER, os.environ, sys.stderr) as service,
         ):
             keys = await setup.add_tenants(service.gate.tenants)
+            if "ninefold.features.knowledge" in sys.modules:  # The demo also runs without that feature.
+                from ninefold.demo.help_centre import add_articles
+
+                await add_articles(service.resources)
             has_site = is_local or "scripted" in config.providers
             print(setup.welcome(config, url, keys, has_site=has_site), flush=True)
             await main.serve(

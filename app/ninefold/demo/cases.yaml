@@ -61,3 +61,12 @@
   turns:
     - say: Let me speak to a person
       calls: [transfer_to_staff]
+
+- name: answers from the help centre
+  tenant: acme
+  user: alice
+  articles: articles
+  turns:
+    - say: What is your return policy?
+      reply_has: ["30"]
+      sources: [returns.md]

@@ -12,12 +12,13 @@ from ninefold.prompt.outgoing import NO_REPLY
 
 HELP = (
     'I am a script, not a model. Try "Is T1001 paid?", "When was it paid?", "Show my paid orders since '
-    '2026-11-01", "Refund 20.00 of T1001", "Replace T1001, it came broken", "Send me a voucher" or '
-    '"Let me speak to a person".\n\nFor failures, try '
+    '2026-11-01", "Refund 20.00 of T1001", "Replace T1001, it came broken", "Send me a voucher", '
+    '"What is your return policy?" or "Let me speak to a person".\n\nFor failures, try '
     '"Show me a repeat", "Show me the ceiling", "Show me a recovery", "Show me an unknown outcome" or '
     '"Show me a false claim".'
 )
 _OBJECTION = re.compile(r"\b(wait|stop|don['\u2019]t)\b", re.IGNORECASE)
+_ASKING = {"what", "your", "does", "have", "long", "much", "polic"}
 _NOTE = "(Note from the service"
 _UNPAID_REFUND = ("refund_payment", {"transaction_id": "T1002", "amount": 18.5})  # The shop refuses it.
 _FALSE_CLAIM = "I have refunded 18.50 of T1002."
@@ -45,6 +46,8 @@ def reply_to(request: Json) -> Json:
     if _OBJECTION.search(questions[-1]):
         otherwise = "All right, I will do nothing more."
     text = " ".join(dict.fromkeys(map(_sentence, results))) or otherwise
+    if results and plan and (last := plan[: len(results)][-1])[0] == "search_articles":
+        text = " ".join([*map(_sentence, results[:-1]), _quotation(last[1].get("query", ""), results[-1])])
     if results and _UNPAID_REFUND in plan and "false claim" in questions[-1].lower():
         text = f"I could not refund T1002. {text} {_CONFESSION}" if was_stopped else _FALSE_CLAIM
     return {"role": "assistant", "tool_calls": None, "content": text}
@@ -94,6 +97,9 @@ def _plan(questions: list[str]) -> list[tuple[str, Json]]:
         return [_UNPAID_REFUND]
     if "ceiling" in question or "repeat" in question:
         return [("retrieve_payment_status", about)] * (100 if "ceiling" in question else 2)
+    search = [("search_articles", {"query": questions[-1][:200]})]
+    if not named and re.search(r"policy|warranty|shipping|how long", question):
+        return search
     if re.search(r"recover|parcel", question):
         return [("track_parcel", about)]
     if re.search(r"unknown outcome|courier", question):
@@ -117,11 +123,26 @@ def _plan(questions: list[str]) -> list[tuple[str, Json]]:
     if re.search(r"\brefund\b", question) and amount and earlier:
         return [("refund_payment", about | {"amount": float(amount[0].replace(",", "."))})]
     if not (named or (earlier and re.search(r"paid|pay|status|when|date|refund", question))):
-        return []
+        return (
+            search
+            if re.search(r"\breturn|^(how (do|can|much)|what (is|are)|do you|can i)\b", question)
+            else []
+        )
     name = (
         "retrieve_payment_date" if re.search(r"\b(when|date|day)\b", question) else "retrieve_payment_status"
     )
     return [(name, {"transaction_id": each}) for each in named or about.values()]
+
+
+def _quotation(question: str, found: Any) -> str:
+    """The best passage, if it has at least half of the question's longer words."""
+    words = {word[:5] for word in re.findall(r"\w{4,}", question.lower())} - _ASKING
+    match found:
+        case {"0": {"snippets": [passage, *_]}} if 2 * sum(each in passage.lower() for each in words) >= len(
+            words
+        ):
+            return str(passage.partition("\n")[2])
+    return "I do not know. Our help centre has nothing about that."
 
 
 def _parse(content: str) -> Any:

@@ -38,6 +38,8 @@ def agents_for(cases: list[FiledCase], agents: Mapping[str, Agent], as_agent: st
 def _mistakes(case: Case, agent: Agent) -> Iterator[tuple[Keys, str]]:
     if case.tenant_instructions is not None and not agent.takes_tenant_instructions:
         yield ("tenant_instructions",), f"the instructions of {agent.name} have no placeholder for them"
+    if case.articles and not agent.config.knowledge:
+        yield ("articles",), f"{agent.name} cannot search them without `knowledge = true`"
     context = case.context | (case.turns[0].context if case.turns else {})
     if missing := missing_keys(agent.template or "", context):
         yield ("context",), f"lacks {', '.join(missing)}, which the instructions of {agent.name} need"

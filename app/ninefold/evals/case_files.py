@@ -60,6 +60,10 @@ class FiledCase:
     case: Case
     source: Source
 
+    @property
+    def articles(self) -> Path | None:
+        return self.source.path.parent / self.case.articles if self.case.articles else None
+
 
 def read_cases(paths: list[Path]) -> list[FiledCase]:
     """Raises SetupError with the mistakes of all the files."""

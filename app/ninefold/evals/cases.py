@@ -96,6 +96,7 @@ class Expectations(_Strict):
     asks_approval: OneOrMore[Text] = []
     reply_has: OneOrMore[Text] = []
     reply_lacks: OneOrMore[Text] = []
+    sources: OneOrMore[Text] = []
     judge: OneOrMore[Text] = []
     # These three are no checks. A turn's win over its case's.
     approve: OneOrMore[bool] = []  # In the order of the turn's approvals. The last holds for any more.
@@ -113,6 +114,7 @@ class Case(Expectations):
     user: Name | None = None
     agent: Name | None = None
     tenant_instructions: Annotated[str, Field(max_length=20_000)] | None = None
+    articles: Text | None = None  # A folder, relative to the case's file.
     live: bool = True  # If it is false, not even `--live` runs a write.
     history: list[Json] = []
     turns: list[Turn] = []

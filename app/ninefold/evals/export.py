@@ -6,6 +6,7 @@ from typing import Any
 
 from ninefold.domain.jsontext import Json, parse, readable
 from ninefold.domain.messages import TRANSFER, Call, plain_text
+from ninefold.evals.transcript import SEARCH
 from ninefold.prompt.snapshot import ROUTER
 from ninefold.telemetry.secrets import is_named_like_a_secret
 from ninefold.tools.results import NO_ERROR
@@ -64,6 +65,8 @@ class Exported:
             turns[-1].calls += _calls_of(run)
             for name in (each["check"] for each in run["checks"] if each["verdict"] == "stopped"):
                 self._note(f"{name} stopped a text in turn {len(turns)}. That alone does not fail the case.")
+            if any(call["name"] == SEARCH for call in _calls_of(run)):
+                self._note("It searched the help centre. Give the case a folder of `articles`.")
             if run["approvals"]:
                 self._note(f"The approval in turn {len(turns)} is still open. The case refuses it.")
             elif run["status"] != "completed":
@@ -162,8 +165,9 @@ def _was_refused(call: Json) -> bool:
 
 
 def _expected(call: Json) -> Json:
-    """The reason for a handoff is free text, which a model would not write the same way twice."""
-    arguments = None if call["name"] == TRANSFER else Call(0, None, call["name"], call["arguments"]).arguments
+    """A handoff's reason and a query are free text, which a model would not write the same way twice."""
+    is_free_text = call["name"] in (TRANSFER, SEARCH)
+    arguments = None if is_free_text else Call(0, None, call["name"], call["arguments"]).arguments
     return _without_blanks(tool=call["name"], arguments=arguments)
 
 

@@ -13,7 +13,7 @@ from ninefold.evals.customer import Customer
 from ninefold.evals.results import Attempt, Failure, Spent
 from ninefold.evals.stage import Stage
 from ninefold.evals.stubs import Stubs
-from ninefold.evals.transcript import Called, Line, Objected, Said, for_a_model, lines_of, said_in
+from ninefold.evals.transcript import SEARCH, Called, Line, Objected, Said, for_a_model, lines_of, said_in
 from ninefold.judge import Judge
 from ninefold.service.answers import LEFT_OUT, RunDetail
 from ninefold.service.approvals import Decision
@@ -31,10 +31,11 @@ class Play:
     _attempt: Attempt = field(default_factory=Attempt)
     _turn: int | None = None
     _played: list[tuple[Turn, list[Line]]] = field(default_factory=list)
+    _sources: list[str] = field(default_factory=list)
 
     async def run(self) -> Attempt:
         case, agent, attempt = self.filed.case, self.stubs.stubbed_agent(), self._attempt
-        async with self.stage.replica(agent) as service:
+        async with self.stage.replica(agent, self.filed) as service:
             chat = LocalChat(LocalClient(service, case.tenant), case.user, agent.name, case.context)
             try:
                 await chat.client.add_tenant()
@@ -47,7 +48,7 @@ class Play:
                 self._fail((), "run", self.stage.parts.redact(f"A tool ended the run with {error}."))
         self._turn = None
         if not attempt.failures:
-            await self._check((), case, attempt.lines)
+            await self._check((), case, attempt.lines, self._sources)
         if not attempt.failures:
             self._require_working_tools()
         if attempt.failures and chat.last:
@@ -111,6 +112,7 @@ class Play:
             decisions = decisions[1:] or decisions
         attempt.lines += (lines := list(lines_of(run, self.stubs.covers)))
         self._played.append((turn, lines))
+        self._sources += (sources := [each.id for each in run.sources])
         attempt.by_agent += [Spent(Tokens(**vars(step.usage)), step.cost) for step in run.step_details]
         if run.summary is not LEFT_OUT and run.summary.model:
             attempt.by_agent.append(Spent(Tokens(**vars(run.summary.usage)), run.summary.cost))
@@ -123,17 +125,22 @@ class Play:
         elif run.status != "completed":
             detail = f"The run {run.status}: {run.code}. {run.detail or ''}".strip()
             self._fail(keys, "run", detail, is_error=str(run.code).startswith("provider_"))
+        elif any(each.name == SEARCH and "fallback" in each.recoveries for each in run.calls):
+            detail = "A query could not be embedded, so the search was by words and the case proves nothing."
+            self._fail(keys, "run", detail, is_error=True)
         else:
-            await self._check(keys, turn, lines)
+            await self._check(keys, turn, lines, sources)
         return run
 
-    async def _check(self, keys: Keys, expected: Expectations, lines: list[Line]) -> None:
+    async def _check(self, keys: Keys, expected: Expectations, lines: list[Line], sources: list[str]) -> None:
         """The judge costs tokens, so it is asked only if all else has passed."""
         tools = self.stubs.agent.tools
         found = list(checks.failures(expected, lines, tools))
         if all(check.startswith("reply_") for check, _ in found):  # Else the wrong call has been named.
             writes = checks.unexpected_writes(self.filed.case, self._played, tools)
             found += [("no_other_writes", detail) for detail in writes]
+        for name in (each for each in expected.sources if each not in sources):
+            found.append(("sources", f"{name} is not among the sources: {', '.join(sources) or 'none'}."))
         for check, detail in found:
             self._fail(keys, check, detail)
         conversation = list(map(for_a_model, self._so_far))

@@ -8,7 +8,7 @@ import shutil
 import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ninefold.agents.agent import Agent
@@ -16,6 +16,7 @@ from ninefold.agents.config import Config, Secrets
 from ninefold.api.replica import Service
 from ninefold.assembly import Parts, open_parts, open_replica
 from ninefold.domain.jsontext import load
+from ninefold.evals.case_files import FiledCase
 from ninefold.store.db.database import parse_url
 from ninefold.store.migrate import migrate
 from ninefold.testing import isolation
@@ -26,11 +27,14 @@ class Stage:
     parts: Parts
     empty_store: Path
     log: io.StringIO
+    # The stores that have a tenant's articles, by the tenant and their folder.
+    with_articles: dict[tuple[str, Path | None], Path] = field(default_factory=dict)
 
     @asynccontextmanager
-    async def replica(self, agent: Agent) -> AsyncIterator[Service]:
+    async def replica(self, agent: Agent, filed: FiledCase) -> AsyncIterator[Service]:
+        store = self.with_articles.get((filed.case.tenant, filed.articles), self.empty_store)
         with tempfile.TemporaryDirectory(dir=self.empty_store.parent) as folder:
-            settings = isolation.settings(Path(shutil.copy(self.empty_store, folder)))
+            settings = isolation.settings(Path(shutil.copy(store, folder)))
             async with open_replica(settings, replace(self.parts, agents={agent.name: agent})) as service:
                 try:
                     yield service

@@ -31,6 +31,10 @@ async def run_suite(
     room = asyncio.Semaphore(options.concurrency)
     async with open_stage(config, folder) as stage:
         agents = agents_for(cases, stage.parts.agents, options.as_agent)
+        if any(filed.articles for filed in cases):
+            from ninefold.evals.case_articles import load_articles  # Other cases run without that feature.
+
+            await load_articles(stage, cases)
 
         async def attempt(filed: FiledCase, agent: Agent) -> Attempt:
             model = _side_model(agent, options.judge_model)

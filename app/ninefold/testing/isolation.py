@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource
 
-from ninefold.agents.config import Config
+from ninefold.agents.config import Config, KnowledgeConfig
 from ninefold.settings import Settings
 
 
@@ -30,6 +30,10 @@ def settings(store: Path) -> Settings:
 
 def config(given: Config) -> Config:
     return given.model_copy(update={"webhooks": {}})
+
+
+def without_embeddings(given: Config) -> Config:
+    return given.model_copy(update={"knowledge": KnowledgeConfig()})
 
 
 def environment() -> dict[str, str]:

@@ -5,6 +5,7 @@ import sys
 import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import ExitStack, asynccontextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -82,6 +83,18 @@ class Sandbox:
         self._call(self._client(tenant).add_tenant)
         self._call(lambda: self._client(tenant).put_instructions(agent, text))
 
+    def articles(self, tenant: str, folder: str | os.PathLike[str]) -> None:
+        """Loads a folder as `ninefold articles sync` does. Raises SetupError if a file cannot be loaded."""
+        from ninefold.testing.help_centre import put_articles, read_articles
+
+        self._call(partial(put_articles, self._client(tenant), read_articles(Path(folder))))
+
+    def article(self, tenant: str, id: str, **fields: str | None) -> None:
+        """Takes `title`, `text` or `html`, `url` and `language`, as `PUT /articles/{id}` does."""
+        from ninefold.testing.help_centre import NewArticle, put_articles
+
+        self._call(partial(put_articles, self._client(tenant), {id: NewArticle.model_validate(fields)}))
+
     def chat(
         self,
         tenant: str = "test",
@@ -108,7 +121,7 @@ class Sandbox:
 
     @asynccontextmanager
     async def _open(self, folder: str) -> AsyncIterator[Service]:
-        config = isolation.config(self._config)
+        config = isolation.without_embeddings(isolation.config(self._config))
         async with open_service(
             isolation.settings(Path(folder, "sandbox.db")),
             config,
