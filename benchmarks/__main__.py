@@ -4,6 +4,7 @@ import sys
 import time
 
 from benchmarks import page, scaling
+from benchmarks.articles import articles, meaning
 from benchmarks.attachments import attachments
 from benchmarks.caps import caps
 from benchmarks.comparison import compare
@@ -30,6 +31,8 @@ MEASURES = [
     caps,
     attachments,
     replies,
+    articles,
+    meaning,
 ]
 BY_NAME = {measure.__name__: measure for measure in MEASURES}
 

@@ -24,9 +24,12 @@ def table(titles: list[str], rows: list[list[str]]) -> str:
 class Report:
     def __init__(self) -> None:
         self._targets: dict[str, list[list[str]]] = {
-            name: [] for name in ("main", "other", "caps", "photos", "replies")
+            name: [] for name in ("main", "other", "caps", "photos", "replies", "articles")
         }
-        self.tables: dict[str, list[str]] = {"peers": [], "disk": [], "recordings": []}  # They hold no ratio.
+        # These hold no ratio.
+        self.tables: dict[str, list[str]] = {
+            name: [] for name in ("peers", "disk", "recordings", "search", "meaning")
+        }
         self.panels: dict[str, dict[str, list[float]]] = {}  # For the plot, by title and then by contender.
 
     def target(self, section: str, measure: str, values: list[float], most: float) -> None:

@@ -96,6 +96,11 @@ class Stage(ExitStack):
         variables = {"DATABASE_URL": database, "MODEL_URL": self.model.url}
         return self._start([*command, *UVICORN.split(), "--port"], variables, database)
 
+    def embedding_model(self) -> Server:
+        """It is given the caller's environment, which may say how to reach the model hub."""
+        command = [ROOT / ".venv-bench/bin/python", "-m", "benchmarks.embedding_model"]
+        return self._start(command, dict(os.environ))
+
     def start_module(self, name: str) -> Server:
         return self._start([sys.executable, "-m", name], {})
 

@@ -176,6 +176,7 @@ async def open_replica(settings: Settings, parts: Parts) -> AsyncIterator[Servic
         buffered, user_bytes = settings.max_buffered_bytes, UserBytes(settings.max_user_bytes)
         resources = Resources(
             agents=parts.agents,
+            providers=parts.providers,
             deps=parts.deps,
             database=database,
             journal=Journal(database, owner, settings.lease_seconds, outbox),
@@ -193,9 +194,7 @@ async def open_replica(settings: Settings, parts: Parts) -> AsyncIterator[Servic
         run_slots = Shares("runs", settings.max_runs, settings.tenant_share, settings.max_runs_per_user)
         worker = Worker(resources, live, run_slots)
         for start in (feature.start for feature in FEATURES if feature.start):
-            started = await stack.enter_async_context(
-                start(settings, parts.config, parts.providers, resources)
-            )
+            started = await stack.enter_async_context(start(settings, parts.config, resources))
             resources.features[type(started)] = started
         chores = [chore for feature in FEATURES for chore in feature.chores(database)]
         chores += [chore for started in resources.features.values() for chore in started.chores]

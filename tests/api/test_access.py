@@ -54,6 +54,12 @@ ROUTES = {
     "GET /me": (KEYS_LIST, None),
     "PUT /agents/{agent}/instructions": (needing("owner", KEYS_LIST), {"text": "Be kind."}),
     "GET /agents/{agent}/instructions": (KEYS_LIST, None),
+    "PUT /articles/{article_id:ninefold_text}": (needing("owner", KEYS_LIST), {"title": "A", "text": "B"}),
+    "GET /articles/{article_id:ninefold_text}": (KEYS_LIST, None),
+    "GET /articles": (KEYS_LIST, None),
+    "DELETE /articles/{article_id:ninefold_text}": (needing("owner", giving(204, KEYS_LIST)), None),
+    "GET /knowledge-gaps": (KEYS_LIST, None),
+    "DELETE /knowledge-gaps": (needing("owner", giving(204, KEYS_LIST)), None),
     "GET /usage": (KEYS_LIST, None),
     "GET /stats": (KEYS_LIST, None),
     "GET /conversations/{conversation_id}": (THEIRS, None),
@@ -136,6 +142,7 @@ def test_each_caller_gets_only_what_is_theirs_on_every_route(serve, model, datab
         "{attachment_id}": api.read(at(failed))["messages"][0]["attachments"][0]["id"],
         "{delivery_id}": "none",
         "{tenant_id}": "acme",
+        "{article_id:ninefold_text}": "returns",  # Each tenant puts its own.
         "{provider}": "mistral",
         "{key_id}": spare.key_id,
     }
@@ -147,7 +154,8 @@ def test_each_caller_gets_only_what_is_theirs_on_every_route(serve, model, datab
         for (caller, client), status in zip(callers.items(), statuses, strict=True):
             if caller == "owner" and path == "/users/alice":
                 api.read(at(waiting))  # nobody else's request has erased it
-            response = client.request(method, path, json=body)
+            query = {"query": "Hello"} if route == "DELETE /knowledge-gaps" else None
+            response = client.request(method, path, json=body, params=query)
             assert response.status_code == status, f"{route} as {caller}: {response.text}"
             if client in strangers:
                 for private in ("A secret", failed["conversation_id"], waiting["conversation_id"]):

@@ -36,6 +36,7 @@ def test_a_question_is_answered_through_a_tool(api, model):
         "cost": None,
         "output": None,
         "receipts": [],
+        "sources": [],
         "checks": [],
     }
     content = '{"order_id":"A1","status":"paid"}'

@@ -23,6 +23,7 @@ def config_for(
     agents=None,
     caps=None,
     webhooks=None,
+    knowledge=None,
 ):
     toolsets = ({"shop": {"python": as_module(tools)}} if tools else {}) | (toolsets or {})
     mistral = {"base_url": f"{model_url}/v1", "api_key_env": "PROVIDER_KEY", "backoff": 0.001} | (
@@ -40,6 +41,7 @@ def config_for(
         "agents": {name: base | each for name, each in ({"support": agent or {}} | (agents or {})).items()},
         "caps": caps or {},
         "webhooks": webhooks or {},
+        "knowledge": knowledge or {},
     }
 
 

@@ -1,6 +1,6 @@
 """What a feature adds. Its tables are in the one schema, where export and erasure find them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Protocol
@@ -11,7 +11,6 @@ from ninefold.agents.config import AgentConfig, Config, Secrets
 from ninefold.engine.chores import Chore
 from ninefold.engine.readers import Reader
 from ninefold.engine.resources import Resources
-from ninefold.providers.protocol import Provider
 from ninefold.service.queries import ConversationFields
 from ninefold.settings import Settings
 from ninefold.store.db.database import Database
@@ -29,7 +28,7 @@ class Started(Protocol):
     def chores(self) -> Sequence[Chore]: ...
 
 
-Start = Callable[[Settings, Config, Mapping[str, Provider], Resources], AbstractAsyncContextManager[Started]]
+Start = Callable[[Settings, Config, Resources], AbstractAsyncContextManager[Started]]
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import Any
 from ninefold.agents.agent import Agent
 from ninefold.auth.provider_keys import KeyCipher
 from ninefold.pacing import Pacer
+from ninefold.providers.protocol import Provider
 from ninefold.shares import Shares
 from ninefold.store.conversations.snapshots import Snapshots
 from ninefold.store.db.database import Database
@@ -22,6 +23,7 @@ from ninefold.tools.definition import Tool, tool_named
 @dataclass(frozen=True)
 class Resources:
     agents: dict[str, Agent]
+    providers: Mapping[str, Provider]
     deps: Mapping[str, Any]  # What each toolset's lifespan has yielded.
     database: Database
     journal: Journal

@@ -15,9 +15,7 @@ from ninefold.features.knowledge.word_index import WordIndex
 from ninefold.telemetry.metrics import Metrics
 
 _UPDATES_AT_ONCE = 4
-# The engine does not tell its size. By these figures, an index counts for a little more than it takes.
-_BYTES_OF_AN_INDEX = 200_000
-_BYTES_OF_A_PASSAGE = 100
+_BYTES_OF_AN_INDEX = 100_000  # Of an empty one.
 
 
 @dataclass
@@ -68,10 +66,10 @@ class Indexes:
                 index.articles -= gone
                 index.removed += len(gone)
             while rows := await stored.after(index.last_passage):
-                await asyncio.to_thread(index.words.change, rows, ())
+                size = await asyncio.to_thread(index.words.change, rows, ())
                 index.articles.update(row.article for row in rows)
                 index.last_passage = rows[-1].number
-                self._grow(index, sum(len(row.text.encode()) + _BYTES_OF_A_PASSAGE for row in rows))
+                self._grow(index, size)
             while self._model and (rows := await stored.vectors_after(index.last_vector, self._model)):
                 await asyncio.to_thread(index.vectors.change, rows, ())
                 index.articles.update(row.article for row in rows)

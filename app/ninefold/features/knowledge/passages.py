@@ -16,7 +16,7 @@ from ninefold.domain.jsontext import without_half_characters
 PASSAGE_LENGTH = 1000  # In characters. Longer passages ranked worse in the benchmark.
 
 _LONGEST_HEADINGS = 400
-_BLOCKS = MarkdownIt("commonmark").disable(["inline", "reference"])
+_BLOCKS = MarkdownIt("commonmark", {"maxNesting": 4}).disable(["inline", "reference"])
 _UNSEEN = re.compile(r"<!--(?:(?!<!--).)*?-->|<a (?:name|id)=[^<>]*+>\s?</a>|\]\(data:[^()]*+\)", re.DOTALL)
 _ESCAPE = re.compile(r"(`[^`\n]*+`)|\\([!-/:-@\[-`{-~])|&#?\w{1,10};")
 _RELATIVE_LINK = re.compile(r"(?<=\]\()(?![a-zA-Z]+:)[^\s()]{1,300}+")

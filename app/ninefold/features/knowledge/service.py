@@ -1,7 +1,7 @@
 """Stores a tenant's articles, and searches them."""
 
 import asyncio
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from itertools import islice
 
@@ -16,17 +16,17 @@ from ninefold.features.knowledge.embedder import Embedder
 from ninefold.features.knowledge.html import as_markdown
 from ninefold.features.knowledge.indexes import Index, Indexes
 from ninefold.features.knowledge.inputs import NewArticle, check_id
-from ninefold.features.knowledge.passages import prose_of, split
+from ninefold.features.knowledge.passages import lines_of, prose_of, split
 from ninefold.features.knowledge.ranking import best_articles
 from ninefold.features.knowledge.store import Articles, Draft, Found, Passages
 from ninefold.features.knowledge.words import guess_language, stemmed_as
 from ninefold.providers.faults import ProviderFault
-from ninefold.providers.protocol import Provider
 from ninefold.settings import Settings
 
 FOUND_ARTICLES = 5
 
 _MOST_PASSAGES = 2000  # Of one article.
+_MOST_LINES = 20_000
 _HITS = 300  # Of passages, which belong to fewer articles.
 _OTHER_SIZE = "Its vectors have another size than the stored ones. Give the model or its provider a new name."
 
@@ -83,10 +83,15 @@ class Knowledge:
         return vector
 
 
+def _too_large(limit: str) -> RequestError:
+    return RequestError(
+        "article_too_large", f"The article is over the limit of {limit}. Split it into several."
+    )
+
+
 def _require_size(text: str, most: int) -> int:
     if (size := len(text.encode(errors="replace"))) > most:
-        detail = f"The article has {size:,} bytes, and the limit is {most:,}. Split it into several."
-        raise RequestError("article_too_large", detail)
+        raise _too_large(f"{most:,} bytes")
     return size
 
 
@@ -96,25 +101,26 @@ def _draft(new: NewArticle, most_bytes: int) -> Draft:
     except ValueError as error:
         raise RequestError("invalid_request", f"html: {error}.") from None
     size = _require_size(text, most_bytes)
+    if len(lines_of(text)) > _MOST_LINES:
+        raise _too_large(f"{_MOST_LINES:,} lines")
     language = (
         stemmed_as(new.language) if new.language else guess_language(f"{new.title} {prose_of(text[:5000])}")
     )
     if not (passages := list(islice(split(new.title, text, new.url, language), _MOST_PASSAGES + 1))):
         raise RequestError("invalid_request", "The article has no text that a reader would see.")
     if len(passages) > _MOST_PASSAGES:
-        detail = f"The article is over the limit of {_MOST_PASSAGES:,} passages. Split it into several."
-        raise RequestError("article_too_large", detail)
+        raise _too_large(f"{_MOST_PASSAGES:,} passages")
     return Draft(new.title, new.url, new.language, text, size, passages)
 
 
 @asynccontextmanager
-async def start(
-    settings: Settings, config: Config, providers: Mapping[str, Provider], resources: Resources
-) -> AsyncIterator[Knowledge]:
+async def start(settings: Settings, config: Config, resources: Resources) -> AsyncIterator[Knowledge]:
     embedder, metrics = None, resources.telemetry.metrics
     if chosen := config.knowledge.embeddings:
         prices = config.providers[chosen.provider].price_list
-        embedder = Embedder(Model(providers[chosen.provider], chosen.model, prices=prices), resources)
+        embedder = Embedder(
+            Model(resources.providers[chosen.provider], chosen.model, prices=prices), resources
+        )
     for outcome in ("found", "nothing"):
         metrics.searches.labels(outcome)
     for outcome in ("ok", "refused", "put_off"):

@@ -4,7 +4,7 @@ Each tenant has an index of its own, so no other tenant's words change its ranki
 built from terms and is never parsed, so nothing in it is syntax.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import pairwise
 
 import tantivy
@@ -15,17 +15,19 @@ from ninefold.features.knowledge.ranking import Hit
 from ninefold.features.knowledge.words import terms
 from ninefold.store.db.database import AnyRow
 
-_HEADINGS_WEIGHT = 0.3
-_PHRASE_WEIGHT = 0.3
+# A passage is found by its text, which begins with its headings. The other fields only add to its score.
+# An id is often a file's path, and so names a product or a topic. Pairs are of neighbouring words.
+_WEIGHTS = {"text": 1, "headings": 0.2, "id": 0.2, "pairs": 0.25}
 _MOST_TERMS = 64
 _SHORTEST_PART = 6  # Of a word that stands for a longer one.
+_BYTES_OF_A_TERM = 4  # The engine does not tell its size. English text takes a little less than this.
 _WRITER_BYTES = 15_000_000  # The least that the engine takes.
 
 
 def _schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
-    builder.add_text_field("text", tokenizer_name="whitespace")
-    builder.add_text_field("headings", tokenizer_name="whitespace", index_option="freq")
+    for name in _WEIGHTS:
+        builder.add_text_field(name, tokenizer_name="whitespace", index_option="freq")
     builder.add_integer_field("article", indexed=True, fast=True)
     builder.add_integer_field("passage", fast=True)
     return builder.build()
@@ -42,16 +44,16 @@ class WordIndex:
         self._index.config_reader("manual")
         self._languages: frozenset[str] = frozenset()
 
-    def change(self, passages: Sequence[AnyRow], gone: Collection[int]) -> None:
-        writer = self._index.writer(_WRITER_BYTES, 1)
+    def change(self, passages: Sequence[AnyRow], gone: Collection[int]) -> int:
+        """Gives about how many bytes it has grown by."""
+        writer, count = self._index.writer(_WRITER_BYTES, 1), 0
         for article in gone:
             writer.delete_documents_by_term("article", article)
         for row in passages:
             document = tantivy.Document()
-            headings = terms(f"{row.id} {row.headings}", row.language, to_index=True)
-            text = terms(f"{row.headings} {prose_of(row.text)}", row.language, to_index=True)
-            document.add_text("headings", " ".join(headings))
-            document.add_text("text", " ".join(text))
+            for name, its_terms in _fields(row).items():
+                document.add_text(name, " ".join(its_terms))
+                count += len(its_terms)
             document.add_integer("article", row.article)
             document.add_integer("passage", row.number)
             writer.add_document(document)
@@ -59,27 +61,42 @@ class WordIndex:
         writer.wait_merging_threads()
         self._languages |= {row.language for row in passages}
         self._index.reload()
+        return count * _BYTES_OF_A_TERM
 
     def search(self, text: str, most: int) -> list[Hit]:
         """The query is stemmed in each of the tenant's languages."""
         searcher = self._index.searcher()
-        readings = [terms(text, language)[:_MOST_TERMS] for language in sorted(self._languages)]
-        words = {each for reading in readings for word in reading for each in _known_forms(searcher, word)}
-        clauses = [Query.term_query(_SCHEMA, "text", each, "freq") for each in sorted(words)]
-        for word in sorted(words):
-            clauses.append(
-                Query.boost_query(Query.term_query(_SCHEMA, "headings", word, "freq"), _HEADINGS_WEIGHT)
-            )
-        for pair in sorted({pair for reading in readings for pair in pairwise(reading)}):
-            clauses.append(Query.boost_query(Query.phrase_query(_SCHEMA, "text", list(pair)), _PHRASE_WEIGHT))
-        query = Query.boolean_query([(Occur.Should, each) for each in clauses])
-        hits = searcher.search(query, most, count=False).hits
+        readings = [terms(text, language)[:_MOST_TERMS] for language in self._languages]
+        words = {form for reading in readings for word in reading for form in _known_forms(searcher, word)}
+        clauses = [
+            (Occur.Must, _any_of("text", words)),
+            (Occur.Should, _any_of("headings", words)),
+            (Occur.Should, _any_of("id", words)),
+            (Occur.Should, _any_of("pairs", {pair for reading in readings for pair in _pairs(reading)})),
+        ]
+        hits = searcher.search(Query.boolean_query(clauses), most, count=False).hits
         places = [place for _, place in hits]
         numbers = (searcher.fast_field_values(name, places) for name in ("article", "passage"))
         return [
             Hit(int(article or 0), int(passage or 0), score)
             for (score, _), article, passage in zip(hits, *numbers, strict=True)
         ]
+
+
+def _fields(row: AnyRow) -> dict[str, list[str]]:
+    headings, text, of_id = (
+        terms(each, row.language, to_index=True) for each in (row.headings, prose_of(row.text), row.id)
+    )
+    return {"text": headings + text, "headings": headings, "id": of_id, "pairs": _pairs(headings + text)}
+
+
+def _pairs(words: Sequence[str]) -> list[str]:
+    return list(map("_".join, pairwise(words)))
+
+
+def _any_of(field: str, words: Iterable[str]) -> Query:
+    clauses = [(Occur.Should, Query.term_query(_SCHEMA, field, each, "freq")) for each in sorted(words)]
+    return Query.boost_query(Query.boolean_query(clauses), _WEIGHTS[field])
 
 
 def _known_forms(searcher: tantivy.Searcher, word: str) -> Iterator[str]:
@@ -89,5 +106,7 @@ def _known_forms(searcher: tantivy.Searcher, word: str) -> Iterator[str]:
     elif longer := searcher.terms_with_prefix("text", word, limit=3):
         yield from (term for term, _ in longer)
     else:
-        beginnings = (word[:length] for length in range(len(word) - 1, _SHORTEST_PART - 1, -1))
-        yield next((each for each in beginnings if searcher.doc_freq("text", each)), word)
+        for cut in range(len(word) - 1, _SHORTEST_PART - 1, -1):
+            if searcher.doc_freq("text", word[:cut]):
+                yield from (word[:cut], word[cut:]) if len(word) - cut > 3 else (word[:cut],)
+                break

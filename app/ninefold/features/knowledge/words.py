@@ -28,6 +28,8 @@ _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
 _WITHOUT_SPACES = regex.compile(
     r"(\p{Han}+)|[\p{Katakana}\u30fc]+|\p{Hiragana}+|[\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]+"
 )
+# A part of an address says nothing of the language, and neither does a single Latin letter.
+_WHOLE_WORD = regex.compile(r"(?<!\S)(?:\p{L}{2,}+|\p{Cyrillic})(?=[.,:!?]?(?!\S))")
 _SPELLED_UMLAUT = re.compile(r"(?<=[aouAOU])e")
 
 
@@ -40,7 +42,7 @@ def stemmed_as(language: str) -> str:
 
 def guess_language(text: str) -> str:
     """The language with the most stop words in the text. English wins a tie."""
-    sample = " ".join(set(regex.findall(r"\b\p{L}{2,}\b", unicodedata.normalize("NFC", text[:2000]).lower())))
+    sample = " ".join(set(_WHOLE_WORD.findall(unicodedata.normalize("NFC", text[:2000]).lower())))
     return min(_WITH_STOP_WORDS, key=lambda language: len(_analyser(language).analyze(sample)))
 
 

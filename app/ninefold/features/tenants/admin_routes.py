@@ -17,7 +17,8 @@ router = new_router("Admin")
 
 
 def administration(service: Service) -> Administration:
-    return Administration(service.gate.tenants, service.resources.agents, service.resources.cipher)
+    resources = service.resources
+    return Administration(service.gate.tenants, resources.agents, resources.cipher, resources.providers)
 
 
 @router.put("/tenants/{tenant_id}", response_model=answers.Tenant)

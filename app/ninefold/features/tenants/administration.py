@@ -21,6 +21,7 @@ class Administration:
     tenants: Tenants
     agents: Mapping[str, Agent]
     cipher: KeyCipher = field(default_factory=KeyCipher)
+    providers: Collection[str] = ()
 
     async def put_tenant(self, tenant_id: str, profile: Json) -> answers.Tenant:
         """The context is replaced. Caps and limits are merged, so that none is lifted by being forgotten."""
@@ -108,9 +109,10 @@ class Administration:
         return held.merged(change)
 
     def _require_provider(self, name: str) -> None:
-        used = {model.key[0] for agent in self.agents.values() for model in agent.models}
-        if name not in used:
-            raise RequestError("not_found", f"No such provider. The agents use: {', '.join(sorted(used))}.")
+        if name not in self.providers:
+            raise RequestError(
+                "not_found", f"No such provider. There is: {', '.join(sorted(self.providers))}."
+            )
 
     async def _find(self, tenant_id: str) -> Tenant:
         if not (tenant := await self.tenants.get(tenant_id)):
