@@ -12,6 +12,7 @@ from ninefold import testing
 from ninefold.agents.config import Config
 from ninefold.evals.case_files import read_cases
 from tests.docs.pages import PAGES, blocks, printed, text
+from tests.docs.terminal import Terminal
 from tests.support.client import ADMIN_KEY, Client, eventually, outcomes
 from tests.support.loopback import Loopback, Raw
 from tests.support.marks import needs, on_one_database
@@ -19,7 +20,7 @@ from tests.support.model import call, calls, says
 from tests.support.processes import clean_environment, ninefold
 from tests.support.receiver import secret
 
-WITH_OWN_TESTS = ("deploying.md", "tenants.md", "tutorial.md")
+WITH_OWN_TESTS = ("deploying.md", "knowledge.md", "tenants.md", "tutorial.md")
 
 
 @pytest.fixture
@@ -146,6 +147,16 @@ def test_the_guide_to_tenants_works_when_it_is_followed(spawn, model, tmp_path):
     assert [each["authorization"] for each in model.headers] == ["Bearer ours"] * 2 + ["Bearer theirs"]
     (tmp_path / "ninefold.toml").write_text(config.partition("[agents.support]")[0] + rollout)
     assert ninefold("check", "--strict", cwd=tmp_path).stdout.splitlines()[-1] == "Nothing found."
+
+
+def test_the_guide_to_the_help_centre_works_when_it_is_followed(demo, tmp_path):
+    needs("curl", "jq")
+    page = "docs/knowledge.md"
+    (path := tmp_path / re.search("Save this as `(.*)`", text(page))[1]).parent.mkdir()
+    path.write_text(blocks(page, "markdown")[0])
+    with Terminal(tmp_path, KEY=demo.acme.key) as terminal:
+        said = [terminal.run(each.replace("http://127.0.0.1:8000", demo.url)) for each in blocks(page, "sh")]
+    assert len(said) == 4 and "gift-cards.md" in said[2]
 
 
 def follow_commands(page, url, **variables):

@@ -8,7 +8,7 @@ import pytest
 from typer.main import get_command
 
 from ninefold.agents.caps import Cap
-from ninefold.agents.config import AgentConfig, Config, PriceConfig, ProviderConfig
+from ninefold.agents.config import AgentConfig, Config, KnowledgeConfig, PriceConfig, ProviderConfig
 from ninefold.agents.webhooks import WebhookConfig
 from ninefold.api.statuses import STATUS_OF
 from ninefold.cli import app
@@ -38,6 +38,7 @@ SECTIONS = {
     OAuth: [("remote-tools", "OAuth", "Key")],
     Options: [("tools", "Options", "Option")],
     AgentConfig: [AGENT_KEYS],
+    KnowledgeConfig: [("configuration", "`[knowledge]`", "Key")],
     Cap: [("guards", "Caps", "Key of `[caps.NAME]`")],
     WebhookConfig: [("webhooks", "Webhooks", "Key")],
 }
@@ -101,6 +102,7 @@ def test_no_section_of_the_configuration_is_without_a_table():
     inside_a_row = {
         "CanaryConfig": table(*AGENT_KEYS)["canary"],
         "ModelConfig": table(*AGENT_KEYS)["fallback"],
+        "EmbeddingsConfig": table("configuration", "`[knowledge]`", "Key")["embeddings"],
         "Access": table("remote-tools", "Remote tools", "Key")["tenants"],
     }
     assert sections == {each.__name__ for each in SECTIONS} | inside_a_row.keys()

@@ -6,7 +6,7 @@ from sqlalchemy import Column, ForeignKey, Table, Text
 
 from ninefold import Context, tool
 from ninefold.store.conversations.export import TABLES
-from ninefold.store.db.schema import metadata
+from ninefold.store.db.schema import conversations, metadata
 from tests.support.bank import Bank, cap, obeys, order, payment
 from tests.support.client import at, eventually
 from tests.support.databases import sql
@@ -20,13 +20,11 @@ PATH = "/users/marked%2F%7B%7B%20user%20%7D%7D%0A"
 
 
 def test_every_table_that_erasure_empties_is_exported():
-    erased = {
-        table
-        for table in metadata.tables.values()
-        for link in table.foreign_keys
-        if link.ondelete == "CASCADE"
-    }
-    assert erased == set(TABLES.values())
+    erased = {conversations}
+    for table in metadata.sorted_tables:  # A table comes after those that it points to.
+        if any(link.ondelete == "CASCADE" and link.column.table in erased for link in table.foreign_keys):
+            erased.add(table)
+    assert erased - {conversations} == set(TABLES.values())
 
 
 @on_one_database
