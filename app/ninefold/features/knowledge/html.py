@@ -1,12 +1,13 @@
 """Turns a page, or a fragment of one, into Markdown. What a reader would not see is left out."""
 
 import re
-from html.parser import HTMLParser
 from typing import Any, NamedTuple
 
 from bs4 import BeautifulSoup, Tag
 from bs4.element import AttributeDict
 from markdownify import STRIP_ONE, MarkdownConverter
+
+from ninefold.domain.jsontext import without_half_characters
 
 # These bound the time that any page can take.
 _MOST_ELEMENTS, _DEEPEST, _MOST_WORK, _LONGEST_NUMBERED_LIST = 40_000, 150, 100_000_000, 400
@@ -24,12 +25,6 @@ _AROUND_THE_TEXT = re.compile(
 _PLAIN_BLOCKS = re.compile(
     "address|aside|button|center|details|fieldset|figure|footer|form|header|legend|main|option|summary"
 )
-_BLOCKS = re.compile(rf"{_PLAIN_BLOCKS.pattern}|article|blockquote|div|[dou]l|h[1-6r]|p|pre|section|table")
-# A start tag ends an open element of the first kind, unless one of the second kind lies between them.
-_ENDS = {
-    "li": ("li", "ul ol"), "dt": ("dt dd", "dl"), "dd": ("dt dd", "dl"), "option": ("option", "select"),
-    "td": ("td th", "table"), "th": ("td th", "table"), "tr": ("tr", "table"), "tbody": ("thead", "table"),
-}  # fmt: skip
 
 
 class WebPage(NamedTuple):
@@ -43,13 +38,8 @@ def as_markdown(html: str) -> str:
 
 
 def read_page(html: str) -> WebPage:
-    """Raises ValueError if it is cut off, or too large or too deep."""
-    parser = _Parser()
-    parser.feed(f"{html}\n")  # It is not closed: that would read an unfinished tag as text, and slowly.
-    if parser.rawdata:
-        raise ValueError("it has a tag, a comment or a script that does not end")
-    page = parser.page
-    page.endData()
+    """Raises ValueError if it is cut off, too large or too deep."""
+    page = _parsed(html)
     language = _attribute(page.html, "lang") if page.html else ""
     title = next((each.text for each in page.find_all("title") if not each.find_parent("svg")), "")
     _leave_out_the_unseen(page)
@@ -57,40 +47,25 @@ def read_page(html: str) -> WebPage:
     content = main[0] if len(main) == 1 and main[0].text.strip() else page
     for each in content.find_all(True):
         _simplify(each)
-    markdown = _Converter().convert_soup(content).strip()
+    markdown = _Converter().convert_soup(content).replace("\xa0", " ").strip()
     heading = content.h1.text.strip() if content.h1 else ""
     return WebPage(heading or title.strip(), language, markdown)
 
 
-class _Parser(HTMLParser):
-    """Beautiful Soup's own use of it has no limits, and ends no element whose end tag is optional."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.page, self._elements = BeautifulSoup("", "html.parser"), 0
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        if ends := _ENDS.get(tag) or (("p", "td th button") if _BLOCKS.fullmatch(tag) else None):
-            names = " ".join(ends).split()
-            nearest = next((each.name for each in reversed(self.page.tagStack) if each.name in names), "")
-            if nearest in ends[0].split():
-                self.page.handle_endtag(nearest)
-        element = self.page.handle_starttag(tag, None, None, {name: value or "" for name, value in attrs})
-        assert element
-        self._elements += _span(element, "colspan") * _span(element, "rowspan")
-        if self._elements > _MOST_ELEMENTS or len(self.page.tagStack) > _DEEPEST:
-            raise ValueError(f"it has over {_MOST_ELEMENTS:,} elements, or they are nested too deeply")
-        if element.can_be_empty_element:
-            self.page.handle_endtag(tag)
-
-    def handle_endtag(self, tag: str) -> None:
-        self.page.handle_endtag(tag)
-
-    def handle_data(self, data: str) -> None:
-        self.page.handle_data(data.replace("\xa0", " "))
-
-    def parse_marked_section(self, i: int, report: bool = True) -> int:
-        return self.parse_bogus_comment(i)  # As a browser takes Word's <![if !supportLists]>.
+def _parsed(html: str) -> BeautifulSoup:
+    too_large = ValueError(f"it has over {_MOST_ELEMENTS:,} elements, or they are nested too deeply")
+    if len(re.findall("<[a-zA-Z]", html)) > _MOST_ELEMENTS:
+        raise too_large
+    if html.rfind("<!--") > html.rfind("-->"):
+        raise ValueError("it has a comment that does not end")
+    page = BeautifulSoup(f"<!doctype html>{without_half_characters(html)}", "lxml", huge_tree=True)
+    depths, cells = {id(page): 0}, 0
+    for each in page.find_all(True):
+        depths[id(each)] = depths[id(each.parent)] + 1
+        cells += _span(each, "colspan") * _span(each, "rowspan")
+    if cells > _MOST_ELEMENTS or max(depths.values()) > _DEEPEST:
+        raise too_large
+    return page
 
 
 def _attribute(element: Tag, *names: str) -> str:
