@@ -11,7 +11,7 @@ from ninefold.domain.entries import Tokens
 from ninefold.engine.resources import Resources
 from ninefold.features.knowledge.passages import prose_of
 from ninefold.features.knowledge.store import Vectors
-from ninefold.features.knowledge.vector_index import as_bytes
+from ninefold.features.knowledge.vector_index import VectorIndex, as_bytes
 from ninefold.providers.faults import ProviderFault
 from ninefold.store.db.database import AnyRow
 from ninefold.store.tenants import Tenants
@@ -22,6 +22,7 @@ _QUERY_SECONDS = 3
 _BATCH = 32  # Mistral is reported to refuse over 16,384 tokens at once.
 _BATCH_SECONDS = 60
 _LONGEST_PAUSE = 60
+_OTHER_SIZE = "Its vectors have another size than the stored ones. Give the model or its provider a new name."
 
 
 @dataclass(frozen=True)
@@ -34,10 +35,15 @@ class Embedder:
         """Vectors are stored under it, so those of two models are never compared."""
         return "/".join(self.model.key)
 
-    async def of_query(self, tenant: str, query: str) -> bytes | None:
+    def new_index(self) -> VectorIndex:
+        return VectorIndex(self.name)
+
+    async def of_query(self, tenant: str, query: str, index: VectorIndex) -> bytes | None:
         """None if the provider has failed."""
         try:
             [vector] = await self._embed(tenant, [query], _QUERY_SECONDS)
+            if not index.fits(vector):
+                raise ProviderFault("provider_error", _OTHER_SIZE)
         except ProviderFault as fault:
             self.report(tenant, fault)
             return None

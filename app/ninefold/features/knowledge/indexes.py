@@ -7,12 +7,16 @@ over their limit, those that have gone unused for longest are dropped.
 import asyncio
 from collections import OrderedDict
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from ninefold.engine.chores import cancel_all, spawn
 from ninefold.features.knowledge.store import Passages
-from ninefold.features.knowledge.vector_index import VectorIndex
 from ninefold.features.knowledge.word_index import WordIndex
 from ninefold.telemetry.metrics import Metrics
+
+if TYPE_CHECKING:
+    from ninefold.features.knowledge.embedder import Embedder
+    from ninefold.features.knowledge.vector_index import VectorIndex
 
 _UPDATES_AT_ONCE = 4
 _BYTES_OF_AN_INDEX = 100_000  # Of an empty one.
@@ -20,8 +24,8 @@ _BYTES_OF_AN_INDEX = 100_000  # Of an empty one.
 
 @dataclass
 class Index:
+    vectors: "VectorIndex | None"
     words: WordIndex = field(default_factory=WordIndex)
-    vectors: VectorIndex = field(default_factory=VectorIndex)
     revision: str | None = None
     articles: set[int] = field(default_factory=set)
     removed: int = 0  # Articles. The engine keeps their room, and counts their words, for a long while.
@@ -32,8 +36,8 @@ class Index:
 
 
 class Indexes:
-    def __init__(self, most_bytes: int, model: str | None, metrics: Metrics) -> None:
-        self._most_bytes, self._model, self._metrics = most_bytes, model, metrics
+    def __init__(self, most_bytes: int, embedder: "Embedder | None", metrics: Metrics) -> None:
+        self._most_bytes, self._embedder, self._metrics = most_bytes, embedder, metrics
         self._by_tenant = OrderedDict[str, Index]()
         self._places = asyncio.Semaphore(_UPDATES_AT_ONCE)
         self._tasks = set[asyncio.Task[None]]()
@@ -45,7 +49,9 @@ class Indexes:
             return None
         index = self._by_tenant.get(stored.tenant)
         if index is None or index.removed > len(index.articles) / 4:
-            index = self._by_tenant[stored.tenant] = Index()
+            index = self._by_tenant[stored.tenant] = Index(
+                self._embedder.new_index() if self._embedder else None
+            )
             self._metrics.index_builds.inc()
         self._by_tenant.move_to_end(stored.tenant)
         if index.revision != revision:
@@ -62,7 +68,8 @@ class Indexes:
                 return
             if gone := index.articles - await stored.article_numbers():
                 await asyncio.to_thread(index.words.change, [], gone)
-                await asyncio.to_thread(index.vectors.change, [], gone)
+                if index.vectors:
+                    await asyncio.to_thread(index.vectors.change, [], gone)
                 index.articles -= gone
                 index.removed += len(gone)
             while rows := await stored.after(index.last_passage):
@@ -70,7 +77,9 @@ class Indexes:
                 index.articles.update(row.article for row in rows)
                 index.last_passage = rows[-1].number
                 self._grow(index, size)
-            while self._model and (rows := await stored.vectors_after(index.last_vector, self._model)):
+            while index.vectors and (
+                rows := await stored.vectors_after(index.last_vector, index.vectors.model)
+            ):
                 await asyncio.to_thread(index.vectors.change, rows, ())
                 index.articles.update(row.article for row in rows)
                 index.last_vector = rows[-1].number

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from ninefold.agents.agent import Model
 from ninefold.agents.config import Config
@@ -12,30 +13,29 @@ from ninefold.engine.chores import Chore
 from ninefold.engine.resources import Resources
 from ninefold.errors import RequestError
 from ninefold.features.knowledge import answers
-from ninefold.features.knowledge.embedder import Embedder
-from ninefold.features.knowledge.html import as_markdown
-from ninefold.features.knowledge.indexes import Index, Indexes
+from ninefold.features.knowledge.indexes import Indexes
 from ninefold.features.knowledge.inputs import NewArticle, check_id
 from ninefold.features.knowledge.passages import lines_of, prose_of, split
 from ninefold.features.knowledge.ranking import best_articles
 from ninefold.features.knowledge.store import Articles, Draft, Found, Passages
 from ninefold.features.knowledge.words import guess_language, stemmed_as
-from ninefold.providers.faults import ProviderFault
 from ninefold.settings import Settings
+
+if TYPE_CHECKING:
+    from ninefold.features.knowledge.embedder import Embedder
 
 FOUND_ARTICLES = 5
 
 _MOST_PASSAGES = 2000  # Of one article.
 _MOST_LINES = 20_000
 _HITS = 300  # Of passages, which belong to fewer articles.
-_OTHER_SIZE = "Its vectors have another size than the stored ones. Give the model or its provider a new name."
 
 
 class Knowledge:
-    def __init__(self, settings: Settings, resources: Resources, embedder: Embedder | None) -> None:
+    def __init__(self, settings: Settings, resources: Resources, embedder: "Embedder | None") -> None:
         self.embedder, self.metrics = embedder, resources.telemetry.metrics
         self.chores = [Chore(1, embedder.fill)] if embedder else []
-        self.indexes = Indexes(settings.max_index_bytes, embedder.name if embedder else None, self.metrics)
+        self.indexes = Indexes(settings.max_index_bytes, embedder, self.metrics)
         self._settings, self._database = settings, resources.database
         self._reading = asyncio.Lock()  # Reading an article takes the processor, so only one thread does it.
 
@@ -66,21 +66,14 @@ class Knowledge:
         stored, query = Passages(self._database, tenant), without_half_characters(query).strip()
         if not (query and (index := await self.indexes.current(stored))):
             return [], False
-        vector = await self._vector(tenant, query, index)
+        embedder, vectors = self.embedder, index.vectors
+        vector = await embedder.of_query(tenant, query, vectors) if embedder and vectors else None
 
         def rank() -> dict[int, list[int]]:
-            by_meaning = index.vectors.search(vector, _HITS) if vector else []
+            by_meaning = vectors.search(vector, _HITS) if vectors and vector else []
             return best_articles([index.words.search(query, _HITS), by_meaning], most)
 
-        return await stored.found(await asyncio.to_thread(rank)), bool(self.embedder and not vector)
-
-    async def _vector(self, tenant: str, query: str, index: Index) -> bytes | None:
-        if not (self.embedder and (vector := await self.embedder.of_query(tenant, query))):
-            return None
-        if not index.vectors.fits(vector):
-            self.embedder.report(tenant, ProviderFault("provider_error", _OTHER_SIZE))
-            return None
-        return vector
+        return await stored.found(await asyncio.to_thread(rank)), bool(embedder and not vector)
 
 
 def _too_large(limit: str) -> RequestError:
@@ -95,11 +88,17 @@ def _require_size(text: str, most: int) -> int:
     return size
 
 
-def _draft(new: NewArticle, most_bytes: int) -> Draft:
+def _from_html(html: str) -> str:
+    from ninefold.features.knowledge.html import as_markdown  # Most replicas never need its libraries.
+
     try:
-        text = new.text if new.text is not None else as_markdown(new.html or "")
+        return as_markdown(html)
     except ValueError as error:
         raise RequestError("invalid_request", f"html: {error}.") from None
+
+
+def _draft(new: NewArticle, most_bytes: int) -> Draft:
+    text = new.text if new.text is not None else _from_html(new.html or "")
     size = _require_size(text, most_bytes)
     if len(lines_of(text)) > _MOST_LINES:
         raise _too_large(f"{_MOST_LINES:,} lines")
@@ -117,6 +116,8 @@ def _draft(new: NewArticle, most_bytes: int) -> Draft:
 async def start(settings: Settings, config: Config, resources: Resources) -> AsyncIterator[Knowledge]:
     embedder, metrics = None, resources.telemetry.metrics
     if chosen := config.knowledge.embeddings:
+        from ninefold.features.knowledge.embedder import Embedder  # NumPy takes memory, so only now.
+
         prices = config.providers[chosen.provider].price_list
         embedder = Embedder(
             Model(resources.providers[chosen.provider], chosen.model, prices=prices), resources

@@ -29,7 +29,8 @@ def as_bytes(vector: Sequence[float]) -> bytes:
 class VectorIndex:
     """One thread at a time may change it, while others search it."""
 
-    def __init__(self) -> None:
+    def __init__(self, model: str) -> None:
+        self.model = model
         self._blocks: list[_Block] = []
 
     def change(self, rows: Sequence[AnyRow], gone: Collection[int]) -> None:
