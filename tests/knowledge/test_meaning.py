@@ -117,3 +117,16 @@ def test_embeddings_stop_at_the_daily_limit_and_leave_that_of_runs_alone(serve, 
 
     assert found(api, "Leeds") == ["shipping"] and len(embeddings.texts()) == 2
     assert api.ask()["status"] == "completed"
+
+
+@pytest.mark.on_one_database
+def test_an_article_that_is_not_embedded_yet_is_not_buried_under_those_that_are(serve, embeddings):
+    api = serve(**embeddings.config())
+    for number in range(8):
+        put(api, str(number), "A parcel.")
+    embedded(api, 8)
+    embeddings.interfere = lambda body: "Help" in str(body) and error(503)
+
+    put(api, "new", "A parcel by drone.")
+
+    assert "new" in found(api, "parcel by drone")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 _MOST_PASSAGES = 3  # Of one article.
 _NEARLY_AS_GOOD = 0.7  # As a share of the score of the article's best passage.
-_FUSION_OFFSET = 10
+_FUSION_OFFSET = 60  # The usual value.
 
 
 class Hit(NamedTuple):
@@ -25,7 +25,10 @@ def best_articles(rankings: Sequence[Sequence[Hit]], most: int) -> dict[int, lis
             passages.setdefault(article, []).append(hits[0].passage)
     for article, hits in by_article[0].items():
         passages[article] += [each.passage for each in hits if each.score >= _NEARLY_AS_GOOD * hits[0].score]
-    best = sorted(scores, key=lambda article: -scores[article])[:most]
+    # Each ranking's first is kept, since the other may not know it. It may not be embedded yet.
+    firsts = {next(iter(each)) for each in by_article if each}
+    kept = sorted(scores, key=lambda article: (article not in firsts, -scores[article]))[:most]
+    best = sorted(kept, key=lambda article: -scores[article])
     return {article: list(dict.fromkeys(passages[article]))[:_MOST_PASSAGES] for article in best}
 
 
