@@ -115,7 +115,11 @@ def _measure_loading(centre: HelpCentre, server: Server, report: Report) -> None
         return drive(server, timed(turns()), 10, 1)
 
     def first_search() -> None:
+        began = time.monotonic()
         assert found(server.client(), "instance")
+        report.target(
+            "articles", "The first search, which builds the index, s", [time.monotonic() - began], 15
+        )
 
     idle = median(each for _ in range(10) for each in times())
     for doing, work in {

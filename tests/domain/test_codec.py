@@ -40,7 +40,7 @@ VALUES = {
     **{"reads_only": True, "messages_read": 2, "caps": ("day",)},
     **{"is_refused_write": True, "is_read": True, "resolution": "happened", "reply_seq": 2},
     **{"checks": (entries.Finding("false_claim", "stopped", "Why."),), "correction": "(Note)", "released": 3},
-    **{"query": "returns", "sources": (entries.Source("a.md", "Returns", None),)},
+    **{"query": "returns", "lacks_answer": True, "sources": (entries.Source("a.md", "Returns", None),)},
     "prices": entries.Prices("0.15", "0.015", "0.6"),
     **{"start": 1, "end": 4, "summarised": 2, "left_out": 1, "failure": "empty_reply"},
 }
@@ -64,7 +64,7 @@ def test_no_fact_loses_its_stored_name():
     request = "provider dialect nine_char_ids omit model snapshot group tool_choice trim refused rules hash"
     step = f"{request} repairs unseen settings asks_for_output unlisted usage seconds finish fault"
     step += " stopped_because fallback request_id prices own_key thinks_first has_output"
-    step += " checks correction released handoff sources"
+    step += " checks correction released handoff sources lacks_answer"
     result = "call tool outcome ran effect fingerprint aborted recoveries seconds public group remembered"
     result += " query sources"
     asked = "summary reason caps is_read"

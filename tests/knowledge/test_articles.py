@@ -4,8 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from ninefold.features.knowledge.word_index import WordIndex
 from tests.support.articles import RETURNS, SHIPPING, found, path_of, put
-from tests.support.client import problem
+from tests.support.client import eventually, problem
+from tests.support.model import Hold
 
 
 def test_an_article_is_stored_replaced_and_deleted_on_every_replica(serve):
@@ -141,3 +143,27 @@ def test_an_index_is_built_once_and_is_dropped_only_for_want_of_room(serve):
     assert (found(a, "desk"), builds_after(b, a)) == (["0"], 2)
     assert builds_after(c, a) == 3  # That of b has made room.
     assert builds_after(b) == 4
+
+
+@pytest.mark.on_one_database
+def test_a_small_index_does_not_wait_for_large_ones(api, monkeypatch):
+    large, hold, change = [api.tenant(name) for name in "abcd"], Hold(), WordIndex.change
+    for each in large:
+        put(each, "manual", "".join(f"# {number}\nlamp\n" for number in range(501)))
+    put(api, "small", "lamp")
+    begun = []
+
+    def slowly(index, passages, gone):
+        if len(passages) > 1:
+            begun.append(index)
+        elif index in begun:
+            hold()
+        return change(index, passages, gone)
+
+    monkeypatch.setattr(WordIndex, "change", slowly)
+    with ThreadPoolExecutor(4) as pool:
+        searches = [pool.submit(found, each, "lamp") for each in large]
+        eventually(lambda: len(begun) == 4)
+        assert found(api, "lamp") == ["small"] and not any(each.done() for each in searches)
+        hold.release()
+    assert [each.result() for each in searches] == [["manual"]] * 4

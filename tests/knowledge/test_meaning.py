@@ -130,3 +130,28 @@ def test_an_article_that_is_not_embedded_yet_is_not_buried_under_those_that_are(
     put(api, "new", "A parcel by drone.")
 
     assert "new" in found(api, "parcel by drone")
+
+
+@pytest.mark.on_one_database
+def test_an_article_that_is_replaced_during_a_search_is_found_as_it_now_is(serve, embeddings):
+    api = serve(**embeddings.config())
+    put(api, "lamps", "A red lamp.")
+    embeddings.interfere = lambda body: (
+        body["input"] == ["lamp"] and put(api.using(api.key), "lamps", "A blue lamp.") and None
+    )
+
+    assert [each["passage"] for each in api.read("/articles", q="lamp")["items"]] == ["Help\nA blue lamp."]
+
+
+def test_vectors_of_another_size_are_not_stored(serve, embeddings):
+    api = serve(**embeddings.config())
+    put(api, "shipping", **SHIPPING)
+    embedded(api, 1)
+    embeddings.interfere = lambda body: Raw(200, {"data": [{"embedding": [1, 0]}]})
+    put(api, "bills", "Your invoice.")
+    embedded(api, 1, "put_off")
+
+    embeddings.interfere = lambda body: None
+    embedded(api, 2)
+
+    assert found(api, "bill") == ["bills"]

@@ -25,7 +25,15 @@ LANGUAGES = [
     (
         "de",
         "Die Rück\u00adsendungen und die Versandkosten sind für Sie frei.",
-        ["Rücksendung", "Ruecksendung", "rucksendung", "Ru\u0308cksendung", "Versand", "Rücksendungsetikett"],
+        [
+            "Rücksendung",
+            "Ruecksendung",
+            "rucksendung",
+            "Ru\u0308cksendung",
+            "Versand",
+            "Rücksendungsetikett",
+            "Kosten",
+        ],
     ),
     ("fr", "Les commandes sont expédiées dans la journée.", ["commande", "expédier", "l'expediee"]),
     ("es", "Las devoluciones son gratuitas para los socios.", ["devolución", "devolucion"]),
@@ -148,3 +156,43 @@ def test_real_questions_find_their_article_in_the_first_five(data):
         return asked["article"] in [articles[number]["id"] for number in best]
 
     assert sum(map(is_answered, questions)) >= 0.88 * len(questions)
+
+
+def test_a_word_is_found_however_it_is_joined(api):
+    texts = {
+        "ab": "The AB-1234",
+        "xk": "The XK9000",
+        "mail": "Write an e-mail",
+        "gift": "A gift card",
+        "net": "WiFi",
+    }
+    for article_id, text in (texts | {"plus": "For C++", "sharp": "For C#", "box": "The toolbox"}).items():
+        put(api, article_id, text)
+
+    queries = {"ab1234": "ab", "XK-9000": "xk", "email": "mail", "giftcards": "gift", "wi-fi": "net"}
+    for query, article_id in (queries | {"c++": "plus", "C#": "sharp", "tool box": "box"}).items():
+        assert found(api, query) == [article_id], query
+
+
+def test_the_agent_gets_every_section_that_matches_while_there_is_room(api):
+    put(
+        api,
+        "returns",
+        "# Window\n30 days.\n# Steps\nPost it.\n# Swaps\nReturn an item to swap an item.",
+        title="Returns",
+    )
+    put(api, "long", "".join(f"# Part {number}\n{'lamp ' * 190}\n" for number in range(9)))
+
+    [short], [long] = (
+        api.read("/articles", q=each)["items"] for each in ("How do I return an item?", "lamp")
+    )
+
+    assert [each.split()[2] for each in short["passages"]] == ["Swaps", "Window", "Steps"]
+    assert len(long["passages"]) == 4
+
+
+def test_articles_in_the_questions_own_language_come_first(api):
+    put(api, "fr", "Les pays.", language="fr")
+    put(api, "en", "You can pay by card, by cheque or by bank transfer.", language="en")
+
+    assert found(api, "How can I pay?") == ["en", "fr"]

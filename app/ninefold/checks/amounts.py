@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations, islice
 
@@ -26,6 +26,9 @@ _PERCENTAGE = re.compile(r"(?<![\d.])(\d\d?) ?(?:%|percent)")
 _MOVES_MONEY = re.compile(
     r"refund|reimburs|credited|charged|voucher|erstatt|gutsch|rembours|crédité|reembols|devuel|devol|abonad",
     re.IGNORECASE,
+)
+_PAYS_OUT = re.compile(
+    rf"{_MOVES_MONEY.pattern}|receive|\bget\b|\bback\b|erhalt|bekomm|recev|recib", re.IGNORECASE
 )
 _NAMES_MONEY = re.compile(
     r"(?<![gm]b_)(?:amount|price|total|cost|fee|cent|value|betrag|montant|importe)s?$", re.IGNORECASE
@@ -88,12 +91,20 @@ class Amounts:
 
     def wrong_amount(self, sentence: str) -> str | None:
         """After a write, every amount is taken to be about it. Before one, the sentence must say so."""
+        if _PAYS_OUT.search(sentence) and self._reported and (strict := self._without_articles):
+            return strict.wrong_amount(sentence)
         for written, readings in amounts_in(sentence):
             if any(each in self._said or self._is_known(each) or self._follows(each) for each in readings):
                 self._said |= dict.fromkeys(readings)
             elif self._reported or _MOVES_MONEY.search(sentence):
                 return f"It gave the amount {written}, which does not follow from the figures at hand."
         return None
+
+    @cached_property
+    def _without_articles(self) -> "Amounts | None":
+        """An article may name a fee, but cannot say what this customer's write has paid."""
+        has_any = any(each.is_search for each in self.evidence.deeds)
+        return Amounts(replace(self.evidence, has_articles=False), self._said) if has_any else None
 
     @cached_property
     def _reported(self) -> list[Deed]:

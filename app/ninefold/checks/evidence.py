@@ -129,10 +129,12 @@ class Evidence:
     state: ConversationState
     vocabulary: Vocabulary
     read_instructions: Callable[[], str]
+    has_articles: bool = True
 
     @cached_property
     def deeds(self) -> list[Deed]:
-        return [Deed(each, self.vocabulary, self.state) for each in self.state.finished_calls]
+        deeds = (Deed(each, self.vocabulary, self.state) for each in self.state.finished_calls)
+        return [each for each in deeds if self.has_articles or not each.is_search]
 
     @cached_property
     def records(self) -> list[Deed]:

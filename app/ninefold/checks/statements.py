@@ -156,6 +156,8 @@ class _Reading:
             if language.finds("no_record", whole):  # As in "I have updated the list".
                 return None
             actions |= self._nouns(whole) & HANDED_OUT  # As in "I have added a voucher".
+        elif verb.action == "pay":
+            actions |= self._nouns(before) & {"refund"}  # As in "your refund will be paid".
         elif verb.action == ANY:
             is_pronoun = tense == "own" or language.finds("pronoun", before)
             actions = self._named(clause, before, after, tense)

@@ -245,6 +245,7 @@ class Step(AssistantMessage):
     has_output: bool = False  # Its text is JSON of the agent's `output_schema`.
     checks: tuple[Finding, ...] = ()
     sources: tuple[Source, ...] = ()  # The articles that its text cites, or else rests on.
+    lacks_answer: bool = False  # After a search of articles, its text says that they do not tell.
     # Only a step whose text was stopped has these three.
     correction: str | None = None  # What the model is told about it.
     released: int = 0  # This many characters had passed and been streamed by then, and stay shown.

@@ -141,15 +141,16 @@ class RunState:
 
     @property
     def knowledge_gaps(self) -> list[CallResult]:
-        """Its searches that found nothing, or nothing that it used. Only a completed run can show that."""
+        """Its searches that found nothing, or nothing that it used. Only a completed run can show that.
+
+        A reply may admit that it lacks the answer, and still use an article for a fact nearby.
+        """
+        searches = [each for each in self.results if each.query is not None]
+        if not searches or self.status != "completed":
+            return [each for each in searches if not each.sources]
         used = {each.id for each in self.sources}
-        searches = (each for each in self.results if each.query is not None)
-        return [
-            search
-            for search in searches
-            if not search.sources
-            or (self.status == "completed" and used.isdisjoint(each.id for each in search.sources))
-        ]
+        unused = [search for search in searches if used.isdisjoint(each.id for each in search.sources)]
+        return unused or (searches[:1] if self.steps[-1].reply.lacks_answer else [])
 
     @property
     def paid_steps(self) -> list[Step]:

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from pydantic_core import to_jsonable_python
 
 from ninefold import clock
-from ninefold.domain.entries import Approver, Effect, Source, Step
+from ninefold.domain.entries import Approver, Effect, Step
 from ninefold.domain.jsontext import Json, digest
 from ninefold.domain.state import ConversationState
 from ninefold.domain.tenant import Tenant
@@ -144,8 +144,8 @@ class Tool:
     other_names: tuple[str, ...] = ()  # under which its guards are kept too
     capped_paths: tuple[str, ...] = ()  # the amounts that caps count
     notices: tuple[Notice, ...] = ()  # what `ninefold check` reports of a remote tool's description
-    # Which of the articles that it has found does a step's text use?
-    sources_of: Callable[[ConversationState, Step], tuple[Source, ...]] | None = None
+    # Marks a step with the use that its text has made of the articles that this tool found.
+    with_sources: Callable[[ConversationState, Step], Step] | None = None
 
     @property
     def names(self) -> tuple[str, ...]:

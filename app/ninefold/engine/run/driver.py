@@ -178,8 +178,8 @@ class Driver:
         await leased.resources.replies.wait_for_turn()
         step = await self._checked(checks, step, text.sent)
         for tool in agent.feature_tools:
-            if tool.sources_of and not step.is_stopped:
-                step = replace(step, sources=tool.sources_of(leased.state, step))
+            if tool.with_sources and not step.is_stopped:
+                step = tool.with_sources(leased.state, step)
         leased.add(step)
         if leased.streaming:
             text.settle(shown_text(step))

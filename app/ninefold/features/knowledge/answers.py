@@ -22,7 +22,8 @@ class Article(ArticleRow):
 
 @dataclass(frozen=True)
 class ListedArticle(ArticleRow):
-    passage: str = LEFT_OUT  # What an agent would be shown of it.
+    passage: str = LEFT_OUT  # The best one.
+    passages: list[str] = LEFT_OUT  # All that an agent would be shown.
 
 
 @dataclass(frozen=True)

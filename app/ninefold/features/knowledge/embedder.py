@@ -85,6 +85,8 @@ class Embedder:
             await self._embed(tenant, ["Hello"], _BATCH_SECONDS)  # It raises if any text would be refused.
             self.report(tenant, fault)
             made = [b""]
+        if made[0] and await vectors.size(tenant) not in (None, len(made[0])):
+            raise ProviderFault("provider_error", _OTHER_SIZE)
         await vectors.add(tenant, {row.number: vector for row, vector in zip(rows, made, strict=True)})
         self.resources.telemetry.metrics.embedded.labels("ok" if made[0] else "refused").inc(len(rows))
         return None

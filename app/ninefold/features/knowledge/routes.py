@@ -35,7 +35,7 @@ async def list_articles(access: Viewer, query: Annotated[inputs.ArticleQuery, Qu
         return JsonResponse(await _articles(access).page(query.paging))
     most = min(query.limit, _MOST_FOUND) if "limit" in query.model_fields_set else FOUND_ARTICLES
     found, is_degraded = await knowledge_for(access).search(access.caller.tenant.id, query.q, most)
-    items = [answers.ListedArticle(**vars(row), passage="\n\n".join(passages)) for row, passages in found]
+    items = [answers.ListedArticle(**vars(row), passage=its[0], passages=its) for row, its in found]
     return JsonResponse(answers.Articles(items, None, is_degraded))
 
 

@@ -13,7 +13,7 @@ from ninefold.engine.chores import Chore
 from ninefold.engine.resources import Resources
 from ninefold.errors import RequestError
 from ninefold.features.knowledge import answers
-from ninefold.features.knowledge.indexes import Indexes
+from ninefold.features.knowledge.indexes import Index, Indexes
 from ninefold.features.knowledge.inputs import NewArticle, check_id
 from ninefold.features.knowledge.passages import lines_of, prose_of, split
 from ninefold.features.knowledge.ranking import best_articles
@@ -28,6 +28,7 @@ FOUND_ARTICLES = 5
 
 _MOST_PASSAGES = 2000  # Of one article.
 _MOST_LINES = 20_000
+_TRIES = 5
 _HITS = 300  # Of passages, which belong to fewer articles.
 
 
@@ -66,14 +67,21 @@ class Knowledge:
         stored, query = Passages(self._database, tenant), without_half_characters(query).strip()
         if not (query and (index := await self.indexes.current(stored))):
             return [], False
-        embedder, vectors = self.embedder, index.vectors
-        vector = await embedder.of_query(tenant, query, vectors) if embedder and vectors else None
+        embedder, found = self.embedder, list[Found]()
+        vector = await embedder.of_query(tenant, query, index.vectors) if embedder and index.vectors else None
+        for _ in range(_TRIES):
+            ranked = await asyncio.to_thread(_ranked, index, query, vector, most)
+            if len(found := await stored.found(ranked)) == len(ranked):
+                break
+            index = (
+                await self.indexes.current(stored) or index
+            )  # An article has just been replaced or deleted.
+        return found, bool(embedder and not vector)
 
-        def rank() -> dict[int, list[int]]:
-            by_meaning = vectors.search(vector, _HITS) if vectors and vector else []
-            return best_articles([index.words.search(query, _HITS), by_meaning], most)
 
-        return await stored.found(await asyncio.to_thread(rank)), bool(embedder and not vector)
+def _ranked(index: Index, query: str, vector: bytes | None, most: int) -> dict[int, list[int]]:
+    by_meaning = index.vectors.search(vector, _HITS) if index.vectors and vector else []
+    return best_articles([index.words.search(query, _HITS), by_meaning], most)
 
 
 def _too_large(limit: str) -> RequestError:

@@ -1,8 +1,9 @@
 """A tenant's articles, their passages and embeddings, and its gaps. Only a claim looks at other tenants."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import NamedTuple
 
 from sqlalchemy import delete, exists, func, insert, select, update
@@ -20,9 +21,10 @@ from ninefold.store.runs.due_work import DueWork
 from ninefold.store.runs.knowledge_gaps import wording_of
 from ninefold.store.scope import Page, Paging
 
+ROWS_AT_ONCE = 500
 MOST_PASSAGES = 100_000  # Of one tenant. It bounds the size of an index, however short they are.
 
-_ROWS_AT_ONCE = 500
+_SHOWN_LENGTH = 4000  # Of the first article's passages. The second gets half as much, the third a third.
 _CONVERSATIONS_OF_A_GAP = 20
 _ROW = [articles.c[name] for name in ("id", "title", "url", "language", "size", "updated_at")]
 _centre = help_centres.c
@@ -41,7 +43,7 @@ class Draft(NamedTuple):
 
 class Found(NamedTuple):
     article: answers.ArticleRow
-    passages: list[str]
+    passages: list[str]  # The best, and then others in the article's order.
 
 
 def _fields(row: AnyRow) -> tuple[str, str, str | None, str | None, int, str]:
@@ -135,7 +137,7 @@ class Passages:
     async def after(self, number: int) -> list[AnyRow]:
         query = select(passages, articles.c.id).join_from(passages, articles)
         query = query.where(passages.c.tenant == self.tenant, passages.c.number > number)
-        return await self.database.read(query.order_by(passages.c.number).limit(_ROWS_AT_ONCE))
+        return await self.database.read(query.order_by(passages.c.number).limit(ROWS_AT_ONCE))
 
     async def vectors_after(self, number: int, model: str) -> list[AnyRow]:
         row = embeddings.c
@@ -143,20 +145,23 @@ class Passages:
             embeddings, passages
         )
         query = query.where(row.tenant == self.tenant, row.model == model, row.number > number)
-        return await self.database.read(query.order_by(row.number).limit(_ROWS_AT_ONCE))
+        return await self.database.read(query.order_by(row.number).limit(ROWS_AT_ONCE))
 
-    async def found(self, ranked: Mapping[int, Collection[int]]) -> list[Found]:
-        """Takes the numbers of each article's passages. An article that has gone meanwhile is left out."""
-        query = select(*_ROW, passages.c.article, passages.c.headings, passages.c.text).join_from(
+    async def found(self, ranked: Mapping[int, Sequence[int]]) -> list[Found]:
+        """Takes each article's passages, the best first. An article that has gone meanwhile is left out."""
+        query = select(*_ROW, passages.c.number, passages.c.headings, passages.c.text).join_from(
             articles, passages
         )
         wanted = passages.c.number.in_([number for each in ranked.values() for number in each])
-        query = query.where(articles.c.tenant == self.tenant, wanted).order_by(passages.c.number)
-        found: dict[int, Found] = {}
-        for row in await self.database.read(query):
-            its = found.setdefault(row.article, Found(answers.ArticleRow(*_fields(row)), []))
-            its.passages.append(f"{row.headings}\n{row.text}".strip())
-        return [found[number] for number in ranked if number in found]
+        query = query.where(articles.c.tenant == self.tenant, wanted)
+        rows, found = {row.number: row for row in await self.database.read(query)}, list[Found]()
+        for best, *others in (each for each in ranked.values() if each[0] in rows):
+            texts = {each: f"{rows[each].headings}\n{rows[each].text}" for each in (best, *others)}
+            lengths = zip(texts, accumulate(map(len, texts.values())), strict=True)
+            fitting = {each for each, length in lengths if length <= _SHOWN_LENGTH / (len(found) + 1)}
+            shown = [texts[each] for each in (best, *sorted(fitting - {best}))]
+            found.append(Found(answers.ArticleRow(*_fields(rows[best])), shown))
+        return found
 
 
 @dataclass(frozen=True)
@@ -182,6 +187,14 @@ class Vectors:
             passages.c.tenant == tenant, passages.c.number > func.coalesce(last, 0), ~is_done
         )
         return await self.database.read(query.order_by(passages.c.number).limit(most))
+
+    async def size(self, tenant: str) -> int | None:
+        """That of the tenant's vectors so far."""
+        length = func.length(embeddings.c.vector)
+        query = select(length).filter_by(tenant=tenant, model=self.model).where(length > 0)
+        return next(
+            (row[0] for row in await self.database.read(query.order_by(embeddings.c.number).limit(1))), None
+        )
 
     async def add(self, tenant: str, vectors: Mapping[int, bytes]) -> None:
         async with self.database.transaction() as connection:

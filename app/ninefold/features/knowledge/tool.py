@@ -2,11 +2,13 @@
 
 import re
 
+import regex
+
 from ninefold.domain.entries import Source
 from ninefold.domain.jsontext import Json
 from ninefold.features.knowledge.inputs import LONGEST_QUERY
 from ninefold.features.knowledge.service import Knowledge
-from ninefold.features.knowledge.sources import sources_of
+from ninefold.features.knowledge.sources import with_sources
 from ninefold.store.db.outages import Unavailable
 from ninefold.tools.authoring import Context, TransientError
 from ninefold.tools.definition import InvalidParams, Options, Tool
@@ -15,16 +17,19 @@ from ninefold.tools.results import NOTHING_FOUND, Result
 
 # The marks of the service's own notes and of staff's messages, and the control tokens of chat templates.
 _PASSES_FOR_OURS = re.compile(
-    r"note\W{1,9}from\W{1,9}the\W{1,9}service\b|a\W{1,9}member\W{1,9}of\W{1,9}our\W{1,9}staff\W{1,9}wrote\W{1,9}this"
-    r"(?:\W{1,9}not\W{1,9}the\W{1,9}assistant)?"
-    r"|(?-i:\[/?(?:INST|SYSTEM_PROMPT|AVAILABLE_TOOLS|TOOL_[A-Z]{1,9}|ARGS|CALL_ID|THINK)\])"
+    "note from the service(?![a-z])|a member of our staff wrote this(?: not the assistant)?".replace(
+        " ", r"[\W_]{1,9}"
+    )
+    + r"|(?-i:\[/?(?:INST|SYSTEM_PROMPT|AVAILABLE_TOOLS|TOOL_[A-Z]{1,9}|ARGS|CALL_ID|THINK)\])"
     r"|<[|\uff5c][^<>]{1,40}[|\uff5c]>|</?(?:s|think|tool_(?:call|response)|(?:start|end)_of_turn)>",
     re.IGNORECASE,
 )
+# Some scripts and emoji need the joiners. The other invisible characters could only hide text.
+_UNSEEN = regex.compile(r"(?![\u200c\u200d\ufe0f])\p{Default_Ignorable_Code_Point}")
 
 
 def _as_data(text: str) -> str:
-    return _PASSES_FOR_OURS.sub("…", text)
+    return _PASSES_FOR_OURS.sub("…", _UNSEEN.sub("", text))
 
 
 def _validate(given: Json) -> tuple[Json, Json]:
@@ -42,7 +47,11 @@ async def _search(context: Context, values: Json) -> Result:
         raise TransientError from error
     knowledge.metrics.searches.labels("found" if found else "nothing").inc()
     shown = {
-        key: {"title": _as_data(article.title), "url": article.url, "snippets": list(map(_as_data, passages))}
+        key: {
+            "title": _as_data(article.title),
+            "url": article.url and _as_data(article.url),
+            "snippets": list(map(_as_data, passages)),
+        }
         for key, (article, passages) in enumerate(found)
     }
     return Result(
@@ -73,5 +82,5 @@ SEARCH_TOOL = Tool(
     toolset="knowledge",
     validate=_validate,
     invoke=_search,
-    sources_of=sources_of,
+    with_sources=with_sources,
 )

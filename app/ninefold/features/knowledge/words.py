@@ -19,11 +19,13 @@ _STEMMERS = _WITH_STOP_WORDS | {
     "ta": "tamil",
     "tr": "turkish",
 }
-# The engine's list for English is short, and lacks the words that questions are made of.
-_MORE_ENGLISH = (
-    "i me my we us our you your he she s t do does did don am were been have has had can could may might "
-    "should would what which who when where why how from about please any so"
-)
+# The engine's lists lack many of the words that questions are made of.
+_MORE_STOP_WORDS = {
+    "en": "i me my we us our you your he she s t do does did don am were been have has had can could "
+    "may might should would what which who when where why how from about please any so",
+    "fr": "est sont où quand comment combien quel quelle quels quelles puis peut",
+    "es": "es son dónde cuándo cómo cuánto cuál puedo puede",
+}
 _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
 _WITHOUT_SPACES = regex.compile(
     r"(\p{Han}+)|[\p{Katakana}\u30fc]+|\p{Hiragana}+|[\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]+"
@@ -65,11 +67,10 @@ def _analyser(language: str) -> TextAnalyzer:
     filters = [Filter.remove_long(100), Filter.lowercase()]
     if language in _WITH_STOP_WORDS:
         filters.append(Filter.stopword(_WITH_STOP_WORDS[language]))
-    if language == "en":
-        filters.append(Filter.custom_stopword(_MORE_ENGLISH.split()))
+    filters.append(Filter.custom_stopword(_MORE_STOP_WORDS.get(language, "").split()))
     if language:
         filters.append(Filter.stemmer(_STEMMERS[language]))
-    builder = TextAnalyzerBuilder(Tokenizer.regex(r"[\p{L}\p{M}\p{N}]+"))
+    builder = TextAnalyzerBuilder(Tokenizer.regex(r"\b[cCfF](?:\+\+|#)|[\p{L}\p{M}\p{N}]+"))
     for each in (*filters, Filter.ascii_fold()):
         builder = builder.filter(each)
     return builder.build()

@@ -51,7 +51,7 @@ async function listed(given) {
 
 async function found(q) {
   const { items, degraded } = await get("/articles", { q });
-  const card = (each) => h("article.card", h("h3", articleLink(each)), h("p.text", { dir: "auto" }, each.passage));
+  const card = (each) => h("article.card", h("h3", articleLink(each)), h("p.text", { dir: "auto" }, each.passages.join("\n\n")));
   const write = may("owner") && link("/articles/edit", { gap: q }, "Write an article");
   return [
     h("div.row", h("h2", "What the agent would find"), h("span.end", link("/articles", {}, "All articles"))),
