@@ -196,3 +196,10 @@ def test_articles_in_the_questions_own_language_come_first(api):
     put(api, "en", "You can pay by card, by cheque or by bank transfer.", language="en")
 
     assert found(api, "How can I pay?") == ["en", "fr"]
+
+
+def test_one_long_article_does_not_crowd_the_others_out(api):
+    put(api, "manual", "".join(f"# {number}\nlamp\n" for number in range(400)))
+    put(api, "note", "Each desk comes with a chair, a shelf and a lamp.")
+
+    assert found(api, "lamp") == ["manual", "note"]

@@ -29,7 +29,7 @@ FOUND_ARTICLES = 5
 _MOST_PASSAGES = 2000  # Of one article.
 _MOST_LINES = 20_000
 _TRIES = 5
-_HITS = 300  # Of passages, which belong to fewer articles.
+_HITS = (300, 10_000)  # Of passages. The second is for when a few long articles have filled the first.
 
 
 class Knowledge:
@@ -80,8 +80,15 @@ class Knowledge:
 
 
 def _ranked(index: Index, query: str, vector: bytes | None, most: int) -> dict[int, list[int]]:
-    by_meaning = index.vectors.search(vector, _HITS) if index.vectors and vector else []
-    return best_articles([index.words.search(query, _HITS), by_meaning], most)
+    for limit in _HITS:
+        by_words = index.words.search(query, limit)
+        by_meaning = index.vectors.search(vector, limit) if index.vectors and vector else []
+        if all(
+            len(hits) < limit or len({each.article for each in hits}) >= most
+            for hits in (by_words, by_meaning)
+        ):
+            break
+    return best_articles([by_words, by_meaning], most)
 
 
 def _too_large(limit: str) -> RequestError:
