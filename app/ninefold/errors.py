@@ -16,6 +16,7 @@ Conflict = Literal[
     "already_resolved",
     "approval_expired",
     "approval_withdrawn",
+    "article_changed",
     "conversation_busy",
     "not_editable",
     "not_erasable",

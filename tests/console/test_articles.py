@@ -39,7 +39,7 @@ def test_an_owner_adds_edits_and_deletes_an_article_and_loses_no_text(serve, vis
     page.set_viewport_size({"width": 375, "height": 600})
     odd_id = "/a b//?x=1#%41é"
     for box, typed, reason in [
-        (text, "Long. " * 20, "the limit is 100"),
+        (text, "Long. " * 20, "the limit of 100 bytes"),
         (url, "ftp://shop.example", "begins with https://"),
         (id_box, "..", "id cannot be"),
         (id_box, "fees", 'the article "Fees <i>" has this id'),

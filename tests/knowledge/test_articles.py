@@ -167,3 +167,21 @@ def test_a_small_index_does_not_wait_for_large_ones(api, monkeypatch):
         assert found(api, "lamp") == ["small"] and not any(each.done() for each in searches)
         hold.release()
     assert [each.result() for each in searches] == [["manual"]] * 4
+
+
+def test_of_two_owners_who_change_the_same_version_only_one_succeeds(api):
+    def both_put(replaces):
+        def write(text):
+            body = {"title": "A", "text": f"{text} {replaces}"}
+            return api.put("/articles/a", json=body, params={"replaces": replaces})
+
+        with ThreadPoolExecutor(2) as pool:
+            won, lost = sorted(pool.map(write, "xy"), key=lambda each: each.status_code)
+        problem(lost, 409, "article_changed")
+        assert api.read("/articles/a") == won.json()
+        return won.json()["updated_at"]
+
+    second = both_put(first := both_put("nothing"))
+
+    problem(api.delete("/articles/a", params={"replaces": first}), 409, "article_changed")
+    assert api.delete("/articles/a", params={"replaces": second}).status_code == 204

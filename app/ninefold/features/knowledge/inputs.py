@@ -73,5 +73,11 @@ class ArticleQuery(PageQuery):
     )
 
 
+class ChangeQuery(StrictQuery):
+    replaces: str | None = Field(
+        None, description='Do it only if the article\'s `updated_at` is this. "nothing" is for a new one'
+    )
+
+
 class GapQuery(StrictQuery):
     query: str = Field(max_length=LONGEST_QUERY)

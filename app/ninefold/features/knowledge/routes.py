@@ -17,6 +17,7 @@ router = new_router("Knowledge")
 
 _ARTICLE = "/articles/{article_id:ninefold_text}"
 _MOST_FOUND = 20
+_Change = Annotated[inputs.ChangeQuery, Query()]
 
 
 def knowledge_for(access: Access) -> Knowledge:
@@ -40,9 +41,11 @@ async def list_articles(access: Viewer, query: Annotated[inputs.ArticleQuery, Qu
 
 
 @router.put(_ARTICLE, response_model=answers.Article)
-async def put_article(article_id: str, body: inputs.NewArticle, access: Owner) -> Response:
+async def put_article(article_id: str, body: inputs.NewArticle, query: _Change, access: Owner) -> Response:
     """Add an article, or replace it. Every replica finds it once this has answered."""
-    return JsonResponse(await knowledge_for(access).put(access.caller.tenant.id, article_id, body))
+    return JsonResponse(
+        await knowledge_for(access).put(access.caller.tenant.id, article_id, body, query.replaces)
+    )
 
 
 @router.get(_ARTICLE, response_model=answers.Article)
@@ -52,9 +55,9 @@ async def read_article(article_id: str, access: Viewer) -> Response:
 
 
 @router.delete(_ARTICLE, status_code=204)
-async def delete_article(article_id: str, access: Owner) -> None:
+async def delete_article(article_id: str, query: _Change, access: Owner) -> None:
     """Delete an article. Past conversations keep what they were shown of it."""
-    await _articles(access).delete(article_id)
+    await _articles(access).delete(article_id, query.replaces)
 
 
 @router.get("/knowledge-gaps", response_model=Page[answers.Gap])

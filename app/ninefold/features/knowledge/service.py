@@ -40,7 +40,9 @@ class Knowledge:
         self._settings, self._database = settings, resources.database
         self._reading = asyncio.Lock()  # Reading an article takes the processor, so only one thread does it.
 
-    async def put(self, tenant: str, article_id: str, new: NewArticle) -> answers.Article:
+    async def put(
+        self, tenant: str, article_id: str, new: NewArticle, replaces: str | None = None
+    ) -> answers.Article:
         """An article that is put again unchanged keeps its row, and so its embeddings."""
         try:
             check_id(article_id)
@@ -60,7 +62,7 @@ class Knowledge:
             draft.text,
         ):
             return old
-        return await articles.put(article_id, draft, self._settings.max_knowledge_bytes)
+        return await articles.put(article_id, draft, self._settings.max_knowledge_bytes, replaces)
 
     async def search(self, tenant: str, query: str, most: int = FOUND_ARTICLES) -> tuple[list[Found], bool]:
         """The best articles, and whether the search by meaning has failed."""

@@ -71,12 +71,14 @@ class Articles:
             raise not_found("article")
         return article
 
-    async def put(self, article_id: str, draft: Draft, most_bytes: int) -> answers.Article:
+    async def put(
+        self, article_id: str, draft: Draft, most_bytes: int, replaces: str | None
+    ) -> answers.Article:
         values = draft._asdict() | {"passages": len(draft.passages), "updated_at": clock.now()}
         adding = insert(articles).values(tenant=self.tenant, id=article_id, **values)
         async with self.database.transaction() as connection:
             await self._begin_change(connection)
-            freed = await self._remove(connection, article_id) or (0, 0)
+            freed = await self._remove(connection, article_id, replaces) or (0, 0)
             more_bytes, more_passages = draft.size - freed[0], len(draft.passages) - freed[1]
             size, count = await self._count(connection, more_bytes, more_passages)
             if (size > most_bytes and more_bytes > 0) or count > MOST_PASSAGES:
@@ -89,10 +91,10 @@ class Articles:
             await connection.execute(insert(passages), [its | each._asdict() for each in draft.passages])
         return answers.Article(*_fields(row), draft.text)
 
-    async def delete(self, article_id: str) -> None:
+    async def delete(self, article_id: str, replaces: str | None) -> None:
         async with self.database.transaction() as connection:
             await self._begin_change(connection)
-            if not (freed := await self._remove(connection, article_id)):
+            if not (freed := await self._remove(connection, article_id, replaces)):
                 raise not_found("article")
             await self._count(connection, -freed[0], -freed[1])
 
@@ -106,9 +108,13 @@ class Articles:
             adding.values(change).on_conflict_do_update(index_elements=["id"], set_=change)
         )
 
-    async def _remove(self, connection: AsyncConnection, article_id: str) -> tuple[int, int] | None:
+    async def _remove(
+        self, connection: AsyncConnection, article_id: str, replaces: str | None
+    ) -> tuple[int, int] | None:
         removing = delete(articles).filter_by(tenant=self.tenant, id=article_id)
-        row = (await connection.execute(removing.returning(articles.c.size, articles.c.passages))).first()
+        row = (await connection.execute(removing.returning(*_ROW, articles.c.passages))).first()
+        if replaces not in (None, timestamp(row.updated_at) if row else "nothing"):
+            raise RequestError("article_changed", "Somebody has just changed this article. Read it again.")
         return (row.size, row.passages) if row else None
 
     async def _count(self, connection: AsyncConnection, size: int, count: int) -> tuple[int, int]:

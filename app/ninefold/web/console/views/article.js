@@ -10,6 +10,7 @@ import { draft, may } from "../session.js";
 import { dismissGap } from "./articles.js";
 
 const draftOf = ({ id, gap = "" }) => draft(id ? `article ${id}` : `new article ${gap}`);
+const replacing = (id, stored) => `${articleAt(id)}?replaces=${encodeURIComponent(stored?.updated_at ?? "nothing")}`;
 const idFrom = (title) => (title.toLowerCase().match(/[\p{L}\p{M}\p{N}]{1,24}/gu) ?? []).slice(0, 10).join("-");
 
 /** Shows another view with a notice, unless the person has already left this one. */
@@ -31,7 +32,7 @@ export async function article(given) {
     if (!confirm(`Delete "${title}"? This cannot be undone.`)) return;
     const now = await findArticle(id);
     if (now && now.updated_at !== updated_at) return refresh("Not deleted: somebody has changed it. Read it first.");
-    if (now) await remove(articleAt(id));
+    if (now) await remove(replacing(id, now));
     draftOf({ id }).set(null);
     goTo(address("/articles"), `Deleted "${title}".`, given);
   }
@@ -79,7 +80,7 @@ export async function articleEditor(given) {
       holdClicks(element);
       throw new Error("Not saved. To keep your version all the same, save again.");
     }
-    await put(articleAt(wanted), body);
+    await put(replacing(wanted, now), body);
     kept.set(null);
     const stays = gap && (await dismissGap(gap).then(() => "", ({ message }) => ` The gap is still listed: ${message}`));
     goTo(address("/articles/read", { id: wanted }), `Saved.${stays || ""}`, given);
