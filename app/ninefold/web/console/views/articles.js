@@ -30,9 +30,7 @@ export async function articles(given) {
 
 async function toolWarning() {
   if ((await agents()).some(({ tools }) => tools.some(({ name }) => name === SEARCH_TOOL))) return null;
-  const fix = [h("code", "knowledge = true"), " is missing from the agent's configuration, or "];
-  const other = ["the tenant's tools do not include ", h("code", SEARCH_TOOL), "."];
-  return h("p.card.warn", "No agent can search these articles: ", fix, other);
+  return h("p.card.warn", "No agent can search these articles: ", h("code", "knowledge = true"), " is missing from the agent's configuration.");
 }
 
 /** As many pages of a list as the person has asked for, and the button that adds one. */
