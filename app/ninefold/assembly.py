@@ -196,8 +196,7 @@ async def open_replica(settings: Settings, parts: Parts) -> AsyncIterator[Servic
         for start in (feature.start for feature in FEATURES if feature.start):
             started = await stack.enter_async_context(start(settings, parts.config, resources))
             resources.features[type(started)] = started
-        chores = [chore for feature in FEATURES for chore in feature.chores(database)]
-        chores += [chore for started in resources.features.values() for chore in started.chores]
+        chores = [chore for feature in FEATURES for chore in feature.chores(resources)]
         retention = settings.retention_days and settings.retention_days * 86400
         await stack.enter_async_context(worker.running([tidying(resources, retention), *chores]))
         yield Service(

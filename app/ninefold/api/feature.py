@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
-from typing import Protocol
 
 from fastapi import APIRouter
 
@@ -13,7 +12,6 @@ from ninefold.engine.readers import Reader
 from ninefold.engine.resources import Resources
 from ninefold.service.queries import ConversationFields
 from ninefold.settings import Settings
-from ninefold.store.db.database import Database
 from ninefold.telemetry.metrics import Metrics
 from ninefold.tools.definition import Tool
 
@@ -21,21 +19,15 @@ from ninefold.tools.definition import Tool
 OpenReaders = Callable[[Config, Secrets, Metrics], AbstractAsyncContextManager[Sequence[Reader]]]
 
 
-class Started(Protocol):
-    """What a feature keeps while a replica runs. It is in `resources.features`, its tools' `ctx.deps`."""
-
-    @property
-    def chores(self) -> Sequence[Chore]: ...
-
-
-Start = Callable[[Settings, Config, Resources], AbstractAsyncContextManager[Started]]
+# What it yields is kept while a replica runs. It is in `resources.features`, its tools' `ctx.deps`.
+Start = Callable[[Settings, Config, Resources], AbstractAsyncContextManager[object]]
 
 
 @dataclass(frozen=True)
 class Feature:
     routers: Sequence[APIRouter] = ()
     tools: Callable[[AgentConfig], Sequence[Tool]] = lambda _: ()  # For an agent that is configured so.
-    chores: Callable[[Database], Sequence[Chore]] = lambda _: ()
+    chores: Callable[[Resources], Sequence[Chore]] = lambda _: ()
     start: Start | None = None
     open_readers: OpenReaders = lambda *_: nullcontext(())
     conversation_fields: ConversationFields | None = None

@@ -91,9 +91,10 @@ class Amounts:
 
     def wrong_amount(self, sentence: str) -> str | None:
         """After a write, every amount is taken to be about it. Before one, the sentence must say so."""
-        if _PAYS_OUT.search(sentence) and self._reported and (strict := self._without_articles):
+        amounts = list(amounts_in(sentence))
+        if amounts and _PAYS_OUT.search(sentence) and self._reported and (strict := self._without_articles):
             return strict.wrong_amount(sentence)
-        for written, readings in amounts_in(sentence):
+        for written, readings in amounts:
             if any(each in self._said or self._is_known(each) or self._follows(each) for each in readings):
                 self._said |= dict.fromkeys(readings)
             elif self._reported or _MOVES_MONEY.search(sentence):

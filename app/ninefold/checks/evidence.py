@@ -15,7 +15,7 @@ from ninefold.checks.sentences import as_read
 from ninefold.checks.vocabulary import Vocabulary, actions_named
 from ninefold.domain.entries import CallResult, Fate, StaffMessage, UserMessage
 from ninefold.domain.jsontext import parse
-from ninefold.domain.messages import TRANSFER, plain_text
+from ninefold.domain.messages import TRANSFER, answer_as_json, plain_text
 from ninefold.domain.receipts import settled_fate
 from ninefold.domain.runs import FinishedCall
 from ninefold.domain.state import ConversationState
@@ -41,6 +41,11 @@ def leaves(value: Any) -> Iterator[Leaf]:
             stack += [(path, each) for each in reversed(value)]
         else:
             yield path, value
+
+
+def strings_of_output(text: str) -> str:
+    """What a structured answer says, with each of its strings on a line."""
+    return "\n".join(each for _, each in leaves(answer_as_json(text)) if isinstance(each, str))
 
 
 def _as_text(found: list[Leaf]) -> str:

@@ -16,7 +16,7 @@ SENTENCE_END = re.compile(
      (?!(?<=\d\.)[ ](?:Jan|Feb|Mär|Apr|Mai|Ju[nl]i|Aug|Sep|Okt|Nov|Dez))["'\u201d\u2019\u00bb)*_]{0,3}\s""",
     re.VERBOSE,
 )
-_INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
+INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
 _ALIKE = str.maketrans("\u2010\u2011\u2212\u2018\u2019\u02bc", "---'''")
 _IBAN = re.compile(r"\b[A-Z]{2}\d\d(?: [A-Z\d]{4}){3,7}(?: \d{1,3}\b)?")
 _MARKUP = re.compile(r"[*`~]|\\(?=\W|_)|(?<![^\s*])_+|(?<!_)_+(?![^\s*.,!?])")
@@ -27,7 +27,7 @@ def as_read(text: str) -> str:
     if "&" in text:
         text = html.unescape(text)
     if not text.isascii():
-        text = _INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).translate(_ALIKE)
+        text = INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).translate(_ALIKE)
     return _IBAN.sub(lambda found: found[0].replace(" ", ""), _MARKUP.sub("", text))
 
 

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ninefold.domain.jsontext import Json, parse, readable
-from ninefold.domain.messages import TRANSFER, Call, plain_text
-from ninefold.evals.transcript import SEARCH
+from ninefold.domain.messages import SEARCH, TRANSFER, Call, plain_text
 from ninefold.prompt.snapshot import ROUTER
 from ninefold.telemetry.secrets import is_named_like_a_secret
 from ninefold.tools.results import NO_ERROR

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from ninefold.domain.cost import cost_of_steps
 from ninefold.domain.entries import Tokens
+from ninefold.domain.messages import SEARCH
 from ninefold.engine.run.side_model import NoAnswer, SideModel
 from ninefold.errors import RequestError
 from ninefold.evals import checks
@@ -13,7 +14,7 @@ from ninefold.evals.customer import Customer
 from ninefold.evals.results import Attempt, Failure, Spent
 from ninefold.evals.stage import Stage
 from ninefold.evals.stubs import Stubs
-from ninefold.evals.transcript import SEARCH, Called, Line, Objected, Said, for_a_model, lines_of, said_in
+from ninefold.evals.transcript import Called, Line, Objected, Said, for_a_model, lines_of, said_in
 from ninefold.judge import Judge
 from ninefold.service.answers import LEFT_OUT, RunDetail
 from ninefold.service.approvals import Decision

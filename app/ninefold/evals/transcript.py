@@ -8,8 +8,6 @@ from ninefold.domain.jsontext import Json
 from ninefold.domain.messages import Call, plain_text
 from ninefold.service.answers import RunDetail
 
-SEARCH = "search_articles"
-
 
 @dataclass(frozen=True)
 class Said:

@@ -13,12 +13,12 @@ from typing import NamedTuple
 
 from ninefold.agents.agent import Agent
 from ninefold.agents.rules import Rule
-from ninefold.checks.evidence import Evidence, leaves
+from ninefold.checks.evidence import Evidence, strings_of_output
 from ninefold.checks.reading import Gate, Objection, Reading
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import CheckName, Finding, Step
 from ninefold.domain.jsontext import Json
-from ninefold.domain.messages import Call, answer_as_json
+from ninefold.domain.messages import Call
 from ninefold.domain.state import ConversationState
 from ninefold.engine.calls.rules import RuleCheck
 from ninefold.loop.replies import shown_text
@@ -114,7 +114,7 @@ class ReplyChecks:
         ):  # It is hidden anyway, but it may have been meant as a call.
             names, rules = names & {"leaked_tool_call"}, []
         elif step and step.has_output:  # What looks like a call is only a string there.
-            prose = "\n".join(each for _, each in leaves(answer_as_json(text)) if isinstance(each, str))
+            prose = strings_of_output(text)
             names.discard("leaked_tool_call")
         read = Reading(self._evidence(state), names, prose, calls).objections
         found = await asyncio.to_thread(read, prose) if len(prose) > _LONG_TEXT else read(prose)

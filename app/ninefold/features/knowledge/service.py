@@ -35,7 +35,6 @@ _HITS = (300, 10_000)  # Of passages. The second is for when a few long articles
 class Knowledge:
     def __init__(self, settings: Settings, resources: Resources, embedder: "Embedder | None") -> None:
         self.embedder, self.metrics = embedder, resources.telemetry.metrics
-        self.chores = [Chore(1, embedder.fill)] if embedder else []
         self.indexes = Indexes(settings.max_index_bytes, embedder, self.metrics)
         self._settings, self._database = settings, resources.database
         self._reading = asyncio.Lock()  # Reading an article takes the processor, so only one thread does it.
@@ -48,20 +47,17 @@ class Knowledge:
             check_id(article_id)
         except ValueError as error:
             raise RequestError("invalid_request", f"id: {error}.") from None
-        most = self._settings.max_article_bytes
-        _require_size(new.text or "", most)
-        _require_size(new.html or "", 2 * most)
-        async with self._reading:
-            draft = await asyncio.to_thread(_draft, new, most)
-        articles = Articles(self._database, tenant)
+        text, most = new.text or "", self._settings.max_article_bytes
+        if new.html is not None:
+            _require_size(new.html, 2 * most)
+            async with self._reading:
+                text = await asyncio.to_thread(_from_html, new.html)
+        size, articles = _require_size(text, most), Articles(self._database, tenant)
         old = await articles.find(article_id)
-        if old and (old.title, old.url, old.language, old.text) == (
-            draft.title,
-            draft.url,
-            draft.language,
-            draft.text,
-        ):
+        if old and (old.title, old.url, old.language, old.text) == (new.title, new.url, new.language, text):
             return old
+        async with self._reading:
+            draft = await asyncio.to_thread(_draft, new, text, size)
         return await articles.put(article_id, draft, self._settings.max_knowledge_bytes, replaces)
 
     async def search(self, tenant: str, query: str, most: int = FOUND_ARTICLES) -> tuple[list[Found], bool]:
@@ -75,9 +71,8 @@ class Knowledge:
             ranked = await asyncio.to_thread(_ranked, index, query, vector, most)
             if len(found := await stored.found(ranked)) == len(ranked):
                 break
-            index = (
-                await self.indexes.current(stored) or index
-            )  # An article has just been replaced or deleted.
+            # An article has just been replaced or deleted.
+            index = await self.indexes.current(stored) or index
         return found, bool(embedder and not vector)
 
 
@@ -114,9 +109,7 @@ def _from_html(html: str) -> str:
         raise RequestError("invalid_request", f"html: {error}.") from None
 
 
-def _draft(new: NewArticle, most_bytes: int) -> Draft:
-    text = new.text if new.text is not None else _from_html(new.html or "")
-    size = _require_size(text, most_bytes)
+def _draft(new: NewArticle, text: str, size: int) -> Draft:
     if len(lines_of(text)) > _MOST_LINES:
         raise _too_large(f"{_MOST_LINES:,} lines")
     language = (
@@ -127,6 +120,11 @@ def _draft(new: NewArticle, most_bytes: int) -> Draft:
     if len(passages) > _MOST_PASSAGES:
         raise _too_large(f"{_MOST_PASSAGES:,} passages")
     return Draft(new.title, new.url, new.language, text, size, passages)
+
+
+def chores(resources: Resources) -> list[Chore]:
+    embedder = resources.features[Knowledge].embedder
+    return [Chore(1, embedder.fill)] if embedder else []
 
 
 @asynccontextmanager

@@ -9,12 +9,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from ninefold.checks.evidence import leaves
+from ninefold.checks.evidence import strings_of_output
 from ninefold.checks.references import links_in
 from ninefold.checks.sentences import as_read, sentences
 from ninefold.domain.entries import CallResult, Source, Step, UserMessage
 from ninefold.domain.jsontext import as_object, load
-from ninefold.domain.messages import answer_as_json, plain_text
+from ninefold.domain.messages import plain_text
 from ninefold.domain.state import ConversationState
 from ninefold.features.knowledge.passages import prose_of
 from ninefold.features.knowledge.words import guess_language, terms
@@ -65,7 +65,7 @@ def with_sources(state: ConversationState, step: Step) -> Step:
     if not (searches and (text := shown_text(step))):
         return step
     if step.has_output:
-        text = "\n".join(each for _, each in leaves(answer_as_json(text)) if isinstance(each, str))
+        text = strings_of_output(text)
     text, run = text[:_LONGEST_TEXT], state.run
     found = [each for search in searches for each in _found_by(search, search.seq > run.start.seq)]
     said = [as_read(each) for each in sentences(prose_of(text)) if each.strip()][:_MOST_SENTENCES]

@@ -6,6 +6,7 @@ import regex
 
 from ninefold.domain.entries import Source
 from ninefold.domain.jsontext import Json
+from ninefold.domain.messages import SEARCH
 from ninefold.features.knowledge.inputs import LONGEST_QUERY
 from ninefold.features.knowledge.service import Knowledge
 from ninefold.features.knowledge.sources import with_sources
@@ -65,7 +66,7 @@ async def _search(context: Context, values: Json) -> Result:
 
 
 SEARCH_TOOL = Tool(
-    name="search_articles",
+    name=SEARCH,
     description=(
         "Searches the help centre. Use it before you answer any question about policies, products or how to "
         "do something, and say only what the articles say. If they do not answer it, say that you do not "

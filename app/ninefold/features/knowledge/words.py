@@ -7,6 +7,9 @@ from functools import cache
 import regex
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
+from ninefold.checks.sentences import INVISIBLE
+from ninefold.domain.jsontext import without_half_characters
+
 _WITH_STOP_WORDS = {
     "en": "english", "de": "german", "fr": "french", "es": "spanish", "it": "italian", "pt": "portuguese",
     "nl": "dutch", "sv": "swedish", "da": "danish", "no": "norwegian", "fi": "finnish", "hu": "hungarian",
@@ -26,7 +29,6 @@ _MORE_STOP_WORDS = {
     "fr": "est sont où quand comment combien quel quelle quels quelles puis peut",
     "es": "es son dónde cuándo cómo cuánto cuál puedo puede",
 }
-_INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
 _WITHOUT_SPACES = regex.compile(
     r"(\p{Han}+)|[\p{Katakana}\u30fc]+|\p{Hiragana}+|[\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]+"
 )
@@ -56,7 +58,7 @@ def terms(text: str, language: str, *, to_index: bool = False) -> list[str]:
         return f" {' '.join(pairs + characters if not pairs or (to_index and run[1]) else pairs)} "
 
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text.encode(errors="replace").decode()))
+        text = unicodedata.normalize("NFKC", INVISIBLE.sub("", without_half_characters(text)))
         text = _WITHOUT_SPACES.sub(in_pairs, text)
     found = _analyser(language).analyze(text)
     return _SPELLED_UMLAUT.sub("", " ".join(found)).split() if language == "de" else found

@@ -9,9 +9,11 @@ export function h(tagAndClasses, ...children) {
   return element;
 }
 
-/** A link that opens in a new tab, or null if `href` is not a web address. */
-export const webLink = (href, text) =>
-  /^https?:\/\//i.test(href) ? h("a", { href, title: href, target: "_blank", rel: "noopener noreferrer" }, text) : null;
+/** A link that opens in a new tab. The caller must have checked `href`. */
+export const linkTo = (href, text) => h("a", { href, title: href, target: "_blank", rel: "noopener noreferrer" }, text);
+
+/** Such a link, or null if `href` is not a web address. */
+export const webLink = (href, text) => (/^https?:\/\//i.test(href) ? linkTo(href, text) : null);
 
 /**
  * Gives a function that makes `parent` show a list of items. `draw` gives an item's element, or nothing.

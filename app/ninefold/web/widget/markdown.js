@@ -1,6 +1,6 @@
 // Turns Markdown into elements. They are built from the parser's tokens, so no HTML is ever parsed.
 
-import { h } from "../client/elements.js";
+import { h, linkTo } from "../client/elements.js";
 import MarkdownIt from "../vendor/markdown-it.min.js";
 
 // Past these, a text is plain, so that it cannot freeze the page.
@@ -51,8 +51,6 @@ export function asIfWhole(text) {
   const isOpen = (mark) => last.split(mark).length % 2 === 0;
   return lines.join("\n") + (isOpen("`") ? "`" : "") + (isOpen(/(?<!\*)\*\*(?!\*)/) ? "**" : "");
 }
-
-const linkTo = (href, text) => h("a", { href, title: href, target: "_blank", rel: "noopener noreferrer" }, text);
 
 /** What is too wide scrolls by itself, also by keyboard. */
 const scrolling = (element, ariaLabel) => h("div.wide", { tabIndex: 0, role: "group", ariaLabel }, element);
