@@ -136,8 +136,8 @@ async def open_parts(
             readers += await stack.enter_async_context(feature.open_readers(config, configured, metrics))
         start_at_zero(metrics, agents.values())
         start_refusals_at_zero(metrics)
-        known = [*configured.values, settings.admin_key, settings.token_secret, settings.metrics_token]
-        known += settings.encryption_keys
+        known = [*configured.values, settings.admin_key, settings.metrics_token]
+        known += settings.token_secrets + settings.encryption_keys
         # Logs lose what only looks secret too. Results do not: a guess could garble a real answer.
         suspected = [url.password, *named_like_secrets(environment)]
         output = stack.enter_context(contextlib.closing(Output(log_stream, partial(metrics.lost, "log"))))
@@ -207,7 +207,7 @@ async def open_replica(settings: Settings, parts: Parts) -> AsyncIterator[Servic
             RunStarts(database, owner, settings.lease_seconds, outbox, user_bytes),
             run_slots,
             user_bytes,
-            Gate(Tenants(database), settings.admin_key, settings.token_secret, settings.metrics_token),
+            Gate(Tenants(database), settings.admin_key, settings.token_secrets, settings.metrics_token),
             Limits(settings),
             telemetry,
             [feature.conversation_fields for feature in FEATURES if feature.conversation_fields],

@@ -10,6 +10,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from ninefold.errors import SetupError
 
 _MIB = 1024 * 1024
+_SHORTEST_SECRET = 32
 
 
 class Settings(BaseSettings):
@@ -21,7 +22,7 @@ class Settings(BaseSettings):
     database_url: str = Field("sqlite:///ninefold.db", repr=False)
     database_connections: Annotated[int, Field(ge=2)] = 10
     admin_key: str | None = Field(None, repr=False)
-    token_secret: str | None = Field(None, min_length=32, repr=False)
+    token_secret: str | None = Field(None, min_length=_SHORTEST_SECRET, repr=False)
     metrics_token: str | None = Field(None, repr=False)
     encryption_keys: Annotated[list[str], NoDecode] = Field([], repr=False)
     cors_origins: Annotated[list[str], NoDecode] = []
@@ -58,13 +59,31 @@ class Settings(BaseSettings):
     max_knowledge_bytes: PositiveInt = 50_000_000
     max_index_bytes: PositiveInt = 256 * _MIB
 
+    @property
+    def token_secrets(self) -> list[str]:
+        """The first one signs. A comma parts two secrets only if each side is long enough to be one.
+
+        Such a comma may still belong to a secret, so the sides of every such comma count, and the whole too.
+        """
+
+        def readings(text: str) -> list[str]:
+            sides = [
+                (text[:at].strip(), text[at + 1 :].strip()) for at, each in enumerate(text) if each == ","
+            ]
+            return [side for pair in sides if min(map(len, pair)) >= _SHORTEST_SECRET for side in pair] + [
+                text
+            ]
+
+        whole = readings(self.token_secret) if self.token_secret else []
+        return list(dict.fromkeys(whole + [each for side in whole for each in readings(side)]))
+
     @field_validator("encryption_keys", mode="before")
     @classmethod
     def _split_keys(cls, value: str | list[str]) -> list[str]:
         listed = value.split(",") if isinstance(value, str) else value
         keys = [key.strip() for key in listed if key.strip()]
         for number, key in enumerate(keys, 1):
-            if len(key) < 32:
+            if len(key) < _SHORTEST_SECRET:
                 raise ValueError(f"each key needs 32 characters or more, and key {number} has {len(key)}")
         return keys
 

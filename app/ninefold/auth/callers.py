@@ -1,6 +1,8 @@
 """From a credential to a caller. The tenant and the user come from nowhere else."""
 
+import contextlib
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import jwt
@@ -34,6 +36,7 @@ class Caller:
     role: Role = "owner"  # Only an owner mints tokens. What they may not do is decided by `is_user`.
     thread_user: str | None = None  # Whose AG-UI thread or AI SDK chat a key speaks for.
     memory: LogMemory | None = None  # That of the request which it is making.
+    locale: str | None = None  # A token's own.
 
     @property
     def is_user(self) -> bool:
@@ -72,7 +75,7 @@ def forbidden(detail: str) -> RequestError:
 class Gate:
     tenants: Tenants
     admin_key: str | None = field(repr=False)
-    token_secret: str | None = field(repr=False)
+    token_secrets: Sequence[str] = field(repr=False)  # The first one signs.
     metrics_token: str | None = field(default=None, repr=False)
 
     async def caller(self, credential: str) -> Caller:
@@ -92,10 +95,16 @@ class Gate:
             raise forbidden("This route needs the admin key.")
 
     def mint(
-        self, minter: Caller, user: str, context: Json, agents: list[str] | None, ttl: int
+        self,
+        minter: Caller,
+        user: str,
+        context: Json,
+        agents: list[str] | None,
+        ttl: int,
+        locale: str | None = None,
     ) -> tuple[str, int]:
         """A user token, and when it expires. It does not outlive the key that mints it."""
-        if self.token_secret is None:
+        if not self.token_secrets:
             raise RequestError(
                 "tokens_off", "User tokens are off. Set NINEFOLD_TOKEN_SECRET to turn them on."
             )
@@ -107,24 +116,18 @@ class Gate:
             "exp": expires_at,
             "key": minter.actor.id,
         }
-        token = jwt.encode(claims | {"context": context, "agents": agents}, self.token_secret, "HS256")
+        given = {"context": context, "agents": agents} | ({"locale": locale} if locale else {})
+        token = jwt.encode(claims | given, self.token_secrets[0], "HS256")
         if len(token) > MAX_TOKEN_BYTES:
             detail = f"The token would be over the limit of {MAX_TOKEN_BYTES} bytes. Give it less context."
             raise RequestError("invalid_request", detail)
         return token, expires_at
 
     async def _user(self, token: str) -> Caller:
-        if self.token_secret is None or token.count(".") != 2:
+        if not self.token_secrets or token.count(".") != 2:
             raise unauthorized(f"This is not a valid key or token. Keys begin with {PREFIX}.")
         try:
-            claims = jwt.decode(
-                token,
-                self.token_secret,
-                ["HS256"],
-                issuer=_ISSUER,
-                options={"require": ["exp", "aud", "iss", "sub", "key"], "verify_aud": False},
-                leeway=-clock.ahead,
-            )
+            claims = self._claims(token)
         except jwt.ExpiredSignatureError:
             raise unauthorized("This token has expired.") from None
         except jwt.InvalidTokenError:
@@ -136,8 +139,28 @@ class Gate:
         _require_unexpired(key, "The key that minted this token has expired.")
         agents = None if claims.get("agents") is None else tuple(claims["agents"])
         return Caller(
-            tenant, Actor(key.id), claims["sub"], claims.get("context") or {}, agents, claims["exp"], key.role
+            tenant,
+            Actor(key.id),
+            claims["sub"],
+            claims.get("context") or {},
+            agents,
+            claims["exp"],
+            key.role,
+            locale=claims.get("locale"),
         )
+
+    def _claims(self, token: str) -> Json:
+        for secret in self.token_secrets:
+            with contextlib.suppress(jwt.InvalidSignatureError):
+                return jwt.decode(
+                    token,
+                    secret,
+                    ["HS256"],
+                    issuer=_ISSUER,
+                    options={"require": ["exp", "aud", "iss", "sub", "key"], "verify_aud": False},
+                    leeway=-clock.ahead,
+                )
+        raise jwt.InvalidSignatureError
 
 
 def _require_unexpired(key: Key, detail: str) -> None:

@@ -27,9 +27,12 @@ class Tenant:
     context: Json = field(default_factory=dict)
     limits: dict[str, int] = field(default_factory=dict)
     caps: dict[str, str] = field(default_factory=dict)  # Its own maxima, as decimal strings.
-    # These two are no part of the profile, so replacing that leaves them alone.
+    locale: str | None = None
+    timezone: str | None = None
+    # These are no part of the profile, so replacing that leaves them alone.
     instruction_versions: dict[str, int] = field(default_factory=dict)  # The newest, by agent.
     provider_keys: dict[str, str] = field(default_factory=dict, repr=False)  # Encrypted, by provider.
+    connections: dict[str, str] = field(default_factory=dict, repr=False)  # Encrypted, by toolset.
 
     def has_agent(self, name: str) -> bool:
         return "*" in self.agents or name in self.agents
@@ -39,7 +42,9 @@ class Tenant:
 
     def merged(self, change: Json) -> "Tenant":
         """A list is replaced, and an object takes the entries given. Null removes an entry, and `{}` all."""
-        fields: Json = {name: change[name] for name in ("agents", "tools") if name in change}
+        fields: Json = {
+            name: change[name] for name in ("agents", "tools", "locale", "timezone") if name in change
+        }
         for name in change.keys() & {"context", "limits", "caps"}:
             given = change[name] or {}
             kept = {key: value for key, value in getattr(self, name).items() if given and key not in given}
@@ -50,4 +55,5 @@ class Tenant:
     def profile(self) -> Json:
         profile = {"agents": self.agents, "tools": self.tools, "context": self.context, "limits": self.limits}
         # The start looks for the profiles that have caps by that key, and so need not read the others.
-        return profile | {"caps": self.caps} if self.caps else profile
+        optional = {"caps": self.caps, "locale": self.locale, "timezone": self.timezone}
+        return profile | {name: value for name, value in optional.items() if value}

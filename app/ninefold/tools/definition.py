@@ -130,6 +130,8 @@ class Tool:
     fallback: Invoke | None = None
     approval_rule: Invoke | None = None
     tenants: frozenset[str] | None = None  # if only these have credentials for it
+    # Set if its toolset is `per_tenant`. It raises ValueError for a connection that the toolset cannot use.
+    check_connection: Callable[[Any], None] | None = None
     scope_gap: ScopeGap | None = None  # what a remote tool is not told about whose call it is
     source_name: str | None = None  # before the configuration renamed it
     is_remote: bool = False

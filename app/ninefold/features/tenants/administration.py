@@ -137,6 +137,8 @@ class Administration:
                 keys[each.id],
                 each.caps,
                 sorted(each.provider_keys),
+                each.locale,
+                each.timezone,
             )
             for each in shown
         ]

@@ -83,6 +83,8 @@ class Tenant:
     keys: list[KeyRecord]
     caps: dict[str, str] = field(default_factory=dict)
     providers: list[str] = field(default_factory=list)  # Those for which it has a key of its own.
+    locale: str | None = None
+    timezone: str | None = None
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,12 @@ from ninefold import clock
 from ninefold.agents.caps import require_amount
 from ninefold.api.inputs import Body, Context, Limit, Moment, Name, Names, TenantText, example, not_blank
 from ninefold.domain.jsontext import Json
+from ninefold.domain.locales import read_locale, read_timezone
 from ninefold.domain.tenant import Role
 
 Amount = Annotated[str, BeforeValidator(lambda value: f"{require_amount(value):f}")]
+Locale = Annotated[str, Field(max_length=64), AfterValidator(read_locale)]
+Timezone = Annotated[str, AfterValidator(read_timezone)]
 
 
 def _lies_ahead(moment: datetime) -> datetime:
@@ -53,6 +56,7 @@ class NewToken(Body):
     user: Name
     context: Context | None = None
     agents: Names | None = None
+    locale: Locale | None = Field(None, description="The user's own, in place of the tenant's")
     ttl: int = Field(900, ge=1, le=86400, description="Seconds")
 
 
@@ -73,6 +77,8 @@ class ProfileChange(Body):
     caps: dict[Name, Amount | None] | None = Field(
         None, description="Its own maximum for any of the configured caps"
     )
+    locale: Locale | None = Field(None, description="Such as `de` or `de-AT`. By default English")
+    timezone: Timezone | None = Field(None, description="Such as `Europe/Berlin`. By default UTC")
 
     @property
     def mentioned(self) -> Json:

@@ -50,6 +50,6 @@ async def mint_token(body: inputs.NewToken, access: Owner) -> Response:
     has_all = body.agents in (None, ["*"])
     agents = None if has_all else [access.agents.named(name).name for name in body.agents or ()]
     token, expires_at = access.service.gate.mint(
-        access.caller, body.user, body.context or {}, agents, body.ttl
+        access.caller, body.user, body.context or {}, agents, body.ttl, body.locale
     )
     return JsonResponse(answers.Token(token, timestamp(expires_at)), 201, {"Cache-Control": "no-store"})

@@ -69,10 +69,13 @@ tenants = Table(
     "tenants",
     metadata,
     Column("id", Name, primary_key=True),
-    _required("profile", JsonText),  # agents, tools, context, limits and caps
-    # Every request reads this row, so a run learns these two without a query of its own.
+    _required("profile", JsonText),  # agents, tools, context, limits, caps, locale and timezone
+    # Every request reads this row, so a run learns these without a query of its own.
     Column("instruction_versions", JsonText),  # the newest, by agent
     Column("provider_keys", JsonText),  # encrypted, by provider
+    Column("connections", JsonText),  # encrypted, by toolset
+    Column("deleted_at", Double),  # It has no keys any more, and its rows are being erased.
+    Index("tenants_to_erase", "deleted_at", **_only_where("deleted_at IS NOT NULL")),
 )
 
 # Every version of a tenant's own instructions. Runs point to them, so none is ever changed or deleted.
@@ -340,7 +343,9 @@ cap_totals = Table(
     _required("name", Text),  # of the cap or the tool, as the configuration has it
     _required("updated_at", Double),
     Column("expires_at", Double),  # when the last charge leaves the window of that day
+    Column("tenant", Name),
     Index("cap_totals_by_expiry", "expires_at"),
+    Index("cap_totals_by_tenant", "tenant"),
 )
 
 cap_charges = Table(
@@ -366,6 +371,7 @@ idempotency_records = Table(
     _required("seq", Integer),  # the first entry that the request added
     _required("created_at", Double),
     Column("answer", Text),  # JSON without any text, for a request that started no run
+    Column("tenant", Name),
     Index("receipts_by_conversation", "conversation_id"),
     Index("receipts_by_age", "created_at"),
 )

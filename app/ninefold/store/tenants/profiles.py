@@ -84,4 +84,5 @@ def _read(row: AnyRow) -> Tenant:
         **row.profile,
         instruction_versions=row.instruction_versions or {},
         provider_keys=row.provider_keys or {},
+        connections=row.connections or {},
     )
