@@ -252,11 +252,8 @@ def test_erasure_gives_no_room_back_and_leaves_no_text(bank, database):
     pays(api, 60, "alice-7", account="DE-secret")
     api.delete("/users/alice-7").raise_for_status()
     everything = every_row(database)
-    assert ("alice-7" in everything, "DE-secret" in everything, api.read("/writes")["items"]) == (
-        False,
-        False,
-        [],
-    )
+    assert ("alice-7" in everything, "DE-secret" in everything) == (False, False)
+    assert [each["amounts"] for each in api.read("/writes")["items"]] == [{"refunds": "60"}]
     assert [fate(pays(api, n, "alice-7", account="DE-secret")) for n in (60, 41)] == [
         "repeated_call",
         "over_cap",

@@ -8,9 +8,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from ninefold.domain.jsontext import Json
 from ninefold.errors import SetupError
 from ninefold.tools.definition import Section, Tool
-from ninefold.tools.paths import path_fault
+from ninefold.tools.paths import path_fault, value_at
 
 MAX_DIGITS = 40  # On each side of the point. It keeps every sum exact and quick.
 
@@ -97,3 +98,14 @@ def check_caps(caps: Mapping[str, Cap], tools: Iterable[Tool]) -> None:
                     raise SetupError(f"{key}: {tool.name} {fault}")
                 for fault in filter(None, (path_fault(tool.parameters, path) for path in subjects)):
                     raise SetupError(f"caps.{name}.per: {tool.name} {fault}")
+
+
+def amounts_of(tool: Tool, arguments: Json, caps: Mapping[str, Cap]) -> dict[str, str]:
+    """For the ledger. Staff may approve an amount that no cap can count, and a negative one is kept."""
+    found = {}
+    for name, cap in caps.items():
+        where = cap.amounts[tool.name]
+        text = str(value_at(tool.parameters, arguments, where) if isinstance(where, str) else where).upper()
+        if (size := read_amount(text.removeprefix("-"))) is not None:
+            found[name] = f"{size.copy_negate() if text.startswith('-') else size:f}"
+    return found

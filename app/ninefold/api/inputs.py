@@ -175,3 +175,4 @@ class WriteQuery(PageQuery):
     user: Name | None = None
     tool: Name | None = None
     since: Moment | None = Field(None, description="It started then or later; UTC unless an offset is given")
+    until: Moment | None = Field(None, description="It started before then; UTC unless an offset is given")

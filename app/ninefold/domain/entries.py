@@ -288,9 +288,11 @@ class CallStarted(_Entry):
     effect: Effect
     public: bool = False
     call_label: str | None = None  # The tool's `summary`, filled in.
-    # A read stores neither of these.
+    # A read stores none of these.
     fingerprint: str | None = None
     arguments: Json | None = None
+    amounts: Mapping[str, str] | None = None  # By cap, as decimal strings.
+    sent_key: str | None = None  # Its idempotency key, if a parameter takes that in another spelling.
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,7 +13,7 @@ from ninefold.domain.state import ConversationState
 
 Settled = Mapping[str, Resolution]  # By the write's idempotency key.
 
-_OF_UNKNOWN: dict[Resolution, Fate] = {
+FATE_OF_UNKNOWN: dict[Resolution, Fate] = {
     "unknown": "may_have_run",
     "happened": "done",
     "not_happened": "no_effect",
@@ -35,7 +35,7 @@ def fate_of(start: CallStarted | None, result: CallResult | None, resolution: Re
     if result is None:
         return "under_way" if start else "waiting"
     if result.ran == "unknown":
-        return _OF_UNKNOWN[resolution]
+        return FATE_OF_UNKNOWN[resolution]
     if result.outcome == "ok":
         return "fell_back" if "fallback" in result.recoveries else "done"
     if start is None:
@@ -75,7 +75,7 @@ def all_receipts(state: ConversationState) -> Iterator[Receipt]:
 
 
 def settled_receipt(entry: OutcomeSettled) -> Receipt:
-    fate = _OF_UNKNOWN[entry.resolution]
+    fate = FATE_OF_UNKNOWN[entry.resolution]
     return Receipt(entry.run_id, entry.reply_seq, entry.position, entry.tool, entry.call_label, fate)
 
 

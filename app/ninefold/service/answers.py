@@ -105,15 +105,21 @@ class Check:
 
 @dataclass(frozen=True)
 class Write:
-    conversation_id: str
+    """Once it is erased, it has no conversation, user, arguments or summary."""
+
+    id: str
+    conversation_id: str | None
     user: str | None
     tool: str
-    arguments: Json
+    arguments: Json | None
     summary: str | None
     outcome: str | None  # None while it is under way.
     state: Resolution | None  # Only an unknown outcome has one.
     created_at: Timestamp
-    fate: Fate = "under_way"
+    fate: Fate
+    idempotency_key: str
+    approved_by: str | None
+    amounts: dict[str, str]  # By cap.
 
 
 @dataclass(frozen=True)

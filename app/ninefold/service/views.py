@@ -1,7 +1,8 @@
 """Makes answers from a conversation's state. `for_user` leaves out what a user token may not see."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from decimal import Decimal
 
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import (
@@ -10,7 +11,6 @@ from ninefold.domain.entries import (
     Entry,
     HandoffStarted,
     Message,
-    Resolution,
     Spoken,
     StaffMessage,
     Step,
@@ -21,7 +21,7 @@ from ninefold.domain.entries import (
 )
 from ninefold.domain.jsontext import Json
 from ninefold.domain.messages import Call, answer_as_json
-from ninefold.domain.receipts import Receipt, Settled, receipts_of, settled_fate
+from ninefold.domain.receipts import Receipt, Settled, receipts_of
 from ninefold.domain.runs import RunState, StepState
 from ninefold.domain.state import ConversationState
 from ninefold.engine.calls.approvals import TOOL_ASKS
@@ -30,7 +30,7 @@ from ninefold.loop.endings import FAILURES, ceiling_cause
 from ninefold.loop.replies import shown_text
 from ninefold.service import answers
 from ninefold.store.conversations.unknown_outcomes import UnknownOutcome
-from ninefold.store.conversations.writes import Write
+from ninefold.store.runs.ledger import Write
 
 
 def run_answer(conversation: Conversation, run: RunState, settled: Settled, *, for_user: bool) -> answers.Run:
@@ -128,19 +128,22 @@ def unknown_outcome_answer(write: UnknownOutcome) -> answers.UnknownOutcome:
     )
 
 
-def write_answer(write: Write, states: Mapping[str, Resolution]) -> answers.Write:
-    start, result = write.start, write.result
-    state = states.get(result.idempotency_key or "") if result else None
+def write_answer(write: Write) -> answers.Write:
+    start = write.start
     return answers.Write(
+        id=write.id,
         conversation_id=write.conversation_id,
         user=write.user,
-        tool=start.tool,
-        arguments=start.arguments or {},
-        summary=start.call_label,
-        outcome=result.outcome if result else None,
-        state=state,
-        created_at=timestamp(start.at),
-        fate=settled_fate(start, result, states),
+        tool=write.tool,
+        arguments=(start.arguments or {}) if start else None,
+        summary=start.call_label if start else None,
+        outcome=write.outcome,
+        state=write.state,
+        created_at=timestamp(write.created_at),
+        fate=write.fate,
+        idempotency_key=write.idempotency_key,
+        approved_by=write.approved_by,
+        amounts={name: f"{Decimal(amount):f}" for name, amount in write.amounts.items()},
     )
 
 

@@ -59,6 +59,11 @@ class KeyParameters:
     def without(self, arguments: Json) -> Json:
         return self.filled(arguments, None)
 
+    def respelled(self, arguments: Json, key: str) -> str | None:
+        """What the parameters get in place of this key, if none takes it as it is. Spaces part several."""
+        spellings = dict.fromkeys(_differences(self.filled(arguments, key), self.filled(arguments, STAND_IN)))
+        return None if key in spellings else " ".join(spellings) or None
+
     def concern(self, arguments: Json) -> bool:
         """Most writes have no key, and nothing then needs to be rewritten."""
         return self._is_declared or bool(_PART_OF_A_KEY.search(str(arguments).lower()))
@@ -149,6 +154,17 @@ class KeyParameters:
         tried = [case(each) for each in (*whole, *sized) for case in (str.lower, str.upper)]
         digits = str(int(key, 16)).ljust(least, "0")[:most]
         return next(filter(compile_pattern(limits.get("pattern", "")).search, (*tried, digits)), None)
+
+
+def _differences(ours: Any, other: Any) -> Iterator[str]:
+    """The values in which two documents of one shape differ."""
+    if isinstance(ours, dict):
+        ours, other = list(ours.values()), list(other.values())
+    if isinstance(ours, list):
+        for pair in zip(ours, other, strict=True):
+            yield from _differences(*pair)
+    elif ours != other:
+        yield str(ours)
 
 
 def _plain(name: str) -> str:

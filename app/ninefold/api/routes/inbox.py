@@ -2,13 +2,14 @@
 
 from typing import Annotated
 
-from fastapi import Query, Response
+from fastapi import Query, Request, Response
 
 from ninefold.api import inputs
 from ninefold.api.access import Staff, UserOrViewer, Viewer
 from ninefold.api.json_body import JsonResponse, new_router
+from ninefold.api.ledger_csv import download, wants_csv
 from ninefold.service import answers, staff_answers, views
-from ninefold.store.conversations.writes import Writes
+from ninefold.store.runs.ledger import Ledger
 from ninefold.store.scope import Page
 
 router = new_router("Inbox")
@@ -61,12 +62,22 @@ async def follow_effect_up(effect_id: str, access: Staff) -> Response:
     )
 
 
-@router.get("/writes", response_model=Page[answers.Write])
-async def list_writes(access: Viewer, query: Annotated[inputs.WriteQuery, Query()]) -> Response:
-    """Every write that was started, newest first. Give `user` to see one customer's earlier refunds."""
-    since = query.since.timestamp() if query.since else None
+@router.get(
+    "/writes",
+    response_model=Page[answers.Write],
+    responses={200: {"content": {"text/csv": {"schema": {"type": "string"}}}}},
+)
+async def list_writes(
+    access: Viewer, query: Annotated[inputs.WriteQuery, Query()], request: Request
+) -> Response:
+    """Every write that was started, newest first. Give `user` to see one customer's earlier refunds.
+
+    With `Accept: text/csv`, it is the whole period as one file. If that cannot be finished, the connection
+    is cut.
+    """
+    since, until = (moment.timestamp() if moment else None for moment in (query.since, query.until))
     filters = query.model_dump(include={"user", "tool", "conversation_id"})
-    page = await Writes(access.database, access.caller.tenant.id).page(query.paging, **filters, since=since)
-    keys = [key for each in page.items if (key := each.result and each.result.idempotency_key)]
-    states = await access.unknown_outcomes.states(keys) if keys else {}
-    return JsonResponse(page.map(lambda write: views.write_answer(write, states)))
+    ledger = Ledger(access.database, access.caller.tenant.id, **filters, since=since, until=until)
+    if wants_csv(request):
+        return await download(ledger)
+    return JsonResponse((await ledger.page(query.paging)).map(views.write_answer), headers={"Vary": "Accept"})

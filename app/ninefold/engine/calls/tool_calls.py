@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from ninefold import clock
+from ninefold.agents.caps import amounts_of
 from ninefold.domain.entries import ApprovalRequested, CallResult, CallStarted
 from ninefold.domain.jsontext import Json, dump
 from ninefold.domain.messages import TRANSFER, Call, result_message
@@ -117,6 +118,7 @@ class ToolCalls:
         tool, arguments = prepared.tool, prepared.arguments
         assert tool
         assert arguments
+        caps = self.leased.agent.caps.get(tool.name, {}) if self.leased.agent else {}
         return CallStarted(
             *self.leased.stamp(),
             position=prepared.call.position,
@@ -126,6 +128,10 @@ class ToolCalls:
             call_label=prepared.label,
             fingerprint=None if tool.is_read else arguments.fingerprint,
             arguments=None if tool.is_read else arguments.shown,
+            amounts=amounts_of(tool, arguments.shown, caps) or None,
+            sent_key=tool.keys.respelled(arguments.given, self.preparation.key(prepared.call))
+            if tool.keys
+            else None,
         )
 
     async def _execute(self, prepared: Prepared) -> tuple[Result, float]:

@@ -29,6 +29,7 @@ from ninefold.store.outbox.events import Event
 from ninefold.store.outbox.subscribers import NO_READERS, Outbox
 from ninefold.store.runs.caps import give_back
 from ninefold.store.runs.due_work import DueWork
+from ninefold.store.runs.ledger import settling
 from ninefold.store.scope import Page, Paging, newest_first, oldest_first
 
 
@@ -97,7 +98,7 @@ class UnknownOutcomes:
     async def resolve(
         self, effect_id: str, *, happened: bool, by: str, actor: Actor | None = None
     ) -> UnknownOutcome:
-        state = "happened" if happened else "not_happened"
+        state: Resolution = "happened" if happened else "not_happened"
         key_id, key_name = actor or (None, None)
         this = and_(unknown_outcomes.c.tenant == self.tenant, unknown_outcomes.c.id == effect_id)
         async with self.database.transaction() as connection:
@@ -106,6 +107,7 @@ class UnknownOutcomes:
                 state=state, resolved_at=clock.now(), resolved_by=by, key_id=key_id, key_name=key_name
             ).values(needs_follow_up=not happened)
             if resolved := (await connection.execute(resolving.returning(unknown_outcomes))).first():
+                await connection.execute(settling(effect_id, state))
                 its = select(*CONVERSATION).where(conversations.c.id == resolved.conversation_id)
                 about = read_conversation((await connection.execute(its)).one())
                 data = {"effect_id": effect_id, "tool": resolved.tool, "state": state}

@@ -333,6 +333,32 @@ unknown_outcomes = Table(
     Index("effects_by_conversation", "conversation_id"),
 )
 
+# One row for each write that has started. When its conversation is deleted, the trigger `ledger_forgets`
+# clears `user_id` and `consented_by`. A migration that rebuilds this table on SQLite must make it again.
+ledger = Table(
+    "ledger",
+    metadata,
+    Column("id", Text, primary_key=True),  # the call's idempotency key
+    _required("tenant", Name),
+    _required("created_at", Double),
+    _required("tool", Name),
+    Column("sent_key", Text),  # if the backend was sent the key in another spelling
+    Column("outcome", Name),
+    Column("state", Text),
+    _required("fate", Text),
+    _required("amounts", JsonText),  # decimal strings, by cap
+    Column("approved_by", Name),  # a member of staff, or else "user"
+    Column("consented_by", Name),  # who that "user" was
+    Column("user_id", Name),
+    # It holds the number, because the id of a client's thread can be worked out from its user.
+    Column("conversation", BigInteger, ForeignKey("conversations.number", ondelete="SET NULL")),
+    _required("seq", Integer),  # of its start
+    Index("ledger_by_time", "tenant", "created_at", "id"),
+    Index("ledger_by_tool", "tenant", "tool", "created_at", "id"),
+    Index("ledger_by_user", "tenant", "user_id", "created_at", "id"),
+    Index("ledger_by_conversation", "conversation", "tenant", "created_at", "id"),
+)
+
 # What has been counted against caps and repeat windows. Nothing here points to a conversation or holds a
 # user's text, so erasure leaves it alone. Amounts are decimal strings: SQLite has no exact numbers.
 cap_totals = Table(

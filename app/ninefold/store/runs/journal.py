@@ -43,6 +43,7 @@ from ninefold.store.outbox.subscribers import NO_READERS, Outbox
 from ninefold.store.runs.caps import Caps, Charge, Overruns, give_back
 from ninefold.store.runs.knowledge_gaps import ADD_GAPS, gap_rows
 from ninefold.store.runs.leases import Lease
+from ninefold.store.runs.ledger import ledger_rows, recording_writes
 from ninefold.store.tenants.usage import NewUsage, adding_usage
 
 # After "conflict" nothing is stored, and the lease has ended, so that the run is recovered from the store.
@@ -92,6 +93,7 @@ class Journal:
         self.owner = owner
         self.lease_seconds = lease_seconds
         self._add_usage = adding_usage(database)
+        self._record_writes = recording_writes(database)
         self.caps = Caps(database)
         self._appends = Batches(self._commit)
 
@@ -114,7 +116,7 @@ class Journal:
         rows = {row.id: row for row in await _LOCK.run(connection, {"ids": ids, "me": self.owner})}
         outcomes = await self._judge_all(connection, batch, rows)
         advances, conflicts, added, unknown, freed, events = [], [], [], [], [], []
-        used, variants, gaps = NewUsage(), {}, list[Json]()
+        used, variants, gaps, writes = NewUsage(), {}, list[Json](), list[Json]()
         for append, outcome in zip(batch, outcomes, strict=True):
             conversation = append.lease.conversation
             if outcome == "conflict":
@@ -127,6 +129,7 @@ class Journal:
             events.append(events_of(conversation, new, append.run.id))
             added += [(row.number, entry) for entry in new]
             variants[row.number] = append.run.start.variant
+            writes += ledger_rows(conversation, row.number, append.run, new)
             unknown += [
                 _unknown_outcome_row(append, entry)
                 for entry in new
@@ -137,6 +140,8 @@ class Journal:
             if new:
                 _count(used, append)
                 gaps += gap_rows(conversation, append.run) if append.run.ending else ()
+        # The ledger goes first. Otherwise the trigger that serves older replicas would fill it from the log.
+        await self._record_writes.run_many(connection, writes)
         await add_entries(connection, added, variants)
         for statement, values in (
             (_ADVANCE, advances),
