@@ -17,6 +17,8 @@ Conflict = Literal[
     "approval_expired",
     "approval_withdrawn",
     "article_changed",
+    "being_deleted",
+    "connection_unreadable",
     "conversation_busy",
     "not_editable",
     "not_erasable",

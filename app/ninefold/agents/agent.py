@@ -168,9 +168,7 @@ class Agent:
         names = tuple(
             name
             for name, tool in self.tools.items()
-            if tenant.has_agent(serves_as or self.name)
-            and tool.is_granted_to(tenant)
-            and (tool.tenants is None or tenant.id in tool.tenants)
+            if tenant.has_agent(serves_as or self.name) and tool.is_offered_to(tenant)
         )
         if names not in self._by_tools:
             self._by_tools[names] = self.with_tools([self.tools[name] for name in names])

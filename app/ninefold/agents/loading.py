@@ -25,7 +25,7 @@ from ninefold.telemetry.metrics import Metrics
 from ninefold.telemetry.secrets import query_secrets, redacting
 from ninefold.tools.definition import UNKNOWN, Tool
 from ninefold.tools.openapi.toolset import open_openapi
-from ninefold.tools.python.toolset import load_python
+from ninefold.tools.python.toolset import load_python, per_tenant
 from ninefold.tools.toolsets import ToolsetConfig
 
 
@@ -94,7 +94,8 @@ def _open_toolset(
     name: str, config: ToolsetConfig, folder: Path, secrets: Secrets
 ) -> AbstractAsyncContextManager[list[Tool]]:
     if config.python:
-        return nullcontext(load_python(name, config.python, folder))
+        tools = load_python(name, config.python, folder)
+        return nullcontext(list(map(per_tenant, tools)) if config.per_tenant else tools)
     if config.openapi:
         return open_openapi(name, config, folder, secrets)
     from ninefold.tools.mcp.toolset import open_mcp  # its SDK is slow to import

@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
 from ninefold.errors import RequestError
 
-_OFF = "Tenants' own provider keys are off. Set NINEFOLD_ENCRYPTION_KEYS to turn them on."
+_OFF = "Tenants' connections and provider keys are off. Set NINEFOLD_ENCRYPTION_KEYS to turn them on."
 
 
 class KeyCipher:

@@ -86,13 +86,18 @@ def revoke_key(tenant_id: TenantId, key_id: Annotated[str, typer.Argument(metava
 
 @app.command()
 def reencrypt() -> None:
-    """Encrypt all tenants' provider keys again, under the first of NINEFOLD_ENCRYPTION_KEYS."""
+    """Encrypt all provider keys and connections again, under the first of NINEFOLD_ENCRYPTION_KEYS."""
     if not read_settings().encryption_keys:
         raise SetupError("Set NINEFOLD_ENCRYPTION_KEYS to the new key, a comma, and the old ones.")
-    count, unreadable = _as_admin(lambda admin: admin.reencrypt())
-    print(f"Provider keys encrypted under the first key: {count}.")
-    if unreadable:
-        names = ", ".join(f"{tenant}'s key for {provider}" for tenant, provider in unreadable)
+    from ninefold.auth.provider_keys import KeyCipher
+    from ninefold.features.tenants.reencrypting import Reencryption
+
+    job = Reencryption(KeyCipher(read_settings().encryption_keys))
+    _as_admin(lambda admin: job.run(admin.tenants))
+    print(f"Provider keys encrypted under the first key: {job.counts['provider_keys']}.")
+    if connections := job.counts["connections"]:
+        print(f"Connections encrypted under the first key: {connections}.")
+    if names := ", ".join(job.unreadable):
         raise SetupError(f"None of NINEFOLD_ENCRYPTION_KEYS decrypts these, which are unchanged: {names}.")
 
 

@@ -7,8 +7,10 @@ from typing import Any, Literal, TypeVar, cast, overload
 
 from pydantic_core import to_jsonable_python
 
+from ninefold.domain.connection import Connection
 from ninefold.domain.entries import Approver, Effect, Fate
 from ninefold.domain.jsontext import dump, parse
+from ninefold.telemetry.secrets import SHORTEST_SECRET
 from ninefold.tools.python import marks
 
 MAX_REMEMBERED_BYTES = 16_000
@@ -26,6 +28,9 @@ class Context:
     conversation_id: str = ""
     idempotency_key: str = ""
     deps: Any = field(default=None, repr=False, compare=False)  # What the toolset's `@lifespan` yielded.
+    # These two come from the tenant's connection, if the toolset is `per_tenant`.
+    secrets: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
+    connection: Connection | None = field(default=None, repr=False, compare=False)
     remembered: dict[str, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def remember(self, key: str, value: Any) -> None:
@@ -38,6 +43,10 @@ class Context:
         added = {key: parse(dump(to_jsonable_python(value)))}
         if len(dump(self.remembered | added)) > MAX_REMEMBERED_BYTES:
             raise ValueError(f"one call can remember at most {MAX_REMEMBERED_BYTES:,} bytes of JSON")
+        if any(
+            len(each) >= SHORTEST_SECRET and dump(each)[1:-1] in dump(added) for each in self.secrets.values()
+        ):
+            raise ValueError("a secret cannot be remembered, since that would store it with the conversation")
         self.remembered.update(added)
 
 

@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from pydantic_core import to_jsonable_python
 
 from ninefold import clock
+from ninefold.domain.connection import Connection
 from ninefold.domain.entries import Approver, Effect, Step
 from ninefold.domain.jsontext import Json, digest
 from ninefold.domain.state import ConversationState
@@ -129,9 +130,9 @@ class Tool:
     invoke: Invoke
     fallback: Invoke | None = None
     approval_rule: Invoke | None = None
-    tenants: frozenset[str] | None = None  # if only these have credentials for it
+    tenants: frozenset[str] | None = None  # if only these, and those with a connection, have credentials
     # Set if its toolset is `per_tenant`. It raises ValueError for a connection that the toolset cannot use.
-    check_connection: Callable[[Any], None] | None = None
+    check_connection: Callable[[Connection], None] | None = None
     scope_gap: ScopeGap | None = None  # what a remote tool is not told about whose call it is
     source_name: str | None = None  # before the configuration renamed it
     is_remote: bool = False
@@ -180,6 +181,13 @@ class Tool:
 
     def is_granted_to(self, tenant: Tenant) -> bool:
         return tenant.has_tool(self.name) or any(map(tenant.has_tool, self.options.was))
+
+    def is_offered_to(self, tenant: Tenant) -> bool:
+        has_credentials = self.tenants is None or tenant.id in self.tenants or self.uses_connection_of(tenant)
+        return has_credentials and self.is_granted_to(tenant)
+
+    def uses_connection_of(self, tenant: Tenant) -> bool:
+        return self.check_connection is not None and self.toolset in tenant.connections
 
     @property
     def is_read(self) -> bool:

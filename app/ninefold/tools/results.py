@@ -7,6 +7,7 @@ from typing import Any
 
 from ninefold.domain.entries import Ran, Source
 from ninefold.domain.jsontext import Json, as_object, load, parse
+from ninefold.telemetry.secrets import Redactor
 from ninefold.tools.definition import Tool
 from ninefold.tools.encoding import as_text, encode
 from ninefold.tools.reported_errors import (
@@ -49,6 +50,7 @@ CODES = (
 )
 
 _CODE = re.compile(r"[\w.-]{1,64}", re.ASCII)
+_redact = Redactor()
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,7 @@ def unknown_outcome() -> Result:
 def handed_off(reason: object, ran: Ran | None = None) -> Result:
     advice = " The call may have taken effect." if ran == "yes" else ""
     content = encode({"status": HANDED_OFF, "message": f"The conversation was given to staff.{advice}"})
-    return Result(HANDED_OFF, content, ran, handoff=str(reason or "")[:MAX_REASON_CHARACTERS])
+    return Result(HANDED_OFF, content, ran, handoff=_redact(str(reason or ""))[:MAX_REASON_CHARACTERS])
 
 
 def ended_first(*, cancelled: bool) -> Result:
@@ -183,7 +185,8 @@ def imported_failed(content: str, *, is_read: bool) -> bool:
 
 def _outcome(code: str) -> str:
     """Outcomes reach logs, labels and end users, so a sentence given as a code is not passed on."""
-    return code if _CODE.fullmatch(code) and code not in NO_ERROR else "tool_error"
+    is_code = _CODE.fullmatch(code) and code not in NO_ERROR and _redact(code) == code
+    return code if is_code else "tool_error"
 
 
 REPEAT_IN_DOUBT = failure(

@@ -32,16 +32,19 @@ _OPENAPI_KEYS = _REMOTE_KEYS | {"base_url", "servers", "idempotency_header"}
 _KEYS = {"python": set(), "openapi": _OPENAPI_KEYS, "mcp": _REMOTE_KEYS}
 
 
-class OAuth(Section):
-    """OAuth 2 client credentials. A tenant's table takes the keys that it lacks from the toolset's."""
-
-    client_id_env: str | None = None
-    client_secret_env: str | None = None
+class OAuthOptions(Section):
     token_url: HttpUrl | None = None
     scopes: list[str] = Field(default_factory=list)
     audience: str | None = None
     resource: str | None = None
     client_auth: Literal["basic", "body"] = "basic"
+
+
+class OAuth(OAuthOptions):
+    """OAuth 2 client credentials. A tenant's table takes the keys that it lacks from the toolset's."""
+
+    client_id_env: str | None = None
+    client_secret_env: str | None = None
 
     @model_validator(mode="after")
     def _is_a_pair(self) -> Self:
@@ -75,6 +78,7 @@ class ToolsetConfig(Access):
     bind: dict[str, Annotated[str, AfterValidator(_source)]] = Field(default_factory=dict)
     idempotency_header: HeaderName | None = None
     shared: bool = False
+    per_tenant: bool = False
     tenants: dict[str, Access] = Field(default_factory=dict)
     tools: dict[str, Options] = Field(default_factory=dict)
 
@@ -83,7 +87,7 @@ class ToolsetConfig(Access):
         kinds = [kind for kind in _KEYS if getattr(self, kind)]
         if len(kinds) != 1:
             raise ValueError("needs exactly one of python, openapi and mcp")
-        for key in sorted(self.model_fields_set - _KEYS[kinds[0]] - {"tools", *kinds}):
+        for key in sorted(self.model_fields_set - _KEYS[kinds[0]] - {"tools", "per_tenant", *kinds}):
             raise ValueError(f"{key} has no meaning beside {kinds[0]}")
         return self
 
@@ -93,11 +97,13 @@ class ToolsetConfig(Access):
             return self
         if not self.operations:
             raise ValueError("needs operations: the list of what the model may call")
-        if not (self.bind or self.tenants or self.shared):
+        if not (self.bind or self.tenants or self.per_tenant or self.shared):
             raise ValueError(
-                "would show every tenant the same data. Add bind, give tenants their own credentials, "
-                "or say shared = true"
+                "would show every tenant the same data. Add bind, give tenants their own credentials "
+                "with per_tenant = true, or say shared = true"
             )
+        if self.per_tenant and (self.shared or isinstance(self.mcp, list)):
+            raise ValueError(f"per_tenant has no meaning beside {'shared' if self.shared else 'a command'}")
         for name, own in self.tenants.items():
             if not (own.base_url or own.headers_env or (own.oauth and own.oauth.client_id_env)):
                 raise ValueError(f"tenants.{name} needs a base_url, headers_env or oauth client of its own")

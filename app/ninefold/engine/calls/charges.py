@@ -56,7 +56,9 @@ class Charges:
         self._context = context
         self._caps: dict[str, tuple[str, Cap]] = {}  # By subject.
         self._undecidable: dict[str, str] = {}  # By cap: what the call lacks.
-        once = Charge(context.idempotency_key, "", _ONE, _ONE, tool.repeat_window, f"tools.{tool.name}")
+        once = Charge(
+            context.idempotency_key, "", _ONE, _ONE, tool.repeat_window, f"tools.{tool.name}", context.tenant
+        )
         self.all = _for_each(once, *self._repeat_subjects(sent))
 
     def add_cap(self, name: str, cap: Cap, tenant: Tenant, approved: Collection[str]) -> None:
@@ -84,6 +86,7 @@ class Charges:
             None if is_waived else most,
             cap.window,
             f"caps.{name}",
+            tenant.id,
         )
         subjects, former = (
             {digest(tenant.id, "cap", each, of) for each in names} for of in (whose, formerly)

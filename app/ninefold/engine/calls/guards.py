@@ -29,7 +29,7 @@ class ValidCall:
     state: ConversationState
     agent: str
     offered: list[str]  # The tools that its step saw.
-    permissions: WritePermissions | None  # They are read afresh for each write. A read has none.
+    permissions: WritePermissions | None  # They are read afresh, for a write or a `per_tenant` tool.
 
 
 def unknown_tool(offered: list[str]) -> Result:
@@ -43,16 +43,16 @@ def _tenant_still_has_the_tool(valid: ValidCall) -> Result | None:
     tenant, tools = valid.permissions.tenant, valid.new.calls.tools
     if not tenant.has_agent(valid.agent):
         return unknown_tool([])
-    if valid.new.tool.is_granted_to(tenant):
+    if valid.new.tool.is_offered_to(tenant):
         return None
     # The service's own tools, such as the router, need no grant.
     return unknown_tool(
-        [name for name in valid.offered if name not in tools or tools[name].is_granted_to(tenant)]
+        [name for name in valid.offered if name not in tools or tools[name].is_offered_to(tenant)]
     )
 
 
 def _no_outcome_is_unknown(valid: ValidCall) -> Result | None:
-    if valid.permissions and valid.new.names & valid.permissions.blocked:
+    if valid.permissions and not valid.new.tool.is_read and valid.new.names & valid.permissions.blocked:
         message = "Not run: an earlier call may have taken effect. Say that staff must check it first."
         return failure("outcome_unknown", message)
     return None

@@ -17,6 +17,8 @@ from typing import Self
 
 from ninefold.agents.agent import TenantAgent
 from ninefold.agents.renames import may_be_renamed
+from ninefold.auth.connections import decrypt_connection
+from ninefold.domain.connection import Connection
 from ninefold.domain.entries import CallStarted
 from ninefold.domain.jsontext import Json
 from ninefold.domain.messages import Call
@@ -40,6 +42,10 @@ from ninefold.tools.authoring import Context, Handoff, ToolError
 from ninefold.tools.definition import Arguments, InvalidParams, Tool
 from ninefold.tools.results import REPEAT_IN_DOUBT, Result, ended_first, failure, handed_off, unknown_outcome
 
+_NO_CREDENTIALS = failure(
+    "tool_aborted", "The tool's credentials cannot be read. Nothing was sent.", aborted=True
+)
+
 
 @dataclass(frozen=True)
 class Prepared:
@@ -52,6 +58,7 @@ class Prepared:
     rulings: list[Ruling] = field(default_factory=list)
     charges: Charges | None = None  # Only a write with a cap or a repeat window has them.
     excess: Excess = field(default_factory=Excess)
+    connection: Connection | None = None  # As it was read for this call.
 
     @property
     def label(self) -> str | None:
@@ -80,13 +87,14 @@ class Preparation:
     def key(self, call: Call) -> str:
         return call_key(self._leased.conversation.id, self._leased.run.id, self._step.reply, call)
 
-    def context(self, call: Call, tool: Tool) -> Context:
+    def context(self, call: Call, tool: Tool, connection: Connection | None = None) -> Context:
         conversation, resources = self._leased.conversation, self._leased.resources
         is_configured = tool.name in self._earlier.tools
         deps = resources.deps.get(tool.toolset) if is_configured else resources.features
         # A copy, so that one call cannot change what the next one sees.
         values = copy.deepcopy(self._leased.run.context | self._tenant_context)
-        return Context(conversation.tenant, conversation.user, values, conversation.id, self.key(call), deps)
+        about = conversation.tenant, conversation.user, values, conversation.id, self.key(call)
+        return Context(*about, deps, dict(connection.secrets if connection else {}), connection)
 
     def redacted(self, tool: Tool | None, content: str) -> str:
         """A remote server may quote a credential that it was sent from the tenant's context."""
@@ -118,7 +126,8 @@ class Preparation:
         prepared = await self._check(call)
         if not (start := self.started_write(call)):
             return prepared
-        # Only the very same call to a tool that was and is idempotent may run again.
+        # Only the very same call to a tool that was and is idempotent may run again, and only at the same
+        # address: another backend would not know its key.
         if (
             prepared.result is None
             and prepared.need is None
@@ -126,6 +135,7 @@ class Preparation:
             and prepared.arguments
             and start.effect == prepared.tool.options.effect == "idempotent"
             and start.fingerprint == prepared.arguments.fingerprint
+            and not (prepared.connection and prepared.connection.since > start.at)
         ):
             return replace(prepared, in_doubt=True)
         return replace(prepared, result=unknown_outcome(), need=None)
@@ -159,6 +169,11 @@ class Preparation:
             # An unknown outcome blocks its whole tool, but that very write is first of all a repeat.
             is_repeat = answer.outcome == "outcome_unknown" and (await self._preview(prepared)).is_repeat
             return replace(prepared, result=REPEAT_IN_DOUBT if is_repeat else answer)
+        if valid.permissions and tool.uses_connection_of(tenant := valid.permissions.tenant):
+            if not (connection := decrypt_connection(self._leased.resources.cipher, tenant, tool.toolset)):
+                self._leased.logger.error("connection_unreadable", toolset=tool.toolset)
+                return replace(prepared, result=_NO_CREDENTIALS)
+            prepared = replace(prepared, connection=connection)
         if rules := self._agent.rules.get(tool.name):
             if any(each.reads_history for each in rules):
                 await load_whole_log(self._leased)
@@ -188,7 +203,7 @@ class Preparation:
     async def _valid(self, call: Call, tool: Tool, arguments: Arguments) -> ValidCall:
         await load_for_guards(self._leased, tool, call.arguments or {}, arguments)
         leased, names, permissions = self._leased, await self._names_of(tool), None
-        if not tool.is_read:
+        if not tool.is_read or tool.check_connection:
             reading = partial(leased.resources.write_permissions.of, leased.conversation)
             permissions = await leased.retry_while_database_is_down(reading)
         new = NewCall(self._earlier, tool, names, call.arguments or {}, arguments)
@@ -233,7 +248,8 @@ class Preparation:
         needs = needs_of_rules(prepared.rulings)
         try:
             if tool.approval_rule or tool.options.approval:
-                needs[:0] = await needs_of_tool(tool, self.context(prepared.call, tool), arguments)
+                context = self.context(prepared.call, tool, prepared.connection)
+                needs[:0] = await needs_of_tool(tool, context, arguments)
         except (Exception, SystemExit) as error:
             return replace(prepared, result=self._broken(tool, error))
         if not next_need(needs, approvals) and (not prepared.charges or prepared.charges.are_decidable):

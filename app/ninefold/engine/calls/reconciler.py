@@ -6,11 +6,15 @@ the write is tried again, later each time, for a day. After a few tries, staff a
 """
 
 import asyncio
+from dataclasses import replace
 
 from ninefold import clock
+from ninefold.auth.connections import decrypt_connection
+from ninefold.auth.provider_keys import KeyCipher
 from ninefold.backoff import backoff
 from ninefold.domain.entries import CallResult
 from ninefold.domain.runs import FinishedCall
+from ninefold.domain.tenant import Tenant
 from ninefold.engine.calls.earlier_calls import validated
 from ninefold.engine.chores import cancel_all, spawn
 from ninefold.engine.observe.instrumentation import ReconcileVerdict
@@ -20,6 +24,7 @@ from ninefold.store.conversations import Conversations
 from ninefold.store.conversations.unknown_outcomes import DueOutcomes, UnknownOutcome, UnknownOutcomes
 from ninefold.store.scope import Scope
 from ninefold.store.tenants import Tenants
+from ninefold.telemetry.secrets import redacting_for_run
 from ninefold.tools import threads
 from ninefold.tools.authoring import Context
 from ninefold.tools.definition import RECONCILE_SECONDS, Arguments, Tool
@@ -60,7 +65,8 @@ class Reconciler:
 
     async def _try(self, tenant: str, write: UnknownOutcome) -> None:
         try:
-            await self._reconcile(tenant, write)
+            with redacting_for_run():
+                await self._reconcile(tenant, write)
         except RequestError:
             pass  # The database is away, and the write comes due again; or staff have resolved and erased it.
         except Exception as error:
@@ -81,12 +87,14 @@ class Reconciler:
         assert profile
         values = state.before(call.result.seq).run.context | profile.context
         context = Context(tenant, conversation.user, values, conversation.id, write.id, deps)
+        start = state.before(call.result.seq).run.steps[-1].starts[call.call.position]
         logger = resources.telemetry.logger.bind(
             tenant=tenant, agent=conversation.agent, conversation_id=conversation.id, tool=tool.name
         ).bind(idempotency_key=write.id, tries=write.tries)
 
         verdict: ReconcileVerdict
         try:
+            context = _connected(context, tool, profile, resources.cipher, start.at)
             happened = await _ask(tool, _arguments_of(call, write, tool), context)
         except (Exception, SystemExit) as error:
             logger.error("reconcile_failed", error=error)
@@ -118,6 +126,18 @@ class Reconciler:
 
 def _first_delay(tool: Tool) -> float:
     return tool.options.timeout if tool.options.reconcile_after is None else tool.options.reconcile_after
+
+
+def _connected(context: Context, tool: Tool, tenant: Tenant, cipher: KeyCipher, sent_at: float) -> Context:
+    """Another backend than the one that was sent the write would say that it did not happen."""
+    if not tool.check_connection or (
+        tenant.id in (tool.tenants or ()) and not tool.uses_connection_of(tenant)
+    ):
+        return context
+    connection = decrypt_connection(cipher, tenant, tool.toolset)
+    if not connection or connection.since > sent_at:
+        raise LookupError("the connection that this write was sent through is gone, or has another address")
+    return replace(context, secrets=connection.secrets, connection=connection)
 
 
 async def _ask(tool: Tool, arguments: Arguments, context: Context) -> bool | None:

@@ -138,7 +138,7 @@ class ToolCalls:
         call, tool, arguments = prepared.call, prepared.tool, prepared.arguments
         assert tool
         assert arguments
-        context = self.preparation.context(call, tool)
+        context = self.preparation.context(call, tool, prepared.connection)
         logger = self.leased.logger.bind(tool=tool.name, call_id=call.id and call.id[:64])
         execution = Execution(
             tool,

@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Iterator, Sequence
 from functools import partial
 
 from ninefold import clock
+from ninefold.auth.connections import decrypt_connection
 from ninefold.domain.entries import ApprovalDecided, RunRecovered
 from ninefold.domain.state import ConversationState
 from ninefold.domain.tenant import Tenant
@@ -27,6 +28,7 @@ from ninefold.store.db.outages import Unavailable
 from ninefold.store.runs.leases import Claim, Lease, Leases
 from ninefold.store.scope import Scope
 from ninefold.store.tenants import Tenants
+from ninefold.telemetry.secrets import redacting_for_run
 
 MAX_RECOVERIES = 3
 
@@ -176,7 +178,10 @@ class Worker:
     async def _drive(self, leased: LeasedRun, tenant: Tenant, ending: End | None) -> None:
         report_active(leased, 1)
         try:
-            await Driver(leased, tenant).drive(ending)
+            with redacting_for_run():
+                for toolset in tenant.connections:  # Any of its tools may quote one of them.
+                    decrypt_connection(self._resources.cipher, tenant, toolset)
+                await Driver(leased, tenant).drive(End("cancelled") if tenant.deleted_at else ending)
         except Exception as error:  # its lease runs out, and it is recovered like any crashed run
             leased.logger.error("internal_error", error=error)
         finally:

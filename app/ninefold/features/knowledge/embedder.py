@@ -94,7 +94,8 @@ class Embedder:
     async def _embed(self, tenant_id: str, texts: list[str], seconds: float) -> list[bytes]:
         """It is asked under the tenant's own key if it has one, and is billed to the tenant."""
         database, tenant = self.resources.database, await Tenants(self.resources.database).get(tenant_id)
-        assert tenant
+        if not tenant or tenant.deleted_at:
+            raise ProviderFault("provider_unavailable", "Nothing was sent: the tenant has been deleted.")
         if (limit := tenant.limits.get("tokens_per_day")) is not None:
             [(used, _)] = await database.read(tokens_today(tenant_id, of_embeddings=True))
             if (used or 0) >= limit:

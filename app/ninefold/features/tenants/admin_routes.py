@@ -1,4 +1,4 @@
-"""The operator's routes: tenants and their keys."""
+"""The operator's routes: tenants, their keys and their credentials."""
 
 from typing import Annotated
 
@@ -12,6 +12,8 @@ from ninefold.auth.keys import TENANT_ID
 from ninefold.features.tenants import answers, inputs
 from ninefold.features.tenants.administration import Administration
 from ninefold.store.scope import Page
+
+_ERASING_SECONDS = 1
 
 router = new_router("Admin")
 
@@ -45,6 +47,16 @@ async def read_tenant(tenant_id: str, service: Admin) -> Response:
     return JsonResponse(await administration(service).tenant(tenant_id))
 
 
+@router.delete(
+    "/tenants/{tenant_id}", status_code=204, responses={202: {"description": "It is being erased"}}
+)
+async def delete_tenant(tenant_id: str, service: Admin) -> Response:
+    """Ends its keys at once, and erases all that it has. After a 202, `GET` finds it until that is done."""
+    is_erased = await administration(service).delete_tenant(tenant_id, _ERASING_SECONDS)
+    service.telemetry.logger.info("tenant_erased" if is_erased else "tenant_deleted", tenant=tenant_id)
+    return Response(status_code=204 if is_erased else 202)
+
+
 @router.post("/tenants/{tenant_id}/keys", status_code=201, response_model=answers.NewKey)
 async def add_key(tenant_id: str, service: Admin, body: inputs.NewKey | None = None) -> Response:
     """The key is shown only this once."""
@@ -70,3 +82,20 @@ async def put_provider_key(tenant_id: str, provider: str, body: inputs.ProviderK
 async def remove_provider_key(tenant_id: str, provider: str, service: Admin) -> None:
     """From its next run on, the tenant uses the operator's key again."""
     await administration(service).remove_provider_key(tenant_id, provider)
+
+
+@router.put("/tenants/{tenant_id}/connections/{toolset}", status_code=204)
+async def put_connection(tenant_id: str, toolset: str, body: inputs.NewConnection, service: Admin) -> None:
+    """The tenant's own address and credentials for a `per_tenant` toolset. It holds from the next call on."""
+    await administration(service).put_connection(tenant_id, toolset, body.connection)
+
+
+@router.get("/tenants/{tenant_id}/connections/{toolset}", response_model=answers.Connection)
+async def read_connection(tenant_id: str, toolset: str, service: Admin) -> Response:
+    return JsonResponse(await administration(service).connection(tenant_id, toolset))
+
+
+@router.delete("/tenants/{tenant_id}/connections/{toolset}", status_code=204)
+async def remove_connection(tenant_id: str, toolset: str, service: Admin) -> None:
+    """From its next call on, the tenant no longer has that toolset."""
+    await administration(service).remove_connection(tenant_id, toolset)

@@ -1,16 +1,19 @@
-"""What the operator can do: manage tenants, their keys, and their keys for providers."""
+"""What the operator can do: make, change and delete tenants, and give them keys and credentials."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 from ninefold.agents.agent import Agent, all_caps
 from ninefold.auth.keys import issue_key
 from ninefold.auth.provider_keys import KeyCipher
+from ninefold.domain.connection import Connection
 from ninefold.domain.jsontext import Json
 from ninefold.domain.tenant import Role, Tenant
 from ninefold.errors import RequestError, not_found
 from ninefold.features.tenants import answers
+from ninefold.features.tenants.connections import Connections
+from ninefold.features.tenants.erasing import erase
+from ninefold.features.tenants.store import Erasure
 from ninefold.ids import timestamp
 from ninefold.store.scope import Page, Paging
 from ninefold.store.tenants import Tenants
@@ -22,6 +25,10 @@ class Administration:
     agents: Mapping[str, Agent]
     cipher: KeyCipher = field(default_factory=KeyCipher)
     providers: Collection[str] = ()
+
+    @property
+    def _connections(self) -> Connections:
+        return Connections(self.tenants, self.agents, self.cipher)
 
     async def put_tenant(self, tenant_id: str, profile: Json) -> answers.Tenant:
         """The context is replaced. Caps and limits are merged, so that none is lifted by being forgotten."""
@@ -40,6 +47,12 @@ class Administration:
         [answer] = await self._with_keys([await self._find(tenant_id)])
         return answer
 
+    async def delete_tenant(self, tenant_id: str, seconds: float) -> bool:
+        """True if all of it was erased in that time. If not, the replicas go on."""
+        await self._find(tenant_id)
+        await (erasure := Erasure(self.tenants.database, tenant_id)).begin()
+        return await erase(erasure, seconds)
+
     async def page(self, paging: Paging) -> Page[answers.Tenant]:
         [after] = paging.position(str) or [""]
         page = paging.cut(await self.tenants.after(after, paging.limit + 1), lambda tenant: [tenant.id])
@@ -48,7 +61,10 @@ class Administration:
     async def add_key(
         self, tenant_id: str, name: str | None = None, role: Role = "owner", expires_at: float | None = None
     ) -> answers.NewKey:
-        await self._find(tenant_id)
+        tenant = await self._find(tenant_id)
+        # A write that was under way at the deletion may have become unknown, and somebody must resolve it.
+        if tenant.deleted_at and not await Erasure(self.tenants.database, tenant_id).has_unknown_outcome():
+            _require_staying(tenant)
         key_id, key = await issue_key(self.tenants, tenant_id, name=name, role=role, expires_at=expires_at)
         return answers.NewKey(key_id, key, name, role, _shown(expires_at))
 
@@ -57,39 +73,35 @@ class Administration:
             raise not_found("key")
 
     async def put_provider_key(self, tenant_id: str, provider: str, api_key: str) -> None:
-        await self._find(tenant_id)
+        _require_staying(await self._find(tenant_id))
         self._require_provider(provider)
         added = {provider: self.cipher.encrypt(tenant_id, provider, api_key)}
-        await self.tenants.change_provider_keys(tenant_id, lambda held: held | added)
+        await self.tenants.change_encrypted(
+            tenant_id, "provider_keys", lambda held: held.provider_keys | added
+        )
 
     async def remove_provider_key(self, tenant_id: str, provider: str) -> None:
         """A key can be removed even if its provider has left the configuration."""
         if provider not in (await self._find(tenant_id)).provider_keys:
             self._require_provider(provider)
-        await self.tenants.change_provider_keys(
-            tenant_id, lambda held: {name: key for name, key in held.items() if name != provider}
+        await self.tenants.change_encrypted(
+            tenant_id,
+            "provider_keys",
+            lambda held: {name: key for name, key in held.provider_keys.items() if name != provider},
         )
 
-    async def reencrypt(self) -> tuple[int, list[tuple[str, str]]]:
-        """Gives the number of keys encrypted again, and the tenant and provider of each unreadable one."""
-        count, unreadable, after = 0, [], ""
+    async def put_connection(self, tenant_id: str, toolset: str, connection: Connection) -> None:
+        _require_staying(await self._find(tenant_id))
+        await self._connections.put(tenant_id, toolset, connection)
 
-        def again(tenant_id: str, held: dict[str, str]) -> dict[str, str]:
-            nonlocal count
-            for provider, stored in held.items():
-                if (api_key := self.cipher.decrypt(tenant_id, provider, stored)) is None:
-                    unreadable.append((tenant_id, provider))
-                else:
-                    held[provider], count = self.cipher.encrypt(tenant_id, provider, api_key), count + 1
-            return held
+    async def connection(self, tenant_id: str, toolset: str) -> answers.Connection:
+        return self._connections.get(await self._find(tenant_id), toolset)
 
-        while page := await self.tenants.after(after, 100):
-            for tenant in (each for each in page if each.provider_keys):
-                await self.tenants.change_provider_keys(tenant.id, partial(again, tenant.id))
-            after = page[-1].id
-        return count, unreadable
+    async def remove_connection(self, tenant_id: str, toolset: str) -> None:
+        await self._connections.remove(await self._find(tenant_id), toolset)
 
     def _merged(self, held: Tenant, change: Json) -> Tenant:
+        _require_staying(held)
         _require_known("agents", change.get("agents", []), self.agents)
         tools = {
             name
@@ -139,13 +151,21 @@ class Administration:
                 sorted(each.provider_keys),
                 each.locale,
                 each.timezone,
+                sorted(each.connections),
+                self._connections.missing(each),
+                _shown(each.deleted_at),
             )
             for each in shown
         ]
 
 
-def _shown(expires_at: float | None) -> str | None:
-    return None if expires_at is None else timestamp(expires_at)
+def _shown(moment: float | None) -> str | None:
+    return None if moment is None else timestamp(moment)
+
+
+def _require_staying(tenant: Tenant) -> None:
+    if tenant.deleted_at:
+        raise RequestError("being_deleted", "This tenant is being erased. Its id is free again afterwards.")
 
 
 def _require_known(field: str, names: list[str], known: Collection[str], wildcard: str | None = "*") -> None:

@@ -85,6 +85,21 @@ class Tenant:
     providers: list[str] = field(default_factory=list)  # Those for which it has a key of its own.
     locale: str | None = None
     timezone: str | None = None
+    connections: list[str] = field(default_factory=list)  # The toolsets for which it has one.
+    missing_connections: list[str] = field(
+        default_factory=list
+    )  # Those that it is not offered for lack of one.
+    deleted_at: Timestamp | None = None  # Set while it is being erased.
+
+
+@dataclass(frozen=True)
+class Connection:
+    """The address without its query, and the names of what else is set."""
+
+    base_url: str | None
+    headers: list[str]
+    oauth: list[str]
+    secrets: list[str]
 
 
 @dataclass(frozen=True)

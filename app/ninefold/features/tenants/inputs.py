@@ -2,16 +2,19 @@
 
 import re
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from ninefold import clock
 from ninefold.agents.caps import require_amount
 from ninefold.api.inputs import Body, Context, Limit, Moment, Name, Names, TenantText, example, not_blank
+from ninefold.domain.connection import Connection
 from ninefold.domain.jsontext import Json
 from ninefold.domain.locales import read_locale, read_timezone
 from ninefold.domain.tenant import Role
+from ninefold.tools.remote.exchange import fits_a_header
+from ninefold.tools.toolsets import HeaderName, HttpUrl, OAuthOptions
 
 Amount = Annotated[str, BeforeValidator(lambda value: f"{require_amount(value):f}")]
 Locale = Annotated[str, Field(max_length=64), AfterValidator(read_locale)]
@@ -43,6 +46,53 @@ def _as_header_token(text: str) -> str:
 class ProviderKey(Body):
     model_config = example(api_key="the-tenants-own-key")
     api_key: Annotated[str, Field(max_length=4096, repr=False), AfterValidator(_as_header_token)]
+
+
+def _as_header_value(text: str) -> str:
+    if not fits_a_header(text := text.strip()) or not text:
+        raise ValueError("must be printable ASCII on one line, and not empty")
+    return text
+
+
+def _not_the_transports(name: str) -> str:
+    if name.lower() in ("host", "connection", "content-length", "transfer-encoding"):
+        raise ValueError("is a header that HTTP itself sets")
+    return name
+
+
+_Secret = Annotated[str, Field(max_length=8192), AfterValidator(not_blank), AfterValidator(str.strip)]
+_Header = Annotated[HeaderName, Field(max_length=100), AfterValidator(_not_the_transports)]
+_HeaderValue = Annotated[str, Field(max_length=8192), AfterValidator(_as_header_value)]
+_Url = Annotated[HttpUrl, Field(max_length=2048)]
+
+
+class OAuthClient(OAuthOptions):
+    """An option that is left out is the toolset's."""
+
+    client_id: _HeaderValue
+    client_secret: _HeaderValue
+
+
+class NewConnection(Body):
+    model_config = example(
+        base_url="https://acme.example.com/api", headers={"Authorization": "Bearer the-key"}
+    )
+    base_url: _Url | None = Field(None, description="By default the toolset's")
+    headers: dict[_Header, _HeaderValue] | None = Field(None, max_length=20)
+    oauth: OAuthClient | None = None
+    secrets: dict[Name, _Secret] | None = Field(None, max_length=20, description="For Python's `ctx.secrets`")
+
+    @model_validator(mode="after")
+    def _has_each_header_once(self) -> Self:
+        names = [*map(str.lower, self.headers or ()), *(["authorization"] if self.oauth else ())]
+        if len(set(names)) < len(names):
+            raise ValueError("a header is set twice: case does not count, and oauth sets Authorization")
+        return self
+
+    @property
+    def connection(self) -> Connection:
+        oauth = self.oauth.model_dump(exclude_unset=True, exclude_none=True) if self.oauth else {}
+        return Connection(self.base_url, self.headers or {}, oauth, self.secrets or {})
 
 
 class NewInstructions(Body):

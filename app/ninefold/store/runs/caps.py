@@ -82,6 +82,7 @@ class Charge(NamedTuple):
     most: Decimal | None  # None if staff have approved it, so that it counts whatever the total.
     window: float | None
     name: str  # Of the cap or the tool.
+    tenant: str
     is_former: bool = False  # Only an older release can have begun to count under this subject.
 
 
@@ -109,7 +110,7 @@ class Caps:
         self._database = database
         times = {"updated_at": now(), "expires_at": now() + bindparam("window", type_=Double)}
         adding = database.insert(cap_totals).values(times)
-        new = {name: adding.excluded[name] for name in ("used", *times)}
+        new = {name: adding.excluded[name] for name in ("used", "tenant", *times)}
         self._set_totals = Prepared(adding.on_conflict_do_update(index_elements=["subject"], set_=new))
 
     async def preview(self, charges: Sequence[Charge]) -> Overruns:
@@ -133,7 +134,13 @@ class Caps:
                     taken.append(each)
         changed = {subject for _, subject in totals.old} | {each.subject for each in taken}
         new_totals = [
-            {"subject": subject, "used": str(totals.used[subject]), "window": each.window, "name": each.name}
+            {
+                "subject": subject,
+                "used": str(totals.used[subject]),
+                "window": each.window,
+                "name": each.name,
+                "tenant": each.tenant,
+            }
             for subject, each in {each.subject: each for each in ours if each.subject in changed}.items()
         ]
         for statement, values in (

@@ -16,7 +16,7 @@ from ninefold.store.db.database import Database
 from ninefold.store.db.dialects import insert_into, now
 from ninefold.store.db.outages import Unavailable
 from ninefold.store.db.prepared import Prepared
-from ninefold.store.db.schema import idempotency_records
+from ninefold.store.db.schema import conversations, idempotency_records
 
 IDEMPOTENCY_SECONDS = 24 * 3600
 
@@ -76,6 +76,7 @@ async def keep_record(
         "id": record.id,
         "request": record.request,
         "conversation_id": conversation_id,
+        "its": conversation_id,
         "seq": seq,
         "postdated": float(record.seconds - IDEMPOTENCY_SECONDS),
         "answer": None if answer is None else dump(answer),
@@ -88,7 +89,8 @@ async def keep_record(
 def _keeping(is_sqlite: bool) -> Prepared:
     # Every record expires a day after its date, so one that is kept for longer gets a later date.
     date = now() + bindparam("postdated", type_=Double)
-    adding = insert_into(idempotency_records, is_sqlite=is_sqlite).values(created_at=date)
+    tenant = select(conversations.c.tenant).where(conversations.c.id == bindparam("its")).scalar_subquery()
+    adding = insert_into(idempotency_records, is_sqlite=is_sqlite).values(created_at=date, tenant=tenant)
     replacing = adding.on_conflict_do_update(
         index_elements=["id"],
         set_={column.name: column for column in adding.excluded if column.name != "id"},

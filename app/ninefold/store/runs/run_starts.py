@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, nullcontext
 from functools import partial
 from weakref import WeakValueDictionary
 
-from sqlalchemy import bindparam, null, select, update
+from sqlalchemy import bindparam, literal_column, null, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from ninefold import clock
@@ -29,6 +29,7 @@ from ninefold.store.outbox.subscribers import Outbox
 from ninefold.store.runs.idempotency import IdempotencyRecord, WriteConflict, keep_record, retry_commit
 from ninefold.store.runs.leases import Lease
 from ninefold.store.tenants import quotas
+from ninefold.store.tenants.profiles import still_there
 
 _NewConversation = tuple[Conversation, list[Entry]]
 
@@ -42,6 +43,8 @@ _TAKE = (
     .values(stored_bytes=_row.stored_bytes + bindparam("size"))
     .returning(_row.number, _row.epoch)
 )
+# A request may have been let in just before its tenant was deleted, and must leave nothing behind.
+_TENANT_IS_THERE = still_there(literal_column("conversations.tenant")).scalar_subquery().label("tenant")
 _TAKE_TO_DECIDE = Prepared(_TAKE.where(_row.wake_at > now()))
 _TAKE_FOR_A_RUN = Prepared(_TAKE.values(crashes=0, cancel=False, handler="agent"))
 
@@ -68,7 +71,7 @@ class RunStarts:
                 cancel=False,
             )
             .on_conflict_do_nothing()
-            .returning(conversations.c.id, conversations.c.number)
+            .returning(_row.id, _row.number, _TENANT_IS_THERE)
         )
 
     async def start(
@@ -181,7 +184,10 @@ class RunStarts:
             }
             for new, added in batch
         ]
-        numbers = {row.id: row.number for row in await self._creating.run_many(connection, values)}
+        rows = await self._creating.run_many(connection, values)
+        if not all(row.tenant for row in rows):
+            raise RequestError("unauthorized", "This tenant has been deleted.")
+        numbers = {row.id: row.number for row in rows}
         if len(numbers) < len(batch):
             raise WriteConflict
         await add_entries(connection, [(numbers[new.id], entry) for new, added in batch for entry in added])

@@ -1,4 +1,4 @@
-"""What must be read afresh before each write: what the tenant may use, and its unknown outcomes."""
+"""What must be read afresh before a call: a tenant's tools, connections and unknown outcomes."""
 
 from dataclasses import dataclass
 
@@ -19,7 +19,7 @@ _MAY_BEAR = (unknown_outcomes.c.tenant == tenants.c.id) & (
     )
 )
 _PERMISSIONS = Prepared(
-    select(tenants.c.id.label("asked"), tenants.c.profile, unknown_outcomes)
+    select(tenants.c.id.label("asked"), tenants.c.profile, tenants.c.connections, unknown_outcomes)
     .outerjoin(unknown_outcomes, _MAY_BEAR)
     .where(tenants.c.id.in_(bindparam("tenants", expanding=True)))
 )
@@ -51,7 +51,7 @@ def _permissions(conversation: Conversation, rows: list[AnyRow]) -> WritePermiss
     own = [row for row in rows if row.conversation_id == conversation.id]
     users = [row for row in rows if conversation.user is not None and row.user_id == conversation.user]
     return WritePermissions(
-        Tenant(conversation.tenant, **rows[0].profile),
+        Tenant(conversation.tenant, **rows[0].profile, connections=rows[0].connections or {}),
         blocked={row.tool for row in own + users if row.state == "unknown"},
         freed={row.id for row in own if row.state == "not_happened"},
     )

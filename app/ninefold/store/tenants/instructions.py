@@ -33,7 +33,7 @@ class Instructions:
         """The lock on the tenant's row gives two edits at once a number each."""
         this, column = tenants.c.id == self.tenant, tenants.c.instruction_versions
         async with self.database.transaction() as connection:
-            newest = await connection.scalar(select(column).where(this).with_for_update()) or {}
+            newest = await connection.scalar(select(column).where(this).with_for_update(key_share=True)) or {}
             added = Version(newest.get(self.agent, 0) + 1, text, note, clock.now(), actor)
             adding = insert(instructions).values(tenant=self.tenant, agent=self.agent, version=added.version)
             adding = adding.values(text=text, note=note, created_at=added.created_at)

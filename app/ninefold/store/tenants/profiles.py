@@ -1,9 +1,12 @@
 """Tenants and their keys. A key is stored only as its hash."""
 
 from collections.abc import Callable
+from typing import Literal
 
-from sqlalchemy import BindParameter, bindparam, delete, insert, select, update
+from sqlalchemy import BindParameter, ColumnElement, Select, bindparam, delete, insert, select, update
+from sqlalchemy.ext.asyncio import AsyncConnection
 
+from ninefold.domain.jsontext import Json
 from ninefold.domain.tenant import Key, Tenant
 from ninefold.store.db.batches import Batches
 from ninefold.store.db.database import AnyRow, Database
@@ -16,6 +19,14 @@ _BY_KEY = Prepared(
     select(*_KEY, keys.c.hash, tenants).join(tenants).where(keys.c.hash.in_(_WANTED) | keys.c.id.in_(_WANTED))
 )
 
+Encrypted = Literal["provider_keys", "connections"]
+
+
+def still_there(tenant_id: ColumnElement[str] | str) -> Select[str]:
+    """The tenant's id, unless it has been deleted. Its erasure waits for the transaction that asks this."""
+    there = select(tenants.c.id).where(tenants.c.id == tenant_id, tenants.c.deleted_at.is_(None))
+    return there.with_for_update(read=True, key_share=True)
+
 
 class Tenants:
     def __init__(self, database: Database) -> None:
@@ -24,14 +35,10 @@ class Tenants:
 
     async def change_profile(self, tenant_id: str, change: Callable[[Tenant], Tenant]) -> None:
         """`change` is given the tenant, or a new one, under the row's lock, so it undoes no other change."""
-        this = tenants.c.id == tenant_id
         adding = self.database.insert(tenants).values(id=tenant_id, profile=Tenant(tenant_id, [], []).profile)
         async with self.database.transaction() as connection:
             await connection.execute(adding.on_conflict_do_nothing())
-            held = await connection.execute(select(tenants).where(this).with_for_update(key_share=True))
-            await connection.execute(
-                update(tenants).where(this).values(profile=change(_read(held.one())).profile)
-            )
+            await _change(connection, tenant_id, "profile", lambda held: change(held).profile)
 
     async def add(self, tenant: Tenant) -> bool:
         """False if it exists already."""
@@ -46,14 +53,12 @@ class Tenants:
         query = select(tenants).where(tenants.c.id > tenant_id).order_by(tenants.c.id).limit(limit)
         return [_read(row) for row in await self.database.read(query)]
 
-    async def change_provider_keys(
-        self, tenant_id: str, change: Callable[[dict[str, str]], dict[str, str]]
+    async def change_encrypted(
+        self, tenant_id: str, which: Encrypted, change: Callable[[Tenant], dict[str, str]]
     ) -> None:
-        """`change` is given the encrypted keys under the row's lock, so it undoes no other change."""
-        this = tenants.c.id == tenant_id
+        """`change` is given the tenant under the row's lock, so it undoes no other change."""
         async with self.database.transaction() as connection:
-            held = await connection.scalar(select(tenants.c.provider_keys).where(this).with_for_update())
-            await connection.execute(update(tenants).where(this).values(provider_keys=change(held or {})))
+            await _change(connection, tenant_id, which, change)
 
     async def add_key(self, tenant_id: str, key: Key, key_hash: str) -> None:
         await self.database.write(insert(keys).values(tenant=tenant_id, hash=key_hash, **key._asdict()))
@@ -78,6 +83,16 @@ class Tenants:
         return [found.get(each) for each in wanted]
 
 
+async def _change(
+    connection: AsyncConnection, tenant_id: str, column: str, change: Callable[[Tenant], Json]
+) -> None:
+    this = tenants.c.id == tenant_id
+    if held := (
+        await connection.execute(select(tenants).where(this).with_for_update(key_share=True))
+    ).first():
+        await connection.execute(update(tenants).where(this).values({column: change(_read(held))}))
+
+
 def _read(row: AnyRow) -> Tenant:
     return Tenant(
         row.id,
@@ -85,4 +100,5 @@ def _read(row: AnyRow) -> Tenant:
         instruction_versions=row.instruction_versions or {},
         provider_keys=row.provider_keys or {},
         connections=row.connections or {},
+        deleted_at=row.deleted_at,
     )

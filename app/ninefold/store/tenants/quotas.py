@@ -17,7 +17,9 @@ _DAY = 86400
 
 async def admit(connection: AsyncConnection, tenant: Tenant) -> None:
     """Counts one start, or refuses it. The tenant's row stays locked until the start is committed."""
-    await connection.execute(select(tenants.c.id).where(tenants.c.id == tenant.id).with_for_update())
+    await connection.execute(
+        select(tenants.c.id).where(tenants.c.id == tenant.id).with_for_update(key_share=True)
+    )
     await check(connection.execute, tenant)
     await count_start(connection, tenant)
 

@@ -11,6 +11,7 @@ from ninefold.store.db.database import Database
 from ninefold.store.db.dialects import free_shard
 from ninefold.store.db.prepared import Prepared
 from ninefold.store.db.schema import usage_by_model
+from ninefold.store.tenants.profiles import still_there
 
 COUNTS = ("runs", *Tokens._fields)
 KIND = ("agent", "provider", "model", "prices", "own_key")
@@ -48,10 +49,11 @@ class NewUsage:
         self._counts[tenant, agent, *(_kind_of(last_step) if last_step else ("", "", "", False))][0] += 1
 
     async def store(self, database: Database) -> None:
-        """For usage that belongs to no run."""
+        """For one tenant's usage that belongs to no run. The tenant may have been deleted meanwhile."""
         if rows := self.rows:
             async with database.transaction() as connection:
-                await adding_usage(database).run_many(connection, rows)
+                if await connection.scalar(still_there(rows[0]["tenant"])):
+                    await adding_usage(database).run_many(connection, rows)
 
     @property
     def rows(self) -> list[Json]:

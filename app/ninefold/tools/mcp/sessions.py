@@ -1,8 +1,10 @@
 """Sessions with one MCP server: opened on demand, kept apart by a key, and replaced when they die."""
 
 import asyncio
+from collections import OrderedDict
 from collections.abc import AsyncIterator, Hashable
 from contextlib import asynccontextmanager
+from functools import partial
 
 from mcp import Client
 
@@ -12,6 +14,7 @@ from ninefold.tools.mcp.transports import Transport
 
 CONNECT_SECONDS = 20
 IDLE_SECONDS = 600
+MOST_SESSIONS = 128  # With one server, apart from those that are finishing a call.
 
 
 class Session:
@@ -60,16 +63,26 @@ class Session:
 
 class Sessions:
     def __init__(self) -> None:
-        self._current: dict[Hashable, Session] = {}
+        self._current: OrderedDict[Hashable, tuple[Session, object]] = OrderedDict()
         self._all: set[Session] = set()
 
-    def get(self, key: Hashable, transport: Transport) -> Session:
-        if key not in self._current or not self._current[key].is_usable:
-            self._current = {each: kept for each, kept in self._current.items() if kept.is_usable}
-            self._current[key] = session = Session(transport)
-            self._all.add(session)
-            session.task.add_done_callback(lambda _: self._all.discard(session))
-        return self._current[key]
+    def get(self, key: Hashable, transport: Transport, credentials: object = None) -> Session:
+        """One that was opened with other credentials is closed, and so is the longest unused of too many."""
+        session, opened_with = self._current.pop(key, (None, None))
+        if session and opened_with != credentials:
+            session.retire()
+        if not (session and session.is_usable):
+            self._all.add(session := Session(transport))
+            session.task.add_done_callback(partial(self._forget, key, session))
+        self._current[key] = session, credentials
+        if len(self._current) > MOST_SESSIONS:
+            self._current.popitem(last=False)[1][0].retire()
+        return session
+
+    def _forget(self, key: Hashable, session: Session, _: object) -> None:
+        self._all.discard(session)
+        if key in self._current and self._current[key][0] is session:
+            del self._current[key]
 
     async def aclose(self) -> None:
         for session in self._all:

@@ -11,6 +11,7 @@ import httpx2
 from mcp import Client, MCPError, types
 from mcp.shared.exceptions import ConnectionClosedError
 
+from ninefold.domain.connection import Connection
 from ninefold.domain.jsontext import Json, as_object, parse, quote_numbers
 from ninefold.errors import SetupError
 from ninefold.telemetry.traces import trace_headers
@@ -20,8 +21,9 @@ from ninefold.tools.executor import RemoteError, TurnedAway
 from ninefold.tools.mcp.results import read_result
 from ninefold.tools.mcp.sessions import CONNECT_SECONDS, Sessions
 from ninefold.tools.mcp.transports import NUMBER_MARK, ErrorStatus, Transport, over_http, over_stdio
+from ninefold.tools.remote.endpoints import Endpoint
 from ninefold.tools.remote.exchange import fits_a_header
-from ninefold.tools.remote.identity import Endpoint, Identity, ReadSecret, bound_value, take_bound
+from ninefold.tools.remote.identity import Identity, ReadSecret, bound_value, take_bound
 from ninefold.tools.remote.notices import hint_notices
 from ninefold.tools.remote.retry_after import obeying_retry_after
 from ninefold.tools.remote.schemas import Translation, Unsupported
@@ -99,8 +101,13 @@ class _Server:
 
         async def invoke(context: Context, values: Json) -> Any:
             ours = {name: bound_value(source, context, own) for name, (source, own) in bound.items()}
-            endpoint = self.identity.endpoint(context.tenant)
-            return await endpoint.authorize(lambda _: self._call(context, offered.name, values | ours))
+            endpoint = self.identity.endpoint(context)
+            return await endpoint.authorize(
+                lambda _: self._call(endpoint, context, offered.name, values | ours)
+            )
+
+        def check_connection(connection: Connection) -> None:
+            self.identity.connected.check(connection)
 
         return Tool(
             name=offered.name,
@@ -112,19 +119,24 @@ class _Server:
             invoke=obeying_retry_after(invoke),
             is_remote=True,
             tenants=self.identity.tenants,
+            check_connection=check_connection if self.config.per_tenant else None,
             scope_gap=self.identity.scope_gap(
                 [*(each for each, _ in bound.values()), *self._bound_headers.values()]
             ),
             notices=tuple(hint_notices(self.toolset, offered.name, translation.dropped)),
         )
 
-    async def _call(self, context: Context, name: str, arguments: Json, *, again: bool = False) -> Any:
+    async def _call(
+        self, endpoint: Endpoint, context: Context, name: str, arguments: Json, *, again: bool = False
+    ) -> Any:
         headers = {name: str(bound_value(source, context)) for name, source in self._bound_headers.items()}
         if not all(map(fits_a_header, headers.values())):
             raise PermissionError("a bound value cannot be sent in a header")
         is_shared = self.config.shared and context.tenant not in self.config.tenants
         key = (None if is_shared else context.tenant, *headers.values())
-        session = self.sessions.get(key, self._transport(self.identity.endpoint(context.tenant), headers))
+        session = self.sessions.get(
+            key, self._transport(endpoint, headers), (context.connection, endpoint.tokens)
+        )
         meta = cast(
             "types.RequestParamsMeta", {"ninefold/idempotency_key": context.idempotency_key} | trace_headers()
         )
@@ -157,7 +169,7 @@ class _Server:
         session.retire()
         # The server had lost the session and did not run the call, so it is sent once more in a new one.
         if isinstance(cause, ErrorStatus) and not again:
-            return await self._call(context, name, arguments, again=True)
+            return await self._call(endpoint, context, name, arguments, again=True)
         raise TransientError(type(cause).__name__)
 
 

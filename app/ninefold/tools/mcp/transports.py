@@ -5,6 +5,7 @@ import secrets
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -53,12 +54,16 @@ def _own_error(response: httpx2.Response) -> str | None:
     return None
 
 
+_certificates = cache(httpx2.create_ssl_context)  # Loading them for each session would stall every run.
+
+
 class _Wire(httpx2.AsyncHTTPTransport):
     """Adds the address's query and the access token last, so that the libraries cannot log them."""
 
     def __init__(self, url: str, tokens: AccessTokens | None) -> None:
         # A kept connection may be dead, and a write sent into it would be in doubt.
-        super().__init__(proxy=proxy_for(url), limits=httpx2.Limits(max_keepalive_connections=0))
+        limits = httpx2.Limits(max_keepalive_connections=0)
+        super().__init__(verify=_certificates(), proxy=proxy_for(url), limits=limits)
         self._url, self._tokens = url, tokens
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:

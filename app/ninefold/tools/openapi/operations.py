@@ -11,6 +11,7 @@ from ninefold.tools.authoring import Context
 from ninefold.tools.definition import InvalidParams
 from ninefold.tools.openapi.styles import Parameter
 from ninefold.tools.paths import field_names
+from ninefold.tools.remote.endpoints import Endpoint
 from ninefold.tools.remote.identity import Identity, bound_value, take_bound
 from ninefold.tools.remote.schemas import Translation, Unsupported, resolved
 
@@ -57,7 +58,10 @@ class Operation:
         for raw in {(each["name"], each["in"]): each for each in listed}.values():
             name, is_header = raw["name"], raw["in"] == "header"
             source = identity.source_of(name, is_header=is_header)
-            if (raw["in"], name.lower()) in ours and not source:
+            is_ours = (raw["in"], name.lower()) in ours or (
+                is_header and identity.leaves_to_connections(name)
+            )
+            if is_ours and not source:
                 continue
             [(_, described)] = raw["content"].items() if "content" in raw else [(None, raw)]
             schema, parameter = translation.of(described.get("schema", True)), Parameter.of(raw)
@@ -131,9 +135,13 @@ class Operation:
         present = {name: value for name, value in given.items() if value is not None}
         return {"body": {}} | present if self._media_type else present
 
-    def request(self, address: str, ours: dict[str, str], context: Context, given: Json) -> httpx.Request:
-        """`ours` are the headers that the configuration sets."""
+    def request(self, address: str, endpoint: Endpoint, context: Context, given: Json) -> httpx.Request:
         values = {each: given[name] for name, each in self._parameters.items() if name in given}
+        if context.connection:  # What it sets was not known when the model's parameters were chosen.
+            ours = endpoint.places
+            values = {
+                each: value for each, value in values.items() if (each.place, each.name.lower()) not in ours
+            }
         for parameter, source in self._bound.items():
             values[parameter] = bound_value(source, context)
             if fault := parameter.fault(values[parameter]):
@@ -149,7 +157,7 @@ class Operation:
                 cookies += parameter.pairs(value)
             else:
                 query += parameter.pairs(value)
-        headers.update(ours)
+        headers.update(endpoint.headers)
         if cookies:
             headers["cookie"] = "; ".join([*headers.get_list("cookie"), *cookies])
         path = _PLACEHOLDER.sub(lambda found: segments[found[1]], self.path)

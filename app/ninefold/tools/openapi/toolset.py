@@ -8,6 +8,7 @@ from pathlib import Path
 
 import httpx
 
+from ninefold.domain.connection import Connection
 from ninefold.domain.entries import Effect
 from ninefold.domain.jsontext import Json
 from ninefold.errors import SetupError
@@ -17,9 +18,10 @@ from ninefold.tools.authoring import Context
 from ninefold.tools.definition import Options, Tool
 from ninefold.tools.openapi.documents import find_operation, read_document
 from ninefold.tools.openapi.operations import Operation
-from ninefold.tools.openapi.servers import Servers
+from ninefold.tools.openapi.servers import Choice, Servers
+from ninefold.tools.remote.endpoints import Endpoint
 from ninefold.tools.remote.exchange import Answer, exchange
-from ninefold.tools.remote.identity import Identity, ReadSecret
+from ninefold.tools.remote.identity import Identity, ReadSecret, unless_unusable
 from ninefold.tools.remote.media import decoded, is_json, media_type, text_or_note
 from ninefold.tools.remote.notices import Notice, as_key, hint_notices
 from ninefold.tools.remote.retry_after import obeying_retry_after
@@ -38,8 +40,8 @@ async def open_openapi(
     servers = Servers(document)
     identity = Identity(toolset, config, config.base_url or servers.only, read_secret)
     # A kept connection may have been closed at the other end, and a write sent into it would be in doubt.
-    async with open_transport() as for_reads, open_transport(reuse_connections=False) as for_writes:
-        api = _Api(toolset, config, document, servers, identity, for_reads, for_writes)
+    async with open_transport() as keeping, open_transport(reuse_connections=False) as closing:
+        api = _Api(toolset, config, document, servers, identity, keeping, closing)
         tools = [api.tool(name) for name in dict.fromkeys(config.operations)]
         identity.require_all_used(has_headers=True)
         async with identity.opened(servers.token_url):
@@ -53,8 +55,8 @@ class _Api:
     document: Json
     servers: Servers
     identity: Identity
-    for_reads: httpx.AsyncBaseTransport
-    for_writes: httpx.AsyncBaseTransport
+    keeping: httpx.AsyncBaseTransport  # It keeps its connections for the next call.
+    closing: httpx.AsyncBaseTransport
 
     def tool(self, name: str) -> Tool:
         try:
@@ -71,11 +73,25 @@ class _Api:
         effect: Effect = "read" if is_read else "idempotent" if key_header else "write"
         given = item[operation.method.lower()]
         texts = dict.fromkeys(str(given[key]).strip() for key in ("summary", "description") if given.get(key))
-        addresses, notices = self._addresses(name, given.get("servers") or item.get("servers"))
+        own_servers = given.get("servers") or item.get("servers")
+        addresses, notices = self._addresses(name, own_servers)
+
+        def address_of(endpoint: Endpoint) -> str:
+            try:
+                return addresses.get(endpoint.key) or self._choose(name, own_servers, endpoint).url
+            except Unsupported as error:
+                raise ValueError(f"base_url: {name} has no address: {error}") from None
+
+        def check_connection(connection: Connection) -> None:
+            address_of(self.identity.connected.check(connection))
 
         async def invoke(context: Context, values: Json) -> Result | str:
-            endpoint = self.identity.endpoint(context.tenant)
-            request = operation.request(addresses[endpoint.key], endpoint.headers, context, values)
+            endpoint = self.identity.endpoint(context)
+            with unless_unusable():
+                address = address_of(endpoint)
+            request = operation.request(address, endpoint, context, values)
+            # Sockets that are kept for each tenant's own host would grow with the number of tenants.
+            may_keep = is_read and not (context.connection and endpoint.has_own_url)
             request.headers.update(trace_headers())
             if key_header and not is_read:
                 request.headers[key_header] = context.idempotency_key
@@ -83,7 +99,7 @@ class _Api:
             async def send(token: str | None) -> Result | str:
                 if token:
                     request.headers["authorization"] = f"Bearer {token}"
-                return _result(await exchange(self.for_reads if is_read else self.for_writes, request))
+                return _result(await exchange(self.keeping if may_keep else self.closing, request))
 
             return await endpoint.authorize(send)
 
@@ -97,9 +113,15 @@ class _Api:
             invoke=obeying_retry_after(invoke),
             is_remote=True,
             tenants=self.identity.tenants,
+            check_connection=check_connection if self.config.per_tenant else None,
             scope_gap=self.identity.scope_gap(operation.sources),
             notices=(*notices, *hint_notices(self.toolset, name, operation.dropped)),
         )
+
+    def _choose(self, name: str, own_servers: object, endpoint: Endpoint) -> Choice:
+        if name in endpoint.servers:
+            return Choice(endpoint.servers[name])
+        return self.servers.of_operation(own_servers, endpoint.url, is_tenants=endpoint.has_own_url)
 
     def _addresses(self, name: str, own_servers: object) -> tuple[dict[str, str], list[Notice]]:
         """Where the operation is sent, by each endpoint's key."""
@@ -111,7 +133,7 @@ class _Api:
                 addresses[each.key] = each.servers[name]
                 continue
             try:
-                choice = self.servers.of_operation(own_servers, each.url, is_tenants=each.has_own_url)
+                choice = self._choose(name, own_servers, each)
             except Unsupported as error:
                 raise SetupError(
                     f"{place if each.url else each.key}: {name} has no address: {error}"

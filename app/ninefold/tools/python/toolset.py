@@ -12,6 +12,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import SchemaError
 
+from ninefold.domain.connection import Connection
 from ninefold.errors import SetupError, name_fields
 from ninefold.tools.definition import Options, Tool
 from ninefold.tools.python.callables import description_of, layers_of
@@ -41,6 +42,16 @@ def load_python(toolset: str, source: str, folder: Path) -> list[Tool]:
             )
             for each in tools
         ]
+
+
+def per_tenant(tool: Tool) -> Tool:
+    """Only tenants with a connection are offered it."""
+    return replace(tool, tenants=frozenset(), check_connection=_check_connection)
+
+
+def _check_connection(connection: Connection) -> None:
+    if connection.oauth:
+        raise ValueError("oauth: has no meaning for a Python toolset; put its client in secrets")
 
 
 def _name(marked: Marked, key: str) -> str:

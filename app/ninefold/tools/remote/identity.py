@@ -1,12 +1,9 @@
 """Whose call it is: the address, credentials and bound values. None of them comes from the model."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
-from typing import Any, TypeVar
-from urllib.parse import parse_qsl, urlsplit
-
-import httpx
+import re
+from collections.abc import AsyncIterator, Callable, Collection, Iterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from typing import Any
 
 from ninefold.domain.jsontext import Json
 from ninefold.errors import SetupError
@@ -14,46 +11,33 @@ from ninefold.outbound import open_transport
 from ninefold.telemetry.secrets import query_secrets, redacting
 from ninefold.tools.authoring import Context
 from ninefold.tools.definition import ScopeGap
-from ninefold.tools.remote.oauth import AccessTokens, open_tokens
-from ninefold.tools.toolsets import OAuth, ToolsetConfig
+from ninefold.tools.executor import Unauthorized
+from ninefold.tools.remote.endpoints import ConnectedEndpoints, Endpoint, TokenUrl
+from ninefold.tools.remote.oauth import Client, open_tokens
+from ninefold.tools.toolsets import ToolsetConfig
+
+_CREDENTIAL = re.compile(r"(api|access|auth|subscription)[-_]?(key|token)$|secret|password", re.IGNORECASE)
 
 ReadSecret = Callable[[str, str], str]  # from a key of the configuration and the variable that it names
-TokenUrl = Callable[[str | None], str | None]  # from an API's address, if its description says
-T = TypeVar("T")
-
-
-@dataclass(repr=False)
-class Endpoint:
-    key: str  # its table in the configuration
-    url: str | None
-    servers: dict[str, str]
-    headers: dict[str, str]
-    oauth: OAuth | None
-    has_own_url: bool = False  # Its tenant has a `base_url` that differs from the toolset's.
-    tokens: AccessTokens | None = None
-
-    async def authorize(self, send: Callable[[str | None], Awaitable[T]]) -> T:
-        """`send` gets an access token, if there are any."""
-        return await (self.tokens.authorize(send) if self.tokens else send(None))
-
-    @property
-    def addresses(self) -> list[str]:
-        return [each for each in (self.url, *self.servers.values()) if each]
 
 
 class Identity:
+    connected: ConnectedEndpoints  # It is there while the identity is open.
+
     def __init__(self, toolset: str, config: ToolsetConfig, url: str | None, read_secret: ReadSecret) -> None:
         def headers(key: str, variables: Mapping[str, str]) -> dict[str, str]:
             return {name: read_secret(f"{key}.headers_env.{name}", each) for name, each in variables.items()}
 
         self._key, self._config, self._used = f"toolsets.{toolset}", config, set[str]()
-        self._read_secret = read_secret
+        self._read_secret, self._url = read_secret, url
         common = headers(self._key, config.headers_env)
+        self._usual = Endpoint(self._key, url, config.servers, common, config.oauth)
         self.endpoints: dict[str | None, Endpoint] = {}
         # Where credentials are all that keeps tenants apart, a tenant without its own gets no tool.
         is_for_all = (config.bind or config.shared) and not (config.tenants and _lacks_a_part(config, url))
-        if is_for_all:
-            self.endpoints[None] = Endpoint(self._key, url, config.servers, common, config.oauth)
+        # A `per_tenant` toolset's own credentials serve only to list an MCP server's tools.
+        if (config.mcp and not config.tenants) if config.per_tenant else is_for_all:
+            self.endpoints[None] = self._usual
         for tenant, own in config.tenants.items():
             key, oauth = f"{self._key}.tenants.{tenant}", None if own.sets_authorization else config.oauth
             if own.oauth:
@@ -73,9 +57,11 @@ class Identity:
     async def opened(self, token_url: TokenUrl = lambda _: None) -> AsyncIterator[None]:
         """While it is open, endpoints have their tokens, and the queries of their addresses are redacted."""
         endpoints = self.endpoints.values()
-        transport: httpx.AsyncBaseTransport | None = None
         async with AsyncExitStack() as stack:
-            addresses = [url for endpoint in endpoints for url in endpoint.addresses]
+            transport = await stack.enter_async_context(open_transport(reuse_connections=False))
+            self.connected = ConnectedEndpoints(self._config, self._url, token_url, transport)
+            stack.push_async_callback(self.connected.aclose)
+            addresses = [url for endpoint in (self._usual, *endpoints) for url in endpoint.addresses]
             stack.enter_context(redacting(each for url in addresses for each in query_secrets(url)))
             for endpoint, oauth in ((each, each.oauth) for each in endpoints if each.oauth):
                 key = f"{endpoint.key}.oauth"
@@ -87,33 +73,34 @@ class Identity:
                     )
                 client_id = self._read_secret(f"{key}.client_id_env", oauth.client_id_env)
                 secret = self._read_secret(f"{key}.client_secret_env", oauth.client_secret_env)
-                transport = transport or await stack.enter_async_context(
-                    open_transport(reuse_connections=False)
-                )
-                tokens = open_tokens(transport, url, oauth, client_id, secret)
+                tokens = open_tokens(transport, Client(url, oauth, client_id, secret))
                 endpoint.tokens = await stack.enter_async_context(tokens)
             yield
 
     @property
     def configured(self) -> set[tuple[str, str]]:
         """The place and the name, in lower case, of each value that the configuration sets."""
-        found = {("header", self._config.idempotency_header or "")}
-        for endpoint in self.endpoints.values():
-            found |= {("header", name) for name in endpoint.headers}
-            cookies = ";".join(each for name, each in endpoint.headers.items() if name.lower() == "cookie")
-            found |= {("cookie", each.partition("=")[0].strip()) for each in cookies.split(";")}
-            for url in endpoint.addresses:
-                found |= {
-                    ("query", name) for name, _ in parse_qsl(urlsplit(url).query, keep_blank_values=True)
-                }
-        return {(place, name.lower()) for place, name in found if name}
+        endpoints = [*self.endpoints.values(), *([self._usual] if self._config.per_tenant else ())]
+        key_header = self._config.idempotency_header
+        return {place for each in endpoints for place in each.places} | (
+            {("header", key_header.lower())} if key_header else set()
+        )
+
+    def leaves_to_connections(self, header: str) -> bool:
+        """The model is not asked for a credential that an operation declares."""
+        return self._config.per_tenant and bool(_CREDENTIAL.search(header))
 
     @property
     def tenants(self) -> frozenset[str] | None:
-        return None if None in self.endpoints else frozenset(self._config.tenants)
+        is_for_all = None in self.endpoints and not self._config.per_tenant
+        return None if is_for_all else frozenset(self._config.tenants)
 
-    def endpoint(self, tenant: str) -> Endpoint:
-        return self.endpoints.get(tenant) or self.endpoints[None]
+    def endpoint(self, context: Context) -> Endpoint:
+        if context.connection:
+            with unless_unusable():
+                return self.connected.of(context.tenant, context.connection)
+        is_for_all = self.tenants is None and context.tenant not in self.endpoints
+        return self.endpoints[None if is_for_all else context.tenant]
 
     @property
     def extra_headers(self) -> dict[str, str]:
@@ -135,13 +122,28 @@ class Identity:
         """What the server is not told by a tool that sends the values from these sources."""
         if self._config.shared or not self._config.bind:
             return None
-        return "everything" if not sources else "tenant" if set(sources) == {"user"} else None
+        return (
+            "everything"
+            if not sources
+            else "tenant"
+            if set(sources) == {"user"} and not self._config.per_tenant
+            else None
+        )
 
     def require_all_used(self, *, has_headers: bool) -> None:
         for name in self._config.bind.keys() - self._used - set(self.extra_headers if has_headers else ()):
             raise SetupError(
                 f"{self._key}.bind.{name}: no listed operation has such a parameter or body field"
             )
+
+
+@contextmanager
+def unless_unusable() -> Iterator[None]:
+    """A connection was checked when it was put, but the toolset may have changed since."""
+    try:
+        yield
+    except ValueError as error:
+        raise Unauthorized(f"the tenant's connection no longer fits its toolset: {error}") from None
 
 
 def _lacks_a_part(config: ToolsetConfig, url: str | None) -> bool:

@@ -11,6 +11,7 @@ import re
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import aclosing, asynccontextmanager, suppress
+from dataclasses import dataclass
 from typing import TypeVar
 from urllib.parse import quote
 
@@ -18,12 +19,12 @@ import httpx
 
 from ninefold import clock
 from ninefold.domain.jsontext import Json, as_object, parse
-from ninefold.telemetry.secrets import query_secrets, redacting
+from ninefold.telemetry.secrets import hide_for_run, query_secrets, redacting
 from ninefold.tools.authoring import TransientError
 from ninefold.tools.executor import TurnedAway, Unauthorized, nothing_sent
 from ninefold.tools.remote.exchange import Answer, exchange
 from ninefold.tools.remote.statuses import asked_wait, is_retryable
-from ninefold.tools.toolsets import OAuth
+from ninefold.tools.toolsets import OAuthOptions
 
 FETCH_SECONDS = 10
 EARLY_SECONDS = 60  # A token is renewed this long before it expires, or half way through a shorter life.
@@ -31,14 +32,42 @@ EARLY_SECONDS = 60  # A token is renewed this long before it expires, or half wa
 T = TypeVar("T")
 
 
+@dataclass(frozen=True, repr=False)
+class Client:
+    token_url: str
+    options: OAuthOptions
+    id: str
+    secret: str
+
+    @property
+    def basic(self) -> str:
+        return base64.b64encode(f"{quote(self.id, safe='')}:{quote(self.secret, safe='')}".encode()).decode()
+
+    @property
+    def request(self) -> httpx.Request:
+        options, headers = self.options, {"accept": "application/json", "user-agent": "ninefold"}
+        wanted = {
+            "scope": " ".join(options.scopes),
+            "audience": options.audience,
+            "resource": options.resource,
+        }
+        form = {"grant_type": "client_credentials"} | {name: each for name, each in wanted.items() if each}
+        if options.client_auth == "basic":
+            headers["authorization"] = f"Basic {self.basic}"
+        else:
+            form |= {"client_id": self.id, "client_secret": self.secret}
+        return httpx.Request("POST", self.token_url, headers=headers, data=form)
+
+
 class AccessTokens:
     def __init__(
         self,
         transport: httpx.AsyncBaseTransport,
-        request: httpx.Request,
-        hide: Callable[[Iterable[str]], None],
+        client: Client,
+        hide: Callable[[Iterable[str]], None] = lambda _: None,
     ) -> None:
-        self._transport, self._request, self._hide = transport, request, hide
+        """The run that uses a token redacts it. `hide` is for a client whose tokens every run must redact."""
+        self._transport, self._client, self._hide = transport, client, hide
         self.current = ""
         self._recent: deque[str] = deque(maxlen=4)  # An answer may still quote one that has been replaced.
         self._renew_at = self._expires_at = self._not_before = -math.inf
@@ -46,18 +75,23 @@ class AccessTokens:
 
     async def authorize(self, send: Callable[[str], Awaitable[T]]) -> T:
         """`send` gets a token. If it is refused with a 401, which has no effect, it gets one new token."""
-        token = await self._get()
+        token = await self._hidden_token()
         try:
             return await send(token)
         except Unauthorized:
             if token == self.current:  # Else another call has renewed it already.
                 self._renew_at = self._expires_at = -math.inf
-        return await send(await self._get())
+        return await send(await self._hidden_token())
 
     async def aclose(self) -> None:
         if self._fetching:
             self._fetching.cancel()
             await asyncio.wait([self._fetching])
+
+    async def _hidden_token(self) -> str:
+        token = await self._get()
+        hide_for_run([self._client.basic, *self._recent])
+        return token
 
     async def _get(self) -> str:
         if clock.monotonic() < self._renew_at:
@@ -78,7 +112,7 @@ class AccessTokens:
             return TurnedAway("the token endpoint has asked for a wait", self._not_before - began)
         try:
             async with asyncio.timeout(FETCH_SECONDS):
-                answer = await exchange(self._transport, self._request)
+                answer = await exchange(self._transport, self._client.request)
         except (TransientError, ConnectionError, TimeoutError) as error:
             return TransientError(f"the token endpoint did not answer: {error!r}")
         fields, said = _fields(answer), f"the token endpoint answered {answer.status}"
@@ -100,20 +134,10 @@ class AccessTokens:
 
 
 @asynccontextmanager
-async def open_tokens(
-    transport: httpx.AsyncBaseTransport, url: str, config: OAuth, client_id: str, secret: str
-) -> AsyncIterator[AccessTokens]:
-    headers = {"accept": "application/json", "user-agent": "ninefold"}
-    wanted = {"scope": " ".join(config.scopes), "audience": config.audience, "resource": config.resource}
-    form = {"grant_type": "client_credentials"} | {name: each for name, each in wanted.items() if each}
-    basic = base64.b64encode(f"{quote(client_id, safe='')}:{quote(secret, safe='')}".encode()).decode()
-    if config.client_auth == "basic":
-        headers["authorization"] = f"Basic {basic}"
-    else:
-        form |= {"client_id": client_id, "client_secret": secret}
-    with redacting([basic, *query_secrets(url)]), redacting() as hide:
-        tokens = AccessTokens(transport, httpx.Request("POST", url, headers=headers, data=form), hide)
-        async with aclosing(tokens):
+async def open_tokens(transport: httpx.AsyncBaseTransport, client: Client) -> AsyncIterator[AccessTokens]:
+    """For a client of the configuration."""
+    with redacting([client.basic, *query_secrets(client.token_url)]), redacting() as hide:
+        async with aclosing(AccessTokens(transport, client, hide)) as tokens:
             yield tokens
 
 
