@@ -1,6 +1,16 @@
 import pytest
 
 from tests.support.databases import every_row
+from tests.tenants.backends import Backend
+
+
+@pytest.fixture
+def backend(stack):
+    def start():
+        stack.callback((started := Backend()).close)
+        return started
+
+    return start
 
 
 @pytest.fixture
