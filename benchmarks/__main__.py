@@ -11,6 +11,7 @@ from benchmarks.comparison import compare
 from benchmarks.disk import disk
 from benchmarks.features import features
 from benchmarks.followers import followers
+from benchmarks.ledger import ledger
 from benchmarks.long_conversations import long_conversations
 from benchmarks.replies import replies
 from benchmarks.report import Report
@@ -29,6 +30,7 @@ MEASURES = [
     scaling.stored,
     streaming,
     caps,
+    ledger,
     attachments,
     replies,
     articles,

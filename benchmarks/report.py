@@ -28,7 +28,7 @@ class Report:
         }
         # These hold no ratio.
         self.tables: dict[str, list[str]] = {
-            name: [] for name in ("peers", "disk", "recordings", "search", "meaning")
+            name: [] for name in ("peers", "ledger", "disk", "recordings", "search", "meaning")
         }
         self.panels: dict[str, dict[str, list[float]]] = {}  # For the plot, by title and then by contender.
 

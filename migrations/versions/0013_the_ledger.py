@@ -106,20 +106,17 @@ def fill(as_object: str, which: str = "true") -> str:
 
 
 def for_old_replicas() -> list[str]:
-    """Newer replicas write the ledger before the entry: a start then finds an open row, and a result none."""
-    catch_up = fill("json_object_agg", "s.conversation = NEW.conversation AND s.seq > finished")
+    """Newer replicas keep the ledger themselves, and say so with a setting that lasts for one commit."""
+    this_call = """s.conversation = NEW.conversation
+        AND ledger_fact(s.facts, 'call') = ledger_fact(NEW.facts, 'call')
+        AND s.seq > (SELECT e.seq FROM entries e WHERE e.conversation = NEW.conversation AND e.seq < NEW.seq
+            AND e.kind = 'assistant' ORDER BY e.seq DESC LIMIT 1)"""
     return [
         f"""CREATE FUNCTION ledger_follows_entries() RETURNS trigger LANGUAGE plpgsql AS $$
-        DECLARE is_open boolean; finished integer;
-        BEGIN
-            SELECT coalesce(bool_or(outcome IS NULL), false),
-                coalesce(max(seq) FILTER (WHERE outcome IS NOT NULL), 0)
-            INTO is_open, finished FROM ledger WHERE conversation = NEW.conversation;
-            IF is_open <> (NEW.kind = 'call_started') THEN {catch_up}; END IF;
-            RETURN NULL;
-        END $$""",
+        BEGIN {fill("json_object_agg", this_call)}; RETURN NULL; END $$""",
         """CREATE TRIGGER ledger_follows_entries AFTER INSERT ON entries FOR EACH ROW
-        WHEN (NEW.kind IN ('call_started', 'tool')
+        WHEN ((NEW.kind = 'call_started' OR NEW.tool IS NOT NULL)
+            AND current_setting('ninefold.keeps_ledger', true) IS DISTINCT FROM 'on'
             AND split_part(NEW.facts, '"effect":', 2) NOT LIKE '"read"%')
         EXECUTE FUNCTION ledger_follows_entries()""",
         """CREATE FUNCTION ledger_follows_effects() RETURNS trigger LANGUAGE plpgsql AS $$

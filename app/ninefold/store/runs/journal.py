@@ -12,6 +12,7 @@ rows with the append, and accepts them if they are the very same entries.
 
 An append that starts a write carries the write's charges, and is stored only if they fit (see `caps.py`).
 It is also refused while the queue holds a message that nobody has read, which may say "Wait, don't".
+A write's start and its result each take the write's row in the ledger with them (see `ledger.py`).
 Once staff have the conversation, an append in which the agent speaks is refused. A run that ends with entries
 in the queue leaves its row due, so that the next claim takes them up (see `queue.py`).
 """
@@ -140,7 +141,6 @@ class Journal:
             if new:
                 _count(used, append)
                 gaps += gap_rows(conversation, append.run) if append.run.ending else ()
-        # The ledger goes first. Otherwise the trigger that serves older replicas would fill it from the log.
         await self._record_writes.run_many(connection, writes)
         await add_entries(connection, added, variants)
         for statement, values in (

@@ -111,10 +111,13 @@ def _read(row: AnyRow) -> Write:
 
 
 def recording_writes(database: Database) -> Prepared:
-    """For `ledger_rows`. A write that has a row keeps all of it but what has become of it."""
+    """Run it on `ledger_rows`, before their entries are added. Of an existing row, only the fate changes."""
     adding = database.insert(ledger)
     news = {name: adding.excluded[name] for name in ("outcome", "state", "fate")}
-    return Prepared(adding.on_conflict_do_update(index_elements=["id"], set_=news))
+    recording = adding.on_conflict_do_update(index_elements=["id"], set_=news)
+    # On PostgreSQL, a trigger fills the ledger in the commits of older replicas. This tells it to stand by.
+    stand_by = func.set_config("ninefold.keeps_ledger", "on", True)
+    return Prepared(recording if database.is_sqlite else recording.returning(stand_by))
 
 
 def ledger_rows(

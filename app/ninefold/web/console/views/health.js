@@ -2,6 +2,7 @@
 
 import { agents, get } from "../api.js";
 import { costSection } from "../cards/cost.js";
+import { ledgerSection } from "../cards/ledger.js";
 import { badge, cells, dotted, h, link, table } from "../dom.js";
 import { count, sum } from "../format.js";
 
@@ -22,6 +23,7 @@ export async function health({ query }) {
     h("div.row", h("h1", "Health"), h("span.end", "Last ", dotted(...[1, 7, 30].map(period)))),
     shown.length ? shown.map(section) : h("p.empty", "This tenant has no agents."),
     cost,
+    ledgerSection(),
   ];
 }
 
