@@ -2,6 +2,7 @@
 
 import secrets
 from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
 
 
 def new_id(prefix: str) -> str:
@@ -12,5 +13,5 @@ def timestamp(moment: float) -> str:
     return datetime.fromtimestamp(moment, UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
 
 
-def day_of(moment: float) -> str:
-    return datetime.fromtimestamp(moment, UTC).date().isoformat()
+def day_of(moment: float, timezone: str | None = None) -> str:
+    return datetime.fromtimestamp(moment, ZoneInfo(timezone) if timezone else UTC).date().isoformat()

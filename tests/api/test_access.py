@@ -65,6 +65,7 @@ ROUTES = {
     "GET /conversations/{conversation_id}": (THEIRS, None),
     "GET /conversations/{conversation_id}/attachments/{attachment_id}": (THEIRS, None),
     "GET /attachment-limits": (ANY_LIST, None),
+    "GET /language": (ANY_LIST, None),
     "GET /handoff-options": (ANY_LIST, None),
     "GET /conversations/{conversation_id}/events": (THEIRS, None),
     "GET /conversations/{conversation_id}/runs/{run_id}": (THEIR_KEYS, None),

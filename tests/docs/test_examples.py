@@ -11,7 +11,8 @@ import pytest
 from ninefold import testing
 from ninefold.agents.config import Config
 from ninefold.evals.case_files import read_cases
-from tests.docs.pages import PAGES, blocks, printed, text
+from ninefold.tools.call_labels import fill_label
+from tests.docs.pages import PAGES, blocks, printed, rows, text
 from tests.docs.terminal import Terminal
 from tests.support.client import ADMIN_KEY, Client, eventually, outcomes
 from tests.support.loopback import Loopback, Raw
@@ -90,6 +91,19 @@ def test_the_guide_to_money_works_when_it_is_followed(tmp_path):
         (tmp_path / f"{name}.py").write_text(source)
     assert ninefold("check", "--strict", cwd=tmp_path).stdout.splitlines()[-1] == "Nothing found."
     assert_tests_pass(tmp_path, 1)
+
+
+def test_the_guide_to_languages_works_when_it_is_followed(tmp_path):
+    page = "docs/languages.md"
+    files = ("refunds.py", "test_german.py", "ninefold.toml")
+    for name, source in zip(files, (*blocks(page, "python"), *blocks(page, "toml")), strict=True):
+        (tmp_path / name).write_text(source)
+    assert_tests_pass(tmp_path, 1)
+    for row in rows(page, "3. Show amounts", "Value"):
+        for locale in ("en", "de"):
+            template, schema = f"{{a:{row['Style'].strip('`')}}}", {"properties": {"a": {}}}
+            shown = fill_label(template, schema, {"a": row["Value"]}, locale, row["Currency"])
+            assert shown.split() == row[f"`{locale}`"].split()
 
 
 def test_the_sign_in_of_the_manual_works(sandbox, monkeypatch, stack, tmp_path):

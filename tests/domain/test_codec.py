@@ -41,6 +41,8 @@ VALUES = {
     **{"is_refused_write": True, "is_read": True, "resolution": "happened", "reply_seq": 2},
     **{"checks": (entries.Finding("false_claim", "stopped", "Why."),), "correction": "(Note)", "released": 3},
     **{"query": "returns", "lacks_answer": True, "sources": (entries.Source("a.md", "Returns", None),)},
+    **{"locale": "de-AT", "user_locale": "de-AT", "today": "2027-01-02", "disclosure": "Ich bin eine KI."},
+    **{"amounts": {"day": "49.90"}, "sent_key": "K-1"},
     "prices": entries.Prices("0.15", "0.015", "0.6"),
     **{"start": 1, "end": 4, "summarised": 2, "left_out": 1, "failure": "empty_reply"},
 }
@@ -67,16 +69,17 @@ def test_no_fact_loses_its_stored_name():
     step += " checks correction released handoff sources lacks_answer"
     result = "call tool outcome ran effect fingerprint aborted recoveries seconds public group remembered"
     result += " query sources"
-    asked = "summary reason caps is_read"
+    asked = "summary reason caps is_read locale"
     stored = {
-        "run_started": "run context tool_choice send_again variant instructions_version reads_only",
-        "user": "client_id id context tool_choice by_token stopped",
+        "run_started": "run context tool_choice send_again variant instructions_version reads_only"
+        " locale user_locale today disclosure",
+        "user": "client_id id context tool_choice by_token stopped locale",
         "staff": "id key_id key_name",
         "handoff_notice": "",
         "system": "imported",
         "assistant": f"imported {step}",
         "summary": f"start end summarised left_out failure {step}",
-        "call_started": "call tool effect public summary fingerprint arguments",
+        "call_started": "call tool effect public summary fingerprint arguments amounts sent_key",
         "tool": f"imported {result} summary rules over_caps handoff is_refused_write key arguments",
         "approval_requested": f"call tool arguments fingerprint approver expires_at {asked}",
         "outcome_settled": "key resolution run reply_seq call tool summary",

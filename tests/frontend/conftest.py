@@ -10,6 +10,7 @@ class Site(Loopback):
     def __init__(self):
         super().__init__(self._answer)
         self.api, self.user, self.ttl, self.tokens = None, "alice", 900, 0
+        self.locale = None
         self.token_answer = (
             None  # If it is set, the token's route calls it, and gives any answer that it has.
         )
@@ -21,7 +22,11 @@ class Site(Loopback):
             user = self.user
             if self.token_answer and (answer := self.token_answer()):
                 return answer
-            return Raw(200, {"token": self.api.as_user(user, ttl=self.ttl).key}) if user else Raw(401)
+            return (
+                Raw(200, {"token": self.api.as_user(user, ttl=self.ttl, locale=self.locale).key})
+                if user
+                else Raw(401)
+            )
         if request.path == "/sign-in":
             return Raw(200, "<!doctype html><h1>Sign in</h1>", {"content-type": "text/html"})
         html = (

@@ -22,6 +22,9 @@ def test_a_frozen_store_gives_the_same_answers_verifies_and_goes_on(opened, mode
     runs = {name: {"conversation_id": each} for name, each in kept["conversations"].items()}
     assert_same_answers(api, {path: answer for path, answer in kept.items() if path.startswith("/")})
 
+    assert {api.read(at(run))["disclosure"] for run in runs.values()} == {
+        "You are talking to an AI assistant."
+    }
     assert api.read("/me")["role"] == "owner"
     assert {day["cost"] for day in api.read("/usage")["items"]} == {None}
 

@@ -24,9 +24,11 @@ from ninefold.agents.webhooks import WebhookConfig
 from ninefold.domain.attachments import Kind
 from ninefold.domain.entries import CheckMode, CheckName, Dialect, OnBusy, Prices, Recipient
 from ninefold.domain.jsontext import Json, as_object
+from ninefold.domain.locales import Text, read_text
 from ninefold.domain.tool_choice import ToolChoice, read_choice
 from ninefold.errors import SetupError, name_fields
 from ninefold.prompt.template import without_placeholders
+from ninefold.texts import reworded
 from ninefold.tools.definition import Section
 from ninefold.tools.toolsets import HttpUrl, ToolsetConfig
 from ninefold.tools.waivers import check_agent_waivers
@@ -120,6 +122,14 @@ class KnowledgeConfig(Section):
     embeddings: EmbeddingsConfig | None = None
 
 
+def _can_be_shown(text: str) -> None:
+    if found := re.search(r"\{\{.*?\}\}|\{%.*?%\}", text, re.DOTALL):
+        raise ValueError(f"the customer would be shown {found[0]}: this text has no placeholders")
+
+
+_Wording = Annotated[Text, BeforeValidator(lambda given: read_text(given, _can_be_shown))]
+
+
 class AgentConfig(ModelConfig):
     instructions: Annotated[str, AfterValidator(without_placeholders)] = ""
     instructions_file: str | None = Field(None, min_length=1)
@@ -140,7 +150,8 @@ class AgentConfig(ModelConfig):
     knowledge: bool = False
     handoff: bool = False
     handoff_on: list[Annotated[str, AfterValidator(check_code)]] = Field(default_factory=list)
-    handoff_message: str = "I am passing you to a member of our staff, who will answer you here."
+    handoff_message: _Wording | None = None
+    disclosure: _Wording | None = None
     canary: CanaryConfig | None = None
     mask: list[Literal["card"]] = Field(default_factory=list)
     output_schema: str | None = Field(None, min_length=1)
@@ -153,14 +164,9 @@ class AgentConfig(ModelConfig):
             raise ValueError("has both instructions and instructions_file; keep one")
         return self
 
-    @field_validator("handoff_message")
-    @classmethod
-    def _can_be_shown(cls, text: str) -> str:
-        if not text.strip():
-            raise ValueError("must not be empty: it is the run's reply")
-        if found := re.search(r"\{\{.*?\}\}|\{%.*?%\}", text, re.DOTALL):
-            raise ValueError(f"the customer would be shown {found[0]}: this text has no placeholders")
-        return text
+    def disclosure_in(self, locale: str) -> str:
+        """The sentence that tells a customer that they are talking to an AI. Every channel must show it."""
+        return reworded("disclosure", self.disclosure, locale)
 
 
 class Config(Section):

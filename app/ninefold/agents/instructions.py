@@ -32,8 +32,8 @@ def read_template_file(named_by: str, path: Path) -> str:
 
 def values_of(conversation: Conversation, run: RunState, tenant_instructions: str) -> Values:
     """They are those of the run's start, so that all of its steps get the same text."""
-    day = day_of(run.start.at)
-    return Values(conversation.tenant, conversation.user, day, run.first_context, tenant_instructions)
+    day, locale = run.start.today or day_of(run.start.at), run.start.locale
+    return Values(conversation.tenant, conversation.user, day, run.first_context, tenant_instructions, locale)
 
 
 def require_context(snapshot: Snapshot, context: Json) -> None:

@@ -1,7 +1,7 @@
 """Finds what makes a model choose the wrong tool, or a tool trust the model. Calls no model."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from itertools import combinations
@@ -12,8 +12,10 @@ from ninefold.agents.config import Config, is_alias
 from ninefold.agents.router import MOST_WITHOUT_ROUTER, group_names
 from ninefold.agents.wording import is_english, tokens, word_count
 from ninefold.domain.jsontext import Json, as_object, dump
+from ninefold.domain.locales import by_language
 from ninefold.prompt.attachments import can_be_shown
 from ninefold.prompt.summary import BYTES_IN_A_TOKEN
+from ninefold.texts import CATALOGUES
 from ninefold.tools.definition import Tool
 from ninefold.tools.remote.notices import as_key
 
@@ -79,6 +81,7 @@ def _find(config: Config, agent: Agent, agents: Mapping[str, Agent]) -> Iterator
     if any(provider.prices for provider in config.providers.values()):
         own += _unpriced_models(agent)
     yield from ((finding, []) for finding in own)
+    yield from _missing_languages(agent)
     for one, other in combinations(agent.tools.values(), 2):
         yield from ((finding, [one, other]) for finding in _of_pair(one, other))
     for tool in agent.tools.values():
@@ -107,6 +110,24 @@ def _of_agent(agent: Agent) -> Iterator[Finding]:
         problem = "Its `response_format` goes with every step, and Mistral may refuse it beside tools."
         fix = 'Remove it from `settings`, and name the schema in the agent: output_schema = "answer.json".'
         yield Finding("warning", "response_format_with_tools", place, problem, fix)
+
+
+def _missing_languages(agent: Agent) -> Iterator[tuple[Finding, list[Tool]]]:
+    """Each text should have English, and every language that another of the agent's texts has."""
+    texts: list[tuple[str, Collection[str], list[Tool]]] = [
+        (f"{_place(tool)}.summary", by_language(tool.options.summary), [tool])
+        for tool in agent.tools.values()
+        if tool.options.summary
+    ]
+    given = {name: by_language(getattr(agent.config, name)) for name in ("disclosure", "handoff_message")}
+    wanted = {"en"}.union(*(each for _, each, _ in texts), *given.values())
+    texts += [(f"agents.{agent.name}.{name}", each or CATALOGUES, []) for name, each in given.items()]
+    for place, present, tools in texts:
+        languages = {each.partition("-")[0] for each in present}
+        if lacking := sorted({each.partition("-")[0] for each in wanted} - languages):
+            problem = f"It lacks {', '.join(lacking)}, so those customers may read another language."
+            fix = f'Make it a table by language that also has {lacking[0]} = "…".'
+            yield Finding("warning", "missing_language", place, problem, fix), tools
 
 
 def _is_formatted(agent: Agent, model: Model) -> bool:

@@ -9,9 +9,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from ninefold.domain.locales import by_language
 from ninefold.errors import SetupError
 from ninefold.tools.authoring import Context
-from ninefold.tools.call_labels import label_paths
+from ninefold.tools.call_labels import currency_fault, label_paths
 from ninefold.tools.definition import Tool
 from ninefold.tools.idempotency import KeyParameters
 from ninefold.tools.paths import path_fault
@@ -24,10 +25,13 @@ def checked(tool: Tool, folder: Path) -> Tool:
     key = tool.table
     tool = _with_clean_exceptions(f"{key}.clean_exceptions", _with_hidden_keys(key, tool))
     options = tool.options
-    paths = {"same_by": options.same_by or [], "summary": label_paths(options.summary or "")}
+    shown = [path for each in by_language(options.summary).values() for path in label_paths(each)]
+    paths = {"same_by": options.same_by or [], "summary": shown}
     for option, named in paths.items():
         for fault in filter(None, (path_fault(tool.parameters, path) for path in named)):
             raise SetupError(f"{key}.{option}: {tool.name} {fault}")
+    if mistake := currency_fault(options.summary, options.currency, tool.parameters):
+        raise SetupError(f"{key}.currency: {mistake}")
     has_reconcile = bool(options.reconcile or tool.reconcile)
     if tool.is_read and (has_reconcile or options.repeat_window):
         option = "reconcile" if has_reconcile else "repeat_window"

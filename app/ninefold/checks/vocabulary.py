@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 from ninefold.checks.grammar import ANY, STAFF, Verb, grammar
+from ninefold.domain.locales import by_language
 from ninefold.tools.definition import Tool
 from ninefold.tools.meanings import words_of
 
@@ -44,6 +45,13 @@ def _is_record(word: str, name: list[str]) -> bool:
     return word in _EDITS or any(verb.action != ANY for each in name[1:] for verb in _verbs_of(each))
 
 
+def _opening(locale: str, summary: str) -> list[str]:
+    """Its first words, which should begin with its verb. In German that may come last."""
+    words = re.findall(r"[^\W\d_]+", summary.partition("{")[0].lower())
+    last = locale.partition("-")[0] == "de" and re.search(r" ([a-zäöüß]+(?:en|ern|eln))\W*$", summary)
+    return [last[1], *words[:2]] if last else words[:3]
+
+
 class Vocabulary:
     """Each write is also an action of its own, under its name, which its word stems stand for."""
 
@@ -59,11 +67,12 @@ class Vocabulary:
 
     def _add(self, tool: Tool) -> None:
         own, claims = f"tool:{tool.name}", [each.casefold() for each in tool.options.claims]
-        opening = re.findall(r"[^\W\d_]+", (tool.options.summary or "").partition("{")[0].lower())
-        known = actions_named(tool.name).union(*map(actions_named, (" ".join(opening[:3]), *claims)))
+        openings = [_opening(*each) for each in by_language(tool.options.summary).items()]
+        known = actions_named(tool.name).union(*map(actions_named, (*map(" ".join, openings), *claims)))
         words = [each for each in words_of(tool.name) if len(each) > 2]
         # The `pause` of `pause_subscription` is a verb and a noun, and its `subscription` is a noun.
-        first = (each for each in (*words[:1], *opening[:1]) if len(each) > 3 and each not in _EMPTY)
+        firsts = [word for each in (words, *openings) for word in each[:1]]
+        first = (each for each in firsts if len(each) > 3 and each not in _EMPTY)
         unknown = [each for each in first if all(verb.action == ANY for verb in _verbs_of(each))]
         verbs = [
             *claims,

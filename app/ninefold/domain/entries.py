@@ -158,6 +158,10 @@ class RunStarted(_Entry):
     variant: str | None = None  # The canary that serves it. None stands for the conversation's own agent.
     instructions_version: int | None = None  # Of the tenant's own instructions, if it has any.
     reads_only: bool = False  # It follows a stop, or a protocol's retry, so nobody has asked for a write.
+    locale: str = "en"
+    user_locale: str | None = None  # The same, if it is a token's own and not the tenant's.
+    today: str | None = None  # In the tenant's time zone, if it has one.
+    disclosure: str | None = None  # If its agent rewords it.
 
 
 @dataclass(frozen=True)
@@ -170,6 +174,7 @@ class UserMessage(Message):
     context: Json | None = None
     tool_choice: ToolChoice | None = None
     by_token: bool = False
+    locale: str | None = None  # Its token's own.
     stopped: bool = False  # It asks for no write: it is a retry, or was cancelled in the queue.
 
     @property
@@ -335,6 +340,7 @@ class ApprovalRequested(_Entry):
     reason: str | None = None  # Why it is needed. The first release stored none.
     caps: tuple[str, ...] = ()  # Those that the reason names. An approval lets the call exceed only these.
     is_read: bool = False
+    locale: str = "en"  # Its run's.
 
 
 @dataclass(frozen=True, kw_only=True)

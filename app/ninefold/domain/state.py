@@ -83,6 +83,7 @@ class ConversationState:
     remembered: Json = field(default_factory=dict)
     settled: Mapping[str, Resolution] = field(default_factory=dict)  # Unknown outcomes, by their keys.
     last_news: int = 0  # The seq of the last settlement or release by staff. The model is told of those.
+    user_locale: str | None = None  # That of the last token that wrote, if it had its own.
     handoff: HandoffStarted | None = None  # While staff have the conversation.
     # These three are about what has happened since the last run.
     unanswered: list[UserMessage] = field(default_factory=list)  # Neither a run nor staff have answered them.
@@ -284,6 +285,7 @@ def _start_run(state: ConversationState, run: RunState | None, start: RunStarted
     context = state.remembered | start.context
     state.runs.append(RunState(start, context, list(state.unanswered), first_context=context))
     state.unanswered, state.is_cut_short, state.staff_have_answered = [], False, False
+    state.user_locale = start.user_locale
     if start.send_again:
         state.refused = state.refused.difference(start.send_again)
 
@@ -316,6 +318,8 @@ def _post(
         state.turn_start = entry.seq
     if isinstance(entry, UserMessage) and entry.attachments:
         state.attached += (entry,)
+    if isinstance(entry, UserMessage) and entry.by_token:
+        state.user_locale = entry.locale
     if run:
         run.posted.append(entry)
     elif isinstance(entry, UserMessage):

@@ -18,6 +18,7 @@ from ninefold.auth.keys import TENANT_ID
 from ninefold.domain.attachments import take_attachments
 from ninefold.domain.history import pair_results
 from ninefold.domain.jsontext import Json
+from ninefold.domain.locales import read_locale
 from ninefold.errors import RequestError
 
 # The values under these keys are JSON. Every other value in a file is read as the text that was typed.
@@ -113,6 +114,7 @@ class Case(Expectations):
     tenant: Annotated[str, Field(pattern=TENANT_ID)] = "test"
     user: Name | None = None
     agent: Name | None = None
+    locale: Annotated[Name, AfterValidator(read_locale)] | None = None
     tenant_instructions: Annotated[str, Field(max_length=20_000)] | None = None
     articles: Text | None = None  # A folder, relative to the case's file.
     live: bool = True  # If it is false, not even `--live` runs a write.

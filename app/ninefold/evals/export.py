@@ -45,6 +45,7 @@ class Exported:
             tenant=self.tenant,
             user=self.conversation["user"],
             agent=self.conversation["agent"],
+            locale=None if (locale := self.runs[-1].get("locale")) == "en" else locale,
             context=context,
             tenant_instructions=self.tenant_instructions,
             live=False,  # These are real customers' orders.

@@ -37,7 +37,9 @@ class Play:
     async def run(self) -> Attempt:
         case, agent, attempt = self.filed.case, self.stubs.stubbed_agent(), self._attempt
         async with self.stage.replica(agent, self.filed) as service:
-            chat = LocalChat(LocalClient(service, case.tenant), case.user, agent.name, case.context)
+            chat = LocalChat(
+                LocalClient(service, case.tenant, case.locale), case.user, agent.name, case.context
+            )
             try:
                 await chat.client.add_tenant()
                 if case.tenant_instructions is not None:

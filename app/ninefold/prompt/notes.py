@@ -4,7 +4,7 @@ A small model may repeat any of it word for word. So each note is true, and none
 Stored steps are rebuilt with `about_settlement` and `BACK_FROM_STAFF`, so those two must never change.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from ninefold.domain.entries import Fate, OutcomeSettled
 from ninefold.domain.receipts import Receipt, all_receipts
@@ -17,7 +17,8 @@ BACK_FROM_STAFF = (
 RULE_CRASHED = "A rule could not check it."
 
 _MOST_RECEIPTS = 8
-_IN_WORDS: dict[Fate, str] = {"done": "done", "not_run": "not done", "no_effect": "not done"}
+_WORD_OF: dict[Fate, str] = {"done": "done", "not_run": "not_done", "no_effect": "not_done"}
+_FOR_THE_MODEL = {"done": "{}: done.", "not_done": "{}: not done.", "not_confirmed": "{}: not confirmed yet."}
 
 
 def about_settlement(entry: OutcomeSettled) -> str:
@@ -34,7 +35,9 @@ def correction(state: ConversationState, reasons: Iterable[str], *, has_calls: b
         *reasons,
     ]
     if not has_calls:
-        record = _record(state) or ([] if state.writes else ["No action has been carried out."])
+        record = _record(state, _FOR_THE_MODEL) or (
+            [] if state.writes else ["No action has been carried out."]
+        )
         said.append("Write your whole answer again, and say only what is known to be true.")
         said.append("Call a tool only if the customer's request needs it.")
         said += ["The record of this conversation's actions follows."] if record else []
@@ -42,21 +45,22 @@ def correction(state: ConversationState, reasons: Iterable[str], *, has_calls: b
     return "\n".join([f"({first_line})", *record])
 
 
-def in_place_of_a_reply(state: ConversationState) -> str:
-    lines = "\n".join(f"- {each}" for each in _record(state))
-    return f"Sorry, I could not give you a reliable answer.\n\n{lines}".strip()
+def in_place_of_a_reply(state: ConversationState, words: Mapping[str, str]) -> str:
+    """`words` are those of the customer's language."""
+    lines = "\n".join(f"- {each}" for each in _record(state, words))
+    return f"{words['apology']}\n\n{lines}".strip()
 
 
-def _record(state: ConversationState) -> list[str]:
+def _record(state: ConversationState, words: Mapping[str, str]) -> list[str]:
     """A repeat that was refused would read as if the write had failed."""
     receipts = all_receipts(state)
     made = [each for each in receipts if not (each.result and each.result.outcome == "repeated_call")]
-    return list(dict.fromkeys(map(_in_words, made[-_MOST_RECEIPTS:])))
+    return list(dict.fromkeys(_in_words(each, words) for each in made[-_MOST_RECEIPTS:]))
 
 
-def _in_words(receipt: Receipt) -> str:
+def _in_words(receipt: Receipt, words: Mapping[str, str]) -> str:
     """A model chose the values in a summary, and a chat would draw a link among them."""
     label = receipt.call_label
     if not label or any(each in label for each in ("](", "://", "www.")):
         label = receipt.tool.replace("_", " ").capitalize()
-    return f"{label.rstrip('.')}: {_IN_WORDS.get(receipt.fate, 'not confirmed yet')}."
+    return words[_WORD_OF.get(receipt.fate, "not_confirmed")].format(label.rstrip("."))

@@ -15,7 +15,7 @@ from ninefold.domain.jsontext import Json, without_half_characters
 
 TENANT_INSTRUCTIONS = "tenant_instructions"
 
-_NAMES = ("tenant", "user", "today", TENANT_INSTRUCTIONS)
+_NAMES = ("tenant", "user", "today", "locale", TENANT_INSTRUCTIONS)
 _PLACEHOLDER = re.compile(rf"\{{\{{\s*({'|'.join(_NAMES)}|context\.[\w-]+)\s*\}}\}}")
 _OPENING = re.compile(r"\{\{|\{%")
 
@@ -27,6 +27,7 @@ class Values:
     today: str
     context: Json
     tenant_instructions: str
+    locale: str = "en"
 
 
 def check_template(template: str) -> None:

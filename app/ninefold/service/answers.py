@@ -144,6 +144,8 @@ class Run:
     receipts: list[Receipt] = field(default_factory=list, kw_only=True)
     sources: list[Source] = field(default_factory=list, kw_only=True)
     checks: list[Check] = field(default=LEFT_OUT, kw_only=True)  # A user is not shown them.
+    locale: str = field(default="en", kw_only=True)
+    disclosure: str = field(default="", kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -329,6 +331,14 @@ class Conversation(ConversationRow):
     handoff: Handoff | None = None
     feedback: list[Feedback] = field(default_factory=list)
     receipts: list[Receipt] = field(default_factory=list)
+    locale: str = "en"
+    disclosure: str = ""  # It tells the customer that they are talking to an AI.
+
+
+@dataclass(frozen=True)
+class Language:
+    locale: str
+    disclosure: str | None  # None if the caller has no such agent.
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,12 @@ from ninefold.auth.callers import Caller
 from ninefold.domain.attachments import MEDIA_TYPES, MOST_BYTES, MOST_IN_A_MESSAGE
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.jsontext import Json
+from ninefold.domain.locales import locale_for
 from ninefold.domain.masking import CardMask
 from ninefold.errors import RequestError
 from ninefold.service import answers
 from ninefold.service.new_runs import Post, masked_messages
+from ninefold.texts import words
 
 
 @dataclass
@@ -54,6 +56,19 @@ class CallerAgents:
         if caller.user is None:
             return agent
         return agent.serving(Conversation("", caller.tenant.id, agent.name, caller.user, {}, "running", 0, 0))
+
+    def disclosure(self, conversation: Conversation, locale: str) -> str:
+        agent = self.all.get(conversation.agent)
+        return (
+            agent.serving(conversation).config.disclosure_in(locale) if agent else words(locale)["disclosure"]
+        )
+
+    def language(self, name: str | None) -> answers.Language:
+        """A frontend needs the locale even if it has named no agent that the caller has."""
+        locale = locale_for(self.caller.locale, self.caller.tenant)
+        with contextlib.suppress(RequestError):
+            return answers.Language(locale, self.serving_caller(name).config.disclosure_in(locale))
+        return answers.Language(locale, None)
 
     def attachment_limits(self, name: str | None) -> answers.AttachmentLimits:
         agent = self.serving_caller(name)

@@ -151,6 +151,7 @@ class Commands:
                     context=context or None,
                     tool_choice=post.tool_choice,
                     by_token=self.caller.is_user,
+                    locale=self.caller.locale,
                     stopped=post.is_retry,
                 )
                 for message in post.messages

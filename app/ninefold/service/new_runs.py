@@ -95,6 +95,8 @@ def opening_entries(
         context=conversation.context | caller.context | (post.context or {}),
         tool_choice=post.tool_choice or _default_choice(state, agent, post),
         send_again=() if post.messages else _worth_sending_again(state.run),
+        # A key keeps the locale of the last token, since its own tenant's may not be the customer's.
+        user_locale=caller.locale or (None if caller.is_user else state.user_locale),
         reads_only=post.is_retry,
     )
     require_context(tenant_agent.snapshot, state.remembered | start.context)

@@ -7,6 +7,7 @@ from typing import TypeVar
 from ninefold.auth.callers import Caller
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.jsontext import Json
+from ninefold.domain.locales import locale_for
 from ninefold.domain.state import ConversationState
 from ninefold.engine.leased_run import LeasedRun
 from ninefold.engine.run.live_runs import LiveRuns
@@ -54,6 +55,8 @@ class Queries:
     async def conversation(self, conversation_id: str) -> answers.Conversation:
         conversation, state, queued = await self.store.load_with_queue(conversation_id)
         added = await self._added_fields(conversation)
+        locale = locale_for(state.user_locale, self.caller.tenant)
+        added |= {"locale": locale, "disclosure": self.agents.disclosure(conversation, locale)}
         return views.conversation_answer(conversation, state, queued, added, for_user=self.caller.is_user)
 
     async def timeline(self, conversation_id: str) -> staff_answers.Timeline:

@@ -55,7 +55,9 @@ class Transcripts:
         conversation, state = await self.store.load(conversation_id)
         tenant, agent, run = self.tenant, self.agents.serving(conversation), state.run
         if run.ending:
-            start = new_start(state.head, conversation, tenant, agent, run.start.context)
+            start = new_start(
+                state.head, conversation, tenant, agent, run.start.context, user_locale=state.user_locale
+            )
             run = RunState(start, {}, first_context=state.remembered | start.context)
         else:
             agent = self.agents.all.get(run.variant(conversation.agent), agent)

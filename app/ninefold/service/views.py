@@ -31,6 +31,7 @@ from ninefold.loop.replies import shown_text
 from ninefold.service import answers
 from ninefold.store.conversations.unknown_outcomes import UnknownOutcome
 from ninefold.store.runs.ledger import Write
+from ninefold.texts import language_of, words
 
 
 def run_answer(conversation: Conversation, run: RunState, settled: Settled, *, for_user: bool) -> answers.Run:
@@ -65,6 +66,8 @@ def run_answer(conversation: Conversation, run: RunState, settled: Settled, *, f
         checks=answers.LEFT_OUT
         if for_user
         else [answers.Check(*each) for step in run.steps for each in step.reply.checks],
+        locale=run.start.locale,
+        disclosure=run.start.disclosure or words(run.start.locale)["disclosure"],
     )
 
 
@@ -80,6 +83,9 @@ def _outcome(step: StepState, call: Call) -> str | None:
 def failure_text(run: RunState, *, for_user: bool) -> str | None:
     if not (run.ending and run.ending.code):
         return None
+    if for_user and language_of(run.start.locale) != "en":
+        word = {"filtered_reply": "rephrase", "context_overflow": "tooMuch"}.get(run.ending.code, "failed")
+        return words(run.start.locale, "widget")[word]
     general = FAILURES[run.ending.code]
     return general if for_user else f"{general} {run.ending.detail or ''}".strip()
 
@@ -92,7 +98,11 @@ def is_withheld(request: ApprovalRequested, *, for_user: bool) -> bool:
 def approval_answer(
     conversation: Conversation, request: ApprovalRequested, *, for_user: bool
 ) -> answers.Approval:
-    is_hidden = is_withheld(request, for_user=for_user)
+    is_hidden, reason = is_withheld(request, for_user=for_user), request.reason or TOOL_ASKS
+    if is_hidden:  # A cap's figures may count other customers' writes.
+        reason = words(request.locale)["staff_must_approve"]
+    elif for_user and language_of(request.locale) != "en":
+        reason = words(request.locale, "widget")["confirm"]
     return answers.Approval(
         id=approval_id(conversation.id, request.seq),
         conversation_id=conversation.id,
@@ -103,8 +113,7 @@ def approval_answer(
         created_at=timestamp(request.at),
         expires_at=timestamp(request.expires_at),
         summary=request.call_label,
-        # A cap's figures may count other customers' writes.
-        reason="Staff must approve this." if is_hidden else request.reason or TOOL_ASKS,
+        reason=reason,
         queued_messages=conversation.queued,
     )
 

@@ -39,6 +39,7 @@ class RunBroke(Exception):
 class LocalClient:
     service: Service
     tenant: str
+    locale: str | None = None  # It stands for a token's.
 
     def __post_init__(self) -> None:
         if not re.fullmatch(TENANT_ID, self.tenant):
@@ -58,7 +59,7 @@ class LocalClient:
     async def access(self) -> Access:
         if not (tenant := await self.service.gate.tenants.get(self.tenant)):
             raise not_found("tenant")
-        return Access(self.service, Caller(tenant, Actor("sandbox")))
+        return Access(self.service, Caller(tenant, Actor("sandbox"), locale=self.locale))
 
 
 @dataclass

@@ -15,6 +15,7 @@ from ninefold.agents.config import read_config
 from ninefold.api.replica import Service
 from ninefold.assembly import open_service
 from ninefold.domain.jsontext import Json
+from ninefold.domain.locales import read_locale
 from ninefold.errors import SetupError
 from ninefold.features.tenants.inputs import TenantProfile
 from ninefold.service.answers import RunDetail
@@ -68,12 +69,16 @@ class Sandbox:
         tools: list[str] | None = None,
         context: Json | None = None,
         caps: Json | None = None,
+        locale: str | None = None,
+        timezone: str | None = None,
     ) -> None:
-        """Sets what a tenant may use, its context and its own caps. Without this, it may use everything."""
+        """Sets a tenant's profile. Without this, it may use everything."""
         body: Json = {
             "agents": ["*"] if agents is None else agents,
             "tools": ["*"] if tools is None else tools,
             "context": as_sent(context),
+            "locale": locale,
+            "timezone": timezone,
         }
         profile = TenantProfile.model_validate(body if caps is None else body | {"caps": caps})
         self._call(lambda: self._client(name).put_tenant(profile))
@@ -102,10 +107,12 @@ class Sandbox:
         *,
         agent: str | None = None,
         context: Json | None = None,
+        locale: str | None = None,
     ) -> "Chat":
-        """A new conversation, which is started as a backend starts one with the tenant's key."""
-        self._call(self._client(tenant).add_tenant)
-        return Chat(self, tenant, user, agent, context)
+        """A new conversation, as a backend starts one with its key. `locale` stands for a token's."""
+        client = LocalClient(self._opened[1], tenant, locale and read_locale(locale))
+        self._call(client.add_tenant)
+        return Chat(self, LocalChat(client, user, agent, context))
 
     @property
     def _opened(self) -> tuple[BlockingPortal, Service]:
@@ -140,11 +147,9 @@ class Sandbox:
 class Chat:
     """One conversation. Each method returns the run once it has ended, or waits for approval."""
 
-    def __init__(
-        self, sandbox: Sandbox, tenant: str, user: str | None, agent: str | None, context: Json | None
-    ) -> None:
+    def __init__(self, sandbox: Sandbox, chat: LocalChat) -> None:
         self._sandbox = sandbox
-        self._chat = LocalChat(LocalClient(sandbox._opened[1], tenant), user, agent, context)
+        self._chat = chat
 
     @property
     def transcript(self) -> list[Json]:

@@ -7,10 +7,14 @@ from string import Formatter
 from typing import Any
 
 from ninefold.domain.jsontext import Json, readable
-from ninefold.tools.paths import value_at
+from ninefold.domain.locales import Text, by_language
+from ninefold.texts import words
+from ninefold.tools.money import currency_code, money
+from ninefold.tools.paths import path_fault, value_at
 
 MAX_VALUE_CHARACTERS = 200
 
+_MONEY = ("money", "minor")
 _DECIMALS = re.compile(r"\.(\d)f")
 _NUMBER = re.compile(r"-?\d+(\.\d+)?([eE][+-]?\d{1,2})?", re.ASCII)
 
@@ -26,23 +30,59 @@ def label_paths(template: str) -> list[str]:
     except ValueError:
         raise ValueError("has a brace without its partner; write {{ or }} for a brace of its own") from None
     for path, style, conversion in places:
-        if not path or conversion or (style and not _DECIMALS.fullmatch(style)):
-            raise ValueError("takes only placeholders like {amount}, {body.amount.value} and {amount:.2f}")
+        if not path or conversion or (style and style not in _MONEY and not _DECIMALS.fullmatch(style)):
+            raise ValueError(
+                "takes only placeholders like {amount}, {body.amount.value}, {amount:.2f}, {amount:money} "
+                "and {amount:minor}"
+            )
     return [str(path).strip() for path, *_ in places]
 
 
-def fill_label(template: str, parameters: Json, arguments: Json) -> str:
-    return "".join(
-        words + ("" if path is None else _text(value_at(parameters, arguments, path.strip()), style))
-        for words, path, style, _ in Formatter().parse(template)
-    )
+def currency_fault(summary: Text | None, currency: str | None, parameters: Json) -> str | None:
+    if currency is None:
+        styles = (place[2] for each in by_language(summary).values() for place in Formatter().parse(each))
+        style = next((each for each in styles if each in _MONEY), None)
+        return style and f'is needed for :{style} in its summary. Give a code such as "EUR", or a path'
+    if currency_code(currency) or re.fullmatch(r"context\.[\w-]+", currency):
+        return None
+    fault = path_fault(parameters, currency)
+    return fault and f'is neither an ISO 4217 code such as "EUR" nor context.KEY, and the tool {fault}'
 
 
-def _text(value: Any, style: str | None) -> str:
+def currency_of(currency: str | None, parameters: Json, arguments: Json, context: Json) -> Any:
+    """What a tool's `currency` stands for in one call. A parameter may be named like a code, as `top` is."""
+    if currency is None or currency == currency_code(currency):
+        return currency
+    if not path_fault(parameters, currency):
+        return value_at(parameters, arguments, currency)
+    return currency_code(currency) or context.get(currency.removeprefix("context."))
+
+
+def fill_label(
+    template: str, parameters: Json, arguments: Json, locale: str = "en", currency: Any = None
+) -> str:
+    def filled(path: str, style: str | None) -> str:
+        value = value_at(parameters, arguments, path.strip())
+        if value is None:
+            return words(locale)["no_value"]
+        if style not in _MONEY or not _NUMBER.fullmatch(number := _spelled(value)):
+            return _text(value, style)
+        code, is_minor = currency_code(currency), style == "minor"
+        amount = money(Decimal(number), code, locale, is_minor=is_minor)
+        unknown = words(locale)["unknown_minor_unit" if is_minor else "unknown_currency"]
+        return amount if code else unknown.format(amount, _text(currency or "?"))
+
+    parts = Formatter().parse(template)
+    return "".join(text + ("" if path is None else filled(path, style)) for text, path, style, _ in parts)
+
+
+def _spelled(value: Any) -> str:
+    return value if isinstance(value, str) else readable(value)
+
+
+def _text(value: Any, style: str | None = None) -> str:
     """The model chose the value, so it can neither break the line nor turn the text around."""
-    if value is None:
-        return "(none)"
-    text = value if isinstance(value, str) else readable(value)
+    text = _spelled(value)
     if (decimals := _DECIMALS.fullmatch(style or "")) and _NUMBER.fullmatch(text):
         whole, _, fraction = f"{Decimal(text):f}".partition(".")
         # It adds zeros, but never rounds: what is approved must be what runs.

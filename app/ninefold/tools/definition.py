@@ -14,11 +14,12 @@ from ninefold import clock
 from ninefold.domain.connection import Connection
 from ninefold.domain.entries import Approver, Effect, Step
 from ninefold.domain.jsontext import Json, digest
+from ninefold.domain.locales import Text, in_language, read_text
 from ninefold.domain.state import ConversationState
 from ninefold.domain.tenant import Tenant
 from ninefold.loop.repeats import Repeat
 from ninefold.tools.authoring import Context
-from ninefold.tools.call_labels import fill_label, label_paths
+from ninefold.tools.call_labels import currency_of, fill_label, label_paths
 from ninefold.tools.idempotency import STAND_IN, KeyParameters
 from ninefold.tools.meanings import signs_in
 from ninefold.tools.paths import field_names
@@ -65,12 +66,8 @@ def _paths_and_values(given: object) -> object:
     return flat
 
 
-def _fillable(template: str) -> str:
-    label_paths(template)
-    return template
-
-
 _Exceptions = list[Annotated[Any, AfterValidator(_exception_or_name)]]
+_Summary = Annotated[Text, BeforeValidator(lambda given: read_text(given, label_paths))]
 _Stem = Annotated[str, StringConstraints(strip_whitespace=True, min_length=3)]
 _Path = Annotated[str, Field(pattern=r"^[^.]+(\.[^.]+)*$")]
 _Wanted = dict[_Path, Annotated[list[str | bool | int | float], Field(min_length=1)]]
@@ -99,7 +96,8 @@ class Options(Section):
     repeat_window: float | None = Field(None, ge=0)
     was: Annotated[list[str], BeforeValidator(_as_list)] = Field(default_factory=list)
     was_not: Annotated[list[str], BeforeValidator(_as_list)] = Field(default_factory=list)
-    summary: Annotated[str, AfterValidator(_fillable)] | None = Field(None, min_length=1)
+    summary: _Summary | None = None
+    currency: str | None = Field(None, min_length=1)
     claims: Annotated[list[_Stem], BeforeValidator(_as_list)] = Field(default_factory=list)
     reconcile: str | None = Field(None, min_length=1)  # As "file.py:name".
     reconcile_after: float | None = Field(None, ge=0, lt=RECONCILE_SECONDS)
@@ -226,8 +224,11 @@ class Tool:
         """The arguments by those names, with their defaults."""
         return arguments.shown if self.is_remote else arguments.values
 
-    def call_label(self, arguments: Arguments) -> str | None:
-        return self.options.summary and fill_label(self.options.summary, self.parameters, arguments.shown)
+    def call_label(self, arguments: Arguments, locale: str, context: Json) -> str | None:
+        if not (summary := self.options.summary):
+            return None
+        currency = currency_of(self.options.currency, self.parameters, arguments.shown, context)
+        return fill_label(in_language(summary, locale), self.parameters, arguments.shown, locale, currency)
 
     def check(self, given: Json, *, with_patterns: bool = True) -> Arguments:
         with time_limit(self.options.pattern_timeout if with_patterns else None):

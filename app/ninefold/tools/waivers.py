@@ -14,6 +14,7 @@ ABOUT_A_TOOL = (
     "similar_tools",
     "unchecked_hint",
     "own_server",
+    "missing_language",
 )
 ABOUT_AN_AGENT = (
     "unused_rule",

@@ -13,6 +13,8 @@ from pathlib import Path
 
 from fastapi import Request, Response
 
+from ninefold.texts import CATALOGUES
+
 _MODULES = (
     *("client/elements", "client/connection", "client/storage", "client/outbox", "client/timeline"),
     *("client/chat", "client/attachments", "widget/visitor", "widget/presence", "widget/words"),
@@ -33,7 +35,11 @@ def _script() -> tuple[bytes, bytes, str]:
     parser = (folder / "vendor/markdown-it.min.js").read_text("utf-8")
     # Given a `module`, the parser adds no name to the page.
     parser = f"((module, exports) => {{\n/*\n{licence}*/\n{parser}\nreturn module.exports;\n}})({{}}, {{}})"
-    given = f"const STYLE = {style};\nconst MarkdownIt = {parser};"
+    words = {
+        name: {"words": each["widget"], "disclosure": each["service"]["disclosure"]}
+        for name, each in CATALOGUES.items()
+    }
+    given = f"const STYLE = {style};\nconst CATALOGUES = {json.dumps(words)};\nconst MarkdownIt = {parser};"
     script = f'(() => {{\n"use strict";\n{given}\n\n{code}}})();\n'.encode()
     return script, gzip.compress(script), f'W/"{hashlib.sha256(script).hexdigest()[:20]}"'
 

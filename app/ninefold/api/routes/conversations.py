@@ -38,6 +38,12 @@ async def read_conversation(conversation_id: str, access: UserOrViewer) -> Respo
     return JsonResponse(await access.queries.conversation(conversation_id))
 
 
+@router.get("/language", response_model=answers.Language)
+async def read_language(access: UserOrViewer, query: Annotated[inputs.AgentQuery, Query()]) -> Response:
+    """The locale and the disclosure that a new conversation would have."""
+    return JsonResponse(access.agents.language(query.agent))
+
+
 @router.get("/conversations/{conversation_id}/timeline", response_model=staff_answers.Timeline)
 async def read_timeline(conversation_id: str, access: Viewer) -> Response:
     """Every run in detail, with times, handoffs and feedback."""

@@ -60,10 +60,6 @@ class Prepared:
     excess: Excess = field(default_factory=Excess)
     connection: Connection | None = None  # As it was read for this call.
 
-    @property
-    def label(self) -> str | None:
-        return self.tool.call_label(self.arguments) if self.tool and self.arguments else None
-
     def with_excess(self, excess: Excess, needs: list[Need], approvals: Sequence[Approval]) -> Self:
         """Nobody is asked about a call that a cap or a repeat window denies."""
         need = None if excess.result else next_need(needs + needs_of_caps(excess), approvals)
@@ -95,6 +91,14 @@ class Preparation:
         values = copy.deepcopy(self._leased.run.context | self._tenant_context)
         about = conversation.tenant, conversation.user, values, conversation.id, self.key(call)
         return Context(*about, deps, dict(connection.secrets if connection else {}), connection)
+
+    def label(self, prepared: Prepared) -> str | None:
+        if not (prepared.tool and prepared.arguments):
+            return None
+        run = self._leased.run
+        return prepared.tool.call_label(
+            prepared.arguments, run.start.locale, run.context | self._tenant_context
+        )
 
     def redacted(self, tool: Tool | None, content: str) -> str:
         """A remote server may quote a credential that it was sent from the tenant's context."""

@@ -35,6 +35,7 @@ from ninefold.prompt.trimming import known_causes
 from ninefold.providers.faults import ProviderFault
 from ninefold.store.tenants.instructions import Instructions
 from ninefold.telemetry.traces import mark_failed
+from ninefold.texts import reworded, words
 from ninefold.tools.results import ended_first, failure
 
 _REMOVED_AGENT = TenantAgent({}, Snapshot("", {}, True, []))
@@ -241,9 +242,9 @@ class Driver:
         codes = agent.policy.handoff_on if agent else ()
         grounds = asked_for_staff(leased.run) or went_wrong(leased.run, codes, ending.code)
         if ending.status == "failed" and leased.run.steps and leased.run.steps[-1].reply.is_withheld:
-            said.append(in_place_of_a_reply(leased.state))
+            said.append(in_place_of_a_reply(leased.state, words(leased.run.start.locale)))
         if agent and grounds and (said or ending.status == "completed"):
-            said.append(agent.config.handoff_message)
+            said.append(reworded("handoff_message", agent.config.handoff_message, leased.run.start.locale))
         if text := "\n\n".join(said):
             if leased.streaming:
                 await leased.commit()  # So that the calls' results reach the client before this text.

@@ -1,13 +1,14 @@
-"""The entry that starts a run. It fixes which definition serves the run, and with which instructions."""
+"""The entry that starts a run. It fixes which definition serves the run, its instructions and its locale."""
 
 from ninefold import clock
 from ninefold.agents.agent import Agent, private_keys
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import RunStarted
 from ninefold.domain.jsontext import Json
+from ninefold.domain.locales import locale_for
 from ninefold.domain.tenant import Tenant
 from ninefold.domain.tool_choice import ToolChoice
-from ninefold.ids import new_id
+from ninefold.ids import day_of, new_id
 
 
 def new_start(
@@ -19,6 +20,7 @@ def new_start(
     tool_choice: ToolChoice = "auto",
     send_again: tuple[int, ...] = (),
     *,
+    user_locale: str | None,
     reads_only: bool = False,
 ) -> RunStarted:
     """The tenant's context wins over the one given. `serving` is None if the agent has been removed.
@@ -28,9 +30,10 @@ def new_start(
     """
     private = private_keys(tenant, [serving] if serving else [])
     takes_instructions = serving and serving.takes_tenant_instructions
+    moment, locale = clock.now(), locale_for(user_locale, tenant)
     return RunStarted(
         seq,
-        clock.now(),
+        moment,
         run_id=new_id("run"),
         context={key: value for key, value in (context | tenant.context).items() if key not in private},
         reads_only=reads_only,
@@ -40,4 +43,8 @@ def new_start(
         instructions_version=tenant.instruction_versions.get(conversation.agent)
         if takes_instructions
         else None,
+        locale=locale,
+        user_locale=user_locale,
+        today=day_of(moment, tenant.timezone) if tenant.timezone else None,
+        disclosure=serving.config.disclosure_in(locale) if serving and serving.config.disclosure else None,
     )

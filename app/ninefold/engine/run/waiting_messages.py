@@ -27,7 +27,10 @@ def start_for_waiting(
         if not message.by_token or message is last_by_token:  # No token lends its context to a later one.
             context = context | (message.context or {})
     is_stopped = state.is_cut_short or any(each.seq < since or each.stopped for each in state.unanswered)
-    return new_start(state.head, conversation, tenant, agent, context, choice, reads_only=is_stopped)
+    locale = last_by_token.locale if last_by_token else state.user_locale
+    return new_start(
+        state.head, conversation, tenant, agent, context, choice, user_locale=locale, reads_only=is_stopped
+    )
 
 
 def apply_queue(

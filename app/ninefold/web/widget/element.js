@@ -10,9 +10,11 @@ import { tellOtherWindows, watchPresence } from "./presence.js";
 import STYLE from "./style.css";
 import { View } from "./view.js";
 import { Visitor } from "./visitor.js";
-import { WORDS } from "./words.js";
+import { languageFor } from "./words.js";
 
 const SERVED_FROM = document.currentScript?.src.replace(/\/[^/]*$/, "") ?? "";
+
+const LAST_LOCALE = "ninefold-chat locale";
 
 const newField = () => h("textarea", { part: "input", rows: 1, dir: "auto", enterKeyHint: "send" });
 
@@ -22,12 +24,15 @@ class NinefoldChat extends HTMLElement {
   #visitor = new Visitor({
     url: () => this.getAttribute("token-url") ?? "/token",
     onOtherUser: () => this.#forgetUser(),
-    onChange: () => this.#view?.update(),
+    onChange: () => this.#view && this.#update(),
   });
   #watching;
   #closing;
   #words;
+  #parts;
   #view;
+  #drawnIn; // The view's locale.
+  #told = keptInTab(LAST_LOCALE); // The locale that the service last named.
 
   constructor() {
     super();
@@ -41,17 +46,27 @@ class NinefoldChat extends HTMLElement {
   }
 
   get words() {
-    try {
-      return { ...WORDS, ...JSON.parse(this.getAttribute("words") ?? "{}"), ...this.#words };
-    } catch (error) {
-      console.error(`ninefold-chat: the attribute "words" is not JSON. ${error.message}`);
-      return { ...WORDS, ...this.#words };
-    }
+    return this.#language.words;
   }
 
   set words(words) {
     this.#words = typeof words === "string" ? JSON.parse(words) : words;
-    if (this.#view) this.#draw(this.#view);
+    if (this.#view) this.#redraw();
+  }
+
+  /** Until a token or the service has named one, the page's language is the best guess. */
+  get #locale() {
+    return this.#visitor.locale ?? this.#told ?? (this.closest("[lang]")?.lang || "en");
+  }
+
+  get #language() {
+    let own;
+    try {
+      own = JSON.parse(this.getAttribute("words") ?? "{}");
+    } catch (error) {
+      console.error(`ninefold-chat: the attribute "words" is not JSON. ${error.message}`);
+    }
+    return languageFor(this.#locale, { ...own, ...this.#words }, this.closest("[lang]")?.lang || navigator.language);
   }
 
   /** For the page to call when somebody has signed in or out. The chat is covered until `token-url` has answered. */
@@ -81,7 +96,7 @@ class NinefoldChat extends HTMLElement {
 
   attributeChangedCallback(name, before, after) {
     if (!this.#view || before === after) return;
-    if (name === "words") this.#draw(this.#view);
+    if (name === "words") this.#redraw();
     else if (this.isConnected) {
       this.#visitor.refresh();
       this.#restart();
@@ -112,7 +127,7 @@ class NinefoldChat extends HTMLElement {
     const { signal } = (this.#closing = new AbortController());
     const [url, agent] = [this.getAttribute("url") ?? SERVED_FROM, this.getAttribute("agent") || undefined];
     const visitor = this.#visitor;
-    let owner, reported, hasAsked;
+    let owner, reported, hasAsked, askedIn;
     const connection = new Connection(url, async (refused) => {
       signal.throwIfAborted();
       const token = await visitor.token(refused);
@@ -125,11 +140,21 @@ class NinefoldChat extends HTMLElement {
       return token;
     });
     const name = () => `ninefold-chat ${url} ${agent} ${owner}`;
-    const onChange = () => signal.aborted || this.#view.update();
+    const onChange = () => signal.aborted || this.#update();
     const conversations = new Conversations(connection, { agent, name, onChange, signal });
     const picker = new Picker();
-    const offers = { person: false };
+    const offers = { person: false, disclosure: null };
     const keepDraft = () => owner && !signal.aborted && keepInTab(`${name()} draft`, this.#field.value || null);
+    // Each token may have another locale. After a failure, a later change asks again.
+    const askForLanguage = async () => {
+      if (!visitor.owner || visitor.isInDoubt || askedIn === visitor.locale) return;
+      const asked = (askedIn = visitor.locale);
+      const given = await connection.get("/language", { agent }).catch(() => (askedIn = undefined));
+      if (!given || signal.aborted || asked !== visitor.locale) return;
+      [this.#told, offers.disclosure] = [given.locale, given.disclosure];
+      keepInTab(LAST_LOCALE, given.locale);
+      onChange();
+    };
     // After a failure, the next change asks again.
     const askForOffers = () =>
       Promise.all([
@@ -153,13 +178,26 @@ class NinefoldChat extends HTMLElement {
       },
       signal,
     });
-    this.#draw({ chat, conversations, picker, visitor, offers, keepDraft, hasDropped });
+    this.#draw({ chat, conversations, picker, visitor, offers, keepDraft, askForLanguage, hasDropped });
   }
 
   #draw(parts) {
-    this.#view = new View(parts, this.words, this.#field);
+    [this.#parts, this.#drawnIn] = [parts, this.#locale];
+    this.#view = new View(parts, this.#language, this.#field);
     this.shadowRoot.replaceChildren(this.#view.element);
     this.#view.update();
+  }
+
+  #redraw() {
+    const { hasDropped, hasFocus } = this.#view;
+    this.#draw({ ...this.#parts, hasDropped });
+    if (hasFocus) this.#view.focus();
+  }
+
+  #update() {
+    this.#parts.askForLanguage();
+    if (this.#drawnIn === this.#locale) this.#view.update();
+    else this.#redraw();
   }
 }
 

@@ -20,8 +20,8 @@ export class View {
    * `field` is the textarea. It outlives a view, so that what was typed is kept. `given.hasDropped` says that it was
    * not, because the user has changed.
    */
-  constructor(given, words, field) {
-    const { chat, picker } = Object.assign(this, given, { words, field });
+  constructor(given, language, field) {
+    const { chat, picker, words, lang } = Object.assign(this, given, language, { field });
     const askForPerson = () => this.attempt(() => chat.askForStaff(words.wantsPerson));
     const parts = (this.#parts = {
       log: new Log(this),
@@ -29,6 +29,7 @@ export class View {
       composer: new Composer(this),
       header: h("header", { part: "header" }),
       title: h("h2", words.title),
+      disclosure: h("p.disclosure", { part: "disclosure", dir: "auto" }),
       status: h("p.status", { role: "status", part: "status" }),
       stop: button([icon("stop"), words.stop], () => this.#stop(), ".quiet"),
       person: button([icon("person"), words.askForPerson], askForPerson, ".quiet"),
@@ -36,7 +37,7 @@ export class View {
     });
     const ondragover = (event) => void (event.dataTransfer.types.includes("Files") && event.preventDefault());
     const ondrop = (event) => (ondragover(event), picker.add([...event.dataTransfer.files]));
-    this.element = h("section.frame", { part: "frame", ariaLabel: words.title, ondragover, ondrop });
+    this.element = h("section.frame", { part: "frame", lang, ariaLabel: words.title, ondragover, ondrop });
   }
 
   get hasFocus() {
@@ -62,9 +63,8 @@ export class View {
 
   timeOf = (timestamp) => {
     const style = { dateStyle: "medium", timeStyle: "short" };
-    const language = this.element.getRootNode().host?.closest("[lang]")?.lang;
     try {
-      return new Date(timestamp).toLocaleString(language, style);
+      return new Date(timestamp).toLocaleString(this.locale, style);
     } catch {
       return new Date(timestamp).toLocaleString(undefined, style); // The page's `lang` is not well formed.
     }
@@ -86,8 +86,10 @@ export class View {
   }
 
   update() {
-    const [{ chat, visitor }, { log, menu, status, stop, person }, { timeline }] = [this, this.#parts, this.chat];
+    const [{ chat, visitor }, { log, menu, disclosure, status, stop, person }, { timeline }] = [this, this.#parts, this.chat];
     this.#show(visitor.isInDoubt ? "cover" : menu.isOpen ? "menu" : "chat");
+    // Our own wording serves only if a message must be shown before the agent's is known.
+    setText(disclosure, this.offers.disclosure ?? timeline.run?.disclosure ?? (chat.items.length ? this.disclosure : ""));
     log.update();
     if (this.#screen === "chat" && chat.isLoaded && log.isAtEnd) this.conversations.noteSeen(timeline);
     menu.update();
@@ -108,7 +110,8 @@ export class View {
     this.#screen = screen;
     header.replaceChildren(...(screen === "cover" ? [title] : [menu.toggle, title, menu.restart]));
     bar.replaceChildren(status, ...(screen === "chat" ? [h("div", stop, person)] : []));
-    const middle = { cover: [h("div.scroller")], menu: [menu.element], chat: [menu.banner, log.element] }[screen];
+    const chat = [this.#parts.disclosure, menu.banner, log.element];
+    const middle = { cover: [h("div.scroller")], menu: [menu.element], chat }[screen];
     this.element.replaceChildren(header, ...middle, bar, ...(screen === "chat" ? composer.elements : []));
     log.restoreScrolling();
     if (before !== "cover") return;

@@ -27,6 +27,7 @@ export const isSignedOut = (error) => error?.problem?.code === "signed_out";
 
 export class Visitor {
   owner; // It is undefined before the first answer, and null while nobody is known to be signed in.
+  locale = null; // The last token's own.
   isInDoubt = false; // Somebody else may have come, so nothing of the owner's may be shown.
   trouble = null; // Why the last request gave no token.
   #options;
@@ -96,6 +97,7 @@ export class Visitor {
     this.trouble = error;
     if (token || isSignedOut(error)) {
       [this.#token, this.owner] = [token, owner];
+      if (token) this.locale = claimsOf(token).locale ?? null;
       // A draft or an unsent message is kept under its user's name, but the next person may have typed it.
       forgetInTab((name) => /^ninefold-chat .* (unsent|draft)$/.test(name) && !name.includes(` ${owner} `));
     } else this.owner ??= null;

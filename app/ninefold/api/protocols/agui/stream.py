@@ -13,6 +13,7 @@ from ninefold.errors import RequestError
 from ninefold.service import events
 from ninefold.service.answers import Accepted, Receipt, as_json
 from ninefold.service.subscription import Subscription
+from ninefold.texts import words
 
 _ANSWER = {
     "type": "object",
@@ -25,7 +26,8 @@ async def run_frames(
     subscription: Subscription, given: core.RunAgentInput, is_its_turn: Callable[[], bool] | None = None
 ) -> AsyncIterator[Frame | None]:
     """If the client's message was queued, the stream waits until `is_its_turn`, and has the run then."""
-    yield _started(given)
+    run = subscription.answer
+    yield _started(given, {"locale": run.locale, "disclosure": run.disclosure})
     try:
         if is_its_turn:
             async for _ in subscription.new_events(until=is_its_turn):
@@ -42,10 +44,12 @@ async def refusal_frames(given: core.RunAgentInput, error: RequestError) -> Asyn
     yield _frame(core.RunErrorEvent(message=error.detail, code=error.code))
 
 
-def _started(given: core.RunAgentInput) -> Frame:
+def _started(given: core.RunAgentInput, metadata: Json | None = None) -> Frame:
     version = core.PROTOCOL_VERSION
     return _frame(
-        core.RunStartedEvent(thread_id=given.thread_id, run_id=given.run_id, protocol_version=version)
+        core.RunStartedEvent(
+            thread_id=given.thread_id, run_id=given.run_id, protocol_version=version, metadata=metadata
+        )
     )
 
 
@@ -178,11 +182,14 @@ def _ending(subscription: Subscription, thread: Thread, given: core.RunAgentInpu
     elif run.status == "awaiting_approval":
         [approval] = run.approvals
         is_theirs = approval.arguments is not None
-        question = f"Approve: {approval.summary}" if approval.summary else f"Approve {approval.tool}?"
+        said = words(run.locale)
+        question = said["approve" if approval.summary else "approve_tool"].format(
+            approval.summary or approval.tool
+        )
         interrupt = core.Interrupt(
             id=approval.id,
             reason="tool_call" if is_theirs else "ninefold:staff_approval",
-            message=question if is_theirs else "This is waiting for our staff's approval.",
+            message=question if is_theirs else said["waits_for_staff"],
             tool_call_id=thread.asked_about,
             response_schema=_ANSWER if is_theirs else None,
             expires_at=approval.expires_at,

@@ -30,6 +30,7 @@ export async function chat({ query, signal }) {
   const message = h("input", { name: "content", required: true, autofocus: true, autocomplete: "off" });
   const [log, writing, waiting, links] = [h("div"), h("p.card.text"), h("div"), h("span.end.row")];
   const empty = h("p.empty", "The tools are real: what you ask for here is carried out.");
+  const disclosure = h("p.muted", { dir: "auto" }, stored?.disclosure);
   const status = h("p.muted", { role: "status" });
   const [showLog, showWaiting] = [log, waiting].map((list) => listIn(list, (item) => draw(item, client)));
   let shownId = null;
@@ -48,6 +49,7 @@ export async function chat({ query, signal }) {
   async function showParties(id) {
     const begun = await get(`/conversations/${id}`);
     if (id === client.id) [agent.value, user.value] = [begun.agent, begun.user ?? ""];
+    if (id === client.id) disclosure.textContent = begun.disclosure;
   }
 
   function update() {
@@ -78,6 +80,7 @@ export async function chat({ query, signal }) {
   return [
     h("div.row", h("h1", "Chat"), links),
     h("div.row", field("Agent", agent), field("As user", user)),
+    disclosure,
     h("div", { role: "log" }, empty, log, writing, waiting),
     status,
     form(send, field("Message", message), submit("Send")),
