@@ -185,3 +185,12 @@ def test_a_stopped_or_withheld_reply_is_noted_and_is_no_part_of_the_case(live, e
     assert evaluate(exported.stdout, agent=AGENT).returncode == 0
     model.otherwise = lie
     assert "reply_withheld" in evaluate(exported.stdout, agent=AGENT).stdout
+
+
+def test_an_exported_case_is_played_in_its_customers_locale(live, evaluate, model, tmp_path):
+    live.admin.patch("/tenants/acme", json={"locale": "de-AT"}).raise_for_status()
+    exported = live.export(live.ask("look A1")).stdout
+    (tmp_path / "support.md").write_text("Speak {{ locale }}.")
+    more = '[agents.next]\nprovider = "mistral"\nmodel = "small-2603"\ntoolsets = ["shop"]\n'
+    done = evaluate(exported, "--as-agent", "next", more=f'{more}instructions_file = "support.md"\n')
+    assert (done.returncode, model.instructions) == (0, "Speak de-AT."), done.stdout + done.stderr

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from ninefold.texts import CATALOGUES
-from tests.frontend.visitor import say, shows
+from tests.frontend.visitor import only_run, say, shows
 from tests.support.model import error, says
 from tests.support.shop import Shop, refunding
 
@@ -101,6 +101,17 @@ def test_an_older_conversation_has_the_disclosure_even_if_the_service_does_not_g
     open_as(site, page, api)
     shows(page, "Done.")
     assert page.locator("[part=disclosure]").text_content() == "You are talking to an AI assistant."
+
+
+def test_the_disclosure_stays_in_view_until_staff_have_the_conversation(widget, page, model):
+    api = widget()
+    model.will(says("Well.\n\n" * 40))
+    say(page, "Hello")
+    expect(page.get_by_role("button", name="Unhelpful")).to_be_in_viewport()
+    expect(page.locator("[part=disclosure]")).to_be_in_viewport(ratio=0.9)
+    api.staff(only_run(api))
+    shows(page, "Staff here.")
+    expect(page.locator("[part=disclosure]")).not_to_be_in_viewport()
 
 
 def test_a_new_token_changes_the_language_and_keeps_the_draft(widget, site, page):

@@ -68,6 +68,10 @@ def test_no_digit_and_no_sign_is_lost(amount, currency):
         assert Decimal(f"{read_back}e{digits}") == Decimal(amount)
 
 
+def test_a_number_that_is_too_long_to_group_is_shown_whole():
+    assert shown("money", "9" * 100_000, "EUR", "de") == "9" * 100_000
+
+
 def paying(**options):
     @tool(**{"summary": "{cents:minor}"} | options)
     def pay(cents: int, unit: str = "", top: str = "") -> str:
@@ -121,6 +125,16 @@ def test_a_reply_may_give_the_amount_as_the_summary_does(sandbox, cents, reply, 
     replies = [testing.call("refund", order_id="A1", cents=cents), reply, *["Gern."] * bool(fired)]
     run = sandbox(*replies, tools=shop.tools).chat(locale="de").send("Bitte erstatten")
     assert [each.check for each in run.checks] == fired
+
+
+@pytest.mark.parametrize(
+    ("currency", "amount"),
+    [("KWD", "4,990 KWD"), ("KWD", "4,99 KWD"), ("IQD", "4,99 IQD"), ("JPY", "4.990 ¥")],
+)
+def test_a_reply_may_give_an_amount_whose_unit_is_no_hundredth(sandbox, currency, amount):
+    shop = Shop(summary="{cents:minor}", currency=currency)
+    replies = [testing.call("refund", order_id="A1", cents=4990), f"Ich habe {amount} erstattet.", "Gern."]
+    assert sandbox(*replies, tools=shop.tools).chat(locale="de").send("Bitte erstatten").checks == []
 
 
 @pytest.mark.parametrize("claim", ["I have snoozed it.", "Ich habe es archiviert.", "Lo he congelado."])

@@ -61,7 +61,7 @@ def test_instructions_stay_literal_and_cannot_be_edited(serve, model):
     ("text", "message"),
     [
         ("Hello.\n{{ Tennant }}", "line 2: '{{ Tennant }}' is not a placeholder; did you mean {{ tenant }}?"),
-        ("{{ user | upper }}", "there is tenant, user, today, tenant_instructions and context.KEY"),
+        ("{{ user | upper }}", "there is tenant, user, today, locale, tenant_instructions and context.KEY"),
         ("{{ context }}", "'{{ context }}' is not"),
         ("{{ context.a.b }}", "'{{ context.a.b }}' is not"),
         ("{{ user }", "'{{ user }' is not"),

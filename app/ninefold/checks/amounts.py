@@ -80,6 +80,11 @@ def totals(deed: Deed) -> set[int]:
     return {sum(each) for part in (deed.result, deed.arguments) for each in money_in(part).values()}
 
 
+def on_receipts(done: Iterable[Deed]) -> set[int]:
+    """A whole number there may be a quantity or an id, so only those with decimals count."""
+    return {each for deed in done for each in numbers_in(deed.summary_with_money) if each % 100}
+
+
 def _pairs_give(amount: int, one: Iterable[int], other: set[int]) -> bool:
     return any(not other.isdisjoint({amount - each, each - amount, amount + each}) for each in one)
 
@@ -120,7 +125,8 @@ class Amounts:
 
     @cached_property
     def _all(self) -> set[int]:
-        return with_minor_units(numbers_in(self.evidence.whole))
+        done = (each for each in self.evidence.writes if each.fate == "done")
+        return with_minor_units(numbers_in(self.evidence.whole)) | on_receipts(done)
 
     def _follows(self, amount: int) -> bool:
         """Among many figures, any whole amount is the sum of two. So a write's report may combine only

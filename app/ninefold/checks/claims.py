@@ -15,7 +15,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from ninefold.checks.amounts import amounts_in, money_in, numbers_in, totals
+from ninefold.checks.amounts import amounts_in, money_in, numbers_in, on_receipts, totals
 from ninefold.checks.evidence import Deed, Evidence
 from ninefold.checks.grammar import STAFF, grammar
 from ninefold.checks.sentences import as_read, sentences
@@ -220,7 +220,7 @@ class Claims:
         """The customer's own figure is in the evidence, and yet it may not be the one that was paid."""
         given = {figure for _, each in amounts_in(said.clause) for figure in each}
         paid = [sum(map(sum, money_in(each.arguments).values())) for each in done]
-        if not (given and all(paid)) or said.tense == "promise":
+        if not (given and all(paid)) or said.tense == "promise" or given & on_receipts(done):
             return None
         known = {sum(paid), *paid}.union(*({*numbers_in(each.text), *totals(each)} for each in done))
         # If the customer has named the amount, that tells whether the tool counts in cents.

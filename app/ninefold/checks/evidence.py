@@ -106,6 +106,12 @@ class Deed:
         return list(leaves(next(iter(self.finished.forms), {})))
 
     @cached_property
+    def summary_with_money(self) -> str:
+        """Its tool's `currency` says what the arguments come to, as dinars are counted in thousandths."""
+        tool, start = tool_named(self.vocabulary.tools, self.name), self.finished.start
+        return as_read(start.call_label or "") if start and tool and tool.options.currency else ""
+
+    @cached_property
     def target(self) -> str | None:
         """The id of what it was done to, such as an order."""
         return next(

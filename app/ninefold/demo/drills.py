@@ -18,13 +18,22 @@ async def track_parcel(ctx: Context, transaction_id: TransactionId) -> dict[str,
     return {"transaction_id": transaction_id, "parcel": "on its way"}
 
 
-@tool(approval="user", summary="Send a voucher for {transaction_id}")
+@tool(
+    approval="user",
+    summary={"en": "Send a voucher for {transaction_id}", "de": "Gutschein für {transaction_id} senden"},
+)
 async def send_voucher(transaction_id: TransactionId) -> dict[str, str]:
     """Use when the customer asks for a voucher to make up for an order. Not for refunds."""
     return {"transaction_id": transaction_id, "voucher": f"SORRY-{secrets.token_hex(3).upper()}"}
 
 
-@tool(approval="user", summary="Book a courier to collect {transaction_id}")
+@tool(
+    approval="user",
+    summary={
+        "en": "Book a courier to collect {transaction_id}",
+        "de": "Abholung für {transaction_id} buchen",
+    },
+)
 async def book_courier(transaction_id: TransactionId) -> None:
     """Use when the customer wants an item collected from their home. Not for where a parcel is."""
     raise ConnectionResetError(f"the courier hung up on {transaction_id}, as it always does")

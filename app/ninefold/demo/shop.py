@@ -83,7 +83,13 @@ def _staff_for_large_refunds(ctx: Context, transaction_id: str, amount: Decimal)
 
 
 @tool(
-    effect="idempotent", approval=_staff_for_large_refunds, summary="Refund {amount:.2f} of {transaction_id}"
+    effect="idempotent",
+    approval=_staff_for_large_refunds,
+    summary={
+        "en": "Refund {amount:.2f} of {transaction_id}",
+        "de": "{amount:money} für {transaction_id} erstatten",
+    },
+    currency="EUR",
 )
 def refund_payment(ctx: Context, transaction_id: TransactionId, amount: Amount) -> dict[str, object]:
     """Use when the customer asks for their money back and has said for which payment and how much.
@@ -113,7 +119,7 @@ def _was_replacement_sent(ctx: Context) -> bool:
 @tool(
     same_by=["transaction_id"],
     repeat_window=30 * 86400,
-    summary="Send a replacement for {transaction_id}",
+    summary={"en": "Send a replacement for {transaction_id}", "de": "Ersatz für {transaction_id} senden"},
     reconcile=_was_replacement_sent,
 )
 def send_replacement(

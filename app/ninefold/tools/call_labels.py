@@ -14,6 +14,7 @@ from ninefold.tools.paths import path_fault, value_at
 
 MAX_VALUE_CHARACTERS = 200
 
+_MOST_GROUPED_DIGITS = 1000  # The time that grouping takes grows with their square.
 _MONEY = ("money", "minor")
 _DECIMALS = re.compile(r"\.(\d)f")
 _NUMBER = re.compile(r"-?\d+(\.\d+)?([eE][+-]?\d{1,2})?", re.ASCII)
@@ -67,6 +68,8 @@ def fill_label(
             return words(locale)["no_value"]
         if style not in _MONEY or not _NUMBER.fullmatch(number := _spelled(value)):
             return _text(value, style)
+        if len(number) > _MOST_GROUPED_DIGITS:
+            return number
         code, is_minor = currency_code(currency), style == "minor"
         amount = money(Decimal(number), code, locale, is_minor=is_minor)
         unknown = words(locale)["unknown_minor_unit" if is_minor else "unknown_currency"]

@@ -2,7 +2,7 @@
 
 import { h, listIn } from "../client/elements.js";
 import { withOneCardEach } from "./approvals.js";
-import { button, icon } from "./controls.js";
+import { button, icon, setText } from "./controls.js";
 import { askedIn, bubble, drawItem, failureWord, notice } from "./items.js";
 import { asIfWhole } from "./markdown.js";
 
@@ -22,6 +22,7 @@ export class Log {
   constructor(view) {
     const { words } = (this.#view = view);
     const parts = (this.#parts = {
+      disclosure: h("p.disclosure", { part: "disclosure", dir: "auto" }),
       greeting: h("p.greeting", { part: "greeting" }, words.greeting),
       log: h("div.list", { role: "log", ariaLabel: words.conversation }),
       actions: h("div.list", { ariaLive: "polite" }),
@@ -54,8 +55,11 @@ export class Log {
   }
 
   update() {
-    const [{ chat, words }, parts] = [this.#view, this.#parts];
+    const [{ chat, words, offers, disclosure }, parts] = [this.#view, this.#parts];
     const { timeline } = chat;
+    // Our own wording serves only if a message must be shown before the agent's is known.
+    setText(parts.disclosure, offers.disclosure ?? timeline.run?.disclosure ?? (chat.items.length ? disclosure : ""));
+    parts.disclosure.classList.toggle("pinned", timeline.handler === "agent"); // It is not true of staff.
     if (this.#timeline !== timeline) [this.#timeline, this.#feedback, this.isAtEnd] = [timeline, null, true];
     // It goes live only after the history has been drawn, which must not be read out.
     if (!chat.isLoaded && !chat.outbox.items.length && !timeline.lastId) parts.log.ariaLive = "off";

@@ -29,7 +29,6 @@ export class View {
       composer: new Composer(this),
       header: h("header", { part: "header" }),
       title: h("h2", words.title),
-      disclosure: h("p.disclosure", { part: "disclosure", dir: "auto" }),
       status: h("p.status", { role: "status", part: "status" }),
       stop: button([icon("stop"), words.stop], () => this.#stop(), ".quiet"),
       person: button([icon("person"), words.askForPerson], askForPerson, ".quiet"),
@@ -86,10 +85,8 @@ export class View {
   }
 
   update() {
-    const [{ chat, visitor }, { log, menu, disclosure, status, stop, person }, { timeline }] = [this, this.#parts, this.chat];
+    const [{ chat, visitor }, { log, menu, status, stop, person }, { timeline }] = [this, this.#parts, this.chat];
     this.#show(visitor.isInDoubt ? "cover" : menu.isOpen ? "menu" : "chat");
-    // Our own wording serves only if a message must be shown before the agent's is known.
-    setText(disclosure, this.offers.disclosure ?? timeline.run?.disclosure ?? (chat.items.length ? this.disclosure : ""));
     log.update();
     if (this.#screen === "chat" && chat.isLoaded && log.isAtEnd) this.conversations.noteSeen(timeline);
     menu.update();
@@ -110,8 +107,7 @@ export class View {
     this.#screen = screen;
     header.replaceChildren(...(screen === "cover" ? [title] : [menu.toggle, title, menu.restart]));
     bar.replaceChildren(status, ...(screen === "chat" ? [h("div", stop, person)] : []));
-    const chat = [this.#parts.disclosure, menu.banner, log.element];
-    const middle = { cover: [h("div.scroller")], menu: [menu.element], chat }[screen];
+    const middle = { cover: [h("div.scroller")], menu: [menu.element], chat: [menu.banner, log.element] }[screen];
     this.element.replaceChildren(header, ...middle, bar, ...(screen === "chat" ? composer.elements : []));
     log.restoreScrolling();
     if (before !== "cover") return;
