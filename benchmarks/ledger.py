@@ -72,7 +72,7 @@ def _with_history(url: str, count: int) -> str:
         SELECT n, 0, 'call_started', 0, '{facts}' FROM series""",
         f"""INSERT INTO ledger (id, tenant, created_at, tool, fate, amounts, user_id, conversation, seq)
         SELECT 'w' || n, 'acme', {NEWEST - count} + n, CASE WHEN n < 100 THEN 'rare' ELSE 'refund' END,
-            'done', '{{"refunds":"4990"}}', CASE WHEN n <= 200 THEN 'rare' ELSE 'user' || n % 10 END,
+            'done', '{{"refunds":"4990"}}', CASE WHEN n <= 200 THEN 'rare' ELSE 'user' || (n % 10) END,
             CASE WHEN n <= 200 THEN 1 ELSE n END, 0 FROM series""",
     ):
         sql(url, f"{each} {statement}")

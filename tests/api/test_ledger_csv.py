@@ -19,9 +19,9 @@ from tests.support.marks import on_one_database
 
 CSV = {"Accept": "text/csv"}
 UNCHANGED = ['Jürgen, "Jo" 😀', "two\r\nlines", "42", "a-b@example.com", "1a2b", "a; b"]
-MARKED = ["=1+1", "+4917", "-2", "@SUM(A1)", "\t=1", "\r=1", " =1", "'quoted", "007", "1234567890123456789"]
+MARKED = ["=1+1", "+4917", "-2", "@SUM(A1)", "\t=1", "\rtext", " =1", "'quoted", "007", "1234567890123456789"]
 MARKED += ["12e3", "1.10", "2026-01-02", "TRUE"]
-CHANGED = {"a;=1+1": "a;'=1+1", "a\r\n=1": "a\r\n'=1", "\0=1": "\ufffd=1"}
+CHANGED = {"\r=1": "'\r'=1", "a;=1+1": "a;'=1+1", "a\r\n=1": "a\r\n'=1", "\0=1": "\ufffd=1"}
 
 
 def rows_of(response):

@@ -23,7 +23,7 @@ _HEADERS = {
 
 _FORMULA = re.compile(r"\s*[-=+@]|['\t\r]")
 # Where semicolons part the columns, as in a German Excel, each one begins a cell, and so does each line.
-_FORMULA_WITHIN = re.compile(r'(?:(?<=;)|(?<=.[\r\n]))(?=[ \t"]*[-=+@])', re.DOTALL)
+_FORMULA_WITHIN = re.compile(r'(?<=[;\r\n])(?=[ \t"]*[-=+@])')
 _NUMBER_OR_DATE = re.compile(r"[\s(]*[\d.][\d\s.,:/%)-]*(e[-+]?\d+)?|true|false", re.IGNORECASE)
 _SAFE_NUMBER = re.compile(r"[1-9][0-9]{0,10}")  # It is shown as it is written.
 
