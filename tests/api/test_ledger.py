@@ -3,6 +3,7 @@
 from uuid import UUID
 
 import pytest
+from pydantic import BaseModel
 from sqlalchemy import text
 
 from ninefold import tool
@@ -58,6 +59,24 @@ def test_the_key_is_spelled_as_the_backend_got_it(serve, model):
     api.ask(order(("refund", {"order_id": "A1"})))
     [item] = writes(api)
     assert ([item["idempotency_key"]], item["id"]) == (sent, sent[0].replace("-", ""))
+
+
+@on_one_database
+def test_a_batch_shows_the_key_of_each_of_its_items(serve, model):
+    sent, model.otherwise = [], obeys
+
+    class Line(BaseModel):
+        order_id: str
+        idempotency_key: str
+
+    @tool
+    def refund_all(lines: list[Line]) -> None:
+        """Use to refund several orders."""
+        sent.extend(each.idempotency_key for each in lines)
+
+    api = serve([refund_all])
+    api.ask(order(("refund_all", {"lines": [{"order_id": "A1"}, {"order_id": "A2"}]})))
+    assert (writes(api)[0]["idempotency_key"].split(), len(set(sent))) == (sent, 2)
 
 
 def test_until_leaves_out_what_since_takes_in(bank):
