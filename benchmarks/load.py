@@ -52,15 +52,18 @@ def timed(job: Job) -> Job:
     return timing
 
 
-def turns(seconds: float = 0, ids: list[str] | None = None, *, has_user: bool = False) -> Job:
-    """One turn in a new conversation, or else in each of `ids`. Gives the id."""
+def turns(
+    seconds: float = 0, ids: list[str] | None = None, *, has_user: bool = False, keys: list[str] | None = None
+) -> Job:
+    """One turn in a new conversation, or else in each of `ids`. Gives the id. It takes `keys` in turn."""
 
     async def turn(session: aiohttp.ClientSession, number: int) -> str:
         order_id = f"A{next(_orders)}"
         body = {"messages": [{"role": "user", "content": f"Refund {order_id} in {seconds}"}]}
         body |= {"user": f"buyer of {order_id}"} if has_user else {}
         path = f"/conversations/{ids[number]}/messages" if ids else "/conversations"
-        async with session.post(path, json=body) as response:
+        headers = keys and {"Authorization": f"Bearer {keys[number % len(keys)]}"}
+        async with session.post(path, json=body, headers=headers) as response:
             if response.status == 503 and "Retry-After" in response.headers:
                 raise Refused(await response.text())
             text = await response.text()

@@ -26,7 +26,7 @@ SERVE = [sys.executable, "-m", "ninefold", "serve", "--port"]
 UVICORN = "--loop uvloop --http httptools --ws none --backlog 4096 --timeout-keep-alive 75 --no-access-log"
 CONFIG = """
 providers.mistral.base_url = "{model}/v1"
-toolsets.shop.python = "benchmarks.ninefold_tools"
+{toolset}
 [agents.support]
 provider = "mistral"
 model = "mistral-small-2603"
@@ -75,13 +75,14 @@ class Stage(ExitStack):
         config: str = "",
         *,
         instructions: str = f'instructions = "{shop.INSTRUCTIONS}"',
+        toolset: str = 'toolsets.shop.python = "benchmarks.ninefold_tools"',
         code: Path = ROOT / "app",
         **settings: object,
     ) -> Server:
         """As it ships, on a database of its own. `config` is TOML that goes on from the agent's table."""
         database = self.enter_context(new_database(self.cluster.url))
         path = self.folder / f"{_name_of(database)}.toml"
-        path.write_text(f"{CONFIG.format(model=self.model.url)}{instructions}\n{config}")
+        path.write_text(f"{CONFIG.format(model=self.model.url, toolset=toolset)}{instructions}\n{config}")
         settings |= {"NINEFOLD_CONFIG": path, "NINEFOLD_DATABASE_URL": database}
         settings |= {"PYTHONPATH": os.pathsep.join(map(str, (code, ROOT)))}
         made = ninefold("tenant", "create", "acme", cwd=self.folder, fresh=True, **settings)

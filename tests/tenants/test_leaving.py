@@ -1,6 +1,5 @@
 """Deleting a tenant: all of it goes, nobody else notices, and no record of moved money is lost on the way."""
 
-
 import pytest
 
 from ninefold.features.tenants import store
@@ -88,11 +87,11 @@ def use_everything(first, second, name, own, model, database):
     api.delete("/users/alice").raise_for_status()  # Her rows in the ledger and in the caps stay.
 
     long = finishing(says("Done."), "stop")
-    long.body["usage"] = {"prompt_tokens": 4900, "completion_tokens": 10}
-    model.will(articles.searches("zebras"), says("I do not know."), long, long)
+    long.body["usage"] = {"prompt_tokens": 6000, "completion_tokens": 10}
+    model.will(articles.searches("zebras"), says("I do not know."), *[long] * 3)
     run = api.ask([files.text("What is this?"), files.image()], user="carol")
     for _ in range(4):
-        api.say(run, "And so on. " * 200).raise_for_status()
+        api.say(run, "And so on. " * 600).raise_for_status()
     api.post(at(run, "/feedback"), json={"good": False}).raise_for_status()
     assert api.say(api.ask(pay(30), user="dave"), "Hurry").status_code == 202
     eventually(
