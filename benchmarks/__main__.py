@@ -17,6 +17,7 @@ from benchmarks.replies import replies
 from benchmarks.report import Report
 from benchmarks.stage import Stage
 from benchmarks.streaming import streaming
+from benchmarks.tenants import deleting, tenants
 
 # A table's rows come in the order in which they are measured.
 MEASURES = [
@@ -35,6 +36,8 @@ MEASURES = [
     replies,
     articles,
     meaning,
+    tenants,
+    deleting,
 ]
 BY_NAME = {measure.__name__: measure for measure in MEASURES}
 

@@ -84,7 +84,7 @@ def _add(server: Server, backend: Server, name: str, kind: str) -> str:
 
 
 def _cpu(stage: Stage, server: Server, backend: Server, keys: list[str]) -> float:
-    """Of the server and the database together. The tenants take turns, which is the worst order for a cache."""
+    """The server's and the database's. The tenants take turns, which is the worst order for a cache."""
     before = server.cpu + stage.database_cpu(server)
     drive(server, turns(has_user=True, keys=keys), TENANTS, CLIENTS)
     used = server.cpu + stage.database_cpu(server) - before

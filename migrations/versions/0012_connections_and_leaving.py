@@ -16,4 +16,5 @@ def upgrade() -> None:
     )
     for table in ("cap_totals", "receipts"):
         op.add_column(table, sa.Column("tenant", sa.Text))
-    op.create_index("cap_totals_by_tenant", "cap_totals", ["tenant"])
+        op.create_index(f"{table}_by_tenant", table, ["tenant"])
+    op.execute("UPDATE receipts SET tenant = (SELECT tenant FROM conversations WHERE id = conversation_id)")

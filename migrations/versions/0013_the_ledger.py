@@ -179,3 +179,8 @@ def upgrade() -> None:
         statements = [*POSTGRESQL_FUNCTIONS, *for_old_replicas(), fill("json_object_agg"), "ANALYZE ledger"]
     for statement in statements + ON_ERASURE[connection.dialect.name]:
         connection.exec_driver_sql(statement)
+    # Only now can a cap's total be traced to its tenant, with whom it is to be erased.
+    op.execute(
+        "UPDATE cap_totals SET tenant = (SELECT l.tenant FROM cap_charges h JOIN ledger l ON l.id = h.call"
+        " WHERE h.subject = cap_totals.subject LIMIT 1)"
+    )

@@ -3,7 +3,9 @@
 from fastapi.routing import iter_route_contexts
 
 from ninefold.asgi import build_app
+from tests.support.bank import Bank
 from tests.support.client import at
+from tests.support.configs import as_module
 from tests.support.databases import sql
 from tests.support.files import image, text
 from tests.support.model import error, user
@@ -100,6 +102,10 @@ ROUTES = {
     "GET /tenants/{tenant_id}/usage": (ADMIN, None),
     "PUT /tenants/{tenant_id}/providers/{provider}": (giving(204, ADMIN), {"api_key": "its-own-key"}),
     "DELETE /tenants/{tenant_id}/providers/{provider}": (giving(204, ADMIN), None),
+    "PUT /tenants/{tenant_id}/connections/{toolset}": (giving(204, ADMIN), {"secrets": {"a": "A secret"}}),
+    "GET /tenants/{tenant_id}/connections/{toolset}": (ADMIN, None),
+    "DELETE /tenants/{tenant_id}/connections/{toolset}": (giving(204, ADMIN), None),
+    "DELETE /tenants/{tenant_id}": (giving(404, ADMIN), None),  # It is asked of one that does not exist.
     "GET /tenants": (ADMIN, None),
     "GET /tenants/{tenant_id}": (ADMIN, None),
     "PUT /tenants/{tenant_id}": (ADMIN, {"agents": ["*"], "tools": ["*"]}),
@@ -113,7 +119,8 @@ def test_each_caller_gets_only_what_is_theirs_on_every_route(serve, model, datab
     shop = Shop(approval="user")
     (tmp_path / "support.md").write_text("{{ tenant_instructions }}")
     agent = {"handoff": True, "instructions": "", "instructions_file": "support.md", "attachments": ["image"]}
-    api = serve(shop.tools, agent=agent, settings={"encryption_keys": ["s" * 32]})
+    own = {"own": {"python": as_module(Bank().tools), "per_tenant": True}}
+    api = serve(shop.tools, agent=agent, toolsets=own, settings={"encryption_keys": ["s" * 32]})
     api.put("/agents/support/instructions", json={"text": "A secret"}).raise_for_status()
     served = {
         f"{method} {route.path}"
@@ -144,12 +151,15 @@ def test_each_caller_gets_only_what_is_theirs_on_every_route(serve, model, datab
         "{delivery_id}": "none",
         "{tenant_id}": "acme",
         "{article_id:ninefold_text}": "returns",  # Each tenant puts its own.
+        "{toolset}": "own",
         "{provider}": "mistral",
         "{key_id}": spare.key_id,
     }
 
     for route, (statuses, body) in ROUTES.items():
-        method, path = route.split()
+        method, path = (
+            ("DELETE", "/tenants/none") if route == "DELETE /tenants/{tenant_id}" else route.split()
+        )
         for name, value in names.items():
             path = path.replace(name, value)
         for (caller, client), status in zip(callers.items(), statuses, strict=True):

@@ -1,5 +1,6 @@
 """The examples in the README and the manual, run against the product."""
 
+import csv
 import re
 import subprocess
 import sys
@@ -20,6 +21,7 @@ from tests.support.marks import needs, on_one_database
 from tests.support.model import call, calls, says
 from tests.support.processes import clean_environment, ninefold
 from tests.support.receiver import secret
+from tests.tenants.backends import Backend
 
 WITH_OWN_TESTS = ("deploying.md", "knowledge.md", "tenants.md", "tutorial.md")
 
@@ -147,18 +149,23 @@ def test_the_curl_examples_print_what_their_comments_say(page, demo):
     follow_commands(page, demo.url, KEY=demo.acme.key)
 
 
-def test_the_guide_to_tenants_works_when_it_is_followed(spawn, model, tmp_path):
+def test_the_guide_to_tenants_works_when_it_is_followed(spawn, model, stack, tmp_path):
     page, variables = "docs/tenants.md", {"MISTRAL_API_KEY": "ours", "NINEFOLD_ENCRYPTION_KEYS": "s" * 32}
     config, rollout = blocks(page, "toml")
     config = config.replace("[providers.mistral]", f'[providers.mistral]\nbase_url = "{model.url}/v1"')
     (tmp_path / "ninefold.toml").write_text(config)
     for name in ("support.md", "support_next.md"):
         (tmp_path / name).write_text(blocks(page, "markdown")[0])
-    follow_commands(
-        page, spawn(**variables).ready().url, NINEFOLD_ADMIN_KEY=ADMIN_KEY, ACME_MISTRAL_KEY="theirs"
-    )
+    (tmp_path / "billing.yaml").write_text(blocks(page, "yaml")[0])
+    stack.callback((acmes := Backend()).close)
+    model.will(calls(call("refund", {"order": "O1", "cents": 4990})))
+    given = {"ACME_MISTRAL_KEY": "theirs", "ACME_URL": acmes.url, "ACME_BILLING_KEY": "acmes"}
+    follow_commands(page, spawn(**variables).ready().url, tmp_path, NINEFOLD_ADMIN_KEY=ADMIN_KEY, **given)
+    [sent], [kept] = acmes.called, csv.DictReader((tmp_path / "acme-writes.csv").read_text().splitlines())
+    assert (sent["authorization"], sent["x-customer"]) == ("Bearer acmes", "bob")
+    assert (kept["idempotency_key"].lstrip("'"), kept["fate"]) == (sent["idempotency-key"], "done")
     assert "The shop is Acme Kettles. These are its own rules:\nReturns are free" in model.instructions
-    assert [each["authorization"] for each in model.headers] == ["Bearer ours"] * 2 + ["Bearer theirs"]
+    assert [each["authorization"] for each in model.headers] == ["Bearer ours"] * 4 + ["Bearer theirs"]
     (tmp_path / "ninefold.toml").write_text(config.partition("[agents.support]")[0] + rollout)
     assert ninefold("check", "--strict", cwd=tmp_path).stdout.splitlines()[-1] == "Nothing found."
 
@@ -173,11 +180,12 @@ def test_the_guide_to_the_help_centre_works_when_it_is_followed(demo, tmp_path):
     assert len(said) == 4 and "gift-cards.md" in said[2]
 
 
-def follow_commands(page, url, **variables):
+def follow_commands(page, url, folder=None, **variables):
     needs("curl", "jq")
     script = "".join(dropwhile(lambda block: "curl -s" not in block, blocks(page, "sh")))
     done = subprocess.run(
         ["bash", "-eo", "pipefail", "-c", script.replace("http://127.0.0.1:8000", url)],
+        cwd=folder,
         env=clean_environment(**variables),
         capture_output=True,
         text=True,

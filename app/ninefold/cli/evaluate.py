@@ -33,6 +33,7 @@ def evaluate(
         typer.Option(help="The model that judges and plays customers. By default the agent's own."),
     ] = None,
     as_agent: Annotated[str | None, typer.Option(help="Play every case against this agent.")] = None,
+    connections: Annotated[Path | None, typer.Option(help="A JSON file of connections, by toolset.")] = None,
     concurrency: Annotated[int, typer.Option(min=1, max=64, help="Attempts at once.")] = 4,
     as_json: JsonOption = False,
     junit: JunitOption = None,
@@ -44,7 +45,7 @@ def evaluate(
     from ninefold.cli import eval_report
     from ninefold.evals.suite import Options
 
-    options = Options(repeat, concurrency, live, judge_model, as_agent)
+    options = Options(repeat, concurrency, live, judge_model, as_agent, connections)
     try:
         if junit:
             clear_report(junit)

@@ -52,7 +52,9 @@ def _unknown_names(
     keys: Keys, expected: Expectations, agent: Agent, tenant: str
 ) -> Iterator[tuple[Keys, str]]:
     """A misspelt name in `no_calls` would never fail, and one in `stubs` would let the real tool run."""
-    tools = agent.for_tenant(Tenant(tenant, ["*"], ["*"])).tools
+    tools = agent.for_tenant(
+        Tenant(tenant, ["*"], ["*"], connections=dict.fromkeys(agent.config.toolsets, ""))
+    ).tools
     calls = [
         (key, index, call)
         for key, its in (("calls", expected.calls), ("tries", expected.tries))

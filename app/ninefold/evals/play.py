@@ -35,13 +35,19 @@ class Play:
     _sources: list[str] = field(default_factory=list)
 
     async def run(self) -> Attempt:
-        case, agent, attempt = self.filed.case, self.stubs.stubbed_agent(), self._attempt
+        case, agent, attempt = (
+            self.filed.case,
+            self.stubs.stubbed_agent(self.filed.case.tenant),
+            self._attempt,
+        )
         async with self.stage.replica(agent, self.filed) as service:
             chat = LocalChat(
                 LocalClient(service, case.tenant, case.locale), case.user, agent.name, case.context
             )
             try:
                 await chat.client.add_tenant()
+                for toolset in self.stubs.connections.keys() & agent.config.toolsets:
+                    await chat.client.put_connection(toolset, self.stubs.connections[toolset])
                 if case.tenant_instructions is not None:
                     await chat.client.put_instructions(agent.name, case.tenant_instructions)
                 await (self._as_customer(chat, case.customer) if case.customer else self._as_scripted(chat))

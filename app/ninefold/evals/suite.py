@@ -5,15 +5,21 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from pydantic import TypeAdapter, ValidationError
+
 from ninefold.agents.agent import Agent, Model
 from ninefold.agents.config import Config
+from ninefold.agents.text_files import read_text_file
+from ninefold.domain.connection import Connection
 from ninefold.engine.run.side_model import SideModel
+from ninefold.errors import SetupError, name_fields
 from ninefold.evals.case_agents import agents_for
 from ninefold.evals.case_files import FiledCase
 from ninefold.evals.play import Play
 from ninefold.evals.results import Attempt, CaseResult, SuiteResult
 from ninefold.evals.stage import open_stage
 from ninefold.evals.stubs import Stubs
+from ninefold.features.tenants.inputs import NewConnection
 
 
 @dataclass(frozen=True)
@@ -23,11 +29,13 @@ class Options:
     is_live: bool = False
     judge_model: str | None = None
     as_agent: str | None = None
+    connections: Path | None = None
 
 
 async def run_suite(
     config: Config, folder: Path, cases: list[FiledCase], options: Options, on_attempt: Callable[[], None]
 ) -> SuiteResult:
+    connections = _read_connections(options.connections, config) if options.connections else {}
     room = asyncio.Semaphore(options.concurrency)
     async with open_stage(config, folder) as stage:
         agents = agents_for(cases, stage.parts.agents, options.as_agent)
@@ -39,7 +47,7 @@ async def run_suite(
         async def attempt(filed: FiledCase, agent: Agent) -> Attempt:
             model = _side_model(agent, options.judge_model)
             side_model = SideModel(model, stage.parts.telemetry.logger, stage.parts.redact)
-            stubs = Stubs(agent, options.is_live and filed.case.live)
+            stubs = Stubs(agent, options.is_live and filed.case.live, connections)
             async with room:
                 made = await Play(stage, filed, stubs, side_model).run()
             on_attempt()
@@ -52,6 +60,16 @@ async def run_suite(
             ]
     results = [CaseResult(filed, [task.result() for task in its]) for filed, its in tasks]
     return SuiteResult(results, options.repeat, options.is_live, stage.parts.redact_logs)
+
+
+def _read_connections(path: Path, config: Config) -> dict[str, Connection]:
+    try:
+        given = TypeAdapter(dict[str, NewConnection]).validate_json(read_text_file(path, str(path)))
+    except ValidationError as error:
+        raise SetupError("\n".join(f"{path}: {line}" for line in name_fields(error.errors()))) from None
+    for name in given.keys() - {name for name, each in config.toolsets.items() if each.per_tenant}:
+        raise SetupError(f"{path}: {name} is not a toolset with per_tenant = true")
+    return {name: each.connection for name, each in given.items()}
 
 
 def _side_model(agent: Agent, name: str | None) -> Model:

@@ -1,6 +1,7 @@
 """What keeps a sandbox away from a developer's real store, traces and webhooks."""
 
 import os
+import secrets
 from pathlib import Path
 
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource
@@ -25,7 +26,8 @@ class _DefaultSettings(Settings):
 
 
 def settings(store: Path) -> Settings:
-    return _DefaultSettings(database_url=f"sqlite:///{store}", log_content=True)
+    keys = [secrets.token_hex(32)]
+    return _DefaultSettings(database_url=f"sqlite:///{store}", log_content=True, encryption_keys=keys)
 
 
 def config(given: Config) -> Config:

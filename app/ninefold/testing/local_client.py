@@ -13,6 +13,7 @@ from ninefold.auth.callers import Caller
 from ninefold.auth.keys import TENANT_ID
 from ninefold.domain.actor import Actor
 from ninefold.domain.attachments import take_attachments
+from ninefold.domain.connection import Connection
 from ninefold.domain.jsontext import Json, load
 from ninefold.domain.tenant import Tenant
 from ninefold.errors import not_found
@@ -51,6 +52,10 @@ class LocalClient:
 
     async def put_tenant(self, profile: TenantProfile) -> None:
         await administration(self.service).put_tenant(self.tenant, profile.mentioned)
+
+    async def put_connection(self, toolset: str, connection: Connection) -> None:
+        await self.add_tenant()
+        await administration(self.service).put_connection(self.tenant, toolset, connection)
 
     async def put_instructions(self, agent: str | None, text: str) -> None:
         access, text = await self.access(), NewInstructions(text=text).text

@@ -17,7 +17,7 @@ from ninefold.assembly import open_service
 from ninefold.domain.jsontext import Json
 from ninefold.domain.locales import read_locale
 from ninefold.errors import SetupError
-from ninefold.features.tenants.inputs import TenantProfile
+from ninefold.features.tenants.inputs import NewConnection, TenantProfile
 from ninefold.service.answers import RunDetail
 from ninefold.service.approvals import Decision
 from ninefold.testing import isolation
@@ -82,6 +82,11 @@ class Sandbox:
         }
         profile = TenantProfile.model_validate(body if caps is None else body | {"caps": caps})
         self._call(lambda: self._client(name).put_tenant(profile))
+
+    def connect(self, tenant: str, toolset: str, **fields: Any) -> None:
+        """Gives a tenant its connection. It takes `base_url`, `headers`, `oauth` and `secrets`."""
+        connection = NewConnection.model_validate(fields).connection
+        self._call(partial(self._client(tenant).put_connection, toolset, connection))
 
     def instructions(self, tenant: str, text: str, *, agent: str | None = None) -> None:
         """Adds a version of the tenant's own instructions, which fills `{{ tenant_instructions }}`."""

@@ -53,7 +53,9 @@ async def read_tenant(tenant_id: str, service: Admin) -> Response:
 async def delete_tenant(tenant_id: str, service: Admin) -> Response:
     """Ends its keys at once, and erases all that it has. After a 202, `GET` finds it until that is done."""
     is_erased = await administration(service).delete_tenant(tenant_id, _ERASING_SECONDS)
-    service.telemetry.logger.info("tenant_erased" if is_erased else "tenant_deleted", tenant=tenant_id)
+    service.telemetry.logger.info("tenant_deleted", tenant=tenant_id)
+    if is_erased:
+        service.telemetry.logger.info("tenant_erased", tenant=tenant_id)
     return Response(status_code=204 if is_erased else 202)
 
 

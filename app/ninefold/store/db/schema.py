@@ -400,6 +400,7 @@ idempotency_records = Table(
     Column("tenant", Name),
     Index("receipts_by_conversation", "conversation_id"),
     Index("receipts_by_age", "created_at"),
+    Index("receipts_by_tenant", "tenant"),
 )
 
 # The last minute's starts, for tenants with runs_per_minute.
