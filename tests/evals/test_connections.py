@@ -2,7 +2,7 @@
 
 import json
 
-from ninefold import Context, tool
+from ninefold import Context, testing, tool
 from tests.support.client import outcomes
 from tests.support.configs import as_module
 from tests.support.model import call, calls, says
@@ -13,11 +13,11 @@ TOOLSET = """
 openapi = "api.json"
 operations = ["look"]
 per_tenant = true
-tools.look.description = "Use to look."
+tools.look = { name = "status", description = "Use to look." }
 """
 CASES = """
-- {name: stubbed, stubs: {look: {status: fine}}, turns: [{say: Look, calls: look}]}
-- {name: real, turns: [{say: Look, calls: look}]}
+- {name: stubbed, stubs: {status: {status: fine}}, turns: [{say: Look, calls: status}]}
+- {name: real, turns: [{say: Look, calls: status}]}
 """
 
 
@@ -27,7 +27,7 @@ def test_a_stub_needs_no_connection_and_a_real_call_gets_the_one_in_the_file(
     stack.callback((own := Backend()).close)
     openapi_toolset(tmp_path)
     model.otherwise = lambda request: (
-        calls(call("look")) if request["messages"][-1]["role"] == "user" else says("Done.")
+        calls(call("status")) if request["messages"][-1]["role"] == "user" else says("Done.")
     )
     without = evaluate(CASES, "--json", more=TOOLSET)
     assert [name for name, failures in without.failures.items() if failures] == ["real"]
@@ -51,7 +51,7 @@ def test_a_sandbox_gives_a_tenant_its_connection(sandbox):
         """Use to see whose account it is."""
         return ctx.secrets["account"]
 
-    script = [calls(call("whose")), says("Done.")] * 2
+    script = [testing.call("whose"), "Done."] * 2
     box = sandbox(*script, toolsets=f'[toolsets.own]\npython = "{as_module([whose])}"\nper_tenant = true\n')
     box.connect("acme", "own", secrets={"account": "A-1"})
     assert box.chat("acme").send("Whose?").calls[0].result == "A-1"

@@ -102,6 +102,15 @@ def test_a_message_that_has_waited_is_answered_in_its_tokens_language(serve, mod
     assert [each["messages"][0]["content"][:2] for each in model.requests] == ["en", "de", "es"]
 
 
+def test_an_expired_approvals_reason_is_in_the_customers_language(serve, model, clock):
+    api = serve(Shop(approval="user").tools, settings={"approval_seconds": 60})
+    model.will(refunding())
+    waiting = api.as_user("alice", locale="de").ask()
+    clock.advance(60)
+    [call] = api.detail(api.settled(waiting, ("awaiting_approval", "running")))["step_details"][0]["calls"]
+    assert call["approval"]["reason"] == "Niemand hat rechtzeitig geantwortet."
+
+
 def test_a_canary_has_its_own_disclosure(serve):
     agents = {"next": {"disclosure": {"en": "I am a bot.", "de": "Ich bin ein Bot."}}}
     api = serve(agent={"canary": {"agent": "next", "share": 1}}, agents=agents)

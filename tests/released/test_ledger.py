@@ -10,9 +10,11 @@ from ninefold.domain.receipts import receipts_of
 from ninefold.domain.runs import call_key
 from ninefold.store.conversations import Conversations
 from ninefold.store.db.database import parse_url
+from ninefold.store.db.schema import metadata
 from ninefold.store.migrate import alembic_config, on_connection
 from ninefold.store.scope import Scope
 from tests.support.bank import cap, order, payment, pays
+from tests.support.client import eventually
 from tests.support.databases import on_database, sql
 from tests.support.judge import judge_local
 from tests.support.model import call, calls
@@ -124,3 +126,23 @@ def test_a_replica_of_format_2_fills_it_without_knowing(written, database):
     for key, state in resolved:
         sql(database, f"UPDATE effects SET state = '{state}' WHERE id = '{key}'")
     assert (api.read("/writes")["items"], len(seen)) == (items, len(items))
+
+
+@pytest.mark.parametrize("release", ["v1", "v2"])
+def test_nothing_is_left_of_the_tenants_of_a_frozen_store_once_they_are_deleted(
+    open_release, database, release
+):
+    api, _ = open_release(release)
+    for tenant in api.admin.read("/tenants")["items"]:
+
+        def is_gone(path=f"/tenants/{tenant['id']}"):
+            """A run that was frozen in the middle of a write may become unknown only now."""
+            if api.admin.delete(path).status_code == 409:
+                staff = api.with_new_key(path.rpartition("/")[2])
+                for each in staff.read("/effects")["items"]:
+                    staff.post(f"/effects/{each['id']}", json={"happened": True})
+            return api.admin.get(path).status_code == 404
+
+        eventually(is_gone)
+    left = [table for table in metadata.tables if sql(database, f"SELECT 1 FROM {table} LIMIT 1")]
+    assert left == ["snapshots", "guard_names"]

@@ -5,21 +5,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pydantic import TypeAdapter, ValidationError
-
 from ninefold.agents.agent import Agent, Model
 from ninefold.agents.config import Config
-from ninefold.agents.text_files import read_text_file
-from ninefold.domain.connection import Connection
 from ninefold.engine.run.side_model import SideModel
-from ninefold.errors import SetupError, name_fields
 from ninefold.evals.case_agents import agents_for
 from ninefold.evals.case_files import FiledCase
 from ninefold.evals.play import Play
 from ninefold.evals.results import Attempt, CaseResult, SuiteResult
 from ninefold.evals.stage import open_stage
 from ninefold.evals.stubs import Stubs
-from ninefold.features.tenants.inputs import NewConnection
+from ninefold.testing.connections import read_connections
 
 
 @dataclass(frozen=True)
@@ -35,7 +30,7 @@ class Options:
 async def run_suite(
     config: Config, folder: Path, cases: list[FiledCase], options: Options, on_attempt: Callable[[], None]
 ) -> SuiteResult:
-    connections = _read_connections(options.connections, config) if options.connections else {}
+    connections = read_connections(options.connections, config) if options.connections else {}
     room = asyncio.Semaphore(options.concurrency)
     async with open_stage(config, folder) as stage:
         agents = agents_for(cases, stage.parts.agents, options.as_agent)
@@ -60,16 +55,6 @@ async def run_suite(
             ]
     results = [CaseResult(filed, [task.result() for task in its]) for filed, its in tasks]
     return SuiteResult(results, options.repeat, options.is_live, stage.parts.redact_logs)
-
-
-def _read_connections(path: Path, config: Config) -> dict[str, Connection]:
-    try:
-        given = TypeAdapter(dict[str, NewConnection]).validate_json(read_text_file(path, str(path)))
-    except ValidationError as error:
-        raise SetupError("\n".join(f"{path}: {line}" for line in name_fields(error.errors()))) from None
-    for name in given.keys() - {name for name, each in config.toolsets.items() if each.per_tenant}:
-        raise SetupError(f"{path}: {name} is not a toolset with per_tenant = true")
-    return {name: each.connection for name, each in given.items()}
 
 
 def _side_model(agent: Agent, name: str | None) -> Model:

@@ -29,6 +29,7 @@ from ninefold.store.runs.leases import Claim, Lease, Leases
 from ninefold.store.scope import Scope
 from ninefold.store.tenants import Tenants
 from ninefold.telemetry.secrets import redacting_for_run
+from ninefold.texts import words
 
 MAX_RECOVERIES = 3
 
@@ -149,7 +150,7 @@ class Worker:
         if not (approval := state.run.open_approval):
             leased.add(RunRecovered(*leased.stamp(), crashed=claim.crashed))
         elif not claim.cancel:
-            seq, reason = approval.request.seq, "Nobody answered in time."
+            seq, reason = approval.request.seq, words(approval.request.locale)["nobody_answered"]
             leased.add(
                 ApprovalDecided(*leased.stamp(), request_seq=seq, approve=False, reason=reason, expired=True)
             )
