@@ -312,5 +312,5 @@ def test_a_value_has_one_room_however_it_is_spelt(bare):
 def test_what_an_older_release_counted_under_its_spelling_of_a_value_still_counts(bare, database, order_id):
     api = bare({"each": {"amounts": {"refund": "amount"}, "per": ["arguments.order_id"], "max": 100}})
     subject = digest("acme", "cap", "each", {"arguments.order_id": loosely_spelled(order_id)})
-    sql(database, f"INSERT INTO cap_totals VALUES ('{subject}', '60', 'caps.each', 1, NULL)")
+    sql(database, f"INSERT INTO cap_totals VALUES ('{subject}', '60', 'caps.each', 1, NULL, NULL)")
     assert [fate(api.ask(refunding(order_id, 30))) for _ in range(2)] == ["ok", "over_cap"]

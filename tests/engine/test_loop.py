@@ -38,6 +38,8 @@ def test_a_question_is_answered_through_a_tool(api, model):
         "receipts": [],
         "sources": [],
         "checks": [],
+        "locale": "en",
+        "disclosure": "You are talking to an AI assistant.",
     }
     content = '{"order_id":"A1","status":"paid"}'
     result = {"role": "tool", "tool_call_id": "D681PevKs", "name": "read_order", "content": content}
