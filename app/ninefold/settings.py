@@ -74,7 +74,9 @@ class Settings(BaseSettings):
                 text
             ]
 
-        whole = readings(self.token_secret) if self.token_secret else []
+        given = self.token_secret or ""
+        tidy = given.strip(", ")  # "$NEW,$OLD" ends in a comma once OLD is unset.
+        whole = [*readings(tidy), given] if len(tidy) >= _SHORTEST_SECRET else [given] * bool(given)
         return list(dict.fromkeys(whole + [each for side in whole for each in readings(side)]))
 
     @field_validator("encryption_keys", mode="before")

@@ -154,6 +154,7 @@ def upgrade() -> None:
         sa.Column("state", sa.Text),
         sa.Column("fate", sa.Text, nullable=False),
         sa.Column("amounts", sa.Text, nullable=False),
+        sa.Column("currency", sa.Text),
         sa.Column("approved_by", sa.Text),
         sa.Column("consented_by", sa.Text),
         sa.Column("user_id", sa.Text),

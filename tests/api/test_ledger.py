@@ -216,3 +216,11 @@ def test_a_page_takes_no_more_work_with_ten_times_the_history(bank, database):
     add_history(database, 2001, 20_000)
     assert few[0] > 0
     assert [row for row in zip(tried, few, work(), strict=True) if row[2] > 1.2 * row[1] + 50] == []
+
+
+def test_an_erased_write_keeps_its_currency_but_no_other_text_in_its_place(bank):
+    api = bank({"currency": "account"})
+    for currency in ("eur", "JPY", "Alice's"):
+        api.ask(order(payment(5, account=currency)), user="alice")
+    api.delete("/users/alice").raise_for_status()
+    assert [each["currency"] for each in api.read("/writes")["items"]] == [None, "JPY", "EUR"]

@@ -56,6 +56,7 @@ def test_it_takes_a_tenant_from_new_to_erased(tenant, serve, model, stack, datab
     )
     assert "initech's connection for bank" in tenant("reencrypt").stderr
     assert "cannot be decrypted" in tenant("show", "initech").stdout
+    assert "Give it the service's value" in tenant("connect", "initech", "bank", stdin=connection).stderr
 
     api = serve([], toolsets=toolsets, settings={"encryption_keys": [NEWER]}).using(created.splitlines()[-1])
     assert (outcomes(api.ask(PAY)), own.credentials) == (["ok"], ["Bearer initech-secret"])
@@ -73,6 +74,17 @@ def test_it_takes_a_tenant_from_new_to_erased(tenant, serve, model, stack, datab
 
 
 @on_one_database
+def test_another_toolsets_outage_holds_up_no_rotation(tenant, model, tmp_path):
+    down = '[toolsets.down]\nmcp = "http://127.0.0.1:9"\noperations = ["find"]\nshared = true\n'
+    write_config(tmp_path, model.url, toolsets=TOOLSET + down)
+    tenant("create", "acme")
+    assert tenant("connect", "acme", "bank", stdin='{"base_url": "https://acme.invalid"}').returncode == 0
+    shown = tenant("show", "acme")
+    assert json.loads(shown.stdout)["connections"].keys() == {"bank"}
+    assert "missing_connections is unknown: toolsets.down" in shown.stderr
+
+
+@on_one_database
 def test_a_mistake_is_named_and_no_secret_is_repeated(tenant):
     tenant("create", "acme")
     for arguments, stdin, said in [
@@ -85,6 +97,11 @@ def test_a_mistake_is_named_and_no_secret_is_repeated(tenant):
         (("set", "acme", "--locale", "German"), "", "--locale: must be a language tag"),
         (("create", "globex", "--timezone", "Berlin"), "", "--timezone: must be the name of a time zone"),
         (("writes", "acme", "--since", "last month"), "", "--since:"),
+        (
+            ("writes", "acme", "--since", "2026-02-01", "--until", "2026-01-01"),
+            "",
+            "--until: is before since",
+        ),
         (("writes", "nobody"), "", "No such tenant"),
         (("delete", "nobody", "--yes"), "", "No such tenant"),
     ]:

@@ -272,3 +272,12 @@ def test_an_unknown_outcome_is_resolved(api, model, shop, console, page):
     page.reload()
     expect(page.get_by_text("No write has an unknown outcome.")).to_be_visible()
     expect(console(at(run))).to_contain_text(f"Resolved: it did not happen · {api.key_id}")
+
+
+def test_a_card_says_when_its_numbers_are_in_the_customers_format(api, model, visit, page):
+    for order, locale in (("A1", "de"), ("A2", "en-GB")):
+        asks(api.as_user(order, locale=locale), model, order)
+    visit(api, "/inbox")
+    expect(card(page, "A1")).to_contain_text("customer's format (de), where 1234567.5 is 1.234.567,5.")
+    expect(card(page, "A2")).to_be_visible()
+    expect(card(page, "A2")).not_to_contain_text("customer's format")

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from ninefold import Handoff, reply_rule
 from ninefold.domain.entries import Fate, HandoffCause
+from ninefold.texts import CATALOGUES
 from tests.support.checkout import ROOT
 from tests.support.client import STREAM, at, events_of
 from tests.support.configs import ruled
@@ -43,7 +44,7 @@ def test_staff_see_the_customers_receipts_as_they_change(api, model, shop, conso
 
 def test_the_console_has_the_widgets_words_for_each_fate_and_a_line_for_each_cause():
     web = ROOT / "app/ninefold/web"
-    words = dict(re.findall(r'receipt(\w+): "(.*)"', (web / "widget/words.js").read_text()))
+    words = {name.removeprefix("receipt"): text for name, text in CATALOGUES["en"]["widget"].items()}
     shown = dict(re.findall(r'(\w+): \["\w+", "(.*)"', (web / "console/cards/receipts.js").read_text()))
     assert shown == {
         fate: words[fate.title().replace("_", "")] for fate in get_args(Fate) if fate != "waiting"

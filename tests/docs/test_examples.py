@@ -164,6 +164,7 @@ def test_the_guide_to_tenants_works_when_it_is_followed(spawn, model, stack, tmp
     [sent], [kept] = acmes.called, csv.DictReader((tmp_path / "acme-writes.csv").read_text().splitlines())
     assert (sent["authorization"], sent["x-customer"]) == ("Bearer acmes", "bob")
     assert (kept["idempotency_key"].lstrip("'"), kept["fate"]) == (sent["idempotency-key"], "done")
+    assert (kept["amounts.refunds"], kept["currency"]) == ("4990", "EUR")
     assert "The shop is Acme Kettles. These are its own rules:\nReturns are free" in model.instructions
     assert [each["authorization"] for each in model.headers] == ["Bearer ours"] * 4 + ["Bearer theirs"]
     (tmp_path / "ninefold.toml").write_text(config.partition("[agents.support]")[0] + rollout)
@@ -198,9 +199,10 @@ def follow_commands(page, url, folder=None, **variables):
 
 
 def test_every_toml_example_is_valid():
-    """The guide to money builds one file up from fragments, and has a test of its own."""
+    """The guides to money and to tenants build one file up from fragments, and have tests of their own."""
     base = tomllib.loads(blocks("README.md", "toml")[0])
-    for block in (block for page in PAGES if page.name != "money.md" for block in blocks(page, "toml")):
+    pages = [page for page in PAGES if page.name not in ("money.md", "tenants.md")]
+    for block in (block for page in pages for block in blocks(page, "toml")):
         given = tomllib.loads(block)
         if (agent := given.get("agents", {}).get("support")) and "model" not in agent:
             agent |= base["agents"]["support"] | agent  # It shows only the keys to add.

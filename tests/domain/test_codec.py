@@ -42,7 +42,7 @@ VALUES = {
     **{"checks": (entries.Finding("false_claim", "stopped", "Why."),), "correction": "(Note)", "released": 3},
     **{"query": "returns", "lacks_answer": True, "sources": (entries.Source("a.md", "Returns", None),)},
     **{"locale": "de-AT", "user_locale": "de-AT", "today": "2027-01-02", "disclosure": "Ich bin eine KI."},
-    **{"amounts": {"day": "49.90"}, "sent_key": "K-1"},
+    **{"amounts": {"day": "49.90"}, "currency": "EUR", "sent_key": "K-1"},
     "prices": entries.Prices("0.15", "0.015", "0.6"),
     **{"start": 1, "end": 4, "summarised": 2, "left_out": 1, "failure": "empty_reply"},
 }
@@ -79,7 +79,7 @@ def test_no_fact_loses_its_stored_name():
         "system": "imported",
         "assistant": f"imported {step}",
         "summary": f"start end summarised left_out failure {step}",
-        "call_started": "call tool effect public summary fingerprint arguments amounts sent_key",
+        "call_started": "call tool effect public summary fingerprint arguments amounts currency sent_key",
         "tool": f"imported {result} summary rules over_caps handoff is_refused_write key arguments",
         "approval_requested": f"call tool arguments fingerprint approver expires_at {asked}",
         "outcome_settled": "key resolution run reply_seq call tool summary",

@@ -60,7 +60,7 @@ def test_a_german_token_reads_only_german_through_a_consent_a_receipt_and_an_err
             expect(page.get_by_role("button", name="Nicht hilfreich")).to_be_visible()
     seen = []
     for _ in range(2):
-        shows(page, "1,00", "erstatten", "Erledigt", "Beleg · Zugestimmt.", "Gern.", "schiefgegangen")
+        shows(page, "1,00", "erstatten", "Erledigt", "Beleg · Bestätigt.", "Gern.", "schiefgegangen")
         expect(page.locator("[part=disclosure]")).to_have_text(IS_AI)
         expect(page.locator("[part=frame]")).to_have_attribute("lang", "de")
         page.get_by_role("button", name="Gespräche").click()

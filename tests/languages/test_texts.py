@@ -97,6 +97,7 @@ def test_check_names_each_language_that_a_text_lacks(tmp_path):
         for each in findings
         if each["rule"] == "missing_language"
     } == {
+        "toolsets.shop.tools.one.summary": "It lacks de",  # A customer with `de` would read English.
         "toolsets.shop.tools.two.summary": "It lacks en, it",
         "toolsets.shop.tools.three.summary": "It lacks de, it",
         "agents.support.disclosure": "It lacks de",

@@ -22,6 +22,7 @@ from tests.tenants.backends import ENCRYPTED, bearer, connect, openapi_toolset
 
 PAY, LOOK = order(("pay", {"amount": 5})), order(("look", {}))
 SECRET = "acme/secret+key=1"
+SPELLED_ODDLY = 'acme-secret"ä\\'
 OPERATORS = {"OURS": "Bearer the-operators-key", "ID": "operators-client", "SECRET": "operators-secret"}
 
 
@@ -267,12 +268,12 @@ def test_a_python_tool_reads_its_own_tenants_secrets_and_leaks_none(start, model
 
     api = start(python_toolset(pay))
     globex = api.tenant("globex")
-    connect(api, base_url="https://acme.invalid", secrets={"key": "acme-secret\n"})
+    connect(api, base_url="https://acme.invalid", secrets={"key": SPELLED_ODDLY + "\n"})
     connect(api, "globex", secrets={"key": "globex-secret"})
     runs = [api.ask(order(("pay", {"how": how}))) for how in ("ok", "refused", "crash", "remember")]
     assert list(map(outcomes, runs)) == [["ok"], ["tool_error"], ["tool_failed"], ["tool_failed"]]
     globex.ask(order(("pay", {"how": "ok"})))
-    assert seen[:2] == [{"key": "acme-secret"}, ("https://acme.invalid", "acme-secret")]
+    assert seen[:2] == [{"key": SPELLED_ODDLY}, ("https://acme.invalid", SPELLED_ODDLY)]
     assert seen[-1] == (None, "globex-secret")
     assert "-secret" not in f"{kept(api)} {model.texts}"
 
@@ -415,6 +416,21 @@ def test_no_socket_is_kept_for_a_tenants_own_host(start, backend, tmp_path):
 
 
 @on_one_database
+def test_an_mcp_toolset_may_have_oauth_options_and_no_client_of_its_own(start, backend):
+    own = backend()
+    api = start(
+        {
+            "mcp": f"{own.url}/mcp",
+            "operations": ["pay"],
+            "per_tenant": True,
+            "oauth": {"token_url": f"{own.url}/token"},
+        }
+    )
+    connect(api, oauth={"client_id": "acme", "client_secret": SECRET}).raise_for_status()
+    assert (outcomes(api.ask(PAY)), own.credentials) == (["ok"], ["Bearer issued-token-1"])
+
+
+@on_one_database
 def test_the_sessions_with_mcp_servers_are_bounded(start, backend, monkeypatch):
     monkeypatch.setattr(sessions, "MOST_SESSIONS", 2)
     made, hold = [], sessions.Session.__init__
@@ -442,6 +458,7 @@ def test_the_sessions_with_mcp_servers_are_bounded(start, backend, monkeypatch):
         ({"base_url": f"https://me:{quote(SECRET, safe='')}@acme.example.com"}, "no credentials"),
         ({"headers": {"X-Key": f"{SECRET}\nX-Other: 1"}}, "headers.X-Key: must be printable"),
         ({"headers": {"X-Key": " "}}, "not empty"),
+        ({"headers": bearer("")}, "holds no credential"),
         ({"headers": {"Host": "elsewhere"}}, "HTTP itself"),
         ({"headers": {"X-Key": SECRET, "x-key": SECRET}}, "set twice"),
         ({"headers": {"x-tenant": "globex"}}, "fills this header"),

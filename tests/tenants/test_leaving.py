@@ -224,6 +224,23 @@ def test_a_request_that_was_let_in_just_before_leaves_nothing(api, model, databa
     assert (len(model.requests), "acme" in every_row(database)) == (2, False)
 
 
+def test_nothing_can_be_put_for_a_tenant_that_is_being_erased(serve, templated, database):
+    api = serve(agent=templated("{{ tenant_instructions }}"))
+    access = api.server.service.gate
+    found = access.tenants.by_key
+
+    async def let_in_and_delete(key):
+        caller = await found(key)
+        await (erasure := store.Erasure(access.tenants.database, "acme")).begin()
+        await erasure.next_batch()
+        return caller
+
+    access.tenants.by_key = let_in_and_delete
+    problem(api.put("/articles/a", json=articles.RETURNS), 401, "unauthorized")
+    problem(api.tenant("acme").put("/agents/support/instructions", json={"text": "Hi"}), 401, "unauthorized")
+    eventually(lambda: "acme" not in every_row(database))
+
+
 def test_it_goes_in_small_batches_which_another_replica_takes_up(bank, database, monkeypatch):
     api = bank()
     leaves = api.tenant("initech")

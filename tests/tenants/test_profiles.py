@@ -98,3 +98,20 @@ def test_the_sandbox_keeps_a_tenants_caps_too(sandbox):
     box.tenant("acme", caps={"refunds": 50})
     box.tenant("acme", context={"shop": "Acme"})
     assert box.chat("acme").send("Refund A1").tool_calls[0].outcome == "over_cap"
+
+
+@pytest.mark.parametrize(
+    ("given", "stored"),
+    [
+        (" de_at ", "de-AT"),
+        ("de_DE.UTF-8", "de-DE"),
+        ("zh-hant-tw", "zh-Hant-TW"),
+        ("root", None),
+        ("jp", None),
+        ("", None),
+    ],
+)
+def test_a_locale_is_brought_to_one_spelling_or_refused(api, given, stored):
+    answer = api.admin.patch("/tenants/acme", json={"locale": given})
+    assert (answer.status_code, answer.json().get("locale")) == (200 if stored else 422, stored)
+    assert api.admin.put("/tenants/acme", json={"agents": [], "tools": []}).json()["locale"] == stored

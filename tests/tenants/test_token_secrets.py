@@ -31,6 +31,15 @@ def test_a_part_of_a_single_secret_signs_nothing(serve):
     problem(whole.using(part.as_user("alice").key).get("/conversations"), 401, "unauthorized")
 
 
+def test_a_comma_that_is_left_over_changes_nothing(serve):
+    steps = [serve(settings={"token_secret": each}) for each in (f"{NEW},", NEW)]
+    assert all(
+        one.using(other.as_user("alice").key).get("/conversations").is_success
+        for one in steps
+        for other in steps
+    )
+
+
 def test_a_token_of_the_old_secret_still_expires(serve, clock):
     token = serve(settings={"token_secret": "o" * 32}).as_user("alice", ttl=60).key
     api = serve(settings={"token_secret": f"{NEW},{'o' * 32}"})

@@ -123,7 +123,8 @@ def _missing_languages(agent: Agent) -> Iterator[tuple[Finding, list[Tool]]]:
     wanted = {"en"}.union(*(each for _, each, _ in texts), *given.values())
     texts += [(f"agents.{agent.name}.{name}", each or CATALOGUES, []) for name, each in given.items()]
     for place, present, tools in texts:
-        languages = {each.partition("-")[0] for each in present}
+        # A customer with `de` or `de-AT` is given English before `de-DE`.
+        languages = {*present, *("en" for each in present if each.startswith("en-"))}
         if lacking := sorted({each.partition("-")[0] for each in wanted} - languages):
             problem = f"It lacks {', '.join(lacking)}, so those customers may read another language."
             fix = f'Make it a table by language that also has {lacking[0]} = "…".'

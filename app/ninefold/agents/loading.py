@@ -69,7 +69,7 @@ async def open_agents(
         providers = providers or await stack.enter_async_context(open_providers(config, secrets, metrics))
         toolsets = {}
         for name, each in config.toolsets.items():
-            opened = await stack.enter_async_context(_open_toolset(name, each, folder, secrets))
+            opened = await stack.enter_async_context(open_toolset(name, each, folder, secrets))
             toolsets[name] = [checked(tool, folder) for tool in _adjust(name, each, opened)]
         toolsets = with_other_names(config, toolsets)
         check_caps(config.caps, [tool for toolset in toolsets.values() for tool in toolset])
@@ -90,7 +90,7 @@ def _with_canaries(agents: dict[str, Agent]) -> dict[str, Agent]:
     return agents | {name: replace(agents[name], canary=agents[canary]) for name, canary in canaries.items()}
 
 
-def _open_toolset(
+def open_toolset(
     name: str, config: ToolsetConfig, folder: Path, secrets: Secrets
 ) -> AbstractAsyncContextManager[list[Tool]]:
     if config.python:

@@ -10,7 +10,9 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    ValidationInfo,
     WithJsonSchema,
+    field_validator,
     model_validator,
 )
 
@@ -176,3 +178,10 @@ class WriteQuery(PageQuery):
     tool: Name | None = None
     since: Moment | None = Field(None, description="It started then or later; UTC unless an offset is given")
     until: Moment | None = Field(None, description="It started before then; UTC unless an offset is given")
+
+    @field_validator("until")
+    @classmethod
+    def _is_after_since(cls, until: datetime | None, info: ValidationInfo) -> datetime | None:
+        if until and (since := info.data.get("since")) and until < since:
+            raise ValueError("is before since")
+        return until

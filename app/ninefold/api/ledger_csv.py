@@ -14,7 +14,7 @@ from ninefold.store.runs.ledger import Ledger, Write
 
 # Ninefold's own values come first, and then the amounts. What others wrote comes last.
 _OWN = ("created_at", "id", "conversation_id", "fate", "state")
-_TEXTS = ("idempotency_key", "tool", "outcome", "approved_by", "user", "summary", "arguments")
+_TEXTS = ("currency", "idempotency_key", "tool", "outcome", "approved_by", "user", "summary", "arguments")
 _HEADERS = {
     "Content-Disposition": 'attachment; filename="writes.csv"',
     "Cache-Control": "no-store",

@@ -11,8 +11,7 @@ import os
 import re
 import sys
 from collections.abc import Awaitable, Callable
-from dataclasses import asdict
-from pathlib import Path
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Annotated, TypeVar, cast
 
 import typer
@@ -83,26 +82,45 @@ def set_profile(tenant_id: TenantId, locale: Locale = None, timezone: Timezone =
 @app.command()
 def show(tenant_id: TenantId, config: ConfigOption = None) -> None:
     """Print a tenant as JSON, with its connections and those that it lacks, but with no secret."""
+    from ninefold.agents.config import Secrets, read_config
+    from ninefold.agents.loading import open_agents
+    from ninefold.assembly import feature_tools
+    from ninefold.telemetry.metrics import Metrics
+
+    path, secrets = config or read_settings().config, Secrets(os.environ, required=False)
 
     async def read(admin: "Administration") -> dict[str, object]:
-        tenant = await admin.tenant(tenant_id)
+        tenant, missing = await admin.tenant(tenant_id), None
+        try:
+            async with open_agents(
+                read_config(path), path.parent, secrets, Metrics(), feature_tools
+            ) as agents:
+                missing = (await replace(admin, agents=agents).tenant(tenant_id)).missing_connections
+        except SetupError as error:
+            print(f"warning: missing_connections is unknown: {error}", file=sys.stderr)
         shown: dict[str, object] = dict.fromkeys(tenant.connections, "cannot be decrypted")
         for toolset in shown:
             with contextlib.suppress(RequestError):
                 shown[toolset] = asdict(await admin.connection(tenant_id, toolset))
-        return asdict(tenant) | {"context": sorted(tenant.context), "connections": shown}
+        names = sorted(tenant.context)  # Its values may be credentials.
+        return asdict(tenant) | {"context": names, "connections": shown, "missing_connections": missing}
 
-    print(json.dumps(_as_admin(read, config=config or read_settings().config), indent=2))
+    with contextlib.redirect_stdout(sys.stderr):  # A toolset may print as it is imported.
+        found = _as_admin(read)
+    print(json.dumps(found, indent=2))
 
 
 @app.command()
 def connect(tenant_id: TenantId, toolset: Toolset, config: ConfigOption = None) -> None:
     """Set or rotate a tenant's connection. It is read from standard input, as JSON."""
+    from ninefold.agents.config import Secrets, read_config
+    from ninefold.agents.loading import open_toolset
     from ninefold.features.tenants.inputs import NewConnection
+    from ninefold.features.tenants.reencrypting import Reencryption
 
     if sys.stdin.isatty():
         raise SetupError(
-            'Pipe the connection in, as in: echo \'{"base_url": "…"}\' | ninefold tenant connect …'
+            f"Pipe the connection in as JSON, as in: ninefold tenant connect {tenant_id} {toolset} < FILE"
         )
     try:
         new = NewConnection.model_validate(json.loads(sys.stdin.buffer.read())).connection
@@ -110,9 +128,23 @@ def connect(tenant_id: TenantId, toolset: Toolset, config: ConfigOption = None) 
         raise SetupError("; ".join(name_fields(error.errors()))) from None
     except ValueError as error:
         raise SetupError(f"Standard input must hold the connection as JSON: {error}") from None
-    _as_admin(
-        lambda admin: admin.put_connection(tenant_id, toolset, new), config=config or read_settings().config
-    )
+    path = config or read_settings().config
+    toolsets = {name: each for name, each in read_config(path).toolsets.items() if each.per_tenant}
+    if toolset not in toolsets:
+        raise SetupError(f"No such toolset has per_tenant = true. There is: {', '.join(toolsets) or 'none'}.")
+
+    async def put(admin: "Administration") -> None:
+        if await Reencryption(admin.cipher).has_other_secrets(admin.tenants):
+            raise SetupError(
+                "NINEFOLD_ENCRYPTION_KEYS decrypts nothing that is stored. Give it the service's value."
+            )
+        # Only this toolset is loaded, so another's outage cannot hold up a rotation.
+        async with open_toolset(
+            toolset, toolsets[toolset], path.parent, Secrets(os.environ, required=False)
+        ) as tools:
+            await admin.put_connection(tenant_id, toolset, new, tools)
+
+    _as_admin(put)
     print(f"{tenant_id} uses this connection for {toolset} from its next call on.")
 
 
@@ -223,36 +255,22 @@ def _options(model: type[_Model], **given: str | None) -> _Model:
         ) from None
 
 
-def _as_admin(
-    work: Callable[["Administration"], Awaitable[_Value]],
-    *,
-    may_migrate: bool = False,
-    config: Path | None = None,
-) -> _Value:
-    """With a `config`, it loads the agents as `ninefold check` does."""
-    from ninefold.agents.config import Secrets, read_config
-    from ninefold.agents.loading import open_agents
-    from ninefold.assembly import feature_tools
+def _as_admin(work: Callable[["Administration"], Awaitable[_Value]], *, may_migrate: bool = False) -> _Value:
     from ninefold.auth.provider_keys import KeyCipher
     from ninefold.features.tenants.administration import Administration
     from ninefold.store.db.database import Database, parse_url
     from ninefold.store.migrate import migrate, require_current
     from ninefold.store.tenants import Tenants
-    from ninefold.telemetry.metrics import Metrics
 
     settings = read_settings()
     url = parse_url(settings.database_url)
 
     async def run() -> _Value:
         await (migrate(url) if may_migrate else require_current(url))
-        async with contextlib.AsyncExitStack() as stack:
-            stack.push_async_callback((database := Database(url)).close)
-            agents = {}
-            if config:
-                stack.enter_context(contextlib.redirect_stdout(sys.stderr))  # A toolset may print.
-                secrets = Secrets(os.environ, required=False)
-                opening = open_agents(read_config(config), config.parent, secrets, Metrics(), feature_tools)
-                agents = await stack.enter_async_context(opening)
-            return await work(Administration(Tenants(database), agents, KeyCipher(settings.encryption_keys)))
+        database = Database(url)
+        try:
+            return await work(Administration(Tenants(database), {}, KeyCipher(settings.encryption_keys)))
+        finally:
+            await database.close()
 
     return asyncio.run(run())

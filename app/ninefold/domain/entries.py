@@ -297,6 +297,7 @@ class CallStarted(_Entry):
     fingerprint: str | None = None
     arguments: Json | None = None
     amounts: Mapping[str, str] | None = None  # By cap, as decimal strings.
+    currency: str | None = None  # An ISO 4217 code.
     sent_key: str | None = None  # Its idempotency key, if a parameter takes that in another spelling.
 
 

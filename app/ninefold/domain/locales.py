@@ -1,6 +1,7 @@
 """Locales and time zones as people write them, each brought to one spelling, and texts by language."""
 
 import contextlib
+import re
 from collections.abc import Callable, Collection
 from functools import cache
 from zoneinfo import available_timezones
@@ -11,14 +12,18 @@ from ninefold.domain.tenant import Tenant
 
 Text = str | dict[str, str]  # One for everybody, or a table by locale.
 
+# Babel also takes some that a browser refuses, such as `root`.
+_TAG = re.compile(r"[a-z]{2,3}(-[A-Z][a-z]{3})?(-[A-Z]{2}|-[0-9]{3})?(-[A-Z0-9]{5,8}|-[0-9][A-Z0-9]{3})?")
+
 
 def read_locale(text: str) -> str:
     """`de_at` and `de_AT.UTF-8` become `de-AT`. The language must be known, and the region need not be."""
     with contextlib.suppress(ValueError, UnknownLocaleError):
         parts = parse_locale(text.strip().replace("-", "_"))[:4]
         Locale.parse(parts[0])
-        return get_locale_identifier(parts, sep="-")
-    raise ValueError('must be a language tag such as "de" or "de-AT"')
+        if _TAG.fullmatch(tag := get_locale_identifier(parts, sep="-")):
+            return tag
+    raise ValueError('must be a language tag of a known language, such as "de", "de-AT" or "ja"')
 
 
 def locale_for(user_locale: str | None, tenant: Tenant) -> str:

@@ -61,6 +61,7 @@ class Approval:
     summary: str | None = None
     reason: str = ""  # Why it is needed.
     queued_messages: int = 0  # How many the user has sent since, which staff should read first.
+    locale: str = "en"  # Its summary has that language's words, and its way of writing numbers.
 
 
 @dataclass(frozen=True)
@@ -120,6 +121,7 @@ class Write:
     idempotency_key: str
     approved_by: str | None
     amounts: dict[str, str]  # By cap.
+    currency: str | None
 
 
 @dataclass(frozen=True)

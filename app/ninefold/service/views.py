@@ -114,6 +114,7 @@ def approval_answer(
         expires_at=timestamp(request.expires_at),
         summary=request.call_label,
         reason=reason,
+        locale=request.locale,
         queued_messages=conversation.queued,
     )
 
@@ -153,6 +154,7 @@ def write_answer(write: Write) -> answers.Write:
         idempotency_key=write.idempotency_key,
         approved_by=write.approved_by,
         amounts={name: f"{Decimal(amount):f}" for name, amount in write.amounts.items()},
+        currency=write.currency,
     )
 
 

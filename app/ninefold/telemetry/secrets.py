@@ -51,8 +51,14 @@ def _forms(secrets: Iterable[str | None]) -> list[str]:
     for secret in filter(None, secrets):
         for part in {secret, secret.rpartition(" ")[2]}:  # "Bearer x" may be quoted as "x"
             in_json = json.dumps(part)[1:-1]
-            quoted = {in_json, in_json.replace("/", "\\/"), *map(in_json.translate, _JSON_ESCAPES)}
-            forms |= {part, *quoted, *(json.dumps(each)[1:-1] for each in quoted)}
+            quoted = {
+                json.dumps(part, ensure_ascii=False)[1:-1],
+                in_json,
+                in_json.replace("/", "\\/"),
+                *map(in_json.translate, _JSON_ESCAPES),
+            }
+            twice = (json.dumps(each, ensure_ascii=False)[1:-1] for each in quoted)
+            forms |= {part, repr(part)[1:-1], *quoted, *twice}
             forms |= {html.escape(part), *(quote(part, safe, errors="replace") for safe in ("", "/"))}
     return sorted((form for form in forms if len(form) >= SHORTEST_SECRET), key=len, reverse=True)
 

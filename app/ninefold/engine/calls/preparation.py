@@ -39,7 +39,9 @@ from ninefold.engine.calls.rules import RuleCheck, Ruling, denial, resolutions_o
 from ninefold.engine.leased_run import LeasedRun
 from ninefold.telemetry.secrets import Redactor, named_like_secrets
 from ninefold.tools.authoring import Context, Handoff, ToolError
+from ninefold.tools.call_labels import currency_of
 from ninefold.tools.definition import Arguments, InvalidParams, Tool
+from ninefold.tools.money import currency_code
 from ninefold.tools.results import REPEAT_IN_DOUBT, Result, ended_first, failure, handed_off, unknown_outcome
 
 _NO_CREDENTIALS = failure(
@@ -88,17 +90,23 @@ class Preparation:
         is_configured = tool.name in self._earlier.tools
         deps = resources.deps.get(tool.toolset) if is_configured else resources.features
         # A copy, so that one call cannot change what the next one sees.
-        values = copy.deepcopy(self._leased.run.context | self._tenant_context)
+        values = copy.deepcopy(self._values)
         about = conversation.tenant, conversation.user, values, conversation.id, self.key(call)
         return Context(*about, deps, dict(connection.secrets if connection else {}), connection)
 
     def label(self, prepared: Prepared) -> str | None:
         if not (prepared.tool and prepared.arguments):
             return None
-        run = self._leased.run
-        return prepared.tool.call_label(
-            prepared.arguments, run.start.locale, run.context | self._tenant_context
+        return prepared.tool.call_label(prepared.arguments, self._leased.run.start.locale, self._values)
+
+    def currency(self, tool: Tool, arguments: Arguments) -> str | None:
+        return currency_code(
+            currency_of(tool.options.currency, tool.parameters, arguments.shown, self._values)
         )
+
+    @property
+    def _values(self) -> Json:
+        return self._leased.run.context | self._tenant_context
 
     def redacted(self, tool: Tool | None, content: str) -> str:
         """A remote server may quote a credential that it was sent from the tenant's context."""

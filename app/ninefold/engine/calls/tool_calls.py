@@ -130,6 +130,7 @@ class ToolCalls:
             fingerprint=None if tool.is_read else arguments.fingerprint,
             arguments=None if tool.is_read else arguments.shown,
             amounts=amounts_of(tool, arguments.shown, caps) or None,
+            currency=None if tool.is_read else self.preparation.currency(tool, arguments),
             sent_key=tool.keys.respelled(arguments.given, self.preparation.key(prepared.call))
             if tool.keys
             else None,

@@ -1,6 +1,6 @@
 """What the operator can do: make, change and delete tenants, and give them keys and credentials."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from ninefold.agents.agent import Agent, all_caps
@@ -17,6 +17,7 @@ from ninefold.features.tenants.store import Erasure
 from ninefold.ids import timestamp
 from ninefold.store.scope import Page, Paging
 from ninefold.store.tenants import Tenants
+from ninefold.tools.definition import Tool
 
 
 @dataclass(frozen=True)
@@ -90,9 +91,11 @@ class Administration:
             lambda held: {name: key for name, key in held.provider_keys.items() if name != provider},
         )
 
-    async def put_connection(self, tenant_id: str, toolset: str, connection: Connection) -> None:
+    async def put_connection(
+        self, tenant_id: str, toolset: str, connection: Connection, tools: Sequence[Tool] = ()
+    ) -> None:
         _require_staying(await self._find(tenant_id))
-        await self._connections.put(tenant_id, toolset, connection)
+        await self._connections.put(tenant_id, toolset, connection, tools)
 
     async def connection(self, tenant_id: str, toolset: str) -> answers.Connection:
         return self._connections.get(await self._find(tenant_id), toolset)

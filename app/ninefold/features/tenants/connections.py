@@ -1,6 +1,6 @@
 """What the operator can do with a tenant's connections."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ninefold import clock
@@ -22,16 +22,18 @@ class Connections:
     agents: Mapping[str, Agent]
     cipher: KeyCipher
 
-    async def put(self, tenant_id: str, toolset: str, new: Connection) -> None:
-        """It replaces the whole connection, so no credential can follow a change of address by itself."""
+    async def put(self, tenant_id: str, toolset: str, new: Connection, tools: Sequence[Tool] = ()) -> None:
+        """It replaces the whole connection, so no credential can follow a change of address by itself.
+
+        `tools` are the toolset's, for a caller that has loaded no agents.
+        """
         try:
-            for tool in self._tools_of(toolset):
+            for tool in tools or self._tools_of(toolset):
                 assert tool.check_connection
                 tool.check_connection(new)
         except ValueError as error:
-            raise RequestError(
-                "invalid_request", f"This connection does not fit {toolset}: {error}."
-            ) from None
+            detail = f"This connection does not fit {toolset}: {error}."
+            raise RequestError("invalid_request", detail) from None
 
         def with_it(held: Tenant) -> dict[str, str]:
             old = decrypt_connection(self.cipher, held, toolset)

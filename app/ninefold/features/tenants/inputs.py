@@ -51,6 +51,8 @@ class ProviderKey(Body):
 def _as_header_value(text: str) -> str:
     if not fits_a_header(text := text.strip()) or not text:
         raise ValueError("must be printable ASCII on one line, and not empty")
+    if re.fullmatch(r"(basic|bearer)( null| undefined)?", text, re.IGNORECASE):
+        raise ValueError("holds no credential. Was a variable unset?")
     return text
 
 

@@ -1,5 +1,6 @@
-"""Encrypts every tenant's provider keys and connections again, under the newest of the operator's secrets."""
+"""Goes through all tenants' provider keys and connections, to encrypt them again or to try the secrets."""
 
+from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from functools import partial
 from typing import get_args
@@ -17,11 +18,23 @@ class Reencryption:
     unreadable: list[str] = field(default_factory=list)  # These are left as they are.
 
     async def run(self, tenants: Tenants) -> None:
+        async for tenant, which in self._stored(tenants):
+            await tenants.change_encrypted(tenant.id, which, partial(self._again, which))
+
+    async def has_other_secrets(self, tenants: Tenants) -> bool:
+        """True if something is stored, and none of it can be read. It changes nothing."""
+        async for tenant, which in self._stored(tenants):
+            self._again(which, tenant)
+            if any(self.counts.values()):
+                return False
+        return bool(self.unreadable)
+
+    async def _stored(self, tenants: Tenants) -> AsyncIterator[tuple[Tenant, Encrypted]]:
         after = ""
         while page := await tenants.after(after, 100):
             for tenant in page:
                 for which in (each for each in self.counts if getattr(tenant, each)):
-                    await tenants.change_encrypted(tenant.id, which, partial(self._again, which))
+                    yield tenant, which
             after = page[-1].id
 
     def _again(self, which: Encrypted, tenant: Tenant) -> dict[str, str]:

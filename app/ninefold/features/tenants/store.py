@@ -55,7 +55,7 @@ class Erasure:
         async with self.database.transaction() as connection:
             profile = await connection.scalar(select(tenants.c.profile).where(this).with_for_update())
             if held := await connection.scalar(self._unknown):
-                detail = "The outcome of one of its writes is unknown. Resolve it first."
+                detail = f"The outcome of a write in {held} is unknown. Resolve it with a key of the tenant."
                 raise RequestError("not_erasable", detail, conversation_id=held)
             ending: Json = {
                 "profile": (profile or {}) | {"agents": [], "tools": []},

@@ -347,6 +347,7 @@ ledger = Table(
     Column("state", Text),
     _required("fate", Text),
     _required("amounts", JsonText),  # decimal strings, by cap
+    Column("currency", Text),
     Column("approved_by", Name),  # a member of staff, or else "user"
     Column("consented_by", Name),  # who that "user" was
     Column("user_id", Name),

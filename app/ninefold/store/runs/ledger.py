@@ -31,7 +31,7 @@ _IS_ITS_START = (entries.c.conversation == _row.conversation) & (entries.c.seq =
 _WRITES = select(
     _row.id,
     func.coalesce(_row.sent_key, _row.id),
-    *_row["created_at", "tool", "outcome", "state", "fate", "amounts"],
+    *_row["created_at", "tool", "outcome", "state", "fate", "amounts", "currency"],
     func.coalesce(_row.consented_by, _row.approved_by),
     _row.user_id,
     select(conversations.c.id).where(conversations.c.number == _row.conversation).scalar_subquery(),
@@ -48,6 +48,7 @@ class Write(NamedTuple):
     state: Resolution | None
     fate: Fate
     amounts: dict[str, str]
+    currency: str | None
     approved_by: str | None
     # An erased write has none of these.
     user: str | None
@@ -144,6 +145,7 @@ def ledger_rows(
                 "state": "unknown" if is_unknown else None,
                 "fate": fate_of(start, result, "unknown"),
                 "amounts": start.amounts or {},
+                "currency": start.currency,
                 "approved_by": staff or (consent and "user"),
                 "consented_by": None if staff else consent,
                 "user_id": conversation.user,

@@ -29,7 +29,7 @@ from ninefold.store.outbox.subscribers import Outbox
 from ninefold.store.runs.idempotency import IdempotencyRecord, WriteConflict, keep_record, retry_commit
 from ninefold.store.runs.leases import Lease
 from ninefold.store.tenants import quotas
-from ninefold.store.tenants.profiles import still_there
+from ninefold.store.tenants.profiles import still_there, tenant_deleted
 
 _NewConversation = tuple[Conversation, list[Entry]]
 
@@ -186,7 +186,7 @@ class RunStarts:
         ]
         rows = await self._creating.run_many(connection, values)
         if not all(row.tenant for row in rows):
-            raise RequestError("unauthorized", "This tenant has been deleted.")
+            raise tenant_deleted()
         numbers = {row.id: row.number for row in rows}
         if len(numbers) < len(batch):
             raise WriteConflict

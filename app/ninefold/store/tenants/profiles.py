@@ -8,6 +8,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from ninefold.domain.jsontext import Json
 from ninefold.domain.tenant import Key, Tenant
+from ninefold.errors import RequestError
 from ninefold.store.db.batches import Batches
 from ninefold.store.db.database import AnyRow, Database
 from ninefold.store.db.prepared import Prepared
@@ -26,6 +27,11 @@ def still_there(tenant_id: ColumnElement[str] | str) -> Select[str]:
     """The tenant's id, unless it has been deleted. Its erasure waits for the transaction that asks this."""
     there = select(tenants.c.id).where(tenants.c.id == tenant_id, tenants.c.deleted_at.is_(None))
     return there.with_for_update(read=True, key_share=True)
+
+
+def tenant_deleted() -> RequestError:
+    """For a request that was let in just before its tenant was deleted."""
+    return RequestError("unauthorized", "This tenant has been deleted.")
 
 
 class Tenants:

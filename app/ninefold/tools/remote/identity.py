@@ -38,6 +38,8 @@ class Identity:
         # A `per_tenant` toolset's own credentials serve only to list an MCP server's tools.
         if (config.mcp and not config.tenants) if config.per_tenant else is_for_all:
             self.endpoints[None] = self._usual
+        if config.per_tenant and config.oauth and not config.oauth.client_id_env:
+            self._usual.oauth = None  # The table only has options for the connections' clients.
         for tenant, own in config.tenants.items():
             key, oauth = f"{self._key}.tenants.{tenant}", None if own.sets_authorization else config.oauth
             if own.oauth:

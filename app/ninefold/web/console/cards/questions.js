@@ -18,7 +18,8 @@ export function questionCard(kind, item, act) {
   const element = h(
     "article.card",
     h("div.row", h("h3", h("code", item.tool)), mark, h("small.end", dotted(item.user, time(item.created_at), where))),
-    item.summary && h("p.text", h("strong", item.summary)),
+    item.summary && h("p.text", h("strong", { lang: item.locale }, item.summary)),
+    item.summary && numberFormat(item.locale),
     code(item.arguments),
     note,
     writes,
@@ -26,6 +27,12 @@ export function questionCard(kind, item, act) {
     actions,
   );
   return { element, mark, note, writes, messages, actions };
+}
+
+/** A summary is written for the customer, whose "4.990" may be a thousand times the reader's. */
+function numberFormat(locale = "en") {
+  const example = (1234567.5).toLocaleString(locale);
+  return example !== "1,234,567.5" && h("p.warn", `This is in the customer's format (${locale}), where 1234567.5 is ${example}.`);
 }
 
 /** Says who answered. `wasSent` is false if the answer had been given before this person's click. */
