@@ -37,9 +37,11 @@ def copy_conversation(server: Server, conversation_id: str, count: int) -> list[
             WHERE conversation = (SELECT number FROM conversations WHERE id = $2) ORDER BY {order}"""
 
     own = {"number": "nextval('conversations_number_seq')", "created_at": "created_at - n"}
+    # The setting keeps the ledger's trigger, which serves older replicas, from working through each copy.
     made = f"""
         INSERT INTO conversations SELECT {columns("conversations", id="copy", user_id="copy", **own)}
-        FROM conversations, unnest($1::text[]) WITH ORDINALITY AS copies (copy, n) WHERE id = $2
+        FROM conversations, unnest($1::text[]) WITH ORDINALITY AS copies (copy, n)
+        WHERE id = $2 AND set_config('ninefold.keeps_ledger', 'on', true) = 'on'
         RETURNING number"""
     summaries = (
         f", summaries AS ({copy_rows('checkpoints', 'made.number')})" if columns("checkpoints") else ""
