@@ -13,10 +13,14 @@ from pathlib import Path
 from ninefold import Context, ToolError, tool
 
 LEDGER = Path("money")
+# By chance alone, one short storm in fifty would lack one of the two verdicts of `reconcile`.
+SURE_FATES = {"U1": 1, "U2": 2, "U13": 1, "U14": 2}
 
 
 async def _pay(ctx, **entry):
     fate = int(ctx.idempotency_key[:2], 16) % 12
+    if entry["tool"] == "gift":
+        fate = SURE_FATES.get(ctx.user, fate)
     if fate == 0:
         raise ToolError("declined", "The bank said no.")
     if fate == 1:

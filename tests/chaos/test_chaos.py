@@ -14,7 +14,7 @@ def test_a_short_storm_breaks_no_promise(postgres_binaries, tmp_path):
     assert not {name: cases for name, cases in broken.items() if cases}
     assert happened["conversations in all"] >= 250 and happened["refunds in the ledger"] > 40, happened
     by_chance = ("unknown outcomes", "runs given up after too many recoveries")
-    assert all(count for name, count in happened.items() if name not in by_chance), happened
+    assert [name for name, count in happened.items() if not count and name not in by_chance] == []
 
 
 def test_a_part_that_the_size_does_not_have_is_refused():
