@@ -41,14 +41,14 @@ def wants_csv(request: Request) -> bool:
 async def download(ledger: Ledger) -> StreamingResponse:
     """An outage while the columns are being found still gets its status. A later one cuts the connection."""
     caps = await ledger.cap_names()
+    return StreamingResponse(csv_pieces(ledger, caps), media_type="text/csv", headers=_HEADERS)
 
-    async def pieces() -> AsyncIterator[bytes]:
-        # Excel takes a file for UTF-8 only if it begins with a byte order mark.
-        yield "\ufeff".encode() + _lines([[*_OWN, *(f"amounts.{name}" for name in caps), *_TEXTS]])
-        async for writes in ledger.pages():
-            yield _lines(_cells(write, caps) for write in writes)
 
-    return StreamingResponse(pieces(), media_type="text/csv", headers=_HEADERS)
+async def csv_pieces(ledger: Ledger, caps: Sequence[str]) -> AsyncIterator[bytes]:
+    # Excel takes a file for UTF-8 only if it begins with a byte order mark.
+    yield "\ufeff".encode() + _lines([[*_OWN, *(f"amounts.{name}" for name in caps), *_TEXTS]])
+    async for writes in ledger.pages():
+        yield _lines(_cells(write, caps) for write in writes)
 
 
 def _cells(write: Write, caps: Sequence[str]) -> list[str | None]:

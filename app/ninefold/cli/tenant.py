@@ -12,7 +12,7 @@ import re
 import sys
 from collections.abc import Awaitable, Callable
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING, Annotated, TypeVar, cast
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 from pydantic import BaseModel, ValidationError
@@ -165,7 +165,7 @@ def disconnect(tenant_id: TenantId, toolset: Toolset) -> None:
 def writes(tenant_id: TenantId, since: Moment = None, until: Moment = None) -> None:
     """Print a tenant's ledger as CSV."""
     from ninefold.api.inputs import WriteQuery
-    from ninefold.api.ledger_csv import download
+    from ninefold.api.ledger_csv import csv_pieces
     from ninefold.store.runs.ledger import Ledger
 
     period = _options(WriteQuery, since=since, until=until)
@@ -173,9 +173,9 @@ def writes(tenant_id: TenantId, since: Moment = None, until: Moment = None) -> N
 
     async def write(admin: "Administration") -> None:
         await admin.tenant(tenant_id)
-        answer = await download(Ledger(admin.tenants.database, tenant_id, since=start, until=end))
-        async for piece in answer.body_iterator:
-            sys.stdout.buffer.write(cast(bytes, piece))
+        ledger = Ledger(admin.tenants.database, tenant_id, since=start, until=end)
+        async for piece in csv_pieces(ledger, await ledger.cap_names()):
+            sys.stdout.buffer.write(piece)
 
     _as_admin(write)
 

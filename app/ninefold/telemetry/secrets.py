@@ -26,7 +26,7 @@ _held: dict[object, list[str]] = {}
 # their results. The tasks and threads that a run starts share its list.
 _of_this_run: ContextVar[list[str] | None] = ContextVar("of_this_run", default=None)
 
-# Go, Gson and .NET each write some of these characters in JSON as \\u escapes.
+# Go, Gson and .NET each write some of these characters in JSON as \u escapes.
 _JSON_ESCAPES = [
     {ord(each): f"\\u{ord(each):04{case}}" for each in characters}
     for characters, case in (("<>&", "x"), ("<>&='", "x"), ("<>&'+`", "X"))

@@ -10,7 +10,6 @@ from pydantic_core import to_jsonable_python
 from ninefold.domain.connection import Connection
 from ninefold.domain.entries import Approver, Effect, Fate
 from ninefold.domain.jsontext import dump, parse
-from ninefold.telemetry.secrets import SHORTEST_SECRET
 from ninefold.tools.python import marks
 
 MAX_REMEMBERED_BYTES = 16_000
@@ -38,6 +37,8 @@ class Context:
 
         The value is stored as JSON. A key that the caller or the tenant has set keeps their value.
         """
+        from ninefold.telemetry.secrets import SHORTEST_SECRET  # It would slow `import ninefold` down.
+
         if not isinstance(key, str):
             raise TypeError(f"remember takes a string as its key, not {type(key).__name__}")
         added = {key: parse(dump(to_jsonable_python(value)))}

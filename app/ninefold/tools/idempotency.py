@@ -61,6 +61,8 @@ class KeyParameters:
 
     def respelled(self, arguments: Json, key: str) -> str | None:
         """What the parameters get in place of this key, if none takes it as it is. Spaces part several."""
+        if not self.concern(arguments):
+            return None
         spellings = dict.fromkeys(_differences(self.filled(arguments, key), self.filled(arguments, STAND_IN)))
         return None if key in spellings else " ".join(spellings) or None
 

@@ -87,14 +87,14 @@ class Reconciler:
         assert profile
         values = state.before(call.result.seq).run.context | profile.context
         context = Context(tenant, conversation.user, values, conversation.id, write.id, deps)
-        start = state.before(call.result.seq).run.steps[-1].starts[call.call.position]
+        assert call.start
         logger = resources.telemetry.logger.bind(
             tenant=tenant, agent=conversation.agent, conversation_id=conversation.id, tool=tool.name
         ).bind(idempotency_key=write.id, tries=write.tries)
 
         verdict: ReconcileVerdict
         try:
-            context = _connected(context, tool, profile, resources.cipher, start.at)
+            context = _connected(context, tool, profile, resources.cipher, call.start.at)
             happened = await _ask(tool, _arguments_of(call, write, tool), context)
         except (Exception, SystemExit) as error:
             logger.error("reconcile_failed", error=error)

@@ -20,7 +20,7 @@ from ninefold.store.db.schema import articles, embeddings, help_centres, knowled
 from ninefold.store.runs.due_work import DueWork
 from ninefold.store.runs.knowledge_gaps import wording_of
 from ninefold.store.scope import Page, Paging
-from ninefold.store.tenants.profiles import still_there, tenant_deleted
+from ninefold.store.tenants.profiles import require_still_there
 
 ROWS_AT_ONCE = 500
 MOST_PASSAGES = 100_000  # Of one tenant. It bounds the size of an index, however short they are.
@@ -101,8 +101,7 @@ class Articles:
 
     async def _begin_change(self, connection: AsyncConnection) -> None:
         """Locks the tenant's row, and tells every replica that its index is out of date."""
-        if not await connection.scalar(still_there(self.tenant)):
-            raise tenant_deleted()
+        await require_still_there(connection, self.tenant)
         change = {"revision": new_id("rev"), "embedded_with": None}
         adding = self.database.insert(help_centres).values(
             id=self.tenant, size=0, passages=0, due_at=0, tries=0

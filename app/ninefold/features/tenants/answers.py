@@ -86,9 +86,7 @@ class Tenant:
     locale: str | None = None
     timezone: str | None = None
     connections: list[str] = field(default_factory=list)  # The toolsets for which it has one.
-    missing_connections: list[str] = field(
-        default_factory=list
-    )  # Those that it is not offered for lack of one.
+    missing_connections: list[str] = field(default_factory=list)  # It is not offered these toolsets.
     deleted_at: Timestamp | None = None  # Set while it is being erased.
 
 

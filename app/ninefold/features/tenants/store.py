@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import Literal
 
-from sqlalchemy import ColumnElement, Select, Table, delete, exists, select, tuple_, update
+from sqlalchemy import ColumnElement, Select, Table, delete, select, tuple_, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from ninefold import clock
 from ninefold.domain.jsontext import Json
 from ninefold.errors import RequestError
+from ninefold.store.conversations.queries import HAS_UNKNOWN_OUTCOME
 from ninefold.store.db.database import Database
 from ninefold.store.db.schema import (
     cap_charges,
@@ -34,7 +35,6 @@ _BYTES = 4_000_000  # Of conversations in one batch, unless a single one has mor
 _GO_WITH_CONVERSATIONS = {conversations, deliveries, knowledge_gaps, unknown_outcomes}
 
 _row = conversations.c
-_IS_UNKNOWN = unknown_outcomes.c.state == "unknown"
 
 Progress = Literal["more", "waiting", "done"]
 
@@ -92,18 +92,16 @@ class Erasure:
 
     @property
     def _unknown(self) -> Select[str]:
-        its = unknown_outcomes.c.tenant == self.tenant
-        return select(unknown_outcomes.c.conversation_id).where(its, _IS_UNKNOWN).limit(1)
+        return (
+            select(unknown_outcomes.c.conversation_id).filter_by(tenant=self.tenant, state="unknown").limit(1)
+        )
 
     async def _erase_conversations(self, connection: AsyncConnection) -> bool:
         """It cancels those that run, and deletes some of the others. False if it could delete none."""
         its = select(_row.id).where(_row.tenant == self.tenant).with_for_update(skip_locked=True)
         running = its.where(_row.status == "running", ~_row.cancel).correlate(None)
         await connection.execute(update(conversations).where(_row.id.in_(running)).values(cancel=True))
-        settled = (
-            _row.status != "running",
-            ~exists().where(unknown_outcomes.c.conversation_id == _row.id, _IS_UNKNOWN),
-        )
+        settled = _row.status != "running", ~HAS_UNKNOWN_OUTCOME
         found = (
             await connection.execute(its.add_columns(_row.stored_bytes).where(*settled).limit(_ROWS))
         ).all()

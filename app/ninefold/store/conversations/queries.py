@@ -28,9 +28,10 @@ from ninefold.store.scope import Page, Paging, Read, Scope, in_scope, newest_fir
 
 _IS_LARGE = (entries.c.kind == codec.USER) & (byte_length(entries.c.body) > LARGE_BYTES)
 _BRIEF_ENTRY = [*ENTRY[:-1], case((_IS_LARGE, UNREAD), else_=entries.c.body).label("body")]
-UNSETTLED = conversations.c.status.in_(ACTIVE) | exists().where(
+HAS_UNKNOWN_OUTCOME = exists().where(
     unknown_outcomes.c.conversation_id == conversations.c.id, unknown_outcomes.c.state == "unknown"
 )
+UNSETTLED = conversations.c.status.in_(ACTIVE) | HAS_UNKNOWN_OUTCOME
 
 
 class _Reads(NamedTuple):

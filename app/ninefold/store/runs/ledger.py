@@ -130,9 +130,8 @@ def ledger_rows(
             continue
         step = next(each for each in reversed(run.steps) if each.reply.seq < entry.seq)
         start, result = step.starts.get(entry.position), step.results.get(entry.position)
-        is_unknown = (
-            result and result.ran == "unknown"
-        )  # It may have been started as a read, before a deploy.
+        # One that is unknown may have been started as a read, before a deploy.
+        is_unknown = result and result.ran == "unknown"
         if start and (start.effect != "read" or is_unknown):
             staff, consent = _approvers(step, start.position)
             yield {

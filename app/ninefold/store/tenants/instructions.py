@@ -11,7 +11,7 @@ from ninefold.domain.actor import Actor
 from ninefold.store.db.database import Database
 from ninefold.store.db.schema import instructions, tenants
 from ninefold.store.scope import Page, Paging
-from ninefold.store.tenants.profiles import still_there, tenant_deleted
+from ninefold.store.tenants.profiles import require_still_there
 
 _row = instructions.c
 
@@ -34,8 +34,7 @@ class Instructions:
         """The lock on the tenant's row gives two edits at once a number each."""
         this, column = tenants.c.id == self.tenant, tenants.c.instruction_versions
         async with self.database.transaction() as connection:
-            if not await connection.scalar(still_there(self.tenant)):
-                raise tenant_deleted()
+            await require_still_there(connection, self.tenant)
             newest = await connection.scalar(select(column).where(this).with_for_update(key_share=True)) or {}
             added = Version(newest.get(self.agent, 0) + 1, text, note, clock.now(), actor)
             adding = insert(instructions).values(tenant=self.tenant, agent=self.agent, version=added.version)

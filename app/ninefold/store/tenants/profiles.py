@@ -34,6 +34,11 @@ def tenant_deleted() -> RequestError:
     return RequestError("unauthorized", "This tenant has been deleted.")
 
 
+async def require_still_there(connection: AsyncConnection, tenant_id: str) -> None:
+    if not await connection.scalar(still_there(tenant_id)):
+        raise tenant_deleted()
+
+
 class Tenants:
     def __init__(self, database: Database) -> None:
         self.database = database

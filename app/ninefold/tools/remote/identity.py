@@ -124,13 +124,9 @@ class Identity:
         """What the server is not told by a tool that sends the values from these sources."""
         if self._config.shared or not self._config.bind:
             return None
-        return (
-            "everything"
-            if not sources
-            else "tenant"
-            if set(sources) == {"user"} and not self._config.per_tenant
-            else None
-        )
+        if not sources:
+            return "everything"
+        return "tenant" if set(sources) == {"user"} and not self._config.per_tenant else None
 
     def require_all_used(self, *, has_headers: bool) -> None:
         for name in self._config.bind.keys() - self._used - set(self.extra_headers if has_headers else ()):
