@@ -13,7 +13,14 @@ from tests.support.shop import Shop, raising, refunding
 
 def test_a_key_has_a_name_a_role_and_an_expiry(api):
     ada = api.with_new_key(name=" Ada ", role="staff", expires_at="2099-01-01T02:00:00+02:00")
-    assert ada.read("/me") == {"tenant": "acme", "key_id": ada.key_id, "name": "Ada", "role": "staff"}
+    assert ada.read("/me") == {
+        "tenant": "acme",
+        "key_id": ada.key_id,
+        "name": "Ada",
+        "role": "staff",
+        "kind": "key",
+        "tenants": [{"id": "acme", "role": "staff"}],
+    }
     assert [
         (each["name"], each["role"], each["expires_at"]) for each in api.admin.read("/tenants/acme")["keys"]
     ] == [

@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import jwt
@@ -24,8 +24,16 @@ _ISSUER = "ninefold"
 
 
 @dataclass(frozen=True)
+class Person:
+    """What a caller who has signed in has beyond what a key has."""
+
+    sign_in_id: str
+    roles: Mapping[str, Role]  # By tenant.
+
+
+@dataclass(frozen=True)
 class Caller:
-    """A tenant's key, or a token that such a key minted for one user."""
+    """A tenant's key, a token that such a key minted for one user, or a person who has signed in."""
 
     tenant: Tenant
     actor: Actor  # A token's has no name, since its user is not whoever holds the key.
@@ -37,6 +45,7 @@ class Caller:
     thread_user: str | None = None  # Whose AG-UI thread or AI SDK chat a key speaks for.
     memory: LogMemory | None = None  # That of the request which it is making.
     locale: str | None = None  # A token's own.
+    person: Person | None = None
 
     @property
     def is_user(self) -> bool:

@@ -66,11 +66,19 @@ class KeyRecord:
 
 
 @dataclass(frozen=True)
+class TenantRole:
+    id: str
+    role: Role
+
+
+@dataclass(frozen=True)
 class Me:
     tenant: str
     key_id: str
     name: str | None
     role: Role
+    kind: Literal["key", "person"]
+    tenants: list[TenantRole]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """A tenant's view of itself: its key, agents, instructions, and tokens for its users."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import Query, Response
 
@@ -18,9 +18,12 @@ router = new_router("Tenant")
 
 @router.get("/me", response_model=answers.Me)
 async def read_me(access: Viewer) -> Response:
-    """Whose key this is, and its role."""
+    """Whose key this is, or who is signed in, with their role here and in each of their tenants."""
     caller = access.caller
-    return JsonResponse(answers.Me(caller.tenant.id, *caller.actor, caller.role))
+    roles = caller.person.roles if caller.person else {caller.tenant.id: caller.role}
+    tenants = [answers.TenantRole(*each) for each in roles.items()]
+    kind: Literal["key", "person"] = "person" if caller.person else "key"
+    return JsonResponse(answers.Me(caller.tenant.id, *caller.actor, caller.role, kind, tenants))
 
 
 @router.get("/agents", response_model=Page[answers.Agent])

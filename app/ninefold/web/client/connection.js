@@ -56,7 +56,7 @@ export class Connection {
     const send = (credential) =>
       (onProgress ? upload : fetch)(this.url + path, {
         method,
-        headers: { Authorization: `Bearer ${credential}`, ...headers },
+        headers: { ...(credential && { Authorization: `Bearer ${credential}` }), ...headers },
         body: body && JSON.stringify(body),
         cache: "no-store", // Or Chromium makes a second tab's stream wait for the first's.
         signal,

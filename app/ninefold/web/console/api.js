@@ -1,28 +1,45 @@
 // The public API. Signing out ends every request that is under way.
 
 import { read } from "../client/connection.js";
-import { session } from "./session.js";
+import { connectionFor, session } from "./session.js";
 
 const READ_MS = 60_000; // A report may wait ten seconds for its turn, and then take thirty.
 
-export function get(path, query) {
-  const signal = AbortSignal.any([session.ending.signal, AbortSignal.timeout(READ_MS)]);
-  return read(session.connection.request(query ? `${path}?${new URLSearchParams(query)}` : path, { signal }));
+/** `where()` gives the connection for a request, and the signal that ends it. */
+function requests(where) {
+  function get(path, query) {
+    const [connection, ending] = where();
+    const signal = AbortSignal.any([ending, AbortSignal.timeout(READ_MS)]);
+    return read(connection.request(query ? `${path}?${new URLSearchParams(query)}` : path, { signal }));
+  }
+
+  function send(path, options) {
+    const [connection, signal] = where();
+    return connection.request(path, { signal, ...options });
+  }
+
+  /** Reads a list from its start, and goes on to the next page for as long as `wantsMore(items)` is true. */
+  async function readList(path, query = {}, wantsMore = () => true) {
+    let { items, next } = await get(path, query);
+    while (next && wantsMore(items)) {
+      const page = await get(path, { ...query, cursor: next });
+      [items, next] = [[...items, ...page.items], page.next];
+    }
+    return { items, next };
+  }
+
+  const post = (path, body, options) => read(send(path, { body, ...options }));
+  const put = (path, body) => post(path, body, { method: "PUT" });
+  return { get, post, put, readList, remove: (path) => send(path, { method: "DELETE" }) };
 }
 
-export const post = (path, body, options) =>
-  read(session.connection.request(path, { body, signal: session.ending.signal, ...options }));
-export const put = (path, body) => post(path, body, { method: "PUT" });
-export const remove = (path) => session.connection.request(path, { method: "DELETE", signal: session.ending.signal });
+/** For the current tenant. A change of tenant ends these too. */
+export const { get, post, put, remove, readList } = requests(() => [session.connection, session.ending.signal]);
 
-/** Reads a list from its start, and goes on to the next page for as long as `wantsMore(items)` is true. */
-export async function readList(path, query = {}, wantsMore = () => true) {
-  let { items, next } = await get(path, query);
-  while (next && wantsMore(items)) {
-    const page = await get(path, { ...query, cursor: next });
-    [items, next] = [[...items, ...page.items], page.next];
-  }
-  return { items, next };
+/** The same five, for any tenant of whoever is signed in. */
+export function apiFor(tenant) {
+  const where = [connectionFor(tenant), session.signedIn.signal];
+  return requests(() => where);
 }
 
 export const agents = async () => (await readList("/agents", { limit: 1000 })).items;
