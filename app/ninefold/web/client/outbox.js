@@ -3,6 +3,7 @@
 // Each has a `state`: sending, retrying, failed or stored. Its `client_id` is also its Idempotency-Key, so it
 // can be sent any number of times. One that changes is replaced.
 
+import { mayPass } from "./connection.js";
 import { keepInTab, keptInTab } from "./storage.js";
 
 export const PATIENCE_MS = 120_000; // After that, a message is sent again only if the user says so.
@@ -41,8 +42,10 @@ export class Outbox {
     this.#save();
   }
 
+  /** A first message that was refused is put together again, since its sender may have corrected what it opens with. */
   renew(message) {
-    this.change(message, fresh());
+    const wasRefused = message.request?.path === "/conversations" && !mayPass(message.error ?? {});
+    this.change(message, { ...fresh(), ...(wasRefused && { request: null }) });
   }
 
   get next() {
