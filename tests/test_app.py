@@ -114,7 +114,7 @@ def test_every_address_that_it_gives_keeps_the_prefix(uvicorn, spawn, how):
     assert f"'{prefix}/openapi.json'" in api.get("/docs").text
     assert api.read("/openapi.json")["servers"] == [{"url": prefix}]
     assert api.get("/console").headers["location"].endswith(f"{prefix}/console/")
-    assert api.get("/console/views/inbox.js").status_code == 200
+    assert api.get("/console/views/desk.js").status_code == 200
 
 
 def test_the_console_works_under_a_mount(uvicorn, page):

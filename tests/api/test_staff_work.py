@@ -98,6 +98,7 @@ def test_approvals_and_effects_come_by_their_wait_only_if_asked(serve, model):
         ["late", "first"],
         ["first", "late"],
     )
+    assert users("/effects", conversation_id=late["conversation_id"]) == ["late"]
     problem(api.get("/approvals?order=oldest"), 422, "invalid_request")
     [write] = api.read("/writes", conversation_id=late["conversation_id"])["items"]
     assert write["user"] == "late"
@@ -169,6 +170,7 @@ def test_a_timeline_has_each_run_as_its_own_route_does_and_what_people_did(api, 
     assert all(api.detail(each).items() <= each.items() for each in timeline["runs"])
     changes = [(each["handler"], each["reason"], each["key_id"]) for each in first["handler_changes"]]
     assert changes == [("staff", "She phoned.", dana.key_id), ("agent", None, dana.key_id)]
+    assert [each["key_name"] for each in first["handler_changes"]] == ["Dana", "Dana"]
     assert (first["messages_after"][0]["key_name"], second["input"]) == ("Dana", [user("One more thing")])
     times = [first["started_at"], *(step["created_at"] for step in first["step_details"]), first["ended_at"]]
     assert times == sorted(times) and times[0] <= first["input_details"][0]["created_at"] <= times[1]

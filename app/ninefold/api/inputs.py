@@ -170,6 +170,7 @@ class WaitingQuery(PageQuery):
 class EffectQuery(WaitingQuery):
     state: Resolution = "unknown"
     follow_up: bool = Field(False, description="Those that did not happen, until staff have followed them up")
+    conversation_id: Name | None = None
 
 
 class WriteQuery(PageQuery):

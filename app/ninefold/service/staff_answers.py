@@ -29,6 +29,7 @@ class HandlerChange:
     handler: Handler  # Who has the conversation from then on.
     created_at: Timestamp
     key_id: str | None
+    key_name: str | None
     cause: HandoffCause | None = None
     code: str | None = None
     reason: str | None = None

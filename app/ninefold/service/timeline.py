@@ -59,13 +59,12 @@ def _handler_changes(
             run_id = entry.run_id
         elif isinstance(entry, HandoffStarted):
             why = entry.cause, entry.code, entry.reason
+            key_id, name = entry.actor or (None, None)
             changes[run_id].append(
-                staff_answers.HandlerChange(
-                    "staff", timestamp(entry.at), entry.actor.id if entry.actor else None, *why
-                )
+                staff_answers.HandlerChange("staff", timestamp(entry.at), key_id, name, *why)
             )
         elif isinstance(entry, HandoffEnded):
-            changes[run_id].append(staff_answers.HandlerChange("agent", timestamp(entry.at), entry.actor.id))
+            changes[run_id].append(staff_answers.HandlerChange("agent", timestamp(entry.at), *entry.actor))
     return changes
 
 

@@ -35,7 +35,7 @@ async def list_effects(access: Viewer, query: Annotated[inputs.EffectQuery, Quer
     longest_first = query.order == "longest_wait"
     state = "not_happened" if query.follow_up else query.state
     page = await access.unknown_outcomes.page(
-        state, query.paging, longest_first=longest_first, to_follow_up=query.follow_up
+        state, query.paging, query.conversation_id, longest_first=longest_first, to_follow_up=query.follow_up
     )
     return JsonResponse(page.map(views.unknown_outcome_answer))
 

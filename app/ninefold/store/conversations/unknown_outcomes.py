@@ -64,9 +64,17 @@ class UnknownOutcomes:
     outbox: Outbox = NO_READERS  # Resolving needs the real one.
 
     async def page(
-        self, state: Resolution, paging: Paging, *, longest_first: bool = False, to_follow_up: bool = False
+        self,
+        state: Resolution,
+        paging: Paging,
+        conversation_id: str | None = None,
+        *,
+        longest_first: bool = False,
+        to_follow_up: bool = False,
     ) -> Page[UnknownOutcome]:
         query = _ROWS.where(unknown_outcomes.c.tenant == self.tenant, unknown_outcomes.c.state == state)
+        if conversation_id:
+            query = query.where(unknown_outcomes.c.conversation_id == conversation_id)
         if to_follow_up:
             query = query.where(unknown_outcomes.c.needs_follow_up)
         if longest_first:
