@@ -74,7 +74,7 @@ def test_no_fact_loses_its_stored_name():
         "run_started": "run context tool_choice send_again variant instructions_version reads_only"
         " locale user_locale today disclosure",
         "user": "client_id id context tool_choice by_token stopped locale",
-        "staff": "id key_id key_name",
+        "staff": "id key_id key_name by",
         "handoff_notice": "",
         "system": "imported",
         "assistant": f"imported {step}",

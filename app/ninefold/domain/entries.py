@@ -198,6 +198,7 @@ class StaffMessage(Message):
     role = "assistant"
     message_id: str
     actor: Actor
+    by: str | None = None  # Who wrote it, if a backend's key relays for several people.
 
 
 @dataclass(frozen=True)

@@ -79,6 +79,14 @@ class MessageQueued:
 
 
 @dataclass(frozen=True)
+class HandoffQueued:
+    """Staff have the conversation, but the run that this stopped has yet to end."""
+
+    conversation_id: str
+    handoff: answers.Handoff
+
+
+@dataclass(frozen=True)
 class Call:
     place: Place
     reply_seq: int  # The seq of the step that made it.
@@ -160,7 +168,7 @@ StoredEvent = (
     | ApprovalDecided
     | ReceiptChanged
 )
-Event = StoredEvent | MessageQueued | TextDelta | TextReset | KeepAlive
+Event = StoredEvent | MessageQueued | HandoffQueued | TextDelta | TextReset | KeepAlive
 
 
 def events_of(

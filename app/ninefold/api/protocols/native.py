@@ -35,6 +35,8 @@ def _frame(event: events.Event) -> Frame | None:
             return Frame(
                 "handoff.started", {"conversation_id": event.conversation_id} | vars(event.handoff), event.seq
             )
+        case events.HandoffQueued():
+            return Frame("handoff.queued", {"conversation_id": event.conversation_id} | vars(event.handoff))
         case events.HandoffEnded():
             return Frame("handoff.ended", {"conversation_id": event.conversation_id}, event.seq)
         case events.ToolStarted():

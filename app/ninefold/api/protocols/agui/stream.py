@@ -137,6 +137,7 @@ class _Translation:
                 | events.ApprovalDecided()
                 | events.HandoffEnded()
                 | events.MessageQueued()
+                | events.HandoffQueued()
                 | events.KeepAlive()
             ):
                 pass

@@ -65,6 +65,7 @@ class Translation:
                 | events.ApprovalDecided()
                 | events.HandoffEnded()
                 | events.MessageQueued()
+                | events.HandoffQueued()
                 | events.KeepAlive()
             ):
                 pass
