@@ -39,7 +39,7 @@ constraints:
 	.venv-pins/bin/pip freeze --exclude ninefold >>constraints.txt
 	rm -r .venv-pins
 
-# The clients of AG-UI and the AI SDK. Without npm, their tests skip.
+# The clients of AG-UI and the AI SDK, and an OpenID provider. Without npm, their tests skip.
 tests/frontend/node_modules: tests/frontend/package.json
 	if command -v npm >/dev/null; then cd tests/frontend && npm install --silent --no-package-lock && touch node_modules; fi
 

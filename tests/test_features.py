@@ -15,6 +15,7 @@ ROUTES = {
     "knowledge": ("GET", "/articles", 200),
     "replay": ("POST", "/conversations/{id}/replay", 200),
     "reports": ("GET", "/usage", 200),
+    "sign_in": ("GET", "/sign-in", 200),
     "tenants": ("GET", "/me", 200),
     "webhooks": ("GET", "/deliveries", 403),
 }

@@ -14,7 +14,7 @@ from ninefold.agents.agent import Agent
 from ninefold.agents.config import AgentConfig, Config, Secrets
 from ninefold.agents.lint import LOGGED_AT_THE_START, lint
 from ninefold.agents.loading import open_agents, open_providers, require_descriptions
-from ninefold.api.feature import Feature
+from ninefold.api.feature import Feature, MakeWayIn
 from ninefold.api.limits import Limits
 from ninefold.api.problems import start_refusals_at_zero
 from ninefold.api.replica import Service
@@ -61,6 +61,7 @@ _FOLDERS = (
     "knowledge",
     "replay",
     "reports",
+    "sign_in",
     "tenants",
     "webhooks",
 )
@@ -111,6 +112,7 @@ class Parts:
     telemetry: Telemetry
     redact: Redactor
     redact_logs: Redactor
+    ways_in: Sequence[MakeWayIn]
 
 
 @contextlib.asynccontextmanager
@@ -134,6 +136,7 @@ async def open_parts(
         readers: list[Reader] = []
         for feature in FEATURES:
             readers += await stack.enter_async_context(feature.open_readers(config, configured, metrics))
+        ways_in = [make for feature in FEATURES if (make := feature.way_in(settings, config, configured))]
         start_at_zero(metrics, agents.values())
         start_refusals_at_zero(metrics)
         known = [*configured.values, settings.admin_key, settings.metrics_token]
@@ -154,7 +157,7 @@ async def open_parts(
         # They open before the worker, which may recover a run at once, and so close after its last write.
         tools = [tool for agent in agents.values() for tool in agent.tools.values()]
         opened = await stack.enter_async_context(open_lifespans(tools, deps or {}, logger, redact))
-        yield Parts(config, providers, agents, opened, readers, telemetry, Redactor(known), redact)
+        yield Parts(config, providers, agents, opened, readers, telemetry, Redactor(known), redact, ways_in)
 
 
 @contextlib.asynccontextmanager
@@ -196,6 +199,8 @@ async def open_replica(settings: Settings, parts: Parts) -> AsyncIterator[Servic
         for start in (feature.start for feature in FEATURES if feature.start):
             started = await stack.enter_async_context(start(settings, parts.config, resources))
             resources.features[type(started)] = started
+        ways_in = [make(resources) for make in parts.ways_in]
+        resources.features.update({type(way): way for way in ways_in})
         chores = [chore for feature in FEATURES for chore in feature.chores(resources)]
         retention = settings.retention_days and settings.retention_days * 86400
         await stack.enter_async_context(worker.running([tidying(resources, retention), *chores]))
@@ -207,7 +212,9 @@ async def open_replica(settings: Settings, parts: Parts) -> AsyncIterator[Servic
             RunStarts(database, owner, settings.lease_seconds, outbox, user_bytes),
             run_slots,
             user_bytes,
-            Gate(Tenants(database), settings.admin_key, settings.token_secrets, settings.metrics_token),
+            Gate(
+                Tenants(database), settings.admin_key, settings.token_secrets, settings.metrics_token, ways_in
+            ),
             Limits(settings),
             telemetry,
             [feature.conversation_fields for feature in FEATURES if feature.conversation_fields],

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 # The codes of a request's errors, by their kind. `api/statuses.py` gives each kind its HTTP status.
-Forbidden = Literal["forbidden", "agent_not_allowed"]
-Missing = Literal["not_found", "unknown_agent", "admin_off", "tokens_off", "encryption_off"]
+Forbidden = Literal["forbidden", "agent_not_allowed", "no_grant", "sign_in_failed"]
+Missing = Literal["not_found", "unknown_agent", "admin_off", "tokens_off", "encryption_off", "sign_in_off"]
 TooLarge = Literal[
     "article_too_large", "body_too_large", "conversation_too_large", "knowledge_full", "user_storage_full"
 ]
 TooOften = Literal["queue_full", "quota_exceeded", "too_many_requests"]
-NotNow = Literal["database_unavailable", "draining", "not_started", "overloaded"]
+NotNow = Literal["database_unavailable", "draining", "not_started", "overloaded", "sign_in_unavailable"]
 Conflict = Literal[
     "already_decided",
     "already_resolved",

@@ -27,6 +27,7 @@ class Settings(BaseSettings):
     encryption_keys: Annotated[list[str], NoDecode] = Field([], repr=False)
     cors_origins: Annotated[list[str], NoDecode] = []
     root_path: str = ""
+    public_url: str | None = None
     log_content: bool = False
     lease_seconds: PositiveFloat = 15
     approval_seconds: PositiveFloat = 86400
@@ -105,6 +106,16 @@ class Settings(BaseSettings):
         if not re.fullmatch(r"[\w./~-]*", value):
             raise ValueError("must be a path such as /agent")
         return "".join(f"/{part}" for part in value.split("/") if part)
+
+    @field_validator("public_url")
+    @classmethod
+    def _is_an_address(cls, value: str | None) -> str | None:
+        parts = re.fullmatch(
+            r"https?://(?:[\w.-]+|\[[\da-f:]+\])(?::(\d+))?(?:/[\w./~-]*)?", value or "", re.A
+        )
+        if value and (not parts or int(parts[1] or 0) > 65535):
+            raise ValueError("must be an address such as https://support.example.com/agent")
+        return value and value.rstrip("/")
 
     @field_validator("max_reports")
     @classmethod

@@ -1,5 +1,6 @@
 """Every route, with every kind of caller. A route that is missing from the table fails the test."""
 
+import pytest
 from fastapi.routing import iter_route_contexts
 
 from ninefold.asgi import build_app
@@ -9,6 +10,7 @@ from tests.support.configs import as_module
 from tests.support.databases import sql
 from tests.support.files import image, text
 from tests.support.model import error, user
+from tests.support.openid import Person, StandIn, options
 from tests.support.shop import Shop, raising, refunding
 
 STRANGERS = ("nobody", "revoked key", "expired key", "admin", "other tenant", "other user")
@@ -112,15 +114,58 @@ ROUTES = {
     "PATCH /tenants/{tenant_id}": (ADMIN, {"tools": ["*"]}),
     "POST /tenants/{tenant_id}/keys": (giving(201, ADMIN), None),
     "DELETE /tenants/{tenant_id}/keys/{key_id}": (giving(204, ADMIN), None),
+    # Where sign-in is off. They come last, since people are signed out by them.
+    "GET /sign-in": (OPEN, None),
+    "POST /sign-in/begin": (giving(404, OPEN), {}),
+    "POST /sign-in/finish": (giving(404, OPEN), {"attempt": "a", "state": "b", "code": "c"}),
+    "POST /sign-out": (giving(404, OPEN), None),
 }
+WITH_SIGN_IN = {"POST /sign-in/begin": 200, "POST /sign-in/finish": 403, "POST /sign-out": 204}
+INTRUDER = "a person of another tenant who names this one"
 
 
-def test_each_caller_gets_only_what_is_theirs_on_every_route(serve, model, database, tmp_path):
+def people_for_keys(api, provider, database):
+    """Each takes the place of one of CALLERS. "nobody" has lost their grant."""
+
+    def person(name, group, tenant="acme"):
+        return provider.sign_in(api, name, [group], tenant=tenant)
+
+    people = {name: person(name, "acme owner") for name in ("nobody", "revoked key", "expired key")}
+    people["revoked key"].post("/sign-out").raise_for_status()
+    sql(database, "UPDATE sign_ins SET groups = '[\"another group\"]' WHERE name = 'nobody'")
+    sql(database, "UPDATE sign_ins SET expires_at = 1 WHERE name = 'expired key'")
+    people |= {role: person(role, f"acme {role}") for role in ("viewer", "staff", "owner")}
+    return people | {
+        "other tenant": person("Bo", "globex owner", "globex"),
+        INTRUDER: person("Cy", "globex owner"),
+    }
+
+
+def with_sign_in(route, caller, client):
+    """A person gets what a key of that role gets, except where this says otherwise."""
+    statuses, is_person = dict(zip(CALLERS, ROUTES[route][0], strict=True)), isinstance(client, Person)
+    if route in WITH_SIGN_IN:
+        return WITH_SIGN_IN[route] if is_person else 403
+    if not is_person or statuses["nobody"] != 401:
+        return statuses.get(caller, statuses["nobody"])
+    if statuses["admin"] != 403:  # It is for the admin key alone.
+        return 401
+    if caller == INTRUDER or (route == "POST /tokens" and statuses[caller] == 201):
+        return 403
+    return statuses[caller]
+
+
+@pytest.mark.parametrize("who", ["keys", "people"])
+def test_each_caller_gets_only_what_is_theirs_on_every_route(who, serve, model, database, tmp_path, stack):
+    stack.callback((provider := StandIn()).close)
+    given = {"settings": {"encryption_keys": ["s" * 32]}}
     shop = Shop(approval="user")
     (tmp_path / "support.md").write_text("{{ tenant_instructions }}")
     agent = {"handoff": True, "instructions": "", "instructions_file": "support.md", "attachments": ["image"]}
     own = {"own": {"python": as_module(Bank().tools), "per_tenant": True}}
-    api = serve(shop.tools, agent=agent, toolsets=own, settings={"encryption_keys": ["s" * 32]})
+    api = serve(
+        shop.tools, agent=agent, toolsets=own, **options(provider.url, **given) if who == "people" else given
+    )
     api.put("/agents/support/instructions", json={"text": "A secret"}).raise_for_status()
     served = {
         f"{method} {route.path}"
@@ -135,6 +180,8 @@ def test_each_caller_gets_only_what_is_theirs_on_every_route(serve, model, datab
     sql(database, f"UPDATE keys SET expires_at = 1 WHERE id = '{expired.key_id}'")
     strangers = [api.using(None), revoked, expired, api.admin, globex, api.as_user("bob")]
     callers = dict(zip(CALLERS, [*strangers, *roles, api.as_user("alice"), api], strict=True))
+    if who == "people":
+        callers |= people_for_keys(api, provider, database)
     model.will(refunding(), refunding("A2"), error(400))
     waiting, failed = api.ask("A secret", user="alice"), api.ask([text("A secret"), image()], user="alice")
     shop.during_refund = raising(ConnectionError())
@@ -162,13 +209,16 @@ def test_each_caller_gets_only_what_is_theirs_on_every_route(serve, model, datab
         )
         for name, value in names.items():
             path = path.replace(name, value)
-        for (caller, client), status in zip(callers.items(), statuses, strict=True):
+        for caller, client in callers.items():
+            status = (
+                with_sign_in(route, caller, client) if who == "people" else statuses[CALLERS.index(caller)]
+            )
             if caller == "owner" and path == "/users/alice":
                 api.read(at(waiting))  # nobody else's request has erased it
             query = {"query": "Hello"} if route == "DELETE /knowledge-gaps" else None
             response = client.request(method, path, json=body, params=query)
             assert response.status_code == status, f"{route} as {caller}: {response.text}"
-            if client in strangers:
+            if caller in (*STRANGERS, INTRUDER):
                 for private in ("A secret", failed["conversation_id"], waiting["conversation_id"]):
                     assert private not in response.text, f"{route} as {caller}"
                 if caller == "other tenant" and path in ("/usage", "/stats"):

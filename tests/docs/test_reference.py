@@ -9,6 +9,7 @@ from typer.main import get_command
 
 from ninefold.agents.caps import Cap
 from ninefold.agents.config import AgentConfig, Config, KnowledgeConfig, PriceConfig, ProviderConfig
+from ninefold.agents.sign_in import SignInConfig
 from ninefold.agents.webhooks import WebhookConfig
 from ninefold.api.statuses import STATUS_OF
 from ninefold.cli import app
@@ -40,6 +41,7 @@ SECTIONS = {
     AgentConfig: [AGENT_KEYS],
     KnowledgeConfig: [("configuration", "`[knowledge]`", "Key")],
     Cap: [("guards", "Caps", "Key of `[caps.NAME]`")],
+    SignInConfig: [("sign-in", "Turn it on", "Key")],
     WebhookConfig: [("webhooks", "Webhooks", "Key")],
 }
 
@@ -103,6 +105,7 @@ def test_no_section_of_the_configuration_is_without_a_table():
         "CanaryConfig": table(*AGENT_KEYS)["canary"],
         "ModelConfig": table(*AGENT_KEYS)["fallback"],
         "EmbeddingsConfig": table("configuration", "`[knowledge]`", "Key")["embeddings"],
+        "Grant": table("sign-in", "Turn it on", "Key")["grants"],
         "Access": table("remote-tools", "Remote tools", "Key")["tenants"],
     }
     assert sections == {each.__name__ for each in SECTIONS} | inside_a_row.keys()

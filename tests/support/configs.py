@@ -24,6 +24,7 @@ def config_for(
     caps=None,
     webhooks=None,
     knowledge=None,
+    sign_in=None,
 ):
     toolsets = ({"shop": {"python": as_module(tools)}} if tools else {}) | (toolsets or {})
     mistral = {"base_url": f"{model_url}/v1", "api_key_env": "PROVIDER_KEY", "backoff": 0.001} | (
@@ -42,6 +43,7 @@ def config_for(
         "caps": caps or {},
         "webhooks": webhooks or {},
         "knowledge": knowledge or {},
+        "sign_in": sign_in,
     }
 
 

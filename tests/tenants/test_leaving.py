@@ -15,7 +15,8 @@ from tests.support.model import Hold, finishing, says
 from tests.support.receiver import Receiver
 from tests.tenants.backends import ENCRYPTION_KEY, bearer, connect, openapi_toolset
 
-OF_THE_CONFIGURATION = {"snapshots", "guard_names"}  # No row of these is any tenant's.
+# No row of these is any tenant's.
+OF_THE_CONFIGURATION = {"snapshots", "guard_names", "sign_ins", "staff_grants"}
 
 AGENT = """
 knowledge = true

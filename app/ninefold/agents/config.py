@@ -19,6 +19,7 @@ from pydantic import (
 
 from ninefold.agents.caps import Cap, require_amount
 from ninefold.agents.handoff import check_code
+from ninefold.agents.sign_in import SignInConfig
 from ninefold.agents.text_files import read_text_file
 from ninefold.agents.webhooks import WebhookConfig
 from ninefold.domain.attachments import Kind
@@ -176,6 +177,7 @@ class Config(Section):
     caps: dict[Key, Cap] = Field(default_factory=dict)
     webhooks: dict[Key, WebhookConfig] = Field(default_factory=dict)
     knowledge: KnowledgeConfig = KnowledgeConfig()
+    sign_in: SignInConfig | None = None
 
     @model_validator(mode="after")
     def _names_exist(self) -> Self:

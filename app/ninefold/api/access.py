@@ -6,7 +6,7 @@ They are async, so that none costs a thread.
 from dataclasses import dataclass, replace
 from typing import Annotated
 
-from fastapi import Depends, Request
+from fastapi import Depends, Request, Response
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
@@ -63,7 +63,8 @@ class _ForCaller:
         service = service_of(request)
         if _CALLER not in request.scope:  # A route with a body has asked already.
             await service.limits.arrivals.wait_for_turn()
-            caller = await service.gate.caller(credential(bearer))
+            person = None if bearer else await service.gate.signed_in(request.headers)
+            caller = person or await service.gate.caller(credential(bearer))
             if not caller.is_user and (named := request.headers.get(USER_HEADER)) is not None:
                 caller = replace(caller, thread_user=_user_in_header(named))
             is_stream = wants_stream(request) or request.scope["path"].endswith(_STREAMS)
@@ -83,6 +84,10 @@ async def _for_admin(request: Request, bearer: Bearer) -> Service:
     return service
 
 
+async def _for_anybody(request: Request) -> Service:
+    return service_of(request)
+
+
 def takes_attachments(request: Request) -> bool:
     """For an admitted request: does the agent in its path take any, or else one of the caller's agents?"""
     agents = Access(service_of(request), request.scope[_CALLER]).agents.allowed
@@ -90,23 +95,28 @@ def takes_attachments(request: Request) -> bool:
     return any(agent.takes_attachments for name, agent in agents.items() if named in (None, name))
 
 
-def hold_answer(request: Request, size: int) -> None:
+def hold_answer(request: Request, response: Response) -> None:
     """Counts the answer to a read until it has been sent, or refuses it."""
     caller: Caller | None = request.scope.get(_CALLER)
+    size = len(getattr(response, "body", b""))
     if caller and caller.memory and (refusal := caller.memory.try_to_hold(size)):
         raise refusal
+    if caller and caller.person:  # A shared cache leaves alone only what was asked with `Authorization`.
+        response.headers["Cache-Control"] = "no-store"
 
 
 async def admit(request: Request, route: APIRoute) -> Holder:
     """Runs a route's check of the credential now. FastAPI would first read the whole body."""
-    calls = (each.call for each in route.dependant.dependencies)
+    calls = [each.call for each in route.dependant.dependencies]
+    if _for_anybody in calls:
+        return Holder(tenant="", user="", has_token=True)  # All strangers together get one user's share.
     [check] = (call for call in calls if isinstance(call, _ForCaller) or call is _for_admin)
     await check(request, await _BEARER(request))
     caller: Caller | None = request.scope.get(_CALLER)
     return caller.holder if caller else Holder(tenant="")
 
 
-# These take a user token, or a key with at least that role.
+# These take a user token, or a key or a person with at least that role.
 UserOrViewer = Annotated[Access, Depends(_ForCaller("viewer", takes_tokens=True))]
 UserOrStaff = Annotated[Access, Depends(_ForCaller("staff", takes_tokens=True))]
 UserOrOwner = Annotated[Access, Depends(_ForCaller("owner", takes_tokens=True))]
@@ -115,3 +125,4 @@ Viewer = Annotated[Access, Depends(_ForCaller("viewer"))]
 Staff = Annotated[Access, Depends(_ForCaller("staff"))]
 Owner = Annotated[Access, Depends(_ForCaller("owner"))]
 Admin = Annotated[Service, Depends(_for_admin)]
+Anybody = Annotated[Service, Depends(_for_anybody)]

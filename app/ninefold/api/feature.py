@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from fastapi import APIRouter
 
 from ninefold.agents.config import AgentConfig, Config, Secrets
+from ninefold.auth.callers import WayIn
 from ninefold.engine.chores import Chore
 from ninefold.engine.readers import Reader
 from ninefold.engine.resources import Resources
@@ -22,6 +23,10 @@ OpenReaders = Callable[[Config, Secrets, Metrics], AbstractAsyncContextManager[S
 # What it yields is kept while a replica runs. It is in `resources.features`, its tools' `ctx.deps`.
 Start = Callable[[Settings, Config, Resources], AbstractAsyncContextManager[object]]
 
+# It is called before the database is opened, and gives None if it is off. The way is in `resources.features`.
+MakeWayIn = Callable[[Resources], WayIn]
+PrepareWayIn = Callable[[Settings, Config, Secrets], MakeWayIn | None]
+
 
 @dataclass(frozen=True)
 class Feature:
@@ -30,4 +35,5 @@ class Feature:
     chores: Callable[[Resources], Sequence[Chore]] = lambda _: ()
     start: Start | None = None
     open_readers: OpenReaders = lambda *_: nullcontext(())
+    way_in: PrepareWayIn = lambda *_: None
     conversation_fields: ConversationFields | None = None

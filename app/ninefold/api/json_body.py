@@ -139,7 +139,7 @@ class _JsonRequest(Request):
 class _JsonRoute(APIRoute):
     """Reads every body as JSON, whatever its Content-Type: `curl -d` alone claims to send a form.
 
-    That opens no door to cross-site forms, since credentials never travel in cookies.
+    That opens no door to cross-site forms, since a sign-in's cookie counts only beside a header of ours.
     """
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
@@ -147,7 +147,7 @@ class _JsonRoute(APIRoute):
 
         async def handle_read(request: Request) -> Response:
             response = await handle(request)
-            hold_answer(request, len(getattr(response, "body", b"")))
+            hold_answer(request, response)
             return response
 
         if self.body_field is None:

@@ -4,6 +4,7 @@ import contextlib
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Protocol
 
 import jwt
 
@@ -17,8 +18,12 @@ from ninefold.shares import Holder
 from ninefold.store.conversations.loaded_logs import LogMemory
 from ninefold.store.scope import Scope
 from ninefold.store.tenants import Tenants
+from ninefold.store.tenants.profiles import key_of_sign_in
 
 MAX_TOKEN_BYTES = 6000  # proxies commonly refuse a header line past 8 kB
+
+PERSON_HEADER = "Ninefold-Person"  # Whom the page takes to be signed in, or `*`.
+TENANT_HEADER = "Ninefold-Tenant"  # For which of a person's tenants a request is.
 
 _ISSUER = "ninefold"
 
@@ -28,7 +33,11 @@ class Person:
     """What a caller who has signed in has beyond what a key has."""
 
     sign_in_id: str
-    roles: Mapping[str, Role]  # By tenant.
+    roles: Mapping[str, Role]  # By tenant, or by `*` for all.
+
+    def role_in(self, tenant_id: str) -> Role | None:
+        granted = (self.roles[each] for each in (tenant_id, "*") if each in self.roles)
+        return max(granted, key=ROLES.index, default=None)
 
 
 @dataclass(frozen=True)
@@ -59,6 +68,11 @@ class Caller:
     def holder(self) -> Holder:
         return Holder(self.tenant.id, self.user, has_token=self.is_user)
 
+    @property
+    def credential(self) -> str:
+        """The id by which to ask whether it has been revoked."""
+        return key_of_sign_in(self.person.sign_in_id, self.tenant.id) if self.person else self.actor.id
+
     def require_key(self) -> None:
         if self.is_user:
             raise forbidden("This route needs a tenant's key, not a user token.")
@@ -66,6 +80,8 @@ class Caller:
     def require_role(self, least: Role) -> None:
         if ROLES.index(self.role) < ROLES.index(least):
             enough = " or ".join(ROLES[ROLES.index(least) :])
+            if self.person:
+                raise forbidden(f"This needs the role {enough}. Your role in this tenant is {self.role}.")
             raise forbidden(f"This needs a key with the role {enough}. This key's role is {self.role}.")
 
     def has_agent(self, name: str) -> bool:
@@ -80,12 +96,26 @@ def forbidden(detail: str) -> RequestError:
     return RequestError("forbidden", detail)
 
 
+class WayIn(Protocol):
+    """A feature's way to know a caller who sends no key or token."""
+
+    async def caller(self, headers: Mapping[str, str]) -> Caller | None:
+        """None if the request does not try this way."""
+
+
 @dataclass(frozen=True)
 class Gate:
     tenants: Tenants
     admin_key: str | None = field(repr=False)
     token_secrets: Sequence[str] = field(repr=False)  # The first one signs.
     metrics_token: str | None = field(default=None, repr=False)
+    ways_in: Sequence[WayIn] = ()
+
+    async def signed_in(self, headers: Mapping[str, str]) -> Caller | None:
+        for way in self.ways_in:
+            if caller := await way.caller(headers):
+                return caller
+        return None
 
     async def caller(self, credential: str) -> Caller:
         if is_same_secret(credential, self.admin_key):
@@ -113,6 +143,8 @@ class Gate:
         locale: str | None = None,
     ) -> tuple[str, int]:
         """A user token, and when it expires. It does not outlive the key that mints it."""
+        if minter.person:  # A token is revoked with its key, and would let its holder consent as the user.
+            raise forbidden("Only a key can mint user tokens, and not a person who has signed in.")
         if not self.token_secrets:
             raise RequestError(
                 "tokens_off", "User tokens are off. Set NINEFOLD_TOKEN_SECRET to turn them on."

@@ -23,7 +23,7 @@ class Following(Subscription):
 
     async def follow(self, caller: Caller, *, rejoined: bool) -> AsyncIterator[Event]:
         lifetime, events = _Lifetime(caller.expires_at), self._all_events(rejoined=rejoined)
-        with self._live.poll.following(self.conversation.id, caller.actor.id, lifetime.end):
+        with self._live.poll.following(self.conversation.id, caller.credential, lifetime.end):
             while event := await lifetime.next_of(events):
                 yield event
 
@@ -89,7 +89,7 @@ def _is_new(event: Event, announced: set[str]) -> bool:
 
 
 class _Lifetime:
-    """That of a credential: until a token expires, or its key is revoked."""
+    """That of a credential: until it expires, its key is revoked, or its person signs out."""
 
     def __init__(self, expires_at: float | None) -> None:
         self._expires_at = expires_at

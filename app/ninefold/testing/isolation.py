@@ -31,7 +31,7 @@ def settings(store: Path) -> Settings:
 
 
 def config(given: Config) -> Config:
-    return given.model_copy(update={"webhooks": {}})
+    return given.model_copy(update={"webhooks": {}, "sign_in": None})
 
 
 def without_embeddings(given: Config) -> Config:

@@ -20,8 +20,10 @@ router = new_router("Tenant")
 async def read_me(access: Viewer) -> Response:
     """Whose key this is, or who is signed in, with their role here and in each of their tenants."""
     caller = access.caller
-    roles = caller.person.roles if caller.person else {caller.tenant.id: caller.role}
-    tenants = [answers.TenantRole(*each) for each in roles.items()]
+    tenants = [answers.TenantRole(caller.tenant.id, caller.role)]
+    if person := caller.person:
+        ids = await access.service.gate.tenants.live_ids(person.roles)
+        tenants = [answers.TenantRole(each, role) for each in ids if (role := person.role_in(each))]
     kind: Literal["key", "person"] = "person" if caller.person else "key"
     return JsonResponse(answers.Me(caller.tenant.id, *caller.actor, caller.role, kind, tenants))
 

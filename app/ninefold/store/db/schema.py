@@ -104,6 +104,26 @@ keys = Table(
     Column("expires_at", Double),
 )
 
+# A person is stored only for as long as they are signed in.
+sign_ins = Table(
+    "sign_ins",
+    metadata,
+    Column("id", Text, primary_key=True),  # the hash of its cookie
+    _required("person", Name),  # made from the issuer and the subject
+    _required("issuer", Name),
+    _required("name", Name),
+    _required("groups", JsonText),
+    _required("expires_at", Double),
+)
+
+# A copy of what the configuration grants, so that SQL can find colleagues. No request is let in by it.
+staff_grants = Table(
+    "staff_grants",
+    metadata,
+    Column("sign_in", Text, ForeignKey("sign_ins.id", ondelete="CASCADE"), primary_key=True),
+    Column("granted", Name, primary_key=True),  # a tenant's id, which need not exist, or `*`
+)
+
 snapshots = Table(
     "snapshots",
     metadata,

@@ -1,6 +1,6 @@
 """Tenants and their keys. A key is stored only as its hash."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Literal
 
 from sqlalchemy import BindParameter, ColumnElement, Select, bindparam, delete, insert, select, update
@@ -12,7 +12,7 @@ from ninefold.errors import RequestError
 from ninefold.store.db.batches import Batches
 from ninefold.store.db.database import AnyRow, Database
 from ninefold.store.db.prepared import Prepared
-from ninefold.store.db.schema import Name, keys, tenants
+from ninefold.store.db.schema import Name, keys, sign_ins, tenants
 
 _WANTED: BindParameter[str] = bindparam("wanted", type_=Name, expanding=True)
 _KEY = [keys.c[name].label(f"key_{name}") for name in Key._fields]
@@ -21,6 +21,11 @@ _BY_KEY = Prepared(
 )
 
 Encrypted = Literal["provider_keys", "connections"]
+
+
+def key_of_sign_in(sign_in_id: str, tenant_id: str) -> str:
+    """What stands for a key's id while a person's stream is open."""
+    return f"{sign_in_id} {tenant_id}"
 
 
 def still_there(tenant_id: ColumnElement[str] | str) -> Select[str]:
@@ -83,8 +88,25 @@ class Tenants:
         query = select(keys.c.tenant, *_KEY).where(keys.c.tenant.in_(tenant_ids)).order_by(keys.c.created_at)
         return [(tenant_id, Key(*key)) for tenant_id, *key in await self.database.read(query)]
 
+    async def live_ids(self, among: Collection[str], limit: int | None = None) -> list[str]:
+        """Those that exist and have not been deleted, in order. `*` stands for all."""
+        query = select(tenants.c.id).where(tenants.c.deleted_at.is_(None)).order_by(tenants.c.id).limit(limit)
+        query = query if "*" in among else query.where(tenants.c.id.in_(list(among)))
+        return [row.id for row in await self.database.read(query)]
+
     async def live_keys(self, key_ids: list[str]) -> set[str]:
-        return {row.id for row in await self.database.read(select(keys.c.id).where(keys.c.id.in_(key_ids)))}
+        """Those that have not been revoked. One from `key_of_sign_in` ends with its sign-in or its tenant."""
+        found: set[str] = set()
+        if plain := [each for each in key_ids if " " not in each]:
+            found.update(
+                row.id for row in await self.database.read(select(keys.c.id).where(keys.c.id.in_(plain)))
+            )
+        if pairs := [each.split(" ", 1) for each in key_ids if " " in each]:
+            query = select(sign_ins.c.id).where(sign_ins.c.id.in_({sign_in for sign_in, _ in pairs}))
+            open_ids = {row.id for row in await self.database.read(query)}
+            there = await self.live_ids({tenant for _, tenant in pairs})
+            found.update(key_of_sign_in(*each) for each in pairs if each[0] in open_ids and each[1] in there)
+        return found
 
     async def _by_keys(self, wanted: list[str]) -> list[tuple[Key, Tenant] | None]:
         """For each key's hash or id: the key, and its tenant."""
