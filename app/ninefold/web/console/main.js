@@ -6,10 +6,9 @@
 //   place       an object that it gets again when the person comes back to this entry of the history
 //   whenShown   which takes a function to call once the elements are on the page
 
-import { get } from "./api.js";
 import { button, failure, fill, h } from "./dom.js";
 import { showTrouble } from "./live.js";
-import { changeKey, may, remembered, session } from "./session.js";
+import { enter, may, rememberedAcrossTenants, session, signOut as leave } from "./session.js";
 import { article, articleEditor } from "./views/article.js";
 import { articles, gaps } from "./views/articles.js";
 import { chat } from "./views/chat.js";
@@ -46,7 +45,7 @@ let shown = new AbortController();
 
 function showHeader(path) {
   const { key, me } = session;
-  [signOut.hidden, nav.hidden] = [!key, !me];
+  [signOut.hidden, nav.hidden] = [!key && !me, !me];
   fill(who, me && [h("strong", me.tenant), " · ", h("span", `${me.name ?? me.key_id} · ${me.role}`)]);
   for (const link of nav.children) {
     link.hidden = !may(routeOf(link.hash.slice(1))[2]);
@@ -55,10 +54,9 @@ function showHeader(path) {
 }
 
 async function view(path, given) {
-  if (!session.key) return signIn();
   const [pattern, draw, role] = routeOf(path);
   try {
-    session.me ??= await get("/me");
+    if (!(await enter(given.query.tenant))) return await signIn();
     if (given.signal.aborted) return null;
     showHeader(path);
     if (!draw) throw new Error("There is no such page.");
@@ -66,6 +64,7 @@ async function view(path, given) {
     const message = `This needs a key with the role ${role}. This key's role is ${session.me.role}.`;
     return [h("h1", "Not for this key"), failure({ message })];
   } catch (error) {
+    showHeader(path);
     return [h("h1", "This could not be shown"), failure(error), button("Try again", () => show())];
   }
 }
@@ -76,7 +75,7 @@ async function show(notice) {
   const [, path, search] = location.hash.match(/^#?([^?]*)\??(.*)/);
   // If the address changes after a reload has begun, Chromium drops the entry's state, but keeps its key.
   if (!history.state) history.replaceState({ entry: window.navigation?.currentEntry?.key ?? Math.random() }, "");
-  const place = remembered(`place ${history.state.entry}`);
+  const place = rememberedAcrossTenants(`place ${history.state.entry}`);
   const query = Object.fromEntries(new URLSearchParams(search));
   const refresh = (said) => signal.aborted || show(said);
   const later = [];
@@ -94,7 +93,7 @@ async function show(notice) {
 }
 
 history.scrollRestoration = "manual";
-signOut.onclick = () => changeKey(null);
+signOut.onclick = () => leave().catch(showTrouble);
 nav.onclick = ({ target }) => void (target.hash === location.hash && show());
 addEventListener("hashchange", () => show());
 show();
