@@ -17,13 +17,15 @@ def roles(person):
 
 def test_the_highest_role_wins_in_each_tenant_that_exists(api, provider):
     api.tenant("globex")
-    ada = provider.sign_in(api, "Ada\0", ["acme viewer", "* staff", "globex owner", "globex viewer", "other"])
+    ada = provider.sign_in(
+        api, "Ada\0\ud800", ["acme viewer", "* staff", "globex owner", "globex viewer", "other"]
+    )
     bo = provider.sign_in(api, "Bo", ["globex viewer"])
 
     api.tenant("initech")
     assert roles(ada) == {"acme": "staff", "globex": "owner", "initech": "staff"}
     me = ada.at("globex").read("/me")
-    assert (me["tenant"], me["role"], me["name"], me["kind"]) == ("globex", "owner", "Ada\0", "person")
+    assert (me["tenant"], me["role"], me["name"], me["kind"]) == ("globex", "owner", "Ada\0\ud800", "person")
     assert roles(bo) == {"globex": "viewer"}
     refusals = [problem(bo.at(each).get("/me"), 403, "forbidden") for each in ("acme", "none", "*")]
     assert refusals[0] == refusals[1] == refusals[2]
