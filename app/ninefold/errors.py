@@ -17,6 +17,7 @@ Conflict = Literal[
     "approval_expired",
     "approval_withdrawn",
     "article_changed",
+    "assigned_to_other",
     "being_deleted",
     "connection_unreadable",
     "conversation_busy",
@@ -25,6 +26,8 @@ Conflict = Literal[
     "nothing_to_resume",
     "request_in_progress",
     "run_ended",
+    "stale_view",
+    "too_many_notes",
     "with_staff",
     "unread_messages",
 ]

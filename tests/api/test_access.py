@@ -50,6 +50,10 @@ ROUTES = {
     "GET /approvals": (ANY_LIST, None),
     "GET /effects": (KEYS_LIST, None),
     "GET /desk": (KEYS_LIST, None),
+    "GET /desk/counts": (KEYS_LIST, None),
+    "GET /desk/colleagues": (KEYS_LIST, None),
+    "POST /desk/next": (needing("staff", giving(204, KEYS_LIST)), None),
+    "POST /desk/heartbeat": (needing("staff", giving(204, KEYS_LIST)), None),
     "GET /approvals/{approval_id}": (THEIR_KEYS, None),
     "GET /effects/{effect_id}": (THEIR_KEYS, None),
     "GET /conversations/{conversation_id}/timeline": (THEIR_KEYS, None),
@@ -81,11 +85,19 @@ ROUTES = {
     "POST /conversations/{conversation_id}/messages": (needing("owner", THEIRS), TURN),
     "POST /conversations/{conversation_id}/feedback": (needing("staff", giving(201, THEIRS)), {"good": True}),
     "POST /conversations/{conversation_id}/handoff": (needing("staff", THEIRS), None),
-    "POST /conversations/{conversation_id}/staff-messages": (
+    "POST /conversations/{conversation_id}/notes": (
         needing("staff", giving(201, THEIR_KEYS)),
+        {"content": "A secret"},
+    ),
+    "GET /conversations/{conversation_id}/notes": (THEIR_KEYS, None),
+    # Staff have it by the time that the owner writes.
+    "POST /conversations/{conversation_id}/staff-messages": (
+        needing("staff", (*giving(201, THEIR_KEYS)[:-1], 409)),
         {"content": "Hello"},
     ),
     "POST /conversations/{conversation_id}/release": (needing("staff", THEIR_KEYS), None),
+    "POST /conversations/{conversation_id}/assign": (needing("staff", THEIR_KEYS), {"to": None}),
+    "POST /conversations/{conversation_id}/close": (needing("staff", THEIR_KEYS), None),
     "GET /deliveries": (ADMIN, None),
     "POST /deliveries/{delivery_id}/retry": (giving(404, ADMIN), None),
     "POST /conversations": (needing("owner", giving(201, ANY_LIST)), TURN),

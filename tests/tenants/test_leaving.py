@@ -94,6 +94,8 @@ def use_everything(first, second, name, own, model, database):
     for _ in range(4):
         api.say(run, "And so on. " * 600).raise_for_status()
     api.post(at(run, "/feedback"), json={"good": False}).raise_for_status()
+    for path, body in (("/notes", {"content": "Call her."}), ("/close", {}), ("/assign", {"to": "me"})):
+        api.post(at(run, path), json=body).raise_for_status()
     assert api.say(api.ask(pay(30), user="dave"), "Hurry").status_code == 202
     eventually(
         lambda: (

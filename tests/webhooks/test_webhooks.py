@@ -61,10 +61,11 @@ def test_every_event_arrives_signed_with_ids_and_no_text(hooked, receiver, model
         "effect.resolved",
         "handoff.started",
         "handoff.ended",
+        "conversation.assigned",
     )
     types = Counter(each["type"] for each in receiver.taken.values())
     assert types == dict.fromkeys(once, 1) | {"run.finished": 2, "message.created": 5}
-    assert (len(receiver.requests), "marked" in str(receiver.taken)) == (13, False)
+    assert (len(receiver.requests), "marked" in str(receiver.taken)) == (14, False)
     assert receiver.of_type("approval.requested") == [
         {"tenant": "acme", "conversation_id": run["conversation_id"], "agent": "support", "user": "alice"}
         | {

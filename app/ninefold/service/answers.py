@@ -301,6 +301,7 @@ class VisibleMessage:
     key_name: str | None = None  # Of the key with which staff wrote it. A user is not shown it.
     attachments: list[Attachment] = LEFT_OUT
     sources: list[Source] = field(default_factory=list)
+    by: str | None = LEFT_OUT  # The name of whoever of the staff wrote it. A user is not shown it.
 
     @property
     def shown_id(self) -> str:
@@ -327,7 +328,32 @@ class Feedback:
 
 
 @dataclass(frozen=True)
-class Conversation(ConversationRow):
+class Colleague:
+    id: str
+    name: str | None
+
+
+@dataclass(frozen=True)
+class Closed:
+    outcome: str | None
+    topic: str | None
+    closed_at: Timestamp
+    by: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class AtTheDesk(ConversationRow):
+    """A user is shown none of these."""
+
+    assignee: Colleague | None = LEFT_OUT
+    closed: Closed | None = LEFT_OUT
+    # These two are None while the agent has it.
+    on_release: Literal["agent_answers", "nothing"] | None = LEFT_OUT
+    on_close: Literal["agent_answers", "nothing"] | None = LEFT_OUT
+
+
+@dataclass(frozen=True)
+class Conversation(AtTheDesk):
     messages: list[VisibleMessage]
     runs: list[Run]
     handoff: Handoff | None = None

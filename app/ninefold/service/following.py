@@ -12,7 +12,7 @@ from collections.abc import AsyncIterator
 from ninefold import clock
 from ninefold.auth.callers import Caller
 from ninefold.engine.feed import IDLE_SECONDS
-from ninefold.service.events import Event, KeepAlive, MessageQueued
+from ninefold.service.events import Event, HandoffQueued, KeepAlive, MessageQueued
 from ninefold.service.subscription import Subscription
 
 
@@ -52,7 +52,7 @@ class Following(Subscription):
         for stored in self._replay(first, self.state.head):
             yield stored
         self._queue_length = 0
-        for queued in await self.queued_messages() if self.conversation.queued else ():
+        for queued in await self._queued() if self.conversation.queued else ():
             yield queued
 
     def _may_rest(self) -> bool:
@@ -80,11 +80,12 @@ class Following(Subscription):
 
 
 def _is_new(event: Event, announced: set[str]) -> bool:
-    """The queue is always read as a whole, but each of its messages is announced once."""
-    if not isinstance(event, MessageQueued):
+    """The queue is always read as a whole, but each of its entries is announced once."""
+    if not isinstance(event, MessageQueued | HandoffQueued):
         return True
-    is_new = event.message.id not in announced
-    announced.add(event.message.id)
+    name = event.message.id if isinstance(event, MessageQueued) else event.handoff.started_at
+    is_new = name not in announced
+    announced.add(name)
     return is_new
 
 

@@ -9,6 +9,7 @@ from typing import TypeVar
 from ninefold.auth.callers import Caller
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import Entry
+from ninefold.domain.jsontext import Json
 from ninefold.domain.runs import RunState
 from ninefold.domain.state import ConversationState, apply
 from ninefold.engine.run.worker import Worker
@@ -18,7 +19,7 @@ from ninefold.service.subscription import Subscription
 from ninefold.store.conversations.attachments import Uploads
 from ninefold.store.db.outages import Unavailable
 from ninefold.store.runs.idempotency import EarlierRequest, IdempotencyRecord, WriteConflict, earlier_request
-from ninefold.store.runs.queue import EntriesToAdd, LockedConversation, Queue
+from ninefold.store.runs.queue import Also, EntriesToAdd, LockedConversation, Queue
 from ninefold.store.runs.run_starts import RunStarts
 
 _Answer = TypeVar("_Answer")
@@ -46,6 +47,7 @@ class LogWriter:
         state: ConversationState,
         added: list[Entry],
         uploads: Uploads | None = None,
+        also: Also | None = None,
     ) -> Subscription:
         """Stores the entries that set a run going. The run and its subscription each need a state."""
         caller, followed, leased = self.caller, state.copy(), None
@@ -54,7 +56,9 @@ class LogWriter:
             apply(followed, entry)
         with self.worker.reserve_slot(replace(caller.holder, user=conversation.user)):
             try:
-                lease = await self.run_starts.start(caller.tenant, conversation, added, self.record, uploads)
+                lease = await self.run_starts.start(
+                    caller.tenant, conversation, added, self.record, uploads, also
+                )
             except Unavailable as error:
                 if error.in_doubt:
                     error.detail += " The request may have been stored. If so, its run will go on: follow it."
@@ -67,16 +71,23 @@ class LogWriter:
         return self.queries.subscription(conversation, followed, added[0].seq, leased)
 
     async def add(
-        self, conversation: Conversation, choose: Callable[[LockedConversation], EntriesToAdd]
+        self,
+        conversation: Conversation,
+        choose: Callable[[LockedConversation], EntriesToAdd],
+        also: Also | None = None,
     ) -> EntriesToAdd:
         """Stores entries that start no run, in the log or in the queue."""
         try:
-            return await self.queue.add(conversation, choose, self.record)
+            return await self.queue.add(conversation, choose, self.record, also)
         except Unavailable as error:
             if error.in_doubt:
                 error.detail += " The request may have been stored: look at the conversation."
                 error.extra = {"conversation_id": conversation.id}
             raise
+
+    async def commit(self, conversation: Conversation, change: Also) -> Json:
+        """For a change that adds no entry. It gives the change's answer."""
+        return (await self.add(conversation, lambda _: EntriesToAdd([], {}), change)).answer
 
     async def act_now(self) -> None:
         """Spares a stored cancel or queue the wait for the next poll. After a fault, that poll does it."""

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from ninefold.auth.callers import Caller
 from ninefold.domain.conversation import Conversation
+from ninefold.domain.entries import Arrival
 from ninefold.domain.jsontext import Json
 from ninefold.domain.locales import locale_for
 from ninefold.domain.state import ConversationState
@@ -25,7 +26,9 @@ from ninefold.store.db.database import Database
 from ninefold.store.scope import Page, Paging
 
 # A feature's fields in the answer about a conversation, which the caller has loaded and so may see.
-ConversationFields = Callable[[Database, Conversation, Caller], Awaitable[Json]]
+ConversationFields = Callable[
+    [Database, Conversation, Caller, ConversationState, Sequence[Arrival]], Awaitable[Json]
+]
 _Kind = TypeVar("_Kind", bound=Subscription)
 
 
@@ -54,14 +57,15 @@ class Queries:
 
     async def conversation(self, conversation_id: str) -> answers.Conversation:
         conversation, state, queued = await self.store.load_with_queue(conversation_id)
-        added = await self._added_fields(conversation)
+        added = await self._added_fields(conversation, state, queued)
         locale = locale_for(state.user_locale, self.caller.tenant)
         added |= {"locale": locale, "disclosure": self.agents.disclosure(conversation, locale)}
         return views.conversation_answer(conversation, state, queued, added, for_user=self.caller.is_user)
 
     async def timeline(self, conversation_id: str) -> staff_answers.Timeline:
         conversation, state, queued = await self.store.load_with_queue(conversation_id)
-        added, unknown = await self._added_fields(conversation), await self._unknown_outcomes(conversation)
+        added = await self._added_fields(conversation, state, queued)
+        unknown = await self._unknown_outcomes(conversation)
         return timeline(conversation, state, queued, added, unknown, self.agents.private_keys)
 
     async def run(self, conversation_id: str, run_id: str) -> answers.RunDetail:
@@ -71,10 +75,12 @@ class Queries:
         unknown = await self._unknown_outcomes(conversation)
         return run_detail(conversation, run, unknown, state.spoken_after(run), self.agents.private_keys)
 
-    async def _added_fields(self, conversation: Conversation) -> Json:
+    async def _added_fields(
+        self, conversation: Conversation, state: ConversationState, queued: Sequence[Arrival]
+    ) -> Json:
         added: Json = {}
         for read in self.feature_fields:
-            added |= await read(self.store.database, conversation, self.caller)
+            added |= await read(self.store.database, conversation, self.caller, state, queued)
         return added
 
     async def _unknown_outcomes(self, conversation: Conversation) -> dict[str, UnknownOutcome]:

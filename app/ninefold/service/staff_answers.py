@@ -43,7 +43,7 @@ class TimelineRun(answers.RunDetail):
 
 
 @dataclass(frozen=True)
-class Timeline(answers.ConversationRow):
+class Timeline(answers.AtTheDesk):
     runs: list[TimelineRun]
     queued: list[answers.VisibleMessage]
     handoff: answers.Handoff | None

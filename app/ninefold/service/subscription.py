@@ -8,7 +8,15 @@ from typing import TypeGuard
 from ninefold import clock
 from ninefold.auth.callers import Caller
 from ninefold.domain.conversation import Conversation
-from ninefold.domain.entries import Arrival, Entry, OutcomeSettled, RunRecovered, Status, UserMessage
+from ninefold.domain.entries import (
+    Arrival,
+    Entry,
+    HandoffStarted,
+    OutcomeSettled,
+    RunRecovered,
+    Status,
+    UserMessage,
+)
 from ninefold.domain.runs import RunState
 from ninefold.domain.state import ConversationState, apply
 from ninefold.engine.feed import IDLE_SECONDS, Delta, Item
@@ -18,6 +26,7 @@ from ninefold.errors import RequestError
 from ninefold.service import answers, views
 from ninefold.service.events import (
     Event,
+    HandoffQueued,
     KeepAlive,
     MessageQueued,
     ReceiptChanged,
@@ -140,7 +149,7 @@ class Subscription:
                     yield TextReset()
                 rejoined = has_text = False
             elif item == "queued":
-                for queued in () if self._queue_length is None else await self.queued_messages():
+                for queued in () if self._queue_length is None else await self._queued():
                     yield queued
             elif isinstance(item, str):
                 yield KeepAlive()
@@ -150,12 +159,20 @@ class Subscription:
                     yield event
 
     async def queued_messages(self) -> list[MessageQueued]:
+        return [each for each in await self._queued() if isinstance(each, MessageQueued)]
+
+    async def _queued(self) -> list[MessageQueued | HandoffQueued]:
         queued, conversation_id = await self._store.queued(self.conversation.id), self.conversation.id
         if self._queue_length is not None:
             self._queue_length = len(queued)
         self.conversation = replace(self.conversation, queued=len(queued))
         messages = views.visible_messages(conversation_id, queued, for_user=self._for_user, queued=True)
-        return [MessageQueued(conversation_id, message) for message in messages]
+        handoffs = [
+            HandoffQueued(conversation_id, views.handoff_answer(each, for_user=self._for_user))
+            for each in queued
+            if isinstance(each, HandoffStarted)
+        ]
+        return [*handoffs, *(MessageQueued(conversation_id, message) for message in messages)]
 
     def _replay(self, first: int, end: int) -> Iterator[StoredEvent]:
         then = self.state.before(first)

@@ -176,6 +176,7 @@ def visible_message(
     text, attachments = shown_text(entry), attachments_answer(entry)
     if not (text or attachments):
         return None
+    from_staff = entry if isinstance(entry, StaffMessage) and not for_user else None
     return answers.VisibleMessage(
         role="user" if entry.role == "user" else "assistant",
         content=text,
@@ -184,7 +185,8 @@ def visible_message(
         author=author_of(entry),
         client_id=entry.client_id if isinstance(entry, UserMessage) else None,
         queued=queued,
-        key_name=entry.actor.name if isinstance(entry, StaffMessage) and not for_user else None,
+        key_name=from_staff.actor.name if from_staff else None,
+        by=(from_staff.by or from_staff.actor.name) if from_staff else answers.LEFT_OUT,
         attachments=attachments or answers.LEFT_OUT,
         sources=[answers.Source(*each) for each in entry.sources] if isinstance(entry, Step) else [],
     )

@@ -1,25 +1,33 @@
-"""What people do with a conversation: hand it off, answer as staff, and give it back."""
+"""What people do with a conversation: hand it off, answer as staff, give it back, and close it."""
 
 import asyncio
 import contextlib
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ninefold import clock
 from ninefold.auth.callers import Caller, forbidden
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import ACTIVE, Arrival, HandoffEnded, HandoffStarted, StaffMessage
 from ninefold.domain.jsontext import Json, dump
-from ninefold.domain.state import apply
+from ninefold.domain.state import ConversationState, apply
 from ninefold.engine.observe.instrumentation import report_handler
 from ninefold.engine.run.waiting_messages import start_for_waiting
 from ninefold.errors import RequestError
-from ninefold.features.desk.store import WithStaff
+from ninefold.features.desk import standing
+from ninefold.features.desk.assigning import Assigning, assigned_to_other, refusal
+from ninefold.features.desk.store import Transaction
+from ninefold.features.desk.store.assignments import Assignment
+from ninefold.features.desk.store.closings import Closing, last_closing, put_closing
+from ninefold.features.desk.store.latest import latest_entries
 from ninefold.ids import new_id, timestamp
-from ninefold.service import answers, views
+from ninefold.service import answers
 from ninefold.service.caller_agents import CallerAgents
 from ninefold.service.log_writer import LogWriter
 from ninefold.service.queries import Queries
 from ninefold.store.db.outages import Unavailable
+from ninefold.store.outbox.events import Event
+from ninefold.store.outbox.subscribers import Outbox
 from ninefold.store.runs.idempotency import EarlierRequest, WriteConflict
 from ninefold.store.runs.queue import EntriesToAdd, LockedConversation
 from ninefold.telemetry import Telemetry
@@ -28,25 +36,17 @@ from ninefold.telemetry import Telemetry
 STOP_WAIT_SECONDS = 5
 
 
-@dataclass(frozen=True)
-class DeskItem(answers.ConversationRow):
-    handoff: answers.Handoff
-    waiting_since: answers.Timestamp | None  # None if staff have answered.
-    text: str  # A line of the user's last message.
+class _Message(NamedTuple):
+    content: str
+    by: str | None
+    after: str | None
 
 
-@dataclass(frozen=True)
-class HandoffOptions:
-    may_ask_for_staff: bool  # A user's token may hand a conversation off.
+class Verdict(NamedTuple):
+    """What staff say of a conversation that they close."""
 
-
-def desk_item(row: WithStaff) -> DeskItem:
-    return DeskItem(
-        **vars(views.conversation_row(row.conversation)),
-        handoff=views.handoff_answer(row.handoff, for_user=False),
-        waiting_since=None if row.waiting_since is None else timestamp(row.waiting_since),
-        text=row.text,
-    )
+    outcome: str | None
+    topic: str | None
 
 
 @dataclass
@@ -55,6 +55,8 @@ class Desk:
     agents: CallerAgents
     queries: Queries
     writer: LogWriter
+    assigning: Assigning
+    outbox: Outbox
     telemetry: Telemetry
 
     async def hand_off(self, conversation_id: str, reason: str | None) -> answers.Conversation:
@@ -66,7 +68,7 @@ class Desk:
         return await self.queries.conversation(conversation_id)
 
     async def _take_over(
-        self, conversation: Conversation, reason: str | None, content: str | None = None
+        self, conversation: Conversation, reason: str | None, message: _Message | None = None
     ) -> Json:
         caller = self.caller
 
@@ -83,14 +85,36 @@ class Desk:
                     stops_run=now.is_active and not now.is_cancelled,
                 )
                 added.append(handoff)
-            if content is not None:
-                body = dump({"role": "assistant", "name": "staff", "content": content})
-                added.append(StaffMessage(0, moment, body, message_id=message_id, actor=caller.actor))
+            if message:
+                body = dump({"role": "assistant", "name": "staff", "content": message.content})
+                added.append(
+                    StaffMessage(0, moment, body, message_id=message_id, actor=caller.actor, by=message.by)
+                )
             return EntriesToAdd(added, {"id": message_id, "at": moment}, stops_run=True)
 
-        stored = await self.writer.add(conversation, choose)
+        async def admit(connection: Transaction) -> None:
+            after = message.after if message else None
+            held = await self._require_turn(connection, conversation, after, writes=True)
+            await self.assigning.after_writing(connection, conversation, held)
+
+        stored = await self.writer.add(conversation, choose, admit if message else None)
         report_handler(self.telemetry, conversation, stored.entries)
         return stored.answer
+
+    async def _require_turn(
+        self, connection: Transaction, conversation: Conversation, after: str | None, *, writes: bool = False
+    ) -> Assignment | None:
+        """Refuses a caller who has missed something, or who would cut in on a colleague."""
+        me, latest = self.caller.actor, await latest_entries(connection, conversation)
+        held = await self.assigning.store.of(connection, conversation)
+        if after is not None and standing.has_later_message(conversation.id, latest, after):
+            raise refusal("stale_view", "There is a later message. Read it first.", conversation, held)
+        if writes and standing.has_missed_release(conversation.id, latest, after, me):
+            detail = "The conversation has been released or closed. To write, hand it off again first."
+            raise refusal("stale_view", detail, conversation, held)
+        if held and held.holder.id != me.id and (held.is_taken or after is None):
+            raise assigned_to_other(conversation, held)
+        return held
 
     async def _until_stopped(self, conversation_id: str) -> bool:
         """The handoff holds whether or not the run has ended. Waiting only lets the caller see it ended."""
@@ -105,10 +129,12 @@ class Desk:
                     await asyncio.sleep(pause := min(pause * 2, 0.25))
         return False
 
-    async def write_as_staff(self, conversation_id: str, content: str) -> answers.VisibleMessage:
+    async def write_as_staff(
+        self, conversation_id: str, content: str, by: str | None = None, after: str | None = None
+    ) -> answers.VisibleMessage:
         async def attempt() -> Json:
             conversation = await self.queries.store.get(conversation_id)
-            return await self._take_over(conversation, None, content)
+            return await self._take_over(conversation, None, _Message(content, by, after))
 
         async def again(_: str, earlier: EarlierRequest) -> Json:
             return earlier.answer or {}
@@ -123,9 +149,13 @@ class Desk:
             "staff",
             queued=is_queued,
             key_name=self.caller.actor.name,
+            by=by or self.caller.actor.name,
         )
 
-    async def release(self, conversation_id: str) -> answers.Conversation:
+    async def release(
+        self, conversation_id: str, after: str | None = None, closing: Verdict | None = None
+    ) -> answers.Conversation:
+        """Only closing changes anything in a conversation that the agent has."""
         await self._until_stopped(conversation_id)
 
         async def attempt() -> None:
@@ -135,23 +165,54 @@ class Desk:
                 raise RequestError(
                     "conversation_busy", detail, retry_after=1, conversation_id=conversation_id
                 )
-            if not state.handoff:
-                return
-            ended, after = HandoffEnded(state.head, clock.now(), actor=self.caller.actor), state.copy()
-            apply(after, ended)
-
-            def choose(now: LockedConversation) -> EntriesToAdd:
-                if now.head != ended.seq or now.is_active:
-                    raise WriteConflict
-                return EntriesToAdd([ended], {})
-
-            if after.needs_run:
-                agent = self.agents.serving(conversation)
-                start = start_for_waiting(after, conversation, self.caller.tenant, agent, state.handoff.seq)
-                await self.writer.start(conversation, state, [ended, start])
-            else:
-                await self.writer.add(conversation, choose)
-            report_handler(self.telemetry, conversation, [ended])
+            if state.handoff or closing:
+                await self._leave(conversation, state, after, closing)
 
         await self.writer.retry_conflicts(attempt)
         return await self.queries.conversation(conversation_id)
+
+    async def _leave(
+        self, conversation: Conversation, state: ConversationState, after: str | None, closing: Verdict | None
+    ) -> None:
+        ended = [HandoffEnded(state.head, clock.now(), actor=self.caller.actor)] if state.handoff else []
+        seen = state.copy()  # Starting a run adds to `state`.
+
+        async def tidy_up(connection: Transaction) -> None:
+            if after is not None:
+                await self._require_turn(connection, conversation, after)
+            await self.assigning.store.end(connection, conversation)
+            if closing:
+                await self._close(connection, conversation, seen, closing)
+
+        def choose(now: LockedConversation) -> EntriesToAdd:
+            if (now.head != state.head or now.is_active) if ended else now.handler == "staff":
+                raise WriteConflict
+            return EntriesToAdd(ended, {})
+
+        if state.handoff and standing.agent_must_answer(state, closes=bool(closing)):
+            given_back, agent = state.copy(), self.agents.serving(conversation)
+            apply(given_back, ended[0])
+            if not given_back.unanswered:  # The agent goes back to its last turn, and nobody has asked anew.
+                given_back.is_cut_short = True
+            start = start_for_waiting(given_back, conversation, self.caller.tenant, agent, state.handoff.seq)
+            await self.writer.start(conversation, state, [*ended, start], also=tidy_up)
+        else:
+            await self.writer.add(conversation, choose, tidy_up)
+        report_handler(self.telemetry, conversation, ended)
+
+    async def _close(
+        self, connection: Transaction, conversation: Conversation, state: ConversationState, verdict: Verdict
+    ) -> None:
+        """Closing what is closed can only correct its outcome or its topic."""
+        outcome, topic = verdict.outcome, self.agents.masked_text(conversation, verdict.topic)
+        earlier = await last_closing(connection, conversation)
+        if earlier and standing.is_still_closed(earlier, state):
+            outcome, topic = outcome or earlier.outcome, topic or earlier.topic
+            if (outcome, topic) == (earlier.outcome, earlier.topic):
+                return
+        actor, moment = self.caller.actor, clock.now()
+        await put_closing(
+            connection, conversation, Closing(state.head, outcome, topic, actor.id, actor.name, moment)
+        )
+        data = {"outcome": outcome, "key_id": actor.id}
+        await self.outbox.add(connection, [Event(conversation, "conversation.closed", moment, data)])

@@ -46,7 +46,9 @@ class Ratings:
         return _answer(conversation, rating)
 
 
-async def conversation_fields(database: Database, conversation: Conversation, caller: Caller) -> Json:
+async def conversation_fields(
+    database: Database, conversation: Conversation, caller: Caller, *_: object
+) -> Json:
     """A user is not shown what staff thought."""
     ratings = await Feedback(database, conversation).all()
     shown = [each for each in ratings if each.given_by == FROM_USER or not caller.is_user]

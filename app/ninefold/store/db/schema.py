@@ -102,6 +102,7 @@ keys = Table(
     Column("name", Name),
     Column("role", Text, nullable=False, server_default="owner"),
     Column("expires_at", Double),
+    Index("keys_by_tenant", "tenant"),
 )
 
 # A person is stored only for as long as they are signed in.
@@ -157,7 +158,7 @@ conversations = Table(
     # Nothing here uses this. Replicas of format 2 read it, and they go on running during an upgrade.
     Column("interrupted", Boolean, nullable=False, server_default=false()),
     Column("stored_bytes", BigInteger, nullable=False, server_default="0"),  # towards its user's limit
-    Index("conversations_with_staff", "tenant", "created_at", **_only_where("handler = 'staff'")),
+    Index("conversations_at_the_desk", "tenant", "handler", "created_at", **_only_where("handler = 'staff'")),
     Index("conversations_by_tenant", "tenant", "created_at"),
     Index("conversations_by_user", "tenant", "user_id", "created_at"),
     Index("conversations_by_status", "status", "tenant", "created_at"),
@@ -231,6 +232,43 @@ feedback = Table(
     _required("good", Boolean),
     Column("comment", Name),
     _required("created_at", Double),
+)
+
+# A row counts only until it expires, and while its assignee may act as staff.
+assignments = Table(
+    "assignments",
+    metadata,
+    Column("conversation_id", Name, ForeignKey("conversations.id", ondelete="CASCADE"), primary_key=True),
+    _required("tenant", Name),
+    _required("assignee", Name),  # an actor's id
+    _required("is_taken", Boolean),  # false if it came only from writing to the customer
+    _required("expires_at", Double),  # by the database's clock
+    Index("assignments_by_expiry", "tenant", "expires_at"),
+)
+
+notes = Table(
+    "notes",
+    metadata,
+    Column("conversation_id", Name, ForeignKey("conversations.id", ondelete="CASCADE"), primary_key=True),
+    Column("seq", Integer, primary_key=True),
+    _required("content", Name),
+    Column("written_by", Name),  # the request's `by`
+    _required("key_id", Name),
+    Column("key_name", Name),
+    _required("created_at", Double),
+)
+
+# A conversation's last closing. A user's message or a handoff from the entry `seq` on has opened it again.
+closings = Table(
+    "closings",
+    metadata,
+    Column("conversation_id", Name, ForeignKey("conversations.id", ondelete="CASCADE"), primary_key=True),
+    _required("seq", Integer),
+    Column("outcome", Text),
+    Column("topic", Name),
+    _required("key_id", Name),
+    Column("key_name", Name),
+    _required("closed_at", Double),
 )
 
 # A run's searches that found nothing, or nothing that its reply used.
@@ -348,6 +386,7 @@ unknown_outcomes = Table(
     Column("is_logged", Boolean, nullable=False, server_default=false()),  # its resolution is in the log
     Column("needs_follow_up", Boolean, nullable=False, server_default=false()),
     Index("effects_to_log", "is_logged", "state"),
+    Index("effects_to_follow_up", "tenant", "needs_follow_up"),
     Index("effects_by_age", "created_at"),
     Index("effects_by_state", "tenant", "state", "created_at"),
     Index("effects_by_conversation", "conversation_id"),

@@ -18,6 +18,8 @@ EventType = Literal[
     "handoff.started",
     "handoff.ended",
     "message.created",
+    "conversation.assigned",
+    "conversation.closed",
 ]
 
 

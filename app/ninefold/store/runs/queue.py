@@ -11,7 +11,7 @@ A handoff marks the row at once, and cancels the run. From then on the journal s
 no start of a write. The run keeps its epoch, so that a write under way is recorded with its real result.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, cast
 
@@ -60,6 +60,10 @@ _IS_THIS = (_row.id == bindparam("which")) & (_row.tenant == bindparam("whose"))
 _LOCK = Prepared(select(conversations).where(_IS_THIS).with_for_update())
 _CHANGE = Prepared(update(conversations).where(_IS_THIS))
 
+# What a feature checks and stores in the same commit, under the row's lock. If it raises, nothing is stored.
+# It may give what a repeat of the request is to be told.
+Also = Callable[[AsyncConnection], Awaitable[Json | None]]
+
 
 class LockedConversation(NamedTuple):
     """How a conversation stands, under its row's lock."""
@@ -91,17 +95,19 @@ class Queue:
         conversation: Conversation,
         choose: Callable[[LockedConversation], EntriesToAdd],
         record: IdempotencyRecord | None = None,
+        also: Also | None = None,
     ) -> EntriesToAdd:
         """If `choose` raises, nothing is stored. What was stored before comes back with no entries."""
         # A record of its own shows a retry that the first try was stored.
         kept = record or IdempotencyRecord(new_id("own"), "")
-        return await retry_commit(self.database, lambda _: self._add(conversation, choose, kept))
+        return await retry_commit(self.database, lambda _: self._add(conversation, choose, kept, also))
 
     async def _add(
         self,
         conversation: Conversation,
         choose: Callable[[LockedConversation], EntriesToAdd],
         record: IdempotencyRecord,
+        also: Also | None,
     ) -> EntriesToAdd:
         this = {"which": conversation.id, "whose": conversation.tenant}
         async with self.database.transaction() as connection:
@@ -113,6 +119,8 @@ class Queue:
                     raise WriteConflict
                 return EntriesToAdd([], earlier.answer)
             to_add = choose(await _locked(connection, row))
+            if also and (answer := await also(connection)):
+                to_add = to_add._replace(answer=answer)
             if to_add.entries:
                 changes = await self._store(connection, conversation, row, to_add)
                 # What staff write takes none of the user's room.
@@ -122,6 +130,7 @@ class Queue:
                     await to_add.uploads.store(connection, conversation, self.user_bytes)
                 elif size and not self.user_bytes.is_on_credit(conversation, size):
                     await self.user_bytes.require_room(connection, conversation)
+            if to_add.entries or also:
                 await keep_record(self.database, connection, record, conversation.id, row.head, to_add.answer)
         return to_add
 

@@ -28,6 +28,7 @@ from ninefold.store.outbox.events import events_of
 from ninefold.store.outbox.subscribers import Outbox
 from ninefold.store.runs.idempotency import IdempotencyRecord, WriteConflict, keep_record, retry_commit
 from ninefold.store.runs.leases import Lease
+from ninefold.store.runs.queue import Also
 from ninefold.store.tenants import quotas
 from ninefold.store.tenants.profiles import still_there, tenant_deleted
 
@@ -81,13 +82,14 @@ class RunStarts:
         added: list[Entry],
         record: IdempotencyRecord | None,
         uploads: Uploads | None = None,
+        also: Also | None = None,
     ) -> Lease | None:
         """Stores entries that begin a conversation, begin a run, or decide an approval.
 
         A commit can be applied although its acknowledgement is lost. The next attempt then finds its own
         entries in the way, and takes the run up. None means that another owner has taken it up already.
         """
-        attempt = partial(self._try, tenant, conversation, added, record, uploads)
+        attempt = partial(self._try, tenant, conversation, added, record, uploads, also)
         again = partial(self._try_again, attempt, conversation, added)
         return await retry_commit(self.database, lambda in_doubt: again() if in_doubt else attempt())
 
@@ -128,13 +130,14 @@ class RunStarts:
         added: list[Entry],
         record: IdempotencyRecord | None,
         uploads: Uploads | None,
+        also: Also | None,
     ) -> Lease:
         is_new, is_limited = added[0].seq == 0, bool(tenant.limits) and isinstance(added[0], RunStarted)
         # A decision or a release is counted, but is never refused.
         may_be_full = isinstance(added[0], RunStarted) and not self._user_bytes.is_on_credit(
             conversation, _size_of(added)
         )
-        if is_new and not (is_limited or record or uploads or may_be_full):
+        if is_new and not (is_limited or record or uploads or also or may_be_full):
             # Nothing can refuse it, so it may share a commit.
             return await self._creations((conversation, added))
         if is_limited:
@@ -152,6 +155,8 @@ class RunStarts:
                 await uploads.store(connection, conversation, self._user_bytes)
             elif may_be_full:
                 await self._user_bytes.require_room(connection, conversation)
+            if also:
+                await also(connection)
             if record:
                 await keep_record(self.database, connection, record, conversation.id, added[0].seq)
         return lease
