@@ -8,6 +8,7 @@ from benchmarks.articles import articles, meaning
 from benchmarks.attachments import attachments
 from benchmarks.caps import caps
 from benchmarks.comparison import compare
+from benchmarks.desk import desk
 from benchmarks.disk import disk
 from benchmarks.features import features
 from benchmarks.followers import followers
@@ -32,6 +33,7 @@ MEASURES = [
     streaming,
     caps,
     ledger,
+    desk,
     attachments,
     replies,
     articles,

@@ -24,7 +24,7 @@ def table(titles: list[str], rows: list[list[str]]) -> str:
 class Report:
     def __init__(self) -> None:
         self._targets: dict[str, list[list[str]]] = {
-            name: [] for name in ("main", "other", "caps", "photos", "replies", "articles", "tenants")
+            name: [] for name in ("main", "other", "caps", "desk", "photos", "replies", "articles", "tenants")
         }
         # These hold no ratio.
         self.tables: dict[str, list[str]] = {
