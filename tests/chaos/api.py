@@ -22,7 +22,7 @@ class Api:
             async with self._session.request(
                 method, url + path, headers=self._headers | (headers or {}), **options
             ) as response:
-                return json.loads(await response.read())
+                return json.loads(await response.read() or "{}")
         except (aiohttp.ClientError, TimeoutError):
             return {"code": "no_connection"}
 
@@ -40,6 +40,11 @@ class Api:
                 assert is_early_release or answer["code"] in _TRY_AGAIN, (path, answer)
             await asyncio.sleep(0.3)
         raise AssertionError(f"{path} was never answered")
+
+    async def post_once(self, dice, path):
+        answer = await self.send(dice.choice(self._urls), "POST", path)
+        assert "code" not in answer or answer["code"] in _TRY_AGAIN, (path, answer)
+        return answer
 
     async def stream(self, dice, path, body):
         """Posts to a protocol's route until one stream has come to its end."""

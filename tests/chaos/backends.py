@@ -21,6 +21,7 @@ _SCRIPTS = {
     "acme": orders.reply_to,
     "globex": money.reply_to,
     "initech": desk.reply_to,
+    "hooli": desk.reply_to,
     "umbrella": customers.reply_to,
 }
 

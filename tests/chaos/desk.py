@@ -1,4 +1,4 @@
-"""The part of a storm in which customers type twice and staff take over, and its audit."""
+"""The part of a storm in which customers type twice and staff take over and take work, and its audit."""
 
 import asyncio
 from collections import Counter, defaultdict
@@ -8,6 +8,8 @@ from tests.support.model import call, calls, echoes, user
 from tests.support.postgres import query
 
 MESSAGES = 5
+CREW = 4
+_REFUSED = ("assigned_to_other", "stale_view")
 
 CONFIG = """
 [toolsets.desk]
@@ -24,12 +26,64 @@ async def reply_to(request):
     )
 
 
+class Shift:
+    """A tenant whose staff all reach for each customer at the same moment. None gives a customer back."""
+
+    def __init__(self, api, crew):
+        self._api, self._crew = api, crew
+        self._given, self._refusals = defaultdict(set), 0  # Who was told that a conversation is theirs.
+
+    async def converse(self, customer, dice):
+        body = {"messages": [user(f"Shift {customer}")], "user": f"S{customer}", "agent": "support"}
+        run = await self._api.post(dice, "/conversations", body, f"shift {customer}", ASYNC)
+        seen = (await self._api.post(dice, at(run, "/handoff"), {}, "handoff"))["messages"][-1]["id"]
+        moves = dice.choice([[self._next], [self._take], [self._next, self._take], [self._answer]])
+        await asyncio.gather(*(dice.choice(moves)(dice, who, run, seen) for who in range(CREW)))
+
+    async def _next(self, dice, who, *_):
+        """It is sent once: each request that is carried out takes a customer."""
+        if "assignee" in (item := await self._crew[who].post_once(dice, "/desk/next")):
+            await self._serve(dice, who, {"conversation_id": item["id"]})
+
+    async def _take(self, dice, who, run, _):
+        taking = self._crew[who].post(dice, at(run, "/assign"), {"to": "me"}, "assign", may_get=_REFUSED)
+        if "code" in await taking:
+            self._refusals += 1
+        else:
+            await self._serve(dice, who, run)
+
+    async def _serve(self, dice, who, run):
+        self._given[run["conversation_id"]].add(who)
+        await self._answer(dice, who, run, None)
+
+    async def _answer(self, dice, who, run, seen):
+        body, key = {"content": f"staff {who}", "after": seen}, f"{who} {run['conversation_id']} {seen}"
+        sent = await self._crew[who].post(dice, at(run, "/staff-messages"), body, key, may_get=_REFUSED)
+        self._refusals += "code" in sent
+
+    async def audit(self):
+        stored = await self._api.of_each(await self._api.all("/conversations"))
+        answered_by = {
+            each: {message["content"] for message in found["messages"] if message["author"] == "staff"}
+            for each, found in stored.items()
+        }
+        return {"customers whom staff took": len(self._given), "staff who were second": self._refusals}, {
+            "customers given to two people": [
+                each for each, people in self._given.items() if len(people) > 1
+            ],
+            "customers answered by two people": [each for each, by in answered_by.items() if len(by) > 1],
+        }
+
+
 class Desk:
-    def __init__(self, api, database_url):
-        self.api, self._database_url = api, database_url
+    def __init__(self, api, database_url, shift):
+        self.api, self._database_url, self._shift = api, database_url, shift
         self._acknowledged = {}  # the texts, by conversation
 
     async def converse(self, customer, dice):
+        await asyncio.gather(self._type_twice(customer, dice), self._shift.converse(customer, dice))
+
+    async def _type_twice(self, customer, dice):
         texts = [f"Desk {customer}"]
         body = {"messages": [user(texts[0])], "user": f"D{customer}", "agent": "support"}
         run = await self.api.post(dice, "/conversations", body, texts[0], ASYNC)
@@ -56,7 +110,8 @@ class Desk:
         [(handoffs,)] = query(
             self._database_url, "SELECT count(*) FROM entries WHERE kind = 'handoff_started'"
         )
-        return {
+        happened, broken = await self._shift.audit()
+        return happened | {
             "conversations with second messages and staff": len(stored),
             "messages that waited for a run or for staff": sum(
                 each["author"] == "user" and each["id"].startswith("msg_")
@@ -65,7 +120,7 @@ class Desk:
             ),
             "runs interrupted or cut short": cancelled.total(),
             "handoffs": handoffs,
-        }, {
+        }, broken | {
             "messages lost or answered twice": [
                 text
                 for each, texts in self._acknowledged.items()

@@ -55,12 +55,13 @@ async def _run(folder, conversations, seed, strikes):
         def tenant(name):
             return Api(session, [each.url for each in replicas], Client(replicas[0].url).tenant(name).key)
 
+        shift = desk.Shift(tenant("hooli"), [tenant("hooli") for _ in range(desk.CREW)])
         storm = Storm(
             replicas,
             Faults(cluster, proxy, folder, random.Random(seed)),
             orders.Orders(tenant("acme"), folder),
             money.Tabs(tenant("globex"), folder),
-            desk.Desk(tenant("initech"), cluster.url),
+            desk.Desk(tenant("initech"), cluster.url, shift),
             SecondThoughts(tenant("umbrella"), folder),
             seed,
         )
@@ -88,6 +89,7 @@ def _start(stack, folder, backends_url, database_urls):
     tenants.add_templates_and_canary(folder)
     settings = {
         "HOOK_SECRET": HOOK_SECRET,
+        "NINEFOLD_ASSIGNMENT_SECONDS": "86400",  # A lapse would rightly give a customer to a second person.
         "NINEFOLD_LEASE_SECONDS": LEASE,
         "NINEFOLD_TOKEN_SECRET": TOKEN_SECRET,
     }

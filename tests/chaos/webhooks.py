@@ -21,6 +21,13 @@ _EVENTS = {
     "user": "message.created",
     "staff": "message.created",
 }
+_FIRST_ANSWERS = """
+SELECT id FROM (
+    SELECT conversation, kind, lag(kind) OVER (PARTITION BY conversation ORDER BY seq) AS before
+    FROM entries WHERE kind IN ('staff', 'handoff_ended')
+) AS turns JOIN conversations ON number = conversation
+WHERE kind = 'staff' AND before IS DISTINCT FROM 'staff'
+"""
 
 
 async def audit(database_url, backends):
@@ -54,4 +61,9 @@ def _expected_events(database_url):
     for each, state in query(database_url, "SELECT conversation_id, state FROM effects"):
         expected[each, "effect.unknown"] += 1
         expected[each, "effect.resolved"] += state != "unknown"
+    # A message from staff assigns a conversation, unless staff have written since its last release.
+    for (each,) in query(database_url, _FIRST_ANSWERS):
+        expected[each, "conversation.assigned"] += 1
+    for (each,) in query(database_url, "SELECT conversation_id FROM assignments"):
+        expected[each, "conversation.assigned"] = 1  # It was taken once, and never released.
     return +expected
