@@ -21,11 +21,13 @@ from ninefold.api.replica import Service
 from ninefold.auth.callers import Gate
 from ninefold.auth.provider_keys import KeyCipher
 from ninefold.engine.calls.dropped_guards import require_guards_kept
+from ninefold.engine.chores import Chore
 from ninefold.engine.observe.instrumentation import DatabaseFaults
 from ninefold.engine.observe.zero_series import start_at_zero
 from ninefold.engine.readers import Reader, reading
 from ninefold.engine.resources import Resources
 from ninefold.engine.run.live_runs import LiveRuns
+from ninefold.engine.run.pending import PendingApprovals
 from ninefold.engine.run.polling import SharedPoll
 from ninefold.engine.run.tidying import tidying
 from ninefold.engine.run.worker import Worker
@@ -196,6 +198,8 @@ async def open_replica(settings: Settings, parts: Parts) -> AsyncIterator[Servic
         live = LiveRuns(SharedPoll(database))
         run_slots = Shares("runs", settings.max_runs, settings.tenant_share, settings.max_runs_per_user)
         worker = Worker(resources, live, run_slots)
+        run_starts = RunStarts(database, owner, settings.lease_seconds, outbox, user_bytes)
+        pending = PendingApprovals(resources, worker, run_starts)
         for start in (feature.start for feature in FEATURES if feature.start):
             started = await stack.enter_async_context(start(settings, parts.config, resources))
             resources.features[type(started)] = started
@@ -203,13 +207,15 @@ async def open_replica(settings: Settings, parts: Parts) -> AsyncIterator[Servic
         resources.features.update({type(way): way for way in ways_in})
         chores = [chore for feature in FEATURES for chore in feature.chores(resources)]
         retention = settings.retention_days and settings.retention_days * 86400
-        await stack.enter_async_context(worker.running([tidying(resources, retention), *chores]))
+        chores += tidying(resources, retention), Chore(1, pending.catch_up)
+        await stack.enter_async_context(worker.running(chores))
         yield Service(
             settings,
             resources,
             worker,
             live,
-            RunStarts(database, owner, settings.lease_seconds, outbox, user_bytes),
+            run_starts,
+            pending,
             run_slots,
             user_bytes,
             Gate(

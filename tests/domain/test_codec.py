@@ -41,7 +41,14 @@ VALUES = {
     **{"is_refused_write": True, "is_read": True, "resolution": "happened", "reply_seq": 2},
     **{"checks": (entries.Finding("false_claim", "stopped", "Why."),), "correction": "(Note)", "released": 3},
     **{"query": "returns", "lacks_answer": True, "sources": (entries.Source("a.md", "Returns", None),)},
-    **{"locale": "de-AT", "user_locale": "de-AT", "today": "2027-01-02", "disclosure": "Ich bin eine KI."},
+    **{
+        "locale": "de-AT",
+        "user_locale": "de-AT",
+        "today": "2027-01-02",
+        "resumes": 3,
+        "by_model": True,
+        "disclosure": "Ich bin eine KI.",
+    },
     **{"amounts": {"day": "49.90"}, "currency": "EUR", "sent_key": "K-1"},
     "prices": entries.Prices("0.15", "0.015", "0.6"),
     **{"start": 1, "end": 4, "summarised": 2, "left_out": 1, "failure": "empty_reply"},
@@ -72,7 +79,7 @@ def test_no_fact_loses_its_stored_name():
     asked = "summary reason caps is_read locale"
     stored = {
         "run_started": "run context tool_choice send_again variant instructions_version reads_only"
-        " locale user_locale today disclosure",
+        " locale user_locale today disclosure resumes",
         "user": "client_id id context tool_choice by_token stopped locale",
         "staff": "id key_id key_name by",
         "handoff_notice": "",
@@ -84,6 +91,9 @@ def test_no_fact_loses_its_stored_name():
         "approval_requested": f"call tool arguments fingerprint approver expires_at {asked}",
         "outcome_settled": "key resolution run reply_seq call tool summary",
         "approval_decided": "approval approve reason by key_id key_name expired messages_read",
+        "resumed_call": f"{step} key reply_seq call",
+        "approval_set_aside": "approval approver expires_at",
+        "approval_withdrawn": "approval by_model",
         "run_recovered": "crashed",
         "run_ended": "status steps code detail retry_after refused cause",
         "handoff_started": "cause code reason key_id key_name stops_run",

@@ -144,16 +144,16 @@ def test_a_run_that_is_stopped_pays_nothing_and_says_so(widget, page, model, sho
     )
 
 
-def test_stop_withdraws_what_waits_for_staff_and_says_if_it_did_not_get_through(widget, page, model):
+def test_a_withdrawal_says_if_it_did_not_get_through(widget, page, model):
     api = widget(Shop(approval="staff").tools)
     model.will(refunding())
     say(page, "Refund it")
     shows(page, "staff must approve")
-    page.route("**/cancel", lambda route: route.abort())
-    press(page, "Stop")
-    expect(page.get_by_role("status")).to_contain_text("did not work")
+    page.route("**/withdraw", lambda route: route.abort())
+    press(page, "Withdraw this request")
+    expect(page.get_by_role("alert")).to_contain_text("did not reach us")
     page.unroute_all()
-    press(page, "Stop")
+    press(page, "Withdraw this request")
     shows(page, "withdrawn")
     assert api.read("/approvals")["items"] == []
 

@@ -9,6 +9,7 @@ from ninefold.agents.caps import Cap
 from ninefold.agents.config import AgentConfig
 from ninefold.agents.router import MOST_WITHOUT_ROUTER, group_names, router_tool
 from ninefold.agents.rules import Rule
+from ninefold.agents.withdrawing import withdraw_tool
 from ninefold.checks.vocabulary import Vocabulary
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import WITHHELD, CheckMode, CheckName, Prices
@@ -59,6 +60,16 @@ class TenantAgent:
     rules: dict[str, list[Rule]] = field(default_factory=dict)  # as in `Agent`
     caps: dict[str, dict[str, Cap]] = field(default_factory=dict)
     lists_writes: bool = False  # in place of the turns that are not sent
+    withdraws_by: str | None = None  # the name of the service's own tool for that, if it is offered
+
+    def for_run(self, state: ConversationState) -> "TenantAgent":
+        return self._with_withdrawing if state.pending else self
+
+    @cached_property
+    def _with_withdrawing(self) -> "TenantAgent":
+        tool = withdraw_tool(self.tools)
+        snapshot = replace(self.snapshot, tools=[*self.snapshot.tools, tool.definition])
+        return replace(self, tools=self.tools | {tool.name: tool}, snapshot=snapshot, withdraws_by=tool.name)
 
     def with_instructions(self, instructions: str, *, is_template: bool) -> "TenantAgent":
         return replace(

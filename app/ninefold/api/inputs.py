@@ -16,7 +16,7 @@ from pydantic import (
     model_validator,
 )
 
-from ninefold.domain.entries import Handler, OnBusy, Resolution, Status
+from ninefold.domain.entries import Approver, Handler, OnBusy, Resolution, Status
 from ninefold.domain.history import MAX_MESSAGES
 from ninefold.domain.jsontext import Json, map_long_numbers
 from ninefold.domain.tool_choice import ToolChoice, read_choice
@@ -165,6 +165,12 @@ class ConversationQuery(PageQuery):
 
 class WaitingQuery(PageQuery):
     order: Literal["newest", "longest_wait"] = "newest"
+
+
+class ApprovalQuery(WaitingQuery):
+    approver: Approver | None = None
+    user: Name | None = None
+    conversation_id: Name | None = None
 
 
 class EffectQuery(WaitingQuery):

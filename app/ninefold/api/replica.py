@@ -8,6 +8,7 @@ from ninefold.api.limits import Limits
 from ninefold.auth.callers import Caller, Gate
 from ninefold.engine.resources import Resources
 from ninefold.engine.run.live_runs import LiveRuns
+from ninefold.engine.run.pending import PendingApprovals
 from ninefold.engine.run.worker import Worker
 from ninefold.service.approvals import Approvals
 from ninefold.service.caller_agents import CallerAgents
@@ -33,6 +34,7 @@ class Service:
     worker: Worker
     live: LiveRuns
     run_starts: RunStarts
+    pending: PendingApprovals
     run_slots: Shares
     user_bytes: UserBytes
     gate: Gate
@@ -75,12 +77,14 @@ class Access:
 
     @property
     def commands(self) -> Commands:
-        settings, metrics = self.service.settings, self.service.telemetry.metrics
-        return Commands(self.caller, self.agents, self.store, self.queries, self.writer, settings, metrics)
+        shared = self.service.settings, self.service.telemetry.metrics, self.service.pending
+        return Commands(self.caller, self.agents, self.store, self.queries, self.writer, *shared)
 
     @property
     def approvals(self) -> Approvals:
-        return Approvals(self.caller, self.agents, self.store, self.queries, self.writer)
+        return Approvals(
+            self.caller, self.agents, self.store, self.queries, self.writer, self.service.pending
+        )
 
     @property
     def transcripts(self) -> Transcripts:

@@ -3,6 +3,7 @@
 Each statement is compared with the writes that it may be about. The first row that fits decides:
 
     The statement                            Is stopped
+    says that a request was withdrawn        if it is still pending
     says that it did not happen              if that write's outcome is unknown
     tells of a transfer to staff             unless a transfer is called beside it, or a tool has made one
     is about a write that failed             unless a later result, or staff, show that it happened
@@ -19,10 +20,12 @@ from ninefold.checks.amounts import amounts_in, money_in, numbers_in, on_receipt
 from ninefold.checks.evidence import Deed, Evidence
 from ninefold.checks.grammar import STAFF, grammar
 from ninefold.checks.sentences import as_read, sentences
-from ninefold.checks.statements import HANDED_OUT, Statement, statements
+from ninefold.checks.statements import HANDED_OUT, Statement, statements, tells_of_a_withdrawal
 from ninefold.checks.statuses import ALREADY, shows, tells
 from ninefold.checks.vocabulary import actions_named
+from ninefold.domain.entries import PENDING
 from ninefold.domain.messages import Call
+from ninefold.domain.runs import Approval
 from ninefold.tools.meanings import words_of
 
 # Records are booked, changed and paid all the time, and not only by the agent. Another write may do it too.
@@ -35,6 +38,7 @@ _TOKEN = re.compile(r"[^\W_]+(?:[_-][^\W_]+)*")
 NOT_SHOWN = "It said that something was done, or is being done, which the record does not show."
 NO_TRANSFER = "It said that the customer is being passed to staff, and no transfer was made."
 NOT_KNOWN = "It said how an action ended, and that is not known yet. Staff are checking it."
+STILL_PENDING = "It said that a request was withdrawn, and it is still pending. Only a call can withdraw it."
 WHICH_ONE = (
     "It said that an action was done, but one such action failed. Say which was done and which was not."
 )
@@ -57,7 +61,12 @@ class Claims:
     _verdicts: dict[Statement, str | None] = field(default_factory=dict)
 
     def false_claim(self, sentence: str) -> str | None:
+        is_withdrawal = bool(self._set_aside) and tells_of_a_withdrawal(sentence)
+        if is_withdrawal and self._is_none_withdrawn:
+            return STILL_PENDING
         for statement in statements(sentence, self.evidence.vocabulary):
+            if is_withdrawal and "cancel" in statement.actions:
+                continue
             if sentence.rstrip().endswith(":") and (at := self._reply.find(sentence, 0, 5000)) >= 0:
                 items = self._reply[at + len(sentence) :][:1000].strip().partition("\n\n")[0]
                 statement = statement._replace(listed=items.lower())
@@ -66,6 +75,18 @@ class Claims:
             if fault := self._verdicts[statement]:
                 return fault
         return None
+
+    @cached_property
+    def _set_aside(self) -> list[Approval]:
+        steps = (step for run in self.evidence.state.runs for step in run.steps[-1:])
+        return [step.set_aside for step in steps if step.set_aside]
+
+    @property
+    def _is_none_withdrawn(self) -> bool:
+        """Since the last request that is still pending."""
+        pending = self.evidence.state.pending
+        withdrawn_at = (each.withdrawal.seq for each in self._set_aside if each.withdrawal)
+        return bool(pending) and max(pending) > max(withdrawn_at, default=0)
 
     @cached_property
     def _reply(self) -> str:
@@ -97,10 +118,12 @@ class Claims:
         return NOT_KNOWN if is_about_the_past and is_about_it else None
 
     def _reaches_staff(self, said: Statement) -> bool:
-        """An unknown outcome is with staff already, though the customer is not."""
+        """An unknown outcome or a pending request is with staff already, though the customer is not."""
         if said.tense == "promise" or any(STAFF in actions_named(each.name) for each in self.calls):
             return True
-        return said.tense != "doing" and any(each.is_unknown for each in self._attempts)
+        return said.tense != "doing" and any(
+            each.is_unknown or each.code == PENDING for each in self._attempts
+        )
 
     def _fault_after_failure(self, said: Statement, done: list[Deed], failed: list[Deed]) -> str | None:
         named = [each for each in failed if self._is_named(said, each)]
@@ -183,6 +206,8 @@ class Claims:
         is_everyday = bool(said.actions) and said.actions <= _EVERYDAY
         if said.tense == "promise":
             return is_everyday or not any(each.is_of_this_turn or each.is_unknown for each in failed)
+        if said.is_only_begun and self.evidence.state.pending:  # As in "your refund has been requested".
+            return all(each.code in (PENDING, "repeated_call") for each in failed) or self._admits_a_failure
         if said.is_only_begun and self._admits_a_failure:  # As in "I requested it, but it was declined".
             return True
         if not done and all(each.code == "repeated_call" and not each.is_unknown for each in failed):

@@ -15,7 +15,7 @@ from ninefold.checks.sentences import as_read
 from ninefold.checks.vocabulary import Vocabulary, actions_named
 from ninefold.domain.entries import CallResult, Fate, StaffMessage, UserMessage
 from ninefold.domain.jsontext import parse
-from ninefold.domain.messages import TRANSFER, answer_as_json, plain_text
+from ninefold.domain.messages import TRANSFER, WITHDRAW, answer_as_json, plain_text
 from ninefold.domain.receipts import settled_fate
 from ninefold.domain.runs import FinishedCall
 from ninefold.domain.state import ConversationState
@@ -65,6 +65,8 @@ class Deed:
         tool, effect = tool_named(self.vocabulary.tools, self.name), self.finished.result.effect
         if STAFF in actions_named(self.name):  # The service's own transfer ends its run, and is over by now.
             return self.name != TRANSFER
+        if self.is_withdrawal:
+            return False
         if effect or tool:
             return (effect or (tool and tool.options.effect)) != "read"
         return not _NAMES_A_READ.match(self.name)
@@ -77,6 +79,11 @@ class Deed:
     def is_search(self) -> bool:
         """An article is evidence for a link or a figure, but never for what has happened to a customer."""
         return isinstance(result := self.finished.result, CallResult) and result.query is not None
+
+    @property
+    def is_withdrawal(self) -> bool:
+        """The service's own tool. Its result names a write, and must not pass for a record of it."""
+        return self.name.startswith(WITHDRAW) and self.name not in self.vocabulary.tools
 
     @property
     def is_of_this_turn(self) -> bool:
@@ -150,7 +157,7 @@ class Evidence:
     @cached_property
     def records(self) -> list[Deed]:
         """The calls that can tell of this customer's affairs."""
-        return [each for each in self.deeds if not each.is_search]
+        return [each for each in self.deeds if not (each.is_search or each.is_withdrawal)]
 
     @cached_property
     def writes(self) -> list[Deed]:

@@ -62,6 +62,16 @@ def statements(sentence: str, vocabulary: Vocabulary) -> Iterator[Statement]:
             yield from reading.verbs_in(clause)
 
 
+def tells_of_a_withdrawal(sentence: str) -> bool:
+    """Does it say that a request has been taken back?"""
+    text = sentence[: 2 * LONGEST_SENTENCE].lower()
+    for language in grammar().languages:
+        if "?" not in text[-5:] and (found := language.patterns["withdrawal"].search(text)):
+            clause = re.split("[,;:] ", text[: found.end()])[-1]
+            return not (language.finds("negation", clause) or language.finds("condition", clause))
+    return False
+
+
 @cache
 def _phrases(language: Language) -> re.Pattern[str]:
     """What makes a statement without a verb that is listed."""

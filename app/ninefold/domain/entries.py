@@ -51,6 +51,7 @@ HandoffCause = Literal["model", "tool", "rule", "code", "user", "staff"]
 
 ACTIVE: tuple[Status, ...] = ("running", "awaiting_approval")
 UNREAD = "{}"
+PENDING = "pending"  # The outcome of a call whose approval was set aside.
 WITHHELD: tuple[Fault, ...] = ("reply_withheld", "leaked_tool_call")
 
 
@@ -162,6 +163,7 @@ class RunStarted(_Entry):
     user_locale: str | None = None  # The same, if it is a token's own and not the tenant's.
     today: str | None = None  # In the tenant's time zone, if it has one.
     disclosure: str | None = None  # If its agent rewords it.
+    resumes: int | None = None  # The seq of the pending approval whose decision it carries out.
 
 
 @dataclass(frozen=True)
@@ -272,6 +274,19 @@ class Step(AssistantMessage):
 
 
 @dataclass(frozen=True, kw_only=True)
+class ResumedCall(Step):
+    """A call whose approval was pending, made again by the service as the first step of a later run.
+
+    No model was asked, and nothing was paid. Its `request` says only for whom the first call was written.
+    """
+
+    # It is the same write, so it keeps the key and the receipt of the call that the model made.
+    idempotency_key: str
+    reply_seq: int
+    position: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class HistorySummary(_Entry):
     """A try at summarising the turns before `end`. It is no message, so transcripts do not have it."""
 
@@ -357,6 +372,23 @@ class ApprovalDecided(_Entry):
 
 
 @dataclass(frozen=True, kw_only=True)
+class ApprovalSetAside(_Entry):
+    """The run stops waiting, so that the conversation can go on. The approval is pending from now on."""
+
+    request_seq: int
+    approver: Approver
+    expires_at: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class ApprovalWithdrawn(_Entry):
+    """For a pending approval, it may come at any time."""
+
+    request_seq: int
+    by_model: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
 class OutcomeSettled(_Entry):
     """Staff or `reconcile` have found out whether a write that was cut off happened. It may come at any time.
 
@@ -410,6 +442,7 @@ MessageEntry = (
     | ImportedReply
     | ImportedResult
     | Step
+    | ResumedCall
     | CallResult
 )
 Entry = (
@@ -419,6 +452,8 @@ Entry = (
     | CallStarted
     | ApprovalRequested
     | ApprovalDecided
+    | ApprovalSetAside
+    | ApprovalWithdrawn
     | OutcomeSettled
     | RunRecovered
     | RunEnded

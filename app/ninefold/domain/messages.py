@@ -14,6 +14,7 @@ from ninefold.domain.thinking import (
 
 TOOL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 TRANSFER = "transfer_to_staff"  # The tool of an agent with `handoff = true`.
+WITHDRAW = "withdraw_request"  # The tool of a run that begins while an approval is pending.
 SEARCH = "search_articles"  # The tool of an agent with `knowledge = true`.
 
 

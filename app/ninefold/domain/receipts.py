@@ -7,7 +7,7 @@ refused because an earlier one is unknown, for example, also has `outcome_unknow
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from ninefold.domain.entries import CallResult, CallStarted, Fate, OutcomeSettled, Resolution
+from ninefold.domain.entries import CallResult, CallStarted, Fate, OutcomeSettled, Resolution, ResumedCall
 from ninefold.domain.runs import RunState, StepState
 from ninefold.domain.state import ConversationState
 
@@ -49,9 +49,17 @@ def settled_fate(start: CallStarted | None, result: CallResult | None, settled: 
     return fate_of(start, result, settled.get((result and result.idempotency_key) or "", "unknown"))
 
 
+def progress_of(step: StepState, position: int) -> tuple[CallStarted | None, CallResult | None]:
+    """A call's start and its result, even if a later run has them. While it is pending, it has neither."""
+    step, position = step.latest(position)
+    if (aside := step.set_aside) and aside.request.position == position and not aside.withdrawal:
+        return None, None
+    return step.starts.get(position), step.results.get(position)
+
+
 def receipt_of(run: RunState, step: StepState, position: int, settled: Settled) -> Receipt | None:
     """None unless the call is a write whose arguments were valid."""
-    start, result = step.starts.get(position), step.results.get(position)
+    start, result = progress_of(step, position)
     is_write = (
         (result and (result.is_refused_write or result.over_caps or result.effect not in (None, "read")))
         or (start and start.effect != "read")
@@ -60,7 +68,9 @@ def receipt_of(run: RunState, step: StepState, position: int, settled: Settled) 
     if not is_write:
         return None
     tool, fate = step.reply.calls[position].name, settled_fate(start, result, settled)
-    return Receipt(run.id, step.reply.seq, position, tool, step.call_label(position), fate, result)
+    reply = step.reply
+    made_at = (reply.reply_seq, reply.position) if isinstance(reply, ResumedCall) else (reply.seq, position)
+    return Receipt(run.id, *made_at, tool, step.call_label(position), fate, result)
 
 
 def receipts_of(run: RunState, settled: Settled) -> Iterator[Receipt]:
@@ -70,8 +80,10 @@ def receipts_of(run: RunState, settled: Settled) -> Iterator[Receipt]:
                 yield receipt
 
 
-def all_receipts(state: ConversationState) -> Iterator[Receipt]:
-    return (each for run in state.runs for each in receipts_of(run, state.settled))
+def all_receipts(state: ConversationState) -> list[Receipt]:
+    """One for each write, although a write that was pending is in two runs."""
+    every = (each for run in state.runs for each in receipts_of(run, state.settled))
+    return list({(each.reply_seq, each.position): each for each in every}.values())
 
 
 def settled_receipt(entry: OutcomeSettled) -> Receipt:

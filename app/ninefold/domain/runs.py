@@ -10,12 +10,14 @@ from ninefold.domain.cost import cost_of_steps
 from ninefold.domain.entries import (
     ApprovalDecided,
     ApprovalRequested,
+    ApprovalWithdrawn,
     AssistantMessage,
     CallResult,
     CallStarted,
     HistorySummary,
     ImportedResult,
     Message,
+    ResumedCall,
     RunEnded,
     RunStarted,
     ServiceMessage,
@@ -33,6 +35,9 @@ from ninefold.domain.tool_choice import ToolChoice
 class Approval:
     request: ApprovalRequested
     decision: ApprovalDecided | None = None
+    withdrawal: ApprovalWithdrawn | None = None
+    is_set_aside: bool = False  # Its run ended without waiting for it.
+    resumed: "StepState | None" = field(default=None, compare=False, repr=False)  # Of a later run.
 
 
 class FinishedCall(NamedTuple):
@@ -65,6 +70,17 @@ class StepState:
     results: dict[int, CallResult] = field(default_factory=dict)
     approvals: tuple[Approval, ...] = ()
     changed_hands: bool = False  # The run has waited or been recovered since the reply.
+    context: Json | None = None  # A resumed call is given the context in which it was first made.
+
+    @property
+    def is_resumed(self) -> bool:
+        return isinstance(self.reply, ResumedCall)
+
+    @property
+    def set_aside(self) -> Approval | None:
+        """The approval at which its run ended. A resumed call also has those of earlier runs."""
+        last = self.approvals[-1] if self.approvals else None
+        return last if last and last.is_set_aside and last.request.seq > self.reply.seq else None
 
     @property
     def open_calls(self) -> list[Call]:
@@ -72,12 +88,20 @@ class StepState:
         return self.reply.calls[len(self.results) :]
 
     def approvals_of(self, position: int) -> list[Approval]:
-        return [each for each in self.approvals if each.request.position == position]
+        return [each for each in self.approvals if each.request.position == position or self.is_resumed]
+
+    def latest(self, position: int) -> "tuple[StepState, int]":
+        """Where a call stands now: here, or in the step that last resumed it."""
+        aside = self.set_aside
+        if aside and aside.resumed and aside.request.position == position:
+            return aside.resumed.latest(0)
+        return self, position
 
     def messages_read(self, position: int) -> int:
         """How many of the queued messages an approver of this call had read."""
+        decisions = (each.decision for each in self.approvals_of(position))
         return max(
-            (each.decision.messages_read for each in self.approvals_of(position) if each.decision), default=0
+            (each.messages_read for each in decisions if each and each.seq > self.reply.seq), default=0
         )
 
     def call_label(self, position: int) -> str | None:
@@ -184,6 +208,8 @@ class RunState:
 
 def call_key(conversation_id: str, run_id: str, reply: AssistantMessage, call: Call) -> str:
     """A call's idempotency key."""
+    if isinstance(reply, ResumedCall):
+        return reply.idempotency_key
     return digest(conversation_id, run_id, reply.seq, call.position, call.id)
 
 

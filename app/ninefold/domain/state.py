@@ -9,11 +9,16 @@ A run's status changes only as follows. No other entry changes it, and an ended 
     (none, or ended)     RunStarted          running
     running              ApprovalRequested   awaiting_approval
     awaiting_approval    ApprovalDecided     running
+    awaiting_approval    ApprovalSetAside    running, and about to end; the approval is pending
+    awaiting_approval    ApprovalWithdrawn   running, and about to end
     awaiting_approval    CallResult          running; the call was cancelled, so nobody is asked any more
     running              RunEnded            completed, failed or cancelled
 
-A conversation is with staff from a HandoffStarted to the next HandoffEnded. Only then may staff write, and
-no run starts or takes a step meanwhile. A run that hands off does so just before it ends.
+A pending approval belongs to no run. It ends once, in one of two ways: by an ApprovalWithdrawn, or by a run
+that begins with a ResumedCall and an ApprovalDecided. That run takes the call through all the guards again.
+
+A conversation is with staff from a HandoffStarted to the next HandoffEnded. Only then may staff write. No
+model is asked meanwhile, and only a resumed call may run. A run that hands off does so just before it ends.
 
 A state may begin at a checkpoint. Its log, runs and calls are then only those of the log's tail.
 
@@ -29,6 +34,8 @@ from ninefold.domain.checkpoint import START, Checkpoint
 from ninefold.domain.entries import (
     ApprovalDecided,
     ApprovalRequested,
+    ApprovalSetAside,
+    ApprovalWithdrawn,
     AssistantMessage,
     BlockedDuringHandoff,
     CallResult,
@@ -43,6 +50,7 @@ from ninefold.domain.entries import (
     Message,
     OutcomeSettled,
     Resolution,
+    ResumedCall,
     RunEnded,
     RunRecovered,
     RunStarted,
@@ -82,7 +90,8 @@ class ConversationState:
     attached: tuple[UserMessage, ...] = ()  # The messages that have attachments.
     remembered: Json = field(default_factory=dict)
     settled: Mapping[str, Resolution] = field(default_factory=dict)  # Unknown outcomes, by their keys.
-    last_news: int = 0  # The seq of the last settlement or release by staff. The model is told of those.
+    pending: Mapping[int, Approval] = field(default_factory=dict)  # By the seq of their requests.
+    last_news: int = 0  # The seq of the last settlement, withdrawal or release. The model is told of those.
     user_locale: str | None = None  # That of the last token that wrote, if it had its own.
     handoff: HandoffStarted | None = None  # While staff have the conversation.
     # These three are about what has happened since the last run.
@@ -139,6 +148,19 @@ class ConversationState:
         """Every approval that was ever asked for, by the seq of its request."""
         return {each.request.seq: each for run in self.runs for step in run.steps for each in step.approvals}
 
+    @property
+    def open_approvals(self) -> list[Approval]:
+        """Oldest first."""
+        return [*self.pending.values(), *filter(None, [self.run.open_approval])]
+
+    def is_open(self, approval: Approval) -> bool:
+        return approval is self.run.open_approval or approval.request.seq in self.pending
+
+    def step_of(self, approval: Approval) -> StepState:
+        """The step that asked for it."""
+        seq = approval.request.seq
+        return next(each for each in reversed(self.run_at(seq).steps) if each.reply.seq < seq)
+
     def between(self, start: int, end: int | None = None) -> list[Entry]:
         first = self.checkpoint.seq
         if start < first:
@@ -190,8 +212,8 @@ class ConversationState:
         )
 
     def copy(self) -> "ConversationState":
-        """A state of its own. If all runs have ended, the two share them, which saves a fold."""
-        if not (self.runs and self.run.ending):
+        """A state of its own. If no run can change any more, the two share them, which saves a fold."""
+        if self.pending or not (self.runs and self.run.ending):
             return fold(self.log, self.checkpoint)
         return replace(
             self,
@@ -223,7 +245,7 @@ def apply(state: ConversationState, entry: Entry) -> None:
         raise IllegalEntry(entry, f"the log has {state.head} entries")
     run = state.runs[-1] if state.runs and not state.runs[-1].ending else None
     was_working = run is not None and run.open_approval is None
-    if state.handoff and isinstance(entry, RunStarted | CallStarted | BlockedDuringHandoff):
+    if state.handoff and _needs_the_agent(run, entry):
         raise IllegalEntry(entry, "staff have the conversation")
     match entry:
         case UserMessage() | ImportedReply() | ImportedResult() | ImportedSystem():
@@ -240,8 +262,13 @@ def apply(state: ConversationState, entry: Entry) -> None:
         case OutcomeSettled():
             state.settled = {**state.settled, entry.idempotency_key: entry.resolution}
             state.last_news = entry.seq
+        case ApprovalWithdrawn():
+            _close(state, run, entry).withdrawal = entry
+            state.last_news = entry.seq
         case _ if run is None:
             raise IllegalEntry(entry, "no run is active")
+        case ResumedCall():
+            _resume(state, run, entry)
         case Step():
             _add_step(state, _running(run, entry), entry)
         case HistorySummary():
@@ -256,10 +283,16 @@ def apply(state: ConversationState, entry: Entry) -> None:
             step.approvals += (run.open_approval,)
             step.changed_hands = True
         case ApprovalDecided():
-            if run.open_approval is None or run.open_approval.request.seq != entry.request_seq:
-                raise IllegalEntry(entry, "that approval is not open")
-            run.open_approval.decision = entry
-            _stop_waiting(run)
+            if entry.request_seq in state.pending and not (
+                run.steps and entry.request_seq == run.start.resumes
+            ):
+                raise IllegalEntry(entry, "its call has not been resumed")
+            _close(state, run, entry).decision = entry
+        case ApprovalSetAside():
+            if entry.request_seq in state.pending:
+                raise IllegalEntry(entry, "that approval is pending already")
+            approval = _close(state, run, entry)
+            approval.is_set_aside, state.pending = True, {**state.pending, entry.request_seq: approval}
         case RunRecovered():
             run.crashes += entry.crashed
             for step in run.steps[-1:]:
@@ -279,12 +312,22 @@ def apply(state: ConversationState, entry: Entry) -> None:
     state.log.append(entry)
 
 
+def _needs_the_agent(run: RunState | None, entry: Entry) -> bool:
+    if isinstance(entry, RunStarted):
+        return entry.resumes is None
+    if isinstance(entry, CallStarted):
+        return not (run and run.steps and run.steps[-1].is_resumed)
+    return isinstance(entry, BlockedDuringHandoff) and not isinstance(entry, ResumedCall)
+
+
 def _start_run(state: ConversationState, run: RunState | None, start: RunStarted) -> None:
     if run:
         raise IllegalEntry(start, f"the last run is {run.status}")
     context = state.remembered | start.context
-    state.runs.append(RunState(start, context, list(state.unanswered), first_context=context))
-    state.unanswered, state.is_cut_short, state.staff_have_answered = [], False, False
+    state.runs.append(RunState(start, context, first_context=context))
+    if not state.handoff:  # Otherwise it will answer nothing.
+        state.run.posted += state.unanswered
+        state.unanswered, state.is_cut_short, state.staff_have_answered = [], False, False
     state.user_locale = start.user_locale
     if start.send_again:
         state.refused = state.refused.difference(start.send_again)
@@ -349,6 +392,32 @@ def _add_step(state: ConversationState, run: RunState, step: Step) -> None:
     state.trims[request.model_key] = request.trim
     if request.refused:
         state.refused = state.refused.union(request.refused)
+
+
+def _resume(state: ConversationState, run: RunState, call: ResumedCall) -> None:
+    if run.steps or run.start.resumes is None or not (approval := state.pending.get(run.start.resumes)):
+        raise IllegalEntry(call, "it is not the first step of a run for a pending approval")
+    asked, seq = state.step_of(approval), approval.request.seq
+    context = asked.context if asked.is_resumed else state.run_at(seq).context
+    approvals = tuple(asked.approvals_of(approval.request.position))
+    approval.resumed = StepState(call, approvals=approvals, changed_hands=True, context=context)
+    run.steps.append(approval.resumed)
+    state.last_reply = call
+
+
+def _close(
+    state: ConversationState,
+    run: RunState | None,
+    entry: ApprovalDecided | ApprovalSetAside | ApprovalWithdrawn,
+) -> Approval:
+    """Takes the entry's approval from where it waits."""
+    if approval := state.pending.get(entry.request_seq):
+        state.pending = {seq: each for seq, each in state.pending.items() if each is not approval}
+    elif run and (approval := run.open_approval) and approval.request.seq == entry.request_seq:
+        _stop_waiting(run)
+    else:
+        raise IllegalEntry(entry, "that approval is not open")
+    return approval
 
 
 def _add_result(state: ConversationState, run: RunState, result: CallResult) -> None:

@@ -41,7 +41,7 @@ class LeasedRun:
         self.conversation = lease.conversation
         self.state = state  # With the entries that are not committed yet.
         self.streaming = streaming
-        self.is_with_staff = False  # A commit has been refused for that reason.
+        self.is_with_staff = state.handoff is not None  # Or a commit has been refused for that reason.
         self.leaves_queue = False  # It has ended, and entries wait for the next claim.
         self.feed = Feed()
         self.feed_start = self._committed = state.head
@@ -107,13 +107,14 @@ class LeasedRun:
             await self._append(hand_over=hand_over, without_effect=without_effect)
 
     async def commit_unless_stopped(
-        self, entry: Entry, messages_read: int | None, charges: Sequence[Charge] = ()
+        self, entries: Sequence[Entry], messages_read: int | None, charges: Sequence[Charge] = ()
     ) -> Overruns:
-        """The entry is taken back after a cancel, behind an unread message, or if its charges do not fit."""
-        self.add(entry)
+        """They are taken back after a cancel, behind an unread message, or if the charges do not fit."""
+        for entry in entries:
+            self.add(entry)
         outcome = await self._append(unless_cancelled=True, charges=charges, messages_read=messages_read)
         if outcome != "stored":
-            self.state = self.state.before(entry.seq)
+            self.state = self.state.before(entries[0].seq)
         if outcome == "cancelled" or outcome == "unread":
             raise Stop(outcome)
         return outcome if isinstance(outcome, dict) else {}
@@ -123,7 +124,7 @@ class LeasedRun:
     ) -> Overruns:
         """Returns only while the lease is surely ours, since the write may start right after."""
         asked = clock.monotonic()
-        overruns = await self.commit_unless_stopped(start, messages_read, charges)
+        overruns = await self.commit_unless_stopped([start], messages_read, charges)
         if not overruns and clock.monotonic() - asked > self.resources.journal.lease_seconds:
             await self.confirm_owner()
         return overruns

@@ -61,11 +61,21 @@ def decide(state: ConversationState, policy: Policy) -> Move:
     """An End may leave calls open. Whoever carries it out answers them."""
     match status := state.run.status:
         case "running":
-            return _after_the_checks(state.run, policy)
+            move = _without_a_decision(state.run) or _after_the_checks(state.run, policy)
+            # While staff have the conversation, only a resumed call runs, and the agent says nothing.
+            return End("completed") if state.handoff and isinstance(move, CallModel) else move
         case "awaiting_approval" | "completed" | "failed" | "cancelled":
             return Wait()
         case _:
             assert_never(status)
+
+
+def _without_a_decision(run: RunState) -> End | None:
+    """A run goes no further than an approval that was set aside or withdrawn."""
+    if run.steps and run.steps[-1].set_aside:
+        return End("completed")
+    is_withdrawn = run.steps and any(each.withdrawal for each in run.steps[-1].approvals)
+    return End("cancelled") if is_withdrawn else None
 
 
 def _after_the_checks(run: RunState, policy: Policy) -> Move:

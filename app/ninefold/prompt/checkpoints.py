@@ -4,12 +4,16 @@ from dataclasses import replace
 
 from ninefold.domain.checkpoint import Checkpoint, write_records
 from ninefold.domain.entries import UserMessage
+from ninefold.domain.runs import Approval
 from ninefold.domain.state import ConversationState
 from ninefold.prompt.preface import listed_writes
 
 
 def newest_place(state: ConversationState) -> int:
-    """The start of the last summarised run that brought its own messages. The tail keeps the last step."""
+    """The start of the last summarised run that brought its own messages.
+
+    The tail keeps the last step, and every approval that is pending at its start.
+    """
     latest = min(state.summarised_until, state.last_step.seq if state.last_step else 0)
     starts = (
         run.start.seq
@@ -17,7 +21,13 @@ def newest_place(state: ConversationState) -> int:
         if run.posted and isinstance(run.posted[0], UserMessage)
         if run.start.seq < run.posted[0].seq <= latest
     )
-    return next(starts, state.first)
+    aside = [each for each in state.approvals.values() if each.is_set_aside]
+    return next((seq for seq in starts if not any(_is_pending_at(each, seq) for each in aside)), state.first)
+
+
+def _is_pending_at(approval: Approval, seq: int) -> bool:
+    closing = approval.decision or approval.withdrawal
+    return approval.request.seq < seq and (closing is None or seq < closing.seq)
 
 
 def checkpoint_at(state: ConversationState, seq: int) -> Checkpoint:

@@ -1,17 +1,23 @@
 """What the service tells a model in the course of a conversation, and tells the customer in a model's place.
 
 A small model may repeat any of it word for word. So each note is true, and none repeats a false statement.
-Stored steps are rebuilt with `about_settlement` and `BACK_FROM_STAFF`, so those two must never change.
+Stored steps are rebuilt with `BACK_FROM_STAFF`, `BEFORE_A_RESUMED_CALL` and the notes about a settlement and
+a withdrawal, so those must never change.
 """
 
 from collections.abc import Iterable, Mapping
 
-from ninefold.domain.entries import Fate, OutcomeSettled
+from ninefold.domain.entries import ApprovalRequested, Fate, OutcomeSettled
 from ninefold.domain.receipts import Receipt, all_receipts
 from ninefold.domain.state import ConversationState
 
 BACK_FROM_STAFF = (
     "(Note from the service: staff have given this conversation back. The assistant answers from here on.)"
+)
+
+BEFORE_A_RESUMED_CALL = (
+    "(Note from the service: the customer has written nothing new. A call that was pending is taken up now. "
+    "Tell the customer its result.)"
 )
 
 RULE_CRASHED = "A rule could not check it."
@@ -25,6 +31,11 @@ def about_settlement(entry: OutcomeSettled) -> str:
     outcome = "it did happen, and is done" if entry.resolution == "happened" else "it did not happen"
     what = entry.call_label or entry.tool.replace("_", " ")
     return f"(Note from the service: an outcome that was unknown has now been checked. {what}: {outcome}.)"
+
+
+def about_withdrawal(request: ApprovalRequested) -> str:
+    what = request.call_label or request.tool.replace("_", " ")
+    return f"(Note from the service: a request that waited for approval was withdrawn. {what}: not done.)"
 
 
 def correction(state: ConversationState, reasons: Iterable[str], *, has_calls: bool) -> str:

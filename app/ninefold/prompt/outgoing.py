@@ -19,6 +19,8 @@ from typing import Any
 
 from ninefold.domain.attachments import SLOT, Attachment, with_slots
 from ninefold.domain.entries import (
+    ApprovalRequested,
+    ApprovalWithdrawn,
     AssistantMessage,
     CallResult,
     Entry,
@@ -28,6 +30,7 @@ from ninefold.domain.entries import (
     MessageEntry,
     OutcomeSettled,
     Recipient,
+    ResumedCall,
     ServiceMessage,
     StaffMessage,
     Step,
@@ -44,7 +47,7 @@ from ninefold.domain.messages import (
 )
 from ninefold.domain.state import ConversationState
 from ninefold.prompt.attachments import Shown, legal_part, note_for
-from ninefold.prompt.notes import BACK_FROM_STAFF, about_settlement
+from ninefold.prompt.notes import BACK_FROM_STAFF, BEFORE_A_RESUMED_CALL, about_settlement, about_withdrawal
 
 REPAIR_VERSION = 3
 NO_REPLY = "(No reply was given here.)"
@@ -105,7 +108,7 @@ class OutgoingCopy:
     def messages(self, state: ConversationState) -> list[str]:
         """The messages as JSON texts, up to where the model would speak next."""
         if self._seen < self.trim:
-            self._add_all(state.system)
+            self._add_all(state, state.system)
             self._sent += self.preface
             self._seen = self.trim
             if self.trim > state.summarised_until:
@@ -113,16 +116,20 @@ class OutgoingCopy:
         elif not self._seen:
             self._skip_what_needed_no_repair(state)
         if self._seen < state.head:
-            self._add_all(state.between(self._seen))
+            self._add_all(state, state.between(self._seen))
             self._end(state.to_correct)
         self._seen = state.head
         return self._sent
 
-    def _add_all(self, new: Sequence[Entry]) -> None:
+    def _add_all(self, state: ConversationState, new: Sequence[Entry]) -> None:
         following = iter([entry for entry in new if isinstance(entry, MessageEntry)][1:])
         for entry in new:
             if isinstance(entry, MessageEntry):
-                if self._notes and isinstance(entry, Step):
+                if isinstance(entry, ResumedCall):
+                    if self._answers:  # Some chat templates demand a user's turn between two answers.
+                        self.repairs["service_note"] += 1
+                        self._send("user", dump({"role": "user", "content": BEFORE_A_RESUMED_CALL}))
+                elif self._notes and isinstance(entry, Step):
                     self._add_notes()
                 after = next(following, None)
                 if self.repair_version >= 2 and entry.seq in self.refused:
@@ -130,11 +137,15 @@ class OutgoingCopy:
                 else:
                     self._add(entry)
             elif self.repair_version >= 3:
-                self._take_note_of(entry)
+                self._take_note_of(state, entry)
 
-    def _take_note_of(self, entry: Entry) -> None:
+    def _take_note_of(self, state: ConversationState, entry: Entry) -> None:
         if isinstance(entry, OutcomeSettled):
             self._notes.append(about_settlement(entry))
+        elif isinstance(entry, ApprovalWithdrawn) and not entry.by_model:
+            [request] = state.between(entry.request_seq, entry.request_seq + 1)
+            assert isinstance(request, ApprovalRequested)
+            self._notes.append(about_withdrawal(request))
         elif isinstance(entry, HandoffEnded):
             if not self._have_staff_written:  # Then the model's last word may be that they will.
                 self._notes.append(BACK_FROM_STAFF)

@@ -65,6 +65,11 @@ class Approval:
 
 
 @dataclass(frozen=True)
+class WithdrawnApproval(Approval):
+    state: Literal["withdrawn"] = "withdrawn"
+
+
+@dataclass(frozen=True)
 class UnknownOutcome:
     id: str
     conversation_id: str
@@ -209,6 +214,7 @@ class StepDetail:
     created_at: Timestamp = ""
     checks: list[Check] = field(default_factory=list)
     stopped_text: str | None = None  # `text` has only what the customer was shown of it.
+    resumed: bool = False  # No model was asked: the service took up a call that was pending.
     sources: list[Source] = field(default_factory=list)
 
 
@@ -359,6 +365,7 @@ class Conversation(AtTheDesk):
     handoff: Handoff | None = None
     feedback: list[Feedback] = field(default_factory=list)
     receipts: list[Receipt] = field(default_factory=list)
+    approvals: list[Approval] = field(default_factory=list)  # Those that are open, oldest first.
     locale: str = "en"
     disclosure: str = ""  # It tells the customer that they are talking to an AI.
 

@@ -12,6 +12,7 @@ from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import ACTIVE, Entry, OnBusy, UserMessage
 from ninefold.domain.jsontext import dump
 from ninefold.domain.state import ConversationState
+from ninefold.engine.run.pending import PendingApprovals
 from ninefold.errors import not_found
 from ninefold.ids import new_id
 from ninefold.service import answers
@@ -47,6 +48,7 @@ class Commands:
     writer: LogWriter
     settings: Settings
     metrics: Metrics
+    pending: PendingApprovals
 
     async def create(
         self, agent_name: str | None, post: Post, conversation_id: str | None = None
@@ -92,9 +94,14 @@ class Commands:
 
     async def _add_turn(self, conversation_id: str, post: Post) -> Subscription | answers.Accepted:
         conversation, state = await self.writer.load(conversation_id)
-        agent, last = self.agents.serving(conversation), state.run
-        post = self.agents.masked_post(conversation, post)
-        on_busy, is_with_staff = post.on_busy or agent.config.on_busy, _is_with_staff(conversation, state)
+        agent, post = self.agents.serving(conversation), self.agents.masked_post(conversation, post)
+        on_busy, waited_for = post.on_busy or agent.config.on_busy, state.run.open_approval
+        if waited_for and waited_for.request.approver == "staff" and conversation.handler == "agent":
+            opening_entries(state, self.caller, agent, conversation, post)  # A bad post changes nothing.
+            await self.writer.set_aside(conversation, state)
+            conversation, state = await self.writer.load(conversation_id)
+            on_busy = "queue" if on_busy == "reject" else on_busy
+        last, is_with_staff = state.run, _is_with_staff(conversation, state)
         if not (is_with_staff or last.status in ACTIVE or conversation.queued):
             added = opening_entries(state, self.caller, agent, conversation, post)
             await self._refuse_if_too_large(conversation, state, added)
@@ -139,8 +146,8 @@ class Commands:
 
         def choose(now: LockedConversation) -> EntriesToAdd:
             status = "with_staff" if now.handler == "staff" else "queued"
-            if status == "queued" and on_busy == "reject":
-                raise WriteConflict  # Staff have just given it back.
+            if status == "queued" and (on_busy == "reject" or now.waits_for == "staff"):
+                raise WriteConflict  # Staff have just given it back, or have just been asked to approve.
             added = [
                 UserMessage(
                     0,
@@ -159,8 +166,7 @@ class Commands:
             require_bytes(added, left - now.queued_bytes, limit)
             require_entries(now.head + now.queued + len(added), settings.max_conversation_entries)
             require_room_in_queue(conversation.id, now.queued + len(added), settings.max_queued_messages)
-            stops_run = on_busy == "interrupt" and now.waits_for != "staff"
-            return EntriesToAdd(added, {"status": status}, stops_run, self._uploads(post))
+            return EntriesToAdd(added, {"status": status}, on_busy == "interrupt", self._uploads(post))
 
         stored = await self.writer.add(conversation, choose)
         status = stored.answer["status"]
@@ -183,6 +189,10 @@ class Commands:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(CANCEL_WAIT_SECONDS):
                     await subscription.settled(ACTIVE)
+        elif run_id is None and subscription.state.pending:  # There is nothing else that it could mean.
+            for seq in subscription.state.pending:
+                await self.pending.withdraw(subscription.conversation, seq)
+            return await self.queries.subscribe(conversation_id)
         return subscription
 
     def _uploads(self, post: Post) -> Uploads | None:

@@ -130,12 +130,20 @@ class ApprovalDecided:
 
 
 @dataclass(frozen=True)
+class ApprovalWithdrawn:
+    seq: int
+    conversation_id: str
+    approval_id: str
+
+
+@dataclass(frozen=True)
 class ReceiptChanged:
     seq: int
     conversation_id: str
     run_id: str
     receipt: answers.Receipt
     is_alone: bool  # Its entry gives no other event, so a client can resume after this one.
+    is_late: bool  # The run that made the call had ended.
 
 
 @dataclass(frozen=True)
@@ -166,6 +174,7 @@ StoredEvent = (
     | ToolFinished
     | ApprovalRequested
     | ApprovalDecided
+    | ApprovalWithdrawn
     | ReceiptChanged
 )
 Event = StoredEvent | MessageQueued | HandoffQueued | TextDelta | TextReset | KeepAlive
@@ -178,7 +187,10 @@ def events_of(
     event = _event_of(conversation, state, for_user=for_user)
     if receipt := _changed_receipt(state):
         answer = views.receipt_answer(conversation.id, receipt)
-        yield ReceiptChanged(state.log[-1].seq, conversation.id, receipt.run_id, answer, event is None)
+        is_late = receipt.reply_seq < state.run.start.seq or bool(state.run.ending)
+        yield ReceiptChanged(
+            state.log[-1].seq, conversation.id, receipt.run_id, answer, event is None, is_late
+        )
     if event:
         yield event
 
@@ -187,11 +199,17 @@ def _changed_receipt(state: ConversationState) -> Receipt | None:
     entry = state.log[-1]
     if isinstance(entry, entries.OutcomeSettled):
         return settled_receipt(entry)
+    if isinstance(entry, entries.ApprovalWithdrawn):
+        approval = state.approvals[entry.request_seq]
+        run, position = state.run_at(entry.request_seq), approval.request.position
+        return receipt_of(run, run.steps[-1], position, state.settled) if approval.is_set_aside else None
     if not isinstance(entry, entries.ApprovalRequested | entries.CallStarted | entries.CallResult):
         return None
     step = state.run.steps[-1]
     if isinstance(entry, entries.ApprovalRequested) and len(step.approvals_of(entry.position)) > 1:
         return None
+    if step.set_aside and step.set_aside.request.position == entry.position:
+        return None  # It goes on waiting.
     return receipt_of(state.run, step, entry.position, state.settled)
 
 
@@ -244,11 +262,15 @@ def _event_of(conversation: Conversation, state: ConversationState, *, for_user:
         case entries.ApprovalDecided():
             approval_id = entries.approval_id(conversation.id, entry.request_seq)
             return ApprovalDecided(entry.seq, run_now(), approval_id, entry.approve, entry.expired)
+        case entries.ApprovalWithdrawn():
+            approval_id = entries.approval_id(conversation.id, entry.request_seq)
+            return ApprovalWithdrawn(entry.seq, conversation.id, approval_id)
         case entries.RunEnded():
             return RunFinished(entry.seq, run_now(), views.failure_text(run, for_user=for_user))
         case (
             entries.ImportedSystem()
             | entries.ImportedResult()
+            | entries.ApprovalSetAside()
             | entries.OutcomeSettled()
             | entries.RunRecovered()
             | entries.HistorySummary()

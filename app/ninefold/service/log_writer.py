@@ -12,6 +12,7 @@ from ninefold.domain.entries import Entry
 from ninefold.domain.jsontext import Json
 from ninefold.domain.runs import RunState
 from ninefold.domain.state import ConversationState, apply
+from ninefold.engine.calls.approvals import setting_aside
 from ninefold.engine.run.worker import Worker
 from ninefold.errors import ErrorCode, RequestError
 from ninefold.service.queries import Queries
@@ -69,6 +70,14 @@ class LogWriter:
         if caller.memory and not self.streaming:
             caller.memory.release()  # Its answer is short, and the limit on runs bounds the rest.
         return self.queries.subscription(conversation, followed, added[0].seq, leased)
+
+    async def set_aside(self, conversation: Conversation, state: ConversationState) -> None:
+        """Ends the run that waits for approval, and leaves that approval pending."""
+        assert state.run.open_approval
+        added = setting_aside(state.run.open_approval.request, state.head)
+        await (
+            await replace(self, record=None, streaming=False).start(conversation, state, [added])
+        ).settled()
 
     async def add(
         self,

@@ -21,6 +21,7 @@ from ninefold.service.run_details import run_detail
 from ninefold.service.subscription import Subscription
 from ninefold.service.timeline import timeline
 from ninefold.store.conversations import Conversations, Filter
+from ninefold.store.conversations.open_approvals import open_approvals
 from ninefold.store.conversations.unknown_outcomes import UnknownOutcome, UnknownOutcomes
 from ninefold.store.db.database import Database
 from ninefold.store.scope import Page, Paging
@@ -78,10 +79,22 @@ class Queries:
     async def _added_fields(
         self, conversation: Conversation, state: ConversationState, queued: Sequence[Arrival]
     ) -> Json:
-        added: Json = {}
+        added: Json = {"approvals": await self.approvals_of(conversation, state)}
         for read in self.feature_fields:
             added |= await read(self.store.database, conversation, self.caller, state, queued)
         return added
+
+    async def approvals_of(
+        self, conversation: Conversation, state: ConversationState
+    ) -> list[answers.Approval]:
+        """The store is asked, since it knows of a withdrawal before the log does."""
+        if not (most := len(state.open_approvals)):
+            return []
+        store, paging = self.store, Paging(most)
+        page = await open_approvals(
+            store.database, store.scope, paging, longest_first=True, conversation_id=conversation.id
+        )
+        return [views.approval_answer(*each, for_user=self.caller.is_user) for each in page.items]
 
     async def _unknown_outcomes(self, conversation: Conversation) -> dict[str, UnknownOutcome]:
         return await UnknownOutcomes(self.store.database, conversation.tenant).by_key(conversation.id)

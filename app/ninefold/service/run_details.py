@@ -7,7 +7,7 @@ from ninefold.domain.conversation import Conversation
 from ninefold.domain.cost import cost_of_steps
 from ninefold.domain.entries import HistorySummary, Spoken
 from ninefold.domain.messages import Call
-from ninefold.domain.receipts import fate_of
+from ninefold.domain.receipts import fate_of, progress_of
 from ninefold.domain.runs import Approval, RunState, StepState
 from ninefold.engine.calls.approvals import TOOL_ASKS
 from ninefold.ids import timestamp
@@ -78,6 +78,7 @@ def _step_detail(number: int, step: StepState, unknown: Mapping[str, UnknownOutc
         calls=[call_detail(step, call, unknown) for call in reply.calls],
         cost=cost_of_steps([reply]),
         created_at=timestamp(reply.at),
+        resumed=step.is_resumed,
         checks=[answers.Check(*each) for each in reply.checks],
         stopped_text=reply.text if reply.is_stopped else None,
         sources=[answers.Source(*each) for each in reply.sources],
@@ -87,7 +88,8 @@ def _step_detail(number: int, step: StepState, unknown: Mapping[str, UnknownOutc
 def call_detail(step: StepState, call: Call, unknown: Mapping[str, UnknownOutcome]) -> answers.CallDetail:
     result = step.results.get(call.position)
     approvals = [decision_answer(each) for each in step.approvals_of(call.position)]
-    write = unknown.get(result.idempotency_key or "") if result else None
+    start, last_result = progress_of(step, call.position)
+    write = unknown.get(last_result.idempotency_key or "") if last_result else None
     return answers.CallDetail(
         id=call.id,
         name=call.name,
@@ -103,7 +105,7 @@ def call_detail(step: StepState, call: Call, unknown: Mapping[str, UnknownOutcom
         summary=step.call_label(call.position),
         rules=dict(result.rules or {}) if result else {},
         over_caps=list(result.over_caps) if result else [],
-        fate=fate_of(step.starts.get(call.position), result, write.state if write else "unknown"),
+        fate=fate_of(start, last_result, write.state if write else "unknown"),
     )
 
 

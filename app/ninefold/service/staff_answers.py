@@ -49,6 +49,7 @@ class Timeline(answers.AtTheDesk):
     handoff: answers.Handoff | None
     cost: str | None
     feedback: list[answers.Feedback] = field(default_factory=list)
+    approvals: list[answers.Approval] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)

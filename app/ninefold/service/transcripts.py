@@ -61,7 +61,7 @@ class Transcripts:
             run = RunState(start, {}, first_context=state.remembered | start.context)
         else:
             agent = self.agents.all.get(run.variant(conversation.agent), agent)
-        offered = agent.for_tenant(tenant, conversation.agent)
+        offered = agent.for_tenant(tenant, conversation.agent).for_run(state)
         require_context(offered.snapshot, run.first_context)
         text = await Instructions(self.store.database, tenant.id, conversation.agent).text(
             run.start.instructions_version

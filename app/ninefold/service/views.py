@@ -96,7 +96,7 @@ def is_withheld(request: ApprovalRequested, *, for_user: bool) -> bool:
 
 
 def approval_answer(
-    conversation: Conversation, request: ApprovalRequested, *, for_user: bool
+    conversation: Conversation, request: ApprovalRequested, written_since: int = 0, *, for_user: bool
 ) -> answers.Approval:
     is_hidden, reason = is_withheld(request, for_user=for_user), request.reason or TOOL_ASKS
     if is_hidden:  # A cap's figures may count other customers' writes.
@@ -115,7 +115,7 @@ def approval_answer(
         summary=request.call_label,
         reason=reason,
         locale=request.locale,
-        queued_messages=conversation.queued,
+        queued_messages=written_since + conversation.queued,
     )
 
 
@@ -244,7 +244,7 @@ def conversation_answer(
         messages=visible_messages(conversation.id, state.log, for_user=for_user)
         + visible_messages(conversation.id, queued, for_user=for_user, queued=True),
         runs=runs,
-        receipts=[each for run in runs for each in run.receipts],
+        receipts=list({each.id: each for run in runs for each in run.receipts}.values()),
         handoff=handoff_answer(handoff, for_user=for_user) if handoff else None,
         **added,
     )

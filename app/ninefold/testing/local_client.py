@@ -3,7 +3,7 @@
 import asyncio
 import re
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydantic_core import to_jsonable_python
 
@@ -108,12 +108,16 @@ class LocalChat:
         return await self._settled(outcome)
 
     async def decide(self, decision: Decision) -> RunDetail:
-        if not (self.last and (approvals := self.last.approvals)):
+        """The newest open approval. The test has read its own messages."""
+        access = await self.client.access()
+        approvals = (
+            (await access.queries.conversation(self.last.conversation_id)).approvals if self.last else []
+        )
+        if not approvals:
             found = f"the last run is {self.last.status}" if self.last else "nothing has been sent"
             raise AssertionError(f"No call is waiting for approval: {found}.")
-        return await self._settled(
-            await (await self.client.access()).approvals.decide(approvals[0].id, decision)
-        )
+        decision = replace(decision, messages_read=True)
+        return await self._settled(await access.approvals.decide(approvals[-1].id, decision))
 
     async def answer_as_staff(self, text: str) -> None:
         if not self.last:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ninefold.domain.entries import Ran, Source
+from ninefold.domain.entries import PENDING, Ran, Source
 from ninefold.domain.jsontext import Json, as_object, load, parse
 from ninefold.telemetry.secrets import Redactor
 from ninefold.tools.definition import Tool
@@ -24,6 +24,7 @@ MAX_RESULT_BYTES = 100_000
 MAX_REASON_CHARACTERS = 2000
 HANDED_OFF = "handed_off"
 NO_ERROR = ("ok", HANDED_OFF)
+NO_FAULT = (*NO_ERROR, PENDING)  # A pending call has not succeeded, but nothing has gone wrong either.
 NOTHING_FOUND = '{"result":null,"message":"Nothing was found."}'
 
 # The codes that the service itself gives. Any other is a tool's own.
@@ -72,7 +73,7 @@ class Result:
 
     @property
     def error(self) -> str | None:
-        return None if self.outcome in NO_ERROR else self.outcome
+        return None if self.outcome in NO_FAULT else self.outcome
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,11 @@ def handed_off(reason: object, ran: Ran | None = None) -> Result:
     advice = " The call may have taken effect." if ran == "yes" else ""
     content = encode({"status": HANDED_OFF, "message": f"The conversation was given to staff.{advice}"})
     return Result(HANDED_OFF, content, ran, handoff=_redact(str(reason or ""))[:MAX_REASON_CHARACTERS])
+
+
+def pending(approval_id: str) -> Result:
+    message = "Not run yet: it waits for approval. You will be given its result. Do not call it again."
+    return Result(PENDING, encode({"status": PENDING, "id": approval_id, "message": message}))
 
 
 def ended_first(*, cancelled: bool) -> Result:

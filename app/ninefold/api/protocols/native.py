@@ -50,6 +50,9 @@ def _frame(event: events.Event) -> Frame | None:
         case events.ApprovalDecided():
             decision = {"approval_id": event.approval_id, "approve": event.approve, "expired": event.expired}
             return Frame("approval.decided", as_json(event.run) | decision, event.seq)
+        case events.ApprovalWithdrawn():
+            data = {"conversation_id": event.conversation_id, "approval_id": event.approval_id}
+            return Frame("approval.withdrawn", data, event.seq)
         case events.RunFinished():
             return Frame("run.finished", as_json(event.run) | _without_nulls(detail=event.detail), event.seq)
         case events.ReceiptChanged():

@@ -127,7 +127,7 @@ def _text(message: Json) -> str:
 
 
 def _has_left_the_queue(state: ConversationState, client_id: str | None, *, interrupts: bool) -> bool:
-    """Or it is behind an approval, which the client must be told of."""
-    if (approval := state.run.open_approval) and (approval.request.approver == "staff" or not interrupts):
+    """Or it is behind a request for consent, which the client must be told of."""
+    if (approval := state.run.open_approval) and approval.request.approver == "user" and not interrupts:
         return True
     return any(isinstance(each, UserMessage) and each.client_id == client_id for each in reversed(state.log))

@@ -9,6 +9,7 @@ from ninefold.api.access import Staff, UserOrViewer, Viewer
 from ninefold.api.json_body import JsonResponse, new_router
 from ninefold.api.ledger_csv import download, wants_csv
 from ninefold.service import answers, staff_answers, views
+from ninefold.store.conversations.open_approvals import open_approvals
 from ninefold.store.runs.ledger import Ledger
 from ninefold.store.scope import Page
 
@@ -16,11 +17,17 @@ router = new_router("Inbox")
 
 
 @router.get("/approvals", response_model=Page[answers.Approval])
-async def list_approvals(access: UserOrViewer, query: Annotated[inputs.WaitingQuery, Query()]) -> Response:
+async def list_approvals(access: UserOrViewer, query: Annotated[inputs.ApprovalQuery, Query()]) -> Response:
     """The approvals that are still open."""
-    return JsonResponse(
-        await access.approvals.open(query.paging, longest_first=query.order == "longest_wait")
+    filters = query.model_dump(include={"approver", "user", "conversation_id"})
+    page = await open_approvals(
+        access.database,
+        access.caller.scope,
+        query.paging,
+        longest_first=query.order == "longest_wait",
+        **filters,
     )
+    return JsonResponse(page.map(lambda each: views.approval_answer(*each, for_user=access.caller.is_user)))
 
 
 @router.get("/approvals/{approval_id}", response_model=staff_answers.ApprovalDetail)

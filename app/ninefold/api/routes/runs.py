@@ -77,10 +77,16 @@ async def resume(
 async def decide(
     approval_id: str, body: inputs.ApprovalDecision, access: UserOrStaff, request: Request
 ) -> Response:
-    """Approve or refuse a waiting call. The run goes on either way."""
+    """Approve or refuse a waiting call. Its run goes on either way, or a new one does if it was pending."""
     decision = Decision(body.approve, body.reason, body.by, body.messages_read)
     subscription = await _as_asked(access, request, body).approvals.decide(approval_id, decision)
     return await _answer(subscription, request)
+
+
+@router.post("/approvals/{approval_id}/withdraw", response_model=answers.WithdrawnApproval)
+async def withdraw(approval_id: str, access: UserOrStaff) -> Response:
+    """Take a request back for its user. Once this has answered with 200, the call will never run."""
+    return JsonResponse(await access.approvals.withdraw(approval_id))
 
 
 @router.post("/conversations/{conversation_id}/cancel", response_model=answers.Run)

@@ -8,6 +8,9 @@ it go on. They run in the order of `GUARDS`. What they need from the database is
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from ninefold.domain.conversation import Conversation
+from ninefold.domain.entries import approval_id
+from ninefold.domain.runs import FinishedCall
 from ninefold.domain.state import ConversationState
 from ninefold.engine.calls.earlier_calls import NewCall, repeated_call
 from ninefold.loop.repeats import find_repetition
@@ -27,7 +30,7 @@ _NOBODY_ASKED = failure(
 class ValidCall:
     new: NewCall
     state: ConversationState
-    agent: str
+    conversation: Conversation
     offered: list[str]  # The tools that its step saw.
     permissions: WritePermissions | None  # They are read afresh, for a write or a `per_tenant` tool.
 
@@ -41,7 +44,7 @@ def _tenant_still_has_the_tool(valid: ValidCall) -> Result | None:
     if valid.permissions is None:
         return None
     tenant, tools = valid.permissions.tenant, valid.new.calls.tools
-    if not tenant.has_agent(valid.agent):
+    if not tenant.has_agent(valid.conversation.agent):
         return unknown_tool([])
     if valid.new.tool.is_offered_to(tenant):
         return None
@@ -64,13 +67,29 @@ def _is_no_repeat(valid: ValidCall) -> Result | None:
     return repeated_call(repetition, tool, valid.state.refused) if repetition else None
 
 
+def _is_not_pending(valid: ValidCall) -> Result | None:
+    """Whatever the tool's `repeat` says: two approvals of one request would pay it twice."""
+    for seq, approval in () if valid.state.run.steps[-1].is_resumed else valid.state.pending.items():
+        step, request = valid.state.step_of(approval), approval.request
+        earlier = FinishedCall(step.reply, step.results[request.position], changed_hands=True)
+        if request.fingerprint == valid.new.arguments.fingerprint or valid.new.is_same_call(earlier):
+            its_id = approval_id(valid.conversation.id, seq)
+            return failure(
+                "repeated_call", f"Not run: the same request is still pending, with the id {its_id}."
+            )
+    return None
+
+
 def _somebody_asked_for_it(valid: ValidCall) -> Result | None:
-    return _NOBODY_ASKED if valid.state.run.start.reads_only and not valid.new.tool.is_read else None
+    run = valid.state.run
+    is_asked_for = valid.new.tool.is_read or not run.start.reads_only or run.steps[-1].is_resumed
+    return None if is_asked_for else _NOBODY_ASKED
 
 
 GUARDS: tuple[Callable[[ValidCall], Result | None], ...] = (
     _tenant_still_has_the_tool,
     _no_outcome_is_unknown,
+    _is_not_pending,
     _is_no_repeat,
     _somebody_asked_for_it,
 )

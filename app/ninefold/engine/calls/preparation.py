@@ -106,7 +106,8 @@ class Preparation:
 
     @property
     def _values(self) -> Json:
-        return self._leased.run.context | self._tenant_context
+        context = self._step.context
+        return (self._leased.run.context if context is None else context) | self._tenant_context
 
     def redacted(self, tool: Tool | None, content: str) -> str:
         """A remote server may quote a credential that it was sent from the tenant's context."""
@@ -126,6 +127,9 @@ class Preparation:
 
     def tool(self, call: Call) -> Tool | None:
         return self._agent.tools.get(call.name) if call.name in self._offered else None
+
+    def withdraws(self, call: Call) -> bool:
+        return call.name == self._agent.withdraws_by
 
     def has_rules(self, call: Call) -> bool:
         return call.name in self._agent.rules
@@ -219,7 +223,7 @@ class Preparation:
             reading = partial(leased.resources.write_permissions.of, leased.conversation)
             permissions = await leased.retry_while_database_is_down(reading)
         new = NewCall(self._earlier, tool, names, call.arguments or {}, arguments)
-        return ValidCall(new, leased.state, leased.conversation.agent, self._offered, permissions)
+        return ValidCall(new, leased.state, leased.conversation, self._offered, permissions)
 
     async def _names_of(self, tool: Tool) -> set[str]:
         """The tool's name, and those that it may have had before a deploy renamed it."""

@@ -6,10 +6,10 @@ from functools import partial
 
 from ninefold import clock
 from ninefold.agents.caps import amounts_of
-from ninefold.domain.entries import ApprovalRequested, CallResult, CallStarted
+from ninefold.domain.entries import ApprovalRequested, ApprovalWithdrawn, CallResult, CallStarted, approval_id
 from ninefold.domain.jsontext import Json, dump
 from ninefold.domain.messages import TRANSFER, Call, result_message
-from ninefold.engine.calls.approvals import Need
+from ninefold.engine.calls.approvals import Need, setting_aside
 from ninefold.engine.calls.earlier_calls import validated
 from ninefold.engine.calls.guards import UNREAD_MESSAGE
 from ninefold.engine.calls.preparation import Preparation, Prepared
@@ -20,7 +20,7 @@ from ninefold.prompt.snapshot import ROUTER
 from ninefold.telemetry.traces import mark_failed
 from ninefold.tools.definition import UNKNOWN, Tool
 from ninefold.tools.executor import Execution
-from ninefold.tools.results import Result, unknown_outcome
+from ninefold.tools.results import Result, failure, pending, unknown_outcome
 
 
 @dataclass
@@ -34,7 +34,8 @@ class ToolCalls:
         for call in calls:
             tool = self.preparation.tool(call)
             # A rule must see the results of all the calls before its own.
-            if reads and tool and (not tool.is_read or self.preparation.has_rules(call)):
+            goes_alone = self.preparation.has_rules(call) or self.preparation.withdraws(call)
+            if reads and tool and (not tool.is_read or goes_alone):
                 break
             prepared = await self.preparation.prepare(call)
             is_repeat = prepared.result and prepared.result.outcome == "repeated_call"
@@ -43,6 +44,8 @@ class ToolCalls:
                 break  # It is prepared again once the reads before it have their results.
             if prepared.need:
                 return await self._ask_approval(prepared, prepared.need)
+            if prepared.result is None and self.preparation.withdraws(call):
+                return await self._withdraw(prepared)
             if prepared.result is None and tool and not tool.is_read:
                 self.leased.check()
                 return await self._write(prepared)
@@ -55,8 +58,11 @@ class ToolCalls:
 
     def skip(self, calls: list[Call], result: Result) -> None:
         """Answers calls that will not run. One that was cut off is never said not to have run."""
+        aside = self.leased.run.steps[-1].set_aside
         for call in calls:
             answer = unknown_outcome() if self.preparation.started_write(call) else result
+            if aside and aside.request.position == call.position:
+                answer = pending(approval_id(self.leased.conversation.id, aside.request.seq))
             tool, arguments = self.preparation.tool(call), None
             if tool and answer is UNREAD_MESSAGE and call.arguments is not None:
                 arguments = validated(tool, call.arguments)  # Whoever wrote "Wait" gets a receipt.
@@ -78,8 +84,28 @@ class ToolCalls:
             is_read=bool(prepared.tool and prepared.tool.is_read),
             expires_at=clock.now() + self.leased.resources.approval_seconds,
         )
-        await self.leased.commit_unless_stopped(request, self.preparation.messages_read(prepared.call))
+        read = self.preparation.messages_read(prepared.call)
+        # Neither staff's conversation, nor the messages in the queue, may have to wait for the decision.
+        cannot_wait = self.leased.state.handoff or (read and need.approver == "staff")
+        aside = [setting_aside(request, request.seq + 1)] if cannot_wait else []
+        await self.leased.commit_unless_stopped([request, *aside], read)
         report_approval(self.leased, request, need.caps)
+
+    async def _withdraw(self, prepared: Prepared) -> None:
+        assert prepared.arguments
+        leased = self.leased
+        seqs = {approval_id(leased.conversation.id, seq): seq for seq in leased.state.pending}
+        if (seq := seqs.get(prepared.arguments.values["id"])) is None:
+            message = (
+                f"Nothing was withdrawn: that id is not pending. These are: {', '.join(seqs) or 'none'}."
+            )
+            self._record(prepared, failure("invalid_params", message))
+            return
+        request = leased.state.pending[seq].request
+        leased.add(ApprovalWithdrawn(*leased.stamp(), request_seq=seq, by_model=True))
+        content = dump({"status": "withdrawn", "tool": request.tool, "arguments": request.arguments})
+        self._record(prepared, Result("ok", content, "yes"))
+        await leased.commit()
 
     async def _write(self, prepared: Prepared) -> None:
         charges = prepared.charges.all if prepared.charges else []

@@ -132,7 +132,7 @@ def report_result(leased: LeasedRun, call: Call, entry: CallResult, content: str
     metrics.tool_calls.labels(agent, tool).inc()
     if entry.seconds is not None:
         metrics.tool_seconds.labels(agent, tool).observe(entry.seconds)
-    if outcome not in results.NO_ERROR:
+    if outcome not in results.NO_FAULT:
         code = outcome if outcome in results.CODES else metrics.own_code(tool, outcome)
         metrics.tool_errors.labels(agent, tool, code).inc()
     if outcome == "repeated_call":
@@ -145,7 +145,7 @@ def report_result(leased: LeasedRun, call: Call, entry: CallResult, content: str
         metrics.unsettled_writes.labels(agent, tool).inc()
     logger = leased.logger
     write = logger.error if entry.idempotency_key else logger.warning
-    if outcome in results.NO_ERROR:
+    if outcome in results.NO_FAULT:
         write = logger.info
     write(
         "tool_call_finished",

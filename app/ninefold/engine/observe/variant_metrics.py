@@ -6,7 +6,7 @@ from ninefold.agents.agent import Agent
 from ninefold.domain.runs import RunState
 from ninefold.loop.endings import ENDINGS
 from ninefold.telemetry.metrics import Metrics
-from ninefold.tools.results import NO_ERROR
+from ninefold.tools.results import NO_FAULT
 
 
 def start_variants_at_zero(metrics: Metrics, agent: Agent) -> None:
@@ -29,7 +29,7 @@ def count_run(metrics: Metrics, agents: Mapping[str, Agent], agent: str, run: Ru
         metrics.variant_seconds.labels(*sides).observe(run.seconds_worked)
         metrics.variant_handoffs.labels(*sides).inc(run.handed_off)
         for result in run.results:
-            metrics.variant_calls.labels(*sides, "false" if result.outcome in NO_ERROR else "true").inc()
+            metrics.variant_calls.labels(*sides, "false" if result.outcome in NO_FAULT else "true").inc()
 
 
 def variant_labels(agents: Mapping[str, Agent], agent: str, run: RunState) -> tuple[str, str] | None:

@@ -9,6 +9,7 @@ from ninefold.agents.instructions import require_context, values_of
 from ninefold.domain.entries import HandoffStarted, RunEnded, ServiceMessage, Step
 from ninefold.domain.jsontext import dump
 from ninefold.domain.tenant import Tenant
+from ninefold.engine.calls.approvals import setting_aside
 from ninefold.engine.calls.earlier_calls import EarlierCalls
 from ninefold.engine.calls.earlier_turns import learn_settled_outcomes, load_whole_log
 from ninefold.engine.calls.guards import UNREAD_MESSAGE
@@ -46,7 +47,8 @@ class Driver:
         self._leased = leased
         self._tenant = tenant
         self._agent = agent = leased.agent
-        self._tenant_agent = agent.for_tenant(tenant, leased.conversation.agent) if agent else _REMOVED_AGENT
+        offered = agent.for_tenant(tenant, leased.conversation.agent) if agent else _REMOVED_AGENT
+        self._tenant_agent = offered.for_run(leased.state)
         self._models = (
             [model.for_tenant(tenant, leased.resources.cipher.decrypt) for model in agent.models]
             if agent
@@ -88,11 +90,21 @@ class Driver:
                 self._leased.logger.info("run_handed_over")
                 return None
             if stop.reason == "unread" and (calls := self._leased.run.open_calls):
+                if self._leased.state.handoff and not self._leased.run.steps[-1].starts:
+                    return self._ask_again()
                 self._calls().skip(calls, UNREAD_MESSAGE)
             return fail("deadline_exceeded") if stop.reason == "deadline" else End("cancelled")
         except Exception as error:
             self._leased.logger.error("internal_error", error=error)
             return fail("internal_error")
+
+    def _ask_again(self) -> End:
+        """The customer wrote just as staff approved. Staff have them, so no model would call again."""
+        leased, (seq, moment) = self._leased, self._leased.stamp()
+        asked, until = leased.run.steps[-1].approvals[-1].request, moment + leased.resources.approval_seconds
+        leased.add(request := replace(asked, seq=seq, at=moment, position=0, expires_at=until))
+        leased.add(setting_aside(request, seq + 1))
+        return End("completed")
 
     async def _loop(self, agent: Agent) -> End | None:
         leased = self._leased

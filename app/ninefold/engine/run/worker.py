@@ -9,9 +9,10 @@ from functools import partial
 
 from ninefold import clock
 from ninefold.auth.connections import decrypt_connection
-from ninefold.domain.entries import ApprovalDecided, RunRecovered
+from ninefold.domain.entries import RunRecovered
 from ninefold.domain.state import ConversationState
 from ninefold.domain.tenant import Tenant
+from ninefold.engine.calls.approvals import expiry_of, setting_aside
 from ninefold.engine.calls.reconciler import Reconciler
 from ninefold.engine.chores import Chore, cancel_all, every, one_round, spawn
 from ninefold.engine.leased_run import LeasedRun
@@ -29,7 +30,6 @@ from ninefold.store.runs.leases import Claim, Lease, Leases
 from ninefold.store.scope import Scope
 from ninefold.store.tenants import Tenants
 from ninefold.telemetry.secrets import redacting_for_run
-from ninefold.texts import words
 
 MAX_RECOVERIES = 3
 
@@ -149,11 +149,10 @@ class Worker:
         leased = LeasedRun(self._resources, claim.lease, state)
         if not (approval := state.run.open_approval):
             leased.add(RunRecovered(*leased.stamp(), crashed=claim.crashed))
+        elif not claim.cancel and conversation.handler == "staff":
+            leased.add(setting_aside(approval.request, state.head))
         elif not claim.cancel:
-            seq, reason = approval.request.seq, words(approval.request.locale)["nobody_answered"]
-            leased.add(
-                ApprovalDecided(*leased.stamp(), request_seq=seq, approve=False, reason=reason, expired=True)
-            )
+            leased.add(expiry_of(approval.request, state.head))
         if claim.crashed:
             report_takeover(leased, claim.crashes)
         ending = fail("crash_loop") if claim.crashes > MAX_RECOVERIES else None

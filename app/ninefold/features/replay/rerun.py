@@ -2,13 +2,13 @@
 
 from collections.abc import Awaitable, Callable, Collection, Iterable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 from ninefold.agents.agent import Agent, Model, TenantAgent
 from ninefold.agents.instructions import require_context, values_of
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.cost import cost_of_steps
-from ninefold.domain.entries import AssistantMessage, Entry, Message, Step, UserMessage
+from ninefold.domain.entries import AssistantMessage, Entry, Message, ResumedCall, Step, UserMessage
 from ninefold.domain.jsontext import Json
 from ninefold.domain.messages import plain_text
 from ninefold.domain.runs import total_tokens
@@ -68,10 +68,10 @@ class Rerun:
         # An imported greeting, which comes before any turn, answered nothing.
         first_turn = next((each.seq for each in log if isinstance(each, UserMessage)), len(log))
         if progress:
-            progress.begun(sum(isinstance(each, AssistantMessage) for each in log[first_turn:]))
+            progress.begun(sum(map(_is_from_a_model, log[first_turn:])))
         for entry in log:
             number += isinstance(entry, AssistantMessage)
-            if isinstance(entry, AssistantMessage) and entry.seq > first_turn:
+            if _is_from_a_model(entry) and entry.seq > first_turn:
                 if await has_hung_up():
                     return self._report(is_whole=False)
                 try:
@@ -109,7 +109,8 @@ class Rerun:
         self, number: int, state: ConversationState, stored: AssistantMessage
     ) -> answers.ReplayedStep:
         own = stored if isinstance(stored, Step) else None
-        spec = self.agent.step_spec(own.request.tool_choice if own else "auto", state, self._values(state))
+        choice = own.request.tool_choice if own else "auto"
+        spec = self.agent.for_run(state).step_spec(choice, state, self._values(state))
         spec, recorded = replace(spec, refused=own.request.refused if own else ()), decision(stored.message)
         spec = replace(spec, asks_for_output=bool(own and own.request.asks_for_output))
         # It has no fallback: a verdict about another model would pass for one about this model.
@@ -150,6 +151,10 @@ class Rerun:
     async def _count(self, steps: list[Step]) -> None:
         self._used += steps
         await add_usage(self.resources.database, self.tenant.id, self.conversation.agent, steps)
+
+
+def _is_from_a_model(entry: Entry) -> TypeGuard[AssistantMessage]:
+    return isinstance(entry, AssistantMessage) and not isinstance(entry, ResumedCall)
 
 
 def _for_judge(entry: Message) -> Json:

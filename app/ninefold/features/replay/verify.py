@@ -6,7 +6,15 @@ import contextlib
 from ninefold.agents.instructions import values_of
 from ninefold.domain.checkpoint import START, Checkpoint
 from ninefold.domain.conversation import Conversation
-from ninefold.domain.entries import Entry, HistorySummary, ImportedReply, RunStarted, Step, UserMessage
+from ninefold.domain.entries import (
+    Entry,
+    HistorySummary,
+    ImportedReply,
+    ResumedCall,
+    RunStarted,
+    Step,
+    UserMessage,
+)
 from ninefold.domain.state import ConversationState, IllegalEntry, apply
 from ninefold.errors import RequestError
 from ninefold.features.replay import answers
@@ -29,7 +37,7 @@ async def verify(
     snapshots = await store.get({each.request.snapshot for each in asked if isinstance(each, Step)})
     versions = {entry.instructions_version for entry in log if isinstance(entry, RunStarted)}
     texts = await Instructions(store.database, conversation.tenant, conversation.agent).texts(versions)
-    builder, state = RequestBuilder(conversation.id), ConversationState()
+    builder, state, resumed = RequestBuilder(conversation.id), ConversationState(), 0
     steps, summaries = list[answers.ReplayedStep](), list[answers.ReplayedStep]()
     files, has_its_files = Attachments(store.database, Scope(conversation.tenant), conversation.id), True
 
@@ -47,13 +55,15 @@ async def verify(
         with contextlib.suppress(LookupError, ValueError):  # No request follows from a damaged store.
             found = rebuilt(entry, step) if entry.seq == state.head and has_its_files else None
         verdict = "same" if found == recorded else "mismatch"
-        return answers.ReplayedStep(len(steps) + 1, verdict, recorded, found, run_id=_run_id(state))
+        return answers.ReplayedStep(len(steps) + resumed + 1, verdict, recorded, found, run_id=_run_id(state))
 
     for entry in log:
         if isinstance(entry, UserMessage):
             has_its_files &= await _has_its_files(entry, files)
         elif isinstance(entry, ImportedReply):
             steps.append(answers.ReplayedStep(len(steps) + 1, "not_recorded", run_id=_run_id(state)))
+        elif isinstance(entry, ResumedCall):  # It has a step's number, but no model was asked for it.
+            resumed += 1
         elif isinstance(entry, Step):
             steps.append(await checked(entry, entry))
         elif isinstance(entry, HistorySummary) and entry.step:

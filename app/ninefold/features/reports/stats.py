@@ -10,7 +10,7 @@ from ninefold.features.reports.store import Tally, count_alike
 from ninefold.ids import timestamp
 from ninefold.loop.endings import CAUSES
 from ninefold.store.db.database import Database
-from ninefold.tools.results import NO_ERROR
+from ninefold.tools.results import NO_FAULT
 
 _WEEK = 7 * 86400
 
@@ -69,7 +69,7 @@ def _figures(agent: Agent | None, tally: list[Tally]) -> answers.RunStats:
         causes=causes,
         tools=[
             answers.ToolStats(
-                tool, codes.total(), {c: n for c, n in codes.most_common() if c not in NO_ERROR}
+                tool, codes.total(), {c: n for c, n in codes.most_common() if c not in NO_FAULT}
             )
             for tool, codes in sorted(outcomes.items())
         ],

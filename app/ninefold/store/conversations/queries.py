@@ -11,12 +11,13 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from ninefold.domain import codec
 from ninefold.domain.checkpoint import START, Checkpoint
 from ninefold.domain.conversation import Conversation
-from ninefold.domain.entries import ACTIVE, UNREAD, ApprovalRequested, Arrival, Entry, UserMessage
+from ninefold.domain.entries import ACTIVE, UNREAD, Arrival, Entry, UserMessage
 from ninefold.domain.state import ConversationState, fold
 from ninefold.errors import RequestError, not_found
 from ninefold.store.conversations.checkpoints import LARGE_BYTES, read_checkpoint
 from ninefold.store.conversations.filters import ITS_ENTRY, Filter
 from ninefold.store.conversations.loaded_logs import LogMemory
+from ninefold.store.conversations.pending_approvals import HAS_PENDING_APPROVAL
 from ninefold.store.conversations.previews import Preview, previews
 from ninefold.store.conversations.rows import CONVERSATION, ENTRY, QUEUED_ENTRY, read_conversation
 from ninefold.store.conversations.user_bytes import ENTRY_BYTES
@@ -24,14 +25,14 @@ from ninefold.store.db.database import AnyRow, Database
 from ninefold.store.db.dialects import byte_length
 from ninefold.store.db.prepared import Prepared
 from ninefold.store.db.schema import checkpoints, conversations, entries, queued_entries, unknown_outcomes
-from ninefold.store.scope import Page, Paging, Read, Scope, in_scope, newest_first, oldest_first
+from ninefold.store.scope import Page, Paging, Read, Scope, in_scope, newest_first
 
 _IS_LARGE = (entries.c.kind == codec.USER) & (byte_length(entries.c.body) > LARGE_BYTES)
 _BRIEF_ENTRY = [*ENTRY[:-1], case((_IS_LARGE, UNREAD), else_=entries.c.body).label("body")]
 HAS_UNKNOWN_OUTCOME = exists().where(
     unknown_outcomes.c.conversation_id == conversations.c.id, unknown_outcomes.c.state == "unknown"
 )
-UNSETTLED = conversations.c.status.in_(ACTIVE) | HAS_UNKNOWN_OUTCOME
+UNSETTLED = conversations.c.status.in_(ACTIVE) | HAS_UNKNOWN_OUTCOME | HAS_PENDING_APPROVAL
 
 
 class _Reads(NamedTuple):
@@ -163,28 +164,6 @@ class Conversations:
         is_report = wanted.may_scan and self.scope.user is None
         return partial(self.database.report, self.scope.tenant) if is_report else self.database.read
 
-    async def waiting(
-        self, paging: Paging, *, longest_first: bool = False
-    ) -> Page[tuple[Conversation, ApprovalRequested]]:
-        """The conversations that wait for approval, each with its open request, which is its last one."""
-        other = entries.alias()
-        last = select(func.max(other.c.seq)).where(
-            other.c.conversation == conversations.c.number, other.c.kind == codec.APPROVAL_REQUESTED
-        )
-        query = (
-            select(*CONVERSATION, *ENTRY)
-            .select_from(conversations)
-            .join(entries, ITS_ENTRY & (entries.c.seq == last.correlate(conversations).scalar_subquery()))
-            .where(self.scope.conversations, conversations.c.status == "awaiting_approval")
-        )
-        if longest_first:
-            page = await oldest_first(self.database.read, query, entries.c.at, paging)
-        else:
-            page = await newest_first(self.database.read, query, paging)
-        stored = [row[len(CONVERSATION) :][: len(ENTRY)] for row in page.items]
-        requests = cast("list[ApprovalRequested]", codec.decode(stored))
-        return Page(list(zip(map(read_conversation, page.items), requests, strict=True)), page.next)
-
     async def ask_to_cancel(self, conversation_id: str, run_start: int | None) -> None:
         """Flags the run for its owner, or wakes it if it waits, and marks the queued messages as stopped.
 
@@ -221,7 +200,7 @@ class Conversations:
             if held := await connection.scalar(chosen.where(UNSETTLED).limit(1)):
                 raise RequestError(
                     "not_erasable",
-                    "A run is active or an effect is unresolved. Cancel or resolve it first.",
+                    "A run or an approval is open, or an effect is unresolved. Cancel or resolve it first.",
                     conversation_id=held,
                 )
             await connection.execute(delete(conversations).where(self.scope.conversations, which, ~UNSETTLED))

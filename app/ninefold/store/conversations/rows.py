@@ -8,6 +8,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from ninefold.domain.codec import encode
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import Entry, RunStarted
+from ninefold.store.conversations.pending_approvals import ChangesPending, keep_up_with
 from ninefold.store.db.database import AnyRow
 from ninefold.store.db.prepared import driver_of
 from ninefold.store.db.schema import conversations, entries, escape_name, queued_entries
@@ -52,6 +53,8 @@ async def add_entries(
     """
     rows = []
     for number, entry in added:
+        if isinstance(entry, ChangesPending):
+            await keep_up_with(connection, number, entry)
         *columns, tool, code, steps = encode(entry)
         variant = entry.variant if isinstance(entry, RunStarted) else variants.get(number)
         rows.append((number, *columns, escape_name(tool), escape_name(code), steps, variant))

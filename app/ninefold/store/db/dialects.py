@@ -92,3 +92,20 @@ def _postgresql_name_fact(element: name_fact, compiler: Any, **options: Any) -> 
 def _sqlite_name_fact(element: name_fact, compiler: Any, **options: Any) -> str:
     facts, name = (compiler.process(each, **options) for each in element.clauses)
     return f"json_extract({facts}, '$.' || {name})"
+
+
+class approver_fact(FunctionElement[str]):
+    """Who is asked, from a request's `facts`. It comes after the arguments, so the last match counts."""
+
+    type = Text()
+    inherit_cache = True
+
+
+@compiles(approver_fact, "postgresql")
+def _postgresql_approver_fact(element: approver_fact, compiler: Any, **options: Any) -> str:
+    return f"""substring({compiler.process(element.clauses, **options)} FROM '^.*"approver":"([a-z]+)"')"""
+
+
+@compiles(approver_fact, "sqlite")
+def _sqlite_approver_fact(element: approver_fact, compiler: Any, **options: Any) -> str:
+    return f"json_extract({compiler.process(element.clauses, **options)}, '$.approver')"

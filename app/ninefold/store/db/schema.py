@@ -210,6 +210,20 @@ queued_entries = Table(
     Column("body", Text),
 )
 
+# The approvals that are still open although their runs have ended. `pending_approvals.py` explains it.
+pending_approvals = Table(
+    "pending_approvals",
+    metadata,
+    Column(
+        "conversation", BigInteger, ForeignKey("conversations.number", ondelete="CASCADE"), primary_key=True
+    ),
+    Column("seq", Integer, primary_key=True),  # of its request
+    _required("approver", Text),
+    _required("due_at", Double),  # when it expires, or 0 once it is withdrawn
+    Column("is_withdrawn", Boolean, nullable=False, server_default=false()),
+    Index("pending_approvals_by_due", "due_at"),
+)
+
 # The `data:` URLs of users' messages, whose entries hold only references to them.
 attachments = Table(
     "attachments",

@@ -12,6 +12,7 @@ from ninefold.loop.replies import is_visible
 EventType = Literal[
     "approval.requested",
     "approval.decided",
+    "approval.withdrawn",
     "run.finished",
     "effect.unknown",
     "effect.resolved",
@@ -54,6 +55,8 @@ def _event_of(conversation_id: str, entry: Entry, run_id: str) -> tuple[EventTyp
         case entries.ApprovalDecided():
             asked = {"approval_id": approval_id(conversation_id, entry.request_seq)}
             return "approval.decided", asked | {"approve": entry.approve, "expired": entry.expired}
+        case entries.ApprovalWithdrawn():
+            return "approval.withdrawn", {"approval_id": approval_id(conversation_id, entry.request_seq)}
         case entries.CallResult():
             data = {"run_id": run_id, "effect_id": entry.idempotency_key, "tool": entry.tool}
             return ("effect.unknown", data) if entry.ran == "unknown" else None
@@ -67,6 +70,7 @@ def _event_of(conversation_id: str, entry: Entry, run_id: str) -> tuple[EventTyp
             entries.RunStarted()
             | entries.HistorySummary()
             | entries.CallStarted()
+            | entries.ApprovalSetAside()
             | entries.OutcomeSettled()
             | entries.RunRecovered()
             | entries.ImportedSystem()

@@ -28,6 +28,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from ninefold import clock
 from ninefold.backoff import backoff
+from ninefold.domain import codec
 from ninefold.domain.entries import BlockedDuringHandoff, CallResult, Entry, Step
 from ninefold.domain.jsontext import Json
 from ninefold.domain.runs import RunState
@@ -38,7 +39,7 @@ from ninefold.store.db.database import AnyRow, Database
 from ninefold.store.db.dialects import now
 from ninefold.store.db.outages import Unavailable
 from ninefold.store.db.prepared import Prepared
-from ninefold.store.db.schema import conversations, entries, unknown_outcomes
+from ninefold.store.db.schema import conversations, entries, queued_entries, unknown_outcomes
 from ninefold.store.outbox.events import events_of
 from ninefold.store.outbox.subscribers import NO_READERS, Outbox
 from ninefold.store.runs.caps import Caps, Charge, Overruns, give_back
@@ -217,7 +218,11 @@ async def _judge(connection: AsyncConnection, append: Append, row: AnyRow) -> Ap
         return "with_staff"
     if row.cancel and append.unless_cancelled:
         return "cancelled"
-    return "unread" if append.messages_read is not None and row.queued > append.messages_read else "stored"
+    if append.messages_read is None or row.queued <= append.messages_read:
+        return "stored"
+    # What staff write does not stop the write that they have just approved.
+    from_user = select(queued_entries.c.seq).filter_by(conversation=row.number, kind=codec.USER).limit(1)
+    return "stored" if row.handler == "staff" and await connection.scalar(from_user) is None else "unread"
 
 
 async def _are_stored(connection: AsyncConnection, conversation: int, ours: list[Entry]) -> bool:

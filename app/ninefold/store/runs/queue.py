@@ -7,7 +7,7 @@ Any replica then claims it like a run that was handed over, and `move_to_log` em
 next run in one commit. So a row that is not active has an empty queue, no message can overtake a queued one,
 and no crash can lose a message or give it to two runs.
 
-A handoff marks the row at once, and cancels the run. From then on the journal stores no step of that run, and
+A handoff marks the row at once, and stops the run. From then on the journal stores no step of that run, and
 no start of a write. The run keeps its epoch, so that a write under way is recorded with its real result.
 """
 
@@ -26,6 +26,7 @@ from ninefold.domain.entries import (
     ApprovalRequested,
     Approver,
     Arrival,
+    Entry,
     Handler,
     HandoffEnded,
     HandoffStarted,
@@ -118,11 +119,11 @@ class Queue:
                 if earlier.request != record.request or earlier.answer is None:
                     raise WriteConflict
                 return EntriesToAdd([], earlier.answer)
-            to_add = choose(await _locked(connection, row))
+            to_add = choose(locked := await _locked(connection, row))
             if also and (answer := await also(connection)):
                 to_add = to_add._replace(answer=answer)
             if to_add.entries:
-                changes = await self._store(connection, conversation, row, to_add)
+                changes = await self._store(connection, conversation, row, to_add, locked.waits_for)
                 # What staff write takes none of the user's room.
                 size = stored_size([each for each in to_add.entries if isinstance(each, UserMessage)])
                 await _CHANGE.run(connection, this | changes | {"stored_bytes": row.stored_bytes + size})
@@ -135,7 +136,12 @@ class Queue:
         return to_add
 
     async def _store(
-        self, connection: AsyncConnection, conversation: Conversation, row: AnyRow, to_add: EntriesToAdd
+        self,
+        connection: AsyncConnection,
+        conversation: Conversation,
+        row: AnyRow,
+        to_add: EntriesToAdd,
+        waits_for: Approver | None,
     ) -> Json:
         """Gives the changes to the conversation's row."""
         handler, is_active = row.handler, row.status in ACTIVE
@@ -158,9 +164,24 @@ class Queue:
         changes["queued"] = first + len(added)
         if not is_active:  # The run that it was to wait for has just ended.
             return changes | {"status": "running", "owner": None, "expires_at": 0}
-        if to_add.stops_run:
-            return changes | {"cancel": True, "wake_at": 0 if row.status == "awaiting_approval" else None}
+        if to_add.stops_run and row.handler == "agent":
+            # A run that waits for staff is only woken, and then sets its approval aside.
+            is_cancelled = row.cancel or waits_for != "staff"
+            return changes | {"cancel": is_cancelled, "wake_at": 0 if waits_for else None}
         return changes
+
+    async def add_between_runs(self, conversation: Conversation, entry: Entry) -> None:
+        """For an entry that is no message. Raises WriteConflict unless the log is as the caller read it."""
+        growing = (
+            update(conversations)
+            .where(_row.id == conversation.id, _row.head == entry.seq, _row.status != "running")
+            .values(head=entry.seq + 1, updated_at=clock.now())
+        )
+        async with self.database.transaction() as connection:
+            if (number := await connection.scalar(growing.returning(_row.number))) is None:
+                raise WriteConflict
+            await add_entries(connection, [(number, entry)])
+            await self.outbox.add(connection, events_of(conversation, [entry]))
 
     async def move_to_log(
         self,

@@ -11,10 +11,11 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from ninefold import clock
 from ninefold.domain.conversation import Conversation
-from ninefold.domain.entries import ApprovalDecided, Entry, RunStarted
+from ninefold.domain.entries import ApprovalDecided, ApprovalSetAside, ApprovalWithdrawn, Entry, RunStarted
 from ninefold.domain.tenant import Tenant
 from ninefold.errors import RequestError
 from ninefold.store.conversations.attachments import Uploads
+from ninefold.store.conversations.pending_approvals import take_to_decide
 from ninefold.store.conversations.rows import ENTRY, add_entries, is_stored_as
 from ninefold.store.conversations.user_bytes import CONVERSATION_BYTES, UserBytes, stored_size
 from ninefold.store.db.batches import Batches
@@ -47,6 +48,7 @@ _TAKE = (
 # A request may have been let in just before its tenant was deleted, and must leave nothing behind.
 _TENANT_IS_THERE = still_there(literal_column("conversations.tenant")).scalar_subquery().label("tenant")
 _TAKE_TO_DECIDE = Prepared(_TAKE.where(_row.wake_at > now()))
+_TAKE_TO_RESUME = Prepared(_TAKE.values(crashes=0, cancel=False))
 _TAKE_FOR_A_RUN = Prepared(_TAKE.values(crashes=0, cancel=False, handler="agent"))
 
 
@@ -84,7 +86,7 @@ class RunStarts:
         uploads: Uploads | None = None,
         also: Also | None = None,
     ) -> Lease | None:
-        """Stores entries that begin a conversation, begin a run, or decide an approval.
+        """Stores entries that begin a conversation, begin a run, or end a run's wait for approval.
 
         A commit can be applied although its acknowledgement is lost. The next attempt then finds its own
         entries in the way, and takes the run up. None means that another owner has taken it up already.
@@ -132,11 +134,10 @@ class RunStarts:
         uploads: Uploads | None,
         also: Also | None,
     ) -> Lease:
-        is_new, is_limited = added[0].seq == 0, bool(tenant.limits) and isinstance(added[0], RunStarted)
         # A decision or a release is counted, but is never refused.
-        may_be_full = isinstance(added[0], RunStarted) and not self._user_bytes.is_on_credit(
-            conversation, _size_of(added)
-        )
+        may_be_refused = isinstance(added[0], RunStarted) and added[0].resumes is None
+        is_new, is_limited = added[0].seq == 0, bool(tenant.limits) and may_be_refused
+        may_be_full = may_be_refused and not self._user_bytes.is_on_credit(conversation, _size_of(added))
         if is_new and not (is_limited or record or uploads or also or may_be_full):
             # Nothing can refuse it, so it may share a commit.
             return await self._creations((conversation, added))
@@ -210,10 +211,14 @@ class RunStarts:
             "lease": self._lease_seconds,
             "updated_at": clock.now(),
         }
-        taking = _TAKE_TO_DECIDE if isinstance(added[0], ApprovalDecided) else _TAKE_FOR_A_RUN
+        taking, last = _TAKE_FOR_A_RUN, added[-1]
+        if isinstance(last, ApprovalDecided | ApprovalSetAside | ApprovalWithdrawn):
+            taking = _TAKE_TO_RESUME if isinstance(added[0], RunStarted) else _TAKE_TO_DECIDE
         if not (rows := await taking.run(connection, values)):
             raise WriteConflict
         [taken] = rows
+        if taking is _TAKE_TO_RESUME and not await take_to_decide(connection, taken.number, last):
+            raise WriteConflict
         await add_entries(connection, [(taken.number, entry) for entry in added])
         await self._add_events(connection, [(old, added)])
         return Lease(old, taken.epoch)

@@ -85,6 +85,10 @@ export class Chat {
     return this.#act(() => this.#post(`/approvals/${approvalId}`, body));
   }
 
+  withdraw(approvalId) {
+    return this.#act(() => this.#connection.request(`/approvals/${approvalId}/withdraw`, { body: {} }));
+  }
+
   resume() {
     const [path, key] = [`/conversations/${this.id}/resume`, `resume-${this.timeline.run.run_id}`];
     return this.#act(() => this.#post(path, {}, key));

@@ -12,6 +12,7 @@ export class Timeline {
   lastId = 0; // Event 0 is only the start of the first run.
   lastIdBeforeText = 0; // A late receipt has an id too, and may come in the middle of a text.
   run = null; // The last one, as it last stood.
+  withdrawnRunId = null; // The last run that ended because the request that it waited for was withdrawn.
   isRunning = false;
   handler = "agent";
   #messageIds = new Set();
@@ -65,15 +66,20 @@ export class Timeline {
         this.queued = this.queued.filter((each) => each.id !== data.id);
         return this.items.push({ kind: "message", ...data });
       case "tool.finished":
-        this.#closeApproval("withdrawn");
+        // A pending approval stays open, while its run ends and the conversation goes on.
+        this.#change(this.openApproval?.approval.id, data.outcome === "pending" ? { isPending: true } : { state: "withdrawn" });
         return this.items.push({ kind: "call", ...data });
       case "approval.requested": {
         const [approval] = data.approvals;
-        const isIts = (item) => item.fate === "waiting" && item.tool === approval.tool && item.run_id === data.run_id;
+        const isFree = ({ id }) => !this.items.some((item) => item.state === "open" && item.receiptId === id);
+        const isIts = (item) => item.fate === "waiting" && item.tool === approval.tool && isFree(item);
         return this.items.push({ kind: "approval", approval, state: "open", receiptId: this.items.findLast(isIts)?.id });
       }
       case "approval.decided":
-        return this.#closeApproval(data.expired ? "expired" : data.approve ? "approved" : "refused");
+        return this.#change(data.approval_id, { state: data.expired ? "expired" : data.approve ? "approved" : "refused" });
+      case "approval.withdrawn":
+        if (this.openApproval?.approval.id === data.approval_id) this.withdrawnRunId = this.run.run_id;
+        return this.#change(data.approval_id, { state: "withdrawn" });
       case "run.finished":
         if (data.status === "completed") return;
         // If the failure led to a handoff, that is the last word.
@@ -85,8 +91,9 @@ export class Timeline {
     }
   }
 
+  /** The one that the run waits for. */
   get openApproval() {
-    return this.items.findLast((item) => item.state === "open");
+    return this.items.findLast((item) => item.state === "open" && !item.isPending);
   }
 
   /** One with an event id is late, and moves to the end, where people look. The others may come twice. */
@@ -103,8 +110,8 @@ export class Timeline {
     this.items.push(receipt);
   }
 
-  #closeApproval(state) {
-    const open = this.openApproval;
-    if (open) this.items[this.items.indexOf(open)] = { ...open, state };
+  #change(approvalId, changes) {
+    const at = this.items.findIndex(({ kind, approval }) => kind === "approval" && approval.id === approvalId);
+    if (at >= 0) this.items[at] = { ...this.items[at], ...changes };
   }
 }

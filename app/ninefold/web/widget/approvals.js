@@ -17,9 +17,9 @@ const FATES = {
 /** A write has one card: its approval while that is open, and then its receipt. */
 export function withOneCardEach(items) {
   const hasReceipt = new Set(items.filter(({ kind }) => kind === "receipt").map(({ id }) => id));
-  const asked = items.findLast(({ state }) => state === "open")?.receiptId;
+  const asked = new Set(items.filter(({ state }) => state === "open").map(({ receiptId }) => receiptId));
   return items.filter(({ kind, id, state, receiptId }) =>
-    kind === "receipt" ? id !== asked : state === "open" || !hasReceipt.has(receiptId),
+    kind === "receipt" ? !asked.has(id) : state === "open" || !hasReceipt.has(receiptId),
   );
 }
 
@@ -46,18 +46,22 @@ export function drawReceipt(receipt, { chat, words }) {
 export function drawApproval({ approval, state, receiptId }, { chat, words, focus }) {
   const card = (...children) => h(`div.approval.${state}`, { part: "approval" }, children);
   if (state !== "open") return card(describe(approval), h("p.state", words[state]));
-  if (approval.approver !== "user") return card(describe(approval, receiptId), h("p", words.waitingForStaff));
   const problem = h("p.state.bad", { role: "alert" });
-  const decide = (approve) => async () => {
+  const answer = (send) => async () => {
     focus();
     problem.textContent = "";
     for (const each of choices) each.disabled = true;
-    await chat.decide(approval.id, { approve }).catch(() => {
+    await send().catch(() => {
       problem.textContent = words.notAnswered;
       for (const each of choices) each.disabled = false;
     });
   };
-  const choices = [button(words.yes, decide(true), ".primary"), button(words.no, decide(false))];
+  const decide = (approve) => answer(() => chat.decide(approval.id, { approve }));
+  const isForStaff = approval.approver !== "user";
+  const choices = isForStaff
+    ? [button(words.withdraw, answer(() => chat.withdraw(approval.id)))]
+    : [button(words.yes, decide(true), ".primary"), button(words.no, decide(false))];
+  if (isForStaff) return card(describe(approval, receiptId), h("p", words.waitingForStaff), h("div.actions", choices), problem);
   const question = card(h("p", words.confirm), describe(approval), h("div.actions", choices), problem);
   return Object.assign(question, { role: "group", ariaLabel: words.confirm });
 }

@@ -107,6 +107,7 @@ export class Log {
     if (run.status === "completed") return this.#feedbackOn(run);
     const offer = (...buttons) => h("div.actions.centred", buttons);
     const again = offer(button(words.tryAgain, () => attempt(() => chat.resume())));
+    if (run.run_id === chat.timeline.withdrawnRunId) return null;
     if (run.status === "cancelled") return h("div.list", notice(words.stopped), again);
     if (run.status !== "failed") return null;
     const word = failureWord(run, chat.timeline);

@@ -91,8 +91,7 @@ export class View {
     if (this.#screen === "chat" && chat.isLoaded && log.isAtEnd) this.conversations.noteSeen(timeline);
     menu.update();
     const isWithAgent = chat.isLoaded && timeline.handler === "agent";
-    const isActive = timeline.isRunning || timeline.openApproval?.approval.approver === "staff";
-    stop.hidden = !isWithAgent || !isActive || this.#isStopping;
+    stop.hidden = !isWithAgent || !timeline.isRunning || this.#isStopping;
     person.hidden = !isWithAgent || !this.offers.person || (!chat.id && chat.waiting.length > 0);
     const word = this.#status();
     setText(status, word ? this.words[word] : "");

@@ -64,12 +64,12 @@ async def _answer(thread: ClientThread, answer: core.ResumeEntry, *, moving_on: 
         raise not_found("interrupt in this thread")
     is_open = approval is state.run.open_approval
     may_decide = not is_withheld(approval.request, for_user=access.caller.is_user)
-    if answer.status == "resolved" and (is_open or may_decide):
+    if answer.status == "resolved" and (may_decide or (is_open and not moving_on)):
         return await access.approvals.decide(answer.interrupt_id, _decision(answer.payload))
-    if not is_open:
-        return None
+    if not is_open or (moving_on and approval.request.approver == "staff"):
+        return None  # The new message leaves it pending.
     if moving_on or not may_decide:
-        return await access.commands.cancel(conversation_id)
+        return await access.commands.cancel(conversation_id, state.run.id)
     return await access.approvals.decide(answer.interrupt_id, Decision(False, "The question was dismissed."))
 
 

@@ -67,7 +67,7 @@ async def _frames_of_run(
     settled = list[core.BaseEvent]()
     for stored in subscription.history():
         made = list(translation.of(stored))  # This builds the thread. The client gets that as a snapshot.
-        if isinstance(stored, events.ReceiptChanged) and stored.is_alone:
+        if isinstance(stored, events.ReceiptChanged) and stored.is_late:
             settled += made  # A snapshot has no place for it, and it may be news.
     if subscription.conversation.queued and subscription.run.status != "running":
         for queued in await subscription.queued_messages():
@@ -135,6 +135,7 @@ class _Translation:
             case (
                 events.RunStarted()
                 | events.ApprovalDecided()
+                | events.ApprovalWithdrawn()
                 | events.HandoffEnded()
                 | events.MessageQueued()
                 | events.HandoffQueued()

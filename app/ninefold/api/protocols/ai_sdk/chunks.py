@@ -9,7 +9,7 @@ from ninefold.api.protocols.call_ids import CallIds
 from ninefold.domain.jsontext import Json, LongNumber, parse
 from ninefold.service import events
 from ninefold.service.answers import Source, as_json
-from ninefold.tools.results import NO_ERROR
+from ninefold.tools.results import NO_FAULT
 
 _VOID = {"ninefold": {"void": True}}
 _FROM_STAFF = {"ninefold": {"author": "staff"}}
@@ -63,6 +63,7 @@ class Translation:
             case (
                 events.RunStarted()
                 | events.ApprovalDecided()
+                | events.ApprovalWithdrawn()
                 | events.HandoffEnded()
                 | events.MessageQueued()
                 | events.HandoffQueued()
@@ -138,7 +139,7 @@ class Translation:
         call = {"toolCallId": self._ids.of(event.call)}
         if event.outcome == "denied" and call["toolCallId"] in self._asked:
             return {"type": "tool-output-denied"} | call
-        if event.outcome not in NO_ERROR:
+        if event.outcome not in NO_FAULT:
             return {"type": "tool-output-error", "errorText": event.result or event.outcome} | call
         output: Any = {"outcome": event.outcome} if event.result is None else event.result
         with contextlib.suppress(ValueError):

@@ -146,5 +146,5 @@ async def _decide(thread: ClientThread, answer: Answer) -> tuple[Approval, Subsc
     """An answer that comes too late decides nothing. The client is shown what did happen."""
     if (approval := thread.approval(answer.approval_id)) is None:
         raise not_found("approval in this chat")
-    is_open = approval is thread.state.run.open_approval
+    is_open = thread.state.is_open(approval)
     return approval, await thread.access.approvals.decide(*answer) if is_open else None
