@@ -303,9 +303,7 @@ def test_after_a_release_without_a_word_the_model_is_told_that_it_has_the_conver
         if writes_first:
             api.say(run, "Hello?")
         api.post(at(run, "/release"))
-        if not writes_first:
-            api.say(run, "Hello?")
         api.at_rest(run)
-        assert model.sent[-1] == user("Hello?")
-        assert model.sent[-2]["content"].endswith("The assistant answers from here on.)")
+        assert (model.sent[-1] == user("Hello?")) == writes_first
+        assert model.sent[-1 - writes_first]["content"].endswith("The assistant answers from here on.)")
         api.goes_on(run)

@@ -7,7 +7,7 @@ from tests.support.client import ASYNC, Follower, at, eventually, outcomes, prob
 from tests.support.marks import on_one_database
 from tests.support.model import Hold, call, calls, error, says
 from tests.support.receiver import Receiver
-from tests.support.shop import refunding
+from tests.support.shop import Shop, refunding
 from tests.support.team import assign, last_id, team, waiting, write
 
 AGENT = {"handoff": True, "handoff_on": ["provider_rejected"]}
@@ -155,3 +155,37 @@ def test_taking_over_during_a_write_shows_at_once_with_what_is_under_way(serve, 
             "handoff.queued",
             "handoff.started",
         ]
+
+
+@pytest.mark.parametrize("has_staff_written", [False, True])
+def test_closing_leaves_a_staff_approval_open_and_counted(serve, model, has_staff_written):
+    api = serve((shop := Shop(approval="staff")).tools)
+    model.will(refunding())
+    assign(api, run := api.ask())
+    if has_staff_written:
+        write(api, run, "We are checking.")
+    assert api.read("/desk/counts")["approvals"] == {"mine": 1, "nobody": 0, "others": 0}
+    assert api.post(at(run, "/close")).json()["closed"]
+    assert api.read("/desk/counts")["approvals"] == {"mine": 0, "nobody": 1, "others": 0}
+    assert (outcomes(api.decide(run).json()), shop.refunds) == (["ok"], ["A1"])
+
+
+@on_one_database
+def test_a_question_outlasts_a_write_that_staff_approve_and_nobody_leaves_during_it(
+    serve, model, monkeypatch
+):
+    api, hold = serve((shop := Shop(approval="staff")).tools), Hold()
+    model.will(refunding())
+    write(api, run := api.ask(), "We are checking."), api.say(run, "And my parcel?")
+    shop.during_refund = lambda: hold() and None
+    api.decide(run, headers=ASYNC, messages_read=True).raise_for_status()
+    hold.reached()
+    with monkeypatch.context() as patch:
+        patch.setattr(desk, "STOP_WAIT_SECONDS", 0.1)
+        for ending in ("/release", "/close"):
+            problem(api.post(at(run, ending)), 409, "conversation_busy")
+    hold.release()
+    assert api.at_rest(run)["on_close"] == "agent_answers"
+    model.will(says("It is on its way."))
+    api.post(at(run, "/close")).raise_for_status()
+    assert api.at_rest(run)["runs"][-1]["reply"] == "It is on its way."

@@ -29,18 +29,18 @@ def test_every_table_that_erasure_empties_is_exported():
 
 @on_one_database
 def test_a_features_table_is_exported_although_it_points_to_its_tenant_too(api, database, monkeypatch, stack):
-    notes = Table(
-        "notes",
+    labels = Table(
+        "labels",
         metadata,
         Column("conversation_id", Text, ForeignKey("conversations.id", ondelete="CASCADE"), primary_key=True),
         Column("tenant", Text, ForeignKey("tenants.id")),
     )
-    stack.callback(metadata.remove, notes)
-    monkeypatch.setitem(TABLES, "notes", notes)
+    stack.callback(metadata.remove, labels)
+    monkeypatch.setitem(TABLES, "labels", labels)
     its_id = api.ask(user="alice")["conversation_id"]
-    sql(database, f"CREATE TABLE notes AS SELECT '{its_id}' AS conversation_id, 'acme' AS tenant")
+    sql(database, f"CREATE TABLE labels AS SELECT '{its_id}' AS conversation_id, 'acme' AS tenant")
     [exported] = api.read("/users/alice/export")["conversations"]
-    assert exported["notes"] == [{"conversation_id": its_id, "tenant": "acme"}]
+    assert exported["labels"] == [{"conversation_id": its_id, "tenant": "acme"}]
 
 
 def test_the_export_has_what_erasure_then_removes_from_the_database_and_no_log_had(

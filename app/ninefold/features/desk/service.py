@@ -160,7 +160,8 @@ class Desk:
 
         async def attempt() -> None:
             conversation, state = await self.writer.load(conversation_id)
-            if conversation.handler == "staff" and conversation.queued:
+            is_writing = state.handoff and not state.run.ending  # Staff have approved a write.
+            if is_writing or (conversation.handler == "staff" and conversation.queued):
                 detail = "The agent's last run has not ended yet. Try again."
                 raise RequestError(
                     "conversation_busy", detail, retry_after=1, conversation_id=conversation_id

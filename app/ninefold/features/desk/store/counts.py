@@ -2,16 +2,15 @@
 
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Select, case, func, literal, select, true, union_all
+from sqlalchemy import Select, case, func, literal, select, true, union_all
 
-from ninefold.domain import codec
 from ninefold.domain.actor import Actor
 from ninefold.features.desk.store.assignments import assignee_in, in_force
 from ninefold.features.desk.store.waiting import WAITING_SINCE
-from ninefold.store.conversations.filters import ITS_ENTRY, is_with
-from ninefold.store.conversations.previews import last_of
+from ninefold.store.conversations.filters import is_with
+from ninefold.store.conversations.open_approvals import open_requests
 from ninefold.store.db.database import Database
-from ninefold.store.db.schema import conversations, entries, unknown_outcomes
+from ninefold.store.db.schema import conversations, unknown_outcomes
 
 Kind = Literal["waiting", "answered", "approvals", "unknown_outcomes", "follow_ups"]
 
@@ -26,21 +25,14 @@ class Work(NamedTuple):
 
 
 def _open_work(tenant: str) -> list[Select[*tuple[Any, ...]]]:
-    def of_conversations(kind: ColumnElement[str]) -> Select[*tuple[Any, ...]]:
-        return select(kind.label("kind"), conversations.c.id).where(conversations.c.tenant == tenant)
-
     def of_outcomes(kind: Kind) -> Select[*tuple[Any, ...]]:
         return select(literal(kind), unknown_outcomes.c.conversation_id).filter_by(tenant=tenant)
 
-    request = last_of(entries, codec.APPROVAL_REQUESTED, select(entries.c.facts).where(ITS_ENTRY))
+    is_its = conversations.c.tenant == tenant
+    at_the_desk = case((WAITING_SINCE.is_(None), "answered"), else_="waiting")
     return [
-        of_conversations(case((WAITING_SINCE.is_(None), "answered"), else_="waiting")).where(
-            is_with("staff")
-        ),
-        of_conversations(literal("approvals")).where(
-            conversations.c.status == "awaiting_approval",
-            request.contains('"approver":"staff","expires_at":'),
-        ),
+        select(at_the_desk.label("kind"), conversations.c.id).where(is_its, is_with("staff")),
+        select(literal("approvals"), conversations.c.id).select_from(open_requests(is_its, "staff")),
         of_outcomes("unknown_outcomes").where(unknown_outcomes.c.state == "unknown"),
         of_outcomes("follow_ups").where(unknown_outcomes.c.needs_follow_up == true()),
     ]
