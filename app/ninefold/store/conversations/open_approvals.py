@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, cast
 
-from sqlalchemy import ColumnElement, Join, Text, func, select, union_all
+from sqlalchemy import ColumnElement, Join, Text, exists, func, select, union_all
 from sqlalchemy import cast as cast_to
 
 from ninefold.domain import codec
@@ -39,10 +39,12 @@ class OpenApproval(NamedTuple):
 def open_requests(wanted: ColumnElement[bool], approver: Approver | None = None) -> Join:
     """The wanted rows of `conversations`, each joined with the rows in `entries` of its open requests."""
     waited_for = select(_row.number, _LAST_REQUEST.scalar_subquery().label("seq"))
-    pending = select(_row.number, pending_approvals.c.seq).join(pending_approvals)
+    pending = select(pending_approvals.c.conversation, pending_approvals.c.seq)
+    # With a join, SQLite would go through all of the tenant's conversations.
+    is_wanted = exists().where(_row.number == pending_approvals.c.conversation, wanted)
     found = union_all(
         waited_for.where(wanted, _row.status == "awaiting_approval"),
-        pending.where(wanted, ~pending_approvals.c.is_withdrawn),
+        pending.where(is_wanted, ~pending_approvals.c.is_withdrawn),
     ).subquery()
     is_it = ITS_ENTRY & (entries.c.seq == found.c.seq)
     is_it = is_it & (approver_fact(entries.c.facts) == approver) if approver else is_it
