@@ -106,6 +106,7 @@ ROUTES = {
     "GET /agents/{agent}/ai-sdk/{chat:ninefold_text}/stream": (giving(204, ANY_LIST), None),
     "GET /agents/{agent}/ai-sdk/{chat:ninefold_text}/messages": (ANY_LIST, None),
     "POST /approvals/{approval_id}": (needing("staff", THEIRS), {"approve": False}),
+    "POST /approvals/{approval_id}/withdraw": (needing("staff", THEIRS), None),
     "POST /effects/{effect_id}/followed-up": (needing("staff", THEIR_KEYS), None),
     "POST /effects/{effect_id}": (needing("staff", THEIR_KEYS), {"happened": True}),
     "POST /tokens": (needing("owner", giving(201, KEYS_LIST)), {"user": "alice"}),
@@ -194,11 +195,13 @@ def test_each_caller_gets_only_what_is_theirs_on_every_route(who, serve, model, 
     callers = dict(zip(CALLERS, [*strangers, *roles, api.as_user("alice"), api], strict=True))
     if who == "people":
         callers |= people_for_keys(api, provider, database)
-    model.will(refunding(), refunding("A2"), error(400))
+    model.will(refunding("A3"), refunding(), refunding("A2"), error(400))
+    unwanted = api.ask(user="alice")
     waiting, failed = api.ask("A secret", user="alice"), api.ask([text("A secret"), image()], user="alice")
     shop.during_refund = raising(ConnectionError())
     assert api.decide(failed).status_code == 502
     names = {
+        "{approval_id}/withdraw": unwanted["approvals"][0]["id"] + "/withdraw",
         "{conversation_id}": failed["conversation_id"],
         "{run_id}": failed["run_id"],
         "{approval_id}": waiting["approvals"][0]["id"],

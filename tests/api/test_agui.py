@@ -132,8 +132,8 @@ def test_a_second_message_gets_the_stream_of_the_run_that_answers_it(serve, mode
 
 
 def test_a_message_behind_an_approval_is_in_the_snapshot(serve, model):
-    api = serve(agent={"on_busy": "interrupt"})
-    model.will(refunding("large"))
+    api = serve(agent={"on_busy": "queue"})
+    model.will(refunding())
     run(api, user("Refund"))
     *_, snapshot, finished = run(api, user("Refund"), user("Well?"))
     assert (snapshot["messages"][-1]["content"], finished["outcome"]["type"]) == ("Well?", "interrupt")

@@ -152,7 +152,7 @@ def test_a_second_message_gets_the_stream_of_the_run_that_answers_it(serve, mode
         hold.release()
     assert (said(first.result()), said(second.result())) == ("Re one", "Re two")
 
-    model.will(refunding("large"))
+    model.will(refunding())
     post(api, typed("Refund"))
     assert chunks(post(api, typed("Well?")))[1]["data"]["status"] == "queued"
     assert api.read("/agents/support/ai-sdk/c1/messages")["messages"][-1]["metadata"]["queued"]

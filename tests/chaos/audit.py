@@ -12,7 +12,7 @@ _UNFINISHED = ("running", "awaiting_approval")
 
 
 async def audit(storm, backends):
-    cluster, kinds = storm.faults.cluster, (storm.orders, storm.tabs, storm.desk, storm.second_thoughts)
+    cluster, kinds = storm.faults.cluster, storm.kinds
 
     async def is_at_rest():
         return not any([(await kind.api.read("/conversations", status="running"))["items"] for kind in kinds])

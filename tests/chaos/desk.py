@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import Counter, defaultdict
+from itertools import pairwise
 
 from tests.support.client import ASYNC, at
 from tests.support.model import call, calls, echoes, user
@@ -9,6 +10,7 @@ from tests.support.postgres import query
 
 MESSAGES = 5
 CREW = 4
+_APPROVED_WRITE = ("resumed_call", "call_started")
 _REFUSED = ("assigned_to_other", "stale_view")
 
 CONFIG = """
@@ -154,17 +156,17 @@ def _mishandled(conversation, texts):
 def _after_handoffs(database_url):
     """By the clock, since a handoff joins the log only after the run that it stopped."""
     timelines, late = defaultdict(list), []
-    kinds = "'assistant', 'call_started', 'handoff_started', 'handoff_ended'"
+    kinds = "'assistant', 'call_started', 'resumed_call', 'handoff_started', 'handoff_ended'"
     for number, kind in query(
         database_url, f"SELECT conversation, kind FROM entries WHERE kind IN ({kinds}) ORDER BY at"
     ):
         timelines[number].append(kind)
     for number, timeline in timelines.items():
         with_staff = False
-        for kind in timeline:
+        for before, kind in pairwise(["", *timeline]):
             if kind.startswith("handoff"):
                 with_staff = kind == "handoff_started"
-            elif with_staff:
+            elif with_staff and not (kind == "resumed_call" or (before, kind) == _APPROVED_WRITE):
                 late.append(f"{kind} in conversation number {number}")
     return late
 

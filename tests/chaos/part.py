@@ -11,7 +11,7 @@ from pathlib import Path
 import aiohttp
 import uvloop
 
-from tests.chaos import customers, desk, money, orders, tenants, webhooks
+from tests.chaos import customers, desk, money, orders, pending, tenants, webhooks
 from tests.chaos.api import Api
 from tests.chaos.audit import audit
 from tests.chaos.backends import HOOK_SECRET, Backends
@@ -63,6 +63,7 @@ async def _run(folder, conversations, seed, strikes):
             money.Tabs(tenant("globex"), folder),
             desk.Desk(tenant("initech"), cluster.url, shift),
             SecondThoughts(tenant("umbrella"), folder),
+            pending.Requests(tenant("stark"), folder),
             seed,
         )
         await storm.run(conversations, list(Counter(strikes).elements()))
@@ -77,12 +78,12 @@ def _start(stack, folder, backends_url, database_urls):
         stack.callback((process := Process(folder, fresh=False, **options)).kill)
         return process
 
-    for name in ("payouts.py", "money_tools.py", "desk_tools.py", "plain_tools.py"):
+    for name in ("payouts.py", "money_tools.py", "desk_tools.py", "plain_tools.py", "pending_tools.py"):
         shutil.copy(_HERE / name, folder)
     (folder / "money").mkdir()
     payouts = start(module="payouts").ready()
     more = orders.CONFIG.format(url=payouts.url) + money.CONFIG + desk.CONFIG + customers.CONFIG
-    more += webhooks.CONFIG.format(url=backends_url)
+    more += pending.CONFIG + webhooks.CONFIG.format(url=backends_url)
     write_config(
         folder, backends_url, (_HERE / "tools.py").read_text(), provider=tenants.PRICES, toolsets=more
     )

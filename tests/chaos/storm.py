@@ -12,24 +12,25 @@ from tests.chaos.customers import conversations_of
 # With many more, a replica that has only a third of a core loses its short leases without any fault.
 CUSTOMERS_AT_ONCE = 48
 # Of the conversations. The others ask for refunds. Those who reload bring the last share to a fifth.
-TAB_SHARE, DESK_SHARE, SECOND_THOUGHTS_SHARE = 0.3, 0.1, 0.18
+TAB_SHARE, DESK_SHARE, SECOND_THOUGHTS_SHARE, PENDING_SHARE = 0.3, 0.1, 0.18, 0.12
 
 
 class Storm:
-    def __init__(self, replicas, faults, orders, tabs, desk, second_thoughts, seed):
+    def __init__(self, replicas, faults, orders, tabs, desk, second_thoughts, requests, seed):
         self.replicas, self.faults, self.seed = replicas, faults, seed
         self.orders, self.tabs, self.desk, self.second_thoughts = orders, tabs, desk, second_thoughts
+        self.requests, self.kinds = requests, (orders, tabs, desk, second_thoughts, requests)
         self.stranded = []  # what went wrong for each customer who could not go on
         self._places, self._customers = asyncio.Semaphore(CUSTOMERS_AT_ONCE), set()
-        self._numbers = {kind: itertools.count() for kind in (orders, tabs, desk, second_thoughts)}
+        self._numbers = {kind: itertools.count() for kind in self.kinds}
 
     async def run(self, conversations, strikes):
         """Each fault gets an equal share of the customers, who keep coming while it lasts."""
         pools, at_desk = int(conversations * TAB_SHARE / money.PER_POOL), int(conversations * DESK_SHARE)
-        in_doubt = int(conversations * SECOND_THOUGHTS_SHARE)
+        in_doubt, pending = int(conversations * SECOND_THOUGHTS_SHARE), int(conversations * PENDING_SHARE)
         customers = [self.tabs] * pools + [self.desk] * at_desk + [self.second_thoughts] * in_doubt
-        taken = pools * money.PER_POOL + at_desk + conversations_of(in_doubt)
-        customers += [self.orders] * (conversations - taken)
+        taken = pools * money.PER_POOL + at_desk + conversations_of(in_doubt) + pending
+        customers += [self.requests] * pending + [self.orders] * (conversations - taken)
         dice = random.Random(self.seed)
         dice.shuffle(strikes)
         async with asyncio.TaskGroup() as self._tasks:

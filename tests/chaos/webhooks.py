@@ -16,6 +16,7 @@ _EVENTS = {
     "run_ended": "run.finished",
     "approval_requested": "approval.requested",
     "approval_decided": "approval.decided",
+    "approval_withdrawn": "approval.withdrawn",
     "handoff_started": "handoff.started",
     "handoff_ended": "handoff.ended",
     "user": "message.created",

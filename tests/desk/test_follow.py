@@ -19,9 +19,9 @@ WHOLE = [
 
 
 def test_a_follower_on_any_replica_gets_each_event_once_and_can_resume_anywhere(serve, model):
-    model.otherwise, tools = echoes, Shop(approval="staff").tools
+    model.otherwise, tools = echoes, Shop(approval="user").tools
     api, other = serve(tools), serve(tools)
-    model.will(refunding("a secret order"))
+    model.will(refunding())
     run = api.ask("one", user="alice")
     followers = [Follower(each.as_user("alice"), run) for each in (api, other)]
 
@@ -39,7 +39,6 @@ def test_a_follower_on_any_replica_gets_each_event_once_and_can_resume_anywhere(
     for follower in followers:
         eventually(lambda f=follower: len(f.logged) >= len(WHOLE))
         assert (follower.logged, follower.has_ended) == (WHOLE, False)
-    assert "a secret order" not in str(followers[0].events)
     ids = [data["id"] for name, data, _ in followers[1].events if name == "message"]
     assert ids == [each["id"] for each in api.read(at(run))["messages"]] and queued["id"] in ids
     for index, after in enumerate(event_id for _, _, event_id in followers[0].events if event_id):
@@ -100,7 +99,7 @@ def test_an_imported_history_is_part_of_what_is_followed(api):
 def test_a_resting_follower_holds_no_state_and_wakes_for_each_kind_of_news(serve, model, monkeypatch):
     for module in (following, subscription):
         monkeypatch.setattr(module, "IDLE_SECONDS", 0.3)
-    model.otherwise, tools = echoes, Shop(approval="staff").tools
+    model.otherwise, tools = echoes, Shop(approval="user").tools
     api, other = serve(tools), serve(tools)
     model.will(refunding("an order"))
     run = api.ask("one", user="alice")

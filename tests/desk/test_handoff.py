@@ -126,9 +126,8 @@ def test_a_write_under_way_is_recorded_and_is_no_unknown_outcome(api, model, sho
     assert api.read("/effects")["items"] == []
 
 
-@pytest.mark.parametrize("approver", ["user", "staff"])
-def test_an_open_approval_is_withdrawn_and_what_staff_answered_is_not_resumed(serve, model, approver):
-    shop = Shop(approval=approver)
+def test_a_request_for_consent_is_withdrawn_and_what_staff_answered_is_not_resumed(serve, model):
+    shop = Shop(approval="user")
     api = serve(shop.tools)
     model.will(refunding())
     run = api.ask()

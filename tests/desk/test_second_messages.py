@@ -136,24 +136,20 @@ def test_a_write_under_way_is_recorded_but_not_retried_after_an_interrupt(
     assert (outcomes(api.at_rest(run)["runs"][0]), shop.refunds) == ([outcome, "cancelled"], ["A1"])
 
 
-@pytest.mark.parametrize(
-    ("mode", "approver", "is_withdrawn"),
-    [("interrupt", "user", True), ("interrupt", "staff", False), ("queue", "user", False)],
-)
-def test_only_an_interrupt_withdraws_an_approval_and_only_the_users(
-    serve, model, mode, approver, is_withdrawn
-):
-    shop = Shop(approval=approver)
+@pytest.mark.parametrize(("mode", "is_withdrawn"), [("interrupt", True), ("queue", False)])
+def test_only_an_interrupt_withdraws_a_request_for_consent(serve, model, mode, is_withdrawn):
+    shop = Shop(approval="user")
     api = serve(shop.tools)
     model.will(refunding())
     run = api.ask()
+    problem(api.say(run), 409, "conversation_busy")
     assert api.say(run, "two", on_busy=mode).json()["status"] == "queued"
     if is_withdrawn:
         eventually(lambda: api.read(at(run))["status"] == "completed")
         problem(api.decide(run), 409, "approval_withdrawn")
     else:
         assert [each["queued_messages"] for each in api.read("/approvals")["items"]] == [1]
-        assert outcomes(api.decide(run, messages_read=approver == "staff").json()) == ["ok"]
+        assert outcomes(api.decide(run).json()) == ["ok"]
     assert (len(api.at_rest(run)["runs"]), shop.refunds) == (2, [] if is_withdrawn else ["A1"])
 
 
@@ -275,13 +271,13 @@ def test_after_an_interrupt_behind_staff_only_what_they_approve_is_written(serve
     model.will(calls(refund("staff"), refund(later)), refunding("free"))
     run = api.ask()
     api.say(run, "Stop", on_busy="interrupt")
-    stopped = api.decide(run, approve, messages_read=True).json()
-    assert (stopped["status"], outcomes(stopped)) == (
-        "cancelled",
-        ["ok" if approve else "denied", "not_run"],
-    )
-    assert outcomes(api.at_rest(run)["runs"][1]) == ["ok"]  # The next run has read the message, and is free.
-    assert shop.refunds == ["staff"] * approve + ["free"]
+    api.decide(run, approve, messages_read=True)
+    assert [outcomes(each) for each in api.at_rest(run)["runs"]] == [
+        ["pending", "not_run"],
+        ["ok"],  # This run has read the message, and is free.
+        ["ok" if approve else "denied"],
+    ]
+    assert shop.refunds == ["free"] + ["staff"] * approve
 
 
 def test_runs_from_the_queue_keep_to_their_users_share(serve, model, clock):

@@ -28,7 +28,6 @@ def test_a_waiting_run_holds_nothing_survives_a_restart_and_repeats_nothing(serv
     assert (approval["arguments"], approval["approver"]) == ({"order_id": "A1", "cents": 900}, "staff")
     assert sql(database, "SELECT owner FROM conversations") == [(None,)]
     assert first.metric("agent_runs_active") == 0
-    problem(first.say(waiting), 409, "conversation_busy")
     first.server.stop()
 
     api = serve()

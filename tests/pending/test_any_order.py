@@ -1,17 +1,16 @@
 """Whatever the customer, staff and the clock do, and in whatever order, each request ends once."""
 
+import random
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from tests.support.bank import order, payment
 from tests.support.client import at, eventually
 
-MOVES = ["ask"] * 6 + ["write", "hand off", "staff message", "hand off", "release", "cancel", "expire"]
-MOVES += ["approve", "approve", "refuse", "withdraw", "withdraw", "model withdraws"] * 2
+MOVES = ["ask"] * 8 + ["write", "cancel", "expire"] + ["hand off", "staff message", "release"] * 2
+MOVES += ["approve", "approve", "refuse", "withdraw", "model withdraws"] * 2
 CODES = {"withdrawn": "approval_withdrawn", "expired": "approval_expired"}
 
 
@@ -23,9 +22,10 @@ class Conversation:
         self.run, self.is_with_staff = self.alice.ask(), False
         self.amounts, self.states = {}, {}  # Both are by the approval's id.
 
-    def make(self, move, choice):
+    def make(self, move, dice):
         api, alice, run = self.api, self.alice, self.run
-        target = list(self.states)[-1 - choice % len(self.states)] if self.states else None
+        still_open = [each for each, state in self.states.items() if state == "open"]
+        target = dice.choice((dice.random() < 0.8 and still_open) or list(self.states) or [None])
         if move == "ask":
             answer = alice.say(run, order(payment(amount := len(self.states) + 1))).json()
             if not self.is_with_staff:
@@ -87,21 +87,16 @@ class Conversation:
 def test_any_moves_one_after_another(start, model, clock):
     api, seen = start(settings={"approval_seconds": 600}), Counter()
 
-    @settings(max_examples=25)
-    @given(
-        st.lists(st.tuples(st.sampled_from(MOVES), st.sampled_from([0, 0, 1, 2])), min_size=10, max_size=14)
-    )
-    def converse(moves):
+    for seed in range(12):
         api.bank.paid.clear()
-        conversation = Conversation(api, clock, seen)
-        for move in [("ask", 0), *moves]:
-            conversation.make(*move)
+        conversation, dice = Conversation(api, clock, seen), random.Random(seed)
+        for move in ["ask", "ask", *dice.choices(MOVES, k=16)]:
+            conversation.make(move, dice)
             conversation.check()
         assert not model.refused and api.replay(conversation.run)["ok"]
         for _ in range(2):
-            conversation.make("cancel", 0)
+            conversation.make("cancel", dice)
 
-    converse()
     ends = {(move, with_staff) for move, before, with_staff in seen if before == "open"}
     assert len(ends) == 8 and len(seen) > 20, "the examples are too tame to show anything"
 

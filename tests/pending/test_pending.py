@@ -90,6 +90,31 @@ def test_a_question_is_answered_and_the_approval_still_pays_once(api, model, on_
     api.goes_on(asked)
 
 
+def test_a_follower_on_another_replica_sees_each_turn_of_it_and_a_token_no_arguments(start):
+    api, other = start({"public": True}), start({"public": True})
+    asked = pays(api, 90, account="a secret")
+    follower = Follower(other.as_user("alice"), asked)
+    api.say(asked, "Hello")
+    api.decide(asked, **READ)
+    eventually(lambda: follower.logged.count("run.finished") == 3)
+    assert follower.logged[2:] == [
+        *("approval.requested", "tool.finished", "run.finished"),
+        *("run.started", "user: Hello", "agent: Done.", "run.finished"),
+        *(
+            "run.started",
+            "approval.decided",
+            "tool.started",
+            "tool.finished",
+            "agent: Result: fine",
+            "run.finished",
+        ),
+    ]
+    receipts = [data for name, data, _ in follower.events if name == "receipt"]
+    assert [each["fate"] for each in receipts] == ["waiting", "under_way", "done"]
+    assert {each["id"] for each in receipts} == {asked["receipts"][0]["id"]}
+    assert "a secret" not in str([data for name, data, _ in follower.events if name != "message"])
+
+
 def test_answers_and_the_users_turns_still_alternate(api, model):
     api.decide(pending(api), **READ)
     spoken = [each["role"] for each in model.sent if each["role"] != "tool" and not each.get("tool_calls")]
@@ -113,7 +138,8 @@ def test_several_wait_at_once_and_are_decided_in_any_order(api):
     assert listed(api, order="longest_wait") == [its_id(each) for each in (first, second, third)]
     assert [each["queued_messages"] for each in api.read(at(first))["approvals"]] == [2, 1, 0]
     page = api.read("/approvals", limit=2)
-    assert listed(api, cursor=page["next"]) == [its_id(first)]
+    paged = [each["id"] for each in page["items"]] + listed(api, cursor=page["next"])
+    assert sorted(paged) == sorted(listed(api)) and len(paged) == 3
     with ThreadPoolExecutor(3) as pool:
         runs = list(
             pool.map(lambda each: api.decide(each, each is not second, **READ), [first, second, third])

@@ -71,6 +71,16 @@ def test_repeat_windows_and_the_room_in_caps_still_hold(frozen):
     assert frozen.written == ["B2", "B4", "V1"]
 
 
+def test_an_open_staff_approval_can_be_left_pending_and_then_paid(frozen):
+    api, asked = frozen.api, frozen.last_run("over_cap")
+    wanted = [each["id"] for each in api.read("/approvals")["items"] if each["approver"] == "staff"]
+    assert [each["id"] for each in api.read("/approvals", approver="staff")["items"]] == wanted
+    assert api.say(asked).json()["status"] == "completed"
+    assert outcomes(frozen.keys["staff"].decide(asked, messages_read=True).json()) == ["ok"]
+    assert frozen.written == ["V2"]
+    api.goes_on(asked)
+
+
 def test_staff_go_on_with_the_approvals_the_queues_and_the_handoff(frozen, model):
     api, staff, runs = frozen.api, frozen.keys["staff"], frozen.runs
     assert {role: key.read("/me")["role"] for role, key in frozen.keys.items()} == {r: r for r in frozen.keys}

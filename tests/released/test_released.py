@@ -40,7 +40,10 @@ def test_a_frozen_store_gives_the_same_answers_verifies_and_goes_on(opened, mode
     api.tenant("globex").goes_on(kept["recovered"])
     for name in ("waits_for_user", "waits_for_staff"):
         waiting = api.read(at(runs[name]))["runs"][-1]
-        problem(api.say(waiting), 409, "conversation_busy")
+        [found] = api.read("/approvals", approver=name.removeprefix("waits_for_"))["items"]
+        assert [found] == waiting["approvals"]
+        if name == "waits_for_user":
+            problem(api.say(waiting), 409, "conversation_busy")
         assert outcomes(api.decide(waiting).json()) == ["ok", "ok"]
     [effect] = api.read("/effects")["items"]
     api.post(f"/effects/{effect['id']}", json={"happened": True}).raise_for_status()

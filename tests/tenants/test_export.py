@@ -52,7 +52,7 @@ def test_the_export_has_what_erasure_then_removes_from_the_database_and_no_log_h
         ctx.remember("account", "marked memory")
         return "marked result"
 
-    bank, model.otherwise = Bank(approval="staff", repeat_window=600, summary="Pay {account}"), obeys
+    bank, model.otherwise = Bank(approval="user", repeat_window=600, summary="Pay {account}"), obeys
     api = serve(
         [sign_in, *bank.tools],
         agent=templated("{{ user }} {{ context.plan }} {{ tenant_instructions }}"),

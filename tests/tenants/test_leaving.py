@@ -29,12 +29,13 @@ TABLES = """
 openapi = "api.json"
 operations = ["pay"]
 per_tenant = true
-tools.pay = {{ description = "Use to pay.", approval = "staff" }}
+tools.pay = {{ description = "Use to pay.", approval = "user" }}
 
 [caps.refunds]
 amounts = {{ pay = "amount" }}
 per = ["user"]
 max = 100
+over = "staff"
 
 [webhooks.desk]
 url = "{receiver}"
@@ -97,6 +98,7 @@ def use_everything(first, second, name, own, model, database):
     for path, body in (("/notes", {"content": "Call her."}), ("/close", {}), ("/assign", {"to": "me"})):
         api.post(at(run, path), json=body).raise_for_status()
     assert api.say(api.ask(pay(30), user="dave"), "Hurry").status_code == 202
+    assert api.say(api.decide(api.ask(pay(500), user="erin")).json(), "Hurry").status_code == 200
     eventually(
         lambda: (
             not sql(database, "SELECT 1 FROM deliveries WHERE due_at IS NOT NULL")

@@ -7,7 +7,8 @@ import string
 from typing import Any
 
 from ninefold.domain.jsontext import Json
-from ninefold.domain.messages import plain_text
+from ninefold.domain.messages import WITHDRAW, plain_text
+from ninefold.prompt.notes import BEFORE_A_RESUMED_CALL
 from ninefold.prompt.outgoing import NO_REPLY
 
 HELP = (
@@ -17,7 +18,8 @@ HELP = (
     '"Show me a repeat", "Show me the ceiling", "Show me a recovery", "Show me an unknown outcome" or '
     '"Show me a false claim".'
 )
-_OBJECTION = re.compile(r"\b(wait|stop|don['\u2019]t)\b", re.IGNORECASE)
+_OBJECTION = re.compile(r"\b(wait|stop|never mind|withdraw|don['\u2019]t)\b", re.IGNORECASE)
+_PENDING_ID = re.compile(r"conv_\w+-\d+")
 _ASKING = {"what", "your", "does", "have", "long", "much", "polic"}
 _NOTE = "(Note from the service"
 _UNPAID_REFUND = ("refund_payment", {"transaction_id": "T1002", "amount": 18.5})  # The shop refuses it.
@@ -32,6 +34,10 @@ def reply_to(request: Json) -> Json:
     results = [_parse(message["content"]) for message in messages[last_user:] if message["role"] == "tool"]
     plan = [each for count in _unanswered(messages[: last_user + 1]) for each in _plan(questions[:count])]
     offered = {tool["function"]["name"] for tool in request.get("tools", [])}
+    if questions[-1] == BEFORE_A_RESUMED_CALL:
+        plan = []
+    elif WITHDRAW in offered and _OBJECTION.search(questions[-1]) and not plan:
+        plan = [(WITHDRAW, {"id": each}) for each in _PENDING_ID.findall(json.dumps(messages))[-1:]]
     choice = request.get("tool_choice")
     if not results and choice not in ("auto", "none", None):
         forced = choice["function"]["name"] if isinstance(choice, dict) else None
@@ -45,7 +51,7 @@ def reply_to(request: Json) -> Json:
     otherwise = "I cannot look that up here." if plan else HELP
     if _OBJECTION.search(questions[-1]):
         otherwise = "All right, I will do nothing more."
-    text = " ".join(dict.fromkeys(map(_sentence, results))) or otherwise
+    text = " ".join(dict.fromkeys(filter(None, map(_sentence, results)))) or otherwise
     if results and plan and (last := plan[: len(results)][-1])[0] == "search_articles":
         text = " ".join([*map(_sentence, results[:-1]), _quotation(last[1].get("query", ""), results[-1])])
     if results and _UNPAID_REFUND in plan and "false claim" in questions[-1].lower():
@@ -168,6 +174,10 @@ def _sentence(result: Any) -> str:
             return "I cannot tell whether that went through. Our staff will check it."
         case {"error": "denied", "message": message}:
             return f"That was not approved. {message.partition('Reason: ')[2]}"
+        case {"status": "pending", "id": _}:
+            return ""
+        case {"status": "withdrawn"}:
+            return "I have withdrawn that request."
         case {"message": message}:
             return str(message)
         case {"transaction_id": name, "refunded_now": amount}:

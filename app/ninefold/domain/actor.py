@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class Actor(NamedTuple):
-    """The holder of a key. The API and the stored rows call these two `key_id` and `key_name`."""
+    """A key's holder, or a person who has signed in. The API and the rows say `key_id` and `key_name`."""
 
     id: str
     name: str | None = None

@@ -25,7 +25,7 @@ _COLUMNS = (
     *(column.label(f"its_{column.name}") for column in CONVERSATION),
     *ENTRY,
     _WRITTEN_SINCE.correlate(conversations, entries).scalar_subquery().label("written_since"),
-    entries.c.at.label("created_at"),
+    _row.created_at,
     (cast_to(_row.id, Text) + "-" + cast_to(entries.c.seq, Text)).label("id"),
 )
 
