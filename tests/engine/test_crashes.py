@@ -2,6 +2,7 @@ import asyncio
 import itertools
 import json
 import threading
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -15,7 +16,7 @@ from tests.support.configs import write_config
 from tests.support.crashes import crash, let_leases_expire
 from tests.support.databases import sql
 from tests.support.model import Hold, call, calls, says
-from tests.support.shop import read, refund, refunding
+from tests.support.shop import Shop, read, refund, refunding
 
 
 def by_step(*steps):
@@ -80,6 +81,50 @@ def test_a_crash_on_either_side_of_every_commit(serve, model, shop, around_commi
     assert len(api.read("/effects")["items"]) == 4
     # After its request for approval, or its ending, a run needs no owner.
     assert api.metric("agent_runs_recovered_total") >= len(users) - 2
+
+
+@pytest.mark.parametrize("has_staff", [False, True])
+def test_a_crash_on_either_side_of_every_commit_of_a_pending_approval(
+    serve, model, around_commits, clock, has_staff
+):
+    commits, crashed_on, shop = Counter(), {}, Shop(approval="staff")
+
+    async def hook(append, side):
+        commits[user := append.lease.conversation.user] += bool(append.added)
+        if append.added and user == str(commits[user]):
+            crashed_on[user] = side, encode(append.added[-1]).kind
+            crash()
+
+    around_commits(hook)
+    api = serve(shop.tools)
+    model.otherwise = by_step(refunding())
+
+    def converse(users):
+        runs = [api.start(user=user, headers=ASYNC).json() for user in users]
+        let_leases_expire(api, clock)
+        asked = [api.settled(run) for run in runs]
+        with ThreadPoolExecutor(len(runs)) as pool:  # A request waits for the run that it has ended.
+            writing = [pool.submit(api.using(api.key).staff if has_staff else api.say, run) for run in runs]
+            clock.advance_until(lambda: let_leases_expire(api, clock) or all(each.done() for each in writing))
+        for run in asked:
+            api.at_rest(run)
+            api.decide(run, headers=ASYNC, messages_read=True).raise_for_status()
+        let_leases_expire(api, clock)
+        return [api.at_rest(run) for run in runs]
+
+    converse(["unharmed"])
+    users = [str(boundary + 1) for boundary in range(commits["unharmed"])]
+    for user, found in zip(users, converse(users), strict=True):
+        expected = {("after", "call_started"): ("may_have_run", 0), ("before", "tool"): ("may_have_run", 1)}
+        paid = sum(each.user == user for each in shop.contexts)
+        assert (found["receipts"][0]["fate"], paid) == expected.get(crashed_on[user], ("done", 1))
+        assert outcomes(found["runs"][0]) == ["pending"] and api.replay(found["runs"][0])["ok"]
+    assert {kind for _, kind in crashed_on.values()} == {
+        "approval_requested",
+        "call_started",
+        "tool",
+        "run_ended",
+    }
 
 
 def test_a_run_that_keeps_killing_its_owner_ends(serve, model, around_commits, clock):

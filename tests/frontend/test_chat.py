@@ -21,16 +21,16 @@ def test_the_answer_appears_when_staff_approve_elsewhere_and_a_message_sent_mean
     chat, page, model
 ):
     api = chat(Shop(approval="staff").tools)
-    model.will(refunding(), says("Refunded."), says("You are welcome."))
+    model.will(refunding(), says("You are welcome."), says("Refunded."))
     say(page, "Refund it")
     shows(page, "Refund it", "staff")
     say(page, "Thank you")
     run = only_run(api)
-    eventually(lambda: "user: Thank you" in api.spoken(run))
+    eventually(lambda: "agent: You are welcome." in api.spoken(run))
     page.reload()
     expect(page.get_by_text("Thank you")).to_have_count(1)
-    api.decide(run, messages_read=True).raise_for_status()
-    shows(page, "Thank you", "Refunded.", "You are welcome.")
+    api.decide({"approvals": api.read("/approvals")["items"]}, messages_read=True)
+    shows(page, "Thank you", "You are welcome.", "Refunded.")
     expect(page.get_by_text("Thank you")).to_have_count(1)
 
 

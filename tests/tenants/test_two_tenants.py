@@ -96,9 +96,9 @@ class Tenant:
         for each in self.api.read("/conversations", user=name, handler="staff")["items"]:
             self.api.staff({"conversation_id": each["id"]}, self.marker).raise_for_status()
             self.api.post(f"/conversations/{each['id']}/release").raise_for_status()
-        for each in self.api.read("/conversations", user=name, status="awaiting_approval")["items"]:
-            self.api.post(f"/conversations/{each['id']}/cancel").raise_for_status()
-            self.api.at_rest({"conversation_id": each["id"]})
+        for each in self.api.read("/approvals", user=name)["items"]:
+            self.api.post(at(each, "/cancel")).raise_for_status()
+            self.api.at_rest(each)
 
     def read(self, kind, path, name=None):
         """A stream may break off when its conversation is erased. What came until then counts."""
