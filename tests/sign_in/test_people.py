@@ -127,10 +127,11 @@ def test_what_a_person_does_carries_their_name(start, provider, model, tmp_path)
     model.will(refunding(), error(400))
     run, shop.during_refund = api.ask(user="alice"), raising(ConnectionError())
 
-    ada.decide(run)
+    ada.decide(run, by="Bo")  # Only a key may name somebody else.
     [effect] = bo.read("/effects")["items"]
-    resolved = bo.post(f"/effects/{effect['id']}", json={"happened": True}).json()
-    bo.staff(run).raise_for_status()
+    resolved = bo.post(f"/effects/{effect['id']}", json={"happened": True, "by": "Ada"}).json()
+    for path in ("/staff-messages", "/notes"):
+        assert bo.post(at(run, path), json={"content": "Hello", "by": "Ada"}).json()["by"] == "Bo"
     saved = ada.put("/agents/support/instructions", json={"text": "Be kind."}).json()
 
     assert api.read("/writes")["items"][0]["approved_by"] == "Ada"

@@ -73,6 +73,10 @@ class Caller:
         """The id by which to ask whether it has been revoked."""
         return key_of_sign_in(self.person.sign_in_id, self.tenant.id) if self.person else self.actor.id
 
+    def relays_for(self, by: str | None) -> str | None:
+        """A key may say for whom it acts. A person acts only under their own name."""
+        return None if self.person else by
+
     def require_key(self) -> None:
         if self.is_user:
             raise forbidden("This route needs a tenant's key, not a user token.")

@@ -91,7 +91,7 @@ class Approvals:
             request_seq=approval.request.seq,
             approve=decision.approve,
             reason=self.agents.masked_text(conversation, decision.reason),
-            by=self.caller.user or decision.by or self.caller.actor.name,
+            by=self.caller.user or self.caller.relays_for(decision.by) or self.caller.actor.name,
             actor=self.caller.actor,
             messages_read=await self._messages_read(conversation, state, approval, decision),
         )

@@ -57,7 +57,8 @@ async def read_effect(effect_id: str, access: Viewer) -> Response:
 async def resolve_effect(effect_id: str, body: inputs.Resolve, access: Staff) -> Response:
     """`happened: true` counts the call as having run. `false` lets the model make it again."""
     actor, store = access.caller.actor, access.unknown_outcomes
-    resolved = await store.resolve(effect_id, happened=body.happened, by=body.by or actor.label, actor=actor)
+    by = access.caller.relays_for(body.by) or actor.label
+    resolved = await store.resolve(effect_id, happened=body.happened, by=by, actor=actor)
     return JsonResponse(views.unknown_outcome_answer(resolved))
 
 

@@ -109,8 +109,9 @@ async def add_note(conversation_id: str, body: inputs.Note, access: Staff, reque
     """Write for colleagues. Neither the customer nor the model ever sees a note."""
     [masked] = access.agents.for_hashing([{"content": body.content}])
     record = idempotency.record_of(request, access, body.model_copy(update=masked))
+    by = access.caller.relays_for(body.by)
     return JsonResponse(
-        await _notes(replace(access, record=record)).add(conversation_id, body.content, body.by), 201
+        await _notes(replace(access, record=record)).add(conversation_id, body.content, by), 201
     )
 
 
@@ -139,9 +140,8 @@ async def add_staff_message(
 ) -> Response:
     """Write to the user as staff. If the agent has the conversation, this hands it off."""
     desk = desk_for(replace(access, record=idempotency.record_of(request, access, body)))
-    return JsonResponse(
-        await desk.write_as_staff(conversation_id, body.content, body.sender, body.after), 201
-    )
+    by = access.caller.relays_for(body.sender)
+    return JsonResponse(await desk.write_as_staff(conversation_id, body.content, by, body.after), 201)
 
 
 @router.post("/conversations/{conversation_id}/release", response_model=answers.Conversation)
