@@ -14,9 +14,7 @@ def shop():
     return Shop(approval="staff", summary="Refund {order_id}")
 
 
-@pytest.fixture
-def visit(page):
-    """Opens an address of the console with a client's key, which it types whenever that key is a new one."""
+def _visits_in(page):
     violations, keys = [], []
     page.on("console", lambda line: "Content Security Policy" in line.text and violations.append(line.text))
 
@@ -28,12 +26,28 @@ def visit(page):
             keys.append(client.key)
             expect(page.get_by_label("Tenant key")).to_be_focused()
             page.keyboard.type(f" {client.key}\n")
-        expect(page.get_by_role("button", name="Sign out")).to_be_visible()
-        expect(page.locator("h1")).to_be_visible()
+        expect(page.locator("#who")).not_to_be_empty()
+        expect(page.locator("h1")).to_be_attached()
         return page.locator("main")
 
     yield open_as
     assert not violations
+
+
+@pytest.fixture
+def visit(page):
+    """Opens an address of the console with a client's key, which it types whenever that key is a new one."""
+    yield from _visits_in(page)
+
+
+@pytest.fixture
+def visit_too(browser):
+    """The same for a second person, in a browser of their own."""
+    page, faults = browser.new_page(viewport={"width": 1200, "height": 800}), []
+    page.on("pageerror", faults.append)
+    yield from _visits_in(page)
+    page.close()
+    assert not faults
 
 
 @pytest.fixture

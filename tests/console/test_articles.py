@@ -49,7 +49,7 @@ def test_an_owner_adds_edits_and_deletes_an_article_and_loses_no_text(serve, vis
         expect(page.get_by_role("alert")).to_contain_text(reason)
         expect(page.get_by_role("alert")).to_be_in_viewport()
     id_box.fill(odd_id)
-    follow(page, "Inbox")
+    follow(page, "Desk")
     page.go_back()
     page.reload()
     expect(text).to_have_value("Long. " * 20)

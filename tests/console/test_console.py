@@ -73,7 +73,7 @@ def test_errors_are_shown_and_a_revoked_key_signs_out(api, console, page):
     expect(console("/conversations")).to_contain_text("No conversations yet")
     expect(console("/conversations/conv_0").get_by_role("alert")).to_have_text("No such conversation.")
     api.admin.delete(f"/tenants/acme/keys/{api.key_id}")
-    page.get_by_role("link", name="Inbox").click()
+    page.get_by_role("link", name="Desk").click()
     page.get_by_label("Tenant key").fill(api.key)
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("revoked")
@@ -84,7 +84,7 @@ def test_a_long_id_keeps_its_digits_wherever_it_is_shown(api, model, console, pa
     as_object = {"function": {"name": "refund", "arguments": {"order_id": "A1", "cents": int(long)}}}
     model.will(calls(refund() | as_object))
     run = api.ask()
-    expect(console("/inbox")).to_contain_text(f'"cents": {long}')
+    expect(console("/inbox")).to_contain_text(f"cents{long}")
     main = console(at(run))
     expect(main).to_contain_text("Verbatim JSON")
     assert (main.text_content().count(long), near in main.text_content()) == (3, False)

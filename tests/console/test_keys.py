@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.console.staff import desk, waits
 from tests.frontend.help_centre import KNOWING, add_articles, leave_gap
 from tests.support.client import at
 from tests.support.databases import sql
@@ -10,7 +11,7 @@ from tests.support.shop import raising, refunding
 
 READING = {"Refresh", "Search"}
 STAFF = {"Approve", "Refuse", "It happened", "It did not happen", "Cancel the run", "Verify the store"}
-STAFF |= {"Take over", "Send"}
+STAFF |= {"Take over", "Take", "Assign…", "Add note", "Send", "Release", "Close…"}
 OWNER = {"Rerun", "Try today's checks", "Discard the draft", "Save a new version", "Restore version 1"}
 OWNER |= {"Save", "Delete", "Dismiss"}
 
@@ -22,13 +23,14 @@ def test_each_role_is_offered_only_what_it_may_do(serve, model, shop, visit, pag
     for text in ("One", "Two"):
         api.put("/agents/support/instructions", json={"text": text})
     model.will(refunding())
-    api.decide(api.ask(user="bob"))
+    api.decide(unknown := api.ask(user="bob"))
     model.will(refunding())
     run = api.ask(user="alice")
     views = {
-        "/inbox": "Inbox",
+        desk(waits(api, "carol")): "carol",
+        desk(unknown): "bob",
         at(run): "Conversation",
-        f"/desk/{run['conversation_id']}": "alice",
+        desk(run): "alice",
         "/instructions": "Instructions",
         "/articles": "Articles",
         "/articles/gaps": "Gaps",
@@ -67,8 +69,8 @@ def test_the_header_names_the_tenant_and_the_key_and_nothing_is_left_for_the_nex
     expect(page.get_by_label("Instructions")).to_have_value("Be brief.")
     expect(main).to_contain_text("Nothing has been replayed yet.")
     assert "secret" not in page.evaluate("() => JSON.stringify(sessionStorage)")
-    visit(globex := api.tenant("globex"), "/conversations")
-    expect(page.locator("header")).to_contain_text(f"globex · {globex.key_id} · owner")
+    visit(api.tenant("globex"), "/conversations")
+    expect(page.locator("header")).to_contain_text("globex · Unnamed key · owner")
     expect(main).to_contain_text("No conversations yet")
     expect(page).to_have_title("Conversations · globex · Ninefold")
 

@@ -85,7 +85,7 @@ def test_going_back_returns_to_the_same_row_although_newer_ones_have_come(api, c
     page.go_back()
     expect(main.locator("tbody tr")).to_have_count(62)
     assert abs(opening.bounding_box()["y"] - before) < 2
-    console("/inbox")
+    console("/desk")
     page.get_by_role("link", name="Conversations").click()
     expect(main.locator("tbody tr")).to_have_count(50)
     assert page.evaluate("() => scrollY") == 0

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from ninefold import Handoff, reply_rule
 from ninefold.domain.entries import Fate, HandoffCause
 from ninefold.texts import CATALOGUES
+from tests.console.staff import names
 from tests.support.checkout import ROOT
 from tests.support.client import STREAM, at, events_of
 from tests.support.configs import ruled
@@ -36,7 +37,7 @@ def test_staff_see_the_customers_receipts_as_they_change(api, model, shop, conso
 
     model.will(refunding("<b>A2</b>"))
     waiting = api.say(run).json()
-    expect(receipts.page.get_by_text("needs staff approval")).to_be_visible()
+    expect(receipts.page.get_by_role("log").get_by_text("needs staff approval")).to_be_visible()
     expect(receipts).to_have_count(1)
     api.decide(waiting)
     expect(receipts).to_contain_text(["Refund A1", "Refund <b>A2</b> · Done"])
@@ -129,33 +130,30 @@ def test_the_desk_says_that_a_reply_rule_handed_off(serve, model, visit):
     expect(main).not_to_contain_text("Sue us.")
 
 
-def test_a_write_that_did_not_happen_waits_in_the_inbox_until_it_is_followed_up(
-    api, model, shop, visit, page
-):
+def test_a_write_that_did_not_happen_waits_at_the_desk_until_it_is_followed_up(api, model, shop, visit, page):
     run, effect = cut_off(api, model, shop)
     main = visit(api.with_new_key(name="Dana", role="staff"), "/inbox")
     page.get_by_role("button", name="It did not happen").click()
-    card = main.locator("h2:text('Follow-ups') + div article")
+    card = main.get_by_role("article", name="Follow-up")
     expect(card).to_contain_text("Resolved · Dana")
     expect(card.locator(".writes")).to_contain_text("did not happen Refund A1")
-    card.get_by_role("link", name="Open it at the desk").click()
+    expect(names(page, "Follow-ups")).to_have_text(["alice"])
     expect(page).to_have_url(f"{api.url}/console/#/desk/{run['conversation_id']}")
 
     visit(api.with_new_key(role="viewer"), "/inbox")
-    expect(card).to_contain_text("This key may only read.")
+    expect(card).to_contain_text("You may only read.")
     visit(api.with_new_key(role="staff"), "/inbox")
     assert api.read(effect)["needs_follow_up"]
     card.get_by_role("button", name="Mark as followed up").click()
     expect(card.get_by_role("status")).to_have_text("Followed up.")
     assert not api.read(effect)["needs_follow_up"]
-    page.get_by_role("button", name="Clear settled cards").click()
-    expect(main).to_contain_text("No customer waits for a write that did not happen.")
+    expect(names(page, "Follow-ups")).to_have_count(0)
 
 
 def test_a_follow_up_says_if_a_colleague_was_first(api, model, shop, console):
     _, effect = cut_off(api, model, shop)
     api.post(effect, json={"happened": False})
-    card = console("/inbox").locator("article")
+    card = console("/inbox").get_by_role("article", name="Follow-up")
     expect(card).to_contain_text("may still be waiting")
     api.post(f"{effect}/followed-up")
     expect(card).to_contain_text("Somebody else has followed it up.")

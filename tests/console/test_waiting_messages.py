@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.console.test_inbox import asks, card, press
+from tests.console.staff import asks, card, desk, press
 from tests.support.client import at
 from tests.support.files import data_url, photo
 
@@ -22,16 +22,16 @@ def decisions_of(page, before_each=lambda: None):
     return posted
 
 
-@pytest.mark.parametrize("view", ["inbox", "timeline", "chat"])
+@pytest.mark.parametrize("view", ["desk", "timeline", "chat"])
 def test_a_message_that_arrives_during_the_click_is_shown_and_staff_are_asked_again(
     api, model, shop, console, page, view
 ):
     run, late = asks(api, model, "A1", user="alice"), ["Wait, don't refund it"]
     api.say(run, "How long does it take?", on_busy="queue")
-    console({"inbox": "/inbox", "timeline": at(run), "chat": f"/chat?id={run['conversation_id']}"}[view])
+    console({"desk": desk(run), "timeline": at(run), "chat": f"/chat?id={run['conversation_id']}"}[view])
     place = page.get_by_role("log") if view == "chat" else card(page, "A1")
     expect(place).to_contain_text("How long does it take?")
-    expect(page.get_by_text("How long does it take?")).to_have_count(1)
+    expect(place.get_by_text("How long does it take?")).to_have_count(1)
     posted = decisions_of(page, lambda: late and api.say(run, late.pop(), on_busy="queue"))
 
     press(page, "A1", "Approve")
@@ -39,7 +39,7 @@ def test_a_message_that_arrives_during_the_click_is_shown_and_staff_are_asked_ag
     expect(place).to_contain_text("Wait, don't refund it")
     assert shop.refunds == []
     press(page, "A1", "Approve")
-    expect(page.locator("main")).to_contain_text("Done.")
+    expect(page.locator("main")).to_contain_text("Refund A1 · Done" if view == "chat" else "It went through.")
     assert (posted, shop.refunds) == ([1, 2], ["A1"])
 
 
@@ -47,22 +47,24 @@ def test_messages_that_cannot_be_shown_are_not_called_read(api, model, shop, con
     api.say(run := asks(api, model, "A1"), "Wait, don't refund it", on_busy="queue")
     page.route(f"**{at(run)}", lambda route: route.abort())
     posted = decisions_of(page)
-    console("/inbox")
+    main = console(at(run))
     for _ in range(2):
         press(page, "A1", "Approve")
         expect(page.get_by_role("alert")).to_contain_text("Not approved: the customer has written")
     page.unroute(f"**{at(run)}")
+    press(page, "A1", "Approve")
     expect(card(page, "A1")).to_contain_text("Wait, don't refund it")
-    expect(press(page, "A1", "Refuse")).to_contain_text("It was not run")
+    press(page, "A1", "Refuse")
+    expect(main).to_contain_text("It was not run")
     assert (posted, shop.refunds) == ([1], [])
 
 
 def test_a_key_that_is_pressed_as_a_photo_appears_approves_nothing(serve, model, shop, visit, page):
     api = serve(agent={"attachments": ["image"]})
     run = asks(api, model, "A1")
-    visit(api, "/inbox")
+    visit(api, desk(run))
     page.evaluate("""() => new MutationObserver((_, observer) => {
-        if (!document.querySelector("article .attachment")) return;
+        if (!document.querySelector(".question .attachment")) return;
         observer.disconnect();
         document.querySelector("button[value=approve]").click();
     }).observe(document.body, { childList: true, subtree: true })""")

@@ -1,13 +1,14 @@
 // The console's small elements.
 
 import { h } from "../client/elements.js";
+import { session } from "./session.js";
 
 export { h };
 
 const TONES = {
   good: ["ok", "completed", "same", "equivalent_reply", "good", "approved", "resolved", "in_use", "passed"],
   muted: ["running", "cancelled", "both_answered", "not_recorded", "waiting", "queued", "answered", "refused",
-    "expired", "withdrawn", "erased"],
+    "expired", "withdrawn", "erased", "pending"],
   warn: ["awaiting_approval", "degraded", "recovered", "retry", "fallback", "skip", "asked", "would_ask", "would_deny",
     "would_stop", "handed_off", "with_staff", "follow_up"],
 };
@@ -17,9 +18,12 @@ export function badge(word, text = word) {
   return h(`span.badge.${tone}`, text);
 }
 
+/** It names a tenant only for somebody who has several: the current one, unless `query` has another. */
 export function address(path, query) {
-  const search = new URLSearchParams(query).toString();
-  return `#${path}${search && "?"}${search}`;
+  const search = new URLSearchParams(query);
+  if (session.me?.tenants.length > 1) search.set("tenant", search.get("tenant") ?? session.me.tenant);
+  else search.delete("tenant");
+  return `#${path}${search.size ? "?" : ""}${search}`;
 }
 
 export const link = (path, query, ...children) => h("a", { href: address(path, query) }, ...children);

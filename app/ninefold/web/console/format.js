@@ -10,6 +10,15 @@ export const tokens = ({ prompt_tokens, completion_tokens }) =>
 export const cost = (amount) => amount && `cost ${amount}`;
 export const time = (dateTime) => h("time", { dateTime }, new Date(dateTime).toLocaleString());
 
+/** The same in short: the time of day, and the date too unless it is today. */
+export function moment(dateTime) {
+  const [at, now] = [new Date(dateTime), new Date()];
+  const day = at.toDateString() !== now.toDateString() && { day: "numeric", month: "short" };
+  const year = at.getFullYear() !== now.getFullYear() && { year: "numeric" };
+  const text = at.toLocaleString([], { hour: "numeric", minute: "2-digit", ...day, ...year });
+  return h("time", { dateTime, title: at.toLocaleString() }, text);
+}
+
 /** A message's content is a string, or a list of parts. */
 export const textOf = (content) =>
   Array.isArray(content) ? content.map((part) => (part?.type === "text" ? part.text : "")).join("") : content;
@@ -25,7 +34,7 @@ export function tellWaits() {
 
 function lengthOfWait(dateTime) {
   const minutes = Math.floor((Date.now() - Date.parse(dateTime)) / 60_000);
-  if (minutes < 1) return "under a minute";
+  if (minutes < 1) return "< 1 min";
   if (minutes < 60) return `${minutes} min`;
   return minutes < 2880 ? `${Math.floor(minutes / 60)} h ${minutes % 60} min` : `${Math.floor(minutes / 1440)} days`;
 }

@@ -1,20 +1,22 @@
-// Keeps a view up to date, without pulling anything from under the person who works in it.
+// Keeps a view up to date, without letting a click land on something that has just moved under it.
 
-import { readList } from "./api.js";
-import { form, h } from "./dom.js";
 import { tellWaits } from "./format.js";
 
 const EVERY_MS = 2500;
 const SLOW_MS = 10_000;
 export const HOLD_MS = 700;
-const PAGE = 50;
-const TARGETS = "main :is(form, tbody tr)";
 
-/** Says that what is shown may be out of date, or with no error that it is not. */
-export function showTrouble(error) {
-  const said = error ? `${error.message} This view may be out of date. Trying again…` : "";
-  document.querySelector("#trouble").textContent = said;
+const troubles = new Map();
+
+/** Shows a text in the bar at the foot of the page, until the same `source` takes it back with no text. */
+export function showTrouble(source, text) {
+  if (text) troubles.set(source, text);
+  else troubles.delete(source);
+  const [bar, [said = ""]] = [document.querySelector("#trouble"), troubles.values()];
+  if (bar.textContent !== said) bar.textContent = said;
 }
+
+export const outOfDate = (error) => error && `${error.message} This view may be out of date. Trying again…`;
 
 /**
  * Calls `look` again and again until the signal aborts, but not while the tab is hidden. The pauses grow from
@@ -26,7 +28,7 @@ export function poll(look, signal, firstMs = EVERY_MS) {
     isDue = true;
     wake();
   };
-  const tell = (error) => signal.aborted || showTrouble(error);
+  const tell = (error) => showTrouble(look, !signal.aborted && outOfDate(error));
   async function keepLooking() {
     for (let pause = firstMs; !signal.aborted; pause = Math.min(2 * pause, EVERY_MS)) {
       if (!isDue) await new Promise((resolve) => setTimeout((wake = resolve), pause));
@@ -39,24 +41,9 @@ export function poll(look, signal, firstMs = EVERY_MS) {
     }
   }
   document.addEventListener("visibilitychange", now, { signal });
+  signal.addEventListener("abort", () => tell(null));
   keepLooking();
   return now;
-}
-
-/** The first pages of a list that is read again and again. `more` adds a page, and `place` remembers how many. */
-export function livePages(path, query, place, onMore) {
-  const more = form(() => {
-    place[path] = (place[path] ?? PAGE) + PAGE;
-    onMore();
-  }, h("button", "Show more"));
-  async function read() {
-    const wanted = place[path] ?? PAGE;
-    const limit = Math.min(wanted, 1000);
-    const { items, next } = await readList(path, { ...query, limit }, ({ length }) => length < wanted);
-    steadily(() => (more.hidden = !next));
-    return items;
-  }
-  return { read, more };
 }
 
 /** For a moment, the element takes no click: that click was aimed at whatever was there before. */
@@ -65,25 +52,11 @@ export function holdClicks(element) {
   return element;
 }
 
-/**
- * Makes a change to the page, and scrolls so that the card or row in use stays where it is on the screen.
- * A form or a row that has moved all the same, or is new, holds its clicks.
- */
+/** Makes a change to the page. The buttons of a decision that have moved, or are new, hold their clicks. */
 export function steadily(change) {
-  const top = (element) => element.getBoundingClientRect().top;
-  const topsOf = (elements) => new Map([...elements].map((each) => [each, top(each)]));
-  const all = (selector) => [...document.querySelectorAll(selector)];
-  const inView = scrollY > 0 ? all("main :is(article, tbody tr)").filter((each) => top(each) > 0).slice(0, 1) : [];
-  const pointedAt = all("main :is(article, article *, tbody tr):hover").reverse();
-  const anchors = topsOf([...pointedAt, ...all("main article:focus-within"), ...inView]);
-  const targets = topsOf(all(TARGETS));
+  const tops = () =>
+    [...document.querySelectorAll(".question form")].map((each) => [each, each.getBoundingClientRect().top]);
+  const before = new Map(tops());
   change();
-  const [anchor, before] = [...anchors].find(([each]) => each.isConnected) ?? [];
-  const distance = anchor ? top(anchor) - before : 0;
-  if (Math.abs(distance) >= 1) {
-    // A short page could not be scrolled that far.
-    document.querySelector("main > div").style.minHeight = `${scrollY + distance + innerHeight}px`;
-    scrollBy(0, distance);
-  }
-  for (const each of all(TARGETS)) if (!(Math.abs(top(each) - targets.get(each)) < 2)) holdClicks(each);
+  for (const [each, top] of tops()) if (!(Math.abs(top - before.get(each)) < 2)) holdClicks(each);
 }

@@ -6,25 +6,26 @@
 //   place       an object that it gets again when the person comes back to this entry of the history
 //   whenShown   which takes a function to call once the elements are on the page
 
-import { button, failure, fill, h } from "./dom.js";
-import { showTrouble } from "./live.js";
-import { enter, may, rememberedAcrossTenants, session, signOut as leave } from "./session.js";
+import { showQueue } from "./desk/queue.js";
+import { work } from "./desk/work.js";
+import { address, button, failure, h } from "./dom.js";
+import { showHeader, showTitle, showWaiting } from "./header.js";
+import { enter, may, rememberedAcrossTenants, session } from "./session.js";
 import { article, articleEditor } from "./views/article.js";
 import { articles, gaps } from "./views/articles.js";
 import { chat } from "./views/chat.js";
 import { conversation } from "./views/conversation.js";
 import { conversations } from "./views/conversations.js";
-import { desk } from "./views/desk.js";
+import { desk, inbox } from "./views/desk.js";
 import { deskConversation } from "./views/desk_conversation.js";
 import { health } from "./views/health.js";
-import { inbox } from "./views/inbox.js";
 import { instructions } from "./views/instructions.js";
 import { replay } from "./views/replay.js";
 import { signIn } from "./views/sign_in.js";
 
 // Each has the least role that it needs.
 const ROUTES = [
-  [/^(?:\/|\/conversations)?$/, conversations, "viewer"],
+  [/^\/conversations$/, conversations, "viewer"],
   [/^\/conversations\/(\w+)$/, conversation, "viewer"],
   [/^\/conversations\/(\w+)\/replay$/, replay, "staff"],
   [/^\/desk$/, desk, "viewer"],
@@ -39,32 +40,43 @@ const ROUTES = [
   [/^\/chat$/, chat, "owner"],
 ];
 
-const [main, nav, who, signOut] = ["main", "nav", "#who", "#sign-out"].map((each) => document.querySelector(each));
+const main = document.querySelector("main");
 const routeOf = (path) => ROUTES.find(([pattern]) => pattern.test(path)) ?? [];
+const roleFor = (path) => routeOf(path)[2];
+const countWork = () => showWaiting(work().total());
 let shown = new AbortController();
 
-function showHeader(path) {
-  const { key, me } = session;
-  [signOut.hidden, nav.hidden] = [!key && !me, !me];
-  fill(who, me && [h("strong", me.tenant), " · ", h("span", `${me.name ?? me.key_id} · ${me.role}`)]);
-  for (const link of nav.children) {
-    link.hidden = !may(routeOf(link.hash.slice(1))[2]);
-    link.ariaCurrent = `#${path || "/conversations"}`.startsWith(link.hash) ? "page" : null;
-  }
+/** The header and the queue, which stay while views change. */
+function showFrame(path) {
+  const atDesk = session.me && path.match(/^\/desk(?:\/(\w+))?$/);
+  showHeader(path, roleFor);
+  showQueue(Boolean(atDesk), atDesk?.[1]);
+  if (!session.me) return;
+  work().addEventListener("change", countWork);
+  if (!work().counts.has(session.me.tenant)) work().lookNow();
 }
 
-async function view(path, given) {
-  const [pattern, draw, role] = routeOf(path);
+function notAllowed(role) {
+  const { kind, tenant, role: own } = session.me;
+  const [title, message] =
+    kind === "key"
+      ? ["Not for this key", `This needs a key with the role ${role}. This key's role is ${own}.`]
+      : ["Not for your role", `This needs the role ${role}. Your role in ${tenant} is ${own}.`];
+  return [h("h1", title), failure({ message })];
+}
+
+async function view(path, { tenant, ...query }, given) {
   try {
-    if (!(await enter(given.query.tenant))) return await signIn();
+    const isSignedIn = await enter(tenant).finally(() => given.signal.aborted || showFrame(path));
     if (given.signal.aborted) return null;
-    showHeader(path);
+    if (!isSignedIn) return await signIn();
+    if (path.length <= 1) showFrame((path = session.me.role === "staff" ? "/desk" : "/conversations"));
+    // With several tenants the address names one, so that Back and a copied link lead to the same place.
+    if (!tenant && session.me.tenants.length > 1) history.replaceState(history.state, "", address(path, query));
+    const [pattern, draw, role] = routeOf(path);
     if (!draw) throw new Error("There is no such page.");
-    if (may(role)) return await draw({ id: path.match(pattern)[1], ...given });
-    const message = `This needs a key with the role ${role}. This key's role is ${session.me.role}.`;
-    return [h("h1", "Not for this key"), failure({ message })];
+    return may(role) ? await draw({ id: path.match(pattern)[1], query, ...given }) : notAllowed(role);
   } catch (error) {
-    showHeader(path);
     return [h("h1", "This could not be shown"), failure(error), button("Try again", () => show())];
   }
 }
@@ -79,13 +91,12 @@ async function show(notice) {
   const query = Object.fromEntries(new URLSearchParams(search));
   const refresh = (said) => signal.aborted || show(said);
   const later = [];
-  showHeader(path);
-  showTrouble(null);
-  main.replaceChildren(h("p.empty", { role: "status" }, "Loading…"));
-  const content = await view(path, { query, signal, refresh, notice, place, whenShown: (act) => later.push(act) });
+  if (!session.me) showFrame(path);
+  main.replaceChildren(h("p.loading", { role: "status" }, "Loading…"));
+  const content = await view(path, query, { signal, refresh, notice, place, whenShown: (act) => later.push(act) });
   if (signal.aborted) return; // The address changed while this loaded.
   main.replaceChildren(h("div", content));
-  document.title = [main.querySelector("h1").textContent, session.me?.tenant, "Ninefold"].filter(Boolean).join(" · ");
+  showTitle(main.querySelector("h1").textContent);
   (main.querySelector("[autofocus]") ?? main).focus({ preventScroll: true });
   scrollTo(0, place.scroll ?? 0);
   for (const act of later) act();
@@ -93,7 +104,6 @@ async function show(notice) {
 }
 
 history.scrollRestoration = "manual";
-signOut.onclick = () => leave().catch(showTrouble);
-nav.onclick = ({ target }) => void (target.hash === location.hash && show());
+document.querySelector("nav").onclick = ({ target }) => void (target.hash === location.hash && show());
 addEventListener("hashchange", () => show());
 show();

@@ -12,7 +12,7 @@ export function sourcesLine(sources) {
   return sources?.length > 0 && h("p.sources", "Sources: ", dotted(...sources.map(source)));
 }
 
-function parsed(value) {
+export function parsed(value) {
   try {
     return typeof value === "string" ? JSON.parse(value) : value;
   } catch {

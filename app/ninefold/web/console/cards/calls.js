@@ -2,6 +2,7 @@
 
 import { badge, code, dotted, folded, h, link } from "../dom.js";
 import { duration, time } from "../format.js";
+import { actorName } from "../names.js";
 import { may } from "../session.js";
 import { searchBlock } from "./articles.js";
 import { fateInShort } from "./fates.js";
@@ -40,19 +41,21 @@ export function callBlock(call, tools = []) {
   );
 }
 
-/** `by` is whatever the caller said, so the key is shown as well. */
-function decisionLine({ approve, expired, by, key_id, key_name, reason, decided_at }) {
-  const key = key_name === by ? key_id : (key_name ?? key_id);
+function decisionLine(decision) {
+  const { approve, expired, key_id, reason, decided_at } = decision;
   const verdict = expired ? "Expired" : approve ? "Approved" : "Refused";
-  return h("p.muted", dotted(verdict, by, key, reason, time(decided_at)));
+  return h(
+    "p.muted",
+    { title: key_id ?? "" },
+    dotted(verdict, !expired && actorName(decision), reason, time(decided_at)),
+  );
 }
 
-function resolutionLine({ state, resolved_by, key_name, resolved_at }) {
+function resolutionLine({ conversation_id, state, resolved_by: by, key_id, key_name, resolved_at }) {
   if (state === "unknown") {
-    const next = link("/inbox", {}, may("staff") ? "Resolve it in the inbox" : "See it in the inbox");
+    const next = link(`/desk/${conversation_id}`, {}, may("staff") ? "Resolve it at the desk" : "See it at the desk");
     return h("p.bad", "It was cut off, and may have run. Not resolved yet. ", next);
   }
-  const verdict = state === "happened" ? "it happened" : "it did not happen";
-  const key = key_name !== resolved_by && key_name;
-  return h("p.muted", dotted(`Resolved: ${verdict}`, resolved_by, key, time(resolved_at)));
+  const verdict = `Resolved: ${state === "happened" ? "it happened" : "it did not happen"}`;
+  return h("p.muted", { title: key_id ?? "" }, dotted(verdict, actorName({ by, key_id, key_name }), time(resolved_at)));
 }

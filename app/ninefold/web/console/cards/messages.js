@@ -2,7 +2,8 @@
 
 import { attachmentList } from "../../client/attachments.js";
 import { badge, dotted, h } from "../dom.js";
-import { time } from "../format.js";
+import { moment, time } from "../format.js";
+import { actorName } from "../names.js";
 import { session } from "../session.js";
 import { sourcesLine } from "./articles.js";
 
@@ -16,18 +17,19 @@ const CAUSES = {
   staff: "Handed off by staff",
 };
 
-/** A plain card, as in a chat, has no time and names only staff. */
-export function messageCard(conversationId, message, { isPlain = false } = {}) {
-  const { author, content, queued, key_name, created_at, attachments, sources } = message;
+/** A plain card, as in a chat, has no time and names only staff. Given the `customer`'s name, it is the desk's. */
+export function messageCard(conversationId, message, { isPlain = false, customer } = {}) {
+  const { author, content, queued, by, key_name, created_at, attachments, sources } = message;
+  const writer = (author === "staff" ? (by ?? key_name) : author === "user" && customer) || AUTHORS[author];
   return h(
     `article.card.${author}`,
     h(
       "div.row",
-      (!isPlain || author === "staff") && h("h3", AUTHORS[author]),
-      queued && badge("queued"),
-      !isPlain && h("small.end", dotted(key_name, time(created_at))),
+      (!isPlain || author === "staff") && h("h3", writer),
+      queued && !customer && badge("queued"),
+      !isPlain && h("small.end", dotted(key_name !== writer && key_name, (customer ? moment : time)(created_at))),
     ),
-    h("div.text", content),
+    h("div.text", { dir: "auto" }, content),
     sourcesLine(sources),
     attachmentList(session.connection, conversationId, attachments, { photo: "Photo", document: "Document" }),
   );
@@ -37,9 +39,9 @@ export const whyHandedOff = ({ cause, code, reason }) => dotted(CAUSES[cause], c
 
 export function handlerLine(change) {
   const at = change.created_at ?? change.started_at;
-  const when = h("small", dotted(change.key_id && change.cause !== "user" && change.key_id, at && time(at)));
+  const when = h("small", dotted(change.key_id && change.cause !== "user" && actorName(change), at && moment(at)));
   if (change.handler === "agent") return h("p.event", "Staff gave the conversation back. ", when);
-  return h("p.event", badge("with_staff"), " ", whyHandedOff(change), " ", when);
+  return h("p.event", whyHandedOff(change), " · ", when);
 }
 
 export const endingLine = ({ code, status, detail }) => h("p.event", badge(code ?? status), " ", detail);

@@ -1,68 +1,89 @@
 // What waits for a person, which is an approval, an unknown outcome or a follow-up: how each is asked, and answered.
 
-import { badge, choice, code, dotted, field, form, h, link, submit } from "../dom.js";
-import { time, wait } from "../format.js";
+import { badge, choice, code, dotted, field, folded, form, h, submit } from "../dom.js";
+import { moment, wait } from "../format.js";
+import { actorName } from "../names.js";
 import { draft, may, session } from "../session.js";
 import { fateInFull } from "./fates.js";
 
-const NAMELESS = "console"; // Who decides, if the key has no name.
-
 /** `act(body)` sends the answer. The parts are those that change once it has been given. */
 export function questionCard(kind, item, act) {
-  const where = link(`/conversations/${item.conversation_id}`, {}, "conversation");
-  const mark = h("span.row", kind.mark(item), h("small", "waiting for ", wait(item.created_at)));
-  const [note, writes, messages] = [h("div", kind.note(item)), h("div"), h("div")];
+  const mark = h("div.row", kind.mark(item), h("small.end", wait(item.created_at)));
+  const [note, history, messages] = [h("div", kind.note(item)), h("div"), h("div")];
   const actions = may("staff")
     ? form((values) => act(kind.body(values)), kind.controls(item))
-    : h("p.muted", "This key may only read.");
+    : h("p.muted", "You may only read.");
   const element = h(
-    "article.card",
-    h("div.row", h("h3", h("code", item.tool)), mark, h("small.end", dotted(item.user, time(item.created_at), where))),
-    item.summary && h("p.text", h("strong", { lang: item.locale }, item.summary)),
+    "article.card.question",
+    { ariaLabel: kind.title },
+    mark,
+    h("h3.text", { lang: item.locale ?? "" }, item.summary ?? item.tool),
     item.summary && numberFormat(item.locale),
-    code(item.arguments),
+    callFacts(item),
     note,
-    writes,
+    history,
     messages,
     actions,
   );
-  return { element, mark, note, writes, messages, actions };
+  return { element, mark, note, history, messages, actions };
+}
+
+/** A text is quoted if it could pass for a number, or hides anything at its ends or between lines. */
+function callFacts({ tool, arguments: given }) {
+  const isPlain = (value) =>
+    typeof value === "string" && /^\p{L}[^\p{C}]*(?<!\s)$/u.test(value) && !/^(true|false|null)$/.test(value);
+  const fact = ([name, value]) => [h("dt", name), h("dd", h("bdi", isPlain(value) ? value : JSON.stringify(value)))];
+  return h("div.facts", h("code", tool), h("dl", Object.entries(given ?? {}).map(fact)));
 }
 
 /** A summary is written for the customer, whose "4.990" may be a thousand times the reader's. */
 function numberFormat(locale = "en") {
   const example = (1234567.5).toLocaleString(locale);
-  return example !== "1,234,567.5" && h("p.warn", `This is in the customer's format (${locale}), where 1234567.5 is ${example}.`);
+  return (
+    example !== "1,234,567.5" &&
+    h("p.warn", `This is in the customer's format (${locale}), where 1234567.5 is ${example}.`)
+  );
 }
 
 /** Says who answered. `wasSent` is false if the answer had been given before this person's click. */
-function verdict(what, { by, key_id, key_name, at, isAsMeant }, { meant, wasSent }) {
-  const { me } = session;
-  const isOwn = wasSent && isAsMeant && key_id === me.key_id && [me.name, me.key_id].includes(by);
+function verdict(what, who, { key_id, at, isAsMeant }, { meant, wasSent }) {
+  const isOwn = wasSent && isAsMeant && key_id === session.me.key_id;
   const said = isOwn ? what[0].toUpperCase() + what.slice(1) : `Already ${what}`;
   const tooLate = meant && !isOwn && " Your click changed nothing.";
-  const key = key_name && key_name !== by ? `, with the key ${key_name}` : ""; // `by` is whatever the caller said.
-  return h("p", h("strong", `${said} by ${by}${key}.`), tooLate, " ", h("small", time(at)));
+  return h("p", h("strong", `${said} by ${who}.`), tooLate, " ", h("small", moment(at)));
+}
+
+function decisionControls({ id }) {
+  const onkeydown = (event) => event.key !== "Enter"; // Typing a reason decides nothing.
+  const reason = h("input", { name: "reason", maxLength: 2000, placeholder: "optional", onkeydown });
+  const kept = draft(`reason ${id}`);
+  Object.assign(reason, { value: kept.get() ?? "", oninput: () => kept.set(reason.value) });
+  return [field("Reason. The customer may read it", reason), choice("Refuse", "refuse"), submit("Approve", "approve")];
+}
+
+/** Consent is the customer's to give. Staff can only pass it on, and must first say that this is what they do. */
+function consentControls() {
+  const buttons = [choice("Decline for them", "refuse"), choice("Confirm for them", "approve")];
+  const enable = (isOn) => buttons.forEach((each) => (each.disabled = !isOn));
+  const told = h("input", {
+    type: "checkbox",
+    onchange: () => enable(told.checked),
+    onkeydown: ({ key }) => key !== "Enter",
+  });
+  enable(false);
+  return [h("label.check", told, "The customer has told me their answer"), buttons];
 }
 
 export const APPROVAL = {
+  title: "Approval",
   path: "/approvals",
-  mark: ({ approver }) => badge("awaiting_approval", `needs ${approver} approval`),
-  note: ({ reason, expires_at }) =>
-    h("p", h("span.muted", "When it was asked: "), reason, " ", h("small", "Expires ", time(expires_at))),
-  controls({ id }) {
-    const onkeydown = (event) => event.key !== "Enter"; // Typing a reason decides nothing.
-    const reason = h("input", { name: "reason", maxLength: 2000, placeholder: "optional", onkeydown });
-    const kept = draft(`reason ${id}`);
-    Object.assign(reason, { value: kept.get() ?? "", oninput: () => kept.set(reason.value) });
-    const title = "Reason, which the model reads if you refuse";
-    return [field(title, reason), choice("Refuse", "refuse"), submit("Approve", "approve")];
-  },
-  body: ({ action, reason }) => ({
-    approve: action === "approve",
-    reason: reason || null,
-    by: session.me.name ?? NAMELESS,
-  }),
+  mark: ({ approver }) =>
+    approver === "staff"
+      ? badge("awaiting_approval", "needs staff approval")
+      : badge("waiting", "the customer is asked to confirm"),
+  note: ({ reason, expires_at }) => h("p.muted", "When it was asked: ", reason, " Expires ", moment(expires_at), "."),
+  controls: (item) => (item.approver === "staff" ? decisionControls(item) : consentControls()),
+  body: ({ action, reason }) => ({ approve: action === "approve", reason: reason || null }),
   isOpen: ({ state }) => state === "open",
   isUnderWay: ({ run }) => run.status === "running",
   settledMark: ({ state }) => badge(state),
@@ -74,24 +95,30 @@ export const APPROVAL = {
       decidedBy(state, user, decision, click),
       decision?.reason && state !== "expired" && h("p.text", `Reason: ${decision.reason}`),
       h("p", fate, " ", call.outcome && badge(call.outcome)),
-      state === "approved" && call.result && code(call.result),
+      state === "approved" &&
+        call.result &&
+        (call.fate === "done" ? folded("Result", code(call.result)) : code(call.result)),
       run.code && h("p", "The run then failed: ", badge(run.code)),
       run.reply && h("p.text", h("span.muted", "The agent answered: "), run.reply),
     ];
   },
 };
 
+/** For whoever is the customer, as in a chat of their own. */
+export const OWN_APPROVAL = { ...APPROVAL, controls: decisionControls };
+
 function decidedBy(state, user, decision, click) {
-  if (state === "withdrawn") return h("p", h("strong", "Withdrawn: the run ended before anybody decided."));
+  if (state === "withdrawn") return h("p", h("strong", "Withdrawn before anybody decided."));
   if (state === "expired") return h("p", h("strong", "Expired before anybody decided."));
   const { by, key_id, key_name, approve, decided_at: at } = decision;
-  const who = !by || by === NAMELESS ? key_id : by === user && !key_name ? `the customer ${by}` : by;
-  return verdict(state, { by: who, key_id, key_name, at, isAsMeant: approve === click.meant?.approve }, click);
+  const who = by && by === user && !key_name ? `the customer ${by}` : actorName(decision);
+  return verdict(state, who, { key_id, at, isAsMeant: approve === click.meant?.approve }, click);
 }
 
 export const EFFECT = {
+  title: "Unknown outcome",
   path: "/effects",
-  mark: () => badge("outcome_unknown"),
+  mark: () => badge("outcome_unknown", "unknown outcome"),
   note: ({ idempotency_key, reconcile_tries }) =>
     h(
       "p",
@@ -109,20 +136,26 @@ export const EFFECT = {
   outcome({ state, resolved_by: by, key_id, key_name, resolved_at: at }, click) {
     const happened = state === "happened";
     return [
-      verdict("resolved", { by, key_id, key_name, at, isAsMeant: happened === click.meant?.happened }, click),
+      verdict(
+        "resolved",
+        actorName({ by, key_id, key_name }),
+        { key_id, at, isAsMeant: happened === click.meant?.happened },
+        click,
+      ),
       h("p", happened ? "It happened." : "It did not happen, and may be tried again. It is now a follow-up."),
     ];
   },
 };
 
 export const FOLLOW_UP = {
+  title: "Follow-up",
   path: "/effects",
   query: { follow_up: true },
   action: "/followed-up",
   mark: () => badge("follow_up", "did not happen"),
-  note: ({ conversation_id, resolved_by, resolved_at }) => [
-    h("p", "The customer may still be waiting for it. ", link(`/desk/${conversation_id}`, {}, "Open it at the desk")),
-    h("p.muted", dotted("Resolved", resolved_by, time(resolved_at))),
+  note: ({ resolved_by: by, key_id, key_name, resolved_at }) => [
+    h("p", "The customer may still be waiting for it."),
+    h("p.muted", dotted("Resolved", actorName({ by, key_id, key_name }), moment(resolved_at))),
   ],
   controls: () => choice("Mark as followed up", "done"),
   body: () => ({}),

@@ -84,7 +84,8 @@ function summaryCard(summary) {
 
 function stepCard(step, tools) {
   const repairs = Object.keys(step.repairs).filter((kind) => kind !== "stopped").join(", ");
-  const facts = [step.model, duration(step.seconds), tokens(step.usage), cost(step.cost)];
+  const byModel = [step.model, duration(step.seconds), tokens(step.usage), cost(step.cost)];
+  const facts = step.resumed ? ["written by the service, for a request that had waited"] : byModel;
   return h(
     "article.card",
     h(
@@ -115,6 +116,6 @@ function checksBlock({ text, stopped_text, checks }) {
 
 function feedbackLine({ good, comment, by, created_at }) {
   const verdict = good ? "good" : "bad";
-  const whose = h("small", dotted(by === "user" ? "from the user" : `from ${by}`, time(created_at)));
+  const whose = h("small", dotted(by === "user" ? "from the user" : "from staff", time(created_at)));
   return h("p.event", badge(verdict, `${verdict} feedback`), " ", comment && h("span.text", comment), " ", whose);
 }

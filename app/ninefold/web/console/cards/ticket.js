@@ -6,10 +6,9 @@
 import { get, post } from "../api.js";
 import { badge, fill, h } from "../dom.js";
 import { HOLD_MS, holdClicks, poll, steadily } from "../live.js";
-import { remembered } from "../session.js";
-import { questionCard } from "./questions.js";
+import { EFFECT, questionCard } from "./questions.js";
 import { havingRead, isUnread, readWaitingMessages, waitingMessages } from "./waiting_messages.js";
-import { readWrites, whoseWrites, writesList } from "./writes.js";
+import { readHistory, requestsList, whoseWrites, writesList } from "./writes.js";
 
 const FIRST_PAUSE_MS = 200;
 
@@ -23,8 +22,7 @@ export class Ticket {
   #drawn = new Map();
   #reading = Promise.resolve();
   #following;
-  #writes = [];
-  #pagesOfWrites = new WeakSet();
+  #known = new Set(); // The ids of the writes and requests that the card has shown.
   #view;
 
   /** `kind` is APPROVAL, EFFECT or FOLLOW_UP. `onChange(ticket)` is told whenever the outcome has changed. */
@@ -42,14 +40,15 @@ export class Ticket {
     if (this.isOpen && this.#isNew("item", item)) fill(this.#card.note, this.kind.note(item));
   }
 
-  showWrites(page) {
-    if (this.#pagesOfWrites.has(page)) return; // The inbox keeps its page, and a click may have read a newer one.
-    this.#pagesOfWrites.add(page);
-    this.#writes = page.items ?? this.#writes;
-    if (this.isOpen && this.#isNew("writes", page)) fill(this.#card.writes, writesList(this.whose, page));
+  showHistory({ writes, requests }) {
+    const others = requests.items?.filter(({ id }) => id !== this.item.id).map(({ id }) => id);
+    if (!this.isOpen || this.kind === EFFECT || !this.#isNew("history", [writes, others])) return;
+    for (const { id } of [...(writes.items ?? []), ...(requests.items ?? [])]) this.#known.add(id);
+    fill(this.#card.history, requestsList(this.item, requests), writesList(this.whose, writes));
+    if (this.element.isConnected) holdClicks(this.#card.actions);
   }
 
-  /** The queue only grows while an approval is open. A click right after a message came was not an answer to it. */
+  /** Their number only grows while an approval is open. A click right after a message came was not an answer to it. */
   showMessages(messages) {
     if (!this.isOpen || messages.length <= this.shownMessages.length) return;
     const from = this.element.isConnected ? performance.now() + HOLD_MS : 0;
@@ -73,7 +72,10 @@ export class Ticket {
     this.#click.wasSent = true;
     const headers = { Prefer: "respond-async" };
     const path = this.path + (this.kind.action ?? "");
-    const refusal = await post(path, havingRead(meant, read), { headers }).then(() => {}, (error) => error);
+    const refusal = await post(path, havingRead(meant, read), { headers }).then(
+      () => {},
+      (error) => error,
+    );
     const now = await this.check();
     if (!this.isOpen || !refusal) return;
     if (isUnread(refusal)) await this.#stopIfOutOfDate(now, read);
@@ -82,19 +84,18 @@ export class Ticket {
 
   /** An approval must rest on what is true now: what the customer has said, and what colleagues have paid. */
   async #stopIfOutOfDate(found, read) {
-    const [page, approvedHere] = [await readWrites(this.whose), remembered("approved here")];
-    const isShown = (write) => this.#writes.some(({ created_at }) => created_at === write.created_at);
-    const isOwn = ({ conversation_id }) => conversation_id === found.conversation_id || approvedHere[conversation_id];
+    const history = await readHistory(this.whose);
+    const hasNew = ({ items }) =>
+      items?.some(({ id, tool }) => tool === found.tool && id !== found.id && !this.#known.has(id));
     const news = [
       found.queued_messages > read && "the customer has written",
-      page.items?.some((each) => each.tool === found.tool && !isShown(each) && !isOwn(each)) &&
-        `this customer has had another ${found.tool}`,
+      hasNew(history.writes) && `this customer has had another ${found.tool}`,
+      hasNew(history.requests) && `this customer has asked for another ${found.tool}`,
     ].find(Boolean);
-    if (!news) return void (approvedHere[found.conversation_id] = true);
+    if (!news) return;
     this.#click = {};
-    delete approvedHere[found.conversation_id];
     const messages = found.queued_messages ? await readWaitingMessages(found) : [];
-    steadily(() => (this.update(found), this.showWrites(page), this.showMessages(messages)));
+    steadily(() => (this.update(found), this.showHistory(history), this.showMessages(messages)));
     throw new Error(`Not approved: ${news} since this card was drawn. Read that, and then decide.`);
   }
 
@@ -120,7 +121,8 @@ export class Ticket {
     const hadFocus = actions.contains(document.activeElement);
     this.isOpen = false;
     this.outcome.style.minHeight = `${actions.offsetHeight}px`;
-    this.#card.messages.querySelectorAll(":scope > .warn, .badge").forEach((each) => each.remove());
+    this.#card.messages.querySelector(":scope > .warn")?.remove();
+    this.#card.history.querySelector(".requests")?.remove();
     actions.replaceWith(this.outcome);
     if (hadFocus) this.outcome.focus({ preventScroll: true });
   }

@@ -1,8 +1,8 @@
-// A customer's earlier writes, by which staff judge a new one.
+// A customer's earlier writes and open requests, by which staff judge a new one.
 
-import { get } from "../api.js";
+import { get, readList } from "../api.js";
 import { badge, dotted, h, link } from "../dom.js";
-import { time } from "../format.js";
+import { moment } from "../format.js";
 import { fateInShort } from "./fates.js";
 
 const MOST = 10;
@@ -11,23 +11,55 @@ const RESOLVED = { happened: ["ok", "happened"], not_happened: ["cancelled", "di
 /** A conversation without a user has only its own writes. */
 export const whoseWrites = ({ user, conversation_id }) => (user === null ? { conversation_id } : { user });
 
-/** It never fails, because a card without them is better than no card. `writesList` shows the error. */
-export const readWrites = (whose) => get("/writes", { ...whose, limit: MOST }).catch((error) => ({ error }));
+/** It never fails, because a card without them is better than no card. The lists show the error. */
+export async function readHistory(whose) {
+  const reads = [
+    get("/writes", { ...whose, limit: MOST }),
+    readList("/approvals", { ...whose, order: "longest_wait" }),
+  ];
+  const [writes, requests] = await Promise.all(reads.map((each) => each.catch(({ message }) => ({ error: message }))));
+  return { writes, requests };
+}
+
+const whatOf = ({ summary, tool, arguments: given }) => summary ?? h("code", `${tool} ${JSON.stringify(given)}`);
 
 export function writesList(whose, { items, next, error }) {
   const where = whose.user ? "of this customer" : "in this conversation";
-  if (error) return h("p.warn", `The earlier writes ${where} could not be read. ${error.message}`);
+  if (error) return h("p.warn", `The earlier writes ${where} could not be read. ${error}`);
   if (!items.length) return h("p.muted", `No earlier writes ${where}.`);
   return h(
     "div.writes",
     h("small", `Earlier writes ${where}`, next && `: the last ${MOST}, and there are more`),
-    h("ul", items.map(line)),
+    h("ul", items.map(writeLine)),
   );
 }
 
-function line({ conversation_id, tool, summary, arguments: given, outcome, state, fate, created_at }) {
-  const mark = RESOLVED[state] ?? [outcome ?? "running"];
-  const what = summary ?? h("code", `${tool} ${JSON.stringify(given)}`);
-  const when = h("small", link(`/conversations/${conversation_id}`, {}, time(created_at)));
-  return h("li", badge(...mark), " ", dotted(what, fateInShort({ fate }), when));
+function writeLine(write) {
+  const { conversation_id, outcome, state, fate, created_at } = write;
+  const when = h("small", link(`/conversations/${conversation_id}`, {}, moment(created_at)));
+  return h(
+    "li",
+    badge(...(RESOLVED[state] ?? [outcome ?? "running"])),
+    " ",
+    dotted(whatOf(write), fateInShort({ fate }), when),
+  );
+}
+
+const sorted = (_, value) => (value?.constructor === Object ? Object.fromEntries(Object.entries(value).sort()) : value);
+const callOf = ({ tool, arguments: given }) => JSON.stringify([tool, given], sorted);
+
+/** The customer's open requests other than `own`. One that asks for the same call is marked. */
+export function requestsList(own, { items, error }) {
+  if (error) return h("p.warn", `The customer's other open requests could not be read. ${error}`);
+  const line = (other) => {
+    const isHere = other.conversation_id === own.conversation_id;
+    const where = isHere
+      ? "in this conversation"
+      : link(`/desk/${other.conversation_id}`, {}, "in another conversation");
+    const whose = other.approver === "user" && "for the customer to confirm";
+    const mark = callOf(other) === callOf(own) && [badge("asked", "the same request"), " "];
+    return h("li", mark, dotted(whatOf(other), whose, where, h("small", moment(other.created_at))));
+  };
+  const others = items.filter(({ id }) => id !== own.id);
+  return others.length > 0 && h("div.requests", h("small", "This customer also has open"), h("ul", others.map(line)));
 }

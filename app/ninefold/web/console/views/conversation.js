@@ -5,7 +5,8 @@ import { messageCard, whyHandedOff } from "../cards/messages.js";
 import { APPROVAL } from "../cards/questions.js";
 import { runSection } from "../cards/runs.js";
 import { Ticket } from "../cards/ticket.js";
-import { readWrites } from "../cards/writes.js";
+import { readWaitingMessages } from "../cards/waiting_messages.js";
+import { readHistory } from "../cards/writes.js";
 import { badge, button, dotted, form, h, link } from "../dom.js";
 import { cost, count, time } from "../format.js";
 import { holdClicks } from "../live.js";
@@ -24,10 +25,10 @@ export async function conversation({ id, query, signal, refresh, notice, place, 
   const hidden = query.all ? 0 : Math.max(0, Math.min(runs.length - RUNS_AT_FIRST, wanted < 0 ? Infinity : wanted));
 
   const onChange = (ticket) => ticket.isUnderWay || refresh(ticket.outcome);
-  const tickets = runs.at(-1).approvals.map((each) => new Ticket(APPROVAL, each, { signal, onChange }));
+  const tickets = timeline.approvals.map((each) => new Ticket(APPROVAL, each, { signal, onChange }));
   for (const ticket of tickets) {
-    ticket.showWrites(await readWrites(ticket.whose));
-    ticket.showMessages(queued);
+    ticket.showHistory(await readHistory(ticket.whose));
+    if (ticket.item.queued_messages) ticket.showMessages(await readWaitingMessages(ticket.item));
   }
 
   const sections = runs.slice(hidden).map((run, index) =>

@@ -1,39 +1,50 @@
-// The conversations that are with staff, longest wait first.
+// The desk while no conversation is open. The queue beside it is `desk/queue.js`.
 
-import { listIn } from "../../client/elements.js";
-import { whyHandedOff } from "../cards/messages.js";
-import { badge, cells, h, link, table } from "../dom.js";
-import { wait } from "../format.js";
-import { livePages, poll, steadily } from "../live.js";
+import { get } from "../api.js";
+import { readItems } from "../desk/items.js";
+import { GROUPS } from "../desk/queue.js";
+import { KINDS, work } from "../desk/work.js";
+import { address, fill, h } from "../dom.js";
+import { may, session } from "../session.js";
 
-export async function desk({ signal, place }) {
-  const listing = table(["Customer", "State", "Why", "Agent"], []);
-  const empty = h("p.empty", "No conversation is with staff.");
-  const pages = livePages("/desk", {}, place, () => lookNow());
-  // As text, an item that has not changed is the same item, and so its row stays.
-  const showRows = listIn(listing.tBodies[0], (text) => row(JSON.parse(text)));
+const SHORTCUTS = {
+  N: "Take the next customer",
+  "J K": "Go down or up the queue",
+  R: "Answer",
+  Esc: "Leave the answer",
+};
 
-  async function look() {
-    const items = await pages.read();
-    const focused = listing.contains(document.activeElement) && document.activeElement.hash;
-    steadily(() => {
-      showRows(items.map((item) => JSON.stringify(item)));
-      [listing.hidden, empty.hidden] = [!items.length, items.length > 0];
-    });
-    [...listing.querySelectorAll("a")].find(({ hash }) => hash === focused)?.focus({ preventScroll: true });
+export function desk({ signal }) {
+  const [said, tiles] = [h("p.muted"), h("dl.tiles")];
+  function draw() {
+    if (!work().counts.size) return;
+    const tile = ([title, owner, kinds]) => h("div", h("dd", work().total(kinds, [owner])), h("dt", title));
+    fill(tiles, GROUPS.map(tile));
+    said.textContent = work().total() ? "Open a conversation from the queue." : "All clear. Nothing waits for you.";
   }
-
-  await look();
-  const lookNow = poll(look, signal);
-  const order = "The longest wait comes first, and those that staff have answered come last.";
-  return [h("h1", "Desk"), h("p.muted", order), listing, empty, pages.more];
+  draw();
+  work().addEventListener("change", draw, { signal });
+  const shortcut = ([keys, what]) => [
+    h(
+      "dt",
+      keys.split(" ").map((key) => h("kbd", key)),
+    ),
+    h("dd", what),
+  ];
+  return h(
+    "div.overview",
+    h("h1", "Desk"),
+    said,
+    tiles,
+    may("staff") && h("dl.shortcuts", Object.entries(SHORTCUTS).map(shortcut)),
+  );
 }
 
-function row({ id, user, agent, text, handoff, waiting_since }) {
-  return cells(
-    [link(`/desk/${id}`, {}, user ?? h("code", id)), h("div.line", text)],
-    waiting_since ? h("strong.warn", "waiting ", wait(waiting_since)) : badge("answered"),
-    h("div.line", whyHandedOff(handoff)),
-    agent,
-  );
+/** Leads to the first approval, unknown outcome or follow-up that no colleague has. */
+export async function inbox({ signal }) {
+  const wanted = (kind, owner) => Number(kind !== "waiting" && owner !== "others");
+  const items = await readItems(session.me.tenant, await get("/desk/counts"), wanted);
+  const first = KINDS.flatMap((kind) => items.filter((item) => item.kind === kind && wanted(kind, item.owner)))[0];
+  if (!signal.aborted) location.replace(address(first ? `/desk/${first.conversation}` : "/desk"));
+  return h("h1", "Desk");
 }

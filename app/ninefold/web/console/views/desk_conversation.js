@@ -1,126 +1,104 @@
-// One conversation at the desk: staff read it as it goes on, answer, take it over and give it back.
+// One conversation at the desk. Its messages come by its stream, and all else is read again and again.
 
 import { Chat } from "../../client/chat.js";
-import { listIn } from "../../client/elements.js";
-import { newId } from "../../client/outbox.js";
-import { get, post } from "../api.js";
-import { searchedFor } from "../cards/articles.js";
-import { endingLine, handlerLine, messageCard, whyHandedOff } from "../cards/messages.js";
-import { receiptCard } from "../cards/receipts.js";
-import { readWrites, whoseWrites, writesList } from "../cards/writes.js";
-import { badge, dotted, field, fill, form, h, link, submit } from "../dom.js";
-import { holdClicks, poll, showTrouble } from "../live.js";
-import { draft, may, session, storageName } from "../session.js";
+import { get } from "../api.js";
+import { readHistory, whoseWrites } from "../cards/writes.js";
+import { assignment } from "../desk/assignment.js";
+import { composer } from "../desk/composer.js";
+import { decisions } from "../desk/decisions.js";
+import { details } from "../desk/details.js";
+import { handling } from "../desk/handling.js";
+import { ownerOf } from "../desk/items.js";
+import { Log } from "../desk/log.js";
+import { onShortcuts } from "../desk/shortcuts.js";
+import { work } from "../desk/work.js";
+import { address, badge, button, fill, h } from "../dom.js";
+import { outOfDate, poll, showTrouble } from "../live.js";
+import { customerName, nameOf } from "../names.js";
+import { may, session, storageName } from "../session.js";
+
+const SLOW_ACT_MS = 300;
 
 export async function deskConversation({ id, signal }) {
   const path = `/conversations/${id}`;
-  const stored = await get(path);
-  const whose = whoseWrites({ user: stored.user, conversation_id: id });
-  const [log, state] = [h("div", { role: "log" }), h("div")];
-  const writes = h("div");
-  const warning = h("p.warn", { hidden: true }, "If you write or take over, the open approval is withdrawn.");
-  const end = may("staff") ? composer(path) : h("p.muted", "This key may only read.");
-  const showLog = listIn(log, (item) => draw(id, item));
-  let [handler, shownWrites, shownCount] = [stored.handler, null, 0];
+  const first = await get(path);
+  const [name, whose] = [customerName(first.user), whoseWrites({ user: first.user, conversation_id: id })];
+  const log = new Log(id, name);
+  const [owner, answer, handler] = [assignment(path, acting), composer(path, log, acting), handling(path, log, acting)];
+  const [cards, beside] = [decisions(id, { signal, onChange: lookEverywhere }), details(first, whose, acting)];
+  const [marks, underWay, toDecide] = [h("div.marks"), h("p.under-way", { role: "status" }), h("span.count")];
+  const toggle = button(["Details ", toDecide], () => (toggle.ariaExpanded = String(toggle.ariaExpanded !== "true")));
+  const back = h("a.back", { href: address("/desk"), ariaLabel: "Back to the queue" }, "←");
+  const element = h(
+    "div.open",
+    h("div.bar", back, h("div", h("h1", name), marks), may("staff") && owner.element, toggle),
+    h(
+      "div.thread",
+      log.element,
+      underWay,
+      may("staff") ? [answer.element, handler.element] : h("p.muted", "You may only read."),
+    ),
+    h("aside.scrolls", { ariaLabel: "Details" }, cards.element, beside.elements),
+  );
+  let [lookNow, progress] = [() => {}, null];
 
-  /** They change in the customer's other conversations too, of which this one's stream says nothing. */
-  async function showWrites() {
-    const page = await readWrites(whose);
-    if (shownWrites !== (shownWrites = JSON.stringify(page))) fill(writes, writesList(whose, page));
+  async function look(known) {
+    const [conversation, history] = await Promise.all([known ?? get(path), readHistory(whose)]);
+    for (const each of [owner, answer, handler]) each.show(conversation);
+    fill(marks, standing(conversation));
+    const said = conversation.handler === "staff" ? writesUnderWay(conversation) : "";
+    if (underWay.textContent !== said) underWay.textContent = said;
+    const [open] = await Promise.all([cards.show(conversation, history), beside.show(conversation, history)]);
+    [toDecide.textContent, toDecide.hidden] = [open, !open];
   }
 
-  function update() {
-    end.hidden = state.hidden = !client.id;
-    if (!client.id) return fill(log, h("p.empty", "This conversation has been erased."));
-    const { items, timeline, trouble, isLoaded } = client;
-    const isAtEnd = !shownCount || end.getBoundingClientRect().top < innerHeight;
-    showTrouble(trouble);
-    if (!isLoaded) return;
-    showLog(items);
-    if (timeline.handler !== handler) {
-      handler = timeline.handler;
-      fill(holdClicks(state), standing(path, handler, items.findLast(({ kind }) => kind === "handler")));
+  function lookEverywhere() {
+    lookNow();
+    work().lookNow();
+  }
+
+  /** A takeover holds at once, but its answer waits for a write under way. */
+  async function acting(act) {
+    const timer = setInterval(() => lookNow(), SLOW_ACT_MS);
+    try {
+      return await act();
+    } finally {
+      clearInterval(timer);
+      lookEverywhere();
     }
-    warning.hidden = !(timeline.openApproval && may("staff"));
-    if (isAtEnd && items.length > shownCount) end.scrollIntoView({ block: "nearest" });
-    shownCount = items.length;
   }
 
-  await showWrites();
-  // A look that succeeds clears the bar, which must stay while the stream is in trouble.
-  poll(() => showWrites().then(() => client.trouble && Promise.reject(client.trouble)), signal);
-  fill(state, standing(path, handler, stored.handoff));
-  const client = new Chat(session.connection, { id, storageName: () => storageName("desk"), onChange: update, signal });
-  return [
-    h("div.row", h("h1", stored.user ?? "Conversation"), h("span.end", link(path, {}, "Timeline"))),
-    h("p.muted", dotted(h("code", id), stored.agent)),
-    h("div.desk", h("div", log, warning, end), h("aside.card", state, writes)),
-  ];
-}
-
-/** Who has the conversation, and the button that changes it. */
-function standing(path, handler, handoff) {
-  const [action, title, said] =
-    handler === "staff"
-      ? ["release", "Release to the agent", "The agent answers what is still open."]
-      : ["handoff", "Take over", "This stops whatever the agent is doing."];
-  return [
-    h("h3", handler === "staff" ? "With staff" : "With the agent"),
-    handler === "staff" && h("p", whyHandedOff(handoff)),
-    may("staff") && form(() => post(`${path}/${action}`, {}), h("button", title), h("small", said)),
-  ];
-}
-
-/** An answer keeps its Idempotency-Key until it is known to be stored, so sending it again does not double it. */
-function composer(path) {
-  const kept = draft(`answer ${path}`);
-  let { text = "", attempt = null } = kept.get() ?? {};
-  const box = h("textarea", { name: "content", rows: 3, required: true, maxLength: 20_000, value: text });
-  const keep = () => kept.set({ text: box.value, attempt });
-
-  async function send() {
-    const content = box.value.trim();
-    if (!content) return;
-    if (attempt?.content !== content) attempt = { content, key: newId() };
-    keep();
-    await post(`${path}/staff-messages`, { content }, { headers: { "Idempotency-Key": attempt.key } });
-    const typed = box.value.trimStart(); // The person may have typed on meanwhile.
-    [box.value, attempt] = [typed.startsWith(content) ? typed.slice(content.length).trimStart() : typed, null];
-    keep();
-    box.focus({ preventScroll: true });
+  function onStream() {
+    if (!client.id) return fill(element, h("h1", name), h("p.empty", "This conversation has been erased."));
+    showTrouble(element, outOfDate(client.trouble));
+    if (!client.isLoaded) return;
+    log.show(client);
+    if (progress !== (progress = `${client.timeline.lastId} ${client.items.length}`)) lookEverywhere();
   }
 
-  const element = form(send, field("Answer to the customer", box), submit("Send"), h("small", "or press Ctrl+Enter"));
-  box.oninput = keep;
-  box.onkeydown = ({ key, ctrlKey, metaKey }) => {
-    if (key === "Enter" && (ctrlKey || metaKey)) element.requestSubmit();
-  };
+  await look(first);
+  toggle.ariaExpanded = String(first.handler === "agent" && !toDecide.hidden); // On a narrow screen, that comes first.
+  const client = new Chat(session.connection, {
+    id,
+    storageName: () => storageName("desk"),
+    onChange: onStream,
+    signal,
+  });
+  lookNow = poll(async () => client.id && look(), signal);
+  signal.addEventListener("abort", () => showTrouble(element, null));
+  onShortcuts({ r: () => answer.box.focus() }, signal);
   return element;
 }
 
-/** A write that was cut off and the retry that was blocked have one outcome, and differ only in these words. */
-const whyItFailed = ({ outcome, result }) =>
-  !["ok", "handed_off"].includes(outcome) && result && h("small.line", { title: result }, " ", result.slice(0, 200));
+function standing({ handler, assignee, closed }) {
+  const whose = { mine: badge("ok", "Yours"), nobody: handler === "staff" && badge("waiting", "Unassigned") };
+  return [
+    handler === "staff" ? badge("with_staff", "With staff") : badge("waiting", closed ? "Closed" : "With the agent"),
+    whose[ownerOf(assignee)] ?? badge("waiting", `Assigned to ${nameOf(assignee)}`),
+  ];
+}
 
-function draw(id, item) {
-  switch (item.kind) {
-    case "message":
-      return messageCard(id, item);
-    case "call": {
-      const what = item.summary ?? searchedFor(item) ?? h("code", item.name);
-      return h("p.event", badge(item.outcome), " ", what, whyItFailed(item));
-    }
-    case "approval": {
-      const { summary, tool, approver } = item.approval;
-      const what = summary ?? h("code", tool);
-      if (item.state !== "open") return h("p.event", badge(item.state), " ", what);
-      return h("p.event", link("/inbox", {}, badge("awaiting_approval", `needs ${approver} approval`)), " ", what);
-    }
-    case "receipt":
-      return receiptCard(item);
-    case "ending":
-      return endingLine(item);
-    case "handler":
-      return handlerLine(item);
-  }
+function writesUnderWay({ receipts }) {
+  const names = receipts.filter(({ fate }) => fate === "under_way").map(({ summary, tool }) => summary ?? tool);
+  return names.length ? `Still under way: ${names.join(", ")}. It will finish, and its receipt will say how.` : "";
 }

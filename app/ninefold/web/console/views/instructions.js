@@ -4,6 +4,7 @@ import { agents, get, instructionsOf, put, readList, usualAgent } from "../api.j
 import { address, badge, button, code, dotted, field, folded, form, h, select, submit } from "../dom.js";
 import { time } from "../format.js";
 import { holdClicks } from "../live.js";
+import { actorName } from "../names.js";
 import { draft, may } from "../session.js";
 
 export async function instructions({ query, refresh, notice, place }) {
@@ -22,7 +23,9 @@ export async function instructions({ query, refresh, notice, place }) {
 
   async function save(text, note, onSaved) {
     const [newest] = (await get(path, { limit: 1 })).items;
-    if (newest?.version !== items[0]?.version) return refresh(`Not saved: ${newest.by} has saved a version since.`);
+    if (newest?.version !== items[0]?.version) {
+      return refresh(`Not saved: ${actorName(newest)} has saved a version since.`);
+    }
     const { version } = await put(path, { text, note: note || null });
     onSaved?.();
     refresh(`Saved as version ${version}. It holds from the next run on.`);
@@ -69,7 +72,7 @@ function versionCard({ version, text, note, by, created_at }, isNewest, save) {
       "div.row",
       h("h3", `Version ${version}`),
       isNewest && badge("in_use", "in use"),
-      h("small.end", dotted(by, time(created_at))),
+      h("small.end", dotted(actorName({ by }), time(created_at))),
     ),
     note && h("p.text", note),
     code(text),
