@@ -9,7 +9,7 @@ from ninefold.agents.caps import Cap
 from ninefold.agents.config import AgentConfig
 from ninefold.agents.router import MOST_WITHOUT_ROUTER, group_names, router_tool
 from ninefold.agents.rules import Rule
-from ninefold.agents.withdrawing import withdraw_tool
+from ninefold.agents.withdrawing import withdraw_name, withdraw_tool
 from ninefold.checks.vocabulary import Vocabulary
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import WITHHELD, CheckMode, CheckName, Prices
@@ -67,7 +67,7 @@ class TenantAgent:
 
     @cached_property
     def _with_withdrawing(self) -> "TenantAgent":
-        tool = withdraw_tool(self.tools)
+        tool = withdraw_tool(withdraw_name(self.tools))
         snapshot = replace(self.snapshot, tools=[*self.snapshot.tools, tool.definition])
         return replace(self, tools=self.tools | {tool.name: tool}, snapshot=snapshot, withdraws_by=tool.name)
 

@@ -19,13 +19,17 @@ async def _invoke(_: Context, values: Json) -> None:
     raise NotImplementedError  # It changes the log, so `engine/calls/tool_calls.py` carries it out.
 
 
-def withdraw_tool(taken: Collection[str]) -> Tool:
-    """A bank's agent may have a tool of this name already."""
+def withdraw_name(taken: Collection[str]) -> str:
+    """A bank's agent may have a tool of the usual name already."""
+    return f"{WITHDRAW}_to_staff" if WITHDRAW in taken else WITHDRAW
+
+
+def withdraw_tool(name: str) -> Tool:
     return Tool(
-        name=f"{WITHDRAW}_to_staff" if WITHDRAW in taken else WITHDRAW,
+        name=name,
         description=(
-            "Use when the customer no longer wants a request that is pending staff's approval, or wants it "
-            "changed. It will then never run. Not for a request that they still want, or one that is done."
+            "Cancels a request that is pending staff's approval, so that it never runs. Use when the customer "
+            "says to stop, cancel or change it. Not for a request that they still want, or one that is done."
         ),
         parameters={
             "type": "object",

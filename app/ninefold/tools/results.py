@@ -102,8 +102,11 @@ def handed_off(reason: object, ran: Ran | None = None) -> Result:
     return Result(HANDED_OFF, content, ran, handoff=_redact(str(reason or ""))[:MAX_REASON_CHARACTERS])
 
 
-def pending(approval_id: str) -> Result:
-    message = "Not run yet: it waits for approval. You will be given its result. Do not call it again."
+def pending(approval_id: str, withdraw_tool: str) -> Result:
+    message = (
+        "Not run yet: it waits for approval, and you will be given its result. Do not call it again. "
+        f"If the user says to stop, cancel or change it, first call {withdraw_tool} with this id."
+    )
     return Result(PENDING, encode({"status": PENDING, "id": approval_id, "message": message}))
 
 

@@ -17,6 +17,7 @@ from typing import Self
 
 from ninefold.agents.agent import TenantAgent
 from ninefold.agents.renames import may_be_renamed
+from ninefold.agents.withdrawing import withdraw_name
 from ninefold.auth.connections import decrypt_connection
 from ninefold.domain.connection import Connection
 from ninefold.domain.entries import CallStarted
@@ -127,6 +128,10 @@ class Preparation:
 
     def tool(self, call: Call) -> Tool | None:
         return self._agent.tools.get(call.name) if call.name in self._offered else None
+
+    @property
+    def withdraw_name(self) -> str:
+        return self._agent.withdraws_by or withdraw_name(self._agent.tools)
 
     def withdraws(self, call: Call) -> bool:
         return call.name == self._agent.withdraws_by

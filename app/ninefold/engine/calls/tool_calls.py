@@ -62,7 +62,8 @@ class ToolCalls:
         for call in calls:
             answer = unknown_outcome() if self.preparation.started_write(call) else result
             if aside and aside.request.position == call.position:
-                answer = pending(approval_id(self.leased.conversation.id, aside.request.seq))
+                its_id = approval_id(self.leased.conversation.id, aside.request.seq)
+                answer = pending(its_id, self.preparation.withdraw_name)
             tool, arguments = self.preparation.tool(call), None
             if tool and answer is UNREAD_MESSAGE and call.arguments is not None:
                 arguments = validated(tool, call.arguments)  # Whoever wrote "Wait" gets a receipt.
