@@ -29,7 +29,7 @@ def withdraw_tool(name: str) -> Tool:
         name=name,
         description=(
             "Cancels a request that is pending staff's approval, so that it never runs. Use when the customer "
-            "says to stop, cancel or change it. Not for a request that they still want, or one that is done."
+            "says to stop, cancel or change it. Not for a request that they still want, or that is done."
         ),
         parameters={
             "type": "object",
