@@ -73,3 +73,21 @@ def test_a_key_that_is_pressed_as_a_photo_appears_approves_nothing(serve, model,
     expect(card(page, "A1").get_by_role("img", name="Photo")).to_be_visible()
     assert shop.refunds == []
     expect(press(page, "A1", "Approve")).to_contain_text("It went through.")
+
+
+def test_an_older_message_never_stands_in_for_one_that_is_counted_but_not_yet_listed(
+    api, model, shop, console, page, hidden
+):
+    """The service counts a moment after it has read the messages, so one answer can have both."""
+    api.say(run := asks(api, model, "A1", text="Refund it"), "Wait, don't"), api.at_rest(run)
+    torn = api.read(at(run))
+    torn["messages"] = torn["messages"][:1]
+    page.route(f"**{at(run)}", lambda route: route.fulfill(json=torn))
+    console(desk(run))
+    expect(card(page, "A1")).to_contain_text("Refund it")
+    hidden(True)
+    page.unroute_all(behavior="wait")
+    press(page, "A1", "Approve")
+    expect(page.get_by_role("alert")).to_contain_text("Not approved: the customer has written")
+    expect(card(page, "A1").locator(".user .text")).to_have_text(["Wait, don't"])
+    assert shop.refunds == []

@@ -16,7 +16,7 @@ export class Ticket {
   isOpen = true;
   isUnderWay = false; // It has been answered, and its run has not come to rest.
   outcome = h("div.outcome", { role: "status", tabIndex: -1 });
-  shownMessages = []; // For each waiting message on the card, the time from which it counts as read.
+  #shownMessages = new Map(); // By the id of each waiting message on the card, the time from which it counts as read.
   #card;
   #click = {};
   #drawn = new Map();
@@ -48,11 +48,11 @@ export class Ticket {
     if (this.element.isConnected) holdClicks(this.#card.actions);
   }
 
-  /** Their number only grows while an approval is open. A click right after a message came was not an answer to it. */
+  /** A click right after a message came was not an answer to it. */
   showMessages(messages) {
-    if (!this.isOpen || messages.length <= this.shownMessages.length) return;
+    if (!this.isOpen || messages.every(({ id }) => this.#shownMessages.has(id))) return;
     const from = this.element.isConnected ? performance.now() + HOLD_MS : 0;
-    this.shownMessages = messages.map((_, index) => this.shownMessages[index] ?? from);
+    this.#shownMessages = new Map(messages.map(({ id }) => [id, this.#shownMessages.get(id) ?? from]));
     fill(this.#card.messages, waitingMessages(this.item, messages));
     if (from) holdClicks(this.#card.actions);
   }
@@ -65,14 +65,14 @@ export class Ticket {
 
   async #answer(meant) {
     this.#click.meant = meant;
-    const read = this.shownMessages.filter((from) => from <= performance.now()).length;
+    const read = [...this.#shownMessages].filter(([, from]) => from <= performance.now()).map(([id]) => id);
     const found = await this.check(); // People who share a key can be told apart only by who was first.
     if (!this.isOpen) return;
     if (meant.approve) await this.#stopIfOutOfDate(found, read);
     this.#click.wasSent = true;
     const headers = { Prefer: "respond-async" };
     const path = this.path + (this.kind.action ?? "");
-    const refusal = await post(path, havingRead(meant, read), { headers }).then(
+    const refusal = await post(path, havingRead(meant, found.queued_messages), { headers }).then(
       () => {},
       (error) => error,
     );
@@ -85,16 +85,18 @@ export class Ticket {
   /** An approval must rest on what is true now: what the customer has said, and what colleagues have paid. */
   async #stopIfOutOfDate(found, read) {
     const history = await readHistory(this.whose);
+    // These are read after their number, and compared by id. A card may have been drawn from a list that lagged.
+    const messages = found.queued_messages ? await readWaitingMessages(found) : [];
+    const isAllRead = messages.filter(({ id }) => read.includes(id)).length >= found.queued_messages;
     const hasNew = ({ items }) =>
       items?.some(({ id, tool }) => tool === found.tool && id !== found.id && !this.#known.has(id));
     const news = [
-      found.queued_messages > read && "the customer has written",
+      !isAllRead && "the customer has written",
       hasNew(history.writes) && `this customer has had another ${found.tool}`,
       hasNew(history.requests) && `this customer has asked for another ${found.tool}`,
     ].find(Boolean);
     if (!news) return;
     this.#click = {};
-    const messages = found.queued_messages ? await readWaitingMessages(found) : [];
     steadily(() => (this.update(found), this.showHistory(history), this.showMessages(messages)));
     throw new Error(`Not approved: ${news} since this card was drawn. Read that, and then decide.`);
   }
