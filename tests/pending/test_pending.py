@@ -1,12 +1,14 @@
 """A staff approval does not hold its conversation up."""
 
 import json
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from ninefold import Context, tool
 from ninefold.domain.jsontext import digest
+from ninefold.service.subscription import Subscription
 from tests.support.bank import LOOK_UP, cap, order, payment, pays
 from tests.support.client import ASYNC, Follower, at, eventually, outcomes, problem
 from tests.support.databases import sql
@@ -267,6 +269,23 @@ def test_a_decision_waits_for_the_run_and_is_refused_if_that_takes_too_long(api,
         hold.release()
         assert outcomes(deciding.result().json()) == ["ok"]
     assert api.spoken(asked)[-2:] == ["agent: Done.", "agent: Result: fine"]
+
+
+def test_a_message_that_comes_while_a_decision_waits_has_not_been_read(api, model, monkeypatch):
+    asked, hold, is_waiting = pending(api), Hold(), threading.Event()
+    model.will(hold)
+    api.say(asked, "Hm", headers=ASYNC)
+    hold.reached()
+    settled = Subscription.settled
+    monkeypatch.setattr(Subscription, "settled", lambda self: is_waiting.set() or settled(self))
+    with ThreadPoolExecutor() as pool:
+        deciding = pool.submit(api.using(api.key).decide, asked, **READ)
+        assert is_waiting.wait(20)
+        api.say(asked, "Wait, don't", on_busy="queue")
+        assert [each["queued_messages"] for each in api.read("/approvals")["items"]] == [3]
+        hold.release()
+        problem(deciding.result(), 409, "unread_messages")
+    assert (api.bank.paid, listed(api)) == ([], [its_id(asked)])
 
 
 @pytest.mark.parametrize("how", ["user", "model", "staff", "staff message"])

@@ -28,7 +28,7 @@ def withdraw_tool(name: str) -> Tool:
     return Tool(
         name=name,
         description=(
-            "Cancels a request that is pending staff's approval, so that it never runs. Use when the customer "
+            "Cancels a request that is pending staff's approval, so that it never runs. Use when the user "
             "says to stop, cancel or change it. Not for a request that they still want, or that is done."
         ),
         parameters={

@@ -26,7 +26,7 @@ A state may begin at a checkpoint. Its log, runs and calls are then only those o
 """
 
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import assert_never
 
@@ -223,6 +223,13 @@ class ConversationState:
             trims=self.trims.copy(),
             unanswered=self.unanswered.copy(),
         )
+
+
+def written_since(
+    request: ApprovalRequested, state: ConversationState, queued: Sequence[Entry]
+) -> list[UserMessage]:
+    """What an approver must read first."""
+    return [each for each in (*state.between(request.seq), *queued) if isinstance(each, UserMessage)]
 
 
 def fold(entries: Iterable[Entry], checkpoint: Checkpoint = START) -> ConversationState:

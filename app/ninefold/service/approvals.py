@@ -3,14 +3,14 @@
 import asyncio
 import contextlib
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ninefold import clock
 from ninefold.auth.callers import Caller, forbidden
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import ApprovalDecided, ApprovalWithdrawn, UserMessage
 from ninefold.domain.runs import Approval
-from ninefold.domain.state import ConversationState
+from ninefold.domain.state import ConversationState, written_since
 from ninefold.engine.run.pending import PendingApprovals
 from ninefold.engine.run.resuming import resuming
 from ninefold.errors import RequestError, not_found
@@ -47,8 +47,11 @@ class Approvals:
 
     async def detail(self, approval_id: str) -> staff_answers.ApprovalDetail:
         conversation, state, approval = await self._load(approval_id)
+        queued = await self._queued(conversation)
         listed = [
-            each for each in await self.queries.approvals_of(conversation, state) if each.id == approval_id
+            each
+            for each in await self.queries.approvals_of(conversation, state, queued)
+            if each.id == approval_id
         ]
         if state.is_open(approval) and not listed:  # It has just been decided or withdrawn.
             conversation, state, approval = await self._load(approval_id)
@@ -70,6 +73,11 @@ class Approvals:
         deadline = clock.monotonic() + BUSY_SECONDS
 
         async def attempt() -> Subscription:
+            nonlocal decision
+            if decision.messages_read is True:  # That is not true of what comes while this request waits.
+                conversation, state, approval = await self._load(approval_id)
+                read = written_since(approval.request, state, await self._queued(conversation))
+                decision = replace(decision, messages_read=len(read))
             while not (subscription := await self._decide_if_free(approval_id, decision, deadline)):
                 await asyncio.sleep(0.02)
             return subscription
@@ -121,23 +129,24 @@ class Approvals:
         """
         if not decision.approve:
             return 0
-        queue = await self.store.queued(conversation.id) if conversation.queued else []
-        queued = [each for each in queue if isinstance(each, UserMessage)]
-        messages = [
-            each for each in state.between(approval.request.seq) if isinstance(each, UserMessage)
-        ] + queued
+        queued = await self._queued(conversation)
+        messages = written_since(approval.request, state, queued)
         # A backend that posts the user's messages also passes on their consent.
         is_author = self.caller.is_user or (
             self.caller.role == "owner" and not any(each.by_token for each in messages)
         )
         is_own_consent = approval.request.approver == "user" and is_author
-        if not (is_own_consent or decision.messages_read is True or decision.messages_read >= len(messages)):
+        if not (is_own_consent or decision.messages_read >= len(messages)):
             detail = (
                 "The user has written since this was asked, and may have changed their mind. "
                 'Read the conversation, and then approve with "messages_read": true.'
             )
             raise conflict("unread_messages", detail, conversation, state.run)
         return len(queued)
+
+    async def _queued(self, conversation: Conversation) -> list[UserMessage]:
+        queue = await self.store.queued(conversation.id) if conversation.queued else []
+        return [each for each in queue if isinstance(each, UserMessage)]
 
     def _decided_before(
         self, conversation: Conversation, state: ConversationState, approval: Approval, decision: Decision

@@ -9,7 +9,7 @@ from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import Arrival
 from ninefold.domain.jsontext import Json
 from ninefold.domain.locales import locale_for
-from ninefold.domain.state import ConversationState
+from ninefold.domain.state import ConversationState, written_since
 from ninefold.engine.leased_run import LeasedRun
 from ninefold.engine.run.live_runs import LiveRuns
 from ninefold.errors import not_found
@@ -21,7 +21,7 @@ from ninefold.service.run_details import run_detail
 from ninefold.service.subscription import Subscription
 from ninefold.service.timeline import timeline
 from ninefold.store.conversations import Conversations, Filter
-from ninefold.store.conversations.open_approvals import open_approvals
+from ninefold.store.conversations.pending_approvals import still_pending
 from ninefold.store.conversations.unknown_outcomes import UnknownOutcome, UnknownOutcomes
 from ninefold.store.db.database import Database
 from ninefold.store.scope import Page, Paging
@@ -79,22 +79,25 @@ class Queries:
     async def _added_fields(
         self, conversation: Conversation, state: ConversationState, queued: Sequence[Arrival]
     ) -> Json:
-        added: Json = {"approvals": await self.approvals_of(conversation, state)}
+        added: Json = {"approvals": await self.approvals_of(conversation, state, queued)}
         for read in self.feature_fields:
             added |= await read(self.store.database, conversation, self.caller, state, queued)
         return added
 
     async def approvals_of(
-        self, conversation: Conversation, state: ConversationState
+        self, conversation: Conversation, state: ConversationState, queued: Sequence[Arrival]
     ) -> list[answers.Approval]:
-        """The store is asked, since it knows of a withdrawal before the log does."""
-        if not (most := len(state.open_approvals)):
-            return []
-        store, paging = self.store, Paging(most)
-        page = await open_approvals(
-            store.database, store.scope, paging, longest_first=True, conversation_id=conversation.id
-        )
-        return [views.approval_answer(*each, for_user=self.caller.is_user) for each in page.items]
+        """Each counts only these messages, so that staff do not confirm one that they were not shown."""
+        requests = [each.request for each in state.open_approvals]
+        if state.pending:  # The store knows of a withdrawal before the log does.
+            live = await still_pending(self.store.database, conversation)
+            requests = [each for each in requests if each.seq in live or each.seq not in state.pending]
+        return [
+            views.approval_answer(
+                conversation, each, len(written_since(each, state, queued)), for_user=self.caller.is_user
+            )
+            for each in requests
+        ]
 
     async def _unknown_outcomes(self, conversation: Conversation) -> dict[str, UnknownOutcome]:
         return await UnknownOutcomes(self.store.database, conversation.tenant).by_key(conversation.id)

@@ -96,7 +96,11 @@ def is_withheld(request: ApprovalRequested, *, for_user: bool) -> bool:
 
 
 def approval_answer(
-    conversation: Conversation, request: ApprovalRequested, written_since: int = 0, *, for_user: bool
+    conversation: Conversation,
+    request: ApprovalRequested,
+    written_since: int | None = None,
+    *,
+    for_user: bool,
 ) -> answers.Approval:
     is_hidden, reason = is_withheld(request, for_user=for_user), request.reason or TOOL_ASKS
     if is_hidden:  # A cap's figures may count other customers' writes.
@@ -115,7 +119,7 @@ def approval_answer(
         summary=request.call_label,
         reason=reason,
         locale=request.locale,
-        queued_messages=written_since + conversation.queued,
+        queued_messages=conversation.queued if written_since is None else written_since,
     )
 
 

@@ -12,7 +12,7 @@ from ninefold.store.conversations.filters import ITS_ENTRY
 from ninefold.store.conversations.rows import CONVERSATION, ENTRY, read_conversation
 from ninefold.store.db.database import AnyRow, Database
 from ninefold.store.db.dialects import approver_fact
-from ninefold.store.db.schema import conversations, entries, pending_approvals
+from ninefold.store.db.schema import conversations, entries, pending_approvals, queued_entries
 from ninefold.store.scope import Page, Paging, Scope, newest_first, oldest_first
 
 _row, _other = conversations.c, entries.alias()
@@ -21,10 +21,13 @@ _LAST_REQUEST = select(func.max(_other.c.seq)).where(_OF_ITS_LOG, _other.c.kind 
 _WRITTEN_SINCE = select(func.count()).where(
     _OF_ITS_LOG, _other.c.seq > entries.c.seq, _other.c.kind == codec.USER
 )
+_QUEUED = select(func.count()).where(
+    queued_entries.c.conversation == _row.number, queued_entries.c.kind == codec.USER
+)
 _COLUMNS = (
     *(column.label(f"its_{column.name}") for column in CONVERSATION),
     *ENTRY,
-    _WRITTEN_SINCE.correlate(conversations, entries).scalar_subquery().label("written_since"),
+    (_WRITTEN_SINCE.scalar_subquery() + _QUEUED.scalar_subquery()).label("written_since"),
     _row.created_at,
     (cast_to(_row.id, Text) + "-" + cast_to(entries.c.seq, Text)).label("id"),
 )
@@ -33,7 +36,7 @@ _COLUMNS = (
 class OpenApproval(NamedTuple):
     conversation: Conversation
     request: ApprovalRequested
-    written_since: int  # How many of the user's messages have joined the log since the request.
+    written_since: int  # How many messages the user has sent since the request.
 
 
 def open_requests(wanted: ColumnElement[bool], approver: Approver | None = None) -> Join:

@@ -5,9 +5,7 @@ and a withdrawal. A withdrawal only marks the row, which it can do even while a 
 decision is stored only if it deletes a row without that mark.
 """
 
-from typing import cast
-
-from sqlalchemy import delete, exists, insert, select, update
+from sqlalchemy import ColumnElement, delete, exists, insert, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from ninefold.domain.conversation import Conversation
@@ -15,7 +13,6 @@ from ninefold.domain.entries import (
     ApprovalDecided,
     ApprovalSetAside,
     ApprovalWithdrawn,
-    Entry,
     HandoffStarted,
 )
 from ninefold.store.db.database import AnyRow, Database
@@ -35,7 +32,7 @@ HAS_PENDING_APPROVAL = exists().where(_row.conversation == conversations.c.numbe
 ChangesPending = ApprovalSetAside | ApprovalWithdrawn | HandoffStarted
 
 
-async def keep_up_with(connection: AsyncConnection, number: int, entry: Entry) -> None:
+async def keep_up_with(connection: AsyncConnection, number: int, entry: ChangesPending) -> None:
     """For an entry that joins the log."""
     its = _row.conversation == number
     if isinstance(entry, ApprovalSetAside):
@@ -47,9 +44,8 @@ async def keep_up_with(connection: AsyncConnection, number: int, entry: Entry) -
         await connection.execute(_WITHDRAW.where(its, _row.approver == "user"))
 
 
-async def take_to_decide(connection: AsyncConnection, number: int, entry: Entry) -> bool:
+async def take_to_decide(connection: AsyncConnection, number: int, decided: ApprovalDecided) -> bool:
     """False if it has been withdrawn, or if a person's decision comes too late."""
-    decided = cast("ApprovalDecided", entry)
     taking = delete(pending_approvals).filter_by(
         conversation=number, seq=decided.request_seq, is_withdrawn=False
     )
@@ -57,10 +53,21 @@ async def take_to_decide(connection: AsyncConnection, number: int, entry: Entry)
     return await connection.scalar(taking.returning(_row.seq)) is not None
 
 
+def _is_of(conversation: Conversation) -> ColumnElement[bool]:
+    number = select(conversations.c.number).filter_by(id=conversation.id, tenant=conversation.tenant)
+    return _row.conversation == number.scalar_subquery()
+
+
+async def still_pending(database: Database, conversation: Conversation) -> set[int]:
+    return {
+        seq
+        for (seq,) in await database.read(select(_row.seq).where(_is_of(conversation), ~_row.is_withdrawn))
+    }
+
+
 async def mark_withdrawn(database: Database, conversation: Conversation, seq: int) -> bool:
     """False if it is no longer pending."""
-    number = select(conversations.c.number).filter_by(id=conversation.id, tenant=conversation.tenant)
-    marking = _WITHDRAW.where(_row.conversation == number.scalar_subquery(), _row.seq == seq)
+    marking = _WITHDRAW.where(_is_of(conversation), _row.seq == seq)
     return bool(await database.write(marking.returning(_row.seq)))
 
 

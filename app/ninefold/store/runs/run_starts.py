@@ -217,8 +217,10 @@ class RunStarts:
         if not (rows := await taking.run(connection, values)):
             raise WriteConflict
         [taken] = rows
-        if taking is _TAKE_TO_RESUME and not await take_to_decide(connection, taken.number, last):
-            raise WriteConflict
+        if taking is _TAKE_TO_RESUME:
+            assert isinstance(last, ApprovalDecided)
+            if not await take_to_decide(connection, taken.number, last):
+                raise WriteConflict
         await add_entries(connection, [(taken.number, entry) for entry in added])
         await self._add_events(connection, [(old, added)])
         return Lease(old, taken.epoch)
