@@ -194,3 +194,23 @@ def test_an_exported_case_is_played_in_its_customers_locale(live, evaluate, mode
     more = '[agents.next]\nprovider = "mistral"\nmodel = "small-2603"\ntoolsets = ["shop"]\n'
     done = evaluate(exported, "--as-agent", "next", more=f'{more}instructions_file = "support.md"\n')
     assert (done.returncode, model.instructions) == (0, "Speak de-AT."), done.stdout + done.stderr
+
+
+def test_an_approval_that_was_pending_is_decided_in_the_turn_that_asked(live, evaluate, model):
+    paid = live.ask("refund A2 500")
+    withdrawn = live.say(paid, "refund A3 600").json()
+    model.will(calls(call("withdraw_request", {"id": withdrawn["approvals"][0]["id"]})), says("As you wish."))
+    live.say(paid, "never mind")
+    live.decide(paid, messages_read=True).raise_for_status()
+
+    exported = live.export(paid)
+
+    first, second, third = YAML(typ="safe").load(exported.stdout)[0]["turns"]
+    assert (first["approve"], first["calls"][0]["arguments"]["order"], "tries" in first) == (
+        True,
+        "A2",
+        False,
+    )
+    assert (second["approve"], "calls" in second, third) == (False, False, {"say": "never mind"})
+    assert "turn 2 was left undecided" in exported.stdout + exported.stderr
+    assert evaluate(exported.stdout).returncode == 0

@@ -4,8 +4,9 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
+from ninefold.domain.entries import PENDING
 from ninefold.domain.jsontext import Json, parse, readable
-from ninefold.domain.messages import SEARCH, TRANSFER, Call, plain_text
+from ninefold.domain.messages import SEARCH, TRANSFER, WITHDRAW, Call, plain_text
 from ninefold.prompt.snapshot import ROUTER
 from ninefold.telemetry.secrets import is_named_like_a_secret
 from ninefold.tools.results import NO_ERROR
@@ -62,7 +63,7 @@ class Exported:
             said = run["input"] if turns else run["input"][imported:]
             if said or not turns:  # Any other run was resumed, and so goes on with the last turn.
                 turns.append(_Turn(self._say(said), self._without_secrets(run["context"])))
-            turns[-1].calls += _calls_of(run)
+            self._add_calls(turns, run)
             for name in (each["check"] for each in run["checks"] if each["verdict"] == "stopped"):
                 self._note(f"{name} stopped a text in turn {len(turns)}. That alone does not fail the case.")
             if any(call["name"] == SEARCH for call in _calls_of(run)):
@@ -76,7 +77,27 @@ class Exported:
             if run["handler_changes"] and run is not self.runs[-1]:
                 self._note(f"Staff took over after turn {len(turns)}, so the case ends there.")
                 break
+        for number, turn in enumerate(turns, 1):
+            if any(call["outcome"] == PENDING for call in turn.calls):
+                self._note(f"The approval in turn {number} was left undecided. The case refuses it.")
         return turns
+
+    def _add_calls(self, turns: list[_Turn], run: Json) -> None:
+        """A case decides each approval at once, so a call that was pending goes to the turn that made it."""
+        turn, calls = turns[-1], _calls_of(run)
+        if any(step["resumed"] for step in run["step_details"]):
+            same = (calls[0]["name"], calls[0]["arguments"], PENDING)
+            turn, first = [
+                (turn, call)
+                for turn in turns
+                for call in turn.calls
+                if (call["name"], call["arguments"], call["outcome"]) == same
+            ][-1]
+            turn.calls.remove(first)
+            self._note("An approval was decided after later turns. The case decides it at once.")
+        turn.calls += [
+            each for each in calls if each["name"] in self.writes or not each["name"].startswith(WITHDRAW)
+        ]
 
     def _say(self, messages: list[Json]) -> str:
         if not messages:
