@@ -82,6 +82,15 @@ def test_a_tool_that_hangs_in_its_thread_does_not_keep_the_process_alive(spawn, 
     assert server.process.wait(30) == 0
 
 
+def test_chat_goes_on_while_an_approval_waits_for_staff(demo, tmp_path):
+    for key, answer in (demo.acme.key, "later\n"), (demo.acme.as_user("alice").key, ""):
+        typed = f"Refund 120 of T1003\n{answer}Is T1001 paid?\n"
+        done = ninefold("chat", "--url", demo.url, "--key", key, cwd=tmp_path, stdin=typed)
+        assert (done.returncode, "agent> Payment T1001 is paid" in done.stdout) == (0, True), done.stderr
+        its_id = re.search(r"waits for staff as (\S+)\.", done.stdout)[1]
+        assert demo.acme.post(f"/approvals/{its_id}/withdraw").json()["state"] == "withdrawn"
+
+
 def test_chat_says_when_staff_have_the_conversation(demo, tmp_path):
     typed = "Let me speak to a person\nHello?\n"
     done = ninefold("chat", "--url", demo.url, "--key", demo.acme.key, cwd=tmp_path, stdin=typed)

@@ -49,7 +49,9 @@ class Chat:
             else:
                 run = self._show(f"/conversations/{quote(self.conversation_id, safe='')}/messages", body)
             while run and run["status"] == "awaiting_approval":
-                run = self._ask(run["approvals"][0])
+                if (approve := self._ask(approval := run["approvals"][0])) is None:
+                    return self._line(f"  It waits for staff as {approval['id']}. You can go on.")
+                run = self._show(f"/approvals/{approval['id']}", {"approve": approve, "by": "ninefold chat"})
         except ServiceError as error:
             if self.conversation_id is None or error.status not in (409, 429, 503):
                 raise
@@ -64,13 +66,16 @@ class Chat:
             self._line(f"The run {run['status']}: {run.get('detail', '')} ({run['code']})", typer.colors.RED)
         return None
 
-    def _ask(self, approval: Json) -> Json | None:
-        self._line(
-            f"  ? {approval['tool']} {as_text(approval['arguments'])} needs {approval['approver']} approval"
-        )
+    def _ask(self, approval: Json) -> bool | None:
+        """None leaves it to staff. A user's token is not shown the arguments of what only they may decide."""
+        arguments, is_for_staff = approval["arguments"], approval["approver"] == "staff"
+        shown = "" if arguments is None else f" {as_text(arguments)}"
+        self._line(f"  ? {approval['tool']}{shown} needs {approval['approver']} approval")
         self._line(printable("    " + " · ".join(filter(None, map(approval.get, ("summary", "reason"))))))
-        approve = input("  approve? [y/N] ").strip().lower() in ("y", "yes")
-        return self._show(f"/approvals/{approval['id']}", {"approve": approve, "by": "ninefold chat"})
+        if arguments is None:
+            return None
+        typed = input(f"  approve? [y/N{'/later' if is_for_staff else ''}] ").strip().lower()
+        return None if is_for_staff and typed in ("l", "later") else typed in ("y", "yes")
 
     def _show(self, path: str, body: Json) -> Json | None:
         """Prints a stream, and gives the run that it ended with."""
