@@ -10,7 +10,7 @@ from ninefold.domain.state import ConversationState
 from ninefold.domain.tool_choice import ToolChoice
 from ninefold.prompt.attachments import Shown, shown_attachments
 from ninefold.prompt.outgoing import REPAIR_VERSION, OutgoingCopy
-from ninefold.prompt.preface import Lines, listed_writes, preface, usable_summary
+from ninefold.prompt.preface import Lines, listed_pending, listed_writes, preface, usable_summary
 from ninefold.prompt.snapshot import Snapshot
 from ninefold.prompt.template import Values, fill
 from ninefold.prompt.trimming import Cut
@@ -48,6 +48,7 @@ class _Contents(NamedTuple):
     # A note changes a message that was already sent, so the copy is then made anew.
     last_news: int
     to_correct: int | None
+    pending: str
 
 
 @dataclass
@@ -133,11 +134,14 @@ class RequestBuilder:
         shown = shown_attachments(state, recipient, trim, refused)
         unlisted = max(cut.unlisted, state.unlisted) if trim and spec.lists_writes else None
         noted = state.last_news, state.to_correct.seq if state.to_correct else None
-        contents = _Contents(trim, refused, repair_version, shown, state.summarised_until, unlisted, *noted)
+        pending = "" if unlisted is None else listed_pending(state, trim)
+        contents = _Contents(
+            trim, refused, repair_version, shown, state.summarised_until, unlisted, *noted, pending
+        )
         draft = self._drafts.get(recipient)
         if draft is None or draft.contents != contents:
             summary = usable_summary(state, refused)
-            writes = "" if unlisted is None else listed_writes(state, trim, unlisted, self._lines)
+            writes = "" if unlisted is None else listed_writes(state, trim, unlisted, self._lines) + pending
             copy = OutgoingCopy(recipient, trim, refused, repair_version, shown, preface(summary, writes))
             if unlisted or summary is not state.summary:
                 copy.repairs["preface"] = 1

@@ -57,9 +57,23 @@ def listed_writes(state: ConversationState, end: int, unlisted: int = 0, known: 
     return f"({unlisted} older writes do not fit in this list.)\n" + lines.split("\n", unlisted)[-1]
 
 
-def _line(write: FinishedCall, *, is_refused: bool) -> str:
+def listed_pending(state: ConversationState, end: int) -> str:
+    """A line for each call before `end` that is still pending. Its result has the id that withdraws it."""
+    lines = []
+    for approval in (each for seq, each in state.pending.items() if seq < end):
+        step = state.step_of(approval)
+        call = FinishedCall(step.reply, result := step.results[approval.request.position])
+        arguments = _arguments(call, is_refused=step.reply.seq in state.refused)
+        lines.append(f"{call.tool} {arguments}: {plain_text(result.message['content'])}\n")
+    return "".join(lines)
+
+
+def _arguments(write: FinishedCall, *, is_refused: bool) -> str:
     given = (write.start and write.start.arguments) or write.call.arguments
-    arguments = "(not shown)" if is_refused else _cut(readable(_shortened(given)), _LONGEST_ARGUMENTS)
+    return "(not shown)" if is_refused else _cut(readable(_shortened(given)), _LONGEST_ARGUMENTS)
+
+
+def _line(write: FinishedCall, *, is_refused: bool) -> str:
     if not isinstance(result := write.result, CallResult):
         said = _shortened(plain_text(result.message.get("content")))
         outcome = "imported" if is_refused else f"imported, with the result {readable(said)}"
@@ -67,7 +81,7 @@ def _line(write: FinishedCall, *, is_refused: bool) -> str:
         outcome = f"{readable(result.outcome)[1:-1]} {IN_DOUBT}"
     else:
         outcome = readable(result.outcome)[1:-1]
-    return f"{write.tool} {arguments}: {outcome}\n"
+    return f"{write.tool} {_arguments(write, is_refused=is_refused)}: {outcome}\n"
 
 
 def _shortened(value: Any) -> Any:
