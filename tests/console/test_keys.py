@@ -11,7 +11,7 @@ from tests.support.shop import raising, refunding
 
 READING = {"Refresh", "Search"}
 STAFF = {"Approve", "Refuse", "It happened", "It did not happen", "Cancel the run", "Verify the store"}
-STAFF |= {"Take over", "Take", "Assign…", "Add note", "Send", "Release", "Close…"}
+STAFF |= {"Take over", "Assign to me", "Assign…", "Add note", "Send", "Release", "Close…"}
 OWNER = {"Rerun", "Try today's checks", "Discard the draft", "Save a new version", "Restore version 1"}
 OWNER |= {"Save", "Delete", "Dismiss"}
 

@@ -90,7 +90,7 @@ def test_of_two_who_open_one_customer_only_one_answers(api, team):
 
 def test_a_conversation_is_taken_passed_on_given_up_and_taken_from_a_colleague(api, team):
     dana, eli = team(desk(waits(api, "alice")))
-    click(dana, "Take")
+    click(dana, "Assign to me")
     expect(eli.locator(".marks")).to_contain_text("Assigned to Dana")
     group(eli, "With colleagues").locator("summary").click()
     expect(group(eli, "With colleagues").get_by_role("link")).to_contain_text("Dana")
@@ -101,7 +101,7 @@ def test_a_conversation_is_taken_passed_on_given_up_and_taken_from_a_colleague(a
     expect(eli).to_have_title("(1) alice · acme · Ninefold")
     expect(dana).to_have_title("alice · acme · Ninefold")
     click(dana, "Take from Eli")
-    click(dana, "Give up")
+    click(dana, "Unassign")
     expect(names(eli, "Waiting")).to_have_text(["alice"])
     expect(eli.locator(".marks")).to_contain_text("Unassigned")
 

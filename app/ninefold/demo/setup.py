@@ -54,7 +54,7 @@ async def add_tenants(tenants: Tenants) -> dict[str, str]:
     keys = {}
     for name in ("acme", "globex"):
         await tenants.add(Tenant(name, ["*"], ["*"]))
-        _, keys[name] = await issue_key(tenants, name)
+        _, keys[name] = await issue_key(tenants, name, name="Demo")
     return keys
 
 

@@ -2,9 +2,11 @@
 
 import { badge, choice, code, dotted, field, folded, form, h, submit } from "../dom.js";
 import { moment, wait } from "../format.js";
-import { actorName } from "../names.js";
+import { actorName, nameOf } from "../names.js";
 import { draft, may, session } from "../session.js";
 import { fateInFull } from "./fates.js";
+
+const SAY_IT_YOURSELF = "The agent has said nothing, so the customer sees only the receipt. Tell them the rest yourself.";
 
 /** `act(body)` sends the answer. The parts are those that change once it has been given. */
 export function questionCard(kind, item, act) {
@@ -88,11 +90,12 @@ export const APPROVAL = {
   isUnderWay: ({ run }) => run.status === "running",
   settledMark: ({ state }) => badge(state),
   settledNote: ({ reason }) => h("p.muted", reason),
-  outcome({ state, user, decision, call, run }, click) {
+  outcome(approval, click) {
+    const { state, decision, call, run } = approval;
     const next = call.fate === "waiting" && run.approvals[0];
     const fate = next ? h("strong.warn", `Not run yet: it also needs ${next.approver} approval.`) : fateInFull(call);
     return [
-      decidedBy(state, user, decision, click),
+      decidedBy(approval, click),
       decision?.reason && state !== "expired" && h("p.text", `Reason: ${decision.reason}`),
       h("p", fate, " ", call.outcome && badge(call.outcome)),
       state === "approved" &&
@@ -100,6 +103,7 @@ export const APPROVAL = {
         (call.fate === "done" ? folded("Result", code(call.result)) : code(call.result)),
       run.code && h("p", "The run then failed: ", badge(run.code)),
       run.reply && h("p.text", h("span.muted", "The agent answered: "), run.reply),
+      decision && !next && run.status === "completed" && !run.reply && h("p.warn", SAY_IT_YOURSELF),
     ];
   },
 };
@@ -107,8 +111,8 @@ export const APPROVAL = {
 /** For whoever is the customer, as in a chat of their own. */
 export const OWN_APPROVAL = { ...APPROVAL, controls: decisionControls };
 
-function decidedBy(state, user, decision, click) {
-  if (state === "withdrawn") return h("p", h("strong", "Withdrawn before anybody decided."));
+function decidedBy({ state, user, decision, withdrawn_by: by }, click) {
+  if (state === "withdrawn") return h("p", h("strong", `Withdrawn${by ? ` by ${nameOf(by)}` : ""} before anybody decided.`));
   if (state === "expired") return h("p", h("strong", "Expired before anybody decided."));
   const { by, key_id, key_name, approve, decided_at: at } = decision;
   const who = by && by === user && !key_name ? `the customer ${by}` : actorName(decision);

@@ -6,7 +6,7 @@
 import { get, post } from "../api.js";
 import { badge, fill, h } from "../dom.js";
 import { HOLD_MS, holdClicks, poll, steadily } from "../live.js";
-import { EFFECT, questionCard } from "./questions.js";
+import { APPROVAL, EFFECT, questionCard } from "./questions.js";
 import { havingRead, isUnread, readWaitingMessages, waitingMessages } from "./waiting_messages.js";
 import { readHistory, requestsList, whoseWrites, writesList } from "./writes.js";
 
@@ -44,7 +44,7 @@ export class Ticket {
     const others = requests.items?.filter(({ id }) => id !== this.item.id).map(({ id }) => id);
     if (!this.isOpen || this.kind === EFFECT || !this.#isNew("history", [writes, others])) return;
     for (const { id } of [...(writes.items ?? []), ...(requests.items ?? [])]) this.#known.add(id);
-    fill(this.#card.history, requestsList(this.item, requests), writesList(this.whose, writes));
+    fill(this.#card.history, requestsList(this.item, requests), writesList(this.whose, writes, this.kind === APPROVAL && this.item));
     if (this.element.isConnected) holdClicks(this.#card.actions);
   }
 

@@ -23,30 +23,33 @@ export async function readHistory(whose) {
 
 const whatOf = ({ summary, tool, arguments: given }) => summary ?? h("code", `${tool} ${JSON.stringify(given)}`);
 
-export function writesList(whose, { items, next, error }) {
+/** One that made the same call as `own` is marked. */
+export function writesList(whose, { items, next, error }, own) {
   const where = whose.user ? "of this customer" : "in this conversation";
   if (error) return h("p.warn", `The earlier writes ${where} could not be read. ${error}`);
   if (!items.length) return h("p.muted", `No earlier writes ${where}.`);
   return h(
     "div.writes",
     h("small", `Earlier writes ${where}`, next && `: the last ${MOST}, and there are more`),
-    h("ul", items.map(writeLine)),
+    h("ul", items.map((each) => writeLine(each, own))),
   );
 }
 
-function writeLine(write) {
+function writeLine(write, own) {
   const { conversation_id, outcome, state, fate, created_at } = write;
   const when = h("small", link(`/conversations/${conversation_id}`, {}, moment(created_at)));
   return h(
     "li",
     badge(...(RESOLVED[state] ?? [outcome ?? "running"])),
     " ",
+    own && ifSame(write, own),
     dotted(whatOf(write), fateInShort({ fate }), when),
   );
 }
 
 const sorted = (_, value) => (value?.constructor === Object ? Object.fromEntries(Object.entries(value).sort()) : value);
 const callOf = ({ tool, arguments: given }) => JSON.stringify([tool, given], sorted);
+const ifSame = (other, own) => callOf(other) === callOf(own) && [badge("asked", "the same request"), " "];
 
 /** The customer's open requests other than `own`. One that asks for the same call is marked. */
 export function requestsList(own, { items, error }) {
@@ -57,8 +60,7 @@ export function requestsList(own, { items, error }) {
       ? "in this conversation"
       : link(`/desk/${other.conversation_id}`, {}, "in another conversation");
     const whose = other.approver === "user" && "for the customer to confirm";
-    const mark = callOf(other) === callOf(own) && [badge("asked", "the same request"), " "];
-    return h("li", mark, dotted(whatOf(other), whose, where, h("small", moment(other.created_at))));
+    return h("li", ifSame(other, own), dotted(whatOf(other), whose, where, h("small", moment(other.created_at))));
   };
   const others = items.filter(({ id }) => id !== own.id);
   return others.length > 0 && h("div.requests", h("small", "This customer also has open"), h("ul", others.map(line)));

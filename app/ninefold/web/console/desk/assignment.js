@@ -1,4 +1,4 @@
-// Whose conversation it is: taking it, passing it to a colleague, and giving it up.
+// Whose conversation it is: taking it, passing it to a colleague, and putting it back.
 
 import { post, readList } from "../api.js";
 import { choice, field, form, h, select } from "../dom.js";
@@ -33,7 +33,7 @@ export function assignment(path, acting) {
 
   const element = form(act, main, other);
   function show({ assignee }) {
-    const title = { nobody: "Take", mine: "Give up" }[ownerOf(assignee)] ?? `Take from ${nameOf(assignee)}`;
+    const title = { nobody: "Assign to me", mine: "Unassign" }[ownerOf(assignee)] ?? `Take from ${nameOf(assignee)}`;
     if (main.textContent && title !== main.textContent) holdClicks(element);
     [holder, main.textContent] = [assignee, title];
   }

@@ -40,7 +40,9 @@ export function handling(path, log, acting) {
       field("Topic", h("input", { name: "topic", maxLength: 100, placeholder: "optional" })),
     ];
     const then = h("p.muted", `It leaves the desk, and ${THEN[shown.on_close]}`);
-    ask("Close the conversation", "Close", send, fields, then);
+    const asked = shown.approvals.filter(({ approver }) => approver === "staff").map((each) => each.summary ?? each.tool);
+    const stays = asked.length > 0 && h("p.warn", `This still waits for a decision, and stays open: ${asked.join(", ")}`);
+    ask("Close the conversation", "Close", send, fields, then, stays);
   }
 
   function act({ action }) {
