@@ -90,10 +90,13 @@ def test_a_crash_on_either_side_of_every_commit_of_a_pending_approval(
     commits, crashed_on, shop = Counter(), {}, Shop(approval="staff")
 
     async def hook(append, side):
-        commits[user := append.lease.conversation.user] += bool(append.added)
-        if append.added and user == str(commits[user]):
-            crashed_on[user] = side, encode(append.added[-1]).kind
-            crash()
+        """A handoff races with the end of a run, so the commits are counted by their kinds."""
+        if append.added:
+            user, kind = append.lease.conversation.user, encode(append.added[-1]).kind
+            commits[user, side, kind] += 1
+            if user == f"{side}-{kind}-{commits[user, side, kind]}":
+                crashed_on[user] = side, kind
+                crash()
 
     around_commits(hook)
     api = serve(shop.tools)
@@ -113,11 +116,13 @@ def test_a_crash_on_either_side_of_every_commit_of_a_pending_approval(
         return [api.at_rest(run) for run in runs]
 
     converse(["unharmed"])
-    users = [str(boundary + 1) for boundary in range(commits["unharmed"])]
+    users = [
+        f"{side}-{kind}-{each + 1}" for (_, side, kind), count in commits.items() for each in range(count)
+    ]
     for user, found in zip(users, converse(users), strict=True):
         expected = {("after", "call_started"): ("may_have_run", 0), ("before", "tool"): ("may_have_run", 1)}
         paid = sum(each.user == user for each in shop.contexts)
-        assert (found["receipts"][0]["fate"], paid) == expected.get(crashed_on[user], ("done", 1))
+        assert (found["receipts"][0]["fate"], paid) == expected.get(crashed_on.get(user), ("done", 1))
         assert outcomes(found["runs"][0]) == ["pending"] and api.replay(found["runs"][0])["ok"]
     assert {kind for _, kind in crashed_on.values()} == {
         "approval_requested",

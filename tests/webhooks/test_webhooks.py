@@ -64,8 +64,8 @@ def test_every_event_arrives_signed_with_ids_and_no_text(hooked, receiver, model
         "conversation.assigned",
     )
     types = Counter(each["type"] for each in receiver.taken.values())
-    assert types == dict.fromkeys(once, 1) | {"run.finished": 2, "message.created": 5}
-    assert (len(receiver.requests), "marked" in str(receiver.taken)) == (14, False)
+    assert types == dict.fromkeys(once, 1) | {"run.finished": 3, "message.created": 5}
+    assert (len(receiver.requests), "marked" in str(receiver.taken)) == (15, False)
     assert receiver.of_type("approval.requested") == [
         {"tenant": "acme", "conversation_id": run["conversation_id"], "agent": "support", "user": "alice"}
         | {
