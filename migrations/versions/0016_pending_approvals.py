@@ -15,6 +15,8 @@ def upgrade() -> None:
         sa.Column("approver", sa.Text(), nullable=False),
         sa.Column("due_at", sa.Double(), nullable=False),
         sa.Column("is_withdrawn", sa.Boolean(), server_default=sa.false(), nullable=False),
+        sa.Column("key_id", sa.Text(), nullable=True),
+        sa.Column("key_name", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(["conversation"], ["conversations.number"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("conversation", "seq"),
     )

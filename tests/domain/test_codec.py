@@ -93,7 +93,7 @@ def test_no_fact_loses_its_stored_name():
         "approval_decided": "approval approve reason by key_id key_name expired messages_read",
         "resumed_call": f"{step} key reply_seq call",
         "approval_set_aside": "approval approver expires_at",
-        "approval_withdrawn": "approval by_model",
+        "approval_withdrawn": "approval by_model key_id key_name",
         "run_recovered": "crashed",
         "run_ended": "status steps code detail retry_after refused cause",
         "handoff_started": "cause code reason key_id key_name stops_run",

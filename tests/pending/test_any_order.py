@@ -43,7 +43,7 @@ class Conversation:
         elif move == "cancel":
             waited_for = [each["id"] for each in api.settled(run)["approvals"]]
             api.post(at(run, "/cancel")).raise_for_status()
-            self.end(waited_for or self.states, "withdrawn")
+            self.end(waited_for, "withdrawn")
         elif move == "expire":
             self.clock.advance(600)
             self.end(self.states, "expired")
@@ -94,8 +94,8 @@ def test_any_moves_one_after_another(start, model, clock):
             conversation.make(move, dice)
             conversation.check()
         assert not model.refused and api.replay(conversation.run)["ok"]
-        for _ in range(2):
-            conversation.make("cancel", dice)
+        for each in api.read(at(conversation.run))["approvals"]:
+            api.post(f"/approvals/{each['id']}/withdraw").raise_for_status()
 
     ends = {(move, with_staff) for move, before, with_staff in seen if before == "open"}
     assert len(ends) == 8 and len(seen) > 20, "the examples are too tame to show anything"
@@ -119,6 +119,8 @@ def test_a_decision_a_withdrawal_and_a_message_at_once_on_two_replicas(start):
         assert message.is_success and {each.status_code for each in decisions} == {
             609 - withdrawal.status_code
         }
+        # A withdrawal during a run reaches the log after that run.
+        eventually(lambda: one.at_rest(asked)["receipts"][0]["fate"] != "waiting")  # noqa: B023
         [receipt] = one.at_rest(asked)["receipts"]
         paid = (one.bank.paid + two.bank.paid).count(amount)
         assert (paid, receipt["fate"]) in [(0, "not_run"), *[(1, "done")] * withdrawal.is_error]

@@ -218,6 +218,28 @@ def test_the_customer_withdraws_it(api, model, has_written):
     assert api.say(asked, order(payment(90))).json()["status"] == "awaiting_approval"
 
 
+@pytest.mark.parametrize("has_written", [False, True])
+def test_it_says_which_of_the_staff_withdrew_it(api, has_written):
+    kim, withdrawers = api.with_new_key(role="staff", name="Kim"), []
+    for first, second in (kim, api), (api.as_user("alice"), kim):
+        asked = pending(api) if has_written else pays(api, 90)
+        for each in first, second:
+            withdraw(each, asked).raise_for_status()
+        withdrawers.append(api.read(f"/approvals/{its_id(asked)}")["withdrawn_by"])
+    assert withdrawers == [{"id": kim.read("/me")["key_id"], "name": "Kim"}, None]
+
+
+def test_a_message_is_not_turned_away_while_a_decision_is_carried_out(api, model):
+    asked, hold = pending(api), Hold()
+    model.will(hold)
+    api.decide(asked, headers=ASYNC, **READ)
+    hold.reached()
+    assert api.say(asked, "Any news?", on_busy="reject").json()["status"] == "queued"
+    hold.release()
+    eventually(lambda: api.spoken(asked)[-2:] == ["user: Any news?", "agent: Done."])
+    assert api.bank.paid == [90]
+
+
 def test_the_model_withdraws_it_and_can_ask_for_another_amount(api):
     asked, other = pays(api, 90), pending(api, user="bob")
     tries = [("withdraw_request", {"id": each}) for each in (its_id(other), its_id(asked), its_id(asked))]
@@ -442,20 +464,20 @@ def test_the_write_shows_although_the_model_fails_and_a_quota_never_refuses_a_de
     assert ([each["fate"] for each in failed["receipts"]], api.bank.paid) == (["done"], [90])
 
 
-def test_it_holds_erasure_and_retention_until_it_is_cancelled(start, clock, database):
+def test_it_holds_erasure_and_retention_until_it_is_withdrawn(start, clock, database):
     api = start(settings={"retention_days": 0.001})
     asked, other = pending(api), api.ask()
     clock.advance(7200)
     eventually(lambda: api.get(at(other)).status_code == 404)
     problem(api.delete(at(asked)), 409, "not_erasable")
-    api.post(at(asked, "/cancel"), json={"run_id": api.settled(asked)["run_id"]})
+    api.post(at(asked, "/cancel")).raise_for_status()  # As a Stop that is pressed too late.
     assert listed(api) == [its_id(asked)]
-    api.post(at(asked, "/cancel")).raise_for_status()
+    withdraw(api, asked).raise_for_status()
     assert listed(api) == sql(database, "SELECT * FROM pending_approvals") == []
     assert api.delete(at(asked)).status_code in (204, 404)
 
 
-def test_a_checkpoint_stays_before_it_and_moves_on_afterwards(start, database):
+def test_a_checkpoint_stays_before_it_and_moves_on_afterwards(start, database, model):
     api = start(agent={"context_tokens": 50})
     api.say(api.ask("Hello", user="alice"))
     [row] = api.read("/conversations")["items"]
@@ -467,8 +489,14 @@ def test_a_checkpoint_stays_before_it_and_moves_on_afterwards(start, database):
             api.say(asked, f"Question {number} " + "and more " * 40).raise_for_status()
         return sql(database, "SELECT seq FROM checkpoints")[0][0]
 
+    def record():
+        return next(each["content"] for each in model.sent if each["role"] == "assistant")
+
     assert 0 < checkpoint_after_more_turns() < seq
+    assert not any(each["role"] == "tool" for each in model.sent)
+    assert its_id(asked) in record() and "90" in record()
     assert outcomes(api.decide(asked, **READ).json()) == ["ok"]
+    assert its_id(asked) not in record()
     assert checkpoint_after_more_turns() > seq
     assert outcomes(api.say(asked, order(payment(90))).json()) == ["repeated_call"]
     assert api.replay(asked)["ok"] and fates(api, asked)[0] == "done"

@@ -97,7 +97,7 @@ class Tenant:
             self.api.staff({"conversation_id": each["id"]}, self.marker).raise_for_status()
             self.api.post(f"/conversations/{each['id']}/release").raise_for_status()
         for each in self.api.read("/approvals", user=name)["items"]:
-            self.api.post(at(each, "/cancel")).raise_for_status()
+            self.api.post(f"/approvals/{each['id']}/withdraw").raise_for_status()
             self.api.at_rest(each)
 
     def read(self, kind, path, name=None):

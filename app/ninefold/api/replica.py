@@ -77,7 +77,7 @@ class Access:
 
     @property
     def commands(self) -> Commands:
-        shared = self.service.settings, self.service.telemetry.metrics, self.service.pending
+        shared = self.service.settings, self.service.telemetry.metrics
         return Commands(self.caller, self.agents, self.store, self.queries, self.writer, *shared)
 
     @property

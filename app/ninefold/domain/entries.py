@@ -386,6 +386,7 @@ class ApprovalWithdrawn(_Entry):
 
     request_seq: int
     by_model: bool = False
+    actor: Actor | None = None  # If a key or a member of staff sent it.
 
 
 @dataclass(frozen=True, kw_only=True)

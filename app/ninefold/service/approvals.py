@@ -61,10 +61,12 @@ class Approvals:
         found: staff_answers.ApprovalState = "open" if listed else "withdrawn"
         if decision:
             found = "expired" if decision.expired else "approved" if decision.approve else "refused"
+        withdrawer = approval.withdrawal and approval.withdrawal.actor
         return staff_answers.ApprovalDetail(
             **vars(listed[0] if listed else views.approval_answer(conversation, request, for_user=False)),
             state=found,
             decision=run_details.decision_answer(approval) if decision else None,
+            withdrawn_by=answers.Colleague(*withdrawer) if withdrawer else None,
             call=run_details.call_detail(step, step.reply.calls[position], unknown),
             run=views.run_answer(conversation, state.run_at(step.reply.seq), state.settled, for_user=False),
         )
@@ -163,6 +165,8 @@ class Approvals:
         return self.queries.subscription(conversation, state, earlier.seq)
 
     async def withdraw(self, approval_id: str) -> answers.WithdrawnApproval:
+        actor = None if self.caller.is_user else self.caller.actor
+
         async def attempt() -> answers.WithdrawnApproval:
             conversation, state, approval = await self._load(approval_id)
             seq, run = approval.request.seq, state.run_at(approval.request.seq)
@@ -171,9 +175,9 @@ class Approvals:
             if approval.decision:
                 raise conflict("already_decided", "This approval has been decided.", conversation, run)
             if approval is state.run.open_approval:
-                withdrawn = ApprovalWithdrawn(state.head, clock.now(), request_seq=seq)
+                withdrawn = ApprovalWithdrawn(state.head, clock.now(), request_seq=seq, actor=actor)
                 await (await self.writer.start(conversation, state, [withdrawn])).settled()
-            elif state.is_open(approval) and not await self.pending.withdraw(conversation, seq):
+            elif state.is_open(approval) and not await self.pending.withdraw(conversation, seq, actor):
                 raise WriteConflict
             answer = views.approval_answer(conversation, approval.request, for_user=self.caller.is_user)
             return answers.WithdrawnApproval(**vars(answer))

@@ -12,7 +12,6 @@ from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import ACTIVE, Entry, OnBusy, UserMessage
 from ninefold.domain.jsontext import dump
 from ninefold.domain.state import ConversationState
-from ninefold.engine.run.pending import PendingApprovals
 from ninefold.errors import not_found
 from ninefold.ids import new_id
 from ninefold.service import answers
@@ -48,7 +47,6 @@ class Commands:
     writer: LogWriter
     settings: Settings
     metrics: Metrics
-    pending: PendingApprovals
 
     async def create(
         self, agent_name: str | None, post: Post, conversation_id: str | None = None
@@ -96,11 +94,15 @@ class Commands:
         conversation, state = await self.writer.load(conversation_id)
         agent, post = self.agents.serving(conversation), self.agents.masked_post(conversation, post)
         on_busy, waited_for = post.on_busy or agent.config.on_busy, state.run.open_approval
+        # The customer cannot know of a run that carries out a decision, so it does not turn them away.
+        may_reject = state.run.start.resumes is None or state.run.status != "running"
         if waited_for and waited_for.request.approver == "staff" and conversation.handler == "agent":
             opening_entries(state, self.caller, agent, conversation, post)  # A bad post changes nothing.
             await self.writer.set_aside(conversation, state)
             conversation, state = await self.writer.load(conversation_id)
-            on_busy = "queue" if on_busy == "reject" else on_busy
+            may_reject = False
+        if on_busy == "reject" and not may_reject:
+            on_busy = "queue"
         last, is_with_staff = state.run, _is_with_staff(conversation, state)
         if not (is_with_staff or last.status in ACTIVE or conversation.queued):
             added = opening_entries(state, self.caller, agent, conversation, post)
@@ -189,10 +191,6 @@ class Commands:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(CANCEL_WAIT_SECONDS):
                     await subscription.settled(ACTIVE)
-        elif run_id is None and subscription.state.pending:  # There is nothing else that it could mean.
-            for seq in subscription.state.pending:
-                await self.pending.withdraw(subscription.conversation, seq)
-            return await self.queries.subscribe(conversation_id)
         return subscription
 
     def _uploads(self, post: Post) -> Uploads | None:

@@ -56,5 +56,6 @@ class Timeline(answers.AtTheDesk):
 class ApprovalDetail(answers.Approval):
     state: ApprovalState
     decision: answers.Decision | None  # None while it is open, or if it was withdrawn.
+    withdrawn_by: answers.Colleague | None
     call: answers.CallDetail
     run: answers.Run

@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from ninefold import clock
+from ninefold.domain.actor import Actor
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import ApprovalWithdrawn, Entry
 from ninefold.domain.state import apply
@@ -28,9 +29,9 @@ class PendingApprovals:
     worker: Worker
     run_starts: RunStarts
 
-    async def withdraw(self, conversation: Conversation, seq: int) -> bool:
+    async def withdraw(self, conversation: Conversation, seq: int, actor: Actor | None) -> bool:
         """False if it is no longer pending. Otherwise it will never run, though its log may say so later."""
-        is_withdrawn = await mark_withdrawn(self.resources.database, conversation, seq)
+        is_withdrawn = await mark_withdrawn(self.resources.database, conversation, seq, actor)
         with suppress(RequestError):
             await self.catch_up(conversation.id)
         return is_withdrawn
@@ -47,7 +48,8 @@ class PendingApprovals:
         if not (approval := state.pending.get(row.seq)) or state.run.status == "running":
             return
         if row.is_withdrawn:
-            withdrawn = ApprovalWithdrawn(state.head, clock.now(), request_seq=row.seq)
+            actor = Actor(row.key_id, row.key_name) if row.key_id else None
+            withdrawn = ApprovalWithdrawn(state.head, clock.now(), request_seq=row.seq, actor=actor)
             await resources.queue.add_between_runs(conversation, withdrawn)
             return
         if not (tenant := await Tenants(resources.database).get(row.tenant)):

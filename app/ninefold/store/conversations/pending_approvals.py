@@ -5,9 +5,10 @@ and a withdrawal. A withdrawal only marks the row, which it can do even while a 
 decision is stored only if it deletes a row without that mark.
 """
 
-from sqlalchemy import ColumnElement, delete, exists, insert, select, update
+from sqlalchemy import ColumnElement, case, delete, exists, insert, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from ninefold.domain.actor import Actor
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import (
     ApprovalDecided,
@@ -22,7 +23,9 @@ from ninefold.store.db.schema import conversations, pending_approvals
 _row = pending_approvals.c
 _WITHDRAW = update(pending_approvals).values(is_withdrawn=True, due_at=0)
 _DUE = (
-    select(conversations.c.tenant, conversations.c.id, _row.seq, _row.is_withdrawn)
+    select(
+        conversations.c.tenant, conversations.c.id, _row.seq, _row.is_withdrawn, _row.key_id, _row.key_name
+    )
     .join(pending_approvals)
     .where(_row.due_at <= now(), conversations.c.status != "running")
     .order_by(_row.due_at)
@@ -65,9 +68,13 @@ async def still_pending(database: Database, conversation: Conversation) -> set[i
     }
 
 
-async def mark_withdrawn(database: Database, conversation: Conversation, seq: int) -> bool:
-    """False if it is no longer pending."""
+async def mark_withdrawn(
+    database: Database, conversation: Conversation, seq: int, actor: Actor | None
+) -> bool:
+    """False if it is no longer pending. Of two who withdraw it, the first is recorded."""
     marking = _WITHDRAW.where(_is_of(conversation), _row.seq == seq)
+    for column, value in zip((_row.key_id, _row.key_name), actor or (), strict=False):
+        marking = marking.values({column: case((_row.is_withdrawn, column), else_=value)})
     return bool(await database.write(marking.returning(_row.seq)))
 
 

@@ -200,7 +200,7 @@ class Conversations:
             if held := await connection.scalar(chosen.where(UNSETTLED).limit(1)):
                 raise RequestError(
                     "not_erasable",
-                    "A run or an approval is open, or an effect is unresolved. Cancel or resolve it first.",
+                    "First cancel its run, withdraw its approvals, and resolve its unknown outcomes.",
                     conversation_id=held,
                 )
             await connection.execute(delete(conversations).where(self.scope.conversations, which, ~UNSETTLED))

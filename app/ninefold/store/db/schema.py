@@ -221,6 +221,8 @@ pending_approvals = Table(
     _required("approver", Text),
     _required("due_at", Double),  # when it expires, or 0 once it is withdrawn
     Column("is_withdrawn", Boolean, nullable=False, server_default=false()),
+    Column("key_id", Text),  # of whoever withdrew it, until the log says so
+    Column("key_name", Text),
     Index("pending_approvals_by_due", "due_at"),
 )
 
