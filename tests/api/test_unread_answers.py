@@ -13,7 +13,7 @@ from tests.support.model import Hold, call, calls
 TOOLS = '''
 from ninefold import tool
 
-@tool(effect="write", approval="staff")
+@tool(effect="write", approval="user")
 def refund(order_id: str):
     """Refunds an order."""
 '''

@@ -161,7 +161,25 @@ def test_twin_requests_name_each_other(api, model, shop, console, page):
         expect(lines.last).not_to_contain_text("the same request")
     api.decide(first)
     expect(lines).to_contain_text(["Refund A2"])
-    expect(card(page, "A1").locator(".writes")).to_contain_text("ok Refund A1")
+    expect(card(page, "A1").locator(".writes")).to_contain_text("ok the same request Refund A1")
+
+
+def test_the_desk_says_what_stays_open_who_withdrew_and_what_the_customer_was_not_told(
+    api, model, console, page
+):
+    run = asks(api, model, "A1", user="alice")
+    model.will(refunding("A2"))
+    second = api.say(run).json()
+    api.staff(run, "We are checking.")
+    console(desk(run))
+    click(page, "Close…")
+    expect(page.get_by_role("dialog")).to_contain_text("stays open: Refund A1, Refund A2")
+    click(page, "Cancel")
+    api.with_new_key(name="Eli").post(
+        f"/approvals/{second['approvals'][0]['id']}/withdraw"
+    ).raise_for_status()
+    expect(card(page, "A2")).to_contain_text("Withdrawn by Eli")
+    expect(press(page, "A1", "Refuse")).to_contain_text("Tell them the rest yourself.")
 
 
 def test_an_approval_stays_while_the_customer_and_staff_talk(serve, model, shop, visit, page):

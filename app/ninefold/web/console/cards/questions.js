@@ -111,8 +111,9 @@ export const APPROVAL = {
 /** For whoever is the customer, as in a chat of their own. */
 export const OWN_APPROVAL = { ...APPROVAL, controls: decisionControls };
 
-function decidedBy({ state, user, decision, withdrawn_by: by }, click) {
-  if (state === "withdrawn") return h("p", h("strong", `Withdrawn${by ? ` by ${nameOf(by)}` : ""} before anybody decided.`));
+function decidedBy({ state, user, decision, withdrawn_by }, click) {
+  const withdrawn = withdrawn_by ? `Withdrawn by ${nameOf(withdrawn_by)}` : "Withdrawn";
+  if (state === "withdrawn") return h("p", h("strong", `${withdrawn} before anybody decided.`));
   if (state === "expired") return h("p", h("strong", "Expired before anybody decided."));
   const { by, key_id, key_name, approve, decided_at: at } = decision;
   const who = by && by === user && !key_name ? `the customer ${by}` : actorName(decision);
