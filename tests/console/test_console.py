@@ -76,7 +76,7 @@ def test_errors_are_shown_and_a_revoked_key_signs_out(api, console, page):
     page.get_by_role("link", name="Desk").click()
     page.get_by_label("Tenant key").fill(api.key)
     page.keyboard.press("Enter")
-    expect(page.get_by_role("alert")).to_contain_text("revoked")
+    expect(page.get_by_role("alert")).to_contain_text(["You were signed out", "revoked"])
 
 
 def test_a_long_id_keeps_its_digits_wherever_it_is_shown(api, model, console, page):
