@@ -61,7 +61,11 @@ class Proxy:
 
     async def _serve(self, from_client, to_client):
         self._tasks.add(asyncio.current_task())
-        with contextlib.suppress(OSError, asyncio.CancelledError), contextlib.closing(to_client):
+        # uvloop raises RuntimeError for a write to a server that has just crashed.
+        with (
+            contextlib.suppress(OSError, RuntimeError, asyncio.CancelledError),
+            contextlib.closing(to_client),
+        ):
             from_server, to_server = await asyncio.open_connection(self._target.host, self._target.port)
             self._writers |= {to_client, to_server}
             with contextlib.closing(to_server):
