@@ -68,12 +68,13 @@ def test_html_from_a_user_a_model_and_a_tool_stays_text_and_fits_a_phone(api, mo
     is_text(console("/health"))
 
 
-def test_errors_are_shown_and_a_revoked_key_signs_out(api, console, page):
+def test_errors_are_shown_and_a_revoked_key_signs_out(api, console, page, hidden):
     assert api.get("/console/").headers["content-security-policy"].startswith("default-src 'self'")
     expect(console("/conversations")).to_contain_text("No conversations yet")
     expect(console("/conversations/conv_0").get_by_role("alert")).to_have_text("No such conversation.")
+    hidden(True)  # Otherwise the desk's polling might sign the tab out before the click.
     api.admin.delete(f"/tenants/acme/keys/{api.key_id}")
-    page.get_by_role("link", name="Desk").click()
+    page.get_by_role("link", name="Conversations", exact=True).first.click()
     page.get_by_label("Tenant key").fill(api.key)
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_contain_text(["You were signed out", "revoked"])

@@ -259,7 +259,11 @@ def test_after_an_expiry_the_person_returns_to_their_draft(api, new_tab, databas
     tab = sign_in(new_tab(link), "Ada")
     answer_box(tab).fill("Half a sentence")
 
-    sql(database, f"UPDATE sign_ins SET expires_at = expires_at - {SECONDS}")
+    def expire_on_the_way(route):  # Any earlier, the desk's own polling might notice before the click.
+        sql(database, f"UPDATE sign_ins SET expires_at = expires_at - {SECONDS}")
+        route.continue_()
+
+    tab.route("**/staff-messages", expire_on_the_way)
     tab.get_by_role("button", name="Send", exact=True).click()
 
     expect_refusal(tab, "has expired")
