@@ -14,6 +14,7 @@ pytest_plugins = [
     for name in (
         "browser",
         "capped",
+        "channels",
         "clock",
         "data",
         "databases",

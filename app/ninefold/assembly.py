@@ -58,6 +58,7 @@ if TYPE_CHECKING:
 
 # Each is a folder in `features/`. Delete a folder and its line here, and the service runs without it.
 _FOLDERS = (
+    "channels",
     "desk",
     "feedback",
     "knowledge",
@@ -176,8 +177,7 @@ async def open_replica(settings: Settings, parts: Parts) -> AsyncIterator[Servic
         )
         stack.push_async_callback(database.close)
         await require_guards_kept(database, parts.agents.values())
-        await stack.enter_async_context(reading(parts.readers, database, telemetry.logger))
-        owner, outbox = secrets.token_hex(6), Outbox(parts.readers)
+        owner, outbox = secrets.token_hex(6), Outbox()
         buffered, user_bytes = settings.max_buffered_bytes, UserBytes(settings.max_user_bytes)
         resources = Resources(
             agents=parts.agents,
@@ -205,6 +205,9 @@ async def open_replica(settings: Settings, parts: Parts) -> AsyncIterator[Servic
             resources.features[type(started)] = started
         ways_in = [make(resources) for make in parts.ways_in]
         resources.features.update({type(way): way for way in ways_in})
+        readers = [*parts.readers, *(each for feature in FEATURES for each in feature.readers(resources))]
+        outbox.subscribers.extend(readers)
+        await stack.enter_async_context(reading(readers, database, telemetry.logger))
         chores = [chore for feature in FEATURES for chore in feature.chores(resources)]
         retention = settings.retention_days and settings.retention_days * 86400
         chores += tidying(resources, retention), Chore(1, pending.catch_up)

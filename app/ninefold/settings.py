@@ -57,6 +57,8 @@ class Settings(BaseSettings):
     max_user_bytes: PositiveInt = 200_000_000
     max_posted_messages: PositiveInt = 100
     max_queued_messages: PositiveInt = 20
+    max_mails_per_sender: PositiveInt = 20
+    max_texts_per_sender: PositiveInt = 100
     max_article_bytes: PositiveInt = 500_000
     max_knowledge_bytes: PositiveInt = 50_000_000
     max_index_bytes: PositiveInt = 256 * _MIB

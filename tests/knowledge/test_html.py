@@ -1,6 +1,6 @@
 import pytest
 
-from ninefold.features.knowledge.html import as_markdown, read_page
+from ninefold.web_pages import as_markdown, read_page
 
 ZENDESK = """<!DOCTYPE html><html lang="en-GB"><head><title>Returns &ndash; Acme</title>
 <script>window.x = "<p>script</p>"</script></head><body><a class="skip" href="#main-content">Skip</a>

@@ -35,5 +35,6 @@ class Feature:
     chores: Callable[[Resources], Sequence[Chore]] = lambda _: ()
     start: Start | None = None
     open_readers: OpenReaders = lambda *_: nullcontext(())
+    readers: Callable[[Resources], Sequence[Reader]] = lambda _: ()  # Those that need the database.
     way_in: PrepareWayIn = lambda *_: None
     conversation_fields: ConversationFields | None = None

@@ -22,8 +22,8 @@ def record_of(request: Request, access: Access, body: Body) -> IdempotencyRecord
     }
     if fields.get("messages"):
         fields["messages"] = access.agents.for_hashing(fields["messages"])
-    if fields.get("reason"):
-        fields["reason"] = access.agents.for_hashing([{"content": fields["reason"]}])[0]["content"]
+    for name in filter(fields.get, ("reason", "opening")):
+        fields[name] = access.agents.for_hashing([{"content": fields[name]}])[0]["content"]
     caller = access.caller
     return IdempotencyRecord(
         digest(caller.tenant.id, caller.user, key), digest(route_path(request.scope), fields)

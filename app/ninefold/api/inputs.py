@@ -2,7 +2,7 @@
 
 import re
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -53,6 +53,15 @@ Moment = Annotated[
 ]
 
 
+def not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("is empty")
+    return text
+
+
+TenantText = Annotated[str, Field(max_length=20_000)]
+
+
 def example(**fields: Any) -> ConfigDict:
     return ConfigDict(json_schema_extra={"examples": [fields]})
 
@@ -89,22 +98,26 @@ class NewTurn(NewMessages):
 
 class NewConversation(NewMessages):
     model_config = example(messages=[{"role": "user", "content": "Is T1001 paid?"}])
+    messages: Messages | None = None  # type: ignore[assignment]
+    opening: Annotated[TenantText, AfterValidator(not_blank)] | None = Field(
+        None, description="The tenant's own first words, in place of `messages`. They start no run"
+    )
     agent: Name | None = None
     user: Name | None = None
+    external_id: Name | None = Field(None, description="Your own id for it, which is unique in the tenant")
+
+    @model_validator(mode="after")
+    def _has_one_beginning(self) -> Self:
+        if (self.messages is None) == (self.opening is None):
+            raise ValueError("messages: is required, unless there is an opening in its place")
+        if self.opening and (self.tool_choice or self.client_id):
+            raise ValueError("opening: starts no run, so it takes neither tool_choice nor client_id")
+        return self
 
 
 class Cancellation(Body):
     model_config = example()
     run_id: Name | None = Field(None, description="Cancel only this run, and not a later one")
-
-
-def not_blank(text: str) -> str:
-    if not text.strip():
-        raise ValueError("is empty")
-    return text
-
-
-TenantText = Annotated[str, Field(max_length=20_000)]
 
 
 class ApprovalDecision(Body):
@@ -147,6 +160,8 @@ class PageQuery(StrictQuery):
 class ConversationQuery(PageQuery):
     user: Name | None = None
     agent: Name | None = None
+    external_id: Name | None = None
+    channel: Name | None = None
     status: Status | None = None
     handler: Handler | None = None
     feedback: Literal["good", "bad"] | None = Field(None, description="Any of its runs was judged so")

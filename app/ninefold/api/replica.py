@@ -23,6 +23,7 @@ from ninefold.store.conversations.unknown_outcomes import UnknownOutcomes
 from ninefold.store.conversations.user_bytes import UserBytes
 from ninefold.store.db.database import Database
 from ninefold.store.runs.idempotency import IdempotencyRecord
+from ninefold.store.runs.queue import Also
 from ninefold.store.runs.run_starts import RunStarts
 from ninefold.telemetry import Telemetry
 
@@ -49,10 +50,11 @@ class Access:
 
     service: Service
     caller: Caller
-    # `LogWriter` explains these three.
+    # `LogWriter` explains these four.
     record: IdempotencyRecord | None = None
     streaming: bool = False
     with_history: bool = False
+    also: Also | None = None
 
     def __post_init__(self) -> None:
         self.database: Database = self.service.resources.database
@@ -70,7 +72,7 @@ class Access:
 
     @property
     def writer(self) -> LogWriter:
-        service, how = self.service, (self.record, self.streaming, self.with_history)
+        service, how = self.service, (self.record, self.streaming, self.with_history, self.also)
         return LogWriter(
             self.caller, self.queries, service.worker, service.run_starts, service.resources.queue, *how
         )

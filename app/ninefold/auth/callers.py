@@ -42,7 +42,7 @@ class Person:
 
 @dataclass(frozen=True)
 class Caller:
-    """A tenant's key, a token that such a key minted for one user, or a person who has signed in."""
+    """A tenant's key, a token that it minted for one user, a channel's sender, or a person who signed in."""
 
     tenant: Tenant
     actor: Actor  # A token's has no name, since its user is not whoever holds the key.
@@ -55,6 +55,7 @@ class Caller:
     memory: LogMemory | None = None  # That of the request which it is making.
     locale: str | None = None  # A token's own.
     person: Person | None = None
+    channel: str | None = None  # The channel by which its user has written.
 
     @property
     def is_user(self) -> bool:

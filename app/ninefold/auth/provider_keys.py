@@ -13,7 +13,12 @@ from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
 from ninefold.errors import RequestError
 
-_OFF = "Tenants' connections and provider keys are off. Set NINEFOLD_ENCRYPTION_KEYS to turn them on."
+_OFF = "Connections, channels and provider keys are off. Set NINEFOLD_ENCRYPTION_KEYS to turn them on."
+
+
+def channel_name(name: str) -> str:
+    """The name under which a channel is encrypted. No provider can have it."""
+    return f"channels/{name}"
 
 
 class KeyCipher:

@@ -13,7 +13,7 @@ from typing import Any
 from ninefold.checks.grammar import STAFF
 from ninefold.checks.sentences import as_read
 from ninefold.checks.vocabulary import Vocabulary, actions_named
-from ninefold.domain.entries import CallResult, Fate, StaffMessage, UserMessage
+from ninefold.domain.entries import CallResult, Fate, Opening, StaffMessage, UserMessage
 from ninefold.domain.jsontext import parse
 from ninefold.domain.messages import TRANSFER, WITHDRAW, answer_as_json, plain_text
 from ninefold.domain.receipts import settled_fate
@@ -181,7 +181,7 @@ class Evidence:
 
     @cached_property
     def from_staff(self) -> str:
-        said = (each for each in self.state.log if isinstance(each, StaffMessage))
+        said = (each for each in self.state.log if isinstance(each, StaffMessage | Opening))
         return as_read("\n".join(plain_text(each.message.get("content")) for each in said))
 
     def texts(self) -> Iterator[str]:

@@ -31,6 +31,8 @@ def _case(client: httpx.Client, tenant: str, agents: dict[str, Json], conversati
         conversation = _get(client, f"/conversations/{quote(conversation_id, safe='')}/timeline")
     except ServiceError as error:
         raise ServiceError(error.status, f"{printable(conversation_id)}: {error}") from None
+    if not conversation["runs"]:
+        raise ServiceError(409, f"{printable(conversation_id)}: It has no run yet, so it makes no case.")
     agent = agents.get(conversation["agent"], {})
     writes = [tool["name"] for tool in agent.get("tools", []) if tool["effect"] != "read"]
     exported = Exported(tenant, conversation, writes)

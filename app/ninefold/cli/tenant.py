@@ -229,7 +229,7 @@ def revoke_key(tenant_id: TenantId, key_id: Annotated[str, typer.Argument(metava
 
 @app.command()
 def reencrypt() -> None:
-    """Encrypt all provider keys and connections again, under the first of NINEFOLD_ENCRYPTION_KEYS."""
+    """Encrypt provider keys, connections and channels again, under the first of NINEFOLD_ENCRYPTION_KEYS."""
     if not read_settings().encryption_keys:
         raise SetupError("Set NINEFOLD_ENCRYPTION_KEYS to the new key, a comma, and the old ones.")
     from ninefold.auth.provider_keys import KeyCipher
@@ -238,8 +238,9 @@ def reencrypt() -> None:
     job = Reencryption(KeyCipher(read_settings().encryption_keys))
     _as_admin(lambda admin: job.run(admin.tenants))
     print(f"Provider keys encrypted under the first key: {job.counts['provider_keys']}.")
-    if connections := job.counts["connections"]:
-        print(f"Connections encrypted under the first key: {connections}.")
+    for which in ("connections", "channels"):
+        if job.counts[which]:
+            print(f"{which.capitalize()} encrypted under the first key: {job.counts[which]}.")
     if names := ", ".join(job.unreadable):
         raise SetupError(f"None of NINEFOLD_ENCRYPTION_KEYS decrypts these, which are unchanged: {names}.")
 

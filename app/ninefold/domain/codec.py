@@ -32,6 +32,8 @@ _KINDS: dict[type[Entry], str] = {
     entries.UserMessage: USER,
     entries.StaffMessage: STAFF,
     entries.ServiceMessage: "handoff_notice",
+    entries.ConversationOpened: "opened",
+    entries.Opening: "opening",
     entries.Step: STEP,
     entries.ResumedCall: "resumed_call",
     entries.HistorySummary: "summary",

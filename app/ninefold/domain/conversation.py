@@ -18,4 +18,11 @@ class Conversation:
     updated_at: float
     handler: Handler = "agent"
     queued: int = 0  # How many entries wait for its run to end.
+    channel: str | None = None  # The name of the tenant's channel by which its user writes.
+    external_id: str | None = None
     loaded_bytes: int = 0  # The size of its entries, if they were loaded for a run.
+
+    @property
+    def may_be_forged(self) -> bool:
+        """Anybody can write under another's e-mail address or SMS number. WhatsApp proves its senders."""
+        return self.channel is not None and not (self.user or "").startswith("whatsapp:")

@@ -211,6 +211,18 @@ class ServiceMessage(Message):
 
 
 @dataclass(frozen=True)
+class ConversationOpened(_Entry):
+    """It comes before an opening, because clients ask for a whole conversation as the events after 0."""
+
+
+@dataclass(frozen=True)
+class Opening(Message):
+    """The tenant's own words, with which it began the conversation. No run belongs to them."""
+
+    role = "assistant"
+
+
+@dataclass(frozen=True)
 class ImportedSystem(Message):
     """The system message of a history that came from elsewhere."""
 
@@ -369,6 +381,7 @@ class ApprovalDecided(_Entry):
     actor: Actor | None = None  # None if it expired.
     expired: bool = False
     messages_read: int = 0  # How many of the queued messages whoever decided had read.
+    by_message: bool = False  # On a channel, the user wrote something else than their consent.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -439,6 +452,7 @@ MessageEntry = (
     UserMessage
     | StaffMessage
     | ServiceMessage
+    | Opening
     | ImportedSystem
     | ImportedReply
     | ImportedResult
@@ -448,6 +462,7 @@ MessageEntry = (
 )
 Entry = (
     MessageEntry
+    | ConversationOpened
     | RunStarted
     | HistorySummary
     | CallStarted
@@ -462,7 +477,7 @@ Entry = (
     | HandoffEnded
 )
 # What a user may read.
-Spoken = UserMessage | AssistantMessage | StaffMessage | ServiceMessage
+Spoken = UserMessage | AssistantMessage | StaffMessage | ServiceMessage | Opening
 # What people add to a conversation. During a run it waits in the queue, and has no seq yet.
 Arrival = UserMessage | StaffMessage | HandoffStarted | HandoffEnded
 # What a run may no longer add once staff have the conversation.

@@ -151,6 +151,12 @@ class RunState:
         return self.steps[-1].open_calls if self.steps else []
 
     @property
+    def is_refused_by_message(self) -> bool:
+        """The next run answers that message, so this one has nothing to say."""
+        approvals = self.steps[-1].approvals if self.steps else ()
+        return any(each.decision and each.decision.by_message for each in approvals)
+
+    @property
     def unmet_choice(self) -> ToolChoice:
         """The `tool_choice` of a run that goes on from this one."""
         return "auto" if any(not step.reply.fault for step in self.steps) else self.start.tool_choice
@@ -204,6 +210,10 @@ class RunState:
             or not {"fallback", "skip"}.isdisjoint(result.recoveries)
             for result in self.results
         )
+
+
+# It stands for the last run of a conversation that has only its opening, so that few readers need ask.
+NO_RUN = RunState(RunStarted(-1, 0, run_id=""), {}, ending=RunEnded(1, 0, status="completed", steps=0))
 
 
 def call_key(conversation_id: str, run_id: str, reply: AssistantMessage, call: Call) -> str:

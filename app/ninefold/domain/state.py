@@ -40,6 +40,7 @@ from ninefold.domain.entries import (
     BlockedDuringHandoff,
     CallResult,
     CallStarted,
+    ConversationOpened,
     Entry,
     HandoffEnded,
     HandoffStarted,
@@ -48,6 +49,7 @@ from ninefold.domain.entries import (
     ImportedResult,
     ImportedSystem,
     Message,
+    Opening,
     OutcomeSettled,
     Resolution,
     ResumedCall,
@@ -61,7 +63,7 @@ from ninefold.domain.entries import (
     UserMessage,
 )
 from ninefold.domain.jsontext import Json
-from ninefold.domain.runs import Approval, FinishedCall, RunState, StepState
+from ninefold.domain.runs import NO_RUN, Approval, FinishedCall, RunState, StepState
 
 
 class IllegalEntry(ValueError):
@@ -116,7 +118,7 @@ class ConversationState:
     @property
     def run(self) -> RunState:
         """The last run."""
-        return self.runs[-1]
+        return self.runs[-1] if self.runs else NO_RUN
 
     @property
     def to_correct(self) -> Step | None:
@@ -183,7 +185,7 @@ class ConversationState:
 
     def run_at(self, seq: int) -> RunState:
         """The run that this entry belongs to."""
-        return next(run for run in reversed(self.runs) if run.start.seq <= seq)
+        return next((run for run in reversed(self.runs) if run.start.seq <= seq), NO_RUN)
 
     def spoken_after(self, run: RunState) -> list[Spoken]:
         """The messages between this run and the next, but not those that the next one took up."""
@@ -272,6 +274,9 @@ def apply(state: ConversationState, entry: Entry) -> None:
         case ApprovalWithdrawn():
             _close(state, run, entry).withdrawal = entry
             state.last_news = entry.seq
+        case ConversationOpened() | Opening():
+            if state.runs or entry.seq != isinstance(entry, Opening):
+                raise IllegalEntry(entry, "only a conversation's first two entries can open it")
         case _ if run is None:
             raise IllegalEntry(entry, "no run is active")
         case ResumedCall():
@@ -322,6 +327,8 @@ def apply(state: ConversationState, entry: Entry) -> None:
 def _needs_the_agent(run: RunState | None, entry: Entry) -> bool:
     if isinstance(entry, RunStarted):
         return entry.resumes is None
+    if isinstance(entry, HandoffStarted):  # A second one gives staff a new reason to look.
+        return run is not None
     if isinstance(entry, CallStarted):
         return not (run and run.steps and run.steps[-1].is_resumed)
     return isinstance(entry, BlockedDuringHandoff) and not isinstance(entry, ResumedCall)

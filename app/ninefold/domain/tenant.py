@@ -33,6 +33,7 @@ class Tenant:
     instruction_versions: dict[str, int] = field(default_factory=dict)  # The newest, by agent.
     provider_keys: dict[str, str] = field(default_factory=dict, repr=False)  # Encrypted, by provider.
     connections: dict[str, str] = field(default_factory=dict, repr=False)  # Encrypted, by toolset.
+    channels: dict[str, str] = field(default_factory=dict, repr=False)  # Encrypted, by name.
     deleted_at: float | None = None  # It is still there until all of its rows have been erased.
 
     def has_agent(self, name: str) -> bool:

@@ -35,6 +35,8 @@ class Exported:
 
     def case(self) -> Json:
         posted = self.runs[0]["input"]
+        if self.conversation["messages_before"]:
+            self._note("The tenant's opening was left out.")
         imported = max((at + 1 for at, each in enumerate(posted) if each["role"] != "user"), default=0)
         turns, remembered = self._turns(imported), _remembered(_calls_of(self.runs[0]))
         context = {key: value for key, value in turns[0].context.items() if key not in remembered}

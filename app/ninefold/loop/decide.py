@@ -13,6 +13,11 @@ from ninefold.loop.progress import stalled_steps
 
 MAX_CALLS_RUN_IN_A_STEP = 32
 
+_WROTE_SOMETHING_ELSE = (
+    "Not approved, so not run: the user was asked to confirm, and wrote something else. "
+    "If they still want it, call again, and the service will ask them anew."
+)
+
 
 @dataclass(frozen=True)
 class Policy:
@@ -70,9 +75,11 @@ def decide(state: ConversationState, policy: Policy) -> Move:
             assert_never(status)
 
 
-def _without_a_decision(run: RunState) -> End | None:
-    """A run goes no further than an approval that was set aside or withdrawn."""
-    if run.steps and run.steps[-1].set_aside:
+def _without_a_decision(run: RunState) -> End | SkipCalls | None:
+    """A run goes no further than an approval that was set aside, withdrawn, or answered with a message."""
+    if run.is_refused_by_message and run.open_calls:
+        return SkipCalls(run.open_calls, "denied", _WROTE_SOMETHING_ELSE)
+    if run.is_refused_by_message or (run.steps and run.steps[-1].set_aside):
         return End("completed")
     is_withdrawn = run.steps and any(each.withdrawal for each in run.steps[-1].approvals)
     return End("cancelled") if is_withdrawn else None

@@ -1,6 +1,6 @@
 """Finds the failures that a provider delivers with HTTP 200."""
 
-from ninefold.domain.entries import Fault, Spoken, StaffMessage, Step, UserMessage
+from ninefold.domain.entries import Fault, Opening, Spoken, StaffMessage, Step, UserMessage
 from ninefold.domain.jsontext import Json
 from ninefold.domain.messages import calls_of, has_ended_thinking, plain_text, spoken_text
 from ninefold.domain.tool_choice import ToolChoice, named
@@ -42,7 +42,7 @@ def _is_all_thinking(step: Step) -> bool:
 
 def shown_text(entry: Spoken) -> str:
     """What a user may read of a message: no thinking, and no text that was filtered, stopped or invalid."""
-    if isinstance(entry, UserMessage | StaffMessage):
+    if isinstance(entry, UserMessage | StaffMessage | Opening):
         return plain_text(entry.message.get("content"))
     if isinstance(entry, Step) and entry.is_stopped:
         return entry.text[: entry.released]

@@ -1,8 +1,8 @@
 """What the service tells a model in the course of a conversation, and tells the customer in a model's place.
 
 A small model may repeat any of it word for word. So each note is true, and none repeats a false statement.
-Stored steps are rebuilt with `BACK_FROM_STAFF`, `BEFORE_A_RESUMED_CALL` and the notes about a settlement and
-a withdrawal, so those must never change.
+Stored steps are rebuilt with `BACK_FROM_STAFF`, the two `BEFORE_` notes and those about a settlement and a
+withdrawal, so those must never change.
 """
 
 from collections.abc import Iterable, Mapping
@@ -19,6 +19,8 @@ BEFORE_A_RESUMED_CALL = (
     "(Note from the service: the customer has written nothing new. A call that was pending is taken up now. "
     "Tell the customer its result.)"
 )
+
+BEFORE_AN_OPENING = "(Note from the service: the customer has not written yet. We write first.)"
 
 RULE_CRASHED = "A rule could not check it."
 

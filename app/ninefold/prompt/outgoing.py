@@ -28,6 +28,7 @@ from ninefold.domain.entries import (
     ImportedResult,
     Message,
     MessageEntry,
+    Opening,
     OutcomeSettled,
     Recipient,
     ResumedCall,
@@ -47,7 +48,13 @@ from ninefold.domain.messages import (
 )
 from ninefold.domain.state import ConversationState
 from ninefold.prompt.attachments import Shown, legal_part, note_for
-from ninefold.prompt.notes import BACK_FROM_STAFF, BEFORE_A_RESUMED_CALL, about_settlement, about_withdrawal
+from ninefold.prompt.notes import (
+    BACK_FROM_STAFF,
+    BEFORE_A_RESUMED_CALL,
+    BEFORE_AN_OPENING,
+    about_settlement,
+    about_withdrawal,
+)
 
 REPAIR_VERSION = 3
 NO_REPLY = "(No reply was given here.)"
@@ -198,6 +205,10 @@ class OutgoingCopy:
         elif isinstance(entry, StaffMessage):
             self._add_from_staff(entry)
         elif isinstance(entry, ServiceMessage):
+            self._answers.append(entry.body)
+        elif isinstance(entry, Opening):  # Some chat templates demand that the user speaks first.
+            self.repairs["service_note"] += 1
+            self._send("user", dump({"role": "user", "content": BEFORE_AN_OPENING}))
             self._answers.append(entry.body)
         else:
             if not self._answers and self._last_role in ("user", "tool"):

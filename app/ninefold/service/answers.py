@@ -161,7 +161,7 @@ class Accepted:
 
     conversation_id: str
     run_id: None
-    status: Literal["queued", "with_staff"]
+    status: Literal["queued", "with_staff", "opened"]
 
 
 @dataclass(frozen=True)
@@ -260,6 +260,8 @@ class ConversationRow:
     created_at: Timestamp
     updated_at: Timestamp
     handler: Handler = field(default="agent", kw_only=True)
+    channel: str | None = field(default=None, kw_only=True)
+    external_id: str | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -347,12 +349,22 @@ class Closed:
     by: str | None
 
 
+@dataclass(frozen=True)
+class Undelivered:
+    """A message that its channel could not deliver, or is not known to have delivered."""
+
+    text: str
+    error: str
+    created_at: Timestamp
+
+
 @dataclass(frozen=True, kw_only=True)
 class AtTheDesk(ConversationRow):
     """A user is shown none of these."""
 
     assignee: Colleague | None = LEFT_OUT
     closed: Closed | None = LEFT_OUT
+    undelivered: list[Undelivered] = LEFT_OUT  # Only a conversation on a channel has it.
     # These two are None while the agent has it.
     on_release: Literal["agent_answers", "nothing"] | None = LEFT_OUT
     on_close: Literal["agent_answers", "nothing"] | None = LEFT_OUT

@@ -93,6 +93,11 @@ class Approvals:
         conversation, state, approval = await self._load(approval_id)
         if views.is_withheld(approval.request, for_user=self.caller.is_user):
             raise forbidden("This approval is for staff.")
+        is_by_text = conversation.may_be_forged and approval.request.approver == "user"
+        if decision.approve and is_by_text and not self.caller.channel:
+            raise forbidden(
+                "Only the customer can approve this, by a reply with the code that they were sent."
+            )
         if not state.is_open(approval):
             return self._decided_before(conversation, state, approval, decision)
         decided = ApprovalDecided(

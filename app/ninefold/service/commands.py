@@ -7,12 +7,12 @@ from functools import partial
 
 from ninefold import clock
 from ninefold.agents.instructions import require_context
-from ninefold.auth.callers import Caller
+from ninefold.auth.callers import Caller, forbidden
 from ninefold.domain.conversation import Conversation
-from ninefold.domain.entries import ACTIVE, Entry, OnBusy, UserMessage
-from ninefold.domain.jsontext import dump
+from ninefold.domain.entries import ACTIVE, ConversationOpened, Entry, OnBusy, Opening, UserMessage
+from ninefold.domain.jsontext import dump, without_half_characters
 from ninefold.domain.state import ConversationState
-from ninefold.errors import not_found
+from ninefold.errors import RequestError, not_found
 from ninefold.ids import new_id
 from ninefold.service import answers
 from ninefold.service.caller_agents import CallerAgents
@@ -28,10 +28,11 @@ from ninefold.service.new_runs import Post, check_attachments, check_post, openi
 from ninefold.service.queries import Queries
 from ninefold.service.subscription import Subscription
 from ninefold.settings import Settings
-from ninefold.store.conversations import Conversations
+from ninefold.store.conversations import Conversations, Filter
 from ninefold.store.conversations.attachments import Uploads
 from ninefold.store.runs.idempotency import EarlierRequest, WriteConflict
 from ninefold.store.runs.queue import EntriesToAdd, LockedConversation
+from ninefold.store.scope import Paging
 from ninefold.store.tenants import quotas
 from ninefold.telemetry.metrics import Metrics
 
@@ -54,29 +55,52 @@ class Commands:
         self._check_allowed(post)
 
         async def attempt() -> Subscription:
-            caller, agent, moment = self.caller, self.agents.named(agent_name), clock.now()
-            conversation = Conversation(
-                id=conversation_id or new_id("conv"),
-                tenant=caller.tenant.id,
-                agent=agent.name,
-                user=caller.user or post.user,
-                context=post.context or {},  # A token's context holds only for its own messages.
-                status="running",
-                created_at=moment,
-                updated_at=moment,
-            )
-            state = ConversationState()
-            added = opening_entries(
-                state,
-                caller,
-                agent.serving(conversation),
-                conversation,
-                self.agents.masked_post(conversation, post),
-            )
+            conversation, state = await self._new(agent_name, post, conversation_id), ConversationState()
+            agent, masked = self.agents.serving(conversation), self.agents.masked_post(conversation, post)
+            added = opening_entries(state, self.caller, agent, conversation, masked)
             await self._refuse_if_too_large(conversation, state, added)
             return await self.writer.start(conversation, state, added, self._uploads(post))
 
         return await self.writer.run_idempotently(attempt, self.writer.earlier_run)
+
+    async def open(self, agent_name: str | None, post: Post, text: str) -> answers.Accepted:
+        """A conversation that begins with the tenant's own words."""
+        if self.caller.is_user:
+            raise forbidden("A user token cannot set opening.")
+
+        async def attempt() -> answers.Accepted:
+            conversation = await self._new(agent_name, post)
+            content = without_half_characters(self.agents.masked_text(conversation, text) or "")
+            moment, body = conversation.created_at, dump({"role": "assistant", "content": content})
+            added: list[Entry] = [ConversationOpened(0, moment), Opening(1, moment, body)]
+            await self._refuse_if_too_large(conversation, ConversationState(), added)
+            await self.writer.run_starts.open(conversation, added, self.writer.record)
+            return answers.Accepted(conversation.id, None, "opened")
+
+        async def again(its_id: str, _: EarlierRequest) -> answers.Accepted:
+            return answers.Accepted(its_id, None, "opened")
+
+        return await self.writer.run_idempotently(attempt, again)
+
+    async def _new(self, agent_name: str | None, post: Post, its_id: str | None = None) -> Conversation:
+        caller, agent, moment = self.caller, self.agents.named(agent_name), clock.now()
+        if post.external_id:
+            for each in (await self.store.page(Filter(external_id=post.external_id), Paging(1))).items:
+                detail = "Another conversation has this external_id."
+                raise RequestError("external_id_taken", detail, conversation_id=each.id)
+        return Conversation(
+            id=its_id or new_id("conv"),
+            tenant=caller.tenant.id,
+            agent=agent.name,
+            user=caller.user or post.user,
+            # A token's context holds only for its own messages.
+            context={"channel": caller.channel} if caller.channel else post.context or {},
+            status="running",
+            created_at=moment,
+            updated_at=moment,
+            channel=caller.channel,
+            external_id=post.external_id,
+        )
 
     async def post_or_resume(self, conversation_id: str, post: Post) -> Subscription | answers.Accepted:
         """A new turn; or, with no messages, a new run after a failed or cancelled one."""
@@ -129,7 +153,7 @@ class Commands:
             raise conflict("with_staff", "Staff have this conversation.", conversation, state.run)
         if not state.can_resume:
             why = "Staff have answered since." if state.staff_have_answered else ""
-            detail = f"The last run is {state.run.status}. {why}".strip()
+            detail = f"The last run is {state.run.status}. {why}".strip() if state.runs else "It has no run."
             raise conflict("nothing_to_resume", detail, conversation, state.run)
         added = opening_entries(state, self.caller, self.agents.serving(conversation), conversation, post)
         await self._refuse_if_too_large(*await self.writer.load(conversation_id), added)
@@ -168,7 +192,10 @@ class Commands:
             require_bytes(added, left - now.queued_bytes, limit)
             require_entries(now.head + now.queued + len(added), settings.max_conversation_entries)
             require_room_in_queue(conversation.id, now.queued + len(added), settings.max_queued_messages)
-            return EntriesToAdd(added, {"status": status}, on_busy == "interrupt", self._uploads(post))
+            # On a channel there is no button to choose first, so a message answers a request for consent.
+            refuses = bool(conversation.channel) and now.waits_for == "user"
+            stops_run = on_busy == "interrupt" and not refuses
+            return EntriesToAdd(added, {"status": status}, stops_run, self._uploads(post), wakes_run=refuses)
 
         stored = await self.writer.add(conversation, choose)
         status = stored.answer["status"]
@@ -180,6 +207,8 @@ class Commands:
 
     async def cancel(self, conversation_id: str, run_id: str | None = None) -> Subscription:
         subscription = await self.queries.subscribe(conversation_id)
+        if not subscription.state.runs:
+            raise not_found("run")
         if run_id not in (None, subscription.run.id):
             if not (named := subscription.state.find_run(str(run_id))):
                 raise not_found("run")

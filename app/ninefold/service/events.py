@@ -54,7 +54,7 @@ class AgentSpoke(_Spoke):
 
 
 class OtherSpoke(_Spoke):
-    """A message to the user that no run made: it is staff's, or part of an imported history."""
+    """A message to the user that no run made: it is staff's, an opening, or part of an imported history."""
 
 
 @dataclass(frozen=True)
@@ -242,7 +242,7 @@ def _event_of(conversation: Conversation, state: ConversationState, *, for_user:
         case entries.Step() | entries.ServiceMessage():
             message = views.visible_message(conversation.id, entry)
             return AgentSpoke(entry.seq, place, message) if message else None
-        case entries.StaffMessage() | entries.ImportedReply():
+        case entries.StaffMessage() | entries.Opening() | entries.ImportedReply():
             message = views.visible_message(conversation.id, entry, for_user=for_user)
             return OtherSpoke(entry.seq, place, message) if message else None
         case entries.HandoffStarted():
@@ -268,7 +268,8 @@ def _event_of(conversation: Conversation, state: ConversationState, *, for_user:
         case entries.RunEnded():
             return RunFinished(entry.seq, run_now(), views.failure_text(run, for_user=for_user))
         case (
-            entries.ImportedSystem()
+            entries.ConversationOpened()
+            | entries.ImportedSystem()
             | entries.ImportedResult()
             | entries.ApprovalSetAside()
             | entries.OutcomeSettled()

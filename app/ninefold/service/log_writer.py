@@ -36,6 +36,7 @@ class LogWriter:
     record: IdempotencyRecord | None  # That of the request's Idempotency-Key.
     streaming: bool  # Its client reads the text as it comes.
     with_history: bool  # Its subscriptions must be able to give the whole conversation.
+    also: Also | None = None  # What is stored with whichever commit carries the request out.
 
     async def load(
         self, conversation_id: str, since: int | None = None
@@ -58,7 +59,7 @@ class LogWriter:
         with self.worker.reserve_slot(replace(caller.holder, user=conversation.user)):
             try:
                 lease = await self.run_starts.start(
-                    caller.tenant, conversation, added, self.record, uploads, also
+                    caller.tenant, conversation, added, self.record, uploads, also or self.also
                 )
             except Unavailable as error:
                 if error.in_doubt:
@@ -76,7 +77,7 @@ class LogWriter:
         assert state.run.open_approval
         added = setting_aside(state.run.open_approval.request, state.head)
         await (
-            await replace(self, record=None, streaming=False).start(conversation, state, [added])
+            await replace(self, record=None, also=None, streaming=False).start(conversation, state, [added])
         ).settled()
 
     async def add(
@@ -87,7 +88,7 @@ class LogWriter:
     ) -> EntriesToAdd:
         """Stores entries that start no run, in the log or in the queue."""
         try:
-            return await self.queue.add(conversation, choose, self.record, also)
+            return await self.queue.add(conversation, choose, self.record, also or self.also)
         except Unavailable as error:
             if error.in_doubt:
                 error.detail += " The request may have been stored: look at the conversation."
@@ -158,4 +159,4 @@ class LogWriter:
 
 
 def conflict(code: ErrorCode, detail: str, conversation: Conversation, run: RunState) -> RequestError:
-    return RequestError(code, detail, conversation_id=conversation.id, run_id=run.id)
+    return RequestError(code, detail, conversation_id=conversation.id, run_id=run.id or None)

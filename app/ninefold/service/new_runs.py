@@ -29,12 +29,13 @@ class Post:
     on_busy: OnBusy | None = None
     files: dict[str, File] = field(default_factory=dict)  # what `take_attachments` took out of the messages
     too_large: RequestError | None = None  # the refusal of its body, if its agent takes no attachments
+    external_id: str | None = None
     is_retry: bool = False  # a protocol's client repeats a request, and so asks for no write
 
     def check_allowed(self, caller: Caller) -> None:
         if not caller.is_user:
             return
-        for name in ("user", "context", "tool_choice"):
+        for name in ("user", "context", "tool_choice", "external_id"):
             if getattr(self, name) is not None:
                 raise forbidden(f"A user token cannot set {name}.")
         if any(message.get("role") != "user" for message in self.messages):

@@ -134,5 +134,5 @@ class Queries:
     ) -> _Kind:
         since = None if after is None else after + 1
         conversation, state = await self.store.load_tail(conversation_id, 0 if with_history else since)
-        first = state.run.start.seq if since is None else since
+        first = max(state.run.start.seq, 0) if since is None else since
         return kind(self.live, self.store.database, conversation, state, first, self.caller)

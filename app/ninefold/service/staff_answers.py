@@ -44,6 +44,7 @@ class TimelineRun(answers.RunDetail):
 
 @dataclass(frozen=True)
 class Timeline(answers.AtTheDesk):
+    messages_before: list[answers.VisibleMessage]  # An opening, and what else came before the first run.
     runs: list[TimelineRun]
     queued: list[answers.VisibleMessage]
     handoff: answers.Handoff | None

@@ -15,6 +15,7 @@ from ninefold.domain.entries import (
     RunStarted,
 )
 from ninefold.domain.jsontext import Json
+from ninefold.domain.runs import NO_RUN
 from ninefold.domain.state import ConversationState
 from ninefold.ids import timestamp
 from ninefold.service import run_details, staff_answers, views
@@ -41,6 +42,7 @@ def timeline(
     ]
     return staff_answers.Timeline(
         **vars(views.row_now(conversation, state, queued)),
+        messages_before=views.visible_messages(conversation.id, state.spoken_after(NO_RUN), for_user=False),
         runs=runs,
         queued=views.visible_messages(conversation.id, queued, for_user=False, queued=True),
         handoff=views.handoff_answer(handoff, for_user=False) if handoff else None,

@@ -171,6 +171,8 @@ def conversation_row(conversation: Conversation) -> answers.ConversationRow:
         created_at=timestamp(conversation.created_at),
         updated_at=timestamp(conversation.updated_at),
         handler=conversation.handler,
+        channel=conversation.channel,
+        external_id=conversation.external_id,
     )
 
 

@@ -97,8 +97,8 @@ class LocalChat:
                 "user": None if last else self.user,
             }
         )
-        files = take_attachments(body.messages)
-        post = Post(body.messages, body.context, body.tool_choice, body.user, on_busy="reject", files=files)
+        files = take_attachments(posted := body.messages or [])
+        post = Post(posted, body.context, body.tool_choice, body.user, on_busy="reject", files=files)
         if not last:
             return await self._settled(await commands.create(self.agent, post))
         if isinstance(outcome := await commands.post_or_resume(last.conversation_id, post), Accepted):

@@ -25,23 +25,30 @@ _HEADERS = {
 }
 
 
-def _starts_run(status: int, accepted: object = answers.Run) -> dict[str, Any]:
+def _starts_run(status: int, accepted: object = answers.Run, done: object = answers.Run) -> dict[str, Any]:
     parameters = [idempotency.header(name, text) for name, text in _HEADERS.items()]
     return {
         "status_code": status,
-        "response_model": answers.Run,
+        "response_model": done,
         "responses": {202: {"model": accepted}, 200: sse.DOCUMENTED},
         "openapi_extra": {"parameters": parameters},
     }
 
 
-@router.post("/conversations", **_starts_run(201))
+@router.post("/conversations", **_starts_run(201, done=answers.Run | answers.Accepted))
 @may_hold_attachments()
 async def create_conversation(
     body: inputs.NewConversation, access: UserOrOwner, request: Request
 ) -> Response:
-    """Start a conversation. With a key, `messages` may be a whole history from another provider."""
-    given = Post(body.messages, body.context, body.tool_choice, body.user, body.client_id)
+    """Start a conversation. With a key, `messages` may be a whole history from another provider.
+
+    With an `opening`, the answer has no run.
+    """
+    about = body.context, body.tool_choice, body.user, body.client_id
+    given = Post(body.messages or [], *about, external_id=body.external_id)
+    if body.opening:
+        opened = await _as_asked(access, request, body).commands.open(body.agent, given, body.opening)
+        return JsonResponse(opened, 201)
     with with_attachments(request, given) as post:
         subscription = await _as_asked(access, request, body).commands.create(body.agent, post)
     return await _answer(subscription, request, 201)

@@ -1,10 +1,11 @@
-"""Who must approve a call. The tool, its rules and its caps may each want somebody. The user comes first."""
+"""Who must approve a call. The tool, its rules, its caps and the channel may each want somebody."""
 
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ninefold import clock
+from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import ApprovalDecided, ApprovalRequested, ApprovalSetAside, Approver
 from ninefold.domain.runs import Approval
 from ninefold.engine.calls.charges import Excess
@@ -16,6 +17,8 @@ from ninefold.tools.definition import Arguments, Tool
 from ninefold.tools.results import Result, failure
 
 TOOL_ASKS = "The tool asks for approval."
+# A code must not live long, and WhatsApp takes the news of an expiry only within 24 hours.
+_CONSENT_SECONDS_ON_A_CHANNEL = 23 * 3600
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,15 @@ def expiry_of(request: ApprovalRequested, seq: int) -> ApprovalDecided:
     return ApprovalDecided(
         seq, clock.now(), request_seq=request.seq, approve=False, reason=reason, expired=True
     )
+
+
+def refusal_by_message(request: ApprovalRequested, seq: int) -> ApprovalDecided:
+    return ApprovalDecided(seq, clock.now(), request_seq=request.seq, approve=False, by_message=True)
+
+
+def seconds_to_decide(conversation: Conversation, need: Need, usual: float) -> float:
+    is_by_text = conversation.channel and need.approver == "user"
+    return min(usual, _CONSENT_SECONDS_ON_A_CHANNEL) if is_by_text else usual
 
 
 def unless_approved(approvals: Sequence[Approval], arguments: Arguments) -> Result | None:
@@ -62,6 +74,11 @@ async def needs_of_tool(tool: Tool, context: Context, arguments: Arguments) -> l
     if approver not in ("user", "staff", None):
         raise TypeError(f'an approval rule must return "user", "staff" or None, not {approver!r}')
     return [Need(approver, TOOL_ASKS)] if approver else []
+
+
+def needs_of_sender(conversation: Conversation, tool: Tool) -> list[Need]:
+    is_needed = conversation.may_be_forged and not tool.is_read
+    return [Need("user", "On this channel, anybody can forge the sender.")] if is_needed else []
 
 
 def needs_of_rules(rulings: Sequence[Ruling]) -> list[Need]:

@@ -28,6 +28,7 @@ from ninefold.engine.calls.approvals import (
     Need,
     needs_of_caps,
     needs_of_rules,
+    needs_of_sender,
     needs_of_tool,
     next_need,
     unless_approved,
@@ -266,7 +267,7 @@ class Preparation:
         approvals = self._step.approvals_of(prepared.call.position)
         if answer := unless_approved(approvals, arguments) or denial(prepared.rulings):
             return replace(prepared, result=answer)
-        needs = needs_of_rules(prepared.rulings)
+        needs = needs_of_rules(prepared.rulings) + needs_of_sender(self._leased.conversation, tool)
         try:
             if tool.approval_rule or tool.options.approval:
                 context = self.context(prepared.call, tool, prepared.connection)

@@ -9,7 +9,7 @@ from ninefold.agents.caps import amounts_of
 from ninefold.domain.entries import ApprovalRequested, ApprovalWithdrawn, CallResult, CallStarted, approval_id
 from ninefold.domain.jsontext import Json, dump
 from ninefold.domain.messages import TRANSFER, Call, result_message
-from ninefold.engine.calls.approvals import Need, setting_aside
+from ninefold.engine.calls.approvals import Need, seconds_to_decide, setting_aside
 from ninefold.engine.calls.earlier_calls import validated
 from ninefold.engine.calls.guards import UNREAD_MESSAGE
 from ninefold.engine.calls.preparation import Preparation, Prepared
@@ -71,6 +71,7 @@ class ToolCalls:
 
     async def _ask_approval(self, prepared: Prepared, need: Need) -> None:
         assert prepared.arguments
+        seconds = seconds_to_decide(self.leased.conversation, need, self.leased.resources.approval_seconds)
         request = ApprovalRequested(
             *self.leased.stamp(),
             position=prepared.call.position,
@@ -83,7 +84,7 @@ class ToolCalls:
             caps=need.caps,
             locale=self.leased.run.start.locale,
             is_read=bool(prepared.tool and prepared.tool.is_read),
-            expires_at=clock.now() + self.leased.resources.approval_seconds,
+            expires_at=clock.now() + seconds,
         )
         read = self.preparation.messages_read(prepared.call)
         # Neither staff's conversation, nor the messages in the queue, may have to wait for the decision.

@@ -12,7 +12,7 @@ from ninefold.auth.connections import decrypt_connection
 from ninefold.domain.entries import RunRecovered
 from ninefold.domain.state import ConversationState
 from ninefold.domain.tenant import Tenant
-from ninefold.engine.calls.approvals import expiry_of, setting_aside
+from ninefold.engine.calls.approvals import expiry_of, refusal_by_message, setting_aside
 from ninefold.engine.calls.reconciler import Reconciler
 from ninefold.engine.chores import Chore, cancel_all, every, one_round, spawn
 from ninefold.engine.leased_run import LeasedRun
@@ -151,6 +151,8 @@ class Worker:
             leased.add(RunRecovered(*leased.stamp(), crashed=claim.crashed))
         elif not claim.cancel and conversation.handler == "staff":
             leased.add(setting_aside(approval.request, state.head))
+        elif not claim.cancel and conversation.channel and conversation.queued:
+            leased.add(refusal_by_message(approval.request, state.head))
         elif not claim.cancel:
             leased.add(expiry_of(approval.request, state.head))
         if claim.crashed:

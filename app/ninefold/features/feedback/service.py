@@ -32,7 +32,7 @@ class Ratings:
     ) -> answers.Feedback:
         """Without a `run_id`, it is about the last run that has ended."""
         conversation, state = await self.store.load_for_run(conversation_id)
-        ended = next((run for run in reversed(state.runs) if run.ending), state.run)
+        ended = next((run for run in reversed(state.runs) if run.ending), state.runs and state.run)
         if not (run := ended if run_id is None else state.find_run(run_id)):
             raise not_found("run")
         by = FROM_USER if self.caller.is_user else self.caller.actor.id

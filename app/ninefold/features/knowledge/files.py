@@ -18,9 +18,9 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from ninefold.errors import SetupError, name_fields
-from ninefold.features.knowledge.html import read_page
 from ninefold.features.knowledge.inputs import LONGEST_TITLE, NewArticle, check_id
 from ninefold.features.knowledge.passages import first_heading
+from ninefold.web_pages import read_page
 
 _READ = re.compile(r"\.(md|markdown|mdx|txt|html?|pdf)")
 _NOT_READ = re.compile(r"\.((doc|xls|ppt)x?|od[tsp]|rtf|pages|epub|rst|adoc|csv|xhtml|mht(ml)?|webarchive)")

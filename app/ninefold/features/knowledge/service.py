@@ -101,7 +101,7 @@ def _require_size(text: str, most: int) -> int:
 
 
 def _from_html(html: str) -> str:
-    from ninefold.features.knowledge.html import as_markdown  # Most replicas never need its libraries.
+    from ninefold.web_pages import as_markdown  # Most replicas never need its libraries.
 
     try:
         return as_markdown(html)

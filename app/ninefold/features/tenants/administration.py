@@ -156,6 +156,7 @@ class Administration:
                 each.timezone,
                 sorted(each.connections),
                 self._connections.missing(each),
+                sorted(each.channels),
                 _shown(each.deleted_at),
             )
             for each in shown

@@ -95,6 +95,7 @@ class Tenant:
     timezone: str | None = None
     connections: list[str] = field(default_factory=list)  # The toolsets for which it has one.
     missing_connections: list[str] = field(default_factory=list)  # It is not offered these toolsets.
+    channels: list[str] = field(default_factory=list)
     deleted_at: Timestamp | None = None  # Set while it is being erased.
 
 

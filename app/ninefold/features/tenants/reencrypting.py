@@ -1,4 +1,4 @@
-"""Goes through all tenants' provider keys and connections, to encrypt them again or to try the secrets."""
+"""Goes through all that tenants have stored encrypted, to encrypt it again or to try the secrets."""
 
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
@@ -6,7 +6,7 @@ from functools import partial
 from typing import get_args
 
 from ninefold.auth.connections import connection_name
-from ninefold.auth.provider_keys import KeyCipher
+from ninefold.auth.provider_keys import KeyCipher, channel_name
 from ninefold.domain.tenant import Tenant
 from ninefold.store.tenants.profiles import Encrypted, Tenants
 
@@ -40,7 +40,11 @@ class Reencryption:
     def _again(self, which: Encrypted, tenant: Tenant) -> dict[str, str]:
         held: dict[str, str] = getattr(tenant, which)
         for key, stored in held.items():
-            name, kind = (connection_name(key), "connection") if which == "connections" else (key, "key")
+            name, kind = {
+                "provider_keys": (key, "key"),
+                "connections": (connection_name(key), "connection"),
+                "channels": (channel_name(key), "channel"),
+            }[which]
             if (text := self.cipher.decrypt(tenant.id, name, stored)) is None:
                 self.unreadable.append(f"{tenant.id}'s {kind} for {key}")
             else:

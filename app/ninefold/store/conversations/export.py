@@ -17,7 +17,17 @@ from ninefold.store.scope import Scope
 
 _ROWS_AT_ONCE = 20
 
-_OF_CONVERSATION = ("id", "agent", "context", "status", "handler", "created_at", "updated_at")
+_OF_CONVERSATION = (
+    "id",
+    "external_id",
+    "channel",
+    "agent",
+    "context",
+    "status",
+    "handler",
+    "created_at",
+    "updated_at",
+)
 # Each table that is erased with its conversation, so a new one cannot be forgotten. The queue is read before
 # the log: an entry that moves meanwhile is then given twice, and is not missed.
 TABLES = {"queued_entries": queued_entries} | {

@@ -26,6 +26,8 @@ class Filter:
     feedback: str | None = None
     variant: str | None = None
     check: str | None = None
+    external_id: str | None = None
+    channel: str | None = None
     any_failed: bool = False
     # With this, runs and calls are chosen as `GET /stats` counts them.
     ended_since: float | None = None
@@ -33,9 +35,9 @@ class Filter:
     @property
     def may_scan(self) -> bool:
         """No index narrows these filters, so a page may cost a look at all of a tenant's conversations."""
-        return not self.user and (
+        return not (self.user or self.external_id) and (
             self.matching is not None
-            or any((self.agent, self.since, self.feedback, self.variant, self.check))
+            or any((self.agent, self.since, self.feedback, self.variant, self.check, self.channel))
         )
 
     @property
@@ -46,6 +48,7 @@ class Filter:
 
     def conditions(self, *, for_user: bool = False) -> list[ColumnElement[bool]]:
         exact = {"user_id": self.user, "agent": self.agent, "status": self.status}
+        exact |= {"external_id": self.external_id, "channel": self.channel}
         found = [conversations.c[name] == value for name, value in exact.items() if value]
         has_entry = exists().where(ITS_ENTRY)
         for moment in (self.since, self.ended_since):

@@ -26,6 +26,8 @@ CONVERSATION = [
         "updated_at",
         "handler",
         "queued",
+        "channel",
+        "external_id",
     )
 ]
 ENTRY = [entries.c.seq, entries.c.kind, entries.c.at, entries.c.facts, entries.c.body]

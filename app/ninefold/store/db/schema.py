@@ -74,6 +74,7 @@ tenants = Table(
     Column("instruction_versions", JsonText),  # the newest, by agent
     Column("provider_keys", JsonText),  # encrypted, by provider
     Column("connections", JsonText),  # encrypted, by toolset
+    Column("channels", JsonText),  # encrypted, by name
     Column("deleted_at", Double),  # It has no keys any more, and its rows are being erased.
     Index("tenants_to_erase", "deleted_at", **_only_where("deleted_at IS NOT NULL")),
 )
@@ -158,6 +159,15 @@ conversations = Table(
     # Nothing here uses this. Replicas of format 2 read it, and they go on running during an upgrade.
     Column("interrupted", Boolean, nullable=False, server_default=false()),
     Column("stored_bytes", BigInteger, nullable=False, server_default="0"),  # towards its user's limit
+    Column("channel", Name),  # its name, among its tenant's channels
+    Column("external_id", Name),
+    Index(
+        "conversations_by_external_id",
+        "tenant",
+        "external_id",
+        unique=True,
+        **_only_where("external_id IS NOT NULL"),
+    ),
     Index("conversations_at_the_desk", "tenant", "handler", "created_at", **_only_where("handler = 'staff'")),
     Index("conversations_by_tenant", "tenant", "created_at"),
     Index("conversations_by_user", "tenant", "user_id", "created_at"),
@@ -285,6 +295,37 @@ closings = Table(
     _required("key_id", Name),
     Column("key_name", Name),
     _required("closed_at", Double),
+)
+
+# What came by a channel. Its text is in the log, unless it was a code or a yes.
+incoming_messages = Table(
+    "incoming_messages",
+    metadata,
+    Column("conversation_id", Name, ForeignKey("conversations.id", ondelete="CASCADE"), primary_key=True),
+    Column("provider_id", Name, primary_key=True),  # a Message-ID, or Twilio's MessageSid
+    Column("subject", Name),
+    Column("wrong_code_for", Integer),  # the seq of a request for consent
+    _required("created_at", Double),
+)
+
+# What goes out by a channel, in the order of its key. `features/channels/sending.py` explains the states.
+outgoing_messages = Table(
+    "outgoing_messages",
+    metadata,
+    Column("conversation_id", Name, ForeignKey("conversations.id", ondelete="CASCADE"), primary_key=True),
+    Column("seq", Integer, primary_key=True),  # of the last entry that it speaks for
+    Column("part", Integer, primary_key=True),
+    _required("id", Name),
+    _required("text", Name),  # with dots in place of a code, which is never stored
+    _required("asks_consent", Boolean),
+    _required("state", Text),
+    _required("tries", Integer),
+    Column("provider_id", Name),
+    Column("error", Text),
+    _required("created_at", Double),
+    Column("tried_at", Double),
+    Index("outgoing_messages_by_id", "id", unique=True),
+    Index("outgoing_messages_by_provider_id", "provider_id"),
 )
 
 # A run's searches that found nothing, or nothing that its reply used.

@@ -46,7 +46,13 @@ def events_of(conversation: Conversation, added: Sequence[Entry], run_id: str = 
 
 def _event_of(conversation_id: str, entry: Entry, run_id: str) -> tuple[EventType, Json] | None:
     match entry:
-        case entries.UserMessage() | entries.Step() | entries.StaffMessage() | entries.ServiceMessage():
+        case (
+            entries.UserMessage()
+            | entries.Step()
+            | entries.StaffMessage()
+            | entries.ServiceMessage()
+            | entries.Opening()
+        ):
             data: Json = {"message_id": message_id(conversation_id, entry), "author": author_of(entry)}
             return ("message.created", data) if is_visible(entry) else None
         case entries.ApprovalRequested():
@@ -67,7 +73,8 @@ def _event_of(conversation_id: str, entry: Entry, run_id: str) -> tuple[EventTyp
         case entries.HandoffEnded():
             return "handoff.ended", {}
         case (
-            entries.RunStarted()
+            entries.ConversationOpened()
+            | entries.RunStarted()
             | entries.HistorySummary()
             | entries.CallStarted()
             | entries.ApprovalSetAside()

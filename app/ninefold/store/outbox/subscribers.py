@@ -1,7 +1,7 @@
 """Stores events in the transaction that causes them, so that no crash can lose one or make one up."""
 
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
 
 from sqlalchemy import insert
 from sqlalchemy.ext.asyncio import AsyncConnection
@@ -29,7 +29,7 @@ class Subscriber:
 
 @dataclass(frozen=True)
 class Outbox:
-    subscribers: Sequence[Subscriber] = ()
+    subscribers: list[Subscriber] = field(default_factory=list)  # It is whole before any run starts.
 
     async def add(self, connection: AsyncConnection, events: Iterable[Event]) -> None:
         """Give it a generator: without a subscriber, the events are then not even made."""

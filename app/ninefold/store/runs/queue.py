@@ -83,6 +83,7 @@ class EntriesToAdd(NamedTuple):
     answer: Json  # What a repeat of the request is told. It outlives erasure, so it holds no text.
     stops_run: bool = False
     uploads: Uploads | None = None
+    wakes_run: bool = False  # The run that waits for approval is taken up, and can no longer be approved.
 
 
 @dataclass(frozen=True)
@@ -168,7 +169,7 @@ class Queue:
             # A run that waits for staff is only woken, and then sets its approval aside.
             is_cancelled = row.cancel or waits_for != "staff"
             return changes | {"cancel": is_cancelled, "wake_at": 0 if waits_for else None}
-        return changes
+        return changes | {"wake_at": 0} if to_add.wakes_run else changes
 
     async def add_between_runs(self, conversation: Conversation, entry: Entry) -> None:
         """For an entry that is no message. Raises WriteConflict unless the log is as the caller read it."""

@@ -11,7 +11,13 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from ninefold import clock
 from ninefold.domain.conversation import Conversation
-from ninefold.domain.entries import ApprovalDecided, ApprovalSetAside, ApprovalWithdrawn, Entry, RunStarted
+from ninefold.domain.entries import (
+    ApprovalDecided,
+    ApprovalSetAside,
+    ApprovalWithdrawn,
+    Entry,
+    RunStarted,
+)
 from ninefold.domain.tenant import Tenant
 from ninefold.errors import RequestError
 from ninefold.store.conversations.attachments import Uploads
@@ -95,6 +101,22 @@ class RunStarts:
         again = partial(self._try_again, attempt, conversation, added)
         return await retry_commit(self.database, lambda in_doubt: again() if in_doubt else attempt())
 
+    async def open(self, new: Conversation, added: list[Entry], record: IdempotencyRecord | None) -> None:
+        """Stores a conversation that has no run."""
+
+        async def commit(in_doubt: bool) -> None:
+            if in_doubt and await self._is_stored(new, added):
+                return
+            async with self.database.transaction() as connection:
+                await self._create(connection, [(new, added)])
+                at_rest = update(conversations).values(status="completed", owner=None)
+                await connection.execute(at_rest.where(_row.id == new.id))
+                await self._user_bytes.require_room(connection, new)
+                if record:
+                    await keep_record(self.database, connection, record, new.id, 0)
+
+        await retry_commit(self.database, commit)
+
     async def _try_again(
         self, attempt: Callable[[], Awaitable[Lease]], conversation: Conversation, added: list[Entry]
     ) -> Lease | None:
@@ -138,7 +160,9 @@ class RunStarts:
         may_be_refused = isinstance(added[0], RunStarted) and added[0].resumes is None
         is_new, is_limited = added[0].seq == 0, bool(tenant.limits) and may_be_refused
         may_be_full = may_be_refused and not self._user_bytes.is_on_credit(conversation, _size_of(added))
-        if is_new and not (is_limited or record or uploads or also or may_be_full):
+        if is_new and not (
+            is_limited or record or uploads or also or may_be_full or conversation.external_id
+        ):
             # Nothing can refuse it, so it may share a commit.
             return await self._creations((conversation, added))
         if is_limited:
@@ -183,6 +207,8 @@ class RunStarts:
                 "agent": new.agent,
                 "user_id": new.user,
                 "context": new.context,
+                "channel": new.channel,
+                "external_id": new.external_id,
                 "head": len(added),
                 "stored_bytes": _size_of(added),
                 "created_at": new.created_at,

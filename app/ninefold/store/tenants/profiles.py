@@ -20,7 +20,7 @@ _BY_KEY = Prepared(
     select(*_KEY, keys.c.hash, tenants).join(tenants).where(keys.c.hash.in_(_WANTED) | keys.c.id.in_(_WANTED))
 )
 
-Encrypted = Literal["provider_keys", "connections"]
+Encrypted = Literal["provider_keys", "connections", "channels"]
 
 
 def key_of_sign_in(sign_in_id: str, tenant_id: str) -> str:
@@ -133,5 +133,6 @@ def _read(row: AnyRow) -> Tenant:
         instruction_versions=row.instruction_versions or {},
         provider_keys=row.provider_keys or {},
         connections=row.connections or {},
+        channels=row.channels or {},
         deleted_at=row.deleted_at,
     )

@@ -8,6 +8,7 @@ import { session } from "../session.js";
 import { sourcesLine } from "./articles.js";
 
 const AUTHORS = { user: "User", agent: "Agent", staff: "Staff", service: "The service, in the agent's name" };
+const MEDIA = { email: "E-mail", sms: "SMS", whatsapp: "WhatsApp" };
 const CAUSES = {
   model: "Handed off by the model",
   tool: "Handed off by a tool",
@@ -36,6 +37,24 @@ export function messageCard(conversationId, message, { isPlain = false, customer
 }
 
 export const whyHandedOff = ({ cause, code, reason }) => dotted(CAUSES[cause], code, reason);
+
+export const channelBadge = ({ channel, user }) =>
+  channel && badge("waiting", `${MEDIA[user.split(":")[0]]} · ${channel}`);
+
+/** The messages that a channel could not deliver. They look sent in the conversation itself. */
+export const undeliveredCards = (items = []) =>
+  items.map(({ text, error, created_at }) =>
+    h(
+      "article.card",
+      h(
+        "div.row",
+        h("h3", error.startsWith("no_answer") ? "May not have arrived" : "Not delivered"),
+        badge("failed", error),
+        h("small.end", moment(created_at)),
+      ),
+      h("div.text", { dir: "auto" }, text),
+    ),
+  );
 
 export function handlerLine(change) {
   const at = change.created_at ?? change.started_at;

@@ -1,7 +1,7 @@
 // What stands beside the messages: why it came to staff, notes, the customer's writes and their other conversations.
 
 import { get, readList } from "../api.js";
-import { whyHandedOff } from "../cards/messages.js";
+import { undeliveredCards, whyHandedOff } from "../cards/messages.js";
 import { writesList } from "../cards/writes.js";
 import { badge, dotted, fill, h, link } from "../dom.js";
 import { moment } from "../format.js";
@@ -38,8 +38,8 @@ export function details({ id, user }, whose, acting) {
     othersAt = performance.now();
   }
 
-  async function show({ agent, locale, handoff, closed }, history) {
-    about.show({ path, agent, locale, handoff, closed });
+  async function show({ agent, locale, handoff, closed, undelivered }, history) {
+    about.show({ path, agent, locale, handoff, closed, undelivered });
     writes.show(history.writes);
     await Promise.all([readList(`${path}/notes`, { limit: 200 }).then(({ items }) => notes.show(items)), showOthers()]);
   }
@@ -53,8 +53,9 @@ export function details({ id, user }, whose, acting) {
   return { elements, show };
 }
 
-const aboutLines = ({ path, agent, locale, handoff, closed }) => [
+const aboutLines = ({ path, agent, locale, handoff, closed, undelivered }) => [
   handoff && h("p.text", whyHandedOff(handoff)),
+  undeliveredCards(undelivered),
   closed &&
     h("p.text", dotted(`Closed by ${actorName(closed)}`, OUTCOMES[closed.outcome] ?? closed.outcome, closed.topic)),
   h("p.muted", dotted(`Agent ${agent}`, `Language ${locale}`, link(path, {}, "Timeline"))),

@@ -21,10 +21,11 @@ export async function readItems(tenant, counts, wanted) {
     if (!most || !(counts.waiting[owner] + counts.answered[owner])) return [];
     const query = { assignee: OWNERS[owner], limit: Math.min(most, 1000) };
     const { items } = await readList("/desk", query, ({ length }) => length < most);
-    return items.map(({ id, user, text: typed, attachments, assignee, waiting_since: since }) => {
+    return items.map(({ id, user, text: typed, attachments, assignee, handoff, waiting_since: since }) => {
       const files = attachments.includes("image") ? "Photo" : attachments.length && "Document";
       const text = [files, typed].filter(Boolean).join(" · ");
-      return { kind: "waiting", owner, tenant, id, conversation: id, user, text, assignee, since };
+      const isUndelivered = Boolean(since) && handoff.code === "undelivered";
+      return { kind: "waiting", owner, tenant, id, conversation: id, user, text, assignee, since, isUndelivered };
     });
   }
 

@@ -129,9 +129,10 @@ function group(watcher, title, owner, kinds, most) {
   return { element, holds, draw, wanted: () => (element.open || owner !== "others" ? most + 1 : 0) };
 }
 
-function row({ kind, owner, tenant, conversation, user, text, assignee, since }, namesKind) {
+function row({ kind, owner, tenant, conversation, user, text, assignee, since, isUndelivered }, namesKind) {
   const tags = [
     namesKind && TAGS[kind],
+    isUndelivered && "Not delivered",
     session.me.tenants.length > 1 && tenant,
     owner === "others" && nameOf(assignee),
   ];

@@ -1,7 +1,7 @@
 // A conversation's timeline. It never changes by itself, so what a click does is what the person has read.
 
 import { agents, get, post } from "../api.js";
-import { messageCard, whyHandedOff } from "../cards/messages.js";
+import { channelBadge, messageCard, undeliveredCards, whyHandedOff } from "../cards/messages.js";
 import { APPROVAL } from "../cards/questions.js";
 import { runSection } from "../cards/runs.js";
 import { Ticket } from "../cards/ticket.js";
@@ -53,22 +53,26 @@ export async function conversation({ id, query, signal, refresh, notice, place, 
     heading(timeline, known),
     query.run && !marked && h("p.warn", "The run that the address names is not in this conversation."),
     hidden > 0 && h("p", link(path, { all: 1 }, `Show ${count(hidden, "earlier run")}`)),
+    !hidden && timeline.messages_before.map((message) => messageCard(id, message)),
     sections,
+    undeliveredCards(timeline.undelivered),
     !tickets.length && queued.map((message) => messageCard(id, message)),
     said,
     controls(timeline, refresh),
   ];
 }
 
-function heading({ id, agent, user, status, handoff, created_at, cost: total }, known) {
+function heading({ id, agent, user, channel, external_id, status, handoff, created_at, cost: total }, known) {
   const links = [
     link(`/desk/${id}`, {}, "Open at the desk"),
     may("owner") && known.some(({ name }) => name === agent) && link("/chat", { id }, "Open in the chat"),
     may("staff") && link(`/conversations/${id}/replay`, {}, "Replay"),
   ];
-  const facts = [h("code", id), agent, user && link("/conversations", { user }, user), time(created_at), cost(total)];
+  const ids = [h("code", id), external_id && h("code", external_id)];
+  const facts = [...ids, agent, user && link("/conversations", { user }, user), time(created_at), cost(total)];
+  const marks = [badge(status), handoff && badge("with_staff"), channelBadge({ channel, user })];
   return [
-    h("div.row", h("h1", "Conversation"), badge(status), handoff && badge("with_staff"), h("span.end.row", links)),
+    h("div.row", h("h1", "Conversation"), marks, h("span.end.row", links)),
     h("p.muted", dotted(...facts)),
     handoff && h("p", dotted(whyHandedOff(handoff), time(handoff.started_at))),
   ];
@@ -82,7 +86,7 @@ function finishedSince(shown, now) {
 }
 
 function controls({ id, runs }, refresh) {
-  const [{ run_id, status }, name] = [runs.at(-1), `Run ${runs.length}`];
+  const [{ run_id, status }, name] = [runs.at(-1) ?? {}, `Run ${runs.length}`];
   async function cancel() {
     try {
       const run = await post(`/conversations/${id}/cancel`, { run_id });

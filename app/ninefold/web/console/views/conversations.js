@@ -1,6 +1,7 @@
 // The list of conversations. Its filters are in the address.
 
 import { agents, get, readList } from "../api.js";
+import { channelBadge } from "../cards/messages.js";
 import { address, badge, cells, field, fill, form, h, link, select, submit, table } from "../dom.js";
 import { count, sum, time } from "../format.js";
 import { may } from "../session.js";
@@ -81,11 +82,12 @@ const otherFilters = ({ since, ended_since, variant }, unit) => [
   variant && `Served by ${variant}. `,
 ];
 
-function row({ id, status, handler, agent, user, created_at, preview }, unit, { feedback, check }) {
+function row({ id, status, handler, agent, user, channel, created_at, preview }, unit, { feedback, check }) {
   const [path, { text, run_id: run, code, matches }] = [`${PATH}/${id}`, preview];
   const marks = [
     badge(status),
     handler === "staff" && badge("with_staff"),
+    channelBadge({ channel, user }),
     code && link(path, { run }, badge(code)),
     matches > 1 && h("small", count(matches, unit)),
   ];

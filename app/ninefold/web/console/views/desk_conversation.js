@@ -2,6 +2,7 @@
 
 import { Chat } from "../../client/chat.js";
 import { get } from "../api.js";
+import { channelBadge } from "../cards/messages.js";
 import { readHistory, whoseWrites } from "../cards/writes.js";
 import { assignment } from "../desk/assignment.js";
 import { composer } from "../desk/composer.js";
@@ -90,11 +91,13 @@ export async function deskConversation({ id, signal }) {
   return element;
 }
 
-function standing({ handler, assignee, closed }) {
+function standing({ handler, assignee, closed, channel, user, undelivered }) {
   const whose = { mine: badge("ok", "Yours"), nobody: handler === "staff" && badge("waiting", "Unassigned") };
   return [
     handler === "staff" ? badge("with_staff", "With staff") : badge("waiting", closed ? "Closed" : "With the agent"),
     whose[ownerOf(assignee)] ?? badge("waiting", `Assigned to ${nameOf(assignee)}`),
+    channelBadge({ channel, user }),
+    undelivered?.length > 0 && badge("failed", `${undelivered.length} not delivered`),
   ];
 }
 

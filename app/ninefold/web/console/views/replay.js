@@ -55,7 +55,7 @@ async function changesFor({ agent: own, runs }, known, kept, refresh) {
   const newest = async ({ name }) => [name, (await get(instructionsOf(name), { limit: 1 })).items[0]?.text ?? ""];
   const texts = new Map(await Promise.all(known.filter(({ editable }) => editable).map(newest)));
   const saved = kept.get();
-  const wanted = saved?.agent ?? (find(own) && runs.at(-1).variant);
+  const wanted = saved?.agent ?? (find(own) && runs.at(-1)?.variant);
   const names = known.map(({ name }) => name);
   const agent = select("agent", find(wanted) ? names : [["", "Choose one"], ...names], wanted);
   const model = h("input", { name: "model", required: true });
@@ -104,7 +104,7 @@ async function changesFor({ agent: own, runs }, known, kept, refresh) {
     keep();
   };
   for (const control of [model, instructions, tenant, judge]) control.oninput = keep;
-  const gone = [own, runs.at(-1).variant, wanted].find((name) => name && !find(name));
+  const gone = [own, runs.at(-1)?.variant, wanted].find((name) => name && !find(name));
   const check = h("label.check", judge, "Judge the replies whose words have changed, which costs more tokens");
   return {
     body,

@@ -1,0 +1,78 @@
+"""Where a channel's messages and delivery reports arrive."""
+
+import asyncio
+
+from fastapi import Request, Response
+from starlette.requests import ClientDisconnect
+
+from ninefold.api.access import Anybody
+from ninefold.api.json_body import new_router
+from ninefold.api.large_bodies import too_large
+from ninefold.api.limits import hold
+from ninefold.api.replica import Service
+from ninefold.errors import RequestError
+from ninefold.features.channels.adapters import Incoming
+from ninefold.features.channels.arrival import Arrival
+from ninefold.features.channels.directory import Channel, Directory
+from ninefold.features.channels.failures import take_report
+from ninefold.features.channels.receiving import receive
+from ninefold.shares import Holder
+
+router = new_router("Channels")
+
+_BYTES = {"schema": {"type": "string"}}
+_BODY = {"requestBody": {"content": {"application/x-www-form-urlencoded": _BYTES, "message/rfc822": _BYTES}}}
+
+
+@router.post("/channels/{tenant_id}/{name}", status_code=204, openapi_extra=_BODY)
+async def receive_message(tenant_id: str, name: str, service: Anybody, request: Request) -> Response:
+    """Twilio's signed form, or a raw e-mail with the channel's `inbound_secret` as a bearer token.
+
+    It answers once the message is committed. The header `Ninefold-Outcome` says what became of it.
+    """
+    directory: Directory = service.resources.features[Directory]
+    channel, telemetry, outcome = await directory.get(tenant_id, name), service.telemetry, "refused"
+    try:
+        outcome = await _receive(service, directory, channel, request)
+    except RequestError as error:
+        outcome = "unauthorized" if error.code in ("unauthorized", "forbidden") else "refused"
+        telemetry.logger.warning("message_refused", tenant=tenant_id, channel=name, code=error.code)
+        raise
+    finally:
+        with telemetry.metrics.harmless():
+            if outcome != "report":
+                telemetry.metrics.incoming.labels(channel.config.kind, outcome).inc()
+    return Response(status_code=204, headers={"Ninefold-Outcome": outcome})
+
+
+async def _receive(service: Service, directory: Directory, channel: Channel, request: Request) -> str:
+    channel.adapter.admit(request.headers)
+    body = await _body(service, channel, request)
+    found = await channel.adapter.read(request.headers, request.url.query, body)
+    if isinstance(found, Incoming):
+        arrival = Arrival(service, channel, found)
+        hold(request, service.limits.requests, arrival.access.caller.holder)
+        return await receive(directory, arrival)
+    if found:
+        await take_report(service.resources, channel, found)
+    return "report" if found else "ignored"
+
+
+async def _body(service: Service, channel: Channel, request: Request) -> bytes:
+    """Until its sender is known, it counts as one user's of the channel's tenant."""
+    limits, most, body = service.limits, channel.adapter.most_bytes, bytearray()
+    holder = Holder(channel.tenant.id, f"channel:{channel.name}", has_token=True)
+    if int(request.headers.get("content-length", 0)) > most:
+        raise too_large(most)
+    try:
+        async with asyncio.timeout(limits.body_seconds):
+            async for chunk in request.stream():
+                if len(body) + len(chunk) > most:
+                    raise too_large(most)
+                hold(request, limits.bodies, holder, len(chunk))
+                body += chunk
+    except (TimeoutError, ClientDisconnect):
+        raise RequestError(
+            "body_timeout", f"The body did not arrive within {limits.body_seconds:g} s."
+        ) from None
+    return bytes(body)
