@@ -166,3 +166,22 @@ tests:
           - { labels: '{alertname="RepliesWithheld", agent="lies", severity="page"}', value: 1 }
           - { labels: '{alertname="RepliesWithheld", agent="leaks", severity="page"}', value: 1 }
           - { labels: '{alertname="RepliesStopped", agent="lies", check="false_claim", severity="ticket"}', value: 1 }
+
+  - name: one undelivered message is a ticket, and a channel pages only if most of its messages fail
+    interval: 1m
+    input_series:
+      - { series: 'agent_channel_undelivered_total{kind="twilio", reason="window_closed"}', values: "0x15 1x5" }
+      - { series: 'agent_channel_undelivered_total{kind="email", reason="bounced"}', values: "0x20" }
+      - { series: 'agent_channel_outgoing_total{kind="email", outcome="sent"}', values: "0x20" }
+      - { series: 'agent_channel_outgoing_total{kind="email", outcome="retried"}', values: "0+1x20" }
+      - { series: 'agent_channel_incoming_total{kind="twilio", outcome="accepted"}', values: "0x20" }
+      - { series: 'agent_channel_incoming_total{kind="twilio", outcome="unauthorized"}', values: "0+1x20" }
+      - { series: 'agent_channel_outgoing_total{kind="healthy", outcome="sent"}', values: "0+9x20" }
+      - { series: 'agent_channel_outgoing_total{kind="healthy", outcome="retried"}', values: "0+1x20" }
+    promql_expr_test:
+      - expr: count by (alertname, kind, severity) (ALERTS{alertstate="firing"})
+        eval_time: 20m
+        exp_samples:
+          - { labels: '{alertname="MessageUndelivered", kind="twilio", severity="ticket"}', value: 1 }
+          - { labels: '{alertname="ChannelFailing", kind="email", severity="page"}', value: 1 }
+          - { labels: '{alertname="ChannelFailing", kind="twilio", severity="page"}', value: 1 }

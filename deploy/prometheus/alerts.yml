@@ -183,6 +183,29 @@ groups:
           summary: "An event for {{ $labels.webhook }} was given up"
           runbook_url: docs/runbook.md#webhookgivenup
 
+      - alert: MessageUndelivered
+        expr: |
+          sum by (kind, reason) (
+            increase(agent_channel_undelivered_total[10m]) > 0
+            or agent_channel_undelivered_total > 0 and on (job, instance) time() - process_start_time_seconds < 600
+          )
+        labels: { severity: ticket }
+        annotations:
+          summary: "A customer did not get a message by {{ $labels.kind }}: {{ $labels.reason }}"
+          runbook_url: docs/runbook.md#messageundelivered
+
+      - alert: ChannelFailing
+        expr: |
+          sum by (kind) (increase(agent_channel_outgoing_total{outcome!="sent"}[10m]))
+            > sum by (kind) (increase(agent_channel_outgoing_total{outcome="sent"}[10m])) + 2
+          or sum by (kind) (increase(agent_channel_incoming_total{outcome=~"refused|unauthorized"}[10m]))
+            > sum by (kind) (increase(agent_channel_incoming_total{outcome="accepted"}[10m])) + 2
+        for: 3m
+        labels: { severity: page }
+        annotations:
+          summary: "Most messages by {{ $labels.kind }} are being refused, or cannot be sent"
+          runbook_url: docs/runbook.md#channelfailing
+
       - alert: DatabaseUnavailable
         expr: sum by (reason) (increase(agent_database_errors_total[1m])) >= 5
         for: 2m

@@ -18,6 +18,8 @@ CALLERS = (*STRANGERS, "viewer", "staff", "token", "owner")
 TURN = {"messages": [user("Hello")]}
 THREAD = {"threadId": "1", "runId": "1", "messages": [user("Hello") | {"id": "1"}]}
 CHAT = {"id": "1", "messages": [{"id": "1", "role": "user", "parts": [text("Hello")]}]}
+CHANNEL = {"kind": "email", "agent": "support", "address": "help@acme.example"}
+CHANNEL |= {"smtp_url": "smtp://127.0.0.1", "inbound_secret": "the-secret"}
 
 # Statuses in the order of CALLERS. A key of any role gets them, unless `needing` says otherwise.
 OPEN = (200, 200, 200, 200, 200, 200, 200, 200, 200, 200)
@@ -120,6 +122,10 @@ ROUTES = {
     "PUT /tenants/{tenant_id}/connections/{toolset}": (giving(204, ADMIN), {"secrets": {"a": "A secret"}}),
     "GET /tenants/{tenant_id}/connections/{toolset}": (ADMIN, None),
     "DELETE /tenants/{tenant_id}/connections/{toolset}": (giving(204, ADMIN), None),
+    "PUT /tenants/{tenant_id}/channels/{name}": (giving(204, ADMIN), CHANNEL),
+    "GET /tenants/{tenant_id}/channels/{name}": (ADMIN, None),
+    "POST /channels/{tenant_id}/{name}": (giving(401, OPEN), None),  # Only its own secret counts.
+    "DELETE /tenants/{tenant_id}/channels/{name}": (giving(204, ADMIN), None),
     "DELETE /tenants/{tenant_id}": (giving(404, ADMIN), None),  # It is asked of one that does not exist.
     "GET /tenants": (ADMIN, None),
     "GET /tenants/{tenant_id}": (ADMIN, None),
@@ -214,6 +220,7 @@ def test_each_caller_gets_only_what_is_theirs_on_every_route(who, serve, model, 
         "{tenant_id}": "acme",
         "{article_id:ninefold_text}": "returns",  # Each tenant puts its own.
         "{toolset}": "own",
+        "{name}": "mail",
         "{provider}": "mistral",
         "{key_id}": spare.key_id,
     }

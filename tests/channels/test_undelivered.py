@@ -1,12 +1,16 @@
 """A message that cannot be delivered is on the desk and in a metric."""
 
+import threading
+
 import pytest
 
 from ninefold.features.channels.sending import GIVE_UP_SECONDS, REPORT_SECONDS
 from tests.support.bank import order, payment
 from tests.support.channels import DISCLOSURE, SETTINGS, all_sent, connect, conversations_of
 from tests.support.client import at, eventually
+from tests.support.databases import sql
 from tests.support.loopback import Raw
+from tests.support.model import Hold
 
 DELIVERY_STATUS = """\
 From: Mail Delivery System <MAILER-DAEMON@mail.acme.example>
@@ -166,3 +170,14 @@ def test_what_a_stopped_replica_left_unsent_is_sent_by_the_next(api, serve, smtp
     connect(serve(settings=SETTINGS), "mail", smtp.config)
     clock.advance(60)
     assert api.email.read() == f"{DISCLOSURE}\n\nDone."
+
+
+@pytest.mark.on_one_database
+def test_a_replica_that_stops_first_waits_for_twilios_answer(api, twilio, database):
+    twilio.script.append(lambda form: hold() and twilio.take(form))
+    hold = Hold()
+    api.sms.write("Hello")
+    hold.reached()
+    threading.Timer(0.5, hold.release).start()
+    api.server.stop()
+    assert sql(database, "SELECT state FROM outgoing_messages") == [("sent",)]

@@ -13,7 +13,7 @@ _TRIES = 600
 
 class Api:
     def __init__(self, session, urls, key):
-        self._session, self._urls, self._headers = session, urls, {"Authorization": f"Bearer {key}"}
+        self._session, self.urls, self._headers = session, urls, {"Authorization": f"Bearer {key}"}
         self.duplicates = 0
 
     async def send(self, url, method, path, headers=None, **options):
@@ -30,7 +30,7 @@ class Api:
         """A third of the time, it goes to two replicas at once. `may_get` are codes that count as answers."""
         headers = {"Idempotency-Key": key} | (headers or {})
         for _ in range(_TRIES):
-            urls = dice.sample(self._urls, dice.choice([1, 1, 2]))
+            urls = dice.sample(self.urls, dice.choice([1, 1, 2]))
             self.duplicates += len(urls) - 1
             sending = (self.send(url, "POST", path, headers, json=body) for url in urls)
             for answer in await asyncio.gather(*sending):
@@ -42,7 +42,7 @@ class Api:
         raise AssertionError(f"{path} was never answered")
 
     async def post_once(self, dice, path):
-        answer = await self.send(dice.choice(self._urls), "POST", path)
+        answer = await self.send(dice.choice(self.urls), "POST", path)
         assert "code" not in answer or answer["code"] in _TRY_AGAIN, (path, answer)
         return answer
 
@@ -50,7 +50,7 @@ class Api:
         """Posts to a protocol's route until one stream has come to its end."""
         for _ in range(_TRIES):
             with suppress(aiohttp.ClientError, TimeoutError):
-                url = dice.choice(self._urls) + path
+                url = dice.choice(self.urls) + path
                 async with self._session.post(url, headers=self._headers, json=body) as response:
                     answer = await response.read()
                 if response.ok:
@@ -61,11 +61,11 @@ class Api:
 
     async def as_user(self, dice, name):
         token = await self.post(dice, "/tokens", {"user": name}, f"token {name}")
-        return Api(self._session, self._urls, token["token"])
+        return Api(self._session, self.urls, token["token"])
 
     async def read(self, path, method="GET", **params):
         for _ in range(_TRIES):
-            answer = await self.send(random.choice(self._urls), method, path, params=params)
+            answer = await self.send(random.choice(self.urls), method, path, params=params)
             if answer.get("code") not in _TRY_AGAIN:
                 return answer
             await asyncio.sleep(0.3)

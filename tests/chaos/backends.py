@@ -10,7 +10,7 @@ from collections import Counter
 from aiohttp import web
 from standardwebhooks import Webhook, WebhookVerificationError
 
-from tests.chaos import customers, desk, money, orders, pending, summaries, tenants
+from tests.chaos import channels, customers, desk, money, orders, pending, summaries, tenants
 from tests.support.judge import judge_mistral
 from tests.support.model import finishing
 from tests.support.receiver import secret
@@ -22,6 +22,7 @@ _SCRIPTS = {
     "globex": money.reply_to,
     "initech": desk.reply_to,
     "hooli": desk.reply_to,
+    channels.TENANT: channels.reply_to,
     "stark": pending.reply_to,
     "umbrella": customers.reply_to,
 }

@@ -5,19 +5,20 @@ import random
 import shutil
 import subprocess
 from collections import Counter
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, closing
 from pathlib import Path
 
 import aiohttp
 import uvloop
 
-from tests.chaos import customers, desk, money, orders, pending, tenants, webhooks
+from tests.chaos import channels, customers, desk, money, orders, pending, tenants, webhooks
 from tests.chaos.api import Api
 from tests.chaos.audit import audit
 from tests.chaos.backends import HOOK_SECRET, Backends
 from tests.chaos.faults import LEASE, TITLES, Faults
 from tests.chaos.second_thoughts import SecondThoughts
 from tests.chaos.storm import Storm
+from tests.support.channels import MailServer, Twilio
 from tests.support.client import TOKEN_SECRET, Client, eventually
 from tests.support.configs import write_config
 from tests.support.postgres import Cluster, find_binaries
@@ -56,6 +57,8 @@ async def _run(folder, conversations, seed, strikes):
             return Api(session, [each.url for each in replicas], Client(replicas[0].url).tenant(name).key)
 
         shift = desk.Shift(tenant("hooli"), [tenant("hooli") for _ in range(desk.CREW)])
+        providers = [stack.enter_context(closing(each())) for each in (Twilio, MailServer)]
+        admin = Client(replicas[0].url)
         storm = Storm(
             replicas,
             Faults(cluster, proxy, folder, random.Random(seed)),
@@ -64,6 +67,7 @@ async def _run(folder, conversations, seed, strikes):
             desk.Desk(tenant("initech"), cluster.url, shift),
             SecondThoughts(tenant("umbrella"), folder),
             pending.Requests(tenant("stark"), folder),
+            channels.Senders(tenant(channels.TENANT), admin, *providers, folder, cluster.url),
             seed,
         )
         await storm.run(conversations, list(Counter(strikes).elements()))
@@ -78,17 +82,17 @@ def _start(stack, folder, backends_url, database_urls):
         stack.callback((process := Process(folder, fresh=False, **options)).kill)
         return process
 
-    for name in ("payouts.py", "money_tools.py", "desk_tools.py", "plain_tools.py", "pending_tools.py"):
-        shutil.copy(_HERE / name, folder)
+    for path in (_HERE / "payouts.py", *_HERE.glob("*_tools.py")):
+        shutil.copy(path, folder)
     (folder / "money").mkdir()
     payouts = start(module="payouts").ready()
     more = orders.CONFIG.format(url=payouts.url) + money.CONFIG + desk.CONFIG + customers.CONFIG
-    more += pending.CONFIG + webhooks.CONFIG.format(url=backends_url)
+    more += pending.CONFIG + channels.CONFIG + webhooks.CONFIG.format(url=backends_url)
     write_config(
         folder, backends_url, (_HERE / "tools.py").read_text(), provider=tenants.PRICES, toolsets=more
     )
     tenants.add_templates_and_canary(folder)
-    settings = {
+    settings = channels.ENVIRONMENT | {
         "HOOK_SECRET": HOOK_SECRET,
         "NINEFOLD_ASSIGNMENT_SECONDS": "86400",  # A lapse would rightly give a customer to a second person.
         "NINEFOLD_LEASE_SECONDS": LEASE,

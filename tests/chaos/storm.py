@@ -13,13 +13,15 @@ from tests.chaos.customers import conversations_of
 CUSTOMERS_AT_ONCE = 48
 # Of the conversations. The others ask for refunds. Those who reload bring the last share to a fifth.
 TAB_SHARE, DESK_SHARE, SECOND_THOUGHTS_SHARE, PENDING_SHARE = 0.3, 0.1, 0.18, 0.12
+CHANNEL_SHARE = 0.08
 
 
 class Storm:
-    def __init__(self, replicas, faults, orders, tabs, desk, second_thoughts, requests, seed):
+    def __init__(self, replicas, faults, orders, tabs, desk, second_thoughts, requests, senders, seed):
         self.replicas, self.faults, self.seed = replicas, faults, seed
         self.orders, self.tabs, self.desk, self.second_thoughts = orders, tabs, desk, second_thoughts
-        self.requests, self.kinds = requests, (orders, tabs, desk, second_thoughts, requests)
+        self.requests, self.senders = requests, senders
+        self.kinds = orders, tabs, desk, second_thoughts, requests, senders
         self.stranded = []  # what went wrong for each customer who could not go on
         self._places, self._customers = asyncio.Semaphore(CUSTOMERS_AT_ONCE), set()
         self._numbers = {kind: itertools.count() for kind in self.kinds}
@@ -29,8 +31,10 @@ class Storm:
         pools, at_desk = int(conversations * TAB_SHARE / money.PER_POOL), int(conversations * DESK_SHARE)
         in_doubt, pending = int(conversations * SECOND_THOUGHTS_SHARE), int(conversations * PENDING_SHARE)
         customers = [self.tabs] * pools + [self.desk] * at_desk + [self.second_thoughts] * in_doubt
-        taken = pools * money.PER_POOL + at_desk + conversations_of(in_doubt) + pending
-        customers += [self.requests] * pending + [self.orders] * (conversations - taken)
+        on_channels = int(conversations * CHANNEL_SHARE)
+        taken = pools * money.PER_POOL + at_desk + conversations_of(in_doubt) + pending + on_channels
+        customers += [self.requests] * pending + [self.senders] * on_channels
+        customers += [self.orders] * (conversations - taken)
         dice = random.Random(self.seed)
         dice.shuffle(strikes)
         async with asyncio.TaskGroup() as self._tasks:

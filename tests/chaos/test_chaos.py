@@ -13,7 +13,11 @@ def test_a_short_storm_breaks_no_promise(postgres_binaries, tmp_path):
     happened, broken = run_part(tmp_path, 250, 1, dict.fromkeys(TITLES, 1) | {"kill": 3, "deploy": 2})
     assert not {name: cases for name, cases in broken.items() if cases}
     assert happened["conversations in all"] >= 250 and happened["refunds in the ledger"] > 40, happened
-    by_chance = ("unknown outcomes", "runs given up after too many recoveries")
+    by_chance = (
+        "unknown outcomes",
+        "runs given up after too many recoveries",
+        "messages that went to the desk as undelivered",
+    )
     assert [name for name, count in happened.items() if not count and name not in by_chance] == []
 
 

@@ -19,11 +19,12 @@ from tests.support.client import ADMIN_KEY, Client, eventually, outcomes
 from tests.support.loopback import Loopback, Raw
 from tests.support.marks import needs, on_one_database
 from tests.support.model import call, calls, says
+from tests.support.ports import free_port
 from tests.support.processes import clean_environment, ninefold
 from tests.support.receiver import secret
 from tests.tenants.backends import Backend
 
-WITH_OWN_TESTS = ("deploying.md", "knowledge.md", "tenants.md", "tutorial.md")
+WITH_OWN_TESTS = ("deploying.md", "email.md", "knowledge.md", "tenants.md", "tutorial.md", "whatsapp.md")
 
 
 @pytest.fixture
@@ -179,6 +180,21 @@ def test_the_guide_to_the_help_centre_works_when_it_is_followed(demo, tmp_path):
     with Terminal(tmp_path, KEY=demo.acme.key) as terminal:
         said = [terminal.run(each.replace("http://127.0.0.1:8000", demo.url)) for each in blocks(page, "sh")]
     assert len(said) == 4 and "gift-cards.md" in said[2]
+
+
+@pytest.mark.parametrize(("page", "language"), [("docs/email.md", "bash"), ("docs/whatsapp.md", "python")])
+def test_the_guide_to_a_channel_works_when_it_is_followed(tmp_path, page, language):
+    needs("curl", "openssl")
+    ports = {each: str(free_port()) for each in ("8000", "8025", "8026")}
+
+    def with_free_ports(block):
+        return re.sub("|".join(ports), lambda found: ports[found[0]], block)
+
+    path = tmp_path / re.search("ave this as `(.*?)`", text(page))[1]
+    path.write_text(with_free_ports(blocks(page, language)[0]))
+    with Terminal(tmp_path) as terminal:
+        said = [terminal.run(with_free_ports(each)) for each in blocks(page, "sh")]
+    assert said[-1].endswith("Done.\n") and not any(said[:-1])
 
 
 def follow_commands(page, url, folder=None, **variables):

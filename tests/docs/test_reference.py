@@ -16,6 +16,7 @@ from ninefold.cli import app
 from ninefold.domain.entries import Status
 from ninefold.errors import ErrorCode
 from ninefold.evals.cases import Case, Turn
+from ninefold.features.channels.inputs import MailChannel, TwilioChannel
 from ninefold.loop.endings import FAILURES
 from ninefold.settings import Settings
 from ninefold.store.outbox.events import EventType
@@ -164,7 +165,8 @@ def test_routes_their_bodies_and_their_parameters(api):
 
     for route, operation in routes.items():
         body = re.search(r"schemas/([\w-]+)", str(operation.get("requestBody")))
-        if body and not route.endswith(("/ag-ui", "/ai-sdk", "/replay")):  # These have pages of their own.
+        # These have pages of their own.
+        if body and not route.endswith(("/ag-ui", "/ai-sdk", "/replay", "/channels/{id}")):
             schema = document["components"]["schemas"][body[1]]
             fields = {name + "?" * (name not in schema.get("required", ())) for name in schema["properties"]}
             shown = next(each for each in quoted(documented[route]["Does"]) if each.startswith("{"))
@@ -177,6 +179,15 @@ def test_routes_their_bodies_and_their_parameters(api):
     assert {name.partition("=")[0] for name in listed} == filters - {"cursor", "limit", "preview"}
     replay = document["components"]["schemas"]["ReplayRequest"]["properties"]
     assert table("replay", "The route", "Field").keys() == replay.keys() - {"mode"}
+
+
+def test_the_fields_of_channels():
+    listed = table("channels", "Channels", "`kind`")
+    for kind, model in (('"twilio"', TwilioChannel), ('"email"', MailChannel)):
+        fields = {
+            (each.alias or name) + "?" * (not each.is_required()) for name, each in model.model_fields.items()
+        }
+        assert set(quoted(listed[kind]["Its other fields"])) == fields - {"kind"}
 
 
 def statuses(heading):

@@ -201,4 +201,4 @@ def test_a_bad_secret_stops_the_start_and_is_not_quoted(hooked, options, cause):
 def test_a_sandbox_sends_nothing(sandbox, receiver):
     box = sandbox("Done.", toolsets=f'[webhooks.backend]\nurl = "{receiver.url}"\nsecret_env = "HOOK_SECRET"')
     assert box.chat().send("Hi").reply == "Done."
-    assert not box._running[1].resources.outbox.subscribers
+    assert "backend" not in [each.name for each in box._running[1].resources.outbox.subscribers]

@@ -108,10 +108,10 @@ class NewConversation(NewMessages):
 
     @model_validator(mode="after")
     def _has_one_beginning(self) -> Self:
-        if (self.messages is None) == (self.opening is None):
-            raise ValueError("messages: is required, unless there is an opening in its place")
-        if self.opening and (self.tool_choice or self.client_id):
-            raise ValueError("opening: starts no run, so it takes neither tool_choice nor client_id")
+        if not (self.messages or self.opening):
+            raise ValueError("messages: Field required, unless there is an opening")
+        if self.opening and (self.messages or self.tool_choice or self.client_id):
+            raise ValueError("opening: starts no run, so it takes no messages, tool_choice or client_id")
         return self
 
 

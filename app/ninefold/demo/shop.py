@@ -16,6 +16,8 @@ from pydantic import AfterValidator, Field, WithJsonSchema
 
 from ninefold import Context, History, ToolError, rule, tool
 
+# On a channel, the user is an address or a number.
+CONTACTS = dict.fromkeys(("email:alice@example.com", "sms:+14155550123", "whatsapp:+14155550123"), "alice")
 STAFF_APPROVE_ABOVE = Decimal("100.00")
 
 # The guards compare validated values, so this is where "t1001" must become "T1001".
@@ -161,7 +163,7 @@ def _payments(shop: sqlite3.Connection, ctx: Context, condition: str, **values: 
     return shop.execute(
         "SELECT rowid, * FROM payments WHERE tenant = :tenant AND (:user IS NULL OR customer = :user)"
         f" AND {condition} ORDER BY day DESC LIMIT 20",
-        {"tenant": ctx.tenant, "user": ctx.user, **values},
+        {"tenant": ctx.tenant, "user": CONTACTS.get(ctx.user or "", ctx.user), **values},
     ).fetchall()
 
 

@@ -327,8 +327,8 @@ def apply(state: ConversationState, entry: Entry) -> None:
 def _needs_the_agent(run: RunState | None, entry: Entry) -> bool:
     if isinstance(entry, RunStarted):
         return entry.resumes is None
-    if isinstance(entry, HandoffStarted):  # A second one gives staff a new reason to look.
-        return run is not None
+    if isinstance(entry, HandoffStarted):  # A channel adds a second one for a message that did not arrive.
+        return run is not None or entry.cause != "code"
     if isinstance(entry, CallStarted):
         return not (run and run.steps and run.steps[-1].is_resumed)
     return isinstance(entry, BlockedDuringHandoff) and not isinstance(entry, ResumedCall)

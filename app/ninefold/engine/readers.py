@@ -34,36 +34,45 @@ class Reader(Subscriber):
     handle: Callable[[Delivery, Logger], Awaitable[Retry | None]]
     timeout: float  # After that, `handle` is cancelled and tried again later.
     in_order: bool = True  # An event waits until the earlier ones of its conversation are done or given up.
+    must_finish: bool = False  # A replica that stops waits for its tries, since a cut one would be in doubt.
 
 
 @contextlib.asynccontextmanager
 async def reading(readers: Sequence[Reader], database: Database, logger: Logger) -> AsyncIterator[None]:
-    tasks, names = set[asyncio.Task[None]](), [reader.name for reader in readers]
+    polls, names = set[asyncio.Task[None]](), [reader.name for reader in readers]
     for name in (each for each in names if names.count(each) > 1):
         raise SetupError(f"webhooks.{name}: the service has a reader of that name; choose another")
-    for reader in readers:
-        feeder = _Feeder(reader, database, logger, tasks)
-        spawn(tasks, every(clock.poll_seconds, feeder.claim, feeder.failed))
+    feeders = [_Feeder(reader, database, logger) for reader in readers]
+    for feeder in feeders:
+        spawn(polls, every(clock.poll_seconds, feeder.claim, feeder.failed))
     try:
         yield
     finally:
-        await cancel_all(tasks)
+        await asyncio.gather(*(each.finish() for each in feeders))
+        await cancel_all(polls)
+        await cancel_all([task for each in feeders for task in each.tasks])
 
 
 class _Feeder:
-    def __init__(
-        self, reader: Reader, database: Database, logger: Logger, tasks: set[asyncio.Task[None]]
-    ) -> None:
+    def __init__(self, reader: Reader, database: Database, logger: Logger) -> None:
         self._reader = reader
         self._deliveries = Deliveries(database, reader.name, in_order=reader.in_order)
         self._logger = logger
-        self._tasks = tasks
+        self.tasks = set[asyncio.Task[None]]()
         self._claim_seconds = reader.timeout + database.deadlines.work
         self._room = _TRIES_AT_ONCE
-        self._has_backlog = False
+        self._has_backlog = self._is_stopping = False
+
+    async def finish(self) -> None:
+        self._is_stopping = True
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(self._reader.timeout):
+                # While a claim is under way, it holds all the room.
+                while self._reader.must_finish and (self.tasks or self._room < _TRIES_AT_ONCE):
+                    await asyncio.sleep(0.02)
 
     async def claim(self) -> None:
-        if not (most := self._room):
+        if self._is_stopping or not (most := self._room):
             return
         self._room, claimed = 0, []
         try:
@@ -72,7 +81,7 @@ class _Feeder:
             self._room += most - len(claimed)
         self._has_backlog = len(claimed) == most
         for delivery in claimed:
-            spawn(self._tasks, one_round(partial(self._try, delivery), self.failed))
+            spawn(self.tasks, one_round(partial(self._try, delivery), self.failed))
 
     def failed(self, error: Exception) -> None:
         if not isinstance(error, Unavailable):  # That is reported already, and the work comes due again.

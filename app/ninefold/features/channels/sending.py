@@ -61,9 +61,8 @@ class _OfChannels(Reader):
 
 def readers(resources: Resources) -> list[Reader]:
     directory: Directory = resources.features[Directory]
-    reader = _OfChannels(
-        _NAME, _EVENTS, ["*"], partial(_handle, directory), SEND_SECONDS + _BEGIN_SECONDS + 2
-    )
+    timeout = _BEGIN_SECONDS + SEND_SECONDS + 2
+    reader = _OfChannels(_NAME, _EVENTS, ["*"], partial(_handle, directory), timeout, must_finish=True)
     return [reader] if directory.settings.encryption_keys else []
 
 

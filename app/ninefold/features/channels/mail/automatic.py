@@ -17,7 +17,8 @@ _SIGNS = {
     "content-type": "multipart/report",
     "message-id": OWN_MESSAGE_ID.pattern,  # Another Ninefold's, even if a relay has dropped the other signs.
     "subject": (
-        r"^(auto(matic)?[- ]?(reply|response)|out of (the )?office( auto[- ]?reply)?|undeliverable"
+        r"^complaint about message from [\d.]+$"  # Microsoft's report of spam has no other sign.
+        r"|^(auto(matic)?[- ]?(reply|response)|out of (the )?office( auto[- ]?reply)?|undeliverable"
         r"|automatische antwort|abwesenheitsnotiz|réponse automatique|respuesta automática) ?(:|$)"
     ),
     **dict.fromkeys(("list-id", "list-unsubscribe", "list-post", "feedback-type"), ""),
