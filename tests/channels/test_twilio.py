@@ -172,6 +172,10 @@ def test_markdown_becomes_what_the_channel_can_show(markdown, plain, on_whatsapp
     assert from_markdown(markdown, for_whatsapp=True) == (on_whatsapp or plain)
 
 
+def test_markdown_that_is_nested_too_deeply_is_sent_as_it_is():
+    assert from_markdown(text := f"{'**' * 5000}a{'**' * 5000}", for_whatsapp=True) == text
+
+
 @given(st.text("ab .\n😀", max_size=200).map(str.strip))
 def test_parts_fit_and_lose_nothing(text):
     parts = list(in_parts(text, 16))

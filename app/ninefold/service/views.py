@@ -31,7 +31,7 @@ from ninefold.loop.replies import shown_text
 from ninefold.service import answers
 from ninefold.store.conversations.unknown_outcomes import UnknownOutcome
 from ninefold.store.runs.ledger import Write
-from ninefold.texts import language_of, words
+from ninefold.texts import failure_words, language_of, words
 
 
 def run_answer(conversation: Conversation, run: RunState, settled: Settled, *, for_user: bool) -> answers.Run:
@@ -84,8 +84,7 @@ def failure_text(run: RunState, *, for_user: bool) -> str | None:
     if not (run.ending and run.ending.code):
         return None
     if for_user and language_of(run.start.locale) != "en":
-        word = {"filtered_reply": "rephrase", "context_overflow": "tooMuch"}.get(run.ending.code, "failed")
-        return words(run.start.locale, "widget")[word]
+        return failure_words(run.ending.code, run.start.locale)
     general = FAILURES[run.ending.code]
     return general if for_user else f"{general} {run.ending.detail or ''}".strip()
 

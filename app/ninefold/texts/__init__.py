@@ -8,6 +8,7 @@ from ninefold.domain.locales import Text, in_language, language_in
 CATALOGUES: dict[str, dict[str, dict[str, str]]] = {
     path.stem: tomllib.loads(path.read_text("utf-8")) for path in sorted(Path(__file__).parent.glob("*.toml"))
 }
+_WORD_OF_FAILURE = {"filtered_reply": "rephrase", "context_overflow": "tooMuch"}
 
 
 def language_of(locale: str) -> str:
@@ -17,6 +18,11 @@ def language_of(locale: str) -> str:
 
 def words(locale: str, section: str = "service") -> dict[str, str]:
     return CATALOGUES[language_of(locale)][section]
+
+
+def failure_words(code: str, locale: str) -> str:
+    """What a customer is told of a run that failed with this code."""
+    return words(locale, "widget")[_WORD_OF_FAILURE.get(code, "failed")]
 
 
 def reworded(name: str, given: Text | None, locale: str) -> str:

@@ -24,9 +24,8 @@ _MARKS = re.compile(
 
 def code_of(secret: str, message_id: str) -> str:
     """It is made from the id of the message that holds it, so it need not be stored."""
-    return str(
-        100_000 + int.from_bytes(hmac.digest(secret.encode(), message_id.encode(), "sha256")) % 900_000
-    )
+    signature = hmac.digest(secret.encode(), message_id.encode(), "sha256")
+    return str(100_000 + int.from_bytes(signature) % 900_000)
 
 
 def with_code(text: str, code: str) -> str:
@@ -50,13 +49,16 @@ def _listed(section: dict[str, str], *names: str) -> set[str]:
     return {each for name in names for each in _words(section[name])}
 
 
-_HARMLESS = set().union(
-    *(_listed(each["channels"], "yes_words", "polite_words", "code_words") for each in CATALOGUES.values())
-)
+def _in_any_language(*names: str) -> set[str]:
+    return {word for each in CATALOGUES.values() for word in _listed(each["channels"], *names)}
+
+
+_SIGNING_OFF = _in_any_language("signature_words")
+_HARMLESS = _in_any_language("yes_words", "polite_words", "code_words") | _SIGNING_OFF
 
 
 def is_yes(text: str, locale: str) -> bool:
-    own, said = words(locale, "channels"), set(_words(text[:_LONGEST_REPLY]))
+    own, said = words(locale, "channels"), set(_words(text))
     return bool(said & _listed(own, "yes_words")) and said <= _listed(own, "yes_words", "polite_words")
 
 
@@ -67,12 +69,14 @@ def code_in(text: str, sender: str) -> str | None:
     name, found = set(_words(sender.replace("@", " "))), list[str]()
     lines = unicodedata.normalize("NFKC", text).splitlines()
     for at, line in enumerate(lines):
-        found += _NUMBER.findall(line)
-        said = set(_words(_NUMBER.sub(" ", line))) - _HARMLESS
-        if not said <= name:
-            return None
-        if said and found:  # The rest is a signature, unless something was added below it.
-            if any(re.match(r"\s*p\.? ?[sd]\b", each, re.IGNORECASE) for each in lines[at + 1 :]):
+        said = set(_words(_NUMBER.sub(" ", line)))
+        is_harmless = said <= _HARMLESS | name
+        if found and (said & _SIGNING_OFF or (is_harmless and said - _HARMLESS)):
+            # The rest is a signature, unless something was added below it.
+            if any(re.match(r"\s*p\.? ?[sd]\b", each, re.IGNORECASE) for each in lines[at:]):
                 return None
             break
+        if not is_harmless:
+            return None
+        found += _NUMBER.findall(line)
     return re.sub(r"\D", "", found[0]) if len(found) == 1 else None

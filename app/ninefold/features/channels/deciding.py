@@ -2,7 +2,7 @@
 
 from ninefold import clock
 from ninefold.domain.conversation import Conversation
-from ninefold.domain.entries import approval_id
+from ninefold.domain.entries import ApprovalRequested, approval_id
 from ninefold.features.channels.arrival import Arrival
 from ninefold.features.channels.consent import code_in, code_of, is_yes
 from ninefold.features.channels.sending import wake_sender
@@ -28,11 +28,11 @@ async def take_as_answer(
 
 async def _take_as_yes(arrival: Arrival, request: Message) -> bool:
     """A yes to any other message is no consent."""
-    if not is_yes(arrival.message.text, arrival.locale):
-        return False
     last = await arrival.traffic(request.conversation_id).last()
     quotes_another = any(each != request.provider_id for each in arrival.message.replies_to)
-    if not last or last.id != request.id or quotes_another or not await _is_open(arrival, request):
+    if not last or last.id != request.id or quotes_another:
+        return False
+    if not (asked := await _if_open(arrival, request)) or not is_yes(arrival.message.text, asked.locale):
         return False
     await _decide(arrival, request, Decision(True))
     return True
@@ -43,9 +43,9 @@ async def _take_as_code(arrival: Arrival, requests: list[Message]) -> bool:
     if not (code := code_in(message.text, f"{message.sender_name} {message.user.partition(':')[2]}")):
         return False
     own = next((each for each in requests if code_of(arrival.channel.secret, each.id) == code), None)
-    if own and await _is_open(arrival, own):
+    if own and await _if_open(arrival, own):
         await _decide(arrival, own, Decision(True))
-    elif not await _is_open(arrival, newest):
+    elif not await _if_open(arrival, newest):
         if not own:  # It may be an order's number.
             return False
         await _notify(arrival, own, "old_code")
@@ -56,10 +56,10 @@ async def _take_as_code(arrival: Arrival, requests: list[Message]) -> bool:
     return True
 
 
-async def _is_open(arrival: Arrival, request: Message) -> bool:
+async def _if_open(arrival: Arrival, request: Message) -> ApprovalRequested | None:
     _, state = await arrival.access.store.load_tail(request.conversation_id)
     asked = (each.request for each in state.open_approvals)
-    return any(each.seq == request.seq and each.expires_at > clock.now() for each in asked)
+    return next((each for each in asked if each.seq == request.seq and each.expires_at > clock.now()), None)
 
 
 async def _decide(arrival: Arrival, request: Message, decision: Decision) -> None:

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from ninefold.domain.jsontext import without_half_characters
 
-_MOST_CHARACTERS = 30_000  # A longer text is sent as it is written.
+_MOST_CHARACTERS = 30_000
 _WHATSAPP_MARKS = {"strong": "*", "heading": "*", "em": "_", "s": "~", "code_inline": "`", "fence": "```"}
 # A text is cut at the first of these that leaves a part at least half full.
 _GAPS = (r"\n\n", r"\n", r"(?<=[.!?]) ", " ")
@@ -31,10 +32,11 @@ def printable(text: str) -> str:
 
 
 def from_markdown(text: str, *, for_whatsapp: bool) -> str:
-    if len(text) > _MOST_CHARACTERS:
-        return text
-    shown = _shown(SyntaxTreeNode(_PARSER.parse(text)), _WHATSAPP_MARKS if for_whatsapp else {})
-    return shown.strip() or text
+    """A text that is too long or too deeply nested is sent as it is written."""
+    with suppress(RecursionError):
+        tokens = _PARSER.parse(text) if len(text) <= _MOST_CHARACTERS else []
+        return _shown(SyntaxTreeNode(tokens), _WHATSAPP_MARKS if for_whatsapp else {}).strip() or text
+    return text
 
 
 def _shown(node: SyntaxTreeNode, marks: dict[str, str]) -> str:

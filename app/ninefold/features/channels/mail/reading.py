@@ -1,13 +1,15 @@
 """Reads a raw e-mail. It takes a while for a large one, so it runs in a thread."""
 
+import codecs
 import re
 from contextlib import suppress
 from email import policy
 from email.message import EmailMessage
 from email.parser import BytesParser
 from email.utils import getaddresses
+from typing import Any, cast
 
-from ninefold.domain.jsontext import digest
+from ninefold.domain.jsontext import digest, without_half_characters
 from ninefold.domain.masking import CardMask
 from ninefold.errors import RequestError
 from ninefold.features.channels.adapters import Attached, Incoming, Report
@@ -16,17 +18,27 @@ from ninefold.features.channels.mail.automatic import bounce_in, is_automatic
 from ninefold.features.channels.mail.quotes import new_text
 
 _LONGEST_HEADER = 10_000
-_MOST_PARTS = 1000
+_MOST_PARTS, _MOST_LINES = 1000, 600_000  # These bound the time that any mail can take.
+_NO_CHARSETS = ("ascii", "idna", "punycode")  # The last two would take minutes for a long text.
 _FORWARDED = re.compile(r"(fwd?|wg|tr|rv) ?:", re.IGNORECASE)
 _NO_FILES = ("application/pkcs7-signature", "application/x-pkcs7-signature", "application/pgp-signature")
 
 
+class _ShortHeaders(policy.EmailPolicy):
+    """The time that parsing a header takes grows with the square of its length."""
+
+    def header_fetch_parse(self, name: str, value: str) -> Any:
+        return super().header_fetch_parse(name, value[:1000])
+
+
 def read_mail(raw: bytes, own_address: str) -> Incoming | Report | None:
     raw = raw.removeprefix(b"\xef\xbb\xbf").lstrip()
-    if len(re.findall(rb"(?im)^content-type:", raw)) > _MOST_PARTS:
-        raise RequestError("body_too_large", f"The mail has over {_MOST_PARTS} parts.")
+    if len(re.findall(rb"(?m)^--\S", raw)) > _MOST_PARTS or max(map(raw.count, b"\r\n")) > _MOST_LINES:
+        raise RequestError(
+            "body_too_large", f"The mail has over {_MOST_PARTS:,} parts or {_MOST_LINES:,} lines."
+        )
     try:
-        mail = BytesParser(policy=policy.default).parsebytes(raw)
+        mail = cast("EmailMessage", BytesParser(policy=_ShortHeaders()).parsebytes(raw))
         headers = _headers(mail)
         if is_automatic(headers):
             return bounce_in(mail, headers, raw)
@@ -46,13 +58,13 @@ def _headers(mail: EmailMessage) -> dict[str, str]:
             value[:_LONGEST_HEADER].encode(errors="surrogateescape").decode(errors="replace").split()
         )
         name = name.lower()
-        found[name] = f"{found[name]}, {text}" if name == "from" and name in found else found.get(name, text)
+        found[name] = "" if name == "from" and name in found else found.get(name, text)  # Two name nobody.
     return found | {"subject": _decoded(found.get("subject", ""))}
 
 
 def _decoded(header: str) -> str:
     text = str(policy.default.header_factory("subject", header[:1000]))
-    return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text).split())
+    return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", without_half_characters(text)).split())
 
 
 def _sender(headers: dict[str, str]) -> tuple[str, str]:
@@ -109,9 +121,9 @@ def _parts(part: EmailMessage) -> tuple[list[str], list[Attached]]:
 def _text(part: EmailMessage, content: bytes) -> str:
     """UTF-8 stands in for a charset that is missing or unknown, and for ASCII, which it includes."""
     text, charset = content.decode(errors="replace"), part.get_content_charset("us-ascii")
-    if charset != "us-ascii":
-        with suppress(LookupError, ValueError):
-            text = content.decode("cp1252" if charset == "iso-8859-1" else charset, "replace")
+    with suppress(LookupError, ValueError):
+        if (name := codecs.lookup(charset).name) not in _NO_CHARSETS:
+            text = content.decode("cp1252" if name == "iso8859-1" else name, "replace")
     if part.get_content_subtype() == "plain":
         return text
     from ninefold.web_pages import as_markdown  # Most replicas never need its libraries.
