@@ -34,6 +34,7 @@ def upgrade() -> None:
         its_conversation(),
         sa.Column("provider_id", sa.Text, primary_key=True),
         sa.Column("subject", sa.Text),
+        sa.Column("text", sa.Text),
         sa.Column("wrong_code_for", sa.Integer),
         sa.Column("created_at", sa.Double, nullable=False),
     )

@@ -91,6 +91,7 @@ ROUTES = {
         needing("staff", giving(201, THEIR_KEYS)),
         {"content": "A secret"},
     ),
+    "GET /conversations/{conversation_id}/mails": (THEIR_KEYS, None),
     "GET /conversations/{conversation_id}/notes": (THEIR_KEYS, None),
     # Staff have it by the time that the owner writes.
     "POST /conversations/{conversation_id}/staff-messages": (

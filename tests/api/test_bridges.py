@@ -63,7 +63,7 @@ def test_every_route_copes_with_a_conversation_that_has_no_run(api):
         data["content"] for _, data, _ in events_of(api.get(at(made, "/events?"))) if "content" in data
     ] in ([], [OPENING])
     assert api.get(at(made, "/transcript?view=request")).is_success
-    assert api.read("/conversations", preview=True)["items"][0]["id"] == made["conversation_id"]
+    assert api.read("/conversations", preview=True)["items"][0]["preview"]["text"] == OPENING
     for mode in ("verify", "checks", "rules", "rerun"):
         assert api.replay(made, mode=mode)["steps"] == []
     problem(api.post(at(made, "/cancel")), 404, "not_found")

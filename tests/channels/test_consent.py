@@ -7,7 +7,8 @@ import pytest
 from ninefold.features.channels import consent
 from tests.support.bank import LOOK_UP, order, payment
 from tests.support.channels import Mailbox, Phone, all_sent, code_in, conversations_of, written
-from tests.support.client import at, outcomes, problem
+from tests.support.client import at, eventually, outcomes, problem
+from tests.support.loopback import Raw
 from tests.support.model import Hold, call, calls, says
 
 PAY = order(payment(20))
@@ -92,6 +93,7 @@ def test_a_code_is_of_no_use_to_another_sender_or_to_a_key(api, twilio, smtp, mo
     by_sms, by_mail = code_in(api.sms.ask(PAY)), code_in(api.email.ask(PAY))
     Phone(api, twilio, "+4915199999999").ask(by_sms)
     api.whatsapp.ask(by_sms)
+    assert model.sent[-1]["content"] == "••••••"
     Mailbox(api, smtp, "mallory@example.com").ask(by_mail, reply_to=api.email.last)
     assert model.sent[-1]["content"] == "Re:\n\n••••••"
     for each in api.read("/approvals")["items"]:
@@ -127,8 +129,34 @@ def test_an_automatic_reply_neither_approves_nor_refuses(api):
     code = code_in(api.email.ask(PAY))
     api.email.write(code, Auto_Submitted="auto-replied")
     assert len(api.read("/approvals")["items"]) == 1
-    api.email.ask(f"Hi,\n\nthe code is {code}.\n\nBest regards\nAnna\nMeyer & Co. Do not print this mail.")
+    api.email.ask(f"Hi,\n\nthe code is {code}.\n\nBest regards\nAnna")
     assert api.bank.paid == [20]
+
+
+@pytest.mark.on_one_database
+def test_a_signature_is_whatever_the_sender_has_written_before(api, model):
+    signature = "\n\nAnnie | Head of Sales\nMeyer & Co, 10115 Berlin. Do not print this mail."
+    code = code_in(api.email.ask(PAY))
+    assert api.email.ask(code + signature).endswith("Not done.") and "Annie" in model.sent[-1]["content"]
+    code = code_in(api.email.ask(PAY))
+    api.email.post(written(code + signature, subject="FRAUD: I never asked for this"))
+    assert api.email.read() and api.bank.paid == []
+    mail = written(code + signature, reply_to=api.email.mails[2], subject="")
+    mail.add_attachment("BEGIN:VCARD", subtype="vcard", filename="anna.vcf")
+    api.email.post(mail)
+    assert api.email.read().endswith("Done.") and api.bank.paid == [20]
+    assert code not in api.get(at(conversations_of(api, api.email)[0], "/mails")).text
+
+
+@pytest.mark.on_one_database
+def test_a_yes_is_no_consent_while_twilio_has_not_taken_the_request(with_channels, twilio):
+    api = with_channels({"approval": "user"})
+    twilio.script.append(lambda _: Raw(429, {}, {"Retry-After": 3}))
+    api.whatsapp.write(PAY)
+    eventually(lambda: twilio.requests)
+    api.whatsapp.write("yes")
+    all_sent(api)
+    assert api.bank.paid == [] and api.whatsapp.received[-1].endswith("Not done.")
 
 
 def test_a_code_that_reaches_two_replicas_pays_once_and_is_answered_once(api, with_channels):
@@ -197,14 +225,16 @@ def test_a_yes_counts_only_for_a_request_that_has_gone_out(with_channels, twilio
         "Yes please, my code is 123456",
         "Here you go: 123456, thanks!",
         "Hallo,\nder Code lautet 123-456.\nMit freundlichen Grüßen\nAnna Meyer\nTel. 030 555123",
-        "123456\n\nViele Grüße aus Berlin\nHans Müller, Einkauf",
-        "123456\n\nThis e-mail is confidential. If it is not for you, do not read it.",
+        "123456\n\nBest regards\nDr. A. Meyer",
+        "123 - 456",
+        "123\u00a0456",
         "Voici le code : 123456. Merci",
         "El código es 123456",
     ],
 )
 def test_a_code_as_people_type_it(text):
-    assert consent.code_in(text, "Anna Meyer anna@example.com") == "123456"
+    assert consent.code_in(text, "Anna Meyer anna@example.com", ["Tel. 030 555123"]) == "123456"
+    assert "456" not in consent.without_codes(text, ["123456"])
 
 
 @pytest.mark.parametrize(
@@ -215,6 +245,8 @@ def test_a_code_as_people_type_it(text):
         "123456\n\nAlso send me the invoice.",
         "123456\nAnna\nPS: make it 50",
         "123456 Anna\nWait, no",
+        "123456\n\nAnna\n\nWait, no. I want a replacement.",
+        "123456\nThanks, Anna\nAlso, my address has changed.",
         "123456 654321",
         "Order A123456",
         "123456 👎",
@@ -231,12 +263,12 @@ def test_anything_else_is_no_code(text):
     [
         (
             "en",
-            ["yes", " YES! ", "Yes, please.", "ok 👍"],
-            ["no", "yes?", "yes but", "ja", "thanks", "", "yes 👎"],
+            ["yes", " YES! ", "Yes, please.", "ok, yes 👍"],
+            ["no", "yes?", "yes but", "ja", "ok thanks", "", "yes 👎"],
         ),
         ("de-AT", ["Ja", "ja, gerne"], ["nein", "ja, aber", "nicht ok"]),
         ("fr", ["Oui", "d\u2019accord", "oui s'il vous plait"], ["non", "si", "pas d'accord"]),
-        ("es", ["sí", "Si, por favor", "¡Vale!"], ["no", "si no", "claro que no"]),
+        ("es", ["sí", "Si, por favor", "¡Sí, claro!"], ["no", "si no", "claro que no"]),
         ("it", ["yes"], ["no"]),
     ],
 )

@@ -17,7 +17,7 @@ from tests.support.channels import (
     conversations_of,
     written,
 )
-from tests.support.client import eventually, problem
+from tests.support.client import at, eventually, problem
 from tests.support.files import PDF, photo
 
 
@@ -40,6 +40,16 @@ def test_a_thread_is_known_by_its_ids_and_its_sender_and_never_by_its_subject(ap
     assert len(model.sent) == 1
     Mailbox(api, smtp, "mallory@example.com").ask("What did she say?", reply_to=answer)
     assert len(model.sent) == 1 and len(api.email.mails) == 4
+
+
+def test_a_new_subject_is_read_and_staff_can_read_what_was_written_within_a_quote(api, model):
+    api.email.ask("Hello", subject="My order")
+    api.email.ask("More", subject="[EXTERNAL] AW: My order")
+    assert model.sent[-1]["content"] == "More"
+    api.email.ask("See below.\n\nFrom: Acme\nSent: Friday\n\nWhich order? T1001", subject="Cancel it")
+    assert model.sent[-1]["content"] == "Re: Cancel it\n\nSee below."
+    mails = api.read(at(conversations_of(api, api.email)[0], "/mails"), limit=2)
+    assert "Which order? T1001" in mails["items"][0]["text"] and mails["next"]
 
 
 @pytest.mark.on_one_database
@@ -90,6 +100,7 @@ def test_a_users_text_adds_no_header_and_no_recipient(api, model, subject):
 def test_attachments_are_taken_as_far_as_the_agent_takes_them(with_channels, model):
     api, mail = with_channels(agent={"attachments": ["image", "document"]}), written("See these", subject="")
     mail.add_related(b"<svg/>", "image", "svg+xml", cid="<logo>", disposition="inline")
+    mail.add_attachment(bytes(40_000), "image", "heic", cid="<pasted>", disposition="inline")
     mail.add_attachment(photo(), "application", "octet-stream", filename="kettle.bin")
     mail.add_attachment(PDF, "application", "pdf", filename="Rechnung für März.pdf")
     mail.add_attachment(b"PK\3\4", "application", "zip", filename="all.zip")
@@ -99,6 +110,7 @@ def test_attachments_are_taken_as_far_as_the_agent_takes_them(with_channels, mod
     text, image, document = model.sent[-1]["content"]
     assert text["text"].split("\n\n") == [
         "See these",
+        "[image/heic: This kind of file cannot be sent.]",
         "[all.zip: This kind of file cannot be sent.]",
         "[scan.pdf: A message can have 10 MB of files at most.]",
     ]
@@ -148,7 +160,7 @@ def test_no_real_bounce_complaint_or_automatic_reply_is_answered(api, smtp, mode
         mails = {each.name: archive.extractfile(each).read() for each in archive if each.isfile()}
     outcomes = {name: api.email.post(raw).headers.get("Ninefold-Outcome") for name, raw in mails.items()}
     assert len(mails) == 158 and {name: each for name, each in outcomes.items() if each != "ignored"} == {}
-    assert not model.requests and not smtp.sent
+    assert not model.requests and not smtp.sent and len(api.server.logs("message_ignored")) == 158
 
 
 @pytest.mark.on_one_database

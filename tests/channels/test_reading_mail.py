@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ninefold.errors import RequestError
+from ninefold.features.channels.adapters import Ignored
 from ninefold.features.channels.mail.reading import read_mail
 from tests.support.channels import ADDRESS, written
 
@@ -32,6 +33,10 @@ def read(body, headers="", sender="Anna <anna@example.com>"):
         "\n\nVon: Acme <help@acme.example>\nGesendet: Freitag, 1. Januar 2027\nAn: Anna\n\nOld",
         "\n\n-----Ursprüngliche Nachricht-----\nOld",
         "\n--\nAnna Meyer\nCEO",
+        "\n\nOn Monday, Support wrote:\n> Old",
+        '\n\nGesendet: Freitag, 1. Januar 2027\nVon: "Acme" <help@acme.example>\nAn: Anna\n\nOld',
+        "\n\nFrån: Acme <help@acme.example>\nSkickat: den 1 januari 2027\n\nOld",
+        "-------- Original message --------From: Acme Date: 1/1/27\nOld",
         "\n\nVon meinem iPhone gesendet",
     ],
 )
@@ -45,6 +50,10 @@ def test_quotes_and_signatures_are_left_out(rest):
         ("On 1 Jan 2027 10:02, Acme wrote:\n> Which order?\n\nT1001\n\n> Why?\n\nBroken", "T1001\n\nBroken"),
         ("Two things:\n- refund A1\n- cancel A2", None),
         ("Hi\nThanks, but do not refund it.\nBest regards\nAnna, customer 4711", None),
+        ("Hello,\nOn 3 May at 10:30 Tom wrote:\nWe will refund you.\nNothing came.", None),
+        ("I got this:\n\nFrom: Acme Shop\nSubject: Shipped\n\nbut nothing came.", None),
+        ("Two things\n--\nKettle leaks\n--\nToaster never came", None),
+        ("Problem: I wrote to help@acme.example\nand heard nothing.", None),
         ("On 3 May your driver wrote:\nleft at the door", None),
         ("From: Berlin\nTo: Paris\nDate: 3 May\nPlease rebook it.", None),
         ("Sent from my office address, it never arrived.", None),
@@ -52,6 +61,12 @@ def test_quotes_and_signatures_are_left_out(rest):
 )
 def test_nothing_that_the_customer_wrote_is_lost(text, kept):
     assert read(text).text == (kept or text)
+
+
+def test_flowed_text_is_joined():
+    headers = "Content-Type: text/plain; format=flowed; delsp=yes\n"
+    text = "Order T10 \r\n0 \r\n1:\r\n >5 of them broke\r\n> Old \r\n> text\r\n-- \r\nA signature"
+    assert read(text, headers).text == "Order T1001:\n >5 of them broke"
 
 
 def test_a_forwarded_mail_is_kept_whole():
@@ -119,23 +134,25 @@ def test_the_plain_text_is_preferred_unless_it_is_empty_and_parts_around_a_photo
     ],
 )
 def test_automatic_mail_and_lists_are_not_read(header):
-    assert read("Hello", f"{header}\n") is None
+    assert read("Hello", f"{header}\n") == (header.partition(":")[0].lower(),)
 
 
 def test_people_are_not_taken_for_machines():
-    assert [each for each in ("no-reply@shop.example", ADDRESS) if read("Hello", sender=each)] == []
+    assert [
+        each for each in ("no-reply@shop.example", ADDRESS) if read("Hello", sender=each) != ("from",)
+    ] == []
     for header in (
         "Auto-Submitted: no",
-        "Subject: My parcel is undeliverable",
+        "Subject: Undeliverable: my parcel",
         "Return-Path: <bounces+1@relay.example>",
     ):
-        assert read("I am out of the office, so deliver it to my home.", f"{header}\n")
+        assert read("I am out of the office, so deliver it to my home.", f"{header}\n").text
     for sender in (
         "Bruno Reply <bruno.reply@example.com>",
         "postmasters.daughter@example.com",
         "o'neil+shop@example.com",
     ):
-        assert read("Hello", sender=sender)
+        assert read("Hello", sender=sender).text
 
 
 _NAMES = [
@@ -166,4 +183,4 @@ _PIECES = [
 def test_any_damage_gives_a_mail_or_a_clear_refusal(headers, body):
     with contextlib.suppress(RequestError):
         found = read(body, "".join(f"{name}: {value}\n" for name, value in headers))
-        assert found is None or found.user == "email:anna@example.com"
+        assert isinstance(found, Ignored) or found.user == "email:anna@example.com"

@@ -89,6 +89,12 @@ def test_what_whatsapps_window_keeps_out_is_sent_when_the_customer_writes_again(
         api.whatsapp.report(first := twilio.sent[-1], "undelivered", ErrorCode="63016")
     assert on_the_desk(api, "window_closed")[0].startswith("window_closed")
     assert len(twilio.sent) == 1 + is_reported
+    if not is_reported:  # Even a week later, when a text would begin a new conversation.
+        api.staff(approval, "We paid.")
+        eventually(lambda: len(api.read(at(approval))["undelivered"]) == 2)
+        api.post(at(approval, "/close")).raise_for_status()
+        all_sent(api)
+        clock.advance(8 * 86400)
     assert api.whatsapp.ask("Any news?") == "Done.\n\nPay 20 EUR: Done."
     if is_reported:
         api.whatsapp.report(first, "undelivered", ErrorCode="63016")

@@ -15,13 +15,21 @@ def test_staff_see_the_channel_and_what_did_not_arrive_and_answer_there(with_cha
     [conversation] = conversations_of(api, api.whatsapp)
     expect(visit(api, "/conversations").locator("tbody")).to_contain_text("WhatsApp · phone")
     page = visit(api, desk(conversation)).page
-    expect(group(page, "Waiting")).to_contain_text("Not delivered")
+    expect(group(page, "Waiting")).to_contain_text("Not sent")
     expect(page.locator(".marks")).to_contain_text("WhatsApp · phone1 not delivered")
     expect(page.get_by_role("region", name="About")).to_contain_text("refused: twilio_21617")
     reads(page, "Hello <b>there</b>")
     answer(page, "Ann here.")
     assert api.whatsapp.read().endswith("Ann here.")
     expect(visit(api, at(conversation))).to_contain_text("Not delivered")
+
+
+def test_staff_can_read_a_mail_with_its_quotes(with_channels, visit):
+    api = with_channels()
+    api.email.ask("See below.\n> <i>Which order?</i> T1001")
+    page = visit(api, desk(conversations_of(api, api.email)[0])).page
+    page.get_by_text("Mails with their quotes").click()
+    expect(page.get_by_label("Details")).to_contain_text("> <i>Which order?</i> T1001")
 
 
 def test_an_opening_shows_in_the_timeline_and_at_the_desk(api, console):

@@ -25,6 +25,7 @@ CALL_STARTED = "call_started"
 STEP = "assistant"
 RESULT = "tool"
 STAFF = "staff"
+OPENING = "opening"
 HANDOFF_STARTED = "handoff_started"
 
 _KINDS: dict[type[Entry], str] = {
@@ -33,7 +34,7 @@ _KINDS: dict[type[Entry], str] = {
     entries.StaffMessage: STAFF,
     entries.ServiceMessage: "handoff_notice",
     entries.ConversationOpened: "opened",
-    entries.Opening: "opening",
+    entries.Opening: OPENING,
     entries.Step: STEP,
     entries.ResumedCall: "resumed_call",
     entries.HistorySummary: "summary",

@@ -13,7 +13,8 @@ Reason = Literal["window_closed", "refused", "bounced", "no_answer", "unreachabl
 class Attached(NamedTuple):
     name: str
     read: Callable[[], Awaitable[bytes]]  # It gives nothing if the file cannot be had.
-    is_decoration: bool = False  # It stands within a mail's text, as a logo does.
+    is_inline: bool = False  # It stands within a mail's text, which may be its quote.
+    is_decoration: bool = False  # It is inline and small, as a logo is.
 
 
 @dataclass(frozen=True)
@@ -24,8 +25,15 @@ class Incoming:
     files: Sequence[Attached] = ()
     sender_name: str = ""
     subject: str | None = None  # Only mail has one, though it may be empty.
+    whole_text: str | None = None  # A mail's text with its quotes. Staff can read it.
     replies_to: Sequence[str] = ()  # The provider's ids of earlier messages, oldest first.
     own_ids: Sequence[str] = ()  # Our ids for those of them that we sent.
+
+
+class Ignored(NamedTuple):
+    """It must not be answered."""
+
+    sign: str  # The name of what shows that a machine sent it.
 
 
 class Failure(NamedTuple):
@@ -61,8 +69,8 @@ class Adapter(Protocol):
     def admit(self, headers: Mapping[str, str]) -> None:
         """Refuses what it can before the body is read."""
 
-    async def read(self, headers: Mapping[str, str], query: str, body: bytes) -> Incoming | Report | None:
-        """None for what must not be answered."""
+    async def read(self, headers: Mapping[str, str], query: str, body: bytes) -> Incoming | Report | Ignored:
+        """It also checks a signature."""
 
     async def send(self, message: Outgoing) -> str | Failure | None:
         """It gives the provider's id for the message, if there is one."""

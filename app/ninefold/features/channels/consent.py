@@ -7,14 +7,15 @@ too, and is what the victim of a forged mail would write.
 import hmac
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from ninefold.texts import CATALOGUES, words
 
 IN_PLACE_OF_A_CODE = "••••••"
 
 _LONGEST_REPLY = 5000  # With its signature.
-_NUMBER = re.compile(r"(?<!\d)\d(?:[ .-]?\d){4,6}(?!\d)")  # A digit too few or too many is a wrong code.
+_GAP = r"(?:[^\S\n]|[.,\u2013-]){0,3}"  # Between two digits.
+_NUMBER = re.compile(rf"(?<!\d)\d(?:{_GAP}\d){{4,6}}(?!\d)")  # A digit too few or too many is a wrong code.
 # Punctuation, but no question mark; friendly emoji, with their skin tones; and invisible characters.
 _MARKS = re.compile(
     r"""[.,;:!¡'\u2019"“”„«»()*_`\\#\u2013\u2014\-"""
@@ -34,7 +35,7 @@ def with_code(text: str, code: str) -> str:
 
 def without_codes(text: str, codes: Collection[str] | None) -> str:
     """With None, any six digits are taken for a code."""
-    typed = ("[ .-]?".join(f"[{each}{chr(0xFF10 + int(each))}]" for each in code) for code in codes or ())
+    typed = (_GAP.join(f"[{each}{chr(0xFF10 + int(each))}]" for each in code) for code in codes or ())
     pattern = r"\d{6}" if codes is None else "|".join(typed)
     return re.sub(rf"(?<!\d)(?:{pattern})(?!\d)", IN_PLACE_OF_A_CODE, text) if pattern else text
 
@@ -49,12 +50,11 @@ def _listed(section: dict[str, str], *names: str) -> set[str]:
     return {each for name in names for each in _words(section[name])}
 
 
-def _in_any_language(*names: str) -> set[str]:
-    return {word for each in CATALOGUES.values() for word in _listed(each["channels"], *names)}
-
-
-_SIGNING_OFF = _in_any_language("signature_words")
-_HARMLESS = _in_any_language("yes_words", "polite_words", "code_words") | _SIGNING_OFF
+_HARMLESS = {
+    word
+    for each in CATALOGUES.values()
+    for word in _listed(each["channels"], "yes_words", "polite_words", "code_words")
+}
 
 
 def is_yes(text: str, locale: str) -> bool:
@@ -62,21 +62,15 @@ def is_yes(text: str, locale: str) -> bool:
     return bool(said & _listed(own, "yes_words")) and said <= _listed(own, "yes_words", "polite_words")
 
 
-def code_in(text: str, sender: str) -> str | None:
-    """The digits, if the text says nothing else. `sender` has the words of their name and address."""
+def code_in(text: str, sender: str, signature: Iterable[str] = ()) -> str | None:
+    """The digits, if the text has nothing else but the `sender`'s name and the `signature`'s lines."""
     if len(text) > _LONGEST_REPLY:
         return None
-    name, found = set(_words(sender.replace("@", " "))), list[str]()
+    known = {tuple(_words(each[:_LONGEST_REPLY])) for each in signature}
     lines = unicodedata.normalize("NFKC", text).splitlines()
-    for at, line in enumerate(lines):
-        said = set(_words(_NUMBER.sub(" ", line)))
-        is_harmless = said <= _HARMLESS | name
-        if found and (said & _SIGNING_OFF or (is_harmless and said - _HARMLESS)):
-            # The rest is a signature, unless something was added below it.
-            if any(re.match(r"\s*p\.? ?[sd]\b", each, re.IGNORECASE) for each in lines[at:]):
-                return None
-            break
-        if not is_harmless:
-            return None
-        found += _NUMBER.findall(line)
-    return re.sub(r"\D", "", found[0]) if len(found) == 1 else None
+    new = "\n".join(each for each in lines if tuple(_words(each)) not in known)
+    name = set(_words(sender.replace("@", " ")))
+    harmless = _HARMLESS | name | {each[0] for each in name}
+    found = _NUMBER.findall(new)
+    is_alone = len(found) == 1 and harmless.issuperset(_words(_NUMBER.sub(" ", new)))
+    return re.sub(r"\D", "", found[0]) if is_alone else None

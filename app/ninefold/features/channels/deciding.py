@@ -1,46 +1,70 @@
 """A code or a yes decides a request for consent, as a button would. It is no message, so no model sees it."""
 
+import asyncio
+
 from ninefold import clock
 from ninefold.domain.conversation import Conversation
-from ninefold.domain.entries import ApprovalRequested, approval_id
+from ninefold.domain.entries import ApprovalRequested, UserMessage, approval_id
 from ninefold.features.channels.arrival import Arrival
 from ninefold.features.channels.consent import code_in, code_of, is_yes
 from ninefold.features.channels.sending import wake_sender
 from ninefold.features.channels.store import Message, Transaction
+from ninefold.loop.replies import shown_text
 from ninefold.service.approvals import Decision
 from ninefold.texts import words
 
 MOST_WRONG_CODES = 3
+
+_SENDING_SECONDS = 5  # A reply may overtake Twilio's own answer to us.
+_LONGEST_SIGNATURE = 60  # In lines.
 
 
 async def take_as_answer(
     arrival: Arrival, conversation: Conversation | None, requests: list[Message]
 ) -> bool:
     """False if it is an ordinary message. A mail of no thread may answer any of its sender's requests."""
-    sent = [each for each in requests if each.tries]
-    sent = [each for each in sent if each.conversation_id == conversation.id] if conversation else sent
-    if not sent or not all(each.is_decoration for each in arrival.message.files):
+    message = arrival.message
+    if conversation or message.subject is None:
+        requests = [each for each in requests if conversation and each.conversation_id == conversation.id]
+    if not requests or not all(each.is_inline for each in message.files):
         return False
-    if arrival.message.user.startswith("whatsapp:"):
-        return await _take_as_yes(arrival, sent[0])
-    return await _take_as_code(arrival, sent)
+    if message.user.startswith("whatsapp:"):
+        return await _take_as_yes(arrival, requests[0])
+    return await _take_as_code(arrival, requests)
 
 
 async def _take_as_yes(arrival: Arrival, request: Message) -> bool:
-    """A yes to any other message is no consent."""
-    last = await arrival.traffic(request.conversation_id).last()
-    quotes_another = any(each != request.provider_id for each in arrival.message.replies_to)
-    if not last or last.id != request.id or quotes_another:
-        return False
+    """A yes counts only if the request has gone out, and is the last message that has."""
     if not (asked := await _if_open(arrival, request)) or not is_yes(arrival.message.text, asked.locale):
+        return False
+    traffic, deadline = arrival.traffic(request.conversation_id), clock.monotonic() + _SENDING_SECONDS
+    while (last := await traffic.last()) and last.state == "sending" and clock.monotonic() < deadline:
+        await asyncio.sleep(0.05)
+    if not (
+        last and request.tries and (last.id, last.state, last.tries) == (request.id, "sent", request.tries)
+    ):
+        return False
+    if any(each != last.provider_id for each in arrival.message.replies_to):
         return False
     await _decide(arrival, request, Decision(True))
     return True
 
 
+async def _code_in_reply(arrival: Arrival, request: Message) -> str | None:
+    """What the sender's earlier messages had below their first line is taken for a signature."""
+    message = arrival.message
+    conversation, state = await arrival.access.store.load_tail(request.conversation_id)
+    earlier = (shown_text(each) for each in state.log if isinstance(each, UserMessage))
+    subject = (message.subject or "") if await arrival.new_subject(conversation) else ""
+    return code_in(
+        f"{subject}\n{message.text}",
+        f"{message.sender_name} {message.user.partition(':')[2]}",
+        [line for each in earlier for line in each.splitlines()[1:][-_LONGEST_SIGNATURE:]],
+    )
+
+
 async def _take_as_code(arrival: Arrival, requests: list[Message]) -> bool:
-    message, newest = arrival.message, requests[0]
-    if not (code := code_in(message.text, f"{message.sender_name} {message.user.partition(':')[2]}")):
+    if not (code := await _code_in_reply(arrival, newest := requests[0])):
         return False
     own = next((each for each in requests if code_of(arrival.channel.secret, each.id) == code), None)
     if own and await _if_open(arrival, own):
@@ -72,7 +96,7 @@ async def _notify(arrival: Arrival, request: Message, word: str, wrong_code_for:
     traffic = arrival.traffic(conversation.id)
 
     async def store(connection: Transaction) -> None:
-        await traffic.add_incoming(connection, arrival.message.id, None, wrong_code_for)
+        await traffic.add_incoming(connection, arrival.as_stored(conversation), wrong_code_for)
         await traffic.add_notice(connection, words(arrival.locale, "channels")[word])
         await wake_sender(connection, conversation)
 

@@ -15,12 +15,11 @@ from ninefold.domain.locales import by_language
 from ninefold.errors import RequestError
 from ninefold.features.channels.adapters import Outgoing
 from ninefold.features.channels.arrival import Arrival
-from ninefold.features.channels.consent import code_of, without_codes
+from ninefold.features.channels.consent import code_of
 from ninefold.features.channels.deciding import take_as_answer
 from ninefold.features.channels.directory import Directory
 from ninefold.features.channels.failures import hand_to_staff
 from ninefold.features.channels.files import take_files
-from ninefold.features.channels.formatting import printable
 from ninefold.service.new_runs import Post
 from ninefold.store.db.outages import Unavailable
 from ninefold.store.runs.idempotency import WriteConflict, earlier_request
@@ -91,33 +90,35 @@ async def _take(arrival: Arrival) -> None:
     requests, latest = await history.requests_for_consent(), await history.latest()
     if message.subject is None:
         new_id = f"conv_{arrival.name(latest.id if latest else '')}"
-        conversation = latest if latest and not _is_over(latest) else None
+        conversation = latest if latest and not await _is_over(arrival, latest) else None
     else:
         new_id = f"conv_{arrival.name([*message.replies_to, message.id][0])}"
         conversation = await history.of_thread(message) or await history.named(new_id)
     # Somebody else's reply to one of our mails may hold a code too. It must not learn which number that is.
-    is_foreign = message.own_ids and not conversation
-    codes = None if is_foreign else [code_of(arrival.channel.secret, each.id) for each in requests]
+    if conversation or not message.own_ids:
+        arrival.codes = [code_of(arrival.channel.secret, each.id) for each in requests]
     if latest and (sign := await _sign_of_a_machine(arrival)):
         conversation = conversation or latest
+        arrival.message = replace(message, whole_text=None)  # Only the daily limit bounds what these take.
         await hand_to_staff(arrival.service.resources, conversation, "automatic_sender", sign)
     elif await take_as_answer(arrival, conversation, requests):
         return
     while conversation:
         try:
-            await _post(arrival, conversation, conversation.id, codes)
+            await _post(arrival, conversation, conversation.id)
         except RequestError as error:
             if error.code not in _CANNOT_GO_ON:
                 raise
             conversation = await history.named(new_id := f"conv_{arrival.name(conversation.id)}")
         else:
             return
-    await _post(arrival, None, new_id, codes)
+    await _post(arrival, None, new_id)
 
 
-def _is_over(conversation: Conversation) -> bool:
+async def _is_over(arrival: Arrival, conversation: Conversation) -> bool:
     is_at_rest = conversation.handler == "agent" and conversation.status not in ACTIVE
-    return is_at_rest and conversation.updated_at < clock.now() - _IDLE_SECONDS
+    is_old = is_at_rest and conversation.updated_at < clock.now() - _IDLE_SECONDS
+    return is_old and not await arrival.traffic(conversation.id).holds_messages()
 
 
 async def _sign_of_a_machine(arrival: Arrival) -> str | None:
@@ -132,14 +133,14 @@ async def _sign_of_a_machine(arrival: Arrival) -> str | None:
     return None
 
 
-async def _post(arrival: Arrival, old: Conversation | None, its_id: str, codes: list[str] | None) -> None:
+async def _post(arrival: Arrival, old: Conversation | None, its_id: str) -> None:
     message, channel, agents = arrival.message, arrival.channel, arrival.access.agents
     about = its_id, channel.tenant.id, channel.config.agent, message.user
     conversation = old or Conversation(*about, {}, "running", 0, 0, channel=channel.name)
-    config, subject = agents.serving(conversation).config, without_codes(message.subject or "", codes)
-    files = [each._replace(name=without_codes(each.name, codes)) for each in message.files]
+    config = agents.serving(conversation).config
+    files = [each._replace(name=arrival.without_codes(each.name)) for each in message.files]
     taken = await take_files(files, config.attachments, words(arrival.locale, "widget"))
-    paragraphs = ["" if old else subject, without_codes(printable(message.text), codes), *taken.notes]
+    paragraphs = [await arrival.new_subject(old), arrival.without_codes(message.text), *taken.notes]
     text = "\n\n".join(filter(str.strip, paragraphs))
     if len(text.encode()) > (limit := arrival.service.settings.max_body_bytes):
         raise RequestError("body_too_large", f"The message's text is over the limit of {limit:,} bytes.")
@@ -150,5 +151,4 @@ async def _post(arrival: Arrival, old: Conversation | None, its_id: str, codes: 
         post = replace(post, on_busy="interrupt" if config.on_busy == "interrupt" else "queue")
         await arrival.storing_in(old).commands.post_or_resume(its_id, post)
     else:
-        access = arrival.storing_in(conversation, agents.masked_text(conversation, subject))
-        await access.commands.create(conversation.agent, post, its_id)
+        await arrival.storing_in(conversation).commands.create(conversation.agent, post, its_id)

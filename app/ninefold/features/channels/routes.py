@@ -1,27 +1,49 @@
-"""Where a channel's messages and delivery reports arrive."""
+"""Where a channel's messages and delivery reports arrive, and where staff read a mail whole."""
 
 import asyncio
+from dataclasses import dataclass
+from typing import Annotated
 
-from fastapi import Request, Response
+from fastapi import Query, Request, Response
 from starlette.requests import ClientDisconnect
 
-from ninefold.api.access import Anybody
-from ninefold.api.json_body import new_router
+from ninefold.api.access import Anybody, Viewer
+from ninefold.api.inputs import PageQuery
+from ninefold.api.json_body import JsonResponse, new_router
 from ninefold.api.large_bodies import too_large
 from ninefold.api.limits import hold
 from ninefold.api.replica import Service
 from ninefold.errors import RequestError
-from ninefold.features.channels.adapters import Incoming
+from ninefold.features.channels.adapters import Ignored, Incoming
 from ninefold.features.channels.arrival import Arrival
 from ninefold.features.channels.directory import Channel, Directory
 from ninefold.features.channels.failures import take_report
 from ninefold.features.channels.receiving import receive
+from ninefold.features.channels.store import Traffic
+from ninefold.ids import timestamp
+from ninefold.service.answers import Timestamp
 from ninefold.shares import Holder
+from ninefold.store.scope import Page
 
 router = new_router("Channels")
 
 _BYTES = {"schema": {"type": "string"}}
 _BODY = {"requestBody": {"content": {"application/x-www-form-urlencoded": _BYTES, "message/rfc822": _BYTES}}}
+
+
+@dataclass(frozen=True)
+class Mail:
+    id: str
+    subject: str
+    text: str
+    created_at: Timestamp
+
+
+@router.get("/conversations/{conversation_id}/mails", response_model=Page[Mail])
+async def list_mails(conversation_id: str, access: Viewer, query: Annotated[PageQuery, Query()]) -> Response:
+    """The customer's mails with their quotes and signatures, newest first."""
+    page = await Traffic(access.database, (await access.store.get(conversation_id)).id).mails(query.paging)
+    return JsonResponse(page.map(lambda row: Mail(row.id, row.subject, row.text, timestamp(row.created_at))))
 
 
 @router.post("/channels/{tenant_id}/{name}", status_code=204, openapi_extra=_BODY)
@@ -53,9 +75,12 @@ async def _receive(service: Service, directory: Directory, channel: Channel, req
         arrival = Arrival(service, channel, found)
         hold(request, service.limits.requests, arrival.access.caller.holder)
         return await receive(directory, arrival)
-    if found:
-        await take_report(service.resources, channel, found)
-    return "report" if found else "ignored"
+    if isinstance(found, Ignored):
+        about = {"tenant": channel.tenant.id, "channel": channel.name}
+        service.telemetry.logger.info("message_ignored", **about, sign=found.sign)
+        return "ignored"
+    await take_report(service.resources, channel, found)
+    return "report"
 
 
 async def _body(service: Service, channel: Channel, request: Request) -> bytes:

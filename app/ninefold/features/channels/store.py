@@ -12,9 +12,9 @@ from ninefold import clock
 from ninefold.domain.conversation import Conversation
 from ninefold.features.channels.adapters import Incoming, Report
 from ninefold.store.conversations.rows import CONVERSATION, read_conversation
-from ninefold.store.db.database import Database
+from ninefold.store.db.database import AnyRow, Database
 from ninefold.store.db.schema import conversations, incoming_messages, outgoing_messages
-from ninefold.store.scope import Scope
+from ninefold.store.scope import Page, Paging, Scope, newest_first
 
 Transaction = AsyncConnection
 State = Literal["waiting", "sending", "sent", "failed"]
@@ -24,6 +24,7 @@ _FIRST_NOTICE = 100_000  # A notice is one more part of the last message, with a
 
 _in, _out = incoming_messages.c, outgoing_messages.c
 _IN_ORDER = _out.seq, _out.part
+_IS_HELD = _out.error.startswith("window_closed", autoescape=True) & ~_out.asks_consent
 
 
 class Message(NamedTuple):
@@ -101,8 +102,11 @@ class SenderHistory:
         return int((await self.database.read(query.where(self._theirs, _in.created_at > moment)))[0][0])
 
     async def requests_for_consent(self) -> list[Message]:
-        """Newest first."""
-        query = select(outgoing_messages).join(conversations).where(self._theirs, _out.asks_consent)
+        """Newest first. Whoever has a number on WhatsApp has also been sent its SMS."""
+        user = self.scope.user or ""
+        is_theirs = conversations.c.user_id.in_([user, user.replace("whatsapp:", "sms:")])
+        on_channel = _on_channel(Scope(self.scope.tenant), self.channel)
+        query = select(outgoing_messages).join(conversations).where(on_channel, is_theirs, _out.asks_consent)
         rows = await self.database.read(query.order_by(_out.created_at.desc()).limit(_MOST_CODES))
         return [Message(*row) for row in rows]
 
@@ -133,8 +137,13 @@ class Traffic:
     async def undelivered(self) -> list[Message]:
         return await self._messages(self._outgoing.where(_out.state == "failed").order_by(*_IN_ORDER))
 
+    async def holds_messages(self) -> bool:
+        return bool(await self._messages(self._outgoing.where(_IS_HELD).limit(1)))
+
     async def thread(self) -> Thread:
-        query = select(incoming_messages).where(_in.conversation_id == self.conversation_id)
+        query = select(_in.provider_id, _in.subject, _in.created_at).where(
+            _in.conversation_id == self.conversation_id
+        )
         rows = await self.database.read(query.order_by(_in.created_at))
         if not rows:  # It has just been erased.
             return Thread(None, [], 0)
@@ -191,13 +200,20 @@ class Traffic:
         return bool((await connection.execute(marking)).rowcount)
 
     async def add_incoming(
-        self, connection: Transaction, provider_id: str, subject: str | None, wrong_code_for: int | None
+        self, connection: Transaction, message: Incoming, wrong_code_for: int | None
     ) -> None:
-        values = {"provider_id": provider_id, "subject": subject, "wrong_code_for": wrong_code_for}
-        adding = self.database.insert(incoming_messages).on_conflict_do_nothing()
+        row = {"provider_id": message.id, "subject": message.subject, "text": message.whole_text}
+        adding = self.database.insert(incoming_messages).on_conflict_do_nothing().values(row)
         await connection.execute(
-            adding.values(conversation_id=self.conversation_id, created_at=clock.now(), **values)
+            adding.values(
+                conversation_id=self.conversation_id, wrong_code_for=wrong_code_for, created_at=clock.now()
+            )
         )
+
+    async def mails(self, paging: Paging) -> Page[AnyRow]:
+        query = select(_in.provider_id.label("id"), _in.subject, _in.text, _in.created_at)
+        its = _in.conversation_id == self.conversation_id, _in.text.is_not(None)
+        return await newest_first(self.database.read, query.where(*its), paging)
 
     async def add_notice(self, connection: Transaction, text: str) -> None:
         """For a text that is in no log. The conversation's row must be locked, and it must have a message."""
@@ -209,8 +225,7 @@ class Traffic:
 
     async def reopen_window(self, connection: Transaction) -> bool:
         """What WhatsApp refused is to be sent again. A new id keeps the old reports from counting for it."""
-        is_held = _out.error.startswith("window_closed", autoescape=True) & ~_out.asks_consent
-        again = update(outgoing_messages).where(_out.conversation_id == self.conversation_id, is_held)
+        again = update(outgoing_messages).where(_out.conversation_id == self.conversation_id, _IS_HELD)
         values = {"id": _out.id + "x", "provider_id": None, "error": None, "created_at": clock.now()}
         return bool((await connection.execute(again.values(state="waiting", tries=0, **values))).rowcount)
 

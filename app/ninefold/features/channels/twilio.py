@@ -19,7 +19,15 @@ from ninefold.backoff import retry_after_seconds
 from ninefold.domain.attachments import MOST_BYTES
 from ninefold.domain.jsontext import Json, as_object, parse
 from ninefold.errors import RequestError
-from ninefold.features.channels.adapters import SEND_SECONDS, Attached, Failure, Incoming, Outgoing, Report
+from ninefold.features.channels.adapters import (
+    SEND_SECONDS,
+    Attached,
+    Failure,
+    Ignored,
+    Incoming,
+    Outgoing,
+    Report,
+)
 from ninefold.features.channels.inputs import TwilioChannel
 from ninefold.outbound import NETWORK_FAULTS, NEVER_SENT, join_url
 
@@ -41,7 +49,7 @@ class Twilio:
         if "x-twilio-signature" not in headers:
             raise forbidden("The header X-Twilio-Signature is missing.")
 
-    async def read(self, headers: Mapping[str, str], query: str, body: bytes) -> Incoming | Report | None:
+    async def read(self, headers: Mapping[str, str], query: str, body: bytes) -> Incoming | Report | Ignored:
         pairs = parse_qsl(body.decode(errors="replace"), keep_blank_values=True)
         if not self._is_signed(headers["x-twilio-signature"], query, pairs):
             raise forbidden(f"This is not signed with the channel's auth_token for {self.url}.")
@@ -52,12 +60,10 @@ class Twilio:
             has_failed = status in ("failed", "undelivered", "canceled")
             failure = _refusal(form.get("ErrorCode")) if has_failed else None
             return Report(dict(parse_qsl(query)).get("message"), sid, failure)
-        # A short code or a name is a machine's. Twilio itself answers STOP and HELP.
-        if not _SENDER.fullmatch(sender := form.get("From", "")) or form.get("OptOutType") in (
-            "STOP",
-            "HELP",
-        ):
-            return None
+        if not _SENDER.fullmatch(sender := form.get("From", "")):  # A short code or a name is a machine's.
+            return Ignored("From")
+        if form.get("OptOutType") in ("STOP", "HELP"):  # Twilio answers these itself.
+            return Ignored("OptOutType")
         place = ", ".join(
             form[each] for each in ("Label", "Address", "Latitude", "Longitude") if form.get(each)
         )

@@ -51,9 +51,10 @@ async def previews(
     its = entry.c.conversation == found.c.number
     run_id = name_fact(entry.c.facts, literal_column("'run'"))
     before = func.coalesce(found.c.seq, found.c.head)
+    said = select(start_of(entry)).where(its, entry.c.seq < before)
     query = select(
         found.c.id,
-        last_of(entry, codec.USER, select(start_of(entry)).where(its, entry.c.seq < before)),
+        func.coalesce(last_of(entry, codec.USER, said), last_of(entry, codec.OPENING, said)),
         last_of(entry, codec.RUN_STARTED, select(run_id).where(its, entry.c.seq < found.c.seq)),
         select(entry.c.code).where(its, entry.c.seq == found.c.seq).scalar_subquery(),
         found.c.matches,

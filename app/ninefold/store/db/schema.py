@@ -297,13 +297,14 @@ closings = Table(
     _required("closed_at", Double),
 )
 
-# What came by a channel. Its text is in the log, unless it was a code or a yes.
+# What came by a channel. What was new in it is in the log, unless it was a code or a yes.
 incoming_messages = Table(
     "incoming_messages",
     metadata,
     Column("conversation_id", Name, ForeignKey("conversations.id", ondelete="CASCADE"), primary_key=True),
     Column("provider_id", Name, primary_key=True),  # a Message-ID, or Twilio's MessageSid
     Column("subject", Name),
+    Column("text", Name),  # a mail's, with its quotes
     Column("wrong_code_for", Integer),  # the seq of a request for consent
     _required("created_at", Double),
 )

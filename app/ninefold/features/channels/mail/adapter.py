@@ -15,7 +15,7 @@ import aiosmtplib
 from ninefold import clock
 from ninefold.auth.callers import unauthorized
 from ninefold.auth.keys import is_same_secret
-from ninefold.features.channels.adapters import SEND_SECONDS, Failure, Incoming, Outgoing, Report
+from ninefold.features.channels.adapters import SEND_SECONDS, Failure, Ignored, Incoming, Outgoing, Report
 from ninefold.features.channels.inputs import SMTP_PORTS, MailChannel
 from ninefold.features.channels.mail.addresses import MESSAGE_ID, own_message_id
 from ninefold.features.channels.mail.reading import read_mail
@@ -44,7 +44,7 @@ class Mail:
         if scheme.lower() != "bearer" or not is_same_secret(secret.strip(), self.config.inbound_secret):
             raise unauthorized("Send the channel's inbound_secret in the header `Authorization: Bearer …`.")
 
-    async def read(self, headers: Mapping[str, str], query: str, body: bytes) -> Incoming | Report | None:
+    async def read(self, headers: Mapping[str, str], query: str, body: bytes) -> Incoming | Report | Ignored:
         return await asyncio.to_thread(read_mail, body, self._address)
 
     async def send(self, message: Outgoing) -> str | Failure | None:

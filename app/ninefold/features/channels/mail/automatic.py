@@ -18,7 +18,7 @@ _SIGNS = {
     "message-id": OWN_MESSAGE_ID.pattern,  # Another Ninefold's, even if a relay has dropped the other signs.
     "subject": (
         r"^complaint about message from [\d.]+$"  # Microsoft's report of spam has no other sign.
-        r"|^(auto(matic)?[- ]?(reply|response)|out of (the )?office( auto[- ]?reply)?|undeliverable"
+        r"|^(auto(matic)?[- ]?(reply|response)|out of (the )?office( auto[- ]?reply)?"
         r"|automatische antwort|abwesenheitsnotiz|réponse automatique|respuesta automática) ?(:|$)"
     ),
     **dict.fromkeys(("list-id", "list-unsubscribe", "list-post", "feedback-type"), ""),
@@ -30,8 +30,9 @@ def _has(headers: dict[str, str], name: str, pattern: str) -> bool:
     return name in headers and bool(re.search(pattern, headers[name], re.IGNORECASE))
 
 
-def is_automatic(headers: dict[str, str]) -> bool:
-    return any(_has(headers, name, pattern) for name, pattern in _SIGNS.items())
+def sign_of_a_machine(headers: dict[str, str]) -> str | None:
+    """The name of a header that shows it."""
+    return next((name for name, pattern in _SIGNS.items() if _has(headers, name, pattern)), None)
 
 
 def bounce_in(mail: EmailMessage, headers: dict[str, str], raw: bytes) -> Report | None:

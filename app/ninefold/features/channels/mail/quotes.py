@@ -1,63 +1,80 @@
-"""Takes quoted mail and the signature out of a reply.
+"""Takes quoted mail and the signature out of a mail.
 
 People also answer below a quote, and between its lines, so everything that is not surely old is kept.
 """
 
 import re
+from dataclasses import dataclass
 
-_QUOTED = re.compile(r"[ \t]*>")
-# "On Monday, Acme <help@acme.example> wrote:". It has a time or an address, unlike a sentence.
-_WROTE_BEGINS = re.compile("(On|Am|Le|El|Op|Il|Em) ")
-_WROTE = re.compile(r"(?=.*(\d:\d\d|@)).*\b(wrote|schrieb|a écrit|escribió|schreef|ha scritto|escreveu)\b.*:")
-_ORIGINAL = re.compile(
-    r"-{2,} ?(original|ursprüngliche|message d'origine|mensaje original).{0,20}-{2,}", re.I
-)
+_WROTE = re.compile(r"\b(wrote|schrieb|a écrit|escribió|schreef|ha scritto|escreveu)\b")
+_BEGINS_A_HEADING = re.compile("(On|Am|Le|El|Op|Il|Em) ")
+_ORIGINAL = re.compile(r"(?i)--- ?(original|ursprüngliche|message d'origine|mensaje original).{0,20}---")
+_FIELD = re.compile(r"\w[\w -]{0,20}\s?: ")
 _FROM = re.compile(r"(From|Von|De|Van|Da)\s?:")
 # A date is not enough: a traveller writes "From:", "To:" and "Date:" too.
-_SENT = re.compile(r"(Sent|Gesendet|Envoyé|Enviado( el)?|Verzonden|Inviato|Subject|Betreff|Objet|Asunto)\s?:")
+_SENT = re.compile(r"(Sent|Gesendet|Envoyé|Enviado( el)?|Verzonden|Inviato)\s?:")
 _FROM_A_PHONE = re.compile(
-    r"(Sent from (my|Outlook|Yahoo|Mail|Proton)|Get Outlook for|Von meinem .* gesendet|Gesendet von Outlook"
+    r"(Sent from (my|Outlook|Yahoo|Mail)|Get Outlook for|Von meinem .* gesendet|Gesendet von Outlook"
     r"|Envoyé (de|depuis) mon|Enviado desde (mi|Outlook))( \S+){0,3}"
 )
-_LONGEST_SIGNATURE = 12  # In lines, unless its mark is the exact one.
+_LOOKED_AT = 300  # The characters of a line.
 
 
-def new_text(text: str) -> str:
-    lines = text.splitlines()
-    kept, at = list[str](), 0
-    while at < len(lines):
-        line = lines[at].strip()
-        if heading := _heading_length(lines[at : at + 3]):
-            following = next((each for each in lines[at + heading : at + heading + 5] if each.strip()), "")
-            if not _QUOTED.match(following):
-                break  # The quote has no marks, so it goes on to the end.
-            at += heading
-            continue
-        is_signature = line == "--" and (lines[at] == "-- " or len(lines) - at <= _LONGEST_SIGNATURE)
-        is_header = _FROM.match(line) and any(_SENT.match(each.strip()) for each in lines[at + 1 : at + 5])
-        if is_signature or is_header or _ORIGINAL.fullmatch(line):
-            break
-        if not _QUOTED.match(line):
-            kept += [] if _FROM_A_PHONE.fullmatch(line[:200]) else [lines[at].rstrip()]
-        elif not _QUOTED.match(lines[at - 1]):
-            _drop_heading(kept)
-        at += 1
-    while kept and not kept[-1].strip("_-\\ "):  # Outlook draws a line above its quote.
-        kept.pop()
-    return re.sub(r"\n{3,}", "\n\n", "\n".join(kept)).strip()
+@dataclass(frozen=True)
+class Quotes:
+    own_address: str  # In any language, a quote of our mail begins by naming it.
+    sender_name: str
+
+    def new_text(self, text: str) -> str:
+        lines, kept = text.splitlines(), list[str]()
+        for at, whole in enumerate(lines):
+            line, following = whole[:_LOOKED_AT].strip(), [each.strip() for each in lines[at + 1 : at + 5]]
+            if whole.startswith(">"):
+                if not lines[at - 1].startswith(">"):
+                    _drop_heading(kept)
+            elif separator := _ORIGINAL.search(line):
+                kept.append(line[: separator.start()].rstrip("-"))
+                break
+            elif self._is_header(line, following):
+                while kept and _FIELD.match(kept[-1]):
+                    kept.pop()
+                break
+            elif self._is_signature(whole, following):
+                break
+            elif not _FROM_A_PHONE.fullmatch(line):
+                kept.append(whole.rstrip())
+                # Some clients do not mark the quote below a heading. It then goes on to the end.
+                is_marked = next(filter(None, following), "").startswith(">")
+                if not is_marked and "@" in (heading := _heading(kept)) and _BEGINS_A_HEADING.match(heading):
+                    _drop_heading(kept)
+                    break
+        while kept and not kept[-1].strip("_-\\ "):  # Outlook draws a line above its quote.
+            kept.pop()
+        return re.sub(r"\n{3,}", "\n\n", "\n".join(kept)).strip()
+
+    def _is_header(self, line: str, following: list[str]) -> bool:
+        if _FIELD.match(line) and self.own_address in line.lower():
+            return bool(following and _FIELD.match(following[0]))
+        return bool(_FROM.match(line)) and any(map(_SENT.match, following))
+
+    def _is_signature(self, line: str, following: list[str]) -> bool:
+        """The standard's mark ends in a space. Without that, it may only part two paragraphs."""
+        names = self.sender_name.casefold().split()[:1]
+        is_signed = any(name in each.casefold() for name in names for each in following[:2])
+        return line.strip() == "--" and (line.startswith("-- ") or is_signed)
 
 
-def _heading_length(lines: list[str]) -> int:
-    """How many of these lines say who wrote what follows. A client wraps a long heading."""
-    if not _WROTE_BEGINS.match(lines[0].lstrip()):
-        return 0
-    joined = (" ".join(each[:300].strip() for each in lines[:count]) for count in (1, 2, 3))
-    return next((count for count, each in enumerate(joined, 1) if _WROTE.fullmatch(each)), 0)
+def _heading(lines: list[str]) -> str:
+    """The last lines, if they say who wrote what follows. A client wraps a long heading."""
+    if not (lines and lines[-1].endswith((":", "\uff1a"))):
+        return ""
+    last = [each[:_LOOKED_AT] for each in lines[-3:]]
+    begins = (at for at in reversed(range(len(last))) if _BEGINS_A_HEADING.match(last[at]) and all(last[at:]))
+    heading = "\n".join(last[next(begins, -1) :])
+    return heading if "@" in heading or _WROTE.search(heading.replace("\n", " ")) else ""
 
 
 def _drop_heading(kept: list[str]) -> None:
-    """In any other language, a heading is a line with an address that ends in a colon, before a quote."""
-    for back in (1, 2):
-        if len(kept) >= back and kept[-back].endswith((":", "\uff1a")) and "@" in kept[-back]:
-            del kept[-back:]
-            return
+    end = len(kept) - (bool(kept) and not kept[-1])
+    if heading := _heading(kept[max(end - 3, 0) : end]):
+        del kept[end - 1 - heading.count("\n") :]

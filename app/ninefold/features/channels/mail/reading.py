@@ -12,16 +12,17 @@ from typing import Any, cast
 from ninefold.domain.jsontext import digest, without_half_characters
 from ninefold.domain.masking import CardMask
 from ninefold.errors import RequestError
-from ninefold.features.channels.adapters import Attached, Incoming, Report
+from ninefold.features.channels.adapters import Attached, Ignored, Incoming, Report
 from ninefold.features.channels.mail.addresses import MESSAGE_ID, OWN_MESSAGE_ID, plain_address
-from ninefold.features.channels.mail.automatic import bounce_in, is_automatic
-from ninefold.features.channels.mail.quotes import new_text
+from ninefold.features.channels.mail.automatic import bounce_in, sign_of_a_machine
+from ninefold.features.channels.mail.quotes import Quotes
 
 _LONGEST_HEADER = 10_000
 _MOST_PARTS, _MOST_LINES = 1000, 600_000  # These bound the time that any mail can take.
 _NO_CHARSETS = ("ascii", "idna", "punycode")  # The last two would take minutes for a long text.
 _FORWARDED = re.compile(r"(fwd?|wg|tr|rv) ?:", re.IGNORECASE)
-_NO_FILES = ("application/pkcs7-signature", "application/x-pkcs7-signature", "application/pgp-signature")
+_SIGNATURE_FILE = re.compile(r"application/[\w-]+-signature|text/(x-)?vcard")
+_LARGEST_LOGO = 30_000
 
 
 class _ShortHeaders(policy.EmailPolicy):
@@ -31,7 +32,7 @@ class _ShortHeaders(policy.EmailPolicy):
         return super().header_fetch_parse(name, value[:1000])
 
 
-def read_mail(raw: bytes, own_address: str) -> Incoming | Report | None:
+def read_mail(raw: bytes, own_address: str) -> Incoming | Report | Ignored:
     raw = raw.removeprefix(b"\xef\xbb\xbf").lstrip()
     if len(re.findall(rb"(?m)^--\S", raw)) > _MOST_PARTS or max(map(raw.count, b"\r\n")) > _MOST_LINES:
         raise RequestError(
@@ -40,10 +41,12 @@ def read_mail(raw: bytes, own_address: str) -> Incoming | Report | None:
     try:
         mail = cast("EmailMessage", BytesParser(policy=_ShortHeaders()).parsebytes(raw))
         headers = _headers(mail)
-        if is_automatic(headers):
-            return bounce_in(mail, headers, raw)
+        if sign := sign_of_a_machine(headers):
+            return bounce_in(mail, headers, raw) or Ignored(sign)
         name, address = _sender(headers)
-        return None if address == own_address else _incoming(mail, headers, name, address)
+        if address == own_address:
+            return Ignored("from")
+        return _incoming(mail, headers, address, Quotes(own_address, name))
     except RequestError:
         raise
     except Exception:  # The library raises all kinds of errors at damaged headers.
@@ -76,10 +79,10 @@ def _sender(headers: dict[str, str]) -> tuple[str, str]:
     return _decoded(named[0][0]), address
 
 
-def _incoming(mail: EmailMessage, headers: dict[str, str], name: str, address: str) -> Incoming:
+def _incoming(mail: EmailMessage, headers: dict[str, str], address: str, quotes: Quotes) -> Incoming:
     texts, files = _parts(mail)
-    subject, text = headers["subject"], "\n\n".join(texts)
-    text = text.strip() if _FORWARDED.match(subject) else new_text(text)
+    subject, whole = headers["subject"], "\n\n".join(texts)
+    text = whole.strip() if _FORWARDED.match(subject) else quotes.new_text(whole)
     own = MESSAGE_ID.findall(headers.get("message-id", "")) or [headers.get("message-id", "")[:250]]
     earlier = [
         each
@@ -91,8 +94,9 @@ def _incoming(mail: EmailMessage, headers: dict[str, str], name: str, address: s
         own[0] or digest(headers.get("date"), CardMask().text(f"{subject} {text[:10_000]}"), len(files)),
         text,
         files,
-        name,
+        quotes.sender_name,
         subject[:200],
+        whole,
         earlier,
         OWN_MESSAGE_ID.findall(" ".join(earlier)),
     )
@@ -114,8 +118,9 @@ def _parts(part: EmailMessage) -> tuple[list[str], list[Attached]]:
     async def read() -> bytes:
         return content
 
-    is_decoration = "content-id" in part and not part.is_attachment()
-    return [], [] if kind in _NO_FILES else [Attached(_decoded(name or kind), read, is_decoration)]
+    is_inline = "content-id" in part and not part.is_attachment()
+    file = Attached(_decoded(name or kind), read, is_inline, is_inline and len(content) < _LARGEST_LOGO)
+    return [], [] if _SIGNATURE_FILE.fullmatch(kind) else [file]
 
 
 def _text(part: EmailMessage, content: bytes) -> str:
@@ -125,10 +130,16 @@ def _text(part: EmailMessage, content: bytes) -> str:
         if (name := codecs.lookup(charset).name) not in _NO_CHARSETS:
             text = content.decode("cp1252" if name == "iso8859-1" else name, "replace")
     if part.get_content_subtype() == "plain":
-        return text
+        return _unwrapped(text, part) if str(part.get_param("format")).lower() == "flowed" else text
     from ninefold.web_pages import as_markdown  # Most replicas never need its libraries.
 
     try:
         return as_markdown(text)
     except ValueError as error:
         raise RequestError("invalid_request", f"The mail's HTML cannot be read: {error}.") from None
+
+
+def _unwrapped(flowed: str, part: EmailMessage) -> str:
+    """By RFC 3676, a line that ends in a space goes on, and a space at its start protects a `>`."""
+    gap = "" if str(part.get_param("delsp")).lower() == "yes" else " "
+    return re.sub(r"(?m)^(?!>|-- \r?$)(.*) \r?\n(?!>|-- \r?$|\r?$) ?", rf"\1{gap}", flowed)

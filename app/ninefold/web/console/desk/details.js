@@ -22,7 +22,7 @@ function part(draw) {
 
 const section = (title, ...children) => h("section", { ariaLabel: title }, h("h2", title), children);
 
-export function details({ id, user }, whose, acting) {
+export function details({ id, user, channel }, whose, acting) {
   const path = `/conversations/${id}`;
   const [about, notes, others] = [part(aboutLines), part(noteList), part(otherList)];
   const writes = part((page) => writesList(whose, page));
@@ -46,6 +46,7 @@ export function details({ id, user }, whose, acting) {
 
   const elements = [
     section("About", about.element),
+    channel && user.startsWith("email:") && wholeMails(path),
     section("Notes", notes.element, adding),
     section("Receipts", writes.element),
     user !== null && section("Other conversations", others.element),
@@ -60,6 +61,19 @@ const aboutLines = ({ path, agent, locale, handoff, closed, undelivered }) => [
     h("p.text", dotted(`Closed by ${actorName(closed)}`, OUTCOMES[closed.outcome] ?? closed.outcome, closed.topic)),
   h("p.muted", dotted(`Agent ${agent}`, `Language ${locale}`, link(path, {}, "Timeline"))),
 ];
+
+/** The messages have no quotes, but a customer may have answered within one. */
+function wholeMails(path) {
+  const list = h("div");
+  const mail = ({ subject, text, created_at }) =>
+    h("div.card", h("small", dotted(subject, moment(created_at))), h("div.text", { dir: "auto" }, text));
+  const show = () =>
+    get(`${path}/mails`, { limit: 20 }).then(
+      ({ items }) => fill(list, items.map(mail)),
+      (error) => fill(list, h("p.warn", error.message)),
+    );
+  return h("details", { ontoggle: ({ target }) => target.open && show() }, h("summary", "Mails with their quotes"), list);
+}
 
 function noteList(items) {
   const note = (each) =>

@@ -132,7 +132,7 @@ function group(watcher, title, owner, kinds, most) {
 function row({ kind, owner, tenant, conversation, user, text, assignee, since, isUndelivered }, namesKind) {
   const tags = [
     namesKind && TAGS[kind],
-    isUndelivered && "Not delivered",
+    isUndelivered && "Not sent",
     session.me.tenants.length > 1 && tenant,
     owner === "others" && nameOf(assignee),
   ];

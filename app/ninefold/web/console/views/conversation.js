@@ -65,7 +65,7 @@ export async function conversation({ id, query, signal, refresh, notice, place, 
 function heading({ id, agent, user, channel, external_id, status, handoff, created_at, cost: total }, known) {
   const links = [
     link(`/desk/${id}`, {}, "Open at the desk"),
-    may("owner") && known.some(({ name }) => name === agent) && link("/chat", { id }, "Open in the chat"),
+    may("owner") && !channel && known.some(({ name }) => name === agent) && link("/chat", { id }, "Open in the chat"),
     may("staff") && link(`/conversations/${id}/replay`, {}, "Replay"),
   ];
   const ids = [h("code", id), external_id && h("code", external_id)];
