@@ -8,6 +8,7 @@ import pytest
 
 from ninefold import Context, tool
 from ninefold.domain.jsontext import digest
+from ninefold.service.log_writer import LogWriter
 from ninefold.service.subscription import Subscription
 from tests.support.bank import LOOK_UP, cap, order, payment, pays
 from tests.support.client import ASYNC, Follower, at, eventually, outcomes, problem
@@ -537,3 +538,15 @@ def test_the_model_says_only_what_is_true_of_it(serve, model, text, while_pendin
     assert (api.say(asked).json()["reply"] == text) == while_pending
     model.will(calls(call("withdraw_request", {"id": its_id(asked)})), says(text))
     assert (api.say(asked).json()["reply"] == text) == once_withdrawn
+
+
+def test_a_copy_of_the_message_that_asked_does_not_set_its_approval_aside(api, monkeypatch):
+    first, key, real = api.ask(), {"Idempotency-Key": "k"}, LogWriter._earlier
+    asked = api.say(first, order(payment(90)), key).json()
+
+    async def as_before_the_original_was_stored(writer):
+        monkeypatch.setattr(LogWriter, "_earlier", real)
+
+    monkeypatch.setattr(LogWriter, "_earlier", as_before_the_original_was_stored)
+    assert api.say(first, order(payment(90)), key).json() == asked
+    assert api.read(at(first))["status"] == "awaiting_approval"

@@ -75,6 +75,8 @@ class LogWriter:
     async def set_aside(self, conversation: Conversation, state: ConversationState) -> None:
         """Ends the run that waits for approval, and leaves that approval pending."""
         assert state.run.open_approval
+        if await self._earlier():  # A copy of this very request may have led to that approval.
+            raise WriteConflict
         added = setting_aside(state.run.open_approval.request, state.head)
         await (
             await replace(self, record=None, also=None, streaming=False).start(conversation, state, [added])

@@ -40,9 +40,8 @@ async def _take_as_yes(arrival: Arrival, request: Message) -> bool:
     traffic, deadline = arrival.traffic(request.conversation_id), clock.monotonic() + _SENDING_SECONDS
     while (last := await traffic.last()) and last.state == "sending" and clock.monotonic() < deadline:
         await asyncio.sleep(0.05)
-    if not (
-        last and request.tries and (last.id, last.state, last.tries) == (request.id, "sent", request.tries)
-    ):
+    # With more tries than when the yes came, it has gone out only since.
+    if not last or (last.id, last.state, last.tries) != (request.id, "sent", request.tries):
         return False
     if any(each != last.provider_id for each in arrival.message.replies_to):
         return False
