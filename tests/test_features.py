@@ -10,6 +10,7 @@ from tests.support.client import Client, at
 
 # A route of each, and the status that it gives a tenant's key while the feature is there.
 ROUTES = {
+    "channels": ("GET", "/conversations/{id}/mails", 200),
     "desk": ("GET", "/desk", 200),
     "feedback": ("POST", "/conversations/{id}/feedback", 422),
     "knowledge": ("GET", "/articles", 200),

@@ -6,10 +6,11 @@ import pytest
 
 from ninefold.features.channels import consent
 from tests.support.bank import LOOK_UP, order, payment
-from tests.support.channels import Mailbox, Phone, all_sent, code_in, conversations_of, written
+from tests.support.channels import SETTINGS, Mailbox, Phone, all_sent, code_in, conversations_of, written
 from tests.support.client import at, eventually, outcomes, problem
 from tests.support.loopback import Raw
 from tests.support.model import Hold, call, calls, says
+from tests.support.processes import ninefold
 
 PAY = order(payment(20))
 WRONG = "That is not the right code. Please try again."
@@ -166,6 +167,27 @@ def test_a_code_that_reaches_two_replicas_pays_once_and_is_answered_once(api, wi
         assert set(pool.map(lambda each: each.sms.post(form).status_code, [api, other] * 3)) == {204}
     all_sent(api)
     assert api.bank.paid + other.bank.paid == [20] and len(api.sms.received) == 2
+
+
+@pytest.mark.slow
+@pytest.mark.on_one_database
+def test_a_code_outlasts_a_new_encryption_key_and_a_change_of_its_channel(
+    api, with_channels, database, tmp_path
+):
+    code, new = code_in(api.sms.ask(PAY)), "a-new-encryption-key-of-32-characters"
+    all_sent(api)
+    api.server.stop()
+    keys = {
+        "NINEFOLD_DATABASE_URL": database,
+        "NINEFOLD_ENCRYPTION_KEYS": f"{new},{SETTINGS['encryption_keys'][0]}",
+    }
+    assert (
+        "Channels encrypted under the first key: 2."
+        in ninefold("tenant", "reencrypt", cwd=tmp_path, **keys).stdout
+    )
+    later = with_channels(settings={"encryption_keys": [new]})
+    later.sms.write(code)
+    eventually(lambda: later.bank.paid == [20])
 
 
 def test_the_customer_consents_before_staff_are_asked_and_hears_of_their_decision(with_channels):

@@ -5,7 +5,7 @@ import pytest
 from ninefold.features.tenants import store
 from ninefold.store.db.schema import metadata
 from ninefold.store.runs.run_starts import RunStarts
-from tests.support import articles, files
+from tests.support import articles, channels, files
 from tests.support.bank import obeys, order, payment
 from tests.support.client import ASYNC, Client, at, eventually, outcomes, problem
 from tests.support.configs import write_config
@@ -64,7 +64,7 @@ def erased(api, tenant="acme"):
     return eventually(lambda: api.admin.get(f"/tenants/{tenant}").status_code == 404)
 
 
-def use_everything(first, second, name, own, model, database):
+def use_everything(first, second, name, own, model, database, smtp):
     """A tenant's life on two replicas. It ends with a row in every table, and with nothing left to do."""
     api = first.tenant(name, limits={"runs_per_minute": 1000}, locale="de")
     other = second.using(api.key)
@@ -99,6 +99,8 @@ def use_everything(first, second, name, own, model, database):
         api.post(at(run, path), json=body).raise_for_status()
     assert api.say(api.ask(pay(30), user="dave"), "Hurry").status_code == 202
     assert api.say(api.decide(api.ask(pay(500), user="erin")).json(), "Hurry").status_code == 200
+    channels.connect(first, "mail", smtp.config, name)
+    channels.Mailbox(other, smtp, f"frank@{name}.example", f"/channels/{name}/mail").ask("Hello")
     eventually(
         lambda: (
             not sql(database, "SELECT 1 FROM deliveries WHERE due_at IS NOT NULL")
@@ -109,7 +111,7 @@ def use_everything(first, second, name, own, model, database):
 
 
 def test_a_tenant_comes_and_goes_on_two_running_replicas_and_leaves_nothing(
-    spawn, database, model, backend, stack, tmp_path
+    spawn, database, model, backend, smtp, stack, tmp_path
 ):
     stack.callback((receiver := Receiver()).close)
     stack.callback((embeddings := articles.Embeddings()).close)
@@ -135,9 +137,9 @@ def test_a_tenant_comes_and_goes_on_two_running_replicas_and_leaves_nothing(
     replicas = [spawn(**environment).ready() for _ in range(2)]
     first, second = (Client(each.url) for each in replicas)
 
-    stays = use_everything(first, second, "globex", backend(), model, database)
+    stays = use_everything(first, second, "globex", backend(), model, database, smtp)
     before = rows(database)
-    leaves = use_everything(first, second, "initech", backend(), model, database)
+    leaves = use_everything(first, second, "initech", backend(), model, database, smtp)
     unused = [table for table, now in rows(database).items() if len(now) <= len(before[table])]
     assert unused == [], "`use_everything` must give the tenant a row in each table"
 
