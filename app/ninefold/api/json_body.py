@@ -13,7 +13,14 @@ from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.requests import ClientDisconnect
 
 from ninefold.api.access import admit, hold_answer, service_of, takes_attachments
-from ninefold.api.large_bodies import ENCODED_BYTES, REFUSED_BYTES, LargeBody, forget_earlier_files, too_large
+from ninefold.api.large_bodies import (
+    ENCODED_BYTES,
+    REFUSED_BYTES,
+    LargeBody,
+    forget_earlier_files,
+    too_large,
+    too_slow,
+)
 from ninefold.api.limits import hold, hold_until_released
 from ninefold.domain.attachments import take_attachments
 from ninefold.domain.jsontext import TooDeep, TooMany, as_object, dump, parse
@@ -125,8 +132,7 @@ class _JsonRequest(Request):
             async with asyncio.timeout(limits.body_seconds):
                 self._json = await self._read(holder, has_history)
         except TimeoutError:
-            detail = f"The body did not arrive within {limits.body_seconds:g} s."
-            raise RequestError("body_timeout", detail) from None
+            raise too_slow(limits.body_seconds) from None
         except TooMany:
             detail = f"The body is over the limit of {limits.body_values:,} JSON values."
             raise RequestError("invalid_request", detail) from None

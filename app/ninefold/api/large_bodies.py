@@ -31,6 +31,10 @@ def too_large(limit: int, more: str = "") -> RequestError:
     return RequestError("body_too_large", f"The body is over the limit of {size}{more}.")
 
 
+def too_slow(seconds: float) -> RequestError:
+    return RequestError("body_timeout", f"The body did not arrive within {seconds:g} s.")
+
+
 @dataclass
 class LargeBody:
     text_limit: int

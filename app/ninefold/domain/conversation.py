@@ -23,6 +23,11 @@ class Conversation:
     loaded_bytes: int = 0  # The size of its entries, if they were loaded for a run.
 
     @property
+    def medium(self) -> str | None:
+        """On a channel, it is `email`, `sms` or `whatsapp`, which is how its user's id begins."""
+        return None if self.channel is None else (self.user or "").partition(":")[0]
+
+    @property
     def may_be_forged(self) -> bool:
         """Anybody can write under another's e-mail address or SMS number. WhatsApp proves its senders."""
-        return self.channel is not None and not (self.user or "").startswith("whatsapp:")
+        return self.medium not in (None, "whatsapp")

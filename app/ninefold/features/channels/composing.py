@@ -59,7 +59,7 @@ def compose(
 def _parts(conversation: Conversation, blocks: list[str], request: str) -> list[str]:
     """A request for consent is the last block. It stays in one part, if it fits in one."""
     whole = printable("\n\n".join(blocks))
-    if (conversation.user or "").startswith("email:"):
+    if conversation.medium == "email":
         return [whole]
     if len(parts := list(in_parts(whole, _LONGEST_TEXT))) == 1 or not request:
         return parts
@@ -110,8 +110,8 @@ class _Draft:
     def _add_message(self, message: answers.VisibleMessage, shown: Mapping[str, str]) -> None:
         if self._notice:
             self.said.append(shown[self._notice])
-        for_whatsapp, self._notice = (self.conversation.user or "").startswith("whatsapp:"), ""
-        self.said.append(from_markdown(message.content, for_whatsapp=for_whatsapp))
+        self._notice = ""
+        self.said.append(from_markdown(message.content, for_whatsapp=self.conversation.medium == "whatsapp"))
         if lines := [
             f"- {each.title}: {each.url}" if each.url else f"- {each.title}" for each in message.sources
         ]:

@@ -29,7 +29,7 @@ class _NoNews(Exception):
 
 
 def kind_of(conversation: Conversation) -> str:
-    return "email" if (conversation.user or "").startswith("email:") else "twilio"
+    return "email" if conversation.medium == "email" else "twilio"
 
 
 async def hand_to_staff(

@@ -10,7 +10,7 @@ from starlette.requests import ClientDisconnect
 from ninefold.api.access import Anybody, Viewer
 from ninefold.api.inputs import PageQuery
 from ninefold.api.json_body import JsonResponse, new_router
-from ninefold.api.large_bodies import too_large
+from ninefold.api.large_bodies import too_large, too_slow
 from ninefold.api.limits import hold
 from ninefold.api.replica import Service
 from ninefold.errors import RequestError
@@ -97,7 +97,5 @@ async def _body(service: Service, channel: Channel, request: Request) -> bytes:
                 hold(request, limits.bodies, holder, len(chunk))
                 body += chunk
     except (TimeoutError, ClientDisconnect):
-        raise RequestError(
-            "body_timeout", f"The body did not arrive within {limits.body_seconds:g} s."
-        ) from None
+        raise too_slow(limits.body_seconds) from None
     return bytes(body)

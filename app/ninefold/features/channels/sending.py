@@ -138,7 +138,7 @@ class _Sender:
                 return Retry("no_answer", 1)
             return await self._give_up(message, Failure("no_answer"))
         thread, user = await self.traffic.thread(), self.conversation.user or ""
-        if user.startswith("whatsapp:") and clock.now() > thread.last_at + WINDOW_SECONDS:
+        if self.conversation.medium == "whatsapp" and clock.now() > thread.last_at + WINDOW_SECONDS:
             return await self._give_up(message, Failure("window_closed"))
         if not (trying := await self.traffic.begin_try(message)):
             return None

@@ -122,13 +122,16 @@ class Traffic:
     def _outgoing(self) -> Select[*tuple[Any, ...]]:
         return select(outgoing_messages).where(_out.conversation_id == self.conversation_id)
 
+    @property
+    def _last(self) -> Select[*tuple[Any, ...]]:
+        return self._outgoing.order_by(*(each.desc() for each in _IN_ORDER)).limit(1)
+
     async def _messages(self, query: Select[*tuple[Any, ...]]) -> list[Message]:
         return [Message(*row) for row in await self.database.read(query)]
 
     async def last(self, *, unless_failed: bool = False) -> Message | None:
-        query = self._outgoing.where(_out.state != "failed") if unless_failed else self._outgoing
-        found = await self._messages(query.order_by(*(each.desc() for each in _IN_ORDER)).limit(1))
-        return next(iter(found), None)
+        query = self._last.where(_out.state != "failed") if unless_failed else self._last
+        return next(iter(await self._messages(query)), None)
 
     async def next_to_send(self) -> Message | None:
         query = self._outgoing.where(_out.state.in_(["waiting", "sending"]))
@@ -217,9 +220,7 @@ class Traffic:
 
     async def add_notice(self, connection: Transaction, text: str) -> None:
         """For a text that is in no log. The conversation's row must be locked, and it must have a message."""
-        last = (
-            await connection.execute(self._outgoing.order_by(*(each.desc() for each in _IN_ORDER)).limit(1))
-        ).one()
+        last = (await connection.execute(self._last)).one()
         row = _new(self.conversation_id, last.seq, max(last.part + 1, _FIRST_NOTICE), text)
         await connection.execute(insert(outgoing_messages).values(row))
 
