@@ -138,3 +138,11 @@ def test_checks_are_tried_on_stored_text_without_a_model(serve, model, tmp_path)
         refused = replay(argument)
         assert (refused.returncode, said in refused.stderr) == (1, True)
     assert len(model.requests) == 3
+
+
+def test_the_last_lines_tell_failures_from_changes_and_say_what_was_run(replay, model):
+    said = replay("--model", "newer", "--instructions", "Be new.").stdout
+    assert "3 of 4 unchanged, 1 changed. " in said
+    assert said.count("Run with the agent support, the model newer, edited instructions.") == 1
+    model.otherwise = error(401)
+    assert "0 of 4 unchanged, 4 could not be replayed. " in replay().stdout

@@ -5,6 +5,7 @@ from tests.evals.agent import TOOLS, obeys, unexpected
 from tests.support.client import Client, at
 from tests.support.configs import write_config
 from tests.support.files import image, text
+from tests.support.marks import on_one_database
 from tests.support.model import call, calls, error, says, user
 from tests.support.processes import ninefold
 
@@ -214,3 +215,15 @@ def test_an_approval_that_was_pending_is_decided_in_the_turn_that_asked(live, ev
     assert (second["approve"], "calls" in second, third) == (False, False, {"say": "never mind"})
     assert "turn 2 was left undecided" in exported.stdout + exported.stderr
     assert evaluate(exported.stdout).returncode == 0
+
+
+@pytest.mark.slow
+@on_one_database
+def test_a_write_that_only_a_canary_has_is_stubbed(serve, model, tmp_path):
+    agent = {"canary": {"agent": "next", "share": 1}, "toolsets": []}
+    api = serve(agent=agent, agents={"next": {"toolsets": ["shop"]}}).tenant("small", agents=["support"])
+    model.will(calls(call("refund", {"order_id": "A1"})))
+    done = ninefold("export", api.ask()["conversation_id"], "--url", api.url, "--key", api.key, cwd=tmp_path)
+    [case] = YAML(typ="safe").load(done.stdout)
+    assert list(case["turns"][0]["stubs"]) == ["refund"]
+    assert "--as-agent next" in done.stderr

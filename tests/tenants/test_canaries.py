@@ -187,3 +187,22 @@ def test_a_user_cannot_name_a_canary_unless_their_token_was_made_for_it(serve, s
         problem(alice.post(f"/agents/next/{protocol}", json=body), 404, "unknown_agent")
     assert api.ask(agent="next")["variant"] == "next"
     assert api.as_user("tester", agents=["next"]).ask()["variant"] == "next"
+
+
+@on_one_database
+def test_a_tenant_that_cannot_name_a_canary_is_told_of_it_and_can_replay_with_it(serve, model):
+    config = rollout(0, toolsets=["shop"])
+    config["agent"]["toolsets"], config["agents"]["sales"] = [], {"toolsets": []}
+    api = serve(**config).tenant("small", agents=["sales", "support"], tools=["refund"])
+    _, support = api.read("/agents")["items"]
+    canary = support["canary"]["definition"]
+    assert (canary["name"], canary["model"], canary["instructions"]) == ("next", "medium-2608", "Be new.")
+    assert [(each["name"], each["description"]) for each in canary["tools"]] == [
+        ("refund", "Use to refund an order.")
+    ]
+    run = api.ask(agent="sales")  # One command replays the conversations of every agent.
+    assert api.replay(run, mode="rerun", ignore_arguments=["refund.cents"])["ok"]
+    assert api.replay(run, mode="rerun", agent="next")["run_with"]["agent"] == "next"
+    assert [each["function"]["name"] for each in model.requests[-1]["tools"]] == ["refund"]
+    api = api.tenant("small", agents=["sales"])
+    problem(api.post(at(run, "/replay"), json={"mode": "rerun", "agent": "next"}), 404, "unknown_agent")

@@ -34,8 +34,12 @@ def _case(client: httpx.Client, tenant: str, agents: dict[str, Json], conversati
     if not conversation["runs"]:
         raise ServiceError(409, f"{printable(conversation_id)}: It has no run yet, so it makes no case.")
     agent = agents.get(conversation["agent"], {})
-    writes = [tool["name"] for tool in agent.get("tools", []) if tool["effect"] != "read"]
-    exported = Exported(tenant, conversation, writes)
+    canary = agent["canary"]["definition"] if agent.get("canary") else {}
+    by_canary = any(run["variant"] == canary.get("name") for run in conversation["runs"])
+    tools = agent.get("tools", []) + (canary["tools"] if by_canary else [])
+    exported = Exported(tenant, conversation, [tool["name"] for tool in tools if tool["effect"] != "read"])
+    if by_canary:
+        exported.notes.append(f"A canary served it. Play it with --as-agent {canary['name']}.")
     if not agent:
         exported.notes.append("Its agent is gone. Name another one, and add stubs for its writes.")
     elif agent["editable"]:

@@ -16,6 +16,8 @@ from ninefold.features.replay.compare import REPLY, UNCHANGED, not_compared_sent
 _PASSING = (*UNCHANGED, "not_recorded", "allowed", "passed")
 _RULE_VERDICTS = ("allowed", "would_ask", "would_deny")
 _COLOURS = {"ok": "green", "skipped": "yellow", "error": "red", "changed": "red"}
+_OTHERS = {"changed": "changed", "error": "could not be replayed", "skipped": "with no step to replay"}
+_DRAFTS = {"instructions": "edited instructions", "tenant_instructions": "a draft of the tenant's text"}
 _JUNIT_TAGS = {"skipped": "skipped", "error": "error", "changed": "failure"}
 
 
@@ -44,13 +46,27 @@ def show(report: Json) -> None:
     Console().print(table)
     _show_differences(results)
     outcomes = Counter(map(outcome, results))
-    skipped = f", {outcomes['skipped']} with no step to replay" if outcomes["skipped"] else ""
+    others = "".join(f", {outcomes[kind]} {words}" for kind, words in _OTHERS.items() if outcomes[kind])
     print(
-        f"\n{outcomes['ok']} of {len(results)} unchanged{skipped}. "
+        f"\n{outcomes['ok']} of {len(results)} unchanged{others}. "
         f"Tokens spent: {usage['prompt_tokens']} prompt, {usage['completion_tokens']} completion."
     )
+    for line in dict.fromkeys(_run_with(each["run_with"]) for each in results if "run_with" in each):
+        print(printable(line))
     if "not_compared" in report:
         print("\nNot compared:", *map(printable, report["not_compared"]), sep="\n  ")
+
+
+def _run_with(used: Json) -> str:
+    version, judge = used["instructions_version"], used["judge_model"]
+    parts = [
+        f"the agent {used['agent']}",
+        f"the model {used['model']}",
+        *(_DRAFTS[each] for each in used["drafts"]),
+        version and f"version {version} of the tenant's text",
+        judge and f"the judge {judge}",
+    ]
+    return f"Run with {', '.join(filter(None, parts))}."
 
 
 def not_compared(results: list[Json]) -> list[str]:

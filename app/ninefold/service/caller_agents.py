@@ -50,6 +50,16 @@ class CallerAgents:
             raise RequestError("agent_not_allowed", "This conversation's agent is no longer available.")
         return self.all[conversation.agent].serving(conversation)
 
+    def definition(self, name: str, conversation: Conversation) -> tuple[str, Agent]:
+        """An agent or the canary of one, after the name that it would serve this conversation under."""
+        agents = self.allowed
+        canaries = {
+            own: each.canary for own, each in agents.items() if each.canary and each.canary.name == name
+        }
+        if conversation.agent in canaries:
+            return conversation.agent, canaries[conversation.agent]
+        return next(iter(canaries.items())) if canaries and name not in agents else (name, self.named(name))
+
     def serving_caller(self, name: str | None) -> Agent:
         """The definition that serves the caller's user, or else the agent's own."""
         agent, caller = self.named(name), self.caller

@@ -31,6 +31,15 @@ class ReplayedStep:
 
 
 @dataclass(frozen=True)
+class RunWith:
+    agent: str  # The definition, which may be a canary.
+    model: str
+    instructions_version: int | None  # Of the tenant's own text. None if no stored version was used.
+    drafts: list[str]  # Which of "instructions" and "tenant_instructions" the request replaced.
+    judge_model: str | None
+
+
+@dataclass(frozen=True)
 class Replay:
     mode: Literal["verify", "rerun", "rules", "checks"]
     ok: bool
@@ -38,4 +47,5 @@ class Replay:
     usage: Tokens | None = LEFT_OUT
     cost: str | None = LEFT_OUT
     not_compared: list[str] = LEFT_OUT  # Sentences that say what a rerun does not prove.
+    run_with: RunWith = LEFT_OUT  # In a rerun.
     summaries: list[ReplayedStep] = LEFT_OUT  # When verifying. Each has the number of the step after it.

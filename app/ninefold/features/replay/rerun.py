@@ -50,6 +50,7 @@ class Rerun:
     max_bytes: int
     judge: Model | None
     ignored: Collection[str]
+    run_with: answers.RunWith
 
     def __post_init__(self) -> None:
         self._comparer = Comparer(self.agent.tools, self.agent.caps, self.ignored)
@@ -103,7 +104,8 @@ class Rerun:
         is_ok = is_whole and bool(self._steps) and all(step.verdict in UNCHANGED for step in self._steps)
         tokens = Tokens(*total_tokens([step.usage for step in self._used]))
         left_out = not_compared_sentences(self._not_compared)
-        return answers.Replay("rerun", is_ok, self._steps, tokens, cost_of_steps(self._used), left_out)
+        cost = cost_of_steps(self._used)
+        return answers.Replay("rerun", is_ok, self._steps, tokens, cost, left_out, self.run_with)
 
     async def _step(
         self, number: int, state: ConversationState, stored: AssistantMessage

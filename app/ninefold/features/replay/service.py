@@ -63,10 +63,15 @@ class Replays:
             offered = offered.with_instructions(instructions, is_template=False)
         if instructions_template is not None:
             offered = offered.with_instructions(instructions_template.strip(), is_template=True)
+        drafts = [] if instructions is None and instructions_template is None else ["instructions"]
+        version = (
+            tenant.instruction_versions.get(name) if offered.snapshot.takes_tenant_instructions else None
+        )
         if tenant_instructions is None:
-            versions = Instructions(resources.database, tenant.id, name)
-            tenant_instructions = await versions.text(tenant.instruction_versions.get(name))
-        elif not offered.snapshot.takes_tenant_instructions:
+            tenant_instructions = await Instructions(resources.database, tenant.id, name).text(version)
+        elif offered.snapshot.takes_tenant_instructions:
+            drafts, version = [*drafts, "tenant_instructions"], None
+        else:
             raise not_editable(chosen.name)
         agents = resources.agents.values()
         asked = chosen_model(chosen, model, agents).for_tenant(tenant, resources.cipher.decrypt)
@@ -74,7 +79,7 @@ class Replays:
         if judge or judge_model:
             judging = chosen_model(chosen, judge_model, agents).for_tenant(tenant, resources.cipher.decrypt)
         for each in ignore_arguments:
-            self._require_argument(each, chosen)
+            self._require_argument(each)
         rerun = Rerun(
             resources,
             tenant,
@@ -85,14 +90,15 @@ class Replays:
             self.max_bytes,
             judging,
             ignore_arguments,
+            answers.RunWith(chosen.name, asked.name, version, drafts, judging.name if judging else None),
         )
         with self.run_slots.hold(self.caller.holder):
             return await rerun.run(log, has_hung_up, progress)
 
-    def _require_argument(self, name: str, chosen: Agent) -> None:
+    def _require_argument(self, name: str) -> None:
         """Any of the tenant's agents may have it, since one command replays the conversations of them all."""
         tool, _, path = name.partition(".")
-        agents = [chosen, *self.agents.allowed.values()]
+        agents = [each for agent in self.agents.allowed.values() for each in agent.definitions]
         faults = [path_fault(each.tools[tool].parameters, path) for each in agents if tool in each.tools]
         if not faults or all(faults):
             fault = f"{tool} {faults[0]}" if faults else f"there is no tool {tool!r}"
@@ -136,7 +142,4 @@ class Replays:
         """The definition to try, after the name that it serves under."""
         if agent is None:
             return conversation.agent, self.agents.serving(conversation)
-        own = self.agents.allowed.get(conversation.agent)
-        if own and own.canary and own.canary.name == agent:
-            return own.name, own.canary
-        return agent, self.agents.named(agent)
+        return self.agents.definition(agent, conversation)

@@ -24,6 +24,7 @@ class Tool:
 class Canary:
     agent: str
     share: float
+    definition: "Agent"  # As it serves this tenant, who may be unable to name it as an agent.
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ def version_answer(each: Version) -> answers.InstructionsVersion:
     )
 
 
-def agent_answer(agent: Agent, tenant: Tenant) -> answers.Agent:
+def agent_answer(agent: Agent, tenant: Tenant, serves_as: str | None = None) -> answers.Agent:
     tools = [
         answers.Tool(
             **tool.definition["function"],
@@ -36,10 +36,13 @@ def agent_answer(agent: Agent, tenant: Tenant) -> answers.Agent:
             public=tool.options.public,
             group=tool.group,
         )
-        for tool in agent.for_tenant(tenant).tools.values()
+        for tool in agent.for_tenant(tenant, serves_as).tools.values()
         if tool.name != ROUTER
     ]
-    config = agent.config
+    config, canary = agent.config, None
+    if config.canary and agent.canary:
+        definition = agent_answer(agent.canary, tenant, agent.name)
+        canary = answers.Canary(config.canary.agent, config.canary.share, definition)
     return answers.Agent(
         agent.name,
         config.provider,
@@ -50,5 +53,5 @@ def agent_answer(agent: Agent, tenant: Tenant) -> answers.Agent:
         tools,
         is_template=agent.template is not None,
         editable=agent.is_editable,
-        canary=answers.Canary(config.canary.agent, config.canary.share) if config.canary else None,
+        canary=canary,
     )
