@@ -16,8 +16,9 @@ from fastapi import Request, Response
 from ninefold.texts import CATALOGUES
 
 _MODULES = (
-    *("client/elements", "client/connection", "client/storage", "client/outbox", "client/timeline"),
-    *("client/chat", "client/attachments", "widget/visitor", "widget/presence", "widget/words"),
+    *("client/elements", "client/json", "client/connection", "client/storage", "client/outbox"),
+    *("client/timeline", "client/chat", "client/attachments"),
+    *("widget/visitor", "widget/presence", "widget/words"),
     *("widget/controls", "widget/markdown", "widget/approvals", "widget/items", "widget/files"),
     *("widget/picker", "widget/composer", "widget/conversations", "widget/menu", "widget/log"),
     *("widget/view", "widget/element"),

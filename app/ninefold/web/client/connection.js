@@ -1,15 +1,10 @@
 // Requests to the service: the credential, its renewal, refusals, and reading a stream of events.
 
+import { parse } from "./json.js";
+
 export const SILENCE_MS = 25_000; // A stream says something every ten seconds.
 const UPLOAD_MS = 300_000;
 
-/** Keeps the digits of a number that JavaScript would round. JSON.stringify writes them out again. */
-function keepDigits(_, value, { source } = {}) {
-  if (typeof value !== "number") return value;
-  if (!source) return String(value).length > 15 ? `${value} (this browser may have rounded it)` : value;
-  return source.length > 15 && source !== String(value) ? JSON.rawJSON(source) : value;
-}
-const parse = (text) => JSON.parse(text, keepDigits);
 export const read = async (response) => parse(await (await response).text());
 
 /** The service refused a request. An error of any other class means that no answer came. */
