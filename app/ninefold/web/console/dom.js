@@ -1,6 +1,7 @@
 // The console's small elements.
 
 import { h } from "../client/elements.js";
+import { asWritten } from "../client/json.js";
 import { session } from "./session.js";
 
 export { h };
@@ -28,14 +29,19 @@ export function address(path, query) {
 
 export const link = (path, query, ...children) => h("a", { href: address(path, query) }, ...children);
 export const dotted = (...parts) => parts.filter(Boolean).flatMap((part) => [" · ", part]).slice(1);
-export const code = (value) => h("pre", typeof value === "string" ? value : JSON.stringify(value, null, 2));
+export const code = (value) => h("pre", typeof value === "string" ? value : asWritten(value, 2));
 export const folded = (title, ...children) => h("details", h("summary", title), children);
 export const failure = (error) => h("p.bad", { role: "alert" }, error.message);
 export const field = (title, control) => h("label", title, control);
 export const submit = (title, value = "") => h("button.primary", { name: "action", value }, title);
 export const choice = (title, value) => h("button", { name: "action", value }, title);
 export const button = (title, onclick) => h("button", { type: "button", onclick }, title);
+export const discard = (kept, refresh) =>
+  button("Discard the draft", () => confirm("Discard what you have typed?") && (kept.set(null), refresh()));
 export const cells = (...values) => h("tr", values.map((value) => h("td", value)));
+
+/** A text as a box gives it back, with only line feeds. */
+export const asTyped = (text) => text.replace(/\r\n?/g, "\n");
 
 /** Like `replaceChildren`, for children as `h` takes them. */
 export const fill = (element, ...children) => element.replaceChildren(...h("div", children).childNodes);
@@ -60,7 +66,7 @@ export function form(act, ...children) {
     try {
       await act(Object.fromEntries(new FormData(element, event.submitter)));
     } catch (error) {
-      element.append(failure(error));
+      element.appendChild(failure(error)).scrollIntoView({ block: "nearest" });
     }
     element.ariaBusy = "false";
   };

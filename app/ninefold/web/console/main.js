@@ -2,13 +2,14 @@
 //
 //   id, query   from the address
 //   signal      which aborts when the view is left
-//   refresh     which draws it again, and passes its argument on as `notice`
+//   refresh     which draws it again, and passes its argument on as `notice`. A `.notice` is brought into view
 //   place       an object that it gets again when the person comes back to this entry of the history
 //   whenShown   which takes a function to call once the elements are on the page
 
 import { showQueue } from "./desk/queue.js";
 import { work } from "./desk/work.js";
 import { address, button, failure, h } from "./dom.js";
+import { noteFocus, placeFocus } from "./focus.js";
 import { showHeader, showTitle, showWaiting } from "./header.js";
 import { enter, may, rememberedAcrossTenants, session } from "./session.js";
 import { article, articleEditor } from "./views/article.js";
@@ -77,7 +78,8 @@ async function view(path, { tenant, ...query }, given) {
     if (!draw) throw new Error("There is no such page.");
     return may(role) ? await draw({ id: path.match(pattern)[1], query, ...given }) : notAllowed(role);
   } catch (error) {
-    return [h("h1", "This could not be shown"), failure(error), button("Try again", () => show())];
+    const said = given.notice && h("div.card.notice", { role: "status" }, given.notice);
+    return [h("h1", "This could not be shown"), said, failure(error), button("Try again", () => show())];
   }
 }
 
@@ -97,10 +99,10 @@ async function show(notice) {
   if (signal.aborted) return; // The address changed while this loaded.
   main.replaceChildren(h("div", content));
   showTitle(main.querySelector("h1").textContent);
-  (main.querySelector("[autofocus]") ?? main).focus({ preventScroll: true });
   scrollTo(0, place.scroll ?? 0);
   for (const act of later) act();
-  signal.addEventListener("abort", () => (place.scroll = scrollY));
+  placeFocus(place, signal);
+  signal.addEventListener("abort", () => Object.assign(place, { scroll: scrollY, focus: noteFocus() }));
 }
 
 history.scrollRestoration = "manual";

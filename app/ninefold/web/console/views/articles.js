@@ -1,6 +1,6 @@
 // The tenant's help centre: its articles, what the agent would find in them, and the questions that they leave open.
 
-import { agents, get, readList, remove } from "../api.js";
+import { agents, definitions, get, readList, remove } from "../api.js";
 import { articleLink, SEARCH_TOOL } from "../cards/articles.js";
 import { address, button, cells, dotted, failure, field, form, h, link, submit, table } from "../dom.js";
 import { count, time } from "../format.js";
@@ -29,7 +29,8 @@ export async function articles(given) {
 }
 
 async function toolWarning() {
-  if ((await agents()).some(({ tools }) => tools.some(({ name }) => name === SEARCH_TOOL))) return null;
+  const all = [...definitions(await agents()).values()];
+  if (all.some(({ tools }) => tools.some(({ name }) => name === SEARCH_TOOL))) return null;
   return h("p.card.warn", "No agent can search these articles: ", h("code", "knowledge = true"), " is missing from the agent's configuration.");
 }
 

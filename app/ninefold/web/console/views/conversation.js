@@ -1,6 +1,6 @@
 // A conversation's timeline. It never changes by itself, so what a click does is what the person has read.
 
-import { agents, get, post } from "../api.js";
+import { agents, definitions, get, post } from "../api.js";
 import { channelBadge, messageCard, undeliveredCards, whyHandedOff } from "../cards/messages.js";
 import { APPROVAL } from "../cards/questions.js";
 import { runSection } from "../cards/runs.js";
@@ -9,13 +9,12 @@ import { readWaitingMessages } from "../cards/waiting_messages.js";
 import { readHistory } from "../cards/writes.js";
 import { badge, button, dotted, form, h, link } from "../dom.js";
 import { cost, count, time } from "../format.js";
-import { holdClicks } from "../live.js";
 import { may } from "../session.js";
 
 const RUNS_AT_FIRST = 20;
 const STOPPED = ["cancelled", "not_run"];
 
-export async function conversation({ id, query, signal, refresh, notice, place, whenShown }) {
+export async function conversation({ id, query, signal, refresh, notice }) {
   const path = `/conversations/${id}`;
   const [timeline, known] = await Promise.all([get(`${path}/timeline`), agents()]);
   const { agent, runs, feedback, queued } = timeline;
@@ -31,24 +30,17 @@ export async function conversation({ id, query, signal, refresh, notice, place, 
     if (ticket.item.queued_messages) ticket.showMessages(await readWaitingMessages(ticket.item));
   }
 
+  const today = definitions(known, agent);
   const sections = runs.slice(hidden).map((run, index) =>
     runSection(run, hidden + index + 1, {
       agent,
-      tools: known.find(({ name }) => name === run.variant)?.tools ?? [],
+      tools: (today.get(run.variant) ?? today.get(agent))?.tools ?? [],
       feedback: feedback.filter(({ run_id }) => run_id === run.run_id),
       waiting: run === runs.at(-1) && tickets.map(({ element }) => element),
     }),
   );
   const marked = wanted >= 0 && sections[wanted - hidden];
-  const said = notice && h("div.card.notice", { role: "status", tabIndex: -1 }, notice);
-  if (marked) marked.ariaCurrent = "true";
-  whenShown(() => {
-    if (said) {
-      said.scrollIntoView({ block: "center" });
-      said.focus({ preventScroll: true });
-      document.querySelectorAll("main form").forEach(holdClicks);
-    } else if (marked && place.scroll === undefined) marked.scrollIntoView();
-  });
+  if (marked) Object.assign(marked, { ariaCurrent: "true", tabIndex: -1 });
   return [
     heading(timeline, known),
     query.run && !marked && h("p.warn", "The run that the address names is not in this conversation."),
@@ -57,7 +49,7 @@ export async function conversation({ id, query, signal, refresh, notice, place, 
     sections,
     undeliveredCards(timeline.undelivered),
     !tickets.length && queued.map((message) => messageCard(id, message)),
-    said,
+    notice && h("div.card.notice", { role: "status" }, notice),
     controls(timeline, refresh),
   ];
 }

@@ -1,11 +1,13 @@
 // The tenant's own instructions for an agent, with every version. An owner adds one, or restores an old one.
 
-import { agents, get, instructionsOf, put, readList, usualAgent } from "../api.js";
-import { address, badge, button, code, dotted, field, folded, form, h, select, submit } from "../dom.js";
+import { agents, evenIfUnanswered, instructionsOf, put, readList, usualAgent } from "../api.js";
+import {
+  address, asTyped, badge, button, code, discard, dotted, field, folded, form, h, select, submit,
+} from "../dom.js";
 import { time } from "../format.js";
 import { holdClicks } from "../live.js";
 import { actorName } from "../names.js";
-import { draft, may } from "../session.js";
+import { draft, may, session } from "../session.js";
 
 export async function instructions({ query, refresh, notice, place }) {
   const editable = (await agents()).filter((each) => each.editable);
@@ -21,14 +23,28 @@ export async function instructions({ query, refresh, notice, place }) {
   const served = editable.find(({ canary }) => canary?.agent === agent.name)?.name;
   chooser.onchange = () => (location.hash = address("/instructions", { agent: chooser.value }));
 
-  async function save(text, note, onSaved) {
-    const [newest] = (await get(path, { limit: 1 })).items;
-    if (newest?.version !== items[0]?.version) {
-      return refresh(`Not saved: ${actorName(newest)} has saved a version since.`);
-    }
-    const { version } = await put(path, { text, note: note || null });
-    onSaved?.();
-    refresh(`Saved as version ${version}. It holds from the next run on.`);
+  const [kept, shown] = [draft(`instructions ${agent.name}`), items[0]?.version ?? 0];
+
+  /** The versions that were saved since this page was drawn, newest first. */
+  async function readNewer() {
+    const { items: read } = await readList(path, { limit: 5 }, (sofar) => sofar.at(-1).version > shown);
+    return read.filter(({ version }) => version > shown);
+  }
+
+  /** An earlier try may have gone through without an answer, and is then not made again. */
+  async function save(text, note) {
+    const isThis = (each) => each.text === text && each.key_id === session.me.key_id && (!note || each.note === note);
+    let newer = await readNewer();
+    let saved = (newer.length ? newer : items.slice(0, 1)).find(isThis);
+    if (!saved && newer.length) return refresh(`Not saved: ${actorName(newer[0])} has saved a version since.`);
+    const find = async () => (newer = await readNewer()).find(isThis);
+    saved ??= await evenIfUnanswered(put(path, { text, note: note || null }), find);
+    if (kept.get()?.text === text) kept.set(null);
+    const { version } = saved;
+    let since = "It holds from the next run on.";
+    if (version > shown + 1) since = `It replaces version ${version - 1}, which you had not seen. Read that.`;
+    if (newer[0]?.version > version) since = `${actorName(newer[0])} has saved a version since.`;
+    refresh(`Saved as version ${version}. ${since}`);
   }
   function showMore() {
     place.wanted = items.length + 1;
@@ -40,7 +56,7 @@ export async function instructions({ query, refresh, notice, place }) {
     h("div.row", field("Agent", chooser)),
     served && h("p.warn", `As a canary of ${served}, it is given the text of ${served}, and not this one.`),
     folded("The agent's template", code(agent.instructions)),
-    may("owner") && editor(draft(`instructions ${agent.name}`), items[0], save),
+    may("owner") && editor(kept, items[0], save, refresh),
     notice && h("p.card.notice", { role: "status" }, notice),
     h("h2", "Versions"),
     items.length ? items.map((each, index) => versionCard(each, index === 0, save)) : h("p.empty", "None yet."),
@@ -48,19 +64,23 @@ export async function instructions({ query, refresh, notice, place }) {
   ];
 }
 
-function editor(kept, newest, save) {
-  const version = newest?.version ?? 0;
-  const { text = newest?.text ?? "", note = "", base = version } = kept.get() ?? {};
+function editor(kept, newest, save, refresh) {
+  const [version, inUse] = [newest?.version ?? 0, asTyped(newest?.text ?? "")];
+  // A draft that has become the text in use is no draft.
+  if (kept.get()?.text === inUse && kept.get().base !== version) kept.set(null);
+  const { text = inUse, note = "", base = version } = kept.get() ?? {};
   const box = h("textarea", { name: "text", rows: 8, maxLength: 20_000, value: text });
   const why = h("input", { name: "note", maxLength: 2000, placeholder: "optional", value: note });
   const element = form(
-    () => save(box.value, why.value.trim(), () => kept.set(null)),
+    () => save(box.value, why.value.trim()),
     field("Text", box),
+    text !== inUse && h("p.muted", "This is your draft, and not the text in use."),
     base !== version && h("p.warn", `Version ${version} was saved after you began this draft. Read it first.`),
     field("Note", why),
-    submit("Save a new version"),
+    [submit("Save a new version"), discard(kept, refresh)],
   );
-  element.oninput = () => kept.set({ text: box.value, note: why.value, base });
+  const isEdited = () => box.value !== inUse || why.value;
+  element.oninput = () => kept.set(isEdited() ? { text: box.value, note: why.value, base } : null);
   return element;
 }
 
