@@ -1,11 +1,13 @@
 """What holds across the console's views."""
 
+import json
+
 import pytest
 from playwright.sync_api import expect
 
 from tests.frontend.visitor import say
 from tests.support.client import at
-from tests.support.model import call, calls, says
+from tests.support.model import call, calls, says, user
 from tests.support.shop import read, refund
 
 
@@ -101,3 +103,18 @@ def test_a_browser_that_cannot_keep_digits_says_so(api, model, console, page):
         "{ const own = JSON.parse; JSON.parse = (text, f) => own(text, f && ((k, v) => f(k, v))); }"
     )
     expect(console("/inbox")).to_contain_text("1234567890123456800 (this browser may have rounded it)")
+
+
+def test_json_is_shown_as_it_was_stored(api, model, console, page):
+    stored = '{"b":1.0,"2":[-0.0,1e-07],"#1":{"7":100.0,"3":",\\"4\\":"},"1":1e+16}'
+    made = {"function": {"name": "read_order", "arguments": json.loads(stored)}}
+    model.will(calls(read() | made))
+    run = api.ask(messages=[user("Hi"), says("Hello.") | {"score": 2.0}, user("And?")])
+    main = console(at(run))
+    imported, own, _ = (each.text_content() for each in main.locator("details", has_text="Verbatim").all())
+    assert '"score": 2.0' in imported
+    assert stored in "".join(own.split())
+    assert stored in "".join(main.locator(".call").text_content().split())
+    console(at(run, "/replay"))
+    page.get_by_role("button", name="Rerun").click()
+    expect(main).to_contain_text(f"read_order {stored}")

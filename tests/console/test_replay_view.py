@@ -5,8 +5,12 @@ from playwright.sync_api import expect
 from ninefold.features.replay import routes
 from tests.support.client import at, eventually
 from tests.support.databases import sql
-from tests.support.model import Hold, calls, says
+from tests.support.model import Hold, calls, error, says
 from tests.support.shop import read
+
+
+def rerun(page):
+    page.get_by_role("button", name="Rerun").click()
 
 
 def test_a_replay_shows_progress_goes_on_while_away_and_can_be_cancelled(api, model, console, page):
@@ -116,3 +120,93 @@ def test_a_template_is_rerun_as_one(serve, model, visit, page, tmp_path, editabl
     page.get_by_role("button", name="Rerun").click()
     expect(main).to_contain_text("No decision changed")
     assert model.instructions == "Be kind to alice."
+
+
+def test_fields_that_were_not_edited_follow_what_is_saved(serve, model, visit, page, editable):
+    api = serve(agent=editable)
+    api.put("/agents/support/instructions", json={"text": "Be kind."})
+    main, text = visit(api, at(api.ask(), "/replay")), page.get_by_label("own text")
+    page.get_by_label("Judge").check()
+    api.put("/agents/support/instructions", json={"text": "Be rude."})
+    page.reload()
+    expect(text).to_have_value("Be rude.")
+    expect(page.get_by_label("Judge")).to_be_checked()
+
+    api.with_new_key().put("/agents/support/instructions", json={"text": "Be slow."})  # The page stays open.
+    rerun(page)
+    expect(main).to_contain_text("the agent support, the model small-2603, version 3 of the tenant's text")
+    assert (model.instructions, text.input_value()) == ("Be brief. Be slow.", "Be slow.")
+
+    text.fill("Be quick.")
+    rerun(page)
+    expect(main).to_contain_text("the model small-2603, a draft of the tenant's text")
+    api.put("/agents/support/instructions", json={"text": "Be quick."})
+    expect(main).not_to_contain_text("your draft")
+    api.put("/agents/support/instructions", json={"text": "Be calm."})
+    expect(text).to_have_value("Be calm.")
+
+
+def test_a_verdict_is_out_of_date_once_what_it_was_run_with_has_changed(serve, visit, page, editable):
+    api = serve(agent=editable)
+    api.put("/agents/support/instructions", json={"text": "Be kind."})
+    main = visit(api, at(run := api.ask(), "/replay"))
+    verdict = main.get_by_role("status").locator("h2")
+    rerun(page)
+    expect(verdict.locator(".good")).to_have_text("No decision changed")
+    page.get_by_label("Model").fill("other")
+    expect(verdict).to_contain_text("Out of date: since this replay, there is a change to the model")
+    page.get_by_label("Model").fill("small-2603")
+    expect(verdict.locator(".good")).to_be_visible()
+
+    page.get_by_role("link", name="Instructions").click()
+    page.get_by_label("Text", exact=True).fill("Be rude.")
+    page.get_by_role("button", name="Save a new version").click()
+    expect(main).to_contain_text("Saved as version 2")
+    api.say(run)
+    page.go_back()
+    expect(verdict).to_contain_text("a change to the conversation and the tenant's text")
+    expect(verdict.locator(".good")).to_have_count(0)
+    expect(main).to_contain_text("version 1 of the tenant's text")
+    expect(main.locator("details")).to_contain_text("Be kind.")
+
+
+def test_a_tenant_that_cannot_name_a_canary_sees_its_tools_and_replays_with_it(
+    serve, model, visit, page, editable
+):
+    canary = {"canary": {"agent": "next", "share": 1}, "toolsets": []}
+    api = serve(agent=canary, agents={"next": editable | {"model": "medium-2608", "toolsets": ["shop"]}})
+    api.tenant("acme", agents=["support"])
+    api.put("/agents/support/instructions", json={"text": "Be kind."})
+    model.will(calls(read()), says("Paid."), calls(read()), says("Paid."))
+    main = visit(api, at(api.ask()))
+    expect(main.locator(".call")).to_contain_text("Use to look an order up.")
+    page.get_by_role("link", name="Replay").click()
+    expect(page.get_by_label("Agent")).to_have_value("next")
+    expect(page.get_by_label("own text")).to_have_value("Be kind.")
+    expect(main).not_to_contain_text("no longer available")
+    rerun(page)
+    expect(main).to_contain_text("No decision changed")
+    assert (model.requests[-1]["model"], model.instructions) == ("medium-2608", "Be brief. Be kind.")
+
+
+def test_the_headline_counts_changes_and_tells_them_from_failures(api, model, console, page):
+    run = api.ask()
+    for _ in range(4):
+        api.say(run)
+    main = console(at(run, "/replay"))
+    same, other, refused = says("Done."), calls(read()), error(401)
+    for replies, said in [
+        ([refused] * 5, "No step could be replayed: provider_auth"),
+        ([same, refused, same, same, same], "1 of 5 steps could not be replayed: provider_auth"),
+        ([other, same, same, same, same], "1 of 5 steps changed"),
+        (
+            [same, other, refused, same, other],
+            "2 of 5 steps changed, and 1 of 5 steps could not be replayed: provider_auth",
+        ),
+    ]:
+        model.will(*replies)
+        rerun(page)
+        expect(main.locator("h2 .bad")).to_have_text(said)
+    expect(main).to_contain_text("5 steps: 2 same, 2 called_instead, 1 error.")
+    page.get_by_label("Hide the steps that passed").check()
+    expect(main.locator("section h2:visible")).to_have_text(["Run 2", "Run 3", "Run 5"])

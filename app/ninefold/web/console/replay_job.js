@@ -11,9 +11,9 @@ export class ReplayJob {
   isUnderWay = true;
   #cancelling = new AbortController();
 
-  /** `onChange()` is told of every change. */
-  constructor(conversationId, body, onChange) {
-    Object.assign(this, { path: `/conversations/${conversationId}/replay`, body, onChange });
+  /** `basis` is all that its verdict rests on. `onChange()` is told of every change. */
+  constructor(conversationId, body, basis, onChange) {
+    Object.assign(this, { path: `/conversations/${conversationId}/replay`, body, basis, onChange });
     this.#run();
   }
 

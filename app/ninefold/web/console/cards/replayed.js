@@ -1,15 +1,20 @@
 // What a replay found: each step under its run, recorded beside replayed.
 
-import { badge, code, dotted, failure, h, link } from "../dom.js";
+import { asWritten } from "../../client/json.js";
+import { badge, code, dotted, failure, folded, h, link } from "../dom.js";
 import { cost, count, textOf, tokens } from "../format.js";
 
 const HEADLINES = {
   verify: ["The store matches what was sent", "The store does not match what was sent"],
-  rerun: ["No decision changed", "A decision changed, or could not be replayed"],
   checks: ["Every text passes today's checks", "Today's checks would stop a text"],
 };
+const PASSING = ["same", "both_answered", "equivalent_reply", "not_recorded", "passed"];
+const DRAFTS = { instructions: "edited instructions", tenant_instructions: "a draft of the tenant's text" };
 
-export function headline({ steps, total, report, error, isUnderWay, isCancelled }) {
+export const needsALook = ({ verdict }) => !PASSING.includes(verdict);
+
+/** `changed` names what is no longer as it was when the replay began. */
+export function headline({ steps, total, report, error, isUnderWay, isCancelled, body, basis }, changed) {
   const done = total === null ? "" : `${steps.length} of ${count(total, "step")}`;
   if (isUnderWay) return h("p", `Replaying… ${done}`);
   if (!report) {
@@ -17,13 +22,44 @@ export function headline({ steps, total, report, error, isUnderWay, isCancelled 
     return [(isCancelled || done) && h("p.warn", ending), error && failure(error)];
   }
   if (!steps.length) return h("p.empty", "This conversation has no step to replay.");
-  const { mode, ok, usage, not_compared = [] } = report;
-  const [good, bad] = HEADLINES[mode];
+  const { mode, ok, usage, run_with, not_compared = [] } = report;
   const spent = usage && h("small.end", dotted(tokens(usage), cost(report.cost)));
+  const found = mode === "rerun" ? rerunFound(steps) : HEADLINES[mode][ok ? 0 : 1];
+  const stale = changed.length > 0 && `Out of date: since this replay, there is a change to ${changed.join(" and ")}`;
+  const texts = [basis.instructions, basis.tenant].filter(Boolean);
   return [
-    h("h2.row", ok ? h("span.good", good) : h("span.bad", bad), spent),
+    h("h2.row", stale ? h("span.warn", stale) : h(ok ? "span.good" : "span.bad", found), spent),
+    h("p", tally(report)),
+    h("p.muted", run_with ? runWith(run_with) : body.agent && `Run with the agent ${body.agent}.`),
+    mode === "rerun" && texts.length > 0 && folded("The text that it was run with", texts.map(code)),
     not_compared.map((sentence) => h("p.warn", sentence)),
   ];
+}
+
+/** A step that failed says nothing of what the model would decide, so it is never counted as a change. */
+function rerunFound(steps) {
+  const failed = steps.filter(({ verdict }) => verdict === "error");
+  const changed = steps.filter(needsALook).length - failed.length;
+  if (!changed && !failed.length) return "No decision changed";
+  const codes = [...new Set(failed.map((each) => each.code))].join(", ");
+  const verb = codes === "judge_failed" ? "judged" : "replayed";
+  if (failed.length === steps.length) return `No step could be ${verb}: ${codes}`;
+  const share = (part) => `${part} of ${count(steps.length, "step")}`;
+  const failures = failed.length > 0 && `${share(failed.length)} could not be ${verb}: ${codes}`;
+  return [changed && `${share(changed)} changed`, failures].filter(Boolean).join(", and ");
+}
+
+function runWith({ agent, model, instructions_version: version, drafts, judge_model }) {
+  const texts = [...drafts.map((each) => DRAFTS[each]), version && `version ${version} of the tenant's text`];
+  const parts = [`the agent ${agent}`, `the model ${model}`, ...texts, judge_model && `the judge ${judge_model}`];
+  return `Run with ${parts.filter(Boolean).join(", ")}.`;
+}
+
+function tally({ mode, steps }) {
+  const counts = new Map();
+  for (const { verdict } of steps) counts.set(verdict, (counts.get(verdict) ?? 0) + 1);
+  const each = [...counts].map(([verdict, number]) => `${number} ${verdict}`);
+  return `${count(steps.length, mode === "checks" ? "text" : "step")}: ${each.join(", ")}.`;
 }
 
 /** Only a verify report has `summaries`. Each comes before its run's steps, and that run may have no step. */
@@ -58,7 +94,7 @@ function stepCard(step, title) {
   const leftOut = step.not_compared && h("small.end", `Not compared: ${step.not_compared.join(", ")}`);
   const cause = step.code ?? step.check;
   return h(
-    "article.card",
+    needsALook(step) ? "article.card" : "article.card.passing",
     h("div.row", h("h3", title), badge(step.verdict), cause && badge(cause), leftOut),
     step.text && h("p.text", step.text),
     step.detail && h(step.verdict === "equivalent_reply" ? "p.muted" : "p.bad", step.detail),
@@ -68,6 +104,6 @@ function stepCard(step, title) {
 
 function shown(decision) {
   if (!decision?.calls) return code(decision ?? "—"); // A request's hash, or nothing.
-  const calls = decision.calls.map((call) => code(`${call.name} ${JSON.stringify(call.arguments)}`));
+  const calls = decision.calls.map((call) => code(`${call.name} ${asWritten(call.arguments)}`));
   return [decision.text && h("p.text", decision.text), calls];
 }
