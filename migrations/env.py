@@ -15,9 +15,18 @@ def as_text(kind: str, item: object, _: object) -> str | Literal[False]:
     return "sa.Text()" if kind == "type" and isinstance(item, TypeDecorator) else False
 
 
+def is_in_the_schema(name: str | None, *_: object) -> bool:
+    """The index of words is a table on SQLite and an index on PostgreSQL, so only its migration has it."""
+    return name != "word_index"
+
+
 def run(connection: Connection) -> None:
     context.configure(
-        connection=connection, target_metadata=metadata, render_as_batch=True, render_item=as_text
+        connection=connection,
+        target_metadata=metadata,
+        render_as_batch=True,
+        render_item=as_text,
+        include_name=is_in_the_schema,
     )
     with context.begin_transaction():
         context.run_migrations()

@@ -39,6 +39,7 @@ from ninefold.store.conversations.user_bytes import UserBytes
 from ninefold.store.db.database import Database, Deadlines, parse_url
 from ninefold.store.migrate import migrate, require_current
 from ninefold.store.outbox.subscribers import Outbox
+from ninefold.store.reports.reader import LogReader
 from ninefold.store.runs.journal import Journal
 from ninefold.store.runs.queue import Queue
 from ninefold.store.runs.run_starts import RunStarts
@@ -62,6 +63,7 @@ _FOLDERS = (
     "desk",
     "feedback",
     "knowledge",
+    "outcomes",
     "replay",
     "reports",
     "sign_in",
@@ -192,6 +194,7 @@ async def open_replica(settings: Settings, parts: Parts) -> AsyncIterator[Servic
             approval_seconds=settings.approval_seconds,
             queue=Queue(database, outbox, user_bytes),
             outbox=outbox,
+            reports=LogReader(database),
             cipher=KeyCipher(settings.encryption_keys),
             attachment_bytes=Shares("bytes of attachments", buffered, settings.tenant_share, buffered // 4),
         )
@@ -210,7 +213,11 @@ async def open_replica(settings: Settings, parts: Parts) -> AsyncIterator[Servic
         await stack.enter_async_context(reading(readers, database, telemetry.logger))
         chores = [chore for feature in FEATURES for chore in feature.chores(resources)]
         retention = settings.retention_days and settings.retention_days * 86400
-        chores += tidying(resources, retention), Chore(1, pending.catch_up)
+        chores += (
+            tidying(resources, retention),
+            Chore(1, pending.catch_up),
+            Chore(1, resources.reports.keep_up),
+        )
         await stack.enter_async_context(worker.running(chores))
         yield Service(
             settings,

@@ -32,6 +32,7 @@ class Settings(BaseSettings):
     lease_seconds: PositiveFloat = 15
     approval_seconds: PositiveFloat = 86400
     assignment_seconds: PositiveFloat = 900
+    idle_seconds: PositiveFloat = 86400
     retention_days: PositiveFloat | None = None
     database_seconds: PositiveFloat | None = None
     report_seconds: PositiveFloat = 30

@@ -12,6 +12,7 @@ from pydantic import (
     BeforeValidator,
     Field,
     JsonValue,
+    StringConstraints,
     ValidationError,
     field_validator,
     model_validator,
@@ -128,6 +129,7 @@ def _can_be_shown(text: str) -> None:
         raise ValueError(f"the customer would be shown {found[0]}: this text has no placeholders")
 
 
+_Topic = Annotated[str, StringConstraints(strip_whitespace=True, max_length=100, pattern=r"[^\W_]")]
 _Wording = Annotated[Text, BeforeValidator(lambda given: read_text(given, _can_be_shown))]
 
 
@@ -157,6 +159,7 @@ class AgentConfig(ModelConfig):
     mask: list[Literal["card"]] = Field(default_factory=list)
     output_schema: str | None = Field(None, min_length=1)
     attachments: list[Kind] = Field(default_factory=list)
+    topics: list[_Topic] = Field(default_factory=list, max_length=100)
     waive: Annotated[dict[str, str], AfterValidator(check_agent_waivers)] = Field(default_factory=dict)
 
     @model_validator(mode="after")

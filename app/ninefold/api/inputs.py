@@ -16,11 +16,13 @@ from pydantic import (
     model_validator,
 )
 
-from ninefold.domain.entries import Approver, Handler, OnBusy, Resolution, Status
+from ninefold.domain.entries import Approver, Handler, OnBusy, Outcome, Resolution, Status
 from ninefold.domain.history import MAX_MESSAGES
 from ninefold.domain.jsontext import Json, map_long_numbers
 from ninefold.domain.tool_choice import ToolChoice, read_choice
+from ninefold.store.conversations.filters import Filter, Had
 from ninefold.store.scope import Paging
+from ninefold.words import search_words
 
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 Names = Annotated[list[Name], Field(fail_fast=True)]
@@ -39,6 +41,7 @@ Choice = Annotated[
 Limit = Annotated[int, Field(ge=0, le=2**53)]
 
 _MOST_FIELDS = 50
+_CONVERSATION_ID = re.compile(r"\bconv_[0-9a-f]{20,}", re.IGNORECASE)
 
 
 def _unspaced(value: object) -> object:
@@ -175,7 +178,24 @@ class ConversationQuery(PageQuery):
     ended_since: Moment | None = Field(
         None, description="The matching run or call itself ended since then, and `variant` served it"
     )
+    started_since: Moment | None = None
+    started_until: Moment | None = None
+    outcome: Outcome | None = None
+    topic: Name | None = None
+    last_variant: Name | None = Field(None, description="This agent's definition served its last run")
+    had: Had | None = None
+    q: Name | None = Field(
+        None, description="Words of its visible messages or of its user's id, or its own id"
+    )
     preview: bool = Field(False, description="Give each item a line of text, and its matching run")
+
+    @property
+    def wanted(self) -> Filter:
+        given = self.model_dump(exclude={"limit", "cursor", "preview", "q"})
+        given |= {name: each.timestamp() for name, each in given.items() if isinstance(each, datetime)}
+        if self.q and (named := _CONVERSATION_ID.search(self.q)):
+            return Filter(**given, id=named[0].lower())
+        return Filter(**given, words=tuple(search_words(self.q)) if self.q else None)
 
 
 class WaitingQuery(PageQuery):
@@ -194,10 +214,7 @@ class EffectQuery(WaitingQuery):
     conversation_id: Name | None = None
 
 
-class WriteQuery(PageQuery):
-    conversation_id: Name | None = None
-    user: Name | None = None
-    tool: Name | None = None
+class PeriodQuery(PageQuery):
     since: Moment | None = Field(None, description="It started then or later; UTC unless an offset is given")
     until: Moment | None = Field(None, description="It started before then; UTC unless an offset is given")
 
@@ -207,3 +224,9 @@ class WriteQuery(PageQuery):
         if until and (since := info.data.get("since")) and until < since:
             raise ValueError("is before since")
         return until
+
+
+class WriteQuery(PeriodQuery):
+    conversation_id: Name | None = None
+    user: Name | None = None
+    tool: Name | None = None

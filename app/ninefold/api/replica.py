@@ -66,8 +66,9 @@ class Access:
 
     @cached_property
     def queries(self) -> Queries:
+        service = self.service
         return Queries(
-            self.caller, self.agents, self.store, self.service.live, self.service.conversation_fields
+            self.caller, self.agents, self.store, service.live, service.resources, service.conversation_fields
         )
 
     @property

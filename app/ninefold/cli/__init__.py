@@ -21,6 +21,7 @@ for command in (
     service.serve,
     service.demo,
     service.migrate,
+    service.rebuild_reports,
     check.check,
     doctor.doctor,
     chat.chat,

@@ -84,6 +84,18 @@ def migrate() -> None:
     print("The database is up to date.")
 
 
+def rebuild_reports() -> None:
+    """Empty the tables behind reports, outcomes and search. Replicas fill them again from the logs."""
+    from ninefold.store import migrate
+    from ninefold.store.db.database import parse_url
+    from ninefold.store.reports.reader import empty_tables
+
+    url = parse_url(read_settings().database_url)
+    asyncio.run(migrate.require_current(url))
+    asyncio.run(migrate.on_connection(url, empty_tables))
+    print("The tables are empty. A running replica fills them in the background.")
+
+
 def _run_server(server: Coroutine[Any, Any, None]) -> None:
     with asyncio.Runner(loop_factory=auto_loop_factory()) as runner:
         runner.run(server)

@@ -125,6 +125,11 @@ def in_facts_if_found_by(check: str) -> list[str]:
     return [dump([check, verdict])[:-1] for verdict in get_args(entries.CheckVerdict)]
 
 
+def checks_in(facts: str) -> list[str]:
+    """The names of those that objected to a step."""
+    return [check for check, *_ in load(facts).get("checks", ())]
+
+
 def decode(rows: Sequence[Sequence[Any]]) -> list[Entry]:
     """Each row holds the first five fields of `Stored`."""
     parsed = load(f"[{','.join([row[3] for row in rows])}]")  # One call is much cheaper than many.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from decimal import Context, Decimal, localcontext
+from functools import reduce
 
 from ninefold.domain.entries import Prices, Step, Tokens
 
@@ -24,6 +25,10 @@ def total_cost(items: Iterable[tuple[Tokens, Prices]]) -> str:
                 + completion * Decimal(prices.output)
             )
     return f"{total.scaleb(-6, _EXACT).normalize(_EXACT):f}"
+
+
+def add_costs(costs: Iterable[str]) -> str:
+    return f"{reduce(_EXACT.add, map(Decimal, costs), Decimal(0)).normalize(_EXACT):f}"
 
 
 def cost_of_steps(steps: list[Step]) -> str | None:

@@ -45,6 +45,7 @@ CheckMode = Literal["enforce", "observe", "off"]
 CheckVerdict = Literal["stopped", "would_stop"]
 Handler = Literal["agent", "staff"]
 Cause = Literal["looping", "progressing"]  # Why a run hit its step ceiling.
+Outcome = Literal["open", "confirmed", "assumed", "handed_off", "unresolved"]  # Of a conversation.
 OnBusy = Literal["reject", "queue", "interrupt"]
 # The model asked, a tool or a reply rule raised `Handoff`, a code of `handoff_on` came up, or a person asked.
 HandoffCause = Literal["model", "tool", "rule", "code", "user", "staff"]

@@ -12,6 +12,7 @@ from ninefold.shares import Shares
 from ninefold.store.conversations.snapshots import Snapshots
 from ninefold.store.db.database import Database
 from ninefold.store.outbox.subscribers import Outbox
+from ninefold.store.reports.reader import LogReader
 from ninefold.store.runs.journal import Journal
 from ninefold.store.runs.queue import Queue
 from ninefold.store.runs.write_permissions import WritePermissionReader
@@ -34,6 +35,7 @@ class Resources:
     approval_seconds: float
     queue: Queue
     outbox: Outbox
+    reports: LogReader
     cipher: KeyCipher
     attachment_bytes: Shares  # Those in the requests to models that are under way.
     features: dict[type, Any] = field(default_factory=dict)  # What each feature has started, by its class.

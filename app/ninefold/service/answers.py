@@ -13,6 +13,7 @@ from ninefold.domain.entries import (
     Fate,
     Handler,
     HandoffCause,
+    Outcome,
     Resolution,
     RuleVerdict,
     Status,
@@ -20,6 +21,7 @@ from ninefold.domain.entries import (
 from ninefold.domain.jsontext import Json
 
 Timestamp = Annotated[str, WithJsonSchema({"type": "string", "format": "date-time"})]
+Date = Annotated[str, WithJsonSchema({"type": "string", "format": "date"})]
 
 LEFT_OUT: Any = MISSING  # A field with this value is not sent.
 
@@ -276,6 +278,9 @@ class Preview:
 
 @dataclass(frozen=True)
 class ListedConversation(ConversationRow):
+    # A user is shown neither of these two. The outcome is None until it has been worked out.
+    outcome: Outcome | None = LEFT_OUT
+    topic: str | None = LEFT_OUT
     preview: Preview = LEFT_OUT
 
 
@@ -364,6 +369,8 @@ class AtTheDesk(ConversationRow):
 
     assignee: Colleague | None = LEFT_OUT
     closed: Closed | None = LEFT_OUT
+    outcome: Outcome = LEFT_OUT
+    topic: str | None = LEFT_OUT
     undelivered: list[Undelivered] = LEFT_OUT  # Only a conversation on a channel has it.
     # These two are None while the agent has it.
     on_release: Literal["agent_answers", "nothing"] | None = LEFT_OUT

@@ -11,6 +11,7 @@ from ninefold.domain.jsontext import Json
 from ninefold.domain.locales import locale_for
 from ninefold.domain.state import ConversationState, written_since
 from ninefold.engine.leased_run import LeasedRun
+from ninefold.engine.resources import Resources
 from ninefold.engine.run.live_runs import LiveRuns
 from ninefold.errors import not_found
 from ninefold.service import answers, staff_answers, views
@@ -23,12 +24,11 @@ from ninefold.service.timeline import timeline
 from ninefold.store.conversations import Conversations, Filter
 from ninefold.store.conversations.pending_approvals import still_pending
 from ninefold.store.conversations.unknown_outcomes import UnknownOutcome, UnknownOutcomes
-from ninefold.store.db.database import Database
 from ninefold.store.scope import Page, Paging
 
 # A feature's fields in the answer about a conversation, which the caller has loaded and so may see.
 ConversationFields = Callable[
-    [Database, Conversation, Caller, ConversationState, Sequence[Arrival]], Awaitable[Json]
+    [Resources, Conversation, Caller, ConversationState, Sequence[Arrival]], Awaitable[Json]
 ]
 _Kind = TypeVar("_Kind", bound=Subscription)
 
@@ -39,20 +39,25 @@ class Queries:
     agents: CallerAgents
     store: Conversations
     live: LiveRuns
+    resources: Resources
     feature_fields: Sequence[ConversationFields]
 
-    async def conversations(self, wanted: Filter, paging: Paging) -> Page[answers.ConversationRow]:
-        return (await self.store.page(wanted, paging)).map(views.conversation_row)
-
-    async def previewed(self, wanted: Filter, paging: Paging) -> Page[answers.ListedConversation]:
+    async def conversations(
+        self, wanted: Filter, paging: Paging, *, with_previews: bool = False
+    ) -> Page[answers.ListedConversation]:
+        if wanted.needs_reader or not self.caller.is_user:
+            await self.resources.reports.catch_up(self.store.scope, only_newest=not wanted.needs_reader)
         page = await self.store.page(wanted, paging)
-        previews = await self.store.previews(page, wanted)
+        added: dict[str, Json] = {each.id: {} for each in page.items}
+        if page.items and not self.caller.is_user:
+            added = {key: {"outcome": None, "topic": None} for key in added} | await self.store.outcomes(page)
+        if with_previews:
+            previews = await self.store.previews(page, wanted)
+            added = {key: added[key] | {"preview": answers.Preview(*each)} for key, each in previews.items()}
         listed = [
-            answers.ListedConversation(
-                **vars(views.conversation_row(each)), preview=answers.Preview(*previews[each.id])
-            )
+            answers.ListedConversation(**vars(views.conversation_row(each)), **added[each.id])
             for each in page.items
-            if each.id in previews
+            if each.id in added
         ]
         return Page(listed, page.next)
 
@@ -81,7 +86,7 @@ class Queries:
     ) -> Json:
         added: Json = {"approvals": await self.approvals_of(conversation, state, queued)}
         for read in self.feature_fields:
-            added |= await read(self.store.database, conversation, self.caller, state, queued)
+            added |= await read(self.resources, conversation, self.caller, state, queued)
         return added
 
     async def approvals_of(

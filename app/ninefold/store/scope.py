@@ -1,11 +1,11 @@
 """What one caller may see, and how lists are cut into pages."""
 
 import base64
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from sqlalchemy import ColumnElement, Executable, Select, and_, literal, tuple_
+from sqlalchemy import ColumnElement, Executable, Select, and_, literal, select, tuple_, union
 
 from ninefold.domain.jsontext import dump, parse
 from ninefold.errors import RequestError
@@ -14,6 +14,9 @@ from ninefold.store.db.schema import conversations
 
 _Item = TypeVar("_Item")
 _Other = TypeVar("_Other")
+
+# Times are shown rounded to a microsecond, and one that was rounded up must still find its own row.
+ROUNDING = 0.5e-6
 
 Read = Callable[[Executable], Awaitable[list[AnyRow]]]
 
@@ -64,8 +67,11 @@ class Paging:
         """The page for items that start after the cursor and may go on past the limit."""
         if len(items) <= self.limit:
             return Page(items, None)
-        cursor = base64.urlsafe_b64encode(dump(position(items[self.limit - 1])).encode())
-        return Page(items[: self.limit], cursor.decode().rstrip("="))
+        return Page(items[: self.limit], self.after(position(items[self.limit - 1])))
+
+    def after(self, position: list[Any]) -> str:
+        """The cursor of the page that follows this position."""
+        return base64.urlsafe_b64encode(dump(position).encode()).decode().rstrip("=")
 
     def by_name(self, items: list[_Item], name: Callable[[_Item], str]) -> "Page[_Item]":
         """A page of a list that is short enough to hold whole."""
@@ -84,20 +90,30 @@ class Page(Generic[_Item]):
 
 
 def not_before(column: ColumnElement[float], since: float) -> ColumnElement[bool]:
-    """Times are shown rounded to a microsecond, and one that was rounded up must still find its own row."""
-    return column >= since - 0.5e-6
+    return column >= since - ROUNDING
 
 
 async def newest_first(read: Read, query: Select[*tuple[Any, ...]], paging: Paging) -> Page[AnyRow]:
     """A page of a query that selects `created_at` and `id`."""
+    return paging.cut(await read(_from_cursor(query, paging)), lambda row: [row.created_at, row.id])
+
+
+async def newest_of_all(
+    read: Read, queries: Sequence[Select[*tuple[Any, ...]]], paging: Paging
+) -> Page[AnyRow]:
+    """Like `newest_first`, for the union of queries that each have an index of their own."""
+    pages = (select(_from_cursor(each, paging).subquery()) for each in queries)
+    return await newest_first(read, select(union(*pages).subquery()), paging)
+
+
+def _from_cursor(query: Select[*tuple[Any, ...]], paging: Paging) -> Select[*tuple[Any, ...]]:
     created_at, row_id = query.selected_columns.created_at, query.selected_columns.id
     if after := paging.position(float, str):
         query = query.where(
             created_at <= after[0],
             tuple_(created_at, row_id) < tuple_(literal(after[0]), literal(after[1], row_id.type)),
         )
-    rows = await read(query.order_by(created_at.desc(), row_id.desc()).limit(paging.limit + 1))
-    return paging.cut(rows, lambda row: [row.created_at, row.id])
+    return query.order_by(created_at.desc(), row_id.desc()).limit(paging.limit + 1)
 
 
 async def oldest_first(

@@ -11,6 +11,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Metr
 MAX_OWN_CODES = 20
 
 _SECONDS = (0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300)
+_WAITS = (10, 30, 60, 120, 300, 600, 1800, 3600, 14400, 86400)
 _STEPS = (1, 2, 3, 4, 5, 6, 8, 10, 15, 20, 25, 30, 50)
 
 
@@ -74,6 +75,11 @@ class Metrics:
         )
         self.summaries = counter("summaries", "Tries to summarise older turns.", "agent", "outcome")
         self.feedback = counter("feedback", "Verdicts on answers.", "agent", "verdict")
+        self.outcomes = counter("outcomes", "Conversations that settled.", "agent", "variant", "outcome")
+        self.staff_wait_seconds = Histogram(
+            "agent_staff_wait_seconds", "First waits for staff.", ["agent"], registry=registry, buckets=_WAITS
+        )
+        self.topic_labels = counter("topic_labels", "Tries to label a conversation.", "agent", "outcome")
         self.searches = counter("article_searches", "Agents' searches of articles.", "outcome")
         self.index_builds = counter("article_index_builds", "Tenants' indexes that were built anew.")
         self.embedded = counter("embedded_passages", "Passages that were to be embedded.", "outcome")

@@ -11,7 +11,6 @@ from ninefold.api.access import Owner, UserOrViewer, Viewer
 from ninefold.api.json_body import JsonResponse, new_router
 from ninefold.api.protocols import native, sse
 from ninefold.service import answers, staff_answers
-from ninefold.store.conversations import Filter
 from ninefold.store.conversations.export import Export
 from ninefold.store.scope import Page
 
@@ -23,13 +22,9 @@ async def list_conversations(
     access: UserOrViewer, query: Annotated[inputs.ConversationQuery, Query()]
 ) -> Response:
     """Newest first."""
-    wanted = Filter(
-        **query.model_dump(exclude={"limit", "cursor", "preview", "since", "ended_since"}),
-        since=query.since.timestamp() if query.since else None,
-        ended_since=query.ended_since.timestamp() if query.ended_since else None,
+    return JsonResponse(
+        await access.queries.conversations(query.wanted, query.paging, with_previews=query.preview)
     )
-    read = access.queries.previewed if query.preview else access.queries.conversations
-    return JsonResponse(await read(wanted, query.paging))
 
 
 @router.get("/conversations/{conversation_id}", response_model=answers.Conversation)

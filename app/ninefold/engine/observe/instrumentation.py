@@ -79,20 +79,20 @@ def report_takeover(leased: LeasedRun, recoveries: int) -> None:
     leased.resources.telemetry.metrics.runs_recovered.labels(leased.conversation.agent).inc()
 
 
-def count_tokens(leased: LeasedRun, step: Step) -> None:
-    metrics, agent, model = leased.resources.telemetry.metrics, leased.conversation.agent, step.request.model
+def count_tokens(metrics: Metrics, agent: str, variant: str, step: Step) -> None:
+    model = step.request.model
     for kind, count in zip(TOKEN_KINDS, step.usage, strict=True):
         if count:
             metrics.tokens.labels(agent, model, kind).inc(count)
     if cost := cost_of_steps([step]):
-        metrics.cost.labels(agent, leased.variant, model).inc(float(cost))
+        metrics.cost.labels(agent, variant, model).inc(float(cost))
 
 
 @_harmless
 def report_step(leased: LeasedRun, step: Step) -> None:
     metrics, agent, request = leased.resources.telemetry.metrics, leased.conversation.agent, step.request
     metrics.steps.labels(agent, request.model).inc()
-    count_tokens(leased, step)
+    count_tokens(metrics, agent, leased.variant, step)
     for repair, count in request.repairs.items():
         metrics.repairs.labels(request.recipient.provider, repair).inc(count)
     for check, verdict, detail in step.checks:

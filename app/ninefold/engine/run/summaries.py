@@ -91,7 +91,7 @@ class Summariser:
                 )
             metrics.summaries.labels(leased.conversation.agent, "failed" if summary.failure else "ok").inc()
             if summary.step:
-                count_tokens(leased, summary.step)
+                count_tokens(metrics, leased.conversation.agent, leased.variant, summary.step)
 
 
 async def _outcome_of(call: ModelCall, seconds: float) -> Step | ProviderFault:

@@ -31,7 +31,6 @@ from ninefold.features.channels.store import Message, Traffic, Transaction
 from ninefold.ids import timestamp
 from ninefold.service.answers import Undelivered
 from ninefold.store.conversations import Conversations
-from ninefold.store.db.database import Database
 from ninefold.store.outbox.deliveries import Delivery
 from ninefold.store.outbox.events import Event, EventType
 from ninefold.store.outbox.subscribers import Outbox, Subscriber
@@ -73,11 +72,11 @@ async def wake_sender(connection: Transaction, conversation: Conversation) -> No
 
 
 async def conversation_fields(
-    database: Database, conversation: Conversation, caller: Caller, *_: object
+    resources: Resources, conversation: Conversation, caller: Caller, *_: object
 ) -> Json:
     if caller.is_user or not conversation.channel:
         return {}
-    failed = await Traffic(database, conversation.id).undelivered()
+    failed = await Traffic(resources.database, conversation.id).undelivered()
     return {
         "undelivered": [
             Undelivered(each.text, each.error or "", timestamp(each.created_at)) for each in failed

@@ -16,11 +16,11 @@ from ninefold.domain.entries import (
 )
 from ninefold.domain.jsontext import Json
 from ninefold.domain.state import ConversationState
+from ninefold.engine.resources import Resources
 from ninefold.features.desk.answers import colleague
 from ninefold.features.desk.store.closings import Closing, assignee_and_closing
 from ninefold.ids import timestamp
 from ninefold.service import answers, views
-from ninefold.store.db.database import Database
 
 
 def has_later_message(conversation_id: str, latest: Sequence[Entry], after: str) -> bool:
@@ -62,7 +62,7 @@ def is_still_closed(closing: Closing, state: ConversationState, queued: Sequence
 
 
 async def conversation_fields(
-    database: Database,
+    resources: Resources,
     conversation: Conversation,
     caller: Caller,
     state: ConversationState,
@@ -70,7 +70,7 @@ async def conversation_fields(
 ) -> Json:
     if caller.is_user:
         return {}
-    assignee, closing = await assignee_and_closing(database, conversation)
+    assignee, closing = await assignee_and_closing(resources.database, conversation)
     fields: Json = dict.fromkeys(("closed", "on_release", "on_close"))
     if views.handoff_now(state, queued):
         for name, closes in (("on_release", False), ("on_close", True)):

@@ -7,6 +7,7 @@ from ninefold.auth.callers import Caller
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.jsontext import Json
 from ninefold.engine.observe.variant_metrics import variant_labels
+from ninefold.engine.resources import Resources
 from ninefold.errors import not_found
 from ninefold.features.feedback.store import Feedback, Rating
 from ninefold.ids import timestamp
@@ -14,7 +15,6 @@ from ninefold.service import answers
 from ninefold.service.caller_agents import CallerAgents
 from ninefold.store.conversations import Conversations
 from ninefold.store.conversations.user_bytes import UserBytes
-from ninefold.store.db.database import Database
 from ninefold.store.db.schema import FROM_USER
 from ninefold.telemetry.metrics import Metrics
 
@@ -47,10 +47,10 @@ class Ratings:
 
 
 async def conversation_fields(
-    database: Database, conversation: Conversation, caller: Caller, *_: object
+    resources: Resources, conversation: Conversation, caller: Caller, *_: object
 ) -> Json:
     """A user is not shown what staff thought."""
-    ratings = await Feedback(database, conversation).all()
+    ratings = await Feedback(resources.database, conversation).all()
     shown = [each for each in ratings if each.given_by == FROM_USER or not caller.is_user]
     return {"feedback": [_answer(conversation, each) for each in shown]}
 

@@ -18,8 +18,8 @@ from ninefold.features.knowledge.inputs import NewArticle, check_id
 from ninefold.features.knowledge.passages import lines_of, prose_of, split
 from ninefold.features.knowledge.ranking import best_articles
 from ninefold.features.knowledge.store import Articles, Draft, Found, Passages
-from ninefold.features.knowledge.words import guess_language, stemmed_as
 from ninefold.settings import Settings
+from ninefold.words import guess_language, stemmed_as
 
 if TYPE_CHECKING:
     from ninefold.features.knowledge.embedder import Embedder

@@ -17,8 +17,8 @@ from ninefold.domain.jsontext import as_object, load
 from ninefold.domain.messages import plain_text
 from ninefold.domain.state import ConversationState
 from ninefold.features.knowledge.passages import prose_of
-from ninefold.features.knowledge.words import guess_language, terms
 from ninefold.loop.replies import shown_text
+from ninefold.words import guess_language, terms
 
 _MOST_SEARCHES = 5
 _LONGEST_TEXT = 8000

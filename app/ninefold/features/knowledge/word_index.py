@@ -12,8 +12,8 @@ from tantivy import Occur, Query
 
 from ninefold.features.knowledge.passages import prose_of
 from ninefold.features.knowledge.ranking import Hit
-from ninefold.features.knowledge.words import terms
 from ninefold.store.db.database import AnyRow
+from ninefold.words import terms
 
 # A passage is found by its text, which begins with its headings. The other fields only add to its score.
 # An id is often a file's path, and so names a product or a topic. Pairs are of neighbouring words.

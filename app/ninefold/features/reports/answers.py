@@ -1,13 +1,8 @@
 """The answers of `/usage` and `/stats`."""
 
 from dataclasses import dataclass, field
-from typing import Annotated
 
-from pydantic import WithJsonSchema
-
-from ninefold.service.answers import LEFT_OUT, Timestamp, Tokens
-
-Date = Annotated[str, WithJsonSchema({"type": "string", "format": "date"})]
+from ninefold.service.answers import LEFT_OUT, Date, Timestamp, Tokens
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
 from ninefold.api.feature import Feature
-from ninefold.features.reports import routes
+from ninefold.features.reports import routes, stats
 
-FEATURE = Feature([routes.router, routes.admin_router])
+FEATURE = Feature([routes.router, routes.admin_router], start=stats.start)

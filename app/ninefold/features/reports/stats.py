@@ -1,18 +1,29 @@
 """Folds the store's counts into the health of each agent."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
 
 from ninefold import clock
 from ninefold.agents.agent import Agent
+from ninefold.agents.config import Config
+from ninefold.engine.resources import Resources
 from ninefold.features.reports import answers
-from ninefold.features.reports.store import Tally, count_alike
+from ninefold.features.reports.store import Tally, add_tallies, count_alike
 from ninefold.ids import timestamp
 from ninefold.loop.endings import CAUSES
+from ninefold.settings import Settings
 from ninefold.store.db.database import Database
+from ninefold.store.reports.reader import ReportTable
 from ninefold.tools.results import NO_FAULT
 
 _WEEK = 7 * 86400
+
+
+@asynccontextmanager
+async def start(_: Settings, __: Config, resources: Resources) -> AsyncIterator[None]:
+    resources.reports.tables.append(ReportTable(add_tallies))
+    yield
 
 
 async def stats(

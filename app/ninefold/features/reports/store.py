@@ -1,16 +1,20 @@
-"""Adds up a tenant's usage, and counts its runs and calls in the logs of its conversations."""
+"""Adds up a tenant's usage, and keeps the counts of its runs and calls."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, case, exists, func, literal_column, select
+from sqlalchemy import ColumnElement, Text, case, exists, func, insert, literal_column, select, union_all
+from sqlalchemy.ext.asyncio import AsyncConnection
 
 from ninefold.domain import codec
 from ninefold.domain.entries import Prices, Tokens
 from ninefold.store.conversations.rows import VARIANT
 from ninefold.store.db.database import Database
 from ninefold.store.db.dialects import name_fact
-from ninefold.store.db.schema import conversations, entries, usage_by_model
+from ninefold.store.db.prepared import Prepared
+from ninefold.store.db.schema import conversations, entries, tallies, usage_by_model
+from ninefold.store.reports.batch import IN_BATCH, IS_UNREPORTED, ITS_NEW_ENTRY, NUMBERS, read_until
+from ninefold.store.reports.totals import TALLIES
 from ninefold.store.scope import not_before
 from ninefold.store.tenants.usage import COUNTS, KIND
 
@@ -49,17 +53,46 @@ class Tally:
     number: int
 
 
-async def count_alike(database: Database, tenant: str, since: float) -> list[Tally]:
-    alike = (conversations.c.agent, VARIANT.label("variant"), entries.c.tool, entries.c.code, entries.c.steps)
-    rows = (
-        select(*alike, _ceiling_cause().label("cause"))
-        .join_from(conversations, entries)
-        .where(conversations.c.tenant == tenant, not_before(conversations.c.updated_at, since))
-        .where(not_before(entries.c.at, since), entries.c.tool.is_not(None) | entries.c.steps.is_not(None))
-        .subquery()
+_EMPTY = literal_column("''", Text)
+_NEW_TALLIES = (
+    select(
+        conversations.c.number,
+        entries.c.seq,
+        conversations.c.tenant,
+        entries.c.at,
+        conversations.c.agent,
+        VARIANT,
+        *(func.coalesce(each, _EMPTY) for each in (entries.c.tool, entries.c.code, _ceiling_cause())),
+        func.coalesce(entries.c.steps, literal_column("-1")),
     )
-    query = select(rows, func.count()).group_by(*rows.c)
-    return [Tally(*row) for row in await database.report(tenant, query, ("tally", since))]
+    .join_from(conversations, entries, ITS_NEW_ENTRY)
+    .where(entries.c.tool.is_not(None) | entries.c.steps.is_not(None))
+)
+_ADD = Prepared(insert(tallies).from_select(list(tallies.c), _NEW_TALLIES.where(IN_BATCH)))
+_ADD_TO_TOTALS = TALLIES.changing(
+    tallies.c.number.in_(NUMBERS) & (tallies.c.seq >= read_until(tallies.c.number))
+)
+
+
+async def add_tallies(connection: AsyncConnection, numbers: list[int]) -> None:
+    for statement in (_ADD, _ADD_TO_TOTALS):
+        await statement.run(connection, {"numbers": numbers})
+
+
+async def count_alike(database: Database, tenant: str, since: float) -> list[Tally]:
+    """What the log reader has not come to yet is counted in the logs, so the answer is never behind them."""
+    unread = _NEW_TALLIES.with_only_columns(*list(_NEW_TALLIES.selected_columns)[3:], literal_column("1"))
+    unread = unread.where(conversations.c.tenant == tenant, IS_UNREPORTED, not_before(entries.c.at, since))
+    rows = union_all(*TALLIES.between(tenant, since), unread).subquery()
+    alike = [rows.c[name] for name in TALLIES.kinds]
+    found = await database.report(
+        tenant, select(*alike, func.sum(rows.c.amount)).group_by(*alike), ("tally", since)
+    )
+    return [
+        Tally(agent, variant, tool if steps < 0 else None, code or None, steps, cause or None, int(number))
+        for agent, variant, tool, code, cause, steps, number in found
+        if number
+    ]
 
 
 class UsageLine(NamedTuple):

@@ -28,6 +28,7 @@ from ninefold.store.db.schema import (
     tenants,
     unknown_outcomes,
 )
+from ninefold.store.reports.reader import keep_reader_out
 
 _ROWS = 250  # In one batch.
 _BYTES = 4_000_000  # Of conversations in one batch, unless a single one has more.
@@ -81,6 +82,7 @@ class Erasure:
                 return "more"
             if await connection.scalar(select(_row.id).where(_row.tenant == self.tenant).limit(1)):
                 return "waiting"
+            await connection.run_sync(keep_reader_out)  # It would subtract from totals that are gone.
             for table, its in self._other_rows():
                 key = table.primary_key.columns
                 some = tuple_(*key).in_(select(*key).where(its).limit(_ROWS).correlate(None)) if key else its

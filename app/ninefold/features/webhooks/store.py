@@ -1,5 +1,7 @@
 """Lists the deliveries of every tenant, sends one again, and forgets those that have arrived."""
 
+from typing import get_args
+
 from sqlalchemy import select, update
 
 from ninefold.domain.jsontext import Json
@@ -9,8 +11,8 @@ from ninefold.store.conversations.retention import delete_in_batches
 from ninefold.store.db.database import Database
 from ninefold.store.db.dialects import now
 from ninefold.store.db.schema import deliveries
-from ninefold.store.outbox.deliveries import Delivery
-from ninefold.store.scope import Page, Paging, newest_first
+from ninefold.store.outbox.deliveries import Delivery, DeliveryState
+from ninefold.store.scope import Page, Paging, newest_of_all
 
 _KEEP_DELIVERED_SECONDS = 7 * 86400
 
@@ -18,7 +20,10 @@ _row = deliveries.c
 
 
 async def page(database: Database, paging: Paging, wanted: Json) -> Page[Delivery]:
-    rows = await newest_first(database.read, select(deliveries).filter_by(**wanted), paging)
+    """Each index of the list has the state before the time, so each state is read by itself."""
+    states = [wanted["state"]] if "state" in wanted else get_args(DeliveryState)
+    queries = [select(deliveries).filter_by(**wanted | {"state": state}) for state in states]
+    rows = await newest_of_all(database.read, queries, paging)
     return rows.map(lambda row: Delivery(**row._mapping))
 
 

@@ -12,6 +12,7 @@ from ninefold.domain import codec
 from ninefold.domain.checkpoint import START, Checkpoint
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import ACTIVE, UNREAD, Arrival, Entry, UserMessage
+from ninefold.domain.jsontext import Json
 from ninefold.domain.state import ConversationState, fold
 from ninefold.errors import RequestError, not_found
 from ninefold.store.conversations.checkpoints import LARGE_BYTES, read_checkpoint
@@ -24,8 +25,16 @@ from ninefold.store.conversations.user_bytes import ENTRY_BYTES
 from ninefold.store.db.database import AnyRow, Database
 from ninefold.store.db.dialects import byte_length
 from ninefold.store.db.prepared import Prepared
-from ninefold.store.db.schema import checkpoints, conversations, entries, queued_entries, unknown_outcomes
-from ninefold.store.scope import Page, Paging, Read, Scope, in_scope, newest_first
+from ninefold.store.db.schema import (
+    checkpoints,
+    conversations,
+    entries,
+    outcomes,
+    queued_entries,
+    unknown_outcomes,
+)
+from ninefold.store.reports.lists import filtered_page
+from ninefold.store.scope import Page, Paging, Scope, in_scope
 
 _IS_LARGE = (entries.c.kind == codec.USER) & (byte_length(entries.c.body) > LARGE_BYTES)
 _BRIEF_ENTRY = [*ENTRY[:-1], case((_IS_LARGE, UNREAD), else_=entries.c.body).label("body")]
@@ -151,18 +160,18 @@ class Conversations:
         return cast("list[Arrival]", codec.decode(rows))
 
     async def page(self, wanted: Filter, paging: Paging) -> Page[Conversation]:
-        query = select(*CONVERSATION).where(
-            self.scope.conversations, *wanted.conditions(for_user=self.scope.user is not None)
-        )
-        return (await newest_first(self._reader(wanted), query, paging)).map(read_conversation)
+        return (await filtered_page(self.database, self.scope, wanted, paging)).map(read_conversation)
 
     async def previews(self, page: Page[Conversation], wanted: Filter) -> dict[str, Preview]:
         """By id, for a page that this filter gave. One that has been erased since has none."""
-        return await previews(self._reader(wanted), self.scope, [each.id for each in page.items], wanted)
+        return await previews(self.database.read, self.scope, [each.id for each in page.items], wanted)
 
-    def _reader(self, wanted: Filter) -> Read:
-        is_report = wanted.may_scan and self.scope.user is None
-        return partial(self.database.report, self.scope.tenant) if is_report else self.database.read
+    async def outcomes(self, page: Page[Conversation]) -> dict[str, Json]:
+        """By id, the `outcome` and the `topic` of each one that the log reader has been through."""
+        query = select(conversations.c.id, outcomes.c.outcome, outcomes.c.topic)
+        query = query.join(outcomes, outcomes.c.number == conversations.c.number)
+        rows = await self.database.read(query.where(conversations.c.id.in_([each.id for each in page.items])))
+        return {row.id: {"outcome": row.outcome, "topic": row.topic or None} for row in rows}
 
     async def ask_to_cancel(self, conversation_id: str, run_start: int | None) -> None:
         """Flags the run for its owner, or wakes it if it waits, and marks the queued messages as stopped.

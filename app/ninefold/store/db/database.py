@@ -223,10 +223,14 @@ class Database:
             self._sqlite_writer.release()
 
     async def _allow_slow(self, connection: AsyncConnection) -> None:
-        if not self.is_sqlite:  # and on one core, so that the others are left for runs
-            await connection.exec_driver_sql(
-                f"SELECT set_config('statement_timeout', '{int(self.deadlines.report * 1000)}', true),"
-                " set_config('max_parallel_workers_per_gather', '0', true)"
+        """It runs on one core, so that the others are left for runs, and by an index wherever there is one.
+
+        The planner would otherwise read a whole table when it overrates a word, or last saw the table empty.
+        """
+        if not self.is_sqlite:
+            await driver_of(connection).execute(
+                f"SET LOCAL statement_timeout = {int(self.deadlines.report * 1000)}; SET LOCAL jit = off;"
+                " SET LOCAL max_parallel_workers_per_gather = 0; SET LOCAL enable_seqscan = off"
             )
 
     @contextmanager

@@ -2,18 +2,20 @@
 
 from typing import Any
 
-from sqlalchemy import ColumnElement, Double, Integer, Table, Text, bindparam
+from sqlalchemy import BigInteger, ColumnElement, Double, Integer, Table, Text, bindparam
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
 from ninefold import clock
 
+Insert = postgresql.Insert | sqlite.Insert
+
 _SHARD_LOCKS = 0x75736167  # any number that all replicas agree on
 _CLOCK_AHEAD = bindparam("clock_ahead", type_=Double, callable_=lambda: clock.ahead)
 
 
-def insert_into(table: Table, *, is_sqlite: bool) -> postgresql.Insert | sqlite.Insert:
+def insert_into(table: Table, *, is_sqlite: bool) -> Insert:
     """An INSERT that can take an ON CONFLICT clause."""
     return sqlite.insert(table) if is_sqlite else postgresql.insert(table)
 
@@ -54,6 +56,23 @@ def _postgresql_free_shard(*_: Any, **__: Any) -> str:
 @compiles(free_shard, "sqlite")
 def _sqlite_free_shard(*_: Any, **__: Any) -> str:
     return "0"
+
+
+class whole_part(FunctionElement[int]):
+    """Of a number that is not negative."""
+
+    type = BigInteger()
+    inherit_cache = True
+
+
+@compiles(whole_part, "postgresql")
+def _postgresql_whole_part(element: whole_part, compiler: Any, **options: Any) -> str:
+    return f"CAST(floor({compiler.process(element.clauses, **options)}) AS BIGINT)"
+
+
+@compiles(whole_part, "sqlite")
+def _sqlite_whole_part(element: whole_part, compiler: Any, **options: Any) -> str:
+    return f"CAST({compiler.process(element.clauses, **options)} AS INTEGER)"
 
 
 class byte_length(FunctionElement[int]):

@@ -10,12 +10,13 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from sqlalchemy import ARRAY, BinaryExpression, BindParameter, Row, TypeDecorator, any_, bindparam
+from sqlalchemy import ARRAY, BinaryExpression, BindParameter, Row, Table, TypeDecorator, any_, bindparam
 from sqlalchemy.dialects.postgresql import asyncpg
 from sqlalchemy.ext.asyncio import AsyncConnection
 from sqlalchemy.sql import operators, visitors
 
 from ninefold import clock
+from ninefold.store.db.dialects import Insert, insert_into
 
 AnyRow = Row[*tuple[Any, ...]]
 Values = Mapping[str, Any]
@@ -32,13 +33,13 @@ class Prepared:
     """Run it only on a connection from `Database`, which deals with the driver's faults."""
 
     def __init__(self, statement: Any) -> None:
-        self._statement = statement
+        self._statement = self._on_sqlite = statement
         self._forms: dict[tuple[str, ...], _Compiled] = {}
 
     async def run(self, connection: AsyncConnection, values: Values) -> list[AnyRow]:
         """Its rows, whose columns can be read by name or by place."""
         if connection.dialect.name == "sqlite":
-            result = await connection.execute(self._statement, values)
+            result = await connection.execute(self._on_sqlite, values)
             return list(result) if result.returns_rows else []
         form = self._form(values)
         return form.rows(await driver_of(connection).fetch(form.sql, *form.arguments(values)))
@@ -48,7 +49,7 @@ class Prepared:
         if not many:
             return []
         if connection.dialect.name == "sqlite":
-            result = await connection.execute(self._statement, many)
+            result = await connection.execute(self._on_sqlite, many)
             return list(result) if result.returns_rows else []
         form = self._form(many[0])
         return form.rows(await driver_of(connection).fetchmany(form.sql, list(map(form.arguments, many))))
@@ -58,6 +59,14 @@ class Prepared:
         if (names := tuple(values)) not in self._forms:
             self._forms[names] = _Compiled(self._statement, names)
         return self._forms[names]
+
+
+class PreparedInsert(Prepared):
+    """For one with an ON CONFLICT clause, for which each database has a class of its own."""
+
+    def __init__(self, table: Table, finish: Callable[[Insert], Any]) -> None:
+        super().__init__(finish(insert_into(table, is_sqlite=False)))
+        self._on_sqlite = finish(insert_into(table, is_sqlite=True))
 
 
 class _Compiled:

@@ -161,6 +161,10 @@ conversations = Table(
     Column("stored_bytes", BigInteger, nullable=False, server_default="0"),  # towards its user's limit
     Column("channel", Name),  # its name, among its tenant's channels
     Column("external_id", Name),
+    # Triggers clear it with each change to `updated_at`, and with each feedback and closing. A migration that
+    # rebuilds one of those three tables on SQLite must make them again.
+    Column("is_reported", Boolean, nullable=False, server_default=false()),
+    Index("conversations_to_report", "tenant", "created_at", **_only_where("NOT is_reported")),
     Index(
         "conversations_by_external_id",
         "tenant",
@@ -192,7 +196,6 @@ entries = Table(
     Column("code", Name),
     Column("steps", Integer),
     Column("variant", Name),  # on a run's start and on what the run adds, if a canary serves it
-    Index("entries_by_code", "code", **_only_where("code IS NOT NULL")),
 )
 
 # What a log amounts to before `seq`, once its older turns have been summarised.
@@ -295,6 +298,19 @@ closings = Table(
     _required("key_id", Name),
     Column("key_name", Name),
     _required("closed_at", Double),
+)
+
+# What a model has labelled a conversation as. It was paid for, so rebuilding the reports keeps it.
+topics = Table(
+    "topics",
+    metadata,
+    Column("id", Name, ForeignKey("conversations.id", ondelete="CASCADE"), primary_key=True),
+    _required("seq", Integer),  # of the last entry that had opened it when a label was last asked for
+    Column("topic", Name),
+    Column("cost", Text),  # of all its labels, if that is known
+    Column("due_at", Double),  # of the next try, if there is to be one
+    _required("tries", Integer),
+    Index("topics_by_due", "due_at", **_only_where("due_at IS NOT NULL")),
 )
 
 # What came by a channel. What was new in it is in the log, unless it was a code or a yes.
@@ -420,6 +436,8 @@ deliveries = Table(
     Index("deliveries_by_lane", "webhook", "tenant", "lane", "due_at", **_only_where("due_at IS NOT NULL")),
     Index("deliveries_by_due", "webhook", "due_at", **_only_where("due_at IS NOT NULL")),
     Index("deliveries_by_state", "state", "created_at"),
+    Index("deliveries_by_tenant", "tenant", "state", "created_at"),
+    Index("deliveries_by_webhook", "webhook", "state", "created_at"),
     Index("deliveries_by_conversation", "conversation_id"),
 )
 
@@ -547,4 +565,97 @@ usage_by_model = Table(
     _required("prompt_tokens", BigInteger),
     _required("completion_tokens", BigInteger),
     _required("cached_tokens", BigInteger),
+)
+
+# The remaining tables are made from the others, and can be rebuilt. `store/reports/reader.py` explains how.
+# Their `number` is a conversation's. It is no foreign key, since an erased one must still be subtracted.
+
+
+def _key(kind: Any, *names: str) -> list[Column[Any]]:
+    return [Column(name, kind, primary_key=True, autoincrement=False) for name in names]
+
+
+def _totals(name: str, kinds: list[Column[Any]], *sums: str) -> Table:
+    period = [*_key(Name, "tenant"), *_key(Integer, "span"), *_key(BigInteger, "start")]
+    amounts = (_required(each, BigInteger) for each in ("amount", *sums))
+    return Table(name, metadata, *period, *kinds, *amounts, sqlite_with_rowid=False)
+
+
+reported_logs = Table(
+    "reported_logs",
+    metadata,
+    *_key(BigInteger, "number"),
+    Column("conversation", BigInteger, ForeignKey("conversations.number", ondelete="SET NULL")),
+    _required("tenant", Name),
+    _required("head", Integer),  # how many of its entries have been read
+    _required("created_at", Double),
+    Column("late_change_at", Double),  # its `updated_at`, if that is long after it began
+    Index("reported_logs_by_conversation", "conversation", "tenant"),
+    Index(
+        "reported_logs_by_late_change",
+        "tenant",
+        "late_change_at",
+        "created_at",
+        **_only_where("late_change_at IS NOT NULL"),
+    ),
+)
+
+# The filters that may find a conversation, such as "code step_limit".
+labels = Table(
+    "labels",
+    metadata,
+    *_key(BigInteger, "number"),
+    *_key(Name, "label"),
+    _required("tenant", Name),
+    _required("created_at", Double),
+    Index("labels_by_name", "tenant", "label", "created_at"),
+    sqlite_with_rowid=False,
+)
+
+# One row for each result of a call, and for each ending of a run. A name that does not apply is empty.
+_OF_A_TALLY = ("agent", "variant", "tool", "code", "cause")
+tallies = Table(
+    "tallies",
+    metadata,
+    *_key(BigInteger, "number"),
+    *_key(Integer, "seq"),
+    _required("tenant", Name),
+    _required("at", Double),
+    *(_required(name, Name) for name in _OF_A_TALLY),
+    _required("steps", Integer),  # -1 for a result
+    Index("tallies_by_time", "tenant", "at"),
+    sqlite_with_rowid=False,
+)
+tally_totals = _totals("tally_totals", [*_key(Name, *_OF_A_TALLY), *_key(Integer, "steps")])
+
+# One row for each conversation. `features/outcomes/counting.py` explains the columns.
+_OF_AN_OUTCOME = ("agent", "variant", "channel", "topic", "outcome")
+_SUMS_OF_OUTCOMES = ("runs", "cost", "unpriced", "wait_ms", "stopped", "gaps")
+outcomes = Table(
+    "outcomes",
+    metadata,
+    *_key(BigInteger, "number"),
+    _required("tenant", Name),
+    _required("at", Double),
+    *(_required(name, Name) for name in _OF_AN_OUTCOME),
+    _required("wait_class", Integer),
+    *(_required(name, BigInteger) for name in _SUMS_OF_OUTCOMES),
+    Column("quiet_since", Double),
+    _required("course", JsonText),
+    Index("outcomes_by_time", "tenant", "at"),
+    Index("outcomes_to_settle", "quiet_since", **_only_where("quiet_since IS NOT NULL")),
+)
+outcome_totals = _totals(
+    "outcome_totals", [*_key(Name, *_OF_AN_OUTCOME), *_key(Integer, "wait_class")], *_SUMS_OF_OUTCOMES
+)
+
+# The words of each visible message. `store/reports/search.py` explains them, and their index.
+message_words = Table(
+    "message_words",
+    metadata,
+    Column(
+        "conversation", BigInteger, ForeignKey("conversations.number", ondelete="CASCADE"), primary_key=True
+    ),
+    *_key(Integer, "seq"),
+    _required("words", Text),
 )

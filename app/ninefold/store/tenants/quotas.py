@@ -1,5 +1,7 @@
 """A tenant's limits. They are counted in the database, so they hold across replicas."""
 
+from dataclasses import replace
+
 from sqlalchemy import Executable, delete, func, insert, literal, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -40,6 +42,12 @@ async def check(execute: Execute, tenant: Tenant, *, but: str | None = None) -> 
         if (used or 0) >= limit:
             detail = f"The tenant has reached its limit of {limit} {name.replace('_', ' ')}."
             raise RequestError("quota_exceeded", detail, retry_after=wait or 60, limit=name)
+
+
+async def check_tokens(execute: Execute, tenant: Tenant) -> None:
+    """For a model call that is no run."""
+    daily = {name: limit for name, limit in tenant.limits.items() if name == "tokens_per_day"}
+    await check(execute, replace(tenant, limits=daily))
 
 
 def _starts(tenant: str) -> Executable:

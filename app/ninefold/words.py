@@ -1,4 +1,4 @@
-"""Turns text into the terms that are searched: stems without stop words, or pairs of characters."""
+"""Turns articles and messages into the terms that are searched: words, or pairs of characters."""
 
 import re
 import unicodedata
@@ -35,6 +35,9 @@ _WITHOUT_SPACES = regex.compile(
 # A part of an address says nothing of the language, and neither does a single Latin letter.
 _WHOLE_WORD = regex.compile(r"(?<!\S)(?:\p{L}{2,}+|\p{Cyrillic})(?=[.,:!?]?(?!\S))")
 _SPELLED_UMLAUT = re.compile(r"(?<=[aouAOU])e")
+_PHONE_NUMBER = re.compile(r"\+\d[\d ()-]{6,20}\d")
+_NOT_IN_A_WORD = re.compile(r"""[\s'"\\%_]""")  # Folding to ASCII can make these.
+_MOST_CHARACTERS, _MOST_WORDS = 100_000, 5000
 
 
 def stemmed_as(language: str) -> str:
@@ -62,6 +65,19 @@ def terms(text: str, language: str, *, to_index: bool = False) -> list[str]:
         text = _WITHOUT_SPACES.sub(in_pairs, text)
     found = _analyser(language).analyze(text)
     return _SPELLED_UMLAUT.sub("", " ".join(found)).split() if language == "de" else found
+
+
+def search_words(text: str, *, to_index: bool = False) -> list[str]:
+    """The different words of a message, without case or accents. A message's language is not known."""
+    text = text[:_MOST_CHARACTERS]
+    if "+" in text:  # A phone number is one word however it is spaced, and an index also has its parts.
+        text = _PHONE_NUMBER.sub(
+            lambda found: f" {re.sub('[^0-9]', '', found[0])} {found[0] * to_index}", text
+        )
+    words = terms(text, "", to_index=to_index)
+    if not text.isascii():
+        words = _NOT_IN_A_WORD.sub(" ", " ".join(words)).split()
+    return list(dict.fromkeys(words))[:_MOST_WORDS]
 
 
 @cache

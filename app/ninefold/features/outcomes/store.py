@@ -1,0 +1,270 @@
+"""Reads what bears on conversations' outcomes, stores them, and adds them up."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from sqlalchemy import (
+    ColumnElement,
+    Select,
+    bindparam,
+    delete,
+    exists,
+    func,
+    insert,
+    literal_column,
+    or_,
+    select,
+    union_all,
+    update,
+)
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from ninefold.domain import codec
+from ninefold.domain.conversation import Conversation
+from ninefold.domain.cost import add_costs
+from ninefold.domain.entries import Entry
+from ninefold.domain.jsontext import Json
+from ninefold.features.outcomes.course import BesideTheLog
+from ninefold.store.conversations.pending_approvals import HAS_PENDING_APPROVAL
+from ninefold.store.conversations.rows import CONVERSATION, ENTRY, read_conversation
+from ninefold.store.db.database import Database
+from ninefold.store.db.dialects import now, whole_part
+from ninefold.store.db.prepared import Prepared, PreparedInsert
+from ninefold.store.db.schema import (
+    FROM_USER,
+    closings,
+    conversations,
+    entries,
+    feedback,
+    knowledge_gaps,
+    labels,
+    message_words,
+    outcome_totals,
+    outcomes,
+    topics,
+)
+from ninefold.store.reports.batch import IN_BATCH, IS_UNREPORTED, ITS_NEW_ENTRY, NUMBERS
+from ninefold.store.reports.labels import put_labels
+from ninefold.store.reports.search import stored_words
+from ninefold.store.reports.totals import DAY, OUTCOMES, SPANS
+from ninefold.store.runs.due_work import DueWork
+
+Transaction = AsyncConnection
+
+_row = conversations.c
+
+
+def _last_feedback(column: ColumnElement[Any]) -> ColumnElement[Any]:
+    given = select(column).where(feedback.c.conversation_id == _row.id, feedback.c.given_by == FROM_USER)
+    return given.order_by(feedback.c.created_at.desc()).limit(1).scalar_subquery()
+
+
+_BESIDE = (
+    select(
+        _row.status,
+        HAS_PENDING_APPROVAL.label("has_pending_approval"),
+        exists().where(knowledge_gaps.c.conversation_id == _row.id).label("has_gap"),
+        _last_feedback(feedback.c.created_at).label("rated_at"),
+        _last_feedback(feedback.c.good).label("is_good"),
+        *(closings.c[name].label(f"closed_{name}") for name in ("seq", "closed_at", "outcome", "topic")),
+        *(topics.c[name].label(f"label_{name}") for name in ("seq", "topic", "cost")),
+    )
+    .select_from(conversations)
+    .outerjoin(closings)
+    .outerjoin(topics)
+)
+_BESIDE_ONE = Prepared(_BESIDE.where(_row.id == bindparam("which"), _row.tenant == bindparam("whose")))
+_OWN = [
+    _row[name]
+    for name in ("number", "id", "tenant", "agent", "user_id", "channel", "external_id", "created_at")
+]
+_UNREAD = Prepared(
+    _BESIDE.add_columns(*_OWN, outcomes.c.outcome, outcomes.c.course)
+    .outerjoin(outcomes, outcomes.c.number == _row.number)
+    .where(IN_BATCH)
+)
+# Calls and their results are half of a log, and bear on neither its outcome nor its words.
+_NEW_ENTRIES = Prepared(
+    select(*ENTRY, entries.c.conversation)
+    .join_from(conversations, entries, ITS_NEW_ENTRY)
+    .where(IN_BATCH, entries.c.kind != codec.CALL_STARTED, entries.c.kind != codec.RESULT)
+    .order_by(entries.c.conversation, entries.c.seq)
+)
+_ADD_ROW, _ADD_WORDS = Prepared(insert(outcomes)), Prepared(insert(message_words))
+_ADD_TO_TOTALS = OUTCOMES.changing(outcomes.c.number.in_(NUMBERS))
+_DROP_LABELS = Prepared(
+    delete(labels).where(
+        labels.c.number.in_(NUMBERS),
+        or_(labels.c.label.startswith("outcome "), labels.c.label.startswith("topic ")),
+    )
+)
+_ASK_FOR_TOPIC = PreparedInsert(
+    topics,
+    lambda insert: insert.values(due_at=now(), tries=0).on_conflict_do_update(
+        index_elements=["id"], set_={name: insert.excluded[name] for name in ("seq", "due_at", "tries")}
+    ),
+)
+
+
+class Unread(NamedTuple):
+    """A conversation in a batch of the log reader's."""
+
+    number: int
+    id: str
+    tenant: str
+    agent: str
+    user: str | None
+    channel: str | None
+    external_id: str | None
+    created_at: float
+    outcome: str | None  # This and the next are as they were last stored.
+    course: Json | None
+    beside: BesideTheLog
+    rows: list[Sequence[Any]]
+
+    @property
+    def size(self) -> int:
+        return sum([len(row[3]) + len(row[4] or "") for row in self.rows])
+
+    def entries(self) -> list[Entry]:
+        return codec.decode(self.rows)
+
+
+@dataclass
+class Changes:
+    replaced: list[int] = field(default_factory=list)
+    rows: list[Json] = field(default_factory=list)
+    labels: list[tuple[Any, ...]] = field(default_factory=list)
+    words: list[Json] = field(default_factory=list)
+    topics: list[Json] = field(default_factory=list)
+
+    def add_row(self, of: Unread, row: Json, its_labels: Iterable[str]) -> None:
+        self.replaced += [of.number] * (of.outcome is not None)
+        self.rows.append(row)
+        self.labels += [(of.number, of.tenant, of.created_at, label) for label in its_labels]
+
+    def add_words(self, of: Unread, seq: int, words: Sequence[str]) -> None:
+        self.words.append({"conversation": of.number, "seq": seq, "words": stored_words(of.tenant, words)})
+
+    def ask_for_topic(self, of: Unread, seq: int) -> None:
+        self.topics.append({"id": of.id, "seq": seq})
+
+
+async def beside_the_log(database: Database, conversation: Conversation) -> BesideTheLog | None:
+    rows = await database.read(_BESIDE_ONE, {"which": conversation.id, "whose": conversation.tenant})
+    return BesideTheLog(*rows[0]) if rows else None
+
+
+async def read_unread(connection: Transaction, numbers: list[int]) -> list[Unread]:
+    logs, own = defaultdict[int, list[Sequence[Any]]](list), len(BesideTheLog._fields)
+    for row in await _NEW_ENTRIES.run(connection, {"numbers": numbers}):
+        logs[row[-1]].append(row[:-1])
+    rows = await _UNREAD.run(connection, {"numbers": numbers})
+    return [Unread._make((*row[own:], BesideTheLog(*row[:own]), logs[row[own]])) for row in rows]
+
+
+async def store_changes(connection: Transaction, changes: Changes) -> None:
+    if changes.replaced:
+        await OUTCOMES.remove(connection, changes.replaced)
+        await _DROP_LABELS.run(connection, {"numbers": changes.replaced})
+    await _ADD_ROW.run_many(connection, changes.rows)
+    await _ADD_TO_TOTALS.run(connection, {"numbers": [row["number"] for row in changes.rows]})
+    await put_labels(connection, changes.labels)
+    await _ADD_WORDS.run_many(connection, changes.words)
+    await _ASK_FOR_TOPIC.run_many(connection, changes.topics)
+
+
+def quiet_since(moment: float) -> Select[Any]:
+    return select(outcomes.c.number).where(outcomes.c.quiet_since <= moment)
+
+
+class Sums(NamedTuple):
+    """Of the conversations that have the same key, outcome and class of wait."""
+
+    key: Any
+    outcome: str
+    wait_class: int
+    amount: int
+    runs: int
+    cost: int
+    unpriced: int
+    wait_ms: int
+    stopped: int
+    gaps: int
+
+
+@dataclass(frozen=True)
+class OutcomeCounts:
+    database: Database
+    tenant: str
+
+    async def sums(self, by: str, since: float, until: float, agent: str | None) -> list[Sums]:
+        """A day's key is its number since 1970."""
+        rows = union_all(
+            *OUTCOMES.between(self.tenant, since, until, DAY if by == "day" else SPANS[0])
+        ).subquery()
+        key = whole_part(rows.c.at / literal_column(str(DAY))) if by == "day" else rows.c[by]
+        alike = key, rows.c.outcome, rows.c.wait_class
+        query = select(*alike, *(func.sum(rows.c[name]) for name in OUTCOMES.sums)).group_by(*alike)
+        found = await self.database.report(
+            self.tenant, query.where(rows.c.agent == agent) if agent else query
+        )
+        return [Sums(row[0], row[1], *map(int, row[2:])) for row in found if row[3]]
+
+    async def days(self, since: float, until: float, most: int) -> list[int]:
+        """The starts of the last days in that period on which a conversation began."""
+        total = outcome_totals.c
+        query = select(total.start).distinct().filter_by(tenant=self.tenant, span=DAY)
+        query = query.where(total.start > math.floor(since - DAY), total.start < math.ceil(until))
+        return [
+            row.start
+            for row in await self.database.report(self.tenant, query.order_by(total.start.desc()).limit(most))
+        ]
+
+    async def unread(self) -> int:
+        query = (
+            select(func.count()).select_from(conversations).where(_row.tenant == self.tenant, IS_UNREPORTED)
+        )
+        uncounted = query.where(~exists().where(outcomes.c.number == _row.number))
+        return int((await self.database.report(self.tenant, uncounted))[0][0])
+
+
+class TopicClaim(NamedTuple):
+    conversation: Conversation
+    seq: int
+    tries: int
+
+
+@dataclass(frozen=True)
+class Topics:
+    """The labels that are to be asked for, of every tenant."""
+
+    database: Database
+
+    async def claim(self, most: int, seconds: float) -> list[TopicClaim]:
+        due = select(topics.c.id).where(topics.c.due_at <= now()).order_by(topics.c.due_at)
+        claimed = {row.id: row for row in await DueWork(self.database, topics).claim(due, most, seconds)}
+        found = await self.database.read(select(*CONVERSATION).where(_row.id.in_(claimed))) if claimed else []
+        return [
+            TopicClaim(read_conversation(row), claimed[row.id].seq, claimed[row.id].tries) for row in found
+        ]
+
+    async def put_off(self, claim: TopicClaim, seconds: float) -> None:
+        await DueWork(self.database, topics).put_off(claim.conversation.id, claim.tries, seconds)
+
+    async def finish(self, claim: TopicClaim, topic: str | None, cost: str | None) -> None:
+        """Without a topic it is given up. A request that has been made since then stays due."""
+        this = topics.c.id == claim.conversation.id
+        async with self.database.transaction() as connection:
+            await connection.execute(
+                update(conversations).where(_row.id == claim.conversation.id).values(is_reported=False)
+            )
+            if not (old := (await connection.execute(select(topics).where(this))).first()):
+                return
+            values: Json = {"topic": topic or old.topic, "cost": add_costs(filter(None, [old.cost, cost]))}
+            await connection.execute(
+                update(topics).where(this).values(values | ({"due_at": None} if old.seq == claim.seq else {}))
+            )

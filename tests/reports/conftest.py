@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture
+def idle(clock):
+    return lambda: clock.advance(86401)
