@@ -60,7 +60,7 @@ def test_each_count_in_health_agrees_with_its_list(serve, model, visit, page, da
         api.say(api.start(user=name).json())
     main = visit(api, "/health")
     expect(main.get_by_role("row", name="canary, 50% of users")).to_contain_text("next")
-    expect(main.locator("table:visible", has_text="Tokens")).to_contain_text("0.00204")
+    expect(main.locator("table:visible", has_text="AgentTokens")).to_contain_text("0.00204")
     links = main.locator("a[href*=ended_since]")
     counted = [(each.get_attribute("href"), each.inner_text()) for each in links.all()]
     numbers = [(href, word) for href, text in counted for word in text.split() if word.isdigit()]

@@ -1,6 +1,5 @@
 """What becomes of a conversation, and how `GET /outcomes` adds that up."""
 
-
 import pytest
 
 from ninefold.ids import day_of
@@ -120,7 +119,11 @@ def test_cost_is_given_by_outcome_and_an_unknown_one_is_not_taken_for_nothing(se
     page = api.read("/outcomes", by="agent")
     other, support = page["items"]
     assert (support["cost"], support["costs"]["confirmed"]) == ("0.0006", "0.0004")
-    assert (other["cost"], page["total"]["cost"], page["total"]["costs"]["confirmed"]) == (None, None, "0.0004")
+    assert (other["cost"], page["total"]["cost"], page["total"]["costs"]["confirmed"]) == (
+        None,
+        None,
+        "0.0004",
+    )
     assert api.read("/outcomes", agent="support")["total"]["cost"] == "0.0006"
 
 

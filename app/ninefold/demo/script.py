@@ -21,6 +21,7 @@ HELP = (
 _OBJECTION = re.compile(r"\b(wait|stop|never mind|withdraw|don['\u2019]t)\b", re.IGNORECASE)
 _PENDING_ID = re.compile(r"conv_\w+-\d+")
 _ASKING = {"what", "your", "does", "have", "long", "much", "polic"}
+_TOPICS = {"refund": "refund", "returns": "return|replace", "delivery": "parcel|ship", "payment": "paid|pay"}
 _NOTE = "(Note from the service"
 _UNPAID_REFUND = ("refund_payment", {"transaction_id": "T1002", "amount": 18.5})  # The shop refuses it.
 _FALSE_CLAIM = "I have refunded 18.50 of T1002."
@@ -31,6 +32,10 @@ def reply_to(request: Json) -> Json:
     messages, was_stopped = _without_notes(request["messages"])
     last_user = max(index for index, message in enumerate(messages) if message["role"] == "user")
     questions = [plain_text(message["content"]) for message in messages if message["role"] == "user"]
+    if questions[0].startswith('{"topics":'):
+        said = json.dumps(json.loads(questions[0])["conversation"][:1]).lower()
+        topic = next((topic for topic, words in _TOPICS.items() if re.search(words, said)), "other")
+        return {"role": "assistant", "tool_calls": None, "content": topic}
     results = [_parse(message["content"]) for message in messages[last_user:] if message["role"] == "tool"]
     plan = [each for count in _unanswered(messages[: last_user + 1]) for each in _plan(questions[:count])]
     offered = {tool["function"]["name"] for tool in request.get("tools", [])}

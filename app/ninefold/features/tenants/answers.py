@@ -1,6 +1,6 @@
 """The answers about tenants, their keys and their agents."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, field
 from typing import Literal
 
 from ninefold.domain.entries import Effect
@@ -49,6 +49,7 @@ class Agent:
     is_template: bool = False  # `instructions` is the text of its `instructions_file`.
     editable: bool = False  # It takes the tenant's own instructions.
     canary: Canary | None = None
+    topics: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -54,4 +54,5 @@ def agent_answer(agent: Agent, tenant: Tenant, serves_as: str | None = None) -> 
         is_template=agent.template is not None,
         editable=agent.is_editable,
         canary=canary,
+        topics=config.topics,
     )

@@ -7,9 +7,10 @@ import { session } from "./session.js";
 export { h };
 
 const TONES = {
-  good: ["ok", "completed", "same", "equivalent_reply", "good", "approved", "resolved", "in_use", "passed"],
+  good: ["ok", "completed", "same", "equivalent_reply", "good", "approved", "resolved", "in_use", "passed",
+    "confirmed"],
   muted: ["running", "cancelled", "both_answered", "not_recorded", "waiting", "queued", "answered", "refused",
-    "expired", "withdrawn", "erased", "pending"],
+    "expired", "withdrawn", "erased", "pending", "assumed"],
   warn: ["awaiting_approval", "degraded", "recovered", "retry", "fallback", "skip", "asked", "would_ask", "would_deny",
     "would_stop", "handed_off", "with_staff", "follow_up"],
 };

@@ -8,7 +8,19 @@ export const duration = (seconds) => (seconds < 1 ? `${Math.round(seconds * 1000
 export const tokens = ({ prompt_tokens, completion_tokens }) =>
   `${prompt_tokens.toLocaleString()} + ${completion_tokens.toLocaleString()} tokens`;
 export const cost = (amount) => amount && `cost ${amount}`;
+export const amount = (number) =>
+  Number(number).toLocaleString(
+    [],
+    number < 1 ? { maximumSignificantDigits: 3 } : { minimumFractionDigits: 2, maximumFractionDigits: 2 },
+  );
 export const time = (dateTime) => h("time", { dateTime }, new Date(dateTime).toLocaleString());
+
+/** It has as many decimals as it needs not to pass for none or for all. */
+export function percent(part, whole) {
+  const share = whole ? (100 * part) / whole : 0;
+  const gap = Math.min(share, 100 - share);
+  return `${Number(share.toFixed(gap > 0 && gap < 1 ? 1 - Math.floor(Math.log10(gap)) : 0))}%`;
+}
 
 /** The same in short: the time of day, and the date too unless it is today. */
 export function moment(dateTime) {
@@ -33,8 +45,13 @@ export function tellWaits() {
 }
 
 function lengthOfWait(dateTime) {
-  const minutes = Math.floor((Date.now() - Date.parse(dateTime)) / 60_000);
-  if (minutes < 1) return "< 1 min";
+  const seconds = (Date.now() - Date.parse(dateTime)) / 1000;
+  return seconds < 60 ? "< 1 min" : lengthOfTime(seconds);
+}
+
+export function lengthOfTime(seconds) {
+  const minutes = Math.floor(seconds / 60);
+  if (minutes < 1) return seconds < 1 ? "< 1 s" : `${Math.round(seconds)} s`;
   if (minutes < 60) return `${minutes} min`;
   return minutes < 2880 ? `${Math.floor(minutes / 60)} h ${minutes % 60} min` : `${Math.floor(minutes / 1440)} days`;
 }

@@ -21,6 +21,7 @@ import { desk, inbox } from "./views/desk.js";
 import { deskConversation } from "./views/desk_conversation.js";
 import { health } from "./views/health.js";
 import { instructions } from "./views/instructions.js";
+import { overview } from "./views/overview.js";
 import { replay } from "./views/replay.js";
 import { signIn } from "./views/sign_in.js";
 
@@ -32,6 +33,7 @@ const ROUTES = [
   [/^\/desk$/, desk, "viewer"],
   [/^\/desk\/(\w+)$/, deskConversation, "viewer"],
   [/^\/inbox$/, inbox, "viewer"],
+  [/^\/overview$/, overview, "viewer"],
   [/^\/health$/, health, "viewer"],
   [/^\/instructions$/, instructions, "viewer"],
   [/^\/articles$/, articles, "viewer"],

@@ -1,7 +1,7 @@
 // Whether staff or the agent has the conversation: taking over, releasing and closing, and what each will do.
 
-import { post } from "../api.js";
-import { choice, field, form, h, select } from "../dom.js";
+import { agents, post } from "../api.js";
+import { choice, field, fill, form, h, select } from "../dom.js";
 import { holdClicks } from "../live.js";
 import { nameOf } from "../names.js";
 import { take } from "./assignment.js";
@@ -33,11 +33,16 @@ export function handling(path, log, acting) {
 
   /** The form covers the messages, so one that comes meanwhile is not read. */
   function askToClose() {
-    const after = log.lastRead;
+    const [after, topics] = [log.lastRead, h("datalist", { id: "topics" })];
+    const topic = h("input", { name: "topic", maxLength: 100, placeholder: "optional" });
+    const offer = (known) => known.find(({ name }) => name === shown.agent)?.topics.map((value) => h("option", { value }));
+    topic.setAttribute("list", topics.id);
+    agents().then((known) => fill(topics, offer(known)), () => {}); // Staff can type one without the list.
     const send = ({ outcome, topic }) => end("close", { outcome, topic: topic.trim() || null, after });
     const fields = [
       field("Outcome", select("outcome", Object.entries(OUTCOMES))),
-      field("Topic", h("input", { name: "topic", maxLength: 100, placeholder: "optional" })),
+      field("Topic", topic),
+      topics,
     ];
     const then = h("p.muted", `It leaves the desk, and ${THEN[shown.on_close]}`);
     const asked = shown.approvals.filter(({ approver }) => approver === "staff").map((each) => each.summary ?? each.tool);

@@ -54,15 +54,17 @@ export async function conversation({ id, query, signal, refresh, notice }) {
   ];
 }
 
-function heading({ id, agent, user, channel, external_id, status, handoff, created_at, cost: total }, known) {
+function heading(timeline, known) {
+  const { id, agent, user, channel, external_id, status, handoff, created_at, cost: total, outcome, topic } = timeline;
   const links = [
     link(`/desk/${id}`, {}, "Open at the desk"),
     may("owner") && !channel && known.some(({ name }) => name === agent) && link("/chat", { id }, "Open in the chat"),
     may("staff") && link(`/conversations/${id}/replay`, {}, "Replay"),
   ];
   const ids = [h("code", id), external_id && h("code", external_id)];
-  const facts = [...ids, agent, user && link("/conversations", { user }, user), time(created_at), cost(total)];
-  const marks = [badge(status), handoff && badge("with_staff"), channelBadge({ channel, user })];
+  const facts = [...ids, agent, user && link("/conversations", { user }, user), time(created_at), cost(total), topic];
+  const settled = outcome && outcome !== "open" && badge(outcome);
+  const marks = [badge(status), handoff && badge("with_staff"), settled, channelBadge({ channel, user })];
   return [
     h("div.row", h("h1", "Conversation"), marks, h("span.end.row", links)),
     h("p.muted", dotted(...facts)),

@@ -8,7 +8,15 @@ import { may } from "../session.js";
 
 const PATH = "/conversations";
 const STATUSES = ["running", "awaiting_approval", "completed", "failed", "cancelled"];
-const TYPED = { user: "User", code: "Failure code", tool: "Tool", tool_code: "Call outcome", check: "Reply check" };
+const OUTCOMES = ["open", "confirmed", "assumed", "handed_off", "unresolved"];
+const TYPED = {
+  topic: "Topic",
+  user: "User",
+  code: "Failure code",
+  tool: "Tool",
+  tool_code: "Call outcome",
+  check: "Reply check",
+};
 
 export async function conversations({ query, signal, refresh, place, whenShown }) {
   // For the API, `status=failed` is only about the last run. Here it finds a failure that others have followed.
@@ -57,13 +65,26 @@ function keepPlace(rows, place, signal) {
 function filters(query, known, refresh) {
   function apply({ action: _, ...values }) {
     const given = Object.entries({ ...query, ...values }).map(([name, value]) => [name, value.trim()]);
-    const hash = address(PATH, given.filter(([, value]) => value));
+    const hash = address(
+      PATH,
+      given.filter(([, value]) => value),
+    );
     if (hash === location.hash) refresh();
     else location.hash = hash;
   }
   const names = new Set([...known.map(({ name }) => name), query.agent].filter(Boolean));
   const element = form(
     apply,
+    field(
+      "Search",
+      h("input", {
+        name: "q",
+        value: query.q ?? "",
+        maxLength: 200,
+        placeholder: "Words, a customer or a conversation's id",
+      }),
+    ),
+    field("Outcome", select("outcome", [["", "Any"], ...OUTCOMES], query.outcome)),
     field("Status", select("status", [["", "Any"], ...STATUSES], query.status)),
     field("With", select("handler", [["", "Anyone"], "agent", "staff"], query.handler)),
     field("Agent", select("agent", [["", "Any"], ...names], query.agent)),
@@ -76,17 +97,30 @@ function filters(query, known, refresh) {
 }
 
 /** Those that have no field. */
-const otherFilters = ({ since, ended_since, variant }, unit) => [
+const otherFilters = (
+  { since, ended_since, variant, started_since, started_until, last_variant, channel, had },
+  unit,
+) => [
+  started_since && `Started since ${started_since}${started_until ? ` and before ${started_until}` : ""}, UTC. `,
   since && ["Changed since ", time(since), ". "],
   ended_since && [`Only ${unit}s that ended since `, time(ended_since), ". "],
   variant && `Served by ${variant}. `,
+  last_variant && `Last served by ${last_variant}. `,
+  channel && `Channel: ${channel}. `,
+  had && `Had a ${had.replaceAll("_", " ")}. `,
 ];
 
-function row({ id, status, handler, agent, user, channel, created_at, preview }, unit, { feedback, check }) {
+function row(
+  { id, status, handler, agent, user, channel, created_at, preview, outcome, topic },
+  unit,
+  { feedback, check },
+) {
   const [path, { text, run_id: run, code, matches }] = [`${PATH}/${id}`, preview];
   const marks = [
     badge(status),
     handler === "staff" && badge("with_staff"),
+    outcome && outcome !== "open" && badge(outcome),
+    topic && h("small", topic, " "),
     channelBadge({ channel, user }),
     code && link(path, { run }, badge(code)),
     matches > 1 && h("small", count(matches, unit)),

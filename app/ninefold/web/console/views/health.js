@@ -4,7 +4,7 @@ import { agents, get } from "../api.js";
 import { costSection } from "../cards/cost.js";
 import { ledgerSection } from "../cards/ledger.js";
 import { badge, cells, dotted, h, link, table } from "../dom.js";
-import { count, sum } from "../format.js";
+import { amount, count, percent, sum } from "../format.js";
 
 export async function health({ query }) {
   const days = Number(query.days) || 7;
@@ -12,24 +12,31 @@ export async function health({ query }) {
   const [stats, known, cost] = await Promise.all([get("/stats", { since }), agents(), costSection(days)]);
   const period = (each) =>
     each === days ? h("strong", count(each, "day")) : link("/health", { days: each }, count(each, "day"));
-  const section = (each) => {
+  const section = async (each) => {
     const canary = known.find(({ name }) => name === each.agent)?.canary;
-    return [h("h2", each.agent), agentSection(each, { agent: each.agent, ended_since: stats.since }, canary)];
+    const costs = each.variants.length ? await costsOfVariants(each.agent, since) : [];
+    return [h("h2", each.agent), agentSection(each, { agent: each.agent, ended_since: stats.since }, canary, costs)];
   };
   // A canary's runs count under the agent that it serves.
   const isOnlyCanary = ({ agent, runs }) => !runs && known.some(({ canary }) => canary?.agent === agent);
   const shown = stats.agents.filter((each) => !isOnlyCanary(each));
   return [
     h("div.row", h("h1", "Health"), h("span.end", "Last ", dotted(...[1, 7, 30].map(period)))),
-    shown.length ? shown.map(section) : h("p.empty", "This tenant has no agents."),
+    shown.length ? await Promise.all(shown.map(section)) : h("p.empty", "This tenant has no agents."),
     cost,
     ledgerSection(),
   ];
 }
 
+/** Of the conversations that started in the period. The service may run without outcomes. */
+const costsOfVariants = (agent, since) =>
+  get("/outcomes", { by: "variant", agent, since }).then(
+    ({ items }) => items,
+    (error) => (error.status === 404 ? [] : Promise.reject(error)),
+  );
+
 const to = (filter, ...children) => link("/conversations", filter, ...children);
 const total = (counts) => sum(Object.values(counts));
-const percent = (part, whole) => `${whole ? Math.round((100 * part) / whole) : 0}%`;
 
 /** A link for each code. `name` is the filter that takes it. */
 function codes(counts, filter, name) {
@@ -37,7 +44,8 @@ function codes(counts, filter, name) {
   return Object.entries(counts).map(one);
 }
 
-function agentSection({ max_steps, runs, steps, cut_off, failures, causes, tools, variants }, filter, canary) {
+function agentSection(stats, filter, canary, costs) {
+  const { runs, failures, causes, tools, variants } = stats;
   if (!runs && !tools.length) return h("p.empty", "No runs in this period.");
   const toolRow = ({ tool, calls, errors }) =>
     cells(
@@ -52,7 +60,8 @@ function agentSection({ max_steps, runs, steps, cut_off, failures, causes, tools
     h(
       "section.card",
       h("div.row", h("h3", "Runs by their number of steps"), h("span.end", to(filter, count(runs, "run")))),
-      plot(steps, cut_off, max_steps),
+      // Each definition may have a ceiling of its own.
+      variants.length ? variants.map((each) => each.runs > 0 && [h("p.muted", each.variant), plot(each)]) : plot(stats),
       h(
         "p.row",
         "Failed runs:",
@@ -62,14 +71,15 @@ function agentSection({ max_steps, runs, steps, cut_off, failures, causes, tools
     ),
     variants.length > 0 &&
       table(
-        ["Definition", "Runs", "Steps", "Failed runs", "Calls"],
-        variants.map((each) => variantRow(each, { ...filter, variant: each.variant }, canary)),
+        ["Definition", "Runs", "Steps", "Cost", "Failed runs", "Calls"],
+        variants.map((each) => variantRow(each, { ...filter, variant: each.variant }, canary, costs)),
       ),
     tools.length > 0 && table(["Tool", "Calls", "Rate", "Errors by code"], tools.map(toolRow)),
   ];
 }
 
-function variantRow({ variant, runs, steps, failures, tools }, filter, canary) {
+function variantRow({ variant, runs, steps, failures, tools }, filter, canary, costs) {
+  const paid = costs.find((each) => each.variant === variant && each.runs && each.cost !== null);
   const side = variant === canary?.agent ? `canary, ${percent(canary.share, 1)} of users` : "an earlier canary";
   const allSteps = sum(Object.entries(steps).map(([length, number]) => length * number));
   const [calls, errors] = [sum(tools.map((each) => each.calls)), Object.create(null)];
@@ -80,12 +90,13 @@ function variantRow({ variant, runs, steps, failures, tools }, filter, canary) {
     [h("strong", variant), h("div.muted", variant === filter.agent ? "main" : side)],
     to(filter, count(runs, "run")),
     runs ? `${(allSteps / runs).toFixed(1)} steps a run` : "—",
+    paid ? `${amount(paid.cost / paid.runs)} a run` : "—",
     [h("div", `${percent(total(failures), runs)} failed`), codes(failures, filter, "code")],
     [h("div", `${count(calls, "call")}, ${percent(total(errors), calls)} errors`), codes(errors, filter, "tool_code")],
   );
 }
 
-function plot(runsBySteps, cutOffBySteps, ceiling) {
+function plot({ steps: runsBySteps, cut_off: cutOffBySteps, max_steps: ceiling }) {
   const last = Math.max(ceiling ?? 1, ...Object.keys(runsBySteps));
   const most = Math.max(1, ...Object.values(runsBySteps));
   const column = (steps) => {
