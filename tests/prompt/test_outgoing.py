@@ -58,17 +58,17 @@ def test_an_overflow_leaves_out_the_oldest_whole_turns(api, model):
     run = api.ask(messages=[*history, user("Turn 39")])
 
     kept = model.sent
-    assert (kept[0], kept[1]["role"], 50 < len(kept) < 90) == (history[0], "user", True)
-    assert kept[1:-1] == history[2 - len(kept) :]
+    assert (model.instructions, kept[0]["role"]) == ("Be brief.\n\nBe kind.", "user")
+    assert 50 < len(kept) < 90 and kept[:-1] == history[1 - len(kept) :]
     assert api.transcript(run)[: len(history)] == history
-    assert api.detail(run)["step_details"][0]["repairs"] == {"trimmed": 1}
+    assert api.detail(run)["step_details"][0]["repairs"] == {"trimmed": 1, "joined": 1}
     asked = len(model.requests)
     api.goes_on(run)
     assert len(model.requests) == asked + 1  # the trim is remembered
 
     model.will(*[too_long] * 50)
     problem(api.say(run, "A turn that alone is too long"), 422, "context_overflow")
-    assert model.sent[1:] == [user("A turn that alone is too long")]
+    assert model.sent == [user("A turn that alone is too long")]
     model.script.clear()
     api.goes_on(run)
 
@@ -87,6 +87,44 @@ def test_an_imported_history_continues_and_its_refund_is_not_repeated(api, model
     assert [step["verdict"] for step in api.replay(run)["steps"]] == ["not_recorded", "same", "same"]
 
 
+def _imported(shape):
+    """Each letter is a system, user or assistant message, or a call with its result."""
+    for index, letter in enumerate(shape):
+        text = f"Text {index}."
+        if letter == "c":
+            yield from (calls(read(id=f"call{index:05}"), content=text), result(f"call{index:05}"))
+        else:
+            yield {"role": {"s": "system", "u": "user", "a": "assistant"}[letter], "content": text}
+
+
+@on_one_database
+@pytest.mark.parametrize("provider", ["mistral", "local"])
+def test_any_imported_history_alternates_and_loses_no_text(serve, model, local_model, provider):
+    local = {"local": {"kind": "openai", "base_url": f"{local_model.url}/v1"}}
+    api = serve(providers=local, agent={"provider": provider})
+    asked = model if provider == "mistral" else local_model
+    for shape in ("au", "uaau", "su", "ssaaauu", "cu", "acau", "uac", "uaacaau", "ucacu"):
+        history = list(_imported(shape))
+        run = api.ask(messages=history)
+        first = asked.requests[-1]["messages"]
+        assert re.findall(r"Text (\d)", asked.texts[-1]) == [str(each) for each in range(len(shape))], shape
+        api.goes_on(run)
+        assert asked.requests[-1]["messages"][: len(first)] == first, shape
+        assert api.transcript(run)[: len(history)] == history
+
+
+@on_one_database
+def test_a_step_by_the_earlier_rules_is_still_rebuilt(api, model, monkeypatch):
+    judge, model.judge = model.judge, lambda _: None
+    with monkeypatch.context() as earlier:
+        earlier.setattr("ninefold.prompt.builder.REPAIR_VERSION", 3)
+        run = api.ask(messages=list(_imported("saauacu")))
+    assert [each["content"] for each in model.sent[:3]] == ["Text 0.", "Text 1.", "Text 2."]
+    model.judge = judge
+    api.goes_on(run)
+    assert api.replay(run)["ok"]
+
+
 def test_real_conversations_from_another_provider_continue(api, model, data):
     lines = (data / "airline-conversations.jsonl").read_bytes().splitlines()
     assert len(lines) == 20
@@ -95,7 +133,8 @@ def test_real_conversations_from_another_provider_continue(api, model, data):
         api.goes_on(run)
         assert json.dumps(api.transcript(run)[: len(history)]) == json.dumps(history)
         assert not re.search(r'"call_\w{20}', model.texts[-1])
-        assert len(model.sent) >= len(history) + 2
+        assert len(model.requests[-1]["messages"]) >= len(history) + 2
+        assert history[0]["content"] in model.instructions
         model.judge(api.read(at(run, "/transcript"), view="request"))
 
 

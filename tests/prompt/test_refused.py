@@ -284,6 +284,6 @@ def test_a_step_is_rebuilt_by_the_rules_that_it_recorded(api, model, database):
     run = api.ask()
     api.say(run, "x" * 5000)
     api.goes_on(run)
-    for old, new, expected in [(3, 1, ["same", "mismatch"]), (1, 99, ["mismatch", "mismatch"])]:
+    for old, new, expected in [(4, 1, ["same", "mismatch"]), (1, 99, ["mismatch", "mismatch"])]:
         sql(database, f"""UPDATE entries SET facts = replace(facts, '"rules":{old}', '"rules":{new}')""")
         assert [step["verdict"] for step in api.replay(run)["steps"]] == expected

@@ -1,18 +1,24 @@
 """Fallbacks, addresses and error bodies, as providers other than Mistral's own API have them."""
 
 import json
+import re
+import tomllib
 
 import pytest
 
 from ninefold.errors import SetupError
+from tests.support.checkout import ROOT
 from tests.support.client import STREAM, events_of, outcomes, problem
-from tests.support.judge import judge_mistral
+from tests.support.files import image
+from tests.support.judge import attachments_in, judge_mistral
 from tests.support.loopback import Loopback, Raw
 from tests.support.marks import on_one_database
 from tests.support.model import call, calls, chunk, error, finishing, says, stream, user
+from tests.support.shop import read
 
 pytestmark = [on_one_database, pytest.mark.slow]
 
+AZURES_FIELDS = {"model", "messages", "tools", "tool_choice", "stream"}
 MISTRALS = {"temperature": 0.2, "random_seed": 7, "safe_prompt": True}
 
 
@@ -108,7 +114,7 @@ def test_an_address_keeps_its_query_and_listed_fields_are_omitted(serve, stack, 
         body = json.loads(request.body)
         if request.path != "/models/chat/completions?api-version=2024-05-01-preview":
             return Raw(404)
-        if unknown := body.keys() - {"model", "messages", "tools", "tool_choice", "stream"}:
+        if unknown := body.keys() - AZURES_FIELDS:
             return error(422, f"Extra inputs are not permitted: {unknown}")
         judge_mistral(body)
         return stream([chunk(says("Hi."), "stop")]) if body.get("stream") else finishing(says("Hi."), "stop")
@@ -121,6 +127,22 @@ def test_an_address_keeps_its_query_and_listed_fields_are_omitted(serve, stack, 
     assert run["reply"] == "Hi."
     api.goes_on(run)
     assert serve().replay(run)["ok"]  # It is rebuilt by what it omitted then.
+
+
+def test_the_manuals_recipe_for_azure_sends_only_what_azure_takes(serve, model):
+    def azure(body):
+        judge_mistral(body)
+        assert body.keys() <= AZURES_FIELDS
+        assert [list(each["image_url"]) for each in attachments_in(body)] == [["url"]]
+
+    [row] = re.findall(r"\| Mistral on Azure .*", (ROOT / "docs/providers.md").read_text())
+    recipe = tomllib.loads("\n".join(re.findall(r"`(\w+ = [^`]+)`", row)))
+    model.judge = azure
+    model.will(calls(read()))
+    api = serve(provider=recipe | {"base_url": f"{model.url}/v1"}, agent={"attachments": ["image"]})
+    run = events_of(api.start([image()], headers=STREAM))[-1][1]
+    assert (run["reply"], outcomes(run)) == ("Done.", ["ok"])
+    api.goes_on(run)
 
 
 def test_what_a_request_cannot_do_without_cannot_be_omitted(serve):
@@ -160,7 +182,7 @@ def test_a_history_from_another_vendor_is_stored_as_given_and_repaired(serve, mo
     run = api.post("/conversations", json={"messages": history}).raise_for_status().json()
     assert api.transcript(run)[:-1] == history
     asked = model if provider == "mistral" else local_model
-    assert asked.sent[0] == {"role": "system", "content": [{"type": "text", "text": "Be kind."}]}
+    assert asked.instructions == "Be brief.\n\nBe kind.\n\nBe quick."
     api.goes_on(run)
     assert not any("cache_control" in text or "developer" in text for text in asked.texts)
     problem(api.post("/conversations", json={"messages": history[::-1]}), 422, "invalid_history")

@@ -197,12 +197,12 @@ def test_an_imported_history_that_never_fitted_keeps_its_system_message_and_its_
     history += [each for _ in range(30) for each in (user(FILLER), says("Yes."))]
     run = api.post("/conversations", json={"messages": [*history, user("Hello")]}).json()
     listed = 'pay {"amount": 5}: imported, with the result "paid"'
-    assert run["messages_left_out"] and listed in model.sent[2]["content"]
+    assert run["messages_left_out"] and listed in model.sent[1]["content"]
 
     runs = chat(api, run)
 
     assert {each["messages_left_out"] for each in runs} == {run["messages_left_out"]}
-    assert model.sent[0]["content"] == "Be kind." and listed in model.sent[2]["content"]
+    assert model.instructions.endswith("Be kind.") and listed in model.sent[1]["content"]
     assert api.say(run, order(payment(5))).json()["tool_calls"][0]["outcome"] == "repeated_call"
     api.goes_on(run)
 

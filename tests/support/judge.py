@@ -79,7 +79,16 @@ def _text(message):
     return content if isinstance(content, str) else "".join(c["text"] for c in content if c["type"] == "text")
 
 
+def _judge_alternation(messages):
+    """Ministral's chat template: one system message, then user and assistant in turn, but for calls."""
+    roles = [each["role"] for each in messages if each["role"] != "tool" and not each.get("tool_calls")]
+    roles = roles[1:] if roles[0] == "system" else roles
+    assert roles == ["user", "assistant"] * (len(roles) // 2) + ["user"], f"roles must alternate: {roles}"
+    assert "user" in [each["role"] for each in messages[:2]], "the user must speak first"
+
+
 def _judge_order(messages):
+    _judge_alternation(messages)
     waiting, previous = [], "system"
     for message in messages:
         role = message["role"]

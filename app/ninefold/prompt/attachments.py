@@ -35,13 +35,15 @@ def note_for(attachment: Attachment) -> Json:
     return {"type": "text", "text": f"(The user's {attachment.kind} is not shown here. Staff can see it.)"}
 
 
-def legal_part(part: Json, attachment: Attachment, recipient: Recipient) -> Json:
+def legal_part(part: Json, attachment: Attachment, recipient: Recipient, repair_version: int) -> Json:
     key = part["type"]
     given = as_object(part[key])
     url = given.get("url", part[key])
     if attachment.kind == "document":
         return {"type": key, key: url} | ({"document_name": attachment.name} if attachment.name else {})
-    if not given and recipient.dialect == "mistral":
+    # Only Mistral's own API takes a bare URL. A host of its models that has no cache key, as Azure, does not.
+    is_hosted_elsewhere = repair_version >= 4 and "prompt_cache_key" in recipient.omit
+    if not given and recipient.dialect == "mistral" and not is_hosted_elsewhere:
         return {"type": key, key: url}
     detail = {"detail": given["detail"]} if given.get("detail") in ("low", "auto", "high") else {}
     return {"type": key, key: {"url": url} | detail}

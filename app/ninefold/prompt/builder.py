@@ -93,7 +93,8 @@ class RequestBuilder:
         hash covers the file although it is not loaded here.
         """
         draft = self._draft(state, spec, recipient, cut, REPAIR_VERSION)
-        opening, messages = self._opening(spec, recipient, model, settings), draft.copy.messages(state)
+        messages = draft.copy.messages(state)
+        opening = self._opening(spec, draft.copy, model, settings)
         if draft.trimmed is None:
             draft.trimmed = _trimmed(state, draft.contents)
         return f"{opening}{','.join(messages)}]}}".encode(), StepRequest(
@@ -123,8 +124,8 @@ class RequestBuilder:
         )
         cut = Cut(sent.trim, sent.refused, unlisted=sent.unlisted or 0)
         draft = self._draft(state, spec, sent.recipient, cut, sent.repair_version)
-        opening = self._opening(spec, sent.recipient, sent.model, sent.settings)
-        return draft.hash_of(opening, draft.copy.messages(state))
+        messages = draft.copy.messages(state)
+        return draft.hash_of(self._opening(spec, draft.copy, sent.model, sent.settings), messages)
 
     def _draft(
         self, state: ConversationState, spec: StepSpec, recipient: Recipient, cut: Cut, repair_version: int
@@ -148,9 +149,9 @@ class RequestBuilder:
             draft = self._drafts[recipient] = _Draft(contents, copy)
         return draft
 
-    def _opening(self, spec: StepSpec, recipient: Recipient, model: str, settings: Json | None) -> str:
+    def _opening(self, spec: StepSpec, copy: OutgoingCopy, model: str, settings: Json | None) -> str:
         """A request's text, up to and including its system message. The other messages are already JSON."""
-        snapshot = spec.snapshot
+        snapshot, recipient = spec.snapshot, copy.recipient
         head: Json = {"model": model}
         if recipient.dialect == "mistral":
             head["prompt_cache_key"] = self.conversation_id
@@ -170,6 +171,7 @@ class RequestBuilder:
             text = fill(text, spec.values)
         if snapshot.output_schema:
             text = f"{text}\n\n{_ABOUT_OUTPUT}\n{dump(snapshot.output_schema)}".lstrip()
+        text = "\n\n".join(filter(None, [text, *copy.imported_instructions]))
         system = dump({"role": "system", "content": text}) + "," if text else ""
         return f'{dump(head)[:-1]},{tools}"messages":[{system}'
 

@@ -7,6 +7,7 @@ A change to what this file produces for an existing log needs a new version, and
     1   repairs ids, names, arguments and fields; leaves out empty replies; trims the oldest turns
     2   also leaves out the messages that a provider has refused
     3   also leaves out text that a check stopped, and adds the service's notes
+    4   also makes roles alternate, as many chat templates demand, and gives Azure an image's URL in an object
 """
 
 import hashlib
@@ -56,7 +57,7 @@ from ninefold.prompt.notes import (
     about_withdrawal,
 )
 
-REPAIR_VERSION = 3
+REPAIR_VERSION = 4
 NO_REPLY = "(No reply was given here.)"
 REPAIRS = (
     "call_id",
@@ -72,6 +73,7 @@ REPAIRS = (
     "preface",
     "stopped",
     "service_note",
+    "joined",
 )
 
 _NINE = re.compile(r"[a-zA-Z0-9]{9}")
@@ -95,6 +97,7 @@ class OutgoingCopy:
     shown: Shown  # the attachments that are sent, each as a slot for its URL
     preface: Sequence[str]  # the messages that stand in for those before `trim`
     repairs: Counter[str] = field(default_factory=Counter)
+    imported_instructions: list[str] = field(default_factory=list)  # go out in the one system message
     _seen: int = 0
     _sent: list[str] = field(default_factory=list)
     _last_role: str = "system"
@@ -206,15 +209,23 @@ class OutgoingCopy:
             self._add_from_staff(entry)
         elif isinstance(entry, ServiceMessage):
             self._answers.append(entry.body)
-        elif isinstance(entry, Opening):  # Some chat templates demand that the user speaks first.
-            self.repairs["service_note"] += 1
-            self._send("user", dump({"role": "user", "content": BEFORE_AN_OPENING}))
+        elif isinstance(entry, Opening):
+            self._open_for_the_user()
             self._answers.append(entry.body)
+        elif entry.role == "system" and self.repair_version >= 4:
+            self.repairs["joined"] += 1
+            self.imported_instructions.append(plain_text(entry.message.get("content")))
         else:
             if not self._answers and self._last_role in ("user", "tool"):
                 self.repairs["note"] += 1
                 self._answers.append(_NOTE)
             self._send(entry.role, self._user_or_system(entry))
+
+    def _open_for_the_user(self) -> None:
+        """Some chat templates demand that the user speaks first."""
+        self.repairs["service_note"] += 1
+        self._sent.append(dump({"role": "user", "content": BEFORE_AN_OPENING}))
+        self._last_role = "user"
 
     def _user_or_system(self, entry: Message) -> str:
         message = self._keep(entry.message, "role", "content")
@@ -234,7 +245,7 @@ class OutgoingCopy:
         if (entry.seq, attachment.part) not in self.shown:
             self.repairs["attachment"] += 1
             return note_for(attachment)
-        if (legal := legal_part(part, attachment, self.recipient)) != part:
+        if (legal := legal_part(part, attachment, self.recipient, self.repair_version)) != part:
             self.repairs["fields"] += 1
         return legal
 
@@ -285,10 +296,26 @@ class OutgoingCopy:
             self._answers.append(self._text(entry, self._assistant(entry)))
 
     def _send(self, role: str, text: str) -> None:
+        if self.repair_version >= 4:
+            if self._last_role == "system" and (self._answers or role != "user"):
+                self._open_for_the_user()
+            # A template does not count a message with calls as a turn, so no answer may stand before one.
+            if role == "assistant" and self._answers:
+                text, self._answers = self._joined([*self._answers, text]), []
+            elif len(self._answers) > 1:
+                self._answers = [self._joined(self._answers)]
         self._sent += self._answers
         self._answers.clear()
         self._sent.append(text)
         self._last_role = role
+
+    def _joined(self, replies: list[str]) -> str:
+        """The last of these assistant messages, with the text of them all."""
+        self.repairs["joined"] += len(replies) - 1
+        messages = [load(each) for each in replies]
+        return dump(
+            messages[-1] | {"content": "\n\n".join(filter(None, map(outside_thinking_tags, messages)))}
+        )
 
     @staticmethod
     def _text(entry: Message, repaired: Json) -> str:
