@@ -179,3 +179,32 @@ def test_prices_keep_every_digit_and_wrong_ones_are_named(tmp_path):
     ):
         with pytest.raises(SetupError, match=r"prices\.a\.b\.output"):
             read_config(write(wrong))
+
+
+@on_one_database
+def test_cached_and_reasoning_tokens_are_billed_however_they_are_reported(serve, model):
+    def reasoning(count):
+        return {"completion_tokens_details": {"reasoning_tokens": count}}
+
+    api = serve(provider={"prices": {"small-2603": {"input": 1000, "cached": 100, "output": 10_000}}})
+    for more, (prompt, completion, cached) in [
+        ({"num_cached_tokens": 80}, (100, 10, 80)),
+        ({"prompt_token_details": {"cached_tokens": 80}}, (100, 10, 80)),
+        ({"num_cached_tokens": 80, "prompt_tokens_details": {"cached_tokens": 0}}, (100, 10, 80)),
+        ({"num_cached_tokens": 80, "prompt_tokens_details": {"cached_tokens": 80}}, (100, 10, 80)),
+        ({"prompt_cache_hit_tokens": 80, "num_cached_tokens": None}, (100, 10, 80)),
+        ({"num_cached_tokens": 80, "total_tokens": 190}, (180, 10, 80)),
+        ({"prompt_tokens_details": {"audio_tokens": 375}, "total_tokens": 485}, (475, 10, 0)),
+        (reasoning(7) | {"total_tokens": 110}, (100, 10, 0)),
+        (reasoning(7) | {"total_tokens": 117}, (100, 17, 0)),
+        (reasoning(80) | {"total_tokens": 190, "num_cached_tokens": 80}, (100, 90, 80)),
+        (reasoning(7), (100, 10, 0)),
+        (reasoning(50), (100, 60, 0)),
+        ({"reasoning_tokens": 50}, (100, 60, 0)),
+        ({"total_tokens": 160}, (100, 60, 0)),
+    ]:
+        reply = finishing(says("Done."), "stop")
+        model.will(Raw(200, reply.body | {"usage": {"prompt_tokens": 100, "completion_tokens": 10} | more}))
+        run = api.ask()
+        assert Tokens(**run["usage"]) == (prompt, completion, cached), more
+        assert Decimal(run["cost"]) * 10_000 == 10 * (prompt - cached) + cached + 100 * completion

@@ -7,6 +7,9 @@ from ninefold.domain.history import MAX_CALLS_IN_A_MESSAGE
 from ninefold.domain.jsontext import Json, as_object, parse
 from ninefold.providers.faults import from_status, no_reply, unusable, unwrapped
 
+_DETAILS = ("prompt_tokens_details", "prompt_token_details", "completion_tokens_details")
+_CACHED = ("cached_tokens", "num_cached_tokens", "prompt_cache_hit_tokens", "cache_read_input_tokens")
+
 
 @dataclass(frozen=True)
 class Reply:
@@ -41,14 +44,23 @@ def read_reply(message: object, finish: object, usage: object) -> Reply:
         raise unusable("a message whose content or tool_calls has the wrong type")
     if len(calls) > MAX_CALLS_IN_A_MESSAGE:
         raise unusable(f"more than the limit of {MAX_CALLS_IN_A_MESSAGE} calls in one message")
-    counts = as_object(usage)
-    cached = as_object(counts.get("prompt_tokens_details")).get("cached_tokens")
-    return Reply(
-        message,
-        finish if isinstance(finish, str) else None,
-        Tokens(_count(counts.get("prompt_tokens")), _count(counts.get("completion_tokens")), _count(cached)),
-    )
+    return Reply(message, finish if isinstance(finish, str) else None, _read_usage(as_object(usage)))
 
 
-def _count(value: object) -> int:
-    return value if isinstance(value, int) and 0 <= value < 2**31 else 0
+def _read_usage(usage: Json) -> Tokens:
+    """Cached tokens become a part of the prompt's, and reasoning tokens a part of the completion's."""
+    places = [usage, *(as_object(usage.get(name)) for name in _DETAILS)]
+
+    def count(*names: str) -> int:
+        values = (place.get(name) for place in places for name in names)
+        return max((each for each in values if isinstance(each, int) and 0 <= each < 2**31), default=0)
+
+    prompt, completion, total = count("prompt_tokens"), count("completion_tokens"), count("total_tokens")
+    cached, reasoning = count(*_CACHED), count("reasoning_tokens")
+    # Some servers count a kind of token beside those two, and not within them. Then the total is larger.
+    beside = max(total - prompt - completion, 0) if prompt else 0
+    if not beside and reasoning > completion:
+        beside = reasoning
+    if beside != reasoning and beside in (cached, count("audio_tokens")):
+        return Tokens(prompt + beside, completion, cached)
+    return Tokens(prompt, completion + beside, cached)
