@@ -8,7 +8,7 @@ from ninefold import testing
 from ninefold.errors import SetupError
 from tests.support.client import STREAM, at, events_of, problem
 from tests.support.marks import on_one_database
-from tests.support.model import Hold, call, calls, finishing, says
+from tests.support.model import Hold, call, calls, error, finishing, says, user
 from tests.support.shop import read, refunding
 
 SCHEMA = {
@@ -55,6 +55,30 @@ def test_any_other_answer_gets_one_step_without_tools_even_at_the_ceiling(triage
     api.goes_on(run)
     api.replay(run, mode="rerun")
     assert ["response_format" in each for each in model.requests[-4:]] == [False, False, True, False]
+
+
+@on_one_database
+@pytest.mark.parametrize(
+    ("refused", "refusal", "tries"),
+    [
+        ('"strict"', error(400, "Invalid schema: 'required' must list every property"), 2),
+        ('"strict"', error(500, "Cannot make a grammar from this JSON schema"), 4),
+        ('"response_format"', error(422, "Extra inputs are not permitted"), 3),
+    ],
+)
+def test_a_schema_that_is_refused_is_asked_for_more_loosely(triage, model, refused, refusal, tries):
+    api = triage()
+    model.otherwise = lambda request: refusal if refused in json.dumps(request) else VALID
+    for expected in (tries, 1):  # The replica remembers what the model took.
+        before = len(model.requests)
+        model.will(says("Prose."))
+        run = api.ask()
+        assert (run["output"], model.sent) == (TICKET, [user("Hello")])
+        assert len(model.requests) - before == 1 + expected
+        assert ("response_format" in model.requests[-1]) == (refused == '"strict"')
+        assert api.replay(run)["ok"]
+    model.will(says("Prose."), says('{"topic": "weather"}'))
+    problem(api.start(), 502, "invalid_output")
 
 
 @on_one_database

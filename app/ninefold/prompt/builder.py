@@ -159,6 +159,8 @@ class RequestBuilder:
         tools = ""
         if spec.sends_output_schema:  # Mistral is reported to refuse `response_format` beside tools.
             wanted = {"name": "answer", "schema": snapshot.output_schema, "strict": True}
+            if "strict" in recipient.omit:
+                del wanted["strict"]
             head["response_format"] = {"type": "json_schema", "json_schema": wanted}
         elif offered := snapshot.offered(spec.group):
             head |= {"tool_choice": spec.tool_choice, "parallel_tool_calls": snapshot.parallel_tool_calls}

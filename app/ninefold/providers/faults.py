@@ -80,6 +80,12 @@ class ProviderFault(Exception):
         return passing and (self.is_by_the_minute or (self.retry_after or 0) <= LONGEST_WAIT)
 
     @property
+    def may_be_about_schema(self) -> bool:
+        """Local servers answer 500 if they cannot make a grammar from it."""
+        is_named = bool(re.search("schema|grammar|response_format", self.said, re.I))
+        return self.may_be_about_messages and (self.code == "provider_rejected" or is_named)
+
+    @property
     def is_rejection(self) -> bool:
         """The fault is in the request, so another model is no cure."""
         rejections = ("provider_rejected", "context_overflow", "filtered_reply")

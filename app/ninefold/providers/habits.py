@@ -15,6 +15,8 @@ class Habits:
     thinks_first: bool = False  # It has begun a text with reasoning that had no opening tag.
     # Instructions and settings can turn reasoning off, so a plain answer speaks only for its own snapshot.
     answers_first_under: set[str] = field(default_factory=set)
+    # By an output schema's text: the fields without which the model has taken it, after refusing it.
+    omits_for_schema: dict[str, tuple[str, ...]] = field(default_factory=dict)
     context: ContextSize = field(default_factory=ContextSize)
 
     def learn_from(self, reply: Reply, snapshot: str) -> None:

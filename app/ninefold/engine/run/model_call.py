@@ -1,9 +1,10 @@
 """Gets one step: tries an agent's models in turn, and sends less if one refuses the request."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from ninefold import clock
 from ninefold.agents.agent import Model
@@ -28,6 +29,8 @@ from ninefold.telemetry.logs import Logger
 SET_THINKS_FIRST = (
     "It thinks with no opening tag. Set thinks_first = true, so that no replica has to find out."
 )
+# What a request for an output schema omits next, when it has been refused.
+_LOOSER: dict[tuple[str, ...], tuple[str, ...]] = {(): ("strict",), ("strict",): ("response_format",)}
 
 
 @dataclass
@@ -75,7 +78,8 @@ class ModelCall:
         first_code, began = None, clock.monotonic()
         while True:
             try:
-                step = await self._send(model, cut, began, waits_out_rate_limit=waits_out_rate_limit)
+                send = partial(self._send, model, cut, began, waits_out_rate_limit=waits_out_rate_limit)
+                step = await (self._ever_looser(model, send) if self.spec.sends_output_schema else send())
             except ProviderFault as fault:
                 shorter = None
                 # A block or a crash in the middle of the search is no reason to leave more out.
@@ -97,11 +101,30 @@ class ModelCall:
                 raise blocked("It blocked the last message, and took the request without it.")
             return step
 
-    async def _send(self, model: Model, cut: Cut, began: float, *, waits_out_rate_limit: bool) -> Step:
-        provider, sink = model.provider, None if cut.is_probe else self.sink
-        body, request = self.builder.build(
-            self.state, self.spec, provider.recipient, model.name, cut, settings=model.settings
+    async def _ever_looser(self, model: Model, send: Callable[[tuple[str, ...]], Awaitable[Step]]) -> Step:
+        """Servers take only some schemas as `strict`, or none at all. The answer is checked in any case."""
+        known, schema = (
+            model.provider.habits[model.name].omits_for_schema,
+            dump(self.spec.snapshot.output_schema),
         )
+        omit = known.get(schema, ())
+        while True:
+            try:
+                step = await send(omit)
+            except ProviderFault as fault:
+                if not fault.may_be_about_schema or omit not in _LOOSER:
+                    raise
+                omit = _LOOSER[omit]
+            else:
+                known[schema] = omit
+                return step
+
+    async def _send(
+        self, model: Model, cut: Cut, began: float, omit: tuple[str, ...] = (), *, waits_out_rate_limit: bool
+    ) -> Step:
+        provider, sink = model.provider, None if cut.is_probe else self.sink
+        recipient = provider.recipient._replace(omit=provider.recipient.omit + omit)
+        body, request = self.builder.build(self.state, self.spec, recipient, model.name, cut, model.settings)
         habits, may_cut = provider.habits[model.name], provider.recipient.dialect == "openai"
         thinks_first, was_given_a_tag = model.thinks_first or habits.thinks_first, self._was_given_a_tag()
         is_in_doubt = was_given_a_tag or not (thinks_first or self._begins_with_its_answer(model))
