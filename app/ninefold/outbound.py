@@ -1,6 +1,7 @@
 """HTTP connections to providers, remote tools and webhooks: directly, or through the environment's proxy."""
 
 import base64
+import ssl
 from contextlib import suppress
 from functools import lru_cache
 from ipaddress import ip_address, ip_network
@@ -17,6 +18,8 @@ from yarl import URL
 # The transport translates only some of aiohttp's errors.
 NETWORK_FAULTS = (httpx.RequestError, aiohttp.ClientError, HttpProcessingError, OSError)
 
+_LONGEST_HEADER = 128 * 1024
+
 
 class UnusableProxy(aiohttp.ClientConnectionError):
     """Nothing is sent then, since going round the proxy may be against the network's rules."""
@@ -24,6 +27,15 @@ class UnusableProxy(aiohttp.ClientConnectionError):
 
 # aiohttp's other errors may come after the request has left.
 NEVER_SENT = (aiohttp.ClientConnectorError, aiohttp.ClientHttpProxyError, UnusableProxy)
+
+
+def certificate_fault(error: BaseException | None) -> str | None:
+    """Says why the server's certificate was refused, if that is what led to this error."""
+    while error:
+        if type(error) is ssl.SSLCertVerificationError:  # aiohttp wraps it in a subclass without the reason.
+            return f"The server's TLS certificate was refused: {error.verify_message.rstrip('.')}."
+        error = error.__cause__ or error.__context__
+    return None
 
 
 def join_url(base: str, path: str) -> str:
@@ -114,6 +126,10 @@ def open_session(*, reuse_connections: bool = True) -> aiohttp.ClientSession:
         cookie_jar=aiohttp.DummyCookieJar(),
         timeout=aiohttp.ClientTimeout(),
         request_class=_request_class(),
+        # aiohttp takes only 128 headers of 8 kB. An answer that it refuses would leave a write in doubt.
+        max_headers=1024,
+        max_field_size=_LONGEST_HEADER,
+        max_line_size=_LONGEST_HEADER,
     )
     # Left on, aiohttp sends a PUT or DELETE again when the connection drops, which may be a second write.
     session._retry_connection = False

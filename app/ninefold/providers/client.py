@@ -13,7 +13,7 @@ from ninefold import clock
 from ninefold.backoff import backoff
 from ninefold.domain.entries import Recipient
 from ninefold.domain.jsontext import dump
-from ninefold.outbound import NETWORK_FAULTS, join_url, without_query
+from ninefold.outbound import NETWORK_FAULTS, certificate_fault, join_url, without_query
 from ninefold.providers.embeddings import Embeddings, read_embeddings
 from ninefold.providers.faults import KEY_CODES, ProviderFault, from_status, no_reply, unusable
 from ninefold.providers.habits import Habits
@@ -156,7 +156,7 @@ class HttpProvider:
         except TimeoutError:
             raise ProviderFault("provider_unavailable", f"It did not finish in {self.timeout:g} s.") from None
         except NETWORK_FAULTS as error:
-            detail = "The connection failed: the server is down, or has crashed."
+            detail = certificate_fault(error) or "The connection failed: the server is down, or has crashed."
             raise ProviderFault("provider_unavailable", detail, said=str(error)) from None
         finally:
             with self.metrics.harmless():

@@ -14,7 +14,7 @@ from ninefold.agents.config import Config, Secrets
 from ninefold.agents.webhooks import WebhookConfig
 from ninefold.backoff import retry_after_seconds
 from ninefold.errors import SetupError
-from ninefold.outbound import NETWORK_FAULTS
+from ninefold.outbound import NETWORK_FAULTS, certificate_fault
 
 _SHORTEST_SECRET = 16  # In bytes. The standard asks for 24 or more.
 
@@ -22,6 +22,7 @@ _SHORTEST_SECRET = 16  # In bytes. The standard asks for 24 or more.
 class Failure(NamedTuple):
     error: str  # A code. The receiver's own words, and an error that quotes its address, may hold secrets.
     retry_after: float | None = None
+    detail: str | None = None
 
 
 @dataclass(frozen=True)
@@ -50,8 +51,9 @@ class Receiver:
                 )
         except TimeoutError:
             return Failure("timeout")
-        except NETWORK_FAULTS:
-            return Failure("connection_failed")
+        except NETWORK_FAULTS as error:
+            detail = certificate_fault(error)
+            return Failure("certificate_not_trusted" if detail else "connection_failed", detail=detail)
 
 
 def load_receivers(config: Config, secrets: Secrets) -> list[Receiver]:

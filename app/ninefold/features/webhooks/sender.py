@@ -54,6 +54,7 @@ async def _send(
         conversation_id=delivery.conversation_id,
         delivery_id=delivery.id,
         code=failure.error,
+        detail=failure.detail,
         tries=delivery.tries,
     )
     return Retry(failure.error, wait)

@@ -14,6 +14,7 @@ from mcp.shared.exceptions import ConnectionClosedError
 from ninefold.domain.connection import Connection
 from ninefold.domain.jsontext import Json, as_object, parse, quote_numbers
 from ninefold.errors import SetupError
+from ninefold.outbound import certificate_fault
 from ninefold.telemetry.traces import trace_headers
 from ninefold.tools.authoring import Context, TransientError
 from ninefold.tools.definition import Options, Tool
@@ -143,7 +144,9 @@ class _Server:
         async with session.use() as client:
             if isinstance(client, Exception):
                 if not isinstance(cause := _cause(client), ErrorStatus):
-                    raise TransientError(f"cannot connect: {type(cause).__name__}")
+                    raise TransientError(
+                        f"cannot connect: {certificate_fault(cause) or type(cause).__name__}"
+                    )
                 if is_retryable(cause.status):
                     raise TurnedAway(f"cannot connect: {cause}", cause.wait)
                 return replace(from_status(cause.status, cause.text), ran="failed")  # No call was sent.
@@ -170,7 +173,7 @@ class _Server:
         # The server had lost the session and did not run the call, so it is sent once more in a new one.
         if isinstance(cause, ErrorStatus) and not again:
             return await self._call(endpoint, context, name, arguments, again=True)
-        raise TransientError(type(cause).__name__)
+        raise TransientError(certificate_fault(cause) or type(cause).__name__)
 
 
 def _met_the_first_request(cause: BaseException) -> bool:

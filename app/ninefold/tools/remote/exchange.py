@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import httpx
 
-from ninefold.outbound import NETWORK_FAULTS, NEVER_SENT, UnusableProxy
+from ninefold.outbound import NETWORK_FAULTS, NEVER_SENT, UnusableProxy, certificate_fault
 from ninefold.tools.authoring import TransientError
 from ninefold.tools.results import MAX_RESULT_BYTES
 
@@ -35,7 +35,11 @@ async def exchange(transport: httpx.AsyncBaseTransport, request: httpx.Request) 
         # httpx's ConnectError also covers a connection that broke later, so only its cause tells.
         cause = error.__cause__ or error
         # The text of any other error may quote the URL.
-        said = str(cause) if isinstance(cause, UnusableProxy) else type(cause).__name__
+        said = (
+            str(cause)
+            if isinstance(cause, UnusableProxy)
+            else certificate_fault(cause) or type(cause).__name__
+        )
         raise (TransientError if isinstance(cause, NEVER_SENT) else ConnectionError)(said) from None
 
 
