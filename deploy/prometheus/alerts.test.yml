@@ -53,12 +53,14 @@ tests:
       - { series: 'agent_webhook_deliveries_total{webhook="stumbles", outcome="delivered"}', values: "0 1x11" }
       - { series: 'agent_webhook_deliveries_total{webhook="picky", outcome="given_up"}', values: "0x7 1x4" }
       - { series: 'agent_webhook_deliveries_total{webhook="picky", outcome="delivered"}', values: "0+9x12" }
+      - { series: 'agent_webhook_pauses_total{webhook="gone"}', values: "0x7 1x4" }
     promql_expr_test:
       - expr: count by (alertname, webhook) (ALERTS{alertstate="firing"})
         eval_time: 10m
         exp_samples:
           - { labels: '{alertname="WebhookFailing", webhook="dead"}', value: 1 }
           - { labels: '{alertname="WebhookGivenUp", webhook="picky"}', value: 1 }
+          - { labels: '{alertname="WebhookPaused", webhook="gone"}', value: 1 }
 
   - name: a ceiling hit names its cause, and says what to do about it
     interval: 1m

@@ -172,6 +172,17 @@ groups:
           summary: "The receiver of {{ $labels.webhook }} is failing, so staff may not hear that they are needed"
           runbook_url: docs/runbook.md#webhookfailing
 
+      - alert: WebhookPaused
+        expr: |
+          sum by (webhook) (
+            increase(agent_webhook_pauses_total[10m]) > 0
+            or agent_webhook_pauses_total > 0 and on (job, instance) time() - process_start_time_seconds < 600
+          )
+        labels: { severity: page }
+        annotations:
+          summary: "The receiver of {{ $labels.webhook }} asked to be left alone, so staff may not hear that they are needed"
+          runbook_url: docs/runbook.md#webhookpaused
+
       - alert: WebhookGivenUp
         expr: |
           sum by (webhook) (

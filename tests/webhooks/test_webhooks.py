@@ -1,4 +1,5 @@
 import json
+import threading
 from collections import Counter
 from datetime import UTC, datetime
 
@@ -141,6 +142,67 @@ def test_the_first_retry_is_due_within_ten_seconds_unless_the_receiver_asks(
     api.ask()
     [failed] = eventually(lambda: deliveries(api, "failed"))
     assert least < (datetime.fromisoformat(failed["next_try_at"]) - datetime.now(UTC)).total_seconds() <= most
+
+
+def polls_pass(api, witness):
+    """Another webhook gets a new event, so the replica has looked for due ones since that was stored."""
+    for _ in range(2):
+        count = len(witness.taken)
+        api.ask()
+        eventually(lambda count=count: len(witness.taken) > count)
+
+
+@pytest.mark.parametrize(
+    ("answer", "seconds"),
+    [
+        (Raw(429, "", {"Retry-After": 600}), 600),
+        (Raw(503, "", {"Retry-After": 600}), 600),
+        (Raw(410), 86400),
+    ],
+)
+def test_a_receiver_that_asks_is_left_alone_by_every_replica(hooked, receiver, stack, clock, answer, seconds):
+    stack.callback((witness := Receiver()).close)
+    options = ONLY_ENDINGS | {"others": {"witness": witness.config | ONLY_ENDINGS}}
+    receiver.answer, first = lambda _: answer, hooked(**options)
+    first.ask()
+    eventually(lambda: deliveries(first, "failed") and witness.taken)
+    [told] = first.server.logs("webhook_paused")
+    assert (told["webhook"], told["seconds"]) == ("backend", seconds)
+    assert first.metric("agent_webhook_pauses_total", webhook="backend") == 1
+
+    receiver.answer, second = lambda _: Raw(200), hooked(**options)
+    clock.advance(seconds - 60)
+    polls_pass(second, witness)
+    assert len(receiver.requests) == 1
+    clock.advance(61)
+    eventually(lambda: len(receiver.taken) == 3)
+
+
+def test_retrying_one_delivery_ends_a_pause(hooked, receiver):
+    both = threading.Barrier(2, timeout=20)
+
+    def gone(_):
+        both.wait()
+        return Raw(410)
+
+    receiver.answer = gone
+    api = hooked(**ONLY_ENDINGS)
+    api.ask(), api.ask()
+    eventually(lambda: len(deliveries(api, "failed")) == 2)
+    api.ask()
+    receiver.answer = lambda _: Raw(200)
+    api.admin.post(f"/deliveries/{deliveries(api, 'failed')[0]['id']}/retry").raise_for_status()
+    eventually(lambda: len(receiver.taken) == 3)
+
+
+@on_one_database
+@pytest.mark.slow
+def test_short_pauses_do_not_use_up_an_events_days_of_retries(hooked, receiver, clock):
+    receiver.answer = lambda _: Raw(429 if len(receiver.requests) < 15 else 200, "", {"Retry-After": 1})
+    api = hooked(**ONLY_ENDINGS)
+    api.ask()
+    eventually(lambda: clock.advance(10) or deliveries(api, "delivered"))
+    assert api.metric("agent_webhook_pauses_total") == 0
 
 
 def test_a_receiver_that_hangs_holds_up_no_run_and_no_other_receiver(hooked, receiver, stack):

@@ -19,6 +19,7 @@ from ninefold.store.db.database import Database
 from ninefold.store.db.outages import Unavailable
 from ninefold.store.outbox.deliveries import Deliveries, Delivery
 from ninefold.store.outbox.subscribers import Subscriber
+from ninefold.store.paused_readers import is_paused
 from ninefold.telemetry.logs import Logger
 
 _TRIES_AT_ONCE = 32
@@ -35,6 +36,7 @@ class Reader(Subscriber):
     timeout: float  # After that, `handle` is cancelled and tried again later.
     in_order: bool = True  # An event waits until the earlier ones of its conversation are done or given up.
     must_finish: bool = False  # A replica that stops waits for its tries, since a cut one would be in doubt.
+    pausing_errors: tuple[str, ...] = ()  # While an event waits after one of these, all others wait too.
 
 
 @contextlib.asynccontextmanager
@@ -56,6 +58,7 @@ async def reading(readers: Sequence[Reader], database: Database, logger: Logger)
 class _Feeder:
     def __init__(self, reader: Reader, database: Database, logger: Logger) -> None:
         self._reader = reader
+        self._is_paused = partial(is_paused, database, reader.name, reader.pausing_errors)
         self._deliveries = Deliveries(database, reader.name, in_order=reader.in_order)
         self._logger = logger
         self.tasks = set[asyncio.Task[None]]()
@@ -76,7 +79,8 @@ class _Feeder:
             return
         self._room, claimed = 0, []
         try:
-            claimed = await self._deliveries.claim(most, self._claim_seconds)
+            if not (self._reader.pausing_errors and await self._is_paused()):
+                claimed = await self._deliveries.claim(most, self._claim_seconds)
         finally:
             self._room += most - len(claimed)
         self._has_backlog = len(claimed) == most

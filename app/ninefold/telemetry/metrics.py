@@ -92,6 +92,7 @@ class Metrics:
         self.variant_handoffs = counter("variant_handoffs", "Runs that ended in a handoff.", *sides)
         self.variant_feedback = counter("variant_feedback", "Verdicts on answers.", *sides, "verdict")
         self.webhook_tries = counter("webhook_deliveries", "Tries to deliver an event.", "webhook", "outcome")
+        self.webhook_pauses = counter("webhook_pauses", "Answers that paused a webhook for long.", "webhook")
         self.incoming = counter("channel_incoming", "Messages that came by a channel.", "kind", "outcome")
         self.outgoing = counter("channel_outgoing", "Tries to send by a channel.", "kind", "outcome")
         self.undelivered = counter("channel_undelivered", "Messages that did not arrive.", "kind", "reason")

@@ -17,6 +17,8 @@ from ninefold.errors import SetupError
 from ninefold.outbound import NETWORK_FAULTS, certificate_fault
 
 _SHORTEST_SECRET = 16  # In bytes. The standard asks for 24 or more.
+GONE, _UNAVAILABLE = "http_410", "http_503_retry_after"
+PAUSING_ERRORS = (GONE, _UNAVAILABLE, "http_429")  # They are about the receiver, and not about one event.
 
 
 class Failure(NamedTuple):
@@ -46,8 +48,9 @@ class Receiver:
             ):
                 if 200 <= answer.status < 300:
                     return None
+                asked = retry_after_seconds(answer.headers.get("Retry-After"), answer.headers.get("Date"))
                 return Failure(
-                    f"http_{answer.status}", retry_after_seconds(answer.headers.get("Retry-After"))
+                    _UNAVAILABLE if answer.status == 503 and asked else f"http_{answer.status}", asked
                 )
         except TimeoutError:
             return Failure("timeout")
