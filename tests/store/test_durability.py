@@ -1,11 +1,14 @@
 """The service's commits outlive a crash of PostgreSQL, whatever `synchronous_commit` was set to."""
 
+import asyncio
 from contextlib import nullcontext
 from functools import partial
 
 import pytest
 from sqlalchemy import make_url, text
 
+from ninefold.store.db.urls import parse_url
+from ninefold.store.migrate import on_connection
 from tests.support.bank import Bank, obeys, order, payment
 from tests.support.client import ASYNC, Client, at, eventually, outcomes
 from tests.support.configs import config_for
@@ -73,3 +76,22 @@ def test_off_is_raised_and_nothing_is_lowered(postgres_url, through, of_database
 
     with through(postgres_url) as url:
         assert on_database(url + of_url, look) == (used, used)
+
+
+@pytest.mark.parametrize("through", [nullcontext, pooler], ids=["direct", "pooled"])
+@pytest.mark.parametrize("level", ["repeatable read", "serializable"])
+def test_every_transaction_is_read_committed_whatever_the_default(postgres_url, through, level):
+    """The store waits for a lock and then reads what its holder wrote, which a stricter level forbids."""
+    name, show = make_url(postgres_url).database, text("SELECT current_setting('transaction_isolation')")
+    query(postgres_url, f"ALTER DATABASE {name} SET default_transaction_isolation = '{level}'")
+    seen = []
+
+    async def look(database):
+        async with database.transaction() as connection:
+            seen.append(await connection.scalar(show))
+        seen.extend([(await database.write(show))[0][0], (await database.report("acme", show))[0][0]])
+
+    with through(postgres_url) as url:
+        on_database(url, look)
+        asyncio.run(on_connection(parse_url(url), lambda migrating: seen.append(migrating.scalar(show))))
+    assert seen == ["read committed"] * 4

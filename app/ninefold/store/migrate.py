@@ -9,7 +9,7 @@ from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import URL, Connection, exc
+from sqlalchemy import URL, Connection, exc, inspect
 
 from ninefold.errors import SetupError
 from ninefold.store.db.engines import open_engine
@@ -17,6 +17,8 @@ from ninefold.store.db.outages import Unavailable, outages
 from ninefold.store.db.urls import place_of
 
 _LOCK = 0x6E696E65  # any number that all replicas agree on
+_IN_EVERY_RELEASE = {"conversations", "entries", "snapshots"}
+_NAME_IS_TAKEN = "42P07"  # PostgreSQL's SQLSTATE. SQLite has no code for it.
 # Alembic keeps the migration that is under way in globals, and a process may start several services at once.
 _one_at_a_time = threading.Lock()
 
@@ -68,8 +70,15 @@ def _upgrade(connection: Connection) -> None:
     # Replicas that start together queue here, and all but the first find nothing left to do.
     is_sqlite = connection.dialect.name == "sqlite"
     connection.exec_driver_sql("BEGIN IMMEDIATE" if is_sqlite else f"SELECT pg_advisory_xact_lock({_LOCK})")
-    if not _is_current(connection):
+    if _is_current(connection):
+        return
+    try:
         command.upgrade(alembic_config(connection), "head")
+    except exc.DBAPIError as error:
+        said = str(error.orig).rpartition(">: ")[2]  # SQLAlchemy may put the driver's class first.
+        if getattr(error.orig, "sqlstate", None) == _NAME_IS_TAKEN or "already exists" in said:
+            raise _shared(connection, said) from None
+        raise
 
 
 def _check(connection: Connection) -> None:
@@ -79,7 +88,20 @@ def _check(connection: Connection) -> None:
 
 def _is_current(connection: Connection) -> bool:
     scripts = ScriptDirectory.from_config(alembic_config(connection))
+    tables = set(inspect(connection).get_table_names())
+    # Another program may number its revisions as we do, so only the tables tell whose they are.
+    if "alembic_version" in tables and not tables >= _IN_EVERY_RELEASE:
+        raise _shared(connection, "its table alembic_version is not Ninefold's")
     revision = MigrationContext.configure(connection).get_current_revision()
     if revision is not None and revision not in {script.revision for script in scripts.walk_revisions()}:
-        raise SetupError(f"The database is at revision {revision}: a newer release or another program's.")
+        raise SetupError(f"The database is at revision {revision}, which belongs to a newer release.")
     return revision == scripts.get_current_head()
+
+
+def _shared(connection: Connection, sign: str) -> SetupError:
+    remedy = (
+        "Give Ninefold a file of its own, as in sqlite:///ninefold.db."
+        if connection.dialect.name == "sqlite"
+        else "Give Ninefold a schema of its own: CREATE SCHEMA ninefold, and add ?schema=ninefold to the URL."
+    )
+    return SetupError(f"NINEFOLD_DATABASE_URL: another program uses this database: {sign}. {remedy}")

@@ -34,6 +34,8 @@ _TCP_OPTIONS = {
 # With `off`, a crash loses the recorded start of a write that has run, and it would run again. Any other
 # value is kept. It is set all the same, so that a reload of the server's settings cannot turn it off later.
 _COMMIT_DURABLY = "coalesce(nullif(current_setting('synchronous_commit'), 'off'), 'on')"
+# The store waits for a lock, and then reads what its holder wrote. A stricter level would fail there.
+_READ_COMMITTED = {"default_transaction_isolation": "read committed"}
 _TRY_THE_NEXT_HOST = (OSError, asyncpg.CannotConnectNowError)
 
 
@@ -131,7 +133,7 @@ class Connector:
 
     async def _prepare_direct(self, connection: Any) -> bool:
         """Makes the settings for the whole session. Behind a pooler it makes none, and gives False."""
-        query = _set_all(self._settings, is_local=False)
+        query = _set_all(self._settings | _READ_COMMITTED, is_local=False)
         if self._options.is_pooled is None:
             query += f" WHERE pg_backend_pid() = {int(connection.get_server_pid())}"
         return bool(await connection.execute(query, timeout=_SET_UP_SECONDS) == "SELECT 1")

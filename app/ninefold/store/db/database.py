@@ -202,9 +202,8 @@ class Database:
                     timer.cancel()
 
     def _begin_for(self, driver: Any, *, is_asked: bool) -> str | None:
-        if is_asked and not self.is_sqlite:
-            return "BEGIN;"
-        return "BEGIN ISOLATION LEVEL READ COMMITTED;" if is_pooled(driver) else None
+        is_needed = (is_asked and not self.is_sqlite) or is_pooled(driver)
+        return "BEGIN ISOLATION LEVEL READ COMMITTED;" if is_needed else None
 
     def _cut(self, driver: Any) -> None:
         if self.is_sqlite:

@@ -31,7 +31,7 @@ def open_engine(
             "idle_in_transaction_session_timeout": int(silence_seconds * 1000),
             "statement_timeout": int(statement_seconds * 1000),
         }
-        options |= {"isolation_level": "AUTOCOMMIT"} if autocommit else {}
+        options |= {"isolation_level": "AUTOCOMMIT" if autocommit else "READ COMMITTED"}
         connector = Connector(read_options(url), timeouts)
         engine = create_async_engine("postgresql+asyncpg://", async_creator=connector, **options)
     event.listen(engine.sync_engine, "handle_error", _reconnect_if_read_only)

@@ -1,6 +1,7 @@
 """Reads a database's URL as people paste it. No message here quotes a part that could be the password."""
 
 import re
+import sqlite3
 from pathlib import Path
 from urllib.parse import parse_qsl, unquote
 
@@ -29,6 +30,12 @@ def parse_url(text: str) -> URL:
     if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
         if not (folder := Path(str(url.database)).parent).is_dir():
             raise SetupError(f"NINEFOLD_DATABASE_URL: there is no folder {folder}")
+        if sqlite3.sqlite_version_info < (3, 35):  # It brought RETURNING.
+            found = ".".join(map(str, sqlite3.sqlite_version_info))
+            raise SetupError(
+                f"NINEFOLD_DATABASE_URL: this Python has SQLite {found}, and 3.35 or later is needed. "
+                "Use a Python with a newer one, or PostgreSQL."
+            )
         return url.set(drivername="sqlite+aiosqlite")
     raise SetupError("NINEFOLD_DATABASE_URL must be sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME")
 
