@@ -9,8 +9,9 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
 
+import psutil
 import pytest
 from fastapi import FastAPI
 from fastapi.testclient import TestClient
@@ -98,6 +99,39 @@ def test_a_run_is_recovered_after_a_kill(uvicorn, model, tmp_path):
     assert (api.settled(run)["status"], ledger(tmp_path)) == ("completed", ["started", "paid"])
     api.goes_on(run)
     hold.release()
+
+
+def test_every_worker_gives_the_counts_of_all_and_they_only_rise(uvicorn, stack, tmp_path):
+    (temporary := tmp_path / "temporary").mkdir()
+    server = uvicorn("host", "--workers", "2", fresh=True, TMPDIR=temporary)
+    stack.callback(lambda: (server.process.terminate(), server.process.wait(30)))
+    api, seen = Client(server.url).tenant("acme"), []
+    api.headers["connection"] = "close"  # So that any worker may get the next request.
+
+    def workers():
+        children = psutil.Process(server.process.pid).children()
+        return [each for each in children if "spawn_main" in " ".join(each.cmdline())]
+
+    def runs_as_told_by(worker):
+        """The others are paused, so only this one can take the connection."""
+        with ExitStack() as paused:
+            for other in (each for each in workers() if each != worker):
+                other.suspend()
+                paused.callback(other.resume)
+            seen.append(api.metric("agent_runs_total"))
+            assert api.metric("agent_step_ceiling") == 30
+        return seen[-1]
+
+    eventually(lambda: server.output.count("startup complete") == 2, 60)
+    api.ask()
+    eventually(lambda: {runs_as_told_by(each) for each in workers()} == {1})
+    assert api.metric("agent_run_steps_bucket", le="+Inf") == 1
+    for count, worker in enumerate(workers(), 3):  # Uvicorn starts another in its place.
+        worker.kill()
+        eventually(lambda count=count: server.output.count("startup complete") == count, 60)
+    api.ask()
+    eventually(lambda: {runs_as_told_by(each) for each in workers()} == {2})
+    assert seen == sorted(seen)
 
 
 @pytest.mark.parametrize("how", ["mounted", "uvicorn's root path", "our root path", "both"])

@@ -15,6 +15,7 @@ from ninefold.assembly import open_service
 from ninefold.errors import SetupError
 from ninefold.settings import read_settings
 from ninefold.telemetry.traces import new_tracer_provider
+from ninefold.telemetry.workers import added_up_with_other_workers
 
 
 class Ninefold:
@@ -62,10 +63,12 @@ class Ninefold:
                 may_migrate=self._migrate,
                 tracer_provider=self._tracer_provider,
             ) as self.app.state.service:
-                try:
-                    yield
-                finally:
-                    await self.drain()
+                metrics = self.app.state.service.telemetry.metrics
+                async with added_up_with_other_workers(metrics, f"{self._path} {len(self._running)}"):
+                    try:
+                        yield
+                    finally:
+                        await self.drain()
 
     async def drain(self) -> None:
         """Takes no more runs, lets writes under way finish, and hands every run over to other replicas."""

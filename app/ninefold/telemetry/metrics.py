@@ -1,7 +1,7 @@
 """The Prometheus metrics. Labels come from the configuration and from fixed codes, never from a model."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from typing import TypeVar
@@ -28,6 +28,7 @@ class Metrics:
     def __init__(self) -> None:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
+        self.source: Callable[[], Iterable[Metric]] = self.own  # `workers.py` may put a sum in its place.
         self._own_codes: defaultdict[str, set[str]] = defaultdict(set)
 
         def counter(name: str, text: str, *labels: str) -> Counter:
@@ -114,8 +115,11 @@ class Metrics:
         for kind in ("log", "metric", "trace"):
             self.telemetry_faults.labels(kind)
 
-    def collect(self) -> Iterator[Metric]:
-        """All but the `_created` series, which would double their number.
+    def collect(self) -> Iterable[Metric]:
+        return self.source()
+
+    def own(self) -> Iterator[Metric]:
+        """This process's: all but the `_created` series, which would double their number.
 
         The library can leave them out too, but only for the whole process, which may be a host's.
         """
