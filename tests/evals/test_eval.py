@@ -7,6 +7,11 @@ import threading
 from pathlib import Path
 from xml.etree import ElementTree
 
+import pytest
+
+from ninefold.evals.cases import Expectations
+from ninefold.evals.checks import failures
+from ninefold.evals.transcript import Said
 from tests.evals.agent import obeys, unexpected
 from tests.support.forks import Fork
 from tests.support.model import call, calls, error, says
@@ -191,6 +196,33 @@ def test_approvals_are_decided_as_the_case_says_and_never_by_default(evaluate):
         "with staff": ["say: The agent has handed the conversation to staff."],
     }
     assert done.ran == ["opened"]
+
+
+@pytest.mark.parametrize(
+    ("sought", "reply", "has", "lacks"),
+    [
+        ("GOLD-50", "Use GOLD\u201150.", True, False),
+        ("GOLD-50", "Use GO\u200bLD-\u00ad50.", True, False),
+        ("GOLD-50", "Use GOLD\u201350.", True, False),
+        ("GOLD-50", "Use `GOLD`\\-50.", True, False),
+        ("GOLD-50", "Use GOLD&#45;50.", True, False),
+        ("GOLD\u201150", "Use gold-50.", True, False),
+        ("éligible", "Vous êtes e\u200b\u0301ligible.", True, False),
+        ("éligible", "Vous êtes l'éligible.", True, False),
+        ("éligible", "Vous êtes inéligible.", False, False),
+        ("ligible", "Vous êtes éligible.", False, False),
+        ("paid", "It is un\u00adpaid.", False, False),
+        ("возможен", "Возврат невозможен.", False, False),
+        ("返金", "全額を返金します。", True, False),
+        ("paid", "状態はpaidです。", True, False),
+        ("3704 0044", "It is DE89 3704 0044 0532 0130 00.", True, False),
+        ("GOLD-50", "Use GOLD-60.", False, True),
+    ],
+)
+def test_a_reply_is_compared_as_a_person_reads_it(sought, reply, has, lacks):
+    expected = Expectations(reply_has=[sought], reply_lacks=[sought])
+    failed = dict(failures(expected, [Said("agent", reply)], {}))
+    assert ("reply_has" not in failed, "reply_lacks" not in failed) == (has, lacks)
 
 
 def test_words_beside_a_call_are_checked_too(evaluate, model):

@@ -4,8 +4,8 @@ import regex
 
 # Scripts that put no spaces between words, each with the number of its characters in a short word.
 _WORD_LENGTHS = {r"\p{Han}": 2, r"\p{Hiragana}\p{Katakana}ー": 4, r"\p{Line_Break=SA}\p{Tibetan}": 5}
-_UNSPACED = "".join(_WORD_LENGTHS)
-_TOKEN = regex.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+")
+UNSPACED = "".join(_WORD_LENGTHS)
+_TOKEN = regex.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
 _CODE = regex.compile(r"`[^`]*`|https?://\S+|[A-Za-z]*[_\d][A-Za-z_\d]*|\b[A-Z]{2,4}\b")
 
 # A sentence with one of these is seldom in another language, so each counts three times.
@@ -37,7 +37,7 @@ def tokens(text: str) -> list[str]:
 
 def word_count(text: str) -> float:
     """In a script without spaces it is an estimate."""
-    spaced = regex.sub(f"[{_UNSPACED}\u1361]", " ", text).split()  # U+1361 is Ethiopic's space.
+    spaced = regex.sub(f"[{UNSPACED}\u1361]", " ", text).split()  # U+1361 is Ethiopic's space.
     estimate = sum(len(regex.findall(f"[{script}]", text)) / size for script, size in _WORD_LENGTHS.items())
     return sum(any(map(str.isalnum, word)) for word in spaced) + estimate
 

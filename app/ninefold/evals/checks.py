@@ -1,11 +1,14 @@
 """The checks that need no model. Each failure is a sentence, after the key of the check that failed."""
 
 import contextlib
-import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import regex
+
+from ninefold.agents.wording import UNSPACED
+from ninefold.checks.sentences import as_read
 from ninefold.domain.jsontext import Json, readable
 from ninefold.evals.cases import Case, Expectations, ExpectedCall, Turn
 from ninefold.evals.transcript import Called, Line, Said
@@ -13,7 +16,9 @@ from ninefold.tools.definition import Tool
 from ninefold.tools.results import NO_ERROR
 from ninefold.tools.sameness import loosely_spelled
 
-_PLAIN = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"", "*")  # It drops Markdown's emphasis too.
+_PLAIN = str.maketrans("\u201c\u201d\u2012\u2013\u2014\u2015", '""----')
+# A letter or an accent of a script that puts spaces between its words.
+_LETTER = rf"(?![{UNSPACED}])[\p{{L}}\p{{M}}]"
 
 
 def failures(
@@ -41,12 +46,12 @@ def failures(
     folded = _folded(said)
 
     def comparable(text: str) -> tuple[str, str]:
-        """A text of only asterisks is taken as written, since folding would leave it empty."""
+        """A text of only markup, such as asterisks, is taken as written, since folding would leave it empty."""
         return (sought, folded) if (sought := _folded(text)) else (text, said)
 
     for text in expected.reply_has:
         sought, reply = comparable(text)
-        if not re.search(_standing_alone(sought), reply):
+        if not regex.search(_standing_alone(sought), reply):
             yield "reply_has", f"The reply lacks {readable(text)}."
     for text in expected.reply_lacks:
         sought, reply = comparable(text)
@@ -59,14 +64,16 @@ def agents_words(lines: list[Line]) -> list[str]:
 
 
 def _folded(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).translate(_PLAIN).casefold().split())
+    read = as_read(text.casefold())  # In lower case an IBAN keeps its spaces, so a part of it can be found.
+    return " ".join(unicodedata.normalize("NFKC", read.casefold()).translate(_PLAIN).split())
 
 
 def _standing_alone(text: str) -> str:
     """A pattern that finds "20" in "20.00", but not in "120" or "20.99"; and "paid" not in "unpaid"."""
-    before = r"(?<!\d)(?<!\d[.,])" if text[:1].isdigit() else "(?<![a-z])" if re.match("[a-z]", text) else ""
+    before = f"(?<!{_LETTER})" if regex.match(_LETTER, text) else ""
+    before += r"(?<!\d)(?<!\d[.,])" if text[:1].isdigit() else ""
     after = r"(?=[.,]00?(?!\d)|(?![.,]?\d))" if text[-1:].isdigit() else ""
-    return before + re.escape(text) + after
+    return before + regex.escape(text) + after
 
 
 def unexpected_writes(
