@@ -11,6 +11,7 @@ USER 10001
 WORKDIR /data
 
 EXPOSE 8000
+# The empty ProxyHandler keeps HTTP_PROXY out of the check.
 HEALTHCHECK --interval=10s --timeout=5s --start-period=30s \
-    CMD ["python", "-c", "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8000/healthz', timeout=4)"]
+    CMD ["python", "-c", "from urllib.request import *; build_opener(ProxyHandler({})).open('http://127.0.0.1:8000/healthz', timeout=4)"]
 CMD ["ninefold", "serve", "--host", "0.0.0.0"]
