@@ -1,6 +1,8 @@
 import asyncio
 import enum
 import json
+import sys
+import textwrap
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
@@ -14,7 +16,7 @@ from ninefold import Context, tool
 from ninefold.errors import SetupError
 from ninefold.features.desk.transfer import TRANSFER_TOOL
 from ninefold.tools.definition import InvalidParams
-from ninefold.tools.python.toolset import python_tool
+from ninefold.tools.python.toolset import load_python, python_tool
 from ninefold.tools.results import returned
 
 
@@ -222,3 +224,116 @@ def test_an_unusable_annotation_names_the_tool(annotation, cause):
 
     with pytest.raises(SetupError, match=f"my_tool.*{cause}"):
         as_tool(my_tool)
+
+
+GOOGLE = """Refunds an order.
+
+    Args:
+        ctx: The caller.
+        order (str): The order's id,
+            as in: A1.
+        amount: In euros.
+
+    Returns:
+        amount: What was paid.
+
+    Never call it twice.
+    """
+NUMPY = """Refunds an order.
+
+    Parameters
+    ----------
+    order : str
+        The order's id,
+        as in: A1.
+
+    amount
+        In euros.
+
+    Returns
+    -------
+    amount : int
+        What was paid.
+
+    Never call it twice.
+    """
+SPHINX = """Refunds an order.
+
+    :param str order: The order's id,
+        as in: A1.
+    :param amount: In euros.
+    :type amount: int
+    :returns: What was paid.
+
+    Never call it twice.
+    """
+
+
+@pytest.mark.parametrize(
+    ("docstring", "returns"),
+    [
+        (GOOGLE, "Returns:\n    amount: What was paid."),
+        (GOOGLE.replace("Args", "Parameters"), "Returns:\n    amount: What was paid."),
+        (NUMPY, "Returns\n-------\namount : int\n    What was paid."),
+        (SPHINX, ":returns: What was paid."),
+    ],
+    ids=["Args", "Parameters", "numpy", "sphinx"],
+)
+def test_a_docstring_describes_the_parameters_and_keeps_its_other_words(docstring, returns):
+    def refund(ctx: Context, order: Annotated[str, Field(max_length=9)], amount: int = 5): ...
+
+    refund.__doc__ = docstring
+    made = as_tool(tool(refund))
+    assert made.parameters["properties"] == {
+        "order": {"type": "string", "maxLength": 9, "description": "The order's id, as in: A1."},
+        "amount": {"type": "integer", "default": 5, "description": "In euros."},
+    }
+    assert made.description == f"Refunds an order.\n\n{returns}\n\nNever call it twice."
+
+
+def test_a_fields_own_description_wins_and_the_docstring_loses_nothing():
+    @tool
+    def refund(order: Annotated[str, Field(description="Its id.")], amount: int = Field(5, alias="sum")):
+        """Refunds an order.
+
+        Args:
+            order: It must be paid.
+            amount: In euros.
+        """
+
+    made = as_tool(refund)
+    described = {name: each["description"] for name, each in made.parameters["properties"].items()}
+    assert described == {"order": "Its id.", "sum": "In euros."}
+    assert made.description == "Refunds an order.\n\nArgs:\n    order: It must be paid."
+
+
+def test_a_return_type_need_not_exist_when_the_tool_is_loaded(tmp_path):
+    """From Python 3.14 on, annotations are evaluated late even without the import from `__future__`."""
+    (tmp_path / "late.py").write_text(
+        "from __future__ import annotations\n" * (sys.version_info < (3, 14))
+        + textwrap.dedent("""
+            from typing import TYPE_CHECKING
+            from ninefold import lifespan, tool
+            if TYPE_CHECKING:
+                from billing import Receipt
+
+            @lifespan
+            def opened() -> Receipt:
+                yield
+
+            def is_large(amount: int) -> Receipt: ...
+
+            @tool(approval=is_large)
+            def refund(amount: int) -> Receipt: "Refunds it."
+
+            class Shop:
+                @tool
+                def look(self, order: str) -> list[Receipt]: "Looks it up."
+
+            shop = Shop()
+        """)
+    )
+    loaded = {
+        each.name: list(each.parameters["properties"]) for each in load_python("shop", "late.py", tmp_path)
+    }
+    assert loaded == {"refund": ["amount"], "look": ["order"]}

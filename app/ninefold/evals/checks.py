@@ -46,7 +46,7 @@ def failures(
     folded = _folded(said)
 
     def comparable(text: str) -> tuple[str, str]:
-        """A text of only markup, such as asterisks, is taken as written, since folding would leave it empty."""
+        """A text of only markup, such as asterisks, is taken as written. Folding would leave it empty."""
         return (sought, folded) if (sought := _folded(text)) else (text, said)
 
     for text in expected.reply_has:

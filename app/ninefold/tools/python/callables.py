@@ -1,6 +1,7 @@
 """Reads anything that can be called as if it were a plain function: a method, a partial, an object."""
 
 import inspect
+import sys
 import typing
 from collections.abc import Callable
 from functools import partial
@@ -70,6 +71,10 @@ def signature_of(function: Callable[..., Any]) -> inspect.Signature:
             )
         if inspect.ismethod(layer) or hasattr(layer, "__signature__"):
             break
+    if sys.version_info >= (3, 14):  # It would evaluate every annotation, even one that only mypy can.
+        import annotationlib
+
+        return inspect.signature(function, annotation_format=annotationlib.Format.FORWARDREF)
     return inspect.signature(function)
 
 

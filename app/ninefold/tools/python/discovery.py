@@ -17,7 +17,7 @@ from types import MappingProxyType, MemberDescriptorType, ModuleType, SimpleName
 from typing import Any
 
 from ninefold.errors import SetupError
-from ninefold.tools.python.callables import layers_of, name_of
+from ninefold.tools.python.callables import layers_of, name_of, signature_of
 from ninefold.tools.python.marks import TOOL, Mark, mark_of, record_of
 
 _DEEPEST = 8
@@ -221,7 +221,7 @@ def _takes_self(member: Any) -> bool:
     """A class may also be a mere namespace, of functions whose first parameter is an ordinary one."""
     if isinstance(member, classmethod | staticmethod) or not hasattr(type(member), "__get__"):
         return False
-    first = next(iter(inspect.signature(member).parameters.values()), None)
+    first = next(iter(signature_of(member).parameters.values()), None)
     return bool(first and (first.name == "self" or (first.annotation is first.empty and first.name != "ctx")))
 
 

@@ -17,7 +17,15 @@ from ninefold.domain.jsontext import Json, LongNumber, dump, map_long_numbers
 from ninefold.errors import name_fields
 from ninefold.tools.authoring import Context
 from ninefold.tools.definition import InvalidParams, Invoke
-from ninefold.tools.python.callables import bound_keywords, hints_of, name_of, signature_of, yields
+from ninefold.tools.python.callables import (
+    bound_keywords,
+    description_of,
+    hints_of,
+    name_of,
+    signature_of,
+    yields,
+)
+from ninefold.tools.python.docstrings import take_parameters
 from ninefold.tools.schemas import Checker, ChoicesAndFormats
 from ninefold.tools.threads import Threads
 
@@ -31,7 +39,9 @@ class Signature:
         hints = hints_of(function, include_extras=True)
         fields: dict[str, Any] = {}
         self._names: dict[str, str] = {}
-        for name, parameter in signature_of(function).parameters.items():
+        parameters, docstring = signature_of(function).parameters, description_of(function)
+        described, in_annotations = take_parameters(docstring, parameters)[1], set()
+        for name, parameter in parameters.items():
             if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
                 raise TypeError(f"parameter {name!r} must be one that can be passed by its name")
             if _is_context(name, hints):
@@ -43,9 +53,13 @@ class Signature:
             # Fields go by an alias, since a parameter may be called `schema`, `json` or `copy`.
             slot = f"field_{len(fields)}"
             default = ... if parameter.default is parameter.empty else parameter.default
-            alias = FieldInfo.from_annotated_attribute(hints[name], default).alias or name
-            fields[slot] = (Annotated[hints[name], Field(alias=alias)], default)
+            own = FieldInfo.from_annotated_attribute(hints[name], default)
+            if own.description:
+                in_annotations.add(name)
+            added = Field(alias=own.alias or name, description=own.description or described.get(name) or None)
+            fields[slot] = (Annotated[hints[name], added], default)
             self._names[slot] = name
+        self.description = take_parameters(docstring, parameters.keys() - in_annotations)[0]
         self._model: type[BaseModel] = create_model(
             "Arguments", __config__=ConfigDict(extra="forbid", allow_inf_nan=False), **fields
         )

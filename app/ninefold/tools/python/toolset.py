@@ -15,7 +15,7 @@ from pydantic_core import SchemaError
 from ninefold.domain.connection import Connection
 from ninefold.errors import SetupError, name_fields
 from ninefold.tools.definition import Options, Tool
-from ninefold.tools.python.callables import description_of, layers_of
+from ninefold.tools.python.callables import layers_of
 from ninefold.tools.python.discovery import Marked, find_marked
 from ninefold.tools.python.importing import imported_toolset
 from ninefold.tools.python.lifespans import find_lifespan
@@ -112,7 +112,7 @@ def python_tool(function: Callable[..., Any], toolset: str, name: str, place: st
         signature = Signature(function)
         return Tool(
             name=name,
-            description=description_of(function),
+            description=signature.description,
             parameters=signature.schema,
             options=Options.model_validate(options),
             toolset=toolset,
