@@ -49,7 +49,7 @@ from pydantic import Field
 from ninefold import tool
 
 @tool
-def balance(user_id: Annotated[str, Field(description="Whose")]):
+def balance(user_id: Annotated[str, Field(description="Whose")], day: str):
     """Use when the customer asks for a balance."""
 
 @tool
@@ -82,12 +82,40 @@ def described(descriptions, parameters=""):
 
 
 def test_english_keywords_are_asked_only_of_english(check):
-    report = check(described(FOREIGN | ENGLISH | ONE_WORD))
-    assert found(report["findings"]) == {
+    rivals = {f"{name}_too": "Does the same thing." for name in FOREIGN | ENGLISH}
+    report = check(described(FOREIGN | ENGLISH | ONE_WORD | rivals))
+    assert {each for each in found(report["findings"]) if each[1] not in rivals} == {
         ("large_group", "agents.support"),
         *(("no_description", name) for name in ONE_WORD),
         *((rule, name) for name in ENGLISH for rule in ("no_when", "no_when_not")),
     }
+
+
+def test_ordinary_python_is_warned_of_only_where_two_tools_could_be_confused(check):
+    def plain(name, text, parameter="order_id"):
+        docstring = f"{text}\n\nArgs:\n    {parameter}: Such as A1.\n\nReturns:\n    The record as it is now."
+        return f"@tool\ndef {name}({parameter}: str): {docstring!r}\n"
+
+    clear = [
+        plain("get_order_details", "Get the status and details of an order."),
+        plain("get_account_details", "Get the details of an account, with its orders.", "email"),
+        plain("update_order_address", "Update the address of an order."),
+        plain("update_order_items", "Update the items of an order."),
+        plain("refund_order", "Refund an order."),
+        plain("get_refund", "Get the refund of an order."),
+    ]
+    source = "from ninefold import tool\n" + "".join(clear)
+    assert check(source, "--strict")["findings"] == []
+
+    source += plain("lookupOrder", "Shows what the shop knows of a purchase.", "number")
+    source += plain("cancel_order", "Cancel an order and refund it.")
+    warned = {each["place"].rpartition(".")[2]: each["problem"] for each in check(source)["findings"]}
+    assert warned.keys() == {"get_order_details", "lookupOrder", "refund_order", "cancel_order"}
+    assert "cancel_order" in warned["refund_order"]
+
+    source = source.replace("and refund it.", "and refund it. Not for one that has shipped.")
+    source = source.replace("of a purchase.", "of a purchase, where get_order_details fails.")
+    assert check(source, "--strict")["findings"] == []
 
 
 def test_examples_in_another_language_are_no_closed_set_and_near_copies_are_found(check):
@@ -100,7 +128,7 @@ def test_a_waiver_covers_its_own_rule_and_tool_and_is_still_shown(check):
     report = check(toolsets=OWN)
     assert found(report["findings"]) == {
         ("identity_from_model", "points.customer_id"),
-        ("no_when_not", "balance"),
+        ("undescribed_parameter", "balance.day"),
     }
     [waived] = report["waived"]
     assert found([waived]) == {("identity_from_model", "balance.user_id")}
@@ -108,11 +136,13 @@ def test_a_waiver_covers_its_own_rule_and_tool_and_is_still_shown(check):
 
 
 def test_an_agent_waives_for_all_its_tools_but_not_for_another_agent(check, tmp_path):
-    waive = 'waive = { identity_from_model = "Only staff use it.", no_when_not = "It has two tools." }'
+    waive = 'waive = { identity_from_model = "Only staff use it.", undescribed_parameter = "It is plain." }'
     report = check(TOOLS, "--strict", agent=waive)
     assert (report["exit"], report["findings"], len(report["waived"])) == (0, [], 3)
     printed = ninefold("check", cwd=tmp_path).stdout
-    assert "waived toolsets.shop.tools.balance (no_when_not)\n  Reason: It has two tools.\n" in printed
+    assert (
+        "waived toolsets.shop.tools.balance.day (undescribed_parameter)\n  Reason: It is plain.\n" in printed
+    )
     assert printed.endswith("Errors: 0. Warnings: 0. Waived: 3.\n")
     public = '[agents.public]\nprovider = "mistral"\nmodel = "small-2603"\ntoolsets = ["shop"]'
     report = check(agent=waive, toolsets=public)

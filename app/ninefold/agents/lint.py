@@ -3,20 +3,21 @@
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
-from difflib import SequenceMatcher
 from itertools import combinations
 from typing import Literal
 
 from ninefold.agents.agent import Agent, Model
 from ninefold.agents.config import Config, is_alias
+from ninefold.agents.likeness import are_near_copies, could_be_confused
 from ninefold.agents.router import MOST_WITHOUT_ROUTER, group_names
-from ninefold.agents.wording import is_english, tokens, word_count
+from ninefold.agents.wording import is_english, word_count
 from ninefold.domain.jsontext import Json, as_object, dump
 from ninefold.domain.locales import by_language
 from ninefold.prompt.attachments import can_be_shown
 from ninefold.prompt.summary import BYTES_IN_A_TOKEN
 from ninefold.texts import CATALOGUES
 from ninefold.tools.definition import Tool
+from ninefold.tools.meanings import words_of
 from ninefold.tools.remote.notices import as_key
 
 ABOUT_IDENTITY = ("identity_from_model", "unscoped_tool", "user_without_tenant")
@@ -27,7 +28,7 @@ LOGGED_AT_THE_START = (
 
 _WHEN_NOT = re.compile(
     r"\b(not (for|when|if|to|be used|meant)|(do not|don['\u2019]t|never) (use|call)|never (for|when)|instead"
-    r"|only (use|call|when|if|for|after)|avoid|unless)\b[^.;]*",
+    r"|only (use|call|when|if|for|after)|avoid|unless)\b",
     re.IGNORECASE,
 )
 _WHEN = re.compile(
@@ -82,10 +83,14 @@ def _find(config: Config, agent: Agent, agents: Mapping[str, Agent]) -> Iterator
         own += _unpriced_models(agent)
     yield from ((finding, []) for finding in own)
     yield from _missing_languages(agent)
+    rivals: dict[str, Tool] = {}  # By a tool's name, the first that a model could take it for.
     for one, other in combinations(agent.tools.values(), 2):
-        yield from ((finding, [one, other]) for finding in _of_pair(one, other))
+        if are_near_copies(one, other):
+            yield _as_a_near_copy(one, other), [one, other]
+        elif not (_sets_apart(one, other) or _sets_apart(other, one)) and could_be_confused(one, other):
+            rivals = {one.name: other, other.name: one} | rivals
     for tool in agent.tools.values():
-        yield from ((finding, [tool]) for finding in _of_tool(tool))
+        yield from ((finding, [tool]) for finding in _of_tool(tool, rivals.get(tool.name)))
 
 
 def _of_agent(agent: Agent) -> Iterator[Finding]:
@@ -137,12 +142,16 @@ def _is_formatted(agent: Agent, model: Model) -> bool:
     return model.provider.recipient.dialect == "mistral" and wanted not in (None, {"type": "text"})
 
 
-def _of_pair(one: Tool, other: Tool) -> Iterator[Finding]:
-    words = [tokens(each.description) for each in (one, other)]
-    if all(words) and SequenceMatcher(None, words[0], words[1], autojunk=False).ratio() >= 0.85:
-        problem = f"Its description is nearly that of {other.name}."
-        fix = f'Merge them, or say what sets this one apart: "Not for …; use {other.name} for that."'
-        yield Finding("warning", "similar_tools", _place(one), problem, fix)
+def _as_a_near_copy(one: Tool, other: Tool) -> Finding:
+    problem = f"Its description is nearly that of {other.name}."
+    fix = f'Merge them, or say what sets this one apart: "Not for …; use {other.name} for that."'
+    return Finding("warning", "similar_tools", _place(one), problem, fix)
+
+
+def _sets_apart(tool: Tool, other: Tool) -> bool:
+    """Its description says when not to use it, or names the other. A name of one word may be a mere word."""
+    names_other = len(words_of(other.name)) > 1 and other.name in re.findall(r"[\w-]+", tool.description)
+    return names_other or bool(_WHEN_NOT.search(" ".join(tool.description.split())))
 
 
 def _of_instructions(agent: Agent) -> Iterator[Finding]:
@@ -190,23 +199,20 @@ def _unused_rules(agent: Agent, agents: Mapping[str, Agent]) -> Iterator[Finding
         yield Finding("warning", "unused_rule", f"agents.{agent.name}", problem, fix)
 
 
-def _of_tool(tool: Tool) -> Iterator[Finding]:
+def _of_tool(tool: Tool, rival: Tool | None) -> Iterator[Finding]:
     place, text, is_python = _place(tool), " ".join(tool.description.split()), not tool.is_remote
     where = "In its docstring" if is_python else f"As `description` in [{place}]"
     in_english = is_english(text)
     if word_count(text) < 2:
         fix = f'{where}: "Use when the customer asks …. Not for …."'
         yield Finding("error", "no_description", place, "Its description is missing, or is one word.", fix)
-    elif in_english:
-        refusals = [found[0] for found in _WHEN_NOT.finditer(text)]
-        if not _WHEN.search(_WHEN_NOT.sub("", text)) and not any(
-            each.lower().startswith("only") for each in refusals
-        ):
-            problem = "Its description does not say when to use it."
-            yield Finding("warning", "no_when", place, problem, f'{where}, add: "Use when the customer …."')
-        if not refusals:
-            problem = "Its description does not say when not to use it."
-            yield Finding("warning", "no_when_not", place, problem, f'{where}, add: "Not for …."')
+    elif rival and in_english:
+        problem = f"A model could take it for {rival.name}, and its description does not say when"
+        if not _WHEN.search(text):
+            fix = f'{where}, add: "Use when the customer …."'
+            yield Finding("warning", "no_when", place, f"{problem} to use it.", fix)
+        fix = f'{where}, add: "Not for …; use {rival.name} for that."'
+        yield Finding("warning", "no_when_not", place, f"{problem} not to use it.", fix)
     if tool.scope_gap == "tenant":
         problem = "It is told the user but not the tenant, and any tenant can name a user as another does."
         fix = (
