@@ -19,7 +19,7 @@ class Load(NamedTuple):
 
 
 IDEAL_SECONDS = 3
-BUSY = Load("32 clients, an instant model", 0, 320, 32, rounds=5, peer_rounds=5)
+BUSY = Load("32 clients, an instant model", 0, 640, 32, rounds=5, peer_rounds=5)
 STEADY = Load("250 at once, kept up", 1, 750, 250, rounds=3, peer_rounds=1)
 BURST = Load("250 started in the same instant", 1, 250, 250, rounds=5, peer_rounds=1)
 COLUMNS = {
@@ -35,6 +35,7 @@ def compare(stage: Stage, report: Report) -> None:
     for server in servers.values():
         drive(server, turns(), 2, 1)  # Some create their tables on first use.
         drive(server, turns(), 100, 32)
+        server.until_reported()
     names, results = list(servers), defaultdict(list)
     for load in (BUSY, STEADY, BURST):
         for number in range(load.rounds):
@@ -62,6 +63,7 @@ def _round(stage: Stage, server: Server, load: Load, *, is_peer: bool) -> dict[s
     stage.model.take_counts()
     commits, database_cpu, cpu = stage.commits, stage.database_cpu(server), server.cpu
     times = drive(server, timed(turns(load.model_seconds)), load.count, load.clients)
+    server.until_reported()
     if is_peer:
         assert stage.model.take_counts()["pooled"] == 3 * load.count, "A peer went round its HTTP pool."
     return {

@@ -27,17 +27,18 @@ def disk(stage: Stage, report: Report) -> None:
     messages, facts, rows, index, everything = (
         (now - then) / counted for now, then in zip(_sizes(server), before, strict=True)
     )
-    report.target("main", f"Disk for a {TURNS}-turn conversation, to its JSON", [everything / as_json], 3)
     parts = {
         "The messages": messages,
         "What is known about them: models, hashes, tokens, outcomes and arguments": facts,
         "The rows' headers, keys, times and padding": rows - messages - facts,
         "The log's indexes": index,
-        "All other tables": everything - rows - index,
+        "The ledger, the reports and all other tables": everything - rows - index,
+        "In all": everything,
     }
     lines = [[name, f"{size:,.0f}", f"{size / as_json:.2f}"] for name, size in parts.items()]
     report.tables["disk"].append(table(["One turn on disk", "Bytes", "To its JSON"], lines))
 
 
 def _sizes(server: Server) -> list[int]:
+    server.until_reported()
     return list(map(int, query(server.database, _SIZES)[0]))

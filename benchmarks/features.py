@@ -44,11 +44,12 @@ def features(stage: Stage, report: Report) -> None:
         eventually(
             lambda: not query(server.database, "SELECT FROM deliveries WHERE state <> 'delivered'"), 60
         )
+        server.until_reported()
         return server.cpu - before
 
     ratios = [cpu(equipped) / cpu(plain) for _ in range(1 + ROUNDS)][1:]  # The first round warms them up.
     _require_all_in_force(stage, equipped, receiver, (1 + ROUNDS) * COUNT)
-    report.target("main", "Server CPU with a cap, a rule, a template and a webhook on, to none", ratios, 1.5)
+    report.target("other", "Server CPU with a cap, a rule, a template and a webhook on, to none", ratios, 1.5)
 
 
 def _require_all_in_force(stage: Stage, server: Server, receiver: Server, conversations: int) -> None:

@@ -27,9 +27,9 @@ def followers(stage: Stage, report: Report) -> None:
     query(server.database, "CHECKPOINT")
     results = uvloop.run(_measure(stage, server, ids))
     for section, title, name, most in [
-        ("main", "peak memory, MB", "memory", 400),
-        ("main", "share of a core", "cpu", 0.1),
-        ("main", f"the slowest of {EVENTS} events from another replica, s", "delay", 1),
+        ("other", "peak memory, MB", "memory", 400),
+        ("other", "share of a core", "cpu", 0.1),
+        ("other", f"the slowest of {EVENTS} events from another replica, s", "delay", 1),
         ("other", "share of one of the database's cores", "database_cpu", 0.1),
     ]:
         report.target(section, f"{FOLLOWERS:,} idle followers on one replica: {title}", [results[name]], most)

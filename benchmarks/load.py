@@ -14,7 +14,7 @@ from benchmarks.stage import Server
 
 Job = Callable[[aiohttp.ClientSession, int], Awaitable[object]]
 
-_orders = itertools.count(10_000)
+orders = itertools.count(10_000)
 
 
 class Refused(Exception):
@@ -58,7 +58,7 @@ def turns(
     """One turn in a new conversation, or else in each of `ids`. Gives the id. It takes `keys` in turn."""
 
     async def turn(session: aiohttp.ClientSession, number: int) -> str:
-        order_id = f"A{next(_orders)}"
+        order_id = f"A{next(orders)}"
         body = {"messages": [{"role": "user", "content": f"Refund {order_id} in {seconds}"}]}
         body |= {"user": f"buyer of {order_id}"} if has_user else {}
         path = f"/conversations/{ids[number]}/messages" if ids else "/conversations"
@@ -75,8 +75,14 @@ def turns(
 
 
 def cpu_of_turns(server: Server, ids: list[str] | None, count: int, clients: int) -> float:
+    return cpu_of(server, turns(ids=ids), count, clients)
+
+
+def cpu_of(server: Server, job: Job, count: int, clients: int) -> float:
+    server.until_reported()
     before = server.cpu
-    drive(server, turns(ids=ids), count, clients)
+    drive(server, job, count, clients)
+    server.until_reported()
     return server.cpu - before
 
 

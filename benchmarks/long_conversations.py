@@ -3,7 +3,7 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from benchmarks.load import cpu_of_turns
+from benchmarks.load import cpu_of, turns
 from benchmarks.report import Report
 from benchmarks.seeding import copy_conversation, grow
 from benchmarks.stage import Server, Stage
@@ -20,7 +20,7 @@ def long_conversations(stage: Stage, report: Report) -> None:
         early, late = (grow(summarising, middle - STRETCH // 2) for middle in (100, 1000))
         plain_short = grow(plain, 100)
     ratios = [_late_to_early(stage, summarising, late, early) for _ in range(ROUNDS)]
-    report.target("main", "CPU of turn 1,000 to turn 100, with `context_tokens`", ratios, 1.25)
+    report.target("other", "CPU of turn 1,000 to turn 100, with `context_tokens`", ratios, 1.25)
 
     # A copy would not pass `verify`, because a request names its conversation.
     short, long = (grow(summarising, STRETCH // 2, each) for each in (early, late))
@@ -40,17 +40,25 @@ def _late_to_early(stage: Stage, server: Server, late: str, early: str) -> float
     stage.model.take_counts()
     for _ in range(STRETCH // 10):
         for each, ids in copies.items():
-            cpu[each] += sum(cpu_of_turns(server, ids, CLIENTS, CLIENTS) for _ in range(10))
+            cpu[each] += cpu_of(server, _ten_turns(ids), CLIENTS, CLIENTS)
             summaries[each] += stage.model.take_counts()["summaries"]
     assert min(summaries.values()) >= CLIENTS, f"A stretch had no summary: {summaries}"
     return cpu[late] / cpu[early]
 
 
-def _verify(server: Server, conversation_id: str, turns: int) -> float:
+def _ten_turns(ids: list[str]):
+    async def job(session, number):
+        for _ in range(10):
+            await turns(ids=ids)(session, number)
+
+    return job
+
+
+def _verify(server: Server, conversation_id: str, length: int) -> float:
     """The seconds for each step."""
     with server.client() as client:
         began = time.monotonic()
         response = client.post(f"/conversations/{conversation_id}/replay", json={"mode": "verify"})
     seconds, replay = time.monotonic() - began, response.raise_for_status().json()
-    assert replay["ok"] and len(replay["steps"]) >= 3 * turns, response.text[:1000]
+    assert replay["ok"] and len(replay["steps"]) >= 3 * length, response.text[:1000]
     return seconds / len(replay["steps"])

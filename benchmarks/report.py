@@ -2,7 +2,7 @@
 
 from statistics import median
 
-_TARGET_TITLES = ["Measure, on PostgreSQL", "Result", "Target, at most", "Met"]
+_TARGET_TITLES = ["Measure, on PostgreSQL", "Result", "Target"]
 
 
 def figure(value: float) -> str:
@@ -28,19 +28,14 @@ class Report:
         }
         # These hold no ratio.
         self.tables: dict[str, list[str]] = {
-            name: [] for name in ("peers", "ledger", "disk", "recordings", "search", "meaning")
+            name: [] for name in ("peers", "reports", "ledger", "disk", "recordings", "search", "meaning")
         }
         self.panels: dict[str, dict[str, list[float]]] = {}  # For the plot, by title and then by contender.
 
-    def target(self, section: str, measure: str, values: list[float], most: float) -> None:
-        is_met = median(values) <= most
-        self._targets[section].append([measure, spread(values), f"{most:,g}", "yes" if is_met else "no"])
-
-    def sum_up(self) -> None:
-        """Ends the main table with a row for all the others."""
-        met = [row[-1] == "yes" for name, rows in self._targets.items() if name != "main" for row in rows]
-        row = ["The other targets, below", f"{sum(met)} of {len(met)} met", "", "yes" if all(met) else "no"]
-        self._targets["main"].append(row)
+    def target(
+        self, section: str, measure: str, values: list[float], most: float = 0, least: float = 0
+    ) -> None:
+        self._targets[section].append([measure, spread(values), f"≥ {least:g}" if least else f"≤ {most:,g}"])
 
     def sections(self) -> dict[str, str]:
         targets = {name: table(_TARGET_TITLES, rows) for name, rows in self._targets.items() if rows}

@@ -1,6 +1,7 @@
 """Fills a database before a measure: with real turns, and with copies of them that are made in SQL."""
 
 import secrets
+from functools import partial
 
 from benchmarks.load import drive, turns
 from benchmarks.stage import Server
@@ -21,15 +22,21 @@ def long_conversation(server: Server, messages: int) -> str:
     return grow(server, round(messages / MESSAGES_IN_A_TURN))
 
 
-def copy_conversation(server: Server, conversation_id: str, count: int) -> list[str]:
-    """Each copy has its own id and time, and a user whose name is that id."""
-    ids = [f"conv_{secrets.token_hex(10)}" for _ in range(count)]
+def columns_of(server: Server, table: str, **changes: str) -> str:
+    """As that server has them, since it may be of another commit."""
+    names = "SELECT column_name FROM information_schema.columns WHERE table_name = $1"
+    rows = query(server.database, f"{names} ORDER BY ordinal_position", table)
+    return ", ".join(changes.get(name, f"{table}.{name}") for (name,) in rows)
 
-    def columns(table: str, **changes: str) -> str:
-        """As that server has them, since it may be of another commit."""
-        names = "SELECT column_name FROM information_schema.columns WHERE table_name = $1"
-        rows = query(server.database, f"{names} ORDER BY ordinal_position", table)
-        return ", ".join(changes.get(name, f"{table}.{name}") for (name,) in rows)
+
+def copy_conversation(
+    server: Server, conversation_id: str, count: int, ids: list[str] | None = None
+) -> list[str]:
+    """Each copy has its own id and time, and a user whose name is that id.
+
+    Reports leave out a great many copies, or filling them would take the CPU from whatever is measured next.
+    """
+    ids, columns = ids or [f"conv_{secrets.token_hex(10)}" for _ in range(count)], partial(columns_of, server)
 
     def copy_rows(table: str, order: str) -> str:
         return f"""
@@ -37,6 +44,7 @@ def copy_conversation(server: Server, conversation_id: str, count: int) -> list[
             WHERE conversation = (SELECT number FROM conversations WHERE id = $2) ORDER BY {order}"""
 
     own = {"number": "nextval('conversations_number_seq')", "created_at": "created_at - n"}
+    own |= {"is_reported": str(count > 1000)}
     # The setting keeps the ledger's trigger, which serves older replicas, from working through each copy.
     made = f"""
         INSERT INTO conversations SELECT {columns("conversations", id="copy", user_id="copy", **own)}

@@ -6,6 +6,7 @@ import resource
 import subprocess
 import sys
 import tempfile
+import time
 from collections import Counter
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
@@ -44,7 +45,15 @@ class Server:
 
     @property
     def cpu(self) -> float:
-        return sum(self.process.cpu_times()[:2])
+        """Linux's clock for that process, which is much finer than the ticks that psutil reads."""
+        return time.clock_gettime(~self.process.pid << 3 | 2)
+
+    def until_reported(self) -> None:
+        """Filling the reports is part of a conversation's cost, so a measure of CPU waits for it."""
+        flag = "SELECT FROM information_schema.columns WHERE column_name = 'is_reported'"
+        if self.database and query(self.database, flag):  # A peer has none, nor has an old commit.
+            unread = "SELECT FROM conversations WHERE NOT is_reported LIMIT 1"
+            eventually(lambda: time.sleep(0.2) or not query(self.database, unread), 600)
 
     @property
     def peak_megabytes(self) -> float:

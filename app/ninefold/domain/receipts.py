@@ -93,7 +93,7 @@ def settled_receipt(entry: OutcomeSettled) -> Receipt:
 
 def unsettled(state: ConversationState) -> dict[str, Receipt]:
     """By key, the writes that were cut off, and of which the log does not say yet whether they happened."""
-    if not any(each.result.ran == "unknown" for each in state.finished_calls):
+    if not state.has_cut_off_write:
         return {}
     return {
         key: each

@@ -64,6 +64,7 @@ from ninefold.domain.entries import (
 )
 from ninefold.domain.jsontext import Json
 from ninefold.domain.runs import NO_RUN, Approval, FinishedCall, RunState, StepState
+from ninefold.domain.thinking import has_a_tag
 
 
 class IllegalEntry(ValueError):
@@ -100,6 +101,11 @@ class ConversationState:
     unanswered: list[UserMessage] = field(default_factory=list)  # Neither a run nor staff have answered them.
     is_cut_short: bool = False  # A handoff stopped the run before it could answer, and staff have not either.
     staff_have_answered: bool = False
+    # These two save a search of the log at each step.
+    has_cut_off_write: bool = False
+    was_given_a_tag: bool = False  # A user or a tool has written one of the tags around a model's thinking.
+    # This log as it once stood at rest. That state never changes, and saves folding its entries again.
+    earlier: "ConversationState | None" = field(default=None, compare=False, repr=False)
 
     @property
     def first(self) -> int:
@@ -119,6 +125,11 @@ class ConversationState:
     def run(self) -> RunState:
         """The last run."""
         return self.runs[-1] if self.runs else NO_RUN
+
+    @property
+    def is_at_rest(self) -> bool:
+        """None of its runs can change any more."""
+        return bool(self.runs and self.run.ending and not self.pending)
 
     @property
     def to_correct(self) -> Step | None:
@@ -199,7 +210,18 @@ class ConversationState:
 
     def before(self, seq: int) -> "ConversationState":
         """A state of its own, as this one was before that entry."""
-        return fold(self.between(min(seq, self.first), seq), self.checkpoint)
+        if not self.earlier or seq < self.earlier.head:
+            return fold(self.between(min(seq, self.first), seq), self.checkpoint)
+        state = self.earlier.going_on()
+        for entry in self.between(state.head, seq):
+            apply(state, entry)
+        return state
+
+    def going_on(self) -> "ConversationState":
+        """A copy of a state that is at rest, and that nobody will change."""
+        state = self.copy()
+        state.earlier = self
+        return state
 
     def as_checkpoint(self) -> Checkpoint:
         """The part of a checkpoint that `fold` goes on from."""
@@ -215,8 +237,8 @@ class ConversationState:
 
     def copy(self) -> "ConversationState":
         """A state of its own. If no run can change any more, the two share them, which saves a fold."""
-        if self.pending or not (self.runs and self.run.ending):
-            return fold(self.log, self.checkpoint)
+        if not self.is_at_rest:
+            return self.before(self.head)
         return replace(
             self,
             log=self.log.copy(),
@@ -369,10 +391,13 @@ def _post(
         if not isinstance(state.last_reply, ImportedReply):
             raise IllegalEntry(entry, "no imported reply comes before it")
         state.finished_calls.append(FinishedCall(state.last_reply, entry))
+        state.has_cut_off_write |= entry.ran == "unknown"
     elif isinstance(entry, ImportedSystem):
         state.system += (entry,)
     elif not (state.log and isinstance(state.log[-1], UserMessage)):
         state.turn_start = entry.seq
+    if isinstance(entry, UserMessage | ImportedResult):
+        state.was_given_a_tag |= has_a_tag(entry.body)
     if isinstance(entry, UserMessage) and entry.attachments:
         state.attached += (entry,)
     if isinstance(entry, UserMessage) and entry.by_token:
@@ -442,6 +467,8 @@ def _add_result(state: ConversationState, run: RunState, result: CallResult) -> 
     start = step.starts.get(result.position)
     state.finished_calls.append(FinishedCall(step.reply, result, start, step.changed_hands))
     state.group = result.group or state.group
+    state.has_cut_off_write |= result.ran == "unknown"
+    state.was_given_a_tag |= has_a_tag(result.body)
     if result.remembered:
         state.remembered = state.remembered | result.remembered
         run.context = state.remembered | run.start.context

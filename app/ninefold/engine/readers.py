@@ -18,8 +18,8 @@ from ninefold.errors import SetupError
 from ninefold.store.db.database import Database
 from ninefold.store.db.outages import Unavailable
 from ninefold.store.outbox.deliveries import Deliveries, Delivery
+from ninefold.store.outbox.pauses import is_paused
 from ninefold.store.outbox.subscribers import Subscriber
-from ninefold.store.paused_readers import is_paused
 from ninefold.telemetry.logs import Logger
 
 _TRIES_AT_ONCE = 32

@@ -65,18 +65,18 @@ class Subscription:
         self.state = state  # As far as it has been followed.
         self.run = state.run_at(first)
         self._first = first
-        self._for_user = caller.is_user
+        self.for_user = caller.is_user
         self._store = Conversations(database, Scope(conversation.tenant), caller.memory)
         self._live = live
         self._leased = leased  # It is kept for its feed, which may close before it is first read.
 
     @property
     def answer(self) -> answers.Run:
-        return views.run_answer(self.conversation, self.run, self.state.settled, for_user=self._for_user)
+        return views.run_answer(self.conversation, self.run, self.state.settled, for_user=self.for_user)
 
     @property
     def failure(self) -> str | None:
-        return views.failure_text(self.run, for_user=self._for_user)
+        return views.failure_text(self.run, for_user=self.for_user)
 
     @property
     def is_outdated(self) -> bool:
@@ -114,9 +114,9 @@ class Subscription:
             raise RequestError(error.code, detail, retry_after=error.retry_after, **ids) from None
         return self.run
 
-    def history(self) -> Iterator[StoredEvent]:
-        """The events of the whole conversation so far."""
-        return self._replay(0, self.state.head)
+    def history(self, first: int = 0) -> Iterator[StoredEvent]:
+        """The events of the conversation so far."""
+        return self._replay(first, self.state.head)
 
     async def events(self, *, rejoined: bool = False) -> AsyncIterator[Event]:
         """From `first` until the run ends or waits.
@@ -154,7 +154,7 @@ class Subscription:
             elif isinstance(item, str):
                 yield KeepAlive()
             else:
-                for event in events_of(self.conversation, self.state, for_user=self._for_user):
+                for event in events_of(self.conversation, self.state, for_user=self.for_user):
                     rejoined = has_text = False
                     yield event
 
@@ -166,9 +166,9 @@ class Subscription:
         if self._queue_length is not None:
             self._queue_length = len(queued)
         self.conversation = replace(self.conversation, queued=len(queued))
-        messages = views.visible_messages(conversation_id, queued, for_user=self._for_user, queued=True)
+        messages = views.visible_messages(conversation_id, queued, for_user=self.for_user, queued=True)
         handoffs = [
-            HandoffQueued(conversation_id, views.handoff_answer(each, for_user=self._for_user))
+            HandoffQueued(conversation_id, views.handoff_answer(each, for_user=self.for_user))
             for each in queued
             if isinstance(each, HandoffStarted)
         ]
@@ -178,7 +178,7 @@ class Subscription:
         then = self.state.before(first)
         for entry in self.state.between(first, end):
             apply(then, entry)
-            yield from events_of(self.conversation, then, for_user=self._for_user)
+            yield from events_of(self.conversation, then, for_user=self.for_user)
 
     async def _new_items(self, is_done: Callable[[], bool], *, is_live: bool) -> AsyncIterator[Item]:
         if is_done():

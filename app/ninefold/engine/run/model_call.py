@@ -11,11 +11,10 @@ from ninefold.agents.agent import Model
 from ninefold.agents.output_schema import output_fault
 from ninefold.checks.leaks import leaked_tool_call
 from ninefold.domain.cost import can_be_priced
-from ninefold.domain.entries import CallResult, ImportedResult, Step, StepRequest, UserMessage
+from ninefold.domain.entries import Step, StepRequest
 from ninefold.domain.jsontext import dump
 from ninefold.domain.messages import began_by_thinking
 from ninefold.domain.state import ConversationState
-from ninefold.domain.thinking import has_a_tag
 from ninefold.engine.feed import StepText
 from ninefold.engine.run.attachments import AttachmentLoader
 from ninefold.loop.replies import HARMLESS_TO_SHOW, find_fault
@@ -126,7 +125,8 @@ class ModelCall:
         recipient = provider.recipient._replace(omit=provider.recipient.omit + omit)
         body, request = self.builder.build(self.state, self.spec, recipient, model.name, cut, model.settings)
         habits, may_cut = provider.habits[model.name], provider.recipient.dialect == "openai"
-        thinks_first, was_given_a_tag = model.thinks_first or habits.thinks_first, self._was_given_a_tag()
+        # A model may repeat a given tag in its reasoning, so a tag in the reply proves nothing until the end.
+        thinks_first, was_given_a_tag = model.thinks_first or habits.thinks_first, self.state.was_given_a_tag
         is_in_doubt = was_given_a_tag or not (thinks_first or self._begins_with_its_answer(model))
         if sink:
             is_held = is_in_doubt or (may_cut and habits.context.may_be_too_small(body))
@@ -158,11 +158,6 @@ class ModelCall:
             return False
         is_mistral = provider.recipient.dialect == "mistral"
         return is_mistral or self.spec.snapshot.id in provider.habits[model.name].answers_first_under
-
-    def _was_given_a_tag(self) -> bool:
-        """A model may repeat it in its reasoning, and so a tag in the reply proves nothing until the end."""
-        given = (UserMessage, CallResult, ImportedResult)
-        return any(has_a_tag(each.body) for each in self.state.log if isinstance(each, given))
 
     def _drop_as_too_long(self, model: Model, step: Step) -> ProviderFault:
         fault = cut_in_silence(step.usage.prompt_tokens)

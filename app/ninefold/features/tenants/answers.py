@@ -1,6 +1,6 @@
 """The answers about tenants, their keys and their agents."""
 
-from dataclasses import dataclass, field, field
+from dataclasses import dataclass, field
 from typing import Literal
 
 from ninefold.domain.entries import Effect

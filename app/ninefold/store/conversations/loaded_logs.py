@@ -17,6 +17,7 @@ from ninefold import clock
 from ninefold.backoff import jitter
 from ninefold.errors import RequestError
 from ninefold.shares import Holder, Shares
+from ninefold.store.conversations.recent import Recent
 
 _Rows = TypeVar("_Rows")
 
@@ -39,12 +40,14 @@ class LoadedLogs:
         self.of_tokens = Shares(things, capacity, tenant_share, capacity // 4)
         self.of_keys = Shares(things, capacity, tenant_share, capacity // 4)
         self.readers: WeakValueDictionary[Holder, _Reader] = WeakValueDictionary()
+        self.recent = Recent()
 
 
 class LogMemory:
     """One request's part. It counts the largest thing that the request has loaded."""
 
     def __init__(self, logs: LoadedLogs, holder: Holder) -> None:
+        self.recent = logs.recent
         self._readers = logs.readers
         self._shares = logs.of_tokens if holder.has_token else logs.of_keys
         self._holder = holder

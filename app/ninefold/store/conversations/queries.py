@@ -13,13 +13,14 @@ from ninefold.domain.checkpoint import START, Checkpoint
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import ACTIVE, UNREAD, Arrival, Entry, UserMessage
 from ninefold.domain.jsontext import Json
-from ninefold.domain.state import ConversationState, fold
+from ninefold.domain.state import ConversationState, apply, fold
 from ninefold.errors import RequestError, not_found
 from ninefold.store.conversations.checkpoints import LARGE_BYTES, read_checkpoint
 from ninefold.store.conversations.filters import ITS_ENTRY, Filter
 from ninefold.store.conversations.loaded_logs import LogMemory
 from ninefold.store.conversations.pending_approvals import HAS_PENDING_APPROVAL
 from ninefold.store.conversations.previews import Preview, previews
+from ninefold.store.conversations.recent import Kept
 from ninefold.store.conversations.rows import CONVERSATION, ENTRY, QUEUED_ENTRY, read_conversation
 from ninefold.store.conversations.user_bytes import ENTRY_BYTES
 from ninefold.store.db.database import AnyRow, Database
@@ -130,6 +131,33 @@ class Conversations:
     async def _load_from(
         self, conversation: Conversation, checkpoint: Checkpoint
     ) -> tuple[Conversation, ConversationState]:
+        recent, key = self.memory and self.memory.recent, (conversation.id, checkpoint.seq)
+        kept = recent and recent.get(key)
+        state, size = (kept and await self._caught_up(conversation, kept)) or await self._folded(
+            conversation, checkpoint
+        )
+        if recent and state.is_at_rest and not state.refused:
+            state.earlier = None
+            recent.keep(key, state, state.log, size - checkpoint.size)
+            state = state.going_on()
+        return replace(conversation, loaded_bytes=size), state
+
+    async def _caught_up(
+        self, conversation: Conversation, kept: Kept
+    ) -> tuple[ConversationState, int] | None:
+        reading = partial(self._read, self._reads.brief_entries, conversation.id, start=kept.last.seq)
+        rows = await self._counted((conversation.id, kept.last.seq), reading)
+        log = codec.decode(rows)
+        if log[:1] != [kept.last] or any(isinstance(each, UserMessage) and each.is_unread for each in log):
+            return None
+        state: ConversationState = kept.value.going_on()
+        for entry in log[1:]:
+            apply(state, entry)
+        return state, state.checkpoint.size + kept.text_size + _text_size(rows[1:])
+
+    async def _folded(
+        self, conversation: Conversation, checkpoint: Checkpoint
+    ) -> tuple[ConversationState, int]:
         reading = partial(self._read, self._reads.brief_entries, conversation.id, start=checkpoint.seq)
         if not (rows := await self._counted((conversation.id, checkpoint.seq), reading)):
             raise not_found("conversation")
@@ -143,7 +171,7 @@ class Conversations:
             whole = {entry.seq: entry for entry in codec.decode(rows)}
             state = fold((whole.get(entry.seq, entry) for entry in state.log), checkpoint)
             size += sum(len(row.body) - len(UNREAD) for row in rows)
-        return replace(conversation, loaded_bytes=size), state
+        return state, size
 
     async def stored_bytes(self, conversation_id: str) -> int:
         query = select(func.sum(byte_length(entries.c.body))).join_from(entries, conversations)

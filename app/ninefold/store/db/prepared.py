@@ -33,7 +33,7 @@ class Prepared:
     """Run it only on a connection from `Database`, which deals with the driver's faults."""
 
     def __init__(self, statement: Any) -> None:
-        self._statement = self._on_sqlite = statement
+        self.statement = self._on_sqlite = statement
         self._forms: dict[tuple[str, ...], _Compiled] = {}
 
     async def run(self, connection: AsyncConnection, values: Values) -> list[AnyRow]:
@@ -57,7 +57,7 @@ class Prepared:
     def _form(self, values: Values) -> "_Compiled":
         """The names of the values decide which columns an INSERT or an UPDATE sets."""
         if (names := tuple(values)) not in self._forms:
-            self._forms[names] = _Compiled(self._statement, names)
+            self._forms[names] = _Compiled(self.statement, names)
         return self._forms[names]
 
 

@@ -38,7 +38,7 @@ async def run_ag_ui(agent: str, body: RunAgentInput, access: UserOrOwner, reques
         post = given if given.messages else None
         thread = await ClientThread.load(access, agent, conversation_id, post)
         subscription, is_its_turn = await _carry_out(thread, post, body.resume or [])
-    return sse.event_stream(run_frames(subscription, body, is_its_turn))
+    return sse.event_stream(run_frames(subscription, body, access.service.limits.logs.recent, is_its_turn))
 
 
 async def _carry_out(

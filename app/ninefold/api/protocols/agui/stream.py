@@ -13,6 +13,7 @@ from ninefold.errors import RequestError
 from ninefold.service import events
 from ninefold.service.answers import Accepted, Receipt, as_json
 from ninefold.service.subscription import Subscription
+from ninefold.store.conversations.recent import Recent
 from ninefold.texts import words
 
 _ANSWER = {
@@ -23,7 +24,10 @@ _ANSWER = {
 
 
 async def run_frames(
-    subscription: Subscription, given: core.RunAgentInput, is_its_turn: Callable[[], bool] | None = None
+    subscription: Subscription,
+    given: core.RunAgentInput,
+    recent: Recent,
+    is_its_turn: Callable[[], bool] | None,
 ) -> AsyncIterator[Frame | None]:
     """If the client's message was queued, the stream waits until `is_its_turn`, and has the run then."""
     run = subscription.answer
@@ -33,7 +37,7 @@ async def run_frames(
             async for _ in subscription.new_events(until=is_its_turn):
                 yield None
             subscription.through_last_run()
-        async for frame in _frames_of_run(subscription, given):
+        async for frame in _frames_of_run(subscription, given, recent):
             yield frame
     except RequestError as error:
         yield _frame(core.RunErrorEvent(message=error.detail, code=error.code))
@@ -60,23 +64,24 @@ def _text_of(message: core.Message) -> object:
 
 
 async def _frames_of_run(
-    subscription: Subscription, given: core.RunAgentInput
+    subscription: Subscription, given: core.RunAgentInput, recent: Recent
 ) -> AsyncIterator[Frame | None]:
-    thread = Thread(subscription.conversation.id)
+    conversation, state = subscription.conversation, subscription.state
+    key = conversation.id, "ag-ui", subscription.for_user
+    thread, first = Thread(conversation.id), 0
+    if (kept := recent.take(key)) and state.between(kept.last.seq, kept.last.seq + 1) == [kept.last]:
+        thread, first = kept.value, kept.last.seq + 1
     translation = _Translation(thread)
-    settled = list[core.BaseEvent]()
-    for stored in subscription.history():
-        made = list(translation.of(stored))  # This builds the thread. The client gets that as a snapshot.
-        if isinstance(stored, events.ReceiptChanged) and stored.is_late:
-            settled += made  # A snapshot has no place for it, and it may be news.
-    if subscription.conversation.queued and subscription.run.status != "running":
+    for stored in subscription.history(first):
+        list(translation.of(stored))  # This builds the thread. The client gets that as a snapshot.
+    if has_queue := subscription.conversation.queued and subscription.run.status != "running":
         for queued in await subscription.queued_messages():
             thread.add_message(queued.message)
     held = {each.id: _text_of(each) for each in given.messages}
     if any(each.id not in held or held[each.id] != _text_of(each) for each in thread.messages):
         yield _frame(core.MessagesSnapshotEvent(messages=thread.messages))
-    for each in settled:
-        yield _frame(each)
+    for receipt in thread.late_receipts:  # Any of them may be news.
+        yield _frame(_receipt(receipt))
     async for event in subscription.new_events():
         if isinstance(event, events.KeepAlive):
             yield None
@@ -84,7 +89,10 @@ async def _frames_of_run(
             yield _frame(translated)
     for receipt in subscription.answer.receipts if subscription.failure else ():
         yield _frame(_receipt(receipt))  # The event that ends a failed run has no place for these.
-    yield _frame(_ending(subscription, thread, given))
+    ending = _frame(_ending(subscription, thread, given))
+    if state.is_at_rest and not (has_queue or state.refused):
+        recent.keep(key, thread, state.log, conversation.loaded_bytes)
+    yield ending
 
 
 @dataclass
@@ -113,6 +121,7 @@ class _Translation:
             case events.HandoffStarted():
                 yield core.CustomEvent(name="handoff.started", value=as_json(event.handoff))
             case events.ReceiptChanged():
+                self.thread.late_receipts += [event.receipt] * event.is_late
                 yield _receipt(event.receipt)
             case events.ToolStarted():
                 yield from self._call(event.call)

@@ -7,7 +7,7 @@ from ag_ui import core
 from ninefold.api.protocols.call_ids import CallIds
 from ninefold.domain.jsontext import dump
 from ninefold.service import events
-from ninefold.service.answers import LEFT_OUT, VisibleMessage, as_json
+from ninefold.service.answers import LEFT_OUT, Receipt, VisibleMessage, as_json
 
 
 @dataclass
@@ -15,6 +15,7 @@ class Thread:
     conversation_id: str
     messages: list[core.Message] = field(default_factory=list)
     asked_about: str | None = None  # The id of the call that last needed approval.
+    late_receipts: list[Receipt] = field(default_factory=list)  # A snapshot has no place for these.
     _replies: dict[int, core.AssistantMessage] = field(default_factory=dict)
     _call_ids: CallIds = field(default_factory=CallIds)
 

@@ -17,7 +17,7 @@ _FROM_STAFF = {"ninefold": {"author": "staff"}}
 
 @dataclass
 class Translation:
-    """It must be given every event of the conversation in order, even those whose chunks are not sent."""
+    """It must be given every event from a state at rest on, even those whose chunks are not sent."""
 
     version: int  # Of the client's `ai` package. Version 6 fails on the chunks that 7 added.
     _ids: CallIds = field(default_factory=CallIds)

@@ -7,7 +7,9 @@ from fastapi import Response
 
 from ninefold.api.protocols import sse
 from ninefold.api.protocols.ai_sdk.chunks import Translation, for_javascript
+from ninefold.api.protocols.call_ids import CallIds
 from ninefold.domain.jsontext import Json
+from ninefold.domain.state import ConversationState
 from ninefold.errors import RequestError
 from ninefold.service import events
 from ninefold.service.answers import Accepted, as_json
@@ -52,10 +54,12 @@ class TurnStream:
 
     async def chunks(self, seq: int, *, goes_on: bool = False) -> Chunks:
         """Of the turn that has this entry. A client that `goes_on` holds the message up to that entry."""
-        subscription, translation = self.subscription, Translation(self.version)
+        subscription, earlier = self.subscription, self.subscription.state.earlier
         subscription.through_last_run()
         turn, stored = subscription.turn_at(seq), list[Json]()
-        for event in subscription.history():
+        earlier = earlier if earlier and earlier.head <= turn.start else ConversationState()
+        translation = Translation(self.version, CallIds.after(earlier))
+        for event in subscription.history(earlier.head):
             made = list(translation.of(event))
             if event.seq in turn:
                 self._note(event)
