@@ -30,12 +30,8 @@ def ai_sdk(name: str, words: str, urls: list[str]) -> tuple[str, dict]:
 
 
 def attachments(stage: Stage, report: Report) -> None:
-    for title, way_in, count in [
-        ("the native route, one photo", native, 1),
-        ("the native route, four photos", native, 4),
-        ("AG-UI, two photos", ag_ui, 2),
-        ("the AI SDK, two photos", ai_sdk, 2),
-    ]:
+    peaks = []
+    for way_in, count in [(native, 1), (native, 4), (ag_ui, 2), (ai_sdk, 2)]:
         server = stage.ninefold('attachments = ["image"]')
         urls = [data_url(photo(8_000_000 // count, seed)) for seed in range(count)]
 
@@ -48,5 +44,6 @@ def attachments(stage: Stage, report: Report) -> None:
         drive(server, converse, AT_ONCE * WAVES, AT_ONCE)
         seen = stage.model.take_counts()
         assert (seen["most_at_once"], seen["with_photos"]) == (AT_ONCE, 3 * AT_ONCE * WAVES), seen
-        report.target("photos", f"Peak memory, MB, with 8 MB each by {title}", [server.peak_megabytes], 1000)
+        peaks.append(server.peak_megabytes)
         server.process.kill()
+    report.target("other", f"Peak memory, MB, with {AT_ONCE} messages of photos at once", [max(peaks)], 1000)

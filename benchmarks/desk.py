@@ -5,7 +5,7 @@ import time
 from functools import partial
 from statistics import median
 
-from benchmarks.report import Report
+from benchmarks.report import Report, worst
 from benchmarks.stage import Stage
 from ninefold.features.desk.store.counts import open_work
 from ninefold.features.desk.store.waiting import with_staff
@@ -41,8 +41,8 @@ def desk(stage: Stage, report: Report) -> None:
         ", on SQLite": lambda count: f"sqlite:///{stage.folder}/{count}.db",
     }.items():
         urls = [_with_history(new_url(count), count) for count in (100_000, 10_000)]
-        for title, ratios in asyncio.run(_ratios(urls)).items():
-            report.target("desk", f"{title}, with 100,000 stored conversations to 10,000{name}", ratios, 2)
+        ratios = worst(asyncio.run(_ratios(urls)).values())
+        report.target("other", f"The desk, with 100,000 conversations to 10,000{name}", ratios, 2)
 
 
 async def _ratios(urls: list[str]) -> dict[str, list[float]]:

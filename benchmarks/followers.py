@@ -29,10 +29,10 @@ def followers(stage: Stage, report: Report) -> None:
     for section, title, name, most in [
         ("other", "peak memory, MB", "memory", 400),
         ("other", "share of a core", "cpu", 0.1),
-        ("other", f"the slowest of {EVENTS} events from another replica, s", "delay", 1),
+        ("other", "the slowest event, s", "delay", 1),
         ("other", "share of one of the database's cores", "database_cpu", 0.1),
     ]:
-        report.target(section, f"{FOLLOWERS:,} idle followers on one replica: {title}", [results[name]], most)
+        report.target(section, f"{FOLLOWERS:,} idle followers: {title}", [results[name]], most)
 
 
 async def _measure(stage: Stage, server: Server, ids: list[str]) -> dict[str, float]:

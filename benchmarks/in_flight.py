@@ -1,6 +1,5 @@
 """How much memory a replica takes when it is full of runs."""
 
-
 from benchmarks.load import Refused, drive, turns
 from benchmarks.report import Report
 from benchmarks.stage import Stage

@@ -4,7 +4,7 @@ import asyncio
 import time
 from statistics import median
 
-from benchmarks.report import Report, spread, table
+from benchmarks.report import Report, worst
 from benchmarks.stage import Stage
 from ninefold.store.db.database import Database, parse_url
 from ninefold.store.migrate import migrate
@@ -30,15 +30,13 @@ FILTERS = {
 
 
 def ledger(stage: Stage, report: Report) -> None:
-    columns = []
-    for new_url in (
-        lambda _: stage.enter_context(new_database(stage.cluster.url)),
-        lambda count: f"sqlite:///{stage.folder}/{count}.db",
-    ):
+    for name, new_url in {
+        "": lambda _: stage.enter_context(new_database(stage.cluster.url)),
+        ", on SQLite": lambda count: f"sqlite:///{stage.folder}/{count}.db",
+    }.items():
         urls = [_with_history(new_url(count), count) for count in (100_000, 10_000)]
-        columns.append(asyncio.run(_ratios(urls)))
-    rows = [[title, *(spread(each[title]) for each in columns)] for title in FILTERS]
-    report.tables["ledger"].append(table(["Filter", "PostgreSQL", "SQLite"], rows))
+        ratios = worst(asyncio.run(_ratios(urls)).values())
+        report.target("other", f"A page of the ledger, with 100,000 writes to 10,000{name}", ratios, 2)
 
 
 async def _ratios(urls: list[str]) -> dict[str, list[float]]:

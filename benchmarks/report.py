@@ -1,5 +1,6 @@
 """Collects the results of a run, as tables in Markdown."""
 
+from collections.abc import Iterable
 from statistics import median
 
 _TARGET_TITLES = ["Measure, on PostgreSQL", "Result", "Target"]
@@ -17,6 +18,11 @@ def spread(values: list[float]) -> str:
     return figure(median(values)) + ends
 
 
+def worst(measures: Iterable[list[float]]) -> list[float]:
+    """The rounds of the measure with the highest median."""
+    return max(measures, key=median)
+
+
 def table(titles: list[str], rows: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (titles, ["---"] * len(titles), *rows))
 
@@ -24,11 +30,11 @@ def table(titles: list[str], rows: list[list[str]]) -> str:
 class Report:
     def __init__(self) -> None:
         self._targets: dict[str, list[list[str]]] = {
-            name: [] for name in ("main", "other", "caps", "desk", "photos", "replies", "articles", "tenants")
+            name: [] for name in ("main", "other", "caps", "replies", "articles", "tenants")
         }
         # These hold no ratio.
         self.tables: dict[str, list[str]] = {
-            name: [] for name in ("peers", "reports", "ledger", "disk", "recordings", "search", "meaning")
+            name: [] for name in ("peers", "reports", "disk", "recordings", "search", "meaning")
         }
         self.panels: dict[str, dict[str, list[float]]] = {}  # For the plot, by title and then by contender.
 

@@ -7,7 +7,7 @@ from statistics import median
 from sqlalchemy import true
 
 from benchmarks.load import drive, reading, timed
-from benchmarks.report import Report, figure, spread, table
+from benchmarks.report import Report, figure, spread, table, worst
 from benchmarks.seeding import columns_of
 from benchmarks.stage import Server, Stage
 from ninefold.ids import timestamp
@@ -75,14 +75,17 @@ def reports(stage: Stage, report: Report) -> None:
     for server, count in zip(servers, SIZES, strict=True):
         _copy(server, _one_of_each_kind(server), count)
     query(stage.cluster.url, "CHECKPOINT")
-    rows, worst = [], []
+    rows, measures = [], []
     for title, paths in _paths().items():
         ratios, seconds = max((_compare(servers, path) for path in paths), key=lambda each: median(each[0]))
         rows.append([title, figure(seconds * 1000), spread(ratios)])
-        worst = max(worst, ratios, key=lambda each: median(each or [0]))
+        measures.append(ratios)
     report.tables["reports"].append(table(["Request", "At a million, ms", "To 100,000"], rows))
     report.target(
-        "main", "The report, list or search that slows most, on 1,000,000 conversations to 100,000", worst, 2
+        "main",
+        "The report, list or search that slows most, on 1,000,000 conversations to 100,000",
+        worst(measures),
+        2,
     )
 
 
@@ -120,7 +123,8 @@ def _copy(server: Server, originals: dict[str, str], count: int) -> None:
     for kind, share in KINDS.items():
         kind_at += share
         cases += f" WHEN n * 617 % 1000 < {kind_at} THEN '{originals[kind]}'"
-    plan = f"""CREATE TABLE plan AS SELECT n, 'conv_' || n AS new_id, ({count} - n) * {YEAR / count}::float8 AS age,
+    plan = f"""CREATE TABLE plan AS
+        SELECT n, 'conv_' || n AS new_id, ({count} - n) * {YEAR / count}::float8 AS age,
         number AS old, id AS old_id FROM generate_series(50::bigint, {count}) n
         JOIN conversations ON id = CASE {cases} ELSE '{originals["assumed"]}' END ORDER BY n"""
 
@@ -139,9 +143,9 @@ def _copy(server: Server, originals: dict[str, str], count: int) -> None:
         **{name: copies(name, "number") for name in ("labels", "tallies", "outcomes")},
         "reported_logs": copies("reported_logs", "number", conversation="n"),
         "message_words": copies("message_words", "conversation", words=words),
-        "deliveries": """INSERT INTO deliveries SELECT 'evt_' || n, 'backend', 'acme', new_id, 'run.finished', '{}',
-            'delivered', 2e9 - age, NULL, 1, NULL, '' FROM plan WHERE n % 10 = 0""",
-        "knowledge_gaps": """INSERT INTO knowledge_gaps SELECT new_id, 3, 'acme', 'question ' || n / 50 % 200,
+        "deliveries": """INSERT INTO deliveries SELECT 'evt_' || n, 'backend', 'acme', new_id,
+            'run.finished', '{}', 'delivered', 2e9 - age, NULL, 1, NULL, '' FROM plan WHERE n % 10 = 0""",
+        "knowledge_gaps": """INSERT INTO knowledge_gaps SELECT new_id, 3, 'acme', 'A question',
             'wording ' || n / 50 % 200, 2e9 - age FROM plan WHERE n % 50 = 0""",
     }
 

@@ -37,7 +37,7 @@ def tenants(stage: Stage, report: Report) -> None:
         for _ in range(1 + ROUNDS):  # The first round warms them up.
             many, one = (_cpu(stage, server, backend, keys) for server, keys in costs)
             ratios.append(many / one)
-        measure = f"CPU of a conversation with 1,000 tenants to one, each with a connection: {kind}"
+        measure = f"CPU with 1,000 tenants to one, by {kind}"
         report.target("tenants", measure, ratios[1:], 1.2)
 
 
@@ -53,7 +53,7 @@ def deleting(stage: Stage, report: Report) -> None:
         during = []
         while client.admin.get("/tenants/acme").is_success:
             during += drive(stays, timed(turns()), 20, 1)
-    measure = "Another tenant's turn while 100,000 conversations are erased"
+    measure = "A turn during an erasure"
     report.target("tenants", f"{measure}: median time, to before", [median(during) / median(before)], 2)
     report.target("tenants", f"{measure}: the slowest, s", [max(during)], 1)
 

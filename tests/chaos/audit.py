@@ -4,7 +4,7 @@ Every audit gives two dictionaries. One counts what happened. The other has, for
 cases that broke it.
 """
 
-from tests.chaos import tenants, webhooks
+from tests.chaos import reports, tenants, webhooks
 from tests.chaos.api import wait_until
 from tests.support.postgres import query
 
@@ -41,6 +41,7 @@ async def audit(storm, backends):
     for more, more_broken in [
         *[await kind.audit() for kind in kinds],
         await tenants.audit(storm.orders.api, backends.instructions),
+        await reports.audit(cluster.url, [kind.api for kind in kinds]),
         await webhooks.audit(cluster.url, backends),
     ]:
         happened, broken = happened | more, broken | more_broken

@@ -11,7 +11,7 @@ from pathlib import Path
 import aiohttp
 import uvloop
 
-from tests.chaos import channels, customers, desk, money, orders, pending, tenants, webhooks
+from tests.chaos import channels, customers, desk, money, orders, pending, reports, tenants, webhooks
 from tests.chaos.api import Api
 from tests.chaos.audit import audit
 from tests.chaos.backends import HOOK_SECRET, Backends
@@ -95,6 +95,7 @@ def _start(stack, folder, backends_url, database_urls):
     settings = channels.ENVIRONMENT | {
         "HOOK_SECRET": HOOK_SECRET,
         "NINEFOLD_ASSIGNMENT_SECONDS": "86400",  # A lapse would rightly give a customer to a second person.
+        "NINEFOLD_IDLE_SECONDS": reports.IDLE_SECONDS,
         "NINEFOLD_LEASE_SECONDS": LEASE,
         "NINEFOLD_TOKEN_SECRET": TOKEN_SECRET,
     }

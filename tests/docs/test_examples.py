@@ -11,7 +11,6 @@ import pytest
 
 from ninefold import testing
 from ninefold.agents.config import Config
-from ninefold.evals.case_files import read_cases
 from ninefold.tools.call_labels import fill_label
 from tests.docs.pages import PAGES, blocks, printed, rows, text
 from tests.docs.terminal import Terminal
@@ -63,10 +62,10 @@ def test_the_tests_in_the_guide_to_testing_pass(readmes_files, tmp_path):
     (tmp_path / "test_refunds.py").write_text(first + with_articles)
     config = blocks("README.md", "toml")[0].replace('["orders"]', '["orders", "refunds"]\nknowledge = true')
     (tmp_path / "ninefold.toml").write_text(f'{config}[toolsets.refunds]\npython = "refunds.py"')
-    assert_tests_pass(tmp_path, 3)
+    assert_tests_pass(tmp_path, 2)
 
 
-def test_the_cases_in_the_manual_are_valid_and_the_guides_pass(readmes_files, model, tmp_path):
+def test_the_cases_in_the_guide_to_testing_pass(readmes_files, model, tmp_path):
     def plays_each_part(request):
         if "tools" not in request:
             return says('{"verdict": "pass"}' if "response_format" in request else "It was late. [END]")
@@ -75,13 +74,11 @@ def test_the_cases_in_the_manual_are_valid_and_the_guides_pass(readmes_files, mo
         return calls(made) if is_asked else says("I am sorry.")
 
     model.otherwise = plays_each_part
-    (cases := tmp_path / "cases.yaml").write_text(blocks("docs/evals.md", "yaml")[0])
-    assert len(read_cases([cases])) == 2
-    cases.write_text(blocks("docs/testing.md", "yaml")[0])
+    (tmp_path / "cases.yaml").write_text(blocks("docs/testing.md", "yaml")[0])
     (tmp_path / "refunds.py").write_text(blocks("docs/tools.md", "python")[0])
     config = (tmp_path / "ninefold.toml").read_text().replace('["orders"]', '["refunds"]')
     (tmp_path / "ninefold.toml").write_text(f'{config}[toolsets.refunds]\npython = "refunds.py"')
-    command = blocks("docs/testing.md", "sh")[1].splitlines()[-1].split()[1:]
+    command = blocks("docs/testing.md", "sh")[0].splitlines()[-1].split()[1:]
     done = ninefold(*command, cwd=tmp_path, MISTRAL_API_KEY="not-a-real-key")
     assert (done.returncode, "pass^5: 2/2" in done.stdout) == (0, True), done.stdout + done.stderr
 

@@ -30,3 +30,8 @@ def test_each_file_that_the_architecture_names_exists():
     assert [
         path for path in named if not ((ROOT / path).exists() or (ROOT / "app/ninefold" / path).exists())
     ] == []
+
+
+def test_the_manual_stays_short():
+    """To add to it, shorten something else. A corner case is best explained by its error message."""
+    assert sum(len(text(page).split()) for page in PAGES) <= 47_000

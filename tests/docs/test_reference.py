@@ -42,7 +42,7 @@ SECTIONS = {
     AgentConfig: [AGENT_KEYS],
     KnowledgeConfig: [("configuration", "`[knowledge]`", "Key")],
     Cap: [("guards", "Caps", "Key of `[caps.NAME]`")],
-    SignInConfig: [("sign-in", "Turn it on", "Key")],
+    SignInConfig: [("console", "Signing in", "Key")],
     WebhookConfig: [("webhooks", "Webhooks", "Key")],
 }
 
@@ -106,7 +106,7 @@ def test_no_section_of_the_configuration_is_without_a_table():
         "CanaryConfig": table(*AGENT_KEYS)["canary"],
         "ModelConfig": table(*AGENT_KEYS)["fallback"],
         "EmbeddingsConfig": table("configuration", "`[knowledge]`", "Key")["embeddings"],
-        "Grant": table("sign-in", "Turn it on", "Key")["grants"],
+        "Grant": table("console", "Signing in", "Key")["grants"],
         "Access": table("remote-tools", "Remote tools", "Key")["tenants"],
     }
     assert sections == {each.__name__ for each in SECTIONS} | inside_a_row.keys()

@@ -78,7 +78,7 @@ def test_a_sandbox_stops_a_false_claim(sandbox):
 
 @pytest.mark.slow
 def test_the_manuals_test_of_a_reply_rule_passes(tmp_path):
-    with_fixture, rule, test, _ = blocks("docs/testing.md", "python")
+    (with_fixture, test, _), [rule] = (blocks(f"docs/{page}.md", "python") for page in ("testing", "replies"))
     (tmp_path / "rules.py").write_text(rule)
     (tmp_path / "test_rules.py").write_text(with_fixture + "\n" + test)
     write_config(tmp_path, "http://127.0.0.1:9", TOOLS, agent='rules = "rules.py"')

@@ -33,7 +33,7 @@ def test_ag_uis_own_client_completes_a_conversation_with_a_call_and_an_approval(
     broken_off = stream([chunk({"content": "Half a sen"})])
     step = calls(read(id="aB3dE5fG7"), refund(id="aB3dE5fG7"), content="One moment.")
     model.will(broken_off, step, says("Refunded."))
-    script = blocks("docs/frontend.md", "js")[0]
+    script = blocks("docs/frontend.md", "js")[1]
     script += """
         const reloaded = new HttpAgent({ url: agent.url, headers: agent.headers, threadId: agent.threadId });
         await reloaded.runAgent();

@@ -1,14 +1,13 @@
 """The Vercel AI SDK's own client, in Node, in its two current versions."""
 
 import json
-import re
 import subprocess
 from pathlib import Path
 
 import pytest
 
+from tests.docs.pages import blocks
 from tests.frontend.help_centre import FEES, KNOWING, RETURNS, add_articles, will_answer
-from tests.support.checkout import ROOT
 from tests.support.files import document, image, text
 from tests.support.loopback import Loopback, Raw
 from tests.support.marks import needs
@@ -16,7 +15,7 @@ from tests.support.model import Hold, call, calls, chunk, error, says, stream, u
 from tests.support.shop import Shop, read, refund, refunding
 
 HERE = Path(__file__).parent
-RECIPE = json.dumps(re.search(r"```js\n(.*?)```", (ROOT / "docs/ai-sdk.md").read_text(), re.DOTALL)[1])
+RECIPE = json.dumps(blocks("docs/frontend.md", "js")[2])
 
 
 @pytest.fixture(params=[6, 7])

@@ -20,7 +20,7 @@ pytestmark = on_one_database
 
 def write(folder, old="", new=""):
     """The guide's section, with one change."""
-    [section] = blocks("docs/sign-in.md", "toml")
+    [section] = blocks("docs/console.md", "toml")
     write_config(folder, "http://127.0.0.1:9", toolsets=section.replace(old, new))
     return folder / "ninefold.toml"
 

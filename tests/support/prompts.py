@@ -1,8 +1,7 @@
 """A long conversation's requests, and how well a provider's cache of prefixes could serve them."""
 
 import json
-from itertools import pairwise
-from os.path import commonprefix
+from itertools import pairwise, takewhile
 
 from tests.support.articles import RETURNS, SHIPPING, put, searches
 from tests.support.client import at
@@ -37,4 +36,8 @@ def share_kept(requests):
     """A cache can hold the last request, as far as this one is long. A template puts the tools first."""
     prompts = [json.dumps([each["model"], each.get("tools"), *each["messages"]])[:-1] for each in requests]
     pairs = list(pairwise(prompts))
-    return sum(len(commonprefix(pair)) for pair in pairs) / sum(min(map(len, pair)) for pair in pairs)
+    return sum(_shared(*pair) for pair in pairs) / sum(min(map(len, pair)) for pair in pairs)
+
+
+def _shared(one, other):
+    return sum(takewhile(bool, map(str.__eq__, one, other)))

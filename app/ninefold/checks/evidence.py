@@ -163,6 +163,7 @@ class Evidence:
     def writes(self) -> list[Deed]:
         """Those of this turn, those among the last calls, and any that was cut off."""
         older = self.deeds[:-_RECENT_CALLS]
+        older = older if older and (self.state.has_cut_off_write or older[-1].is_of_this_turn) else []
         kept = [each for each in older if each.finished.result.ran == "unknown" or each.is_of_this_turn]
         return [each for each in (*kept, *self.deeds[-_RECENT_CALLS:]) if each.is_write]
 

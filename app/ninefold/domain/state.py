@@ -80,6 +80,7 @@ class ConversationState:
     log: list[Entry] = field(default_factory=list)  # From the checkpoint on. `between` takes seqs.
     runs: list[RunState] = field(default_factory=list)
     finished_calls: list[FinishedCall] = field(default_factory=list)  # Imported ones too, oldest first.
+    writes: list[FinishedCall] = field(default_factory=list)  # Those recorded as writes, however they ended.
     last_reply: AssistantMessage | None = None
     last_step: Step | None = None
     turn_start: int = 0  # The seq of the first of the user messages that were last posted together.
@@ -150,11 +151,6 @@ class ConversationState:
     @property
     def messages(self) -> list[Message]:
         return [entry for entry in self.log if isinstance(entry, Message)]
-
-    @property
-    def writes(self) -> list[FinishedCall]:
-        """The finished calls that were recorded as writes, whatever their outcome."""
-        return [each for each in self.finished_calls if each.result.effect not in (None, "read")]
 
     @property
     def approvals(self) -> dict[int, Approval]:
@@ -244,6 +240,7 @@ class ConversationState:
             log=self.log.copy(),
             runs=self.runs.copy(),
             finished_calls=self.finished_calls.copy(),
+            writes=self.writes.copy(),
             trims=self.trims.copy(),
             unanswered=self.unanswered.copy(),
         )
@@ -390,13 +387,12 @@ def _post(
     elif isinstance(entry, ImportedResult):
         if not isinstance(state.last_reply, ImportedReply):
             raise IllegalEntry(entry, "no imported reply comes before it")
-        state.finished_calls.append(FinishedCall(state.last_reply, entry))
-        state.has_cut_off_write |= entry.ran == "unknown"
+        _add_finished(state, FinishedCall(state.last_reply, entry))
     elif isinstance(entry, ImportedSystem):
         state.system += (entry,)
     elif not (state.log and isinstance(state.log[-1], UserMessage)):
         state.turn_start = entry.seq
-    if isinstance(entry, UserMessage | ImportedResult):
+    if isinstance(entry, UserMessage):
         state.was_given_a_tag |= has_a_tag(entry.body)
     if isinstance(entry, UserMessage) and entry.attachments:
         state.attached += (entry,)
@@ -465,15 +461,21 @@ def _add_result(state: ConversationState, run: RunState, result: CallResult) -> 
         raise IllegalEntry(result, f"the next result is for the call at position {len(step.results)}")
     step.results[result.position] = result
     start = step.starts.get(result.position)
-    state.finished_calls.append(FinishedCall(step.reply, result, start, step.changed_hands))
+    _add_finished(state, FinishedCall(step.reply, result, start, step.changed_hands))
     state.group = result.group or state.group
-    state.has_cut_off_write |= result.ran == "unknown"
-    state.was_given_a_tag |= has_a_tag(result.body)
     if result.remembered:
         state.remembered = state.remembered | result.remembered
         run.context = state.remembered | run.start.context
     if run.open_approval:
         _stop_waiting(run)
+
+
+def _add_finished(state: ConversationState, call: FinishedCall) -> None:
+    state.finished_calls.append(call)
+    if call.result.effect not in (None, "read"):
+        state.writes.append(call)
+    state.has_cut_off_write |= call.result.ran == "unknown"
+    state.was_given_a_tag |= has_a_tag(call.result.body)
 
 
 def _stop_waiting(run: RunState) -> None:
