@@ -1,5 +1,6 @@
 """A provider's reply: the message exactly as it came, and the little that is read from around it."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 from ninefold.domain.entries import Tokens
@@ -49,18 +50,17 @@ def read_reply(message: object, finish: object, usage: object) -> Reply:
 
 def _read_usage(usage: Json) -> Tokens:
     """Cached tokens become a part of the prompt's, and reasoning tokens a part of the completion's."""
-    places = [usage, *(as_object(usage.get(name)) for name in _DETAILS)]
-
-    def count(*names: str) -> int:
-        values = (place.get(name) for place in places for name in names)
-        return max((each for each in values if isinstance(each, int) and 0 <= each < 2**31), default=0)
-
-    prompt, completion, total = count("prompt_tokens"), count("completion_tokens"), count("total_tokens")
-    cached, reasoning = count(*_CACHED), count("reasoning_tokens")
+    counts = defaultdict[str, int](int)
+    for place in (usage, *map(as_object, map(usage.get, _DETAILS))):
+        for name, count in place.items():
+            if isinstance(count, int) and counts[name] < count < 2**31:
+                counts[name] = count
+    prompt, completion, total = counts["prompt_tokens"], counts["completion_tokens"], counts["total_tokens"]
+    cached, reasoning = max(counts[name] for name in _CACHED), counts["reasoning_tokens"]
     # Some servers count a kind of token beside those two, and not within them. Then the total is larger.
     beside = max(total - prompt - completion, 0) if prompt else 0
     if not beside and reasoning > completion:
         beside = reasoning
-    if beside != reasoning and beside in (cached, count("audio_tokens")):
+    if beside != reasoning and beside in (cached, counts["audio_tokens"]):
         return Tokens(prompt + beside, completion, cached)
     return Tokens(prompt, completion + beside, cached)

@@ -3,6 +3,8 @@
 A caller puts its request in a queue and waits. A worker takes what is in the queue, makes one trip to the
 database for all of it, and gives each caller its own answer. Requests that arrive meanwhile share the next
 trip. So a lone request waits for nothing, and a busy replica makes far fewer trips than it has requests.
+In a crowd, a trip also waits while its queue is growing. Runs that are answered together take their next step
+together, and the processor does one step for many runs much faster than it does many different steps.
 This is no cache: each trip begins after all of its requests were made.
 
 If a trip fails with anything but Unavailable, it must have changed nothing, and each of its requests is then
@@ -21,6 +23,7 @@ _Answer = TypeVar("_Answer")
 
 # Larger batches save little more, and hold the first of a burst back for the last.
 _MOST_AT_ONCE = 32
+_QUIET_ROUNDS = 6  # Of the event loop. They take microseconds if it has nothing else to do.
 _SLOW_SECONDS = 0.2
 _MOST_TRIPS = 3
 
@@ -32,6 +35,7 @@ class Batches(Generic[_Request, _Answer]):
         self._workers: set[asyncio.Task[Any]] = set()
         self._slow: set[asyncio.Task[Any]] = set()  # the workers whose trip has taken long
         self._successes = 0
+        self._was_shared = False  # The last trip had several requests.
 
     async def __call__(self, request: _Request) -> _Answer:
         answer: asyncio.Future[_Answer] = asyncio.get_running_loop().create_future()
@@ -51,8 +55,9 @@ class Batches(Generic[_Request, _Answer]):
         worker = asyncio.current_task()
         assert worker
         try:
-            while (batch := self._queue[:_MOST_AT_ONCE]) and self._workers - self._slow == {worker}:
+            while (batch := await self._gathered()) and self._workers - self._slow == {worker}:
                 del self._queue[: len(batch)]
+                self._was_shared = len(batch) > 1
                 timer = worker.get_loop().call_later(_SLOW_SECONDS, self._note_slow, worker)
                 try:
                     await self._answer(batch)
@@ -61,6 +66,14 @@ class Batches(Generic[_Request, _Answer]):
                     self._slow.discard(worker)
         finally:
             self._workers.discard(worker)
+
+    async def _gathered(self) -> list[tuple[_Request, asyncio.Future[_Answer]]]:
+        waiting = 0
+        while self._was_shared and waiting < len(self._queue) < _MOST_AT_ONCE:
+            waiting = len(self._queue)
+            for _ in range(_QUIET_ROUNDS):
+                await asyncio.sleep(0)
+        return self._queue[:_MOST_AT_ONCE]
 
     async def _answer(self, batch: list[tuple[_Request, asyncio.Future[_Answer]]]) -> None:
         successes = self._successes
