@@ -14,6 +14,7 @@ ROUTES = {
     "desk": ("GET", "/desk", 200),
     "feedback": ("POST", "/conversations/{id}/feedback", 422),
     "knowledge": ("GET", "/articles", 200),
+    "outcomes": ("GET", "/outcomes", 200),
     "replay": ("POST", "/conversations/{id}/replay", 200),
     "reports": ("GET", "/usage", 200),
     "sign_in": ("GET", "/sign-in", 200),

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from functools import cache
+from itertools import accumulate
 
 import regex
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
@@ -35,7 +36,9 @@ _WITHOUT_SPACES = regex.compile(
 # A part of an address says nothing of the language, and neither does a single Latin letter.
 _WHOLE_WORD = regex.compile(r"(?<!\S)(?:\p{L}{2,}+|\p{Cyrillic})(?=[.,:!?]?(?!\S))")
 _SPELLED_UMLAUT = re.compile(r"(?<=[aouAOU])e")
-_PHONE_NUMBER = re.compile(r"\+\d[\d ()-]{6,20}\d")
+_PHONE_NUMBER = re.compile(r"\+\d[\d ()-]{6,20}\d(?!\d)")
+# In other scripts, such as Devanagari and Thai, marks are vowels that nobody leaves out.
+_ACCENTS = regex.compile(r"(?<=[\p{Latin}\p{Greek}\p{Cyrillic}\p{Arabic}\p{Hebrew}])\p{Mn}+")
 _NOT_IN_A_WORD = re.compile(r"""[\s'"\\%_]""")  # Folding to ASCII can make these.
 _MOST_CHARACTERS, _MOST_WORDS = 100_000, 5000
 
@@ -69,11 +72,17 @@ def terms(text: str, language: str, *, to_index: bool = False) -> list[str]:
 
 def search_words(text: str, *, to_index: bool = False) -> list[str]:
     """The different words of a message, without case or accents. A message's language is not known."""
+
+    def as_one_word(number: re.Match[str]) -> str:
+        """Another number may follow it, so an index has each of its beginnings, and also its parts."""
+        parts = re.findall(r"\d+", number[0])
+        return f" {' '.join([*accumulate(parts), *parts]) if to_index else ''.join(parts)} "
+
     text = text[:_MOST_CHARACTERS]
-    if "+" in text:  # A phone number is one word however it is spaced, and an index also has its parts.
-        text = _PHONE_NUMBER.sub(
-            lambda found: f" {re.sub('[^0-9]', '', found[0])} {found[0] * to_index}", text
-        )
+    if not text.isascii():
+        text = _ACCENTS.sub("", unicodedata.normalize("NFD", text.casefold()))
+    if "+" in text:
+        text = _PHONE_NUMBER.sub(as_one_word, text)
     words = terms(text, "", to_index=to_index)
     if not text.isascii():
         words = _NOT_IN_A_WORD.sub(" ", " ".join(words)).split()

@@ -72,6 +72,7 @@ ROUTES = {
     "DELETE /knowledge-gaps": (needing("owner", giving(204, KEYS_LIST)), None),
     "GET /usage": (KEYS_LIST, None),
     "GET /stats": (KEYS_LIST, None),
+    "GET /outcomes": (KEYS_LIST, None),
     "GET /conversations/{conversation_id}": (THEIRS, None),
     "GET /conversations/{conversation_id}/attachments/{attachment_id}": (THEIRS, None),
     "GET /attachment-limits": (ANY_LIST, None),
@@ -244,5 +245,5 @@ def test_each_caller_gets_only_what_is_theirs_on_every_route(who, serve, model, 
             if caller in (*STRANGERS, INTRUDER):
                 for private in ("A secret", failed["conversation_id"], waiting["conversation_id"]):
                     assert private not in response.text, f"{route} as {caller}"
-                if caller == "other tenant" and path in ("/usage", "/stats"):
+                if caller == "other tenant" and path in ("/usage", "/stats", "/outcomes"):
                     assert "refund" not in response.text and '"runs":1' not in response.text

@@ -61,7 +61,10 @@ class Api:
 
     async def as_user(self, dice, name):
         token = await self.post(dice, "/tokens", {"user": name}, f"token {name}")
-        return Api(self._session, self.urls, token["token"])
+        return self.using(token["token"])
+
+    def using(self, key):
+        return Api(self._session, self.urls, key)
 
     async def read(self, path, method="GET", **params):
         for _ in range(_TRIES):

@@ -41,7 +41,7 @@ async def audit(storm, backends):
     for more, more_broken in [
         *[await kind.audit() for kind in kinds],
         await tenants.audit(storm.orders.api, backends.instructions),
-        await reports.audit(cluster.url, [kind.api for kind in kinds]),
+        await reports.audit(cluster.url, storm.replicas[0].url, kinds[0].api),
         await webhooks.audit(cluster.url, backends),
     ]:
         happened, broken = happened | more, broken | more_broken

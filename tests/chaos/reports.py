@@ -3,6 +3,7 @@
 from collections import Counter
 
 from tests.chaos.api import wait_until
+from tests.support.client import Client
 from tests.support.outcomes import OUTCOMES
 from tests.support.postgres import query
 
@@ -18,14 +19,15 @@ _IN_THE_LOGS = """
 """
 
 
-async def audit(url, apis):
+async def audit(url, replica_url, any_api):
+    keys = [Client(replica_url).with_new_key(name).key for (name,) in query(url, "SELECT id FROM tenants")]
     reported, logged = Counter(), Counter()
 
     async def agree():
         """The last conversations have yet to settle when it is first asked."""
         reported.clear(), logged.clear()
-        for api in apis:
-            reported.update(await _reported(api))
+        for key in keys:
+            reported.update(await _reported(any_api.using(key)))
         logged.update(dict(query(url, _IN_THE_LOGS)))
         return reported == logged
 

@@ -1,5 +1,7 @@
 """What a release stored opens with today's code, and what it offered to programs is still there."""
 
+from collections import Counter
+
 import pytest
 
 from tests.released.stores import HERE, assert_same_answers
@@ -8,6 +10,7 @@ from tests.support.client import at, eventually, outcomes, problem
 from tests.support.databases import sql
 from tests.support.marks import on_one_database
 from tests.support.model import call, calls, says
+from tests.support.outcomes import counts, found, until_read
 
 RELEASES = sorted(each.parent.name for each in HERE.glob("*/surface.txt"))
 
@@ -78,6 +81,19 @@ def test_every_released_route_flag_setting_metric_and_python_name_is_still_there
         "python",
     }
     assert sorted(set(released) - set(surface(api.url))) == []
+
+
+def test_its_conversations_get_outcomes_and_can_be_found_by_their_words(opened, database):
+    api, kept = opened
+    until_read(database)
+    stored, report = found(api), api.read("/outcomes")
+    assert (sum(counts(report["total"]).values()), report["uncounted"]) == (len(stored), 0)
+    assert Counter(api.read(f"/conversations/{each}")["outcome"] for each in stored) == counts(
+        report["total"]
+    )
+    done = kept["conversations"]["done"]
+    assert done in found(api, q=api.transcript({"conversation_id": done})[0]["content"])
+    assert found(api, q="zebra") == []
 
 
 def test_an_outcome_that_a_release_resolved_changes_its_receipt_and_nothing_else(opened, database):

@@ -8,7 +8,7 @@ from tests.support.databases import sql
 from tests.support.marks import on_one_database
 from tests.support.model import Hold, error, says
 from tests.support.outcomes import PRICED, counts, found, ids, outcome, rate, until_read
-from tests.support.shop import Shop, refunding
+from tests.support.shop import Shop, raising, refunding
 
 
 def test_a_customer_who_leaves_is_never_counted_as_one_who_was_helped(api, idle):
@@ -24,7 +24,7 @@ def test_a_customer_who_leaves_is_never_counted_as_one_who_was_helped(api, idle)
     assert api.metric("agent_outcomes_total", outcome="assumed", variant="support") == 2
 
 
-def test_a_new_message_opens_it_again_and_earlier_feedback_no_longer_counts(api, model, idle):
+def test_a_new_message_opens_it_again_and_earlier_praise_no_longer_counts(api, model, idle):
     alice = api.as_user("alice")
     run = alice.ask()
     rate(alice, run, False), rate(alice, run, True)
@@ -35,6 +35,44 @@ def test_a_new_message_opens_it_again_and_earlier_feedback_no_longer_counts(api,
     hold.release(), api.at_rest(run), idle()
     assert outcome(api, run) == "assumed"
     assert counts(api.read("/outcomes")["total"]) == {"assumed": 1}
+
+
+def test_a_bad_verdict_stands_until_a_good_one_follows(api, idle):
+    alice = api.as_user("alice")
+    angry, closed, won_over, of_two_minds = runs = [alice.ask() for _ in range(4)]
+    rate(alice, angry, False), rate(alice, won_over, False)
+    api.post(at(closed, "/close"), json={"outcome": "unresolved"}).raise_for_status()
+    for run in runs:
+        alice.say(run, "Goodbye").raise_for_status()
+    rate(alice, won_over, True), rate(alice, of_two_minds, False)
+    earlier = {"good": True, "run_id": of_two_minds["run_id"]}
+    alice.post(at(of_two_minds, "/feedback"), json=earlier).raise_for_status()
+    assert outcome(api, angry) == "open"
+    idle()
+    assert [outcome(api, run) for run in runs] == ["unresolved", "unresolved", "confirmed", "unresolved"]
+
+
+@pytest.mark.parametrize(("happened", "expected"), [(True, "assumed"), (False, "unresolved")])
+def test_a_write_that_may_not_have_happened_is_no_success(api, model, shop, idle, happened, expected):
+    shop.during_refund = raising(ConnectionError())
+    model.will(refunding())
+    run = api.ask()
+    idle()
+    assert outcome(api, run) == "unresolved"
+    [effect] = api.read("/effects")["items"]
+    api.post(f"/effects/{effect['id']}", json={"happened": happened}).raise_for_status()
+    assert outcome(api, run) == expected
+
+
+@on_one_database
+def test_praise_while_a_request_is_pending_confirms_nothing(serve, model, idle):
+    api = serve(Shop(approval="staff").tools)
+    model.will(refunding())
+    waiting = (alice := api.as_user("alice")).ask()
+    alice.say(waiting).raise_for_status(), rate(alice, waiting, True)
+    assert outcome(api, waiting) == "open"
+    api.decide(waiting, approve=False).raise_for_status(), idle()
+    assert outcome(api, waiting) == "assumed"
 
 
 @on_one_database

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.client import at
 from tests.support.databases import every_row
+from tests.support.marks import on_one_database
 from tests.support.model import calls, says, user
 from tests.support.outcomes import found, ids
 from tests.support.shop import read
@@ -63,6 +64,25 @@ def test_words_are_found_as_people_type_them(api, model):
         " ",
     ]
     assert {text: found(api, q=text) for text in nothing} == {text: [] for text in nothing}
+
+
+@on_one_database
+@pytest.mark.parametrize(
+    ("said", "typed"),
+    [
+        ("İstanbul", "istanbul"),
+        ("οδός", "ΟΔΟΣ"),
+        ("Ёлка", "елка"),
+        ("طَلَبي أريد", "طلبي اريد"),
+        ("届きません", "届き"),
+        ("환불 해주세요", "환불"),
+        ("call +49 171 7654321 12345 is my order", "+49 171 7654321 "),
+        ("call +49 171 7654321 123456789012 is my order", "123456789012"),
+    ],
+)
+def test_other_scripts_and_numbers_in_a_row_are_found(api, said, typed):
+    run, _ = api.ask(said), api.ask()
+    assert found(api, q=typed) == ids(run)
 
 
 def test_only_what_the_customer_could_see_is_searched(api, model):

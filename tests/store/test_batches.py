@@ -27,6 +27,28 @@ def test_requests_share_a_trip_but_never_one_that_had_already_begun():
     assert (asyncio.run(ask()), trips) == ([[2, 4], 6, 8], [[1, 2], [3, 4]])
 
 
+def test_a_crowd_gathers_for_a_trip_but_a_lone_request_leaves_at_once():
+    trips = []
+
+    async def trip(batch):
+        trips.append(batch)
+        return batch
+
+    async def ask():
+        echo = Batches(trip)
+
+        async def after(rounds):
+            for _ in range(rounds):
+                await asyncio.sleep(0)
+            await echo(rounds)
+
+        for together in ([0, 4], [0, 0], [0, 4, 8]):
+            await asyncio.gather(*map(after, together))
+
+    asyncio.run(ask())
+    assert trips == [[0], [4], [0, 0], [0, 4, 8]]
+
+
 def test_a_request_that_breaks_its_trip_fails_alone():
     async def trip(batch):
         return [6 // each for each in batch]

@@ -13,6 +13,7 @@ from tests.support.databases import sql
 from tests.support.files import image
 from tests.support.marks import on_one_database
 from tests.support.model import user
+from tests.support.outcomes import until_read
 from tests.support.receiver import dead_webhook
 
 WHO = "marked/{{ user }}\n"
@@ -29,18 +30,18 @@ def test_every_table_that_erasure_empties_is_exported():
 
 @on_one_database
 def test_a_features_table_is_exported_although_it_points_to_its_tenant_too(api, database, monkeypatch, stack):
-    labels = Table(
-        "labels",
+    stickers = Table(
+        "stickers",
         metadata,
         Column("conversation_id", Text, ForeignKey("conversations.id", ondelete="CASCADE"), primary_key=True),
         Column("tenant", Text, ForeignKey("tenants.id")),
     )
-    stack.callback(metadata.remove, labels)
-    monkeypatch.setitem(TABLES, "labels", labels)
+    stack.callback(metadata.remove, stickers)
+    monkeypatch.setitem(TABLES, "stickers", stickers)
     its_id = api.ask(user="alice")["conversation_id"]
-    sql(database, f"CREATE TABLE labels AS SELECT '{its_id}' AS conversation_id, 'acme' AS tenant")
+    sql(database, f"CREATE TABLE stickers AS SELECT '{its_id}' AS conversation_id, 'acme' AS tenant")
     [exported] = api.read("/users/alice/export")["conversations"]
-    assert exported["labels"] == [{"conversation_id": its_id, "tenant": "acme"}]
+    assert exported["stickers"] == [{"conversation_id": its_id, "tenant": "acme"}]
 
 
 def test_the_export_has_what_erasure_then_removes_from_the_database_and_no_log_had(
@@ -144,6 +145,7 @@ def test_many_conversations_and_long_ones_come_whole_and_in_order(api, database)
 def test_an_export_is_not_held_in_memory(api, database):
     for _ in range(10):
         api.ask(user="alice")
+    until_read(database)  # Only the export is measured.
     sql(
         database,
         "WITH RECURSIVE more(seq) AS (SELECT 4 UNION ALL SELECT seq + 1 FROM more WHERE seq < 103) "

@@ -12,6 +12,7 @@ from tests.support.configs import write_config
 from tests.support.databases import every_row, on_database, sql
 from tests.support.loopback import Raw
 from tests.support.model import Hold, finishing, says
+from tests.support.outcomes import until_read
 from tests.support.receiver import Receiver
 from tests.tenants.backends import ENCRYPTION_KEY, bearer, connect, openapi_toolset
 
@@ -23,6 +24,7 @@ knowledge = true
 attachments = ["image"]
 context_tokens = 5000
 on_busy = "queue"
+topics = ["fees"]
 """
 TABLES = """
 [toolsets.bank]
@@ -107,6 +109,9 @@ def use_everything(first, second, name, own, model, database, smtp):
             and not sql(database, "SELECT 1 FROM help_centres WHERE embedded_with IS NULL")
         )
     )
+    until_read(database)  # It asks for topics, and reads their conversations again once they are labelled.
+    eventually(lambda: not sql(database, "SELECT 1 FROM topics WHERE due_at IS NOT NULL"))
+    until_read(database)
     return api
 
 

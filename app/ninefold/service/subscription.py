@@ -10,6 +10,7 @@ from ninefold.auth.callers import Caller
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import (
     Arrival,
+    CallResult,
     Entry,
     HandoffStarted,
     OutcomeSettled,
@@ -113,6 +114,13 @@ class Subscription:
             ids = {"conversation_id": self.conversation.id, "run_id": self.run.id}
             raise RequestError(error.code, detail, retry_after=error.retry_after, **ids) from None
         return self.run
+
+    def rest_before(self, seq: int) -> tuple[int, set[str | None]]:
+        """A place up to `seq` from which `history` is quick, and the ids of the calls before that place."""
+        if not (earlier := self.state.earlier) or earlier.head > seq:
+            return 0, set()
+        made = (each for each in earlier.finished_calls if isinstance(each.result, CallResult))
+        return earlier.head, {each.call.id for each in made}
 
     def history(self, first: int = 0) -> Iterator[StoredEvent]:
         """The events of the conversation so far."""

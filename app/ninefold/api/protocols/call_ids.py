@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from ninefold.domain.entries import CallResult
 from ninefold.domain.messages import is_usable_id
-from ninefold.domain.state import ConversationState
 from ninefold.service.events import Call
 
 
@@ -12,14 +10,8 @@ from ninefold.service.events import Call
 class CallIds:
     """They are unique in a conversation, so the provider's is kept only if it is usable and new."""
 
-    _given: dict[tuple[int, int], str] = field(default_factory=dict)
     _taken: set[str | None] = field(default_factory=set)
-
-    @classmethod
-    def after(cls, earlier: ConversationState) -> "CallIds":
-        """As they are once all the events of a state at rest have gone by."""
-        made = (each for each in earlier.finished_calls if isinstance(each.result, CallResult))
-        return cls(_taken={each.call.id for each in made})
+    _given: dict[tuple[int, int], str] = field(default_factory=dict)
 
     def __contains__(self, call: Call) -> bool:
         return (call.reply_seq, call.position) in self._given

@@ -14,7 +14,8 @@ class Course:
     """What a log amounts to. It is stored, so that each entry is read only once."""
 
     variant: str | None = None  # The canary that served its last run.
-    opened_seq: int = -1  # Of the customer's last message, or of a later handoff. Each of those opens it.
+    last_run: str | None = None
+    opened_seq: int = -1  # Of the last message of the customer's, handoff or late decision. Each opens it.
     opened_at: float = 0
     last_at: float = 0
     runs: int = 0
@@ -40,7 +41,9 @@ class Course:
                     self._open(entry)
                     self.has_expired = False
                 case entries.RunStarted():
-                    self.variant, self.runs = entry.variant, self.runs + 1
+                    self.variant, self.last_run, self.runs = entry.variant, entry.run_id, self.runs + 1
+                    if entry.resumes is not None:
+                        self._open(entry)
                 case entries.RunEnded():
                     self.ending, self.last_at = entry.status, max(self.last_at, entry.at)
                 case entries.ApprovalDecided():
@@ -68,8 +71,10 @@ class BesideTheLog(NamedTuple):
     status: Status
     has_pending_approval: bool
     has_gap: bool
-    rated_at: float | None  # This and the next are of the customer's own last feedback.
-    is_good: bool | None
+    has_lost_write: bool  # Its outcome is unknown, or it has been found not to have happened.
+    liked_at: float | None  # These three are of the customer's own last feedback of each kind.
+    disliked_at: float | None
+    disliked_run: str | None
     closed_seq: int | None  # These four are of the last closing by staff.
     closed_at: float | None
     closed_outcome: Outcome | None
@@ -97,25 +102,29 @@ def standing(
     from_staff = beside.closed_topic if closed_seq > labelled_seq or not beside.label else None
     topic = topic_named(from_staff, topics) if from_staff else beside.label
     is_closed = beside.closed_seq is not None and closed_seq > course.opened_seq
-    is_rated = beside.rated_at is not None and beside.rated_at >= course.opened_at
+    liked_at, disliked_at = beside.liked_at or 0, beside.disliked_at or 0
+    rated_at = max(liked_at, disliked_at)
+    is_rated = rated_at > 0 and rated_at >= course.opened_at and not beside.has_pending_approval
 
     if beside.status in ACTIVE and not (is_closed and beside.status != "running"):
         return Standing("open", topic)
     if is_closed or is_rated:
-        settled_at = max(
-            course.last_at, (is_closed and beside.closed_at) or 0, (is_rated and beside.rated_at) or 0
-        )
+        settled_at = max(course.last_at, (is_closed and beside.closed_at) or 0, rated_at * is_rated)
     elif beside.has_pending_approval or course.opened_seq < 0:
         return Standing("open", topic)
     elif (settled_at := course.last_at + idle_seconds) > now:
         return Standing("open", topic, quiet_since=course.last_at)
 
+    # A bad verdict stands until a good one follows, so that an angry goodbye does not pass for a success.
+    has_complained = disliked_at > liked_at or (bool(disliked_at) and beside.disliked_run == course.last_run)
     outcome: Outcome
     if is_closed and beside.closed_outcome:
         outcome = beside.closed_outcome
+    elif beside.closed_outcome == "unresolved" and (beside.closed_at or 0) > liked_at:
+        outcome = "unresolved"
     elif course.had_staff:
         outcome = "handed_off"
-    elif course.ending != "completed" or course.has_expired or (is_rated and not beside.is_good):
+    elif course.ending != "completed" or course.has_expired or beside.has_lost_write or has_complained:
         outcome = "unresolved"
     else:
         outcome = "confirmed" if is_rated else "assumed"

@@ -45,6 +45,7 @@ from ninefold.store.db.schema import (
     outcome_totals,
     outcomes,
     topics,
+    unknown_outcomes,
 )
 from ninefold.store.reports.batch import IN_BATCH, IS_UNREPORTED, ITS_NEW_ENTRY, NUMBERS
 from ninefold.store.reports.labels import put_labels
@@ -54,11 +55,13 @@ from ninefold.store.runs.due_work import DueWork
 
 Transaction = AsyncConnection
 
-_row = conversations.c
+_row, _write = conversations.c, unknown_outcomes.c
 
 
-def _last_feedback(column: ColumnElement[Any]) -> ColumnElement[Any]:
-    given = select(column).where(feedback.c.conversation_id == _row.id, feedback.c.given_by == FROM_USER)
+def _last_feedback(column: ColumnElement[Any], kind: ColumnElement[bool]) -> ColumnElement[Any]:
+    given = select(column).where(
+        feedback.c.conversation_id == _row.id, feedback.c.given_by == FROM_USER, kind
+    )
     return given.order_by(feedback.c.created_at.desc()).limit(1).scalar_subquery()
 
 
@@ -67,8 +70,10 @@ _BESIDE = (
         _row.status,
         HAS_PENDING_APPROVAL.label("has_pending_approval"),
         exists().where(knowledge_gaps.c.conversation_id == _row.id).label("has_gap"),
-        _last_feedback(feedback.c.created_at).label("rated_at"),
-        _last_feedback(feedback.c.good).label("is_good"),
+        exists().where(_write.conversation_id == _row.id, _write.state != "happened").label("has_lost_write"),
+        _last_feedback(feedback.c.created_at, feedback.c.good).label("liked_at"),
+        _last_feedback(feedback.c.created_at, ~feedback.c.good).label("disliked_at"),
+        _last_feedback(feedback.c.run_id, ~feedback.c.good).label("disliked_run"),
         *(closings.c[name].label(f"closed_{name}") for name in ("seq", "closed_at", "outcome", "topic")),
         *(topics.c[name].label(f"label_{name}") for name in ("seq", "topic", "cost")),
     )

@@ -48,8 +48,8 @@ def stored_words(tenant: str, words: Iterable[str]) -> str:
 
 
 def _is_a_beginning(word: str) -> bool:
-    """So "refund" finds "refunded", but "T100" does not find "T1001"."""
-    return len(word) >= 3 and not word[-1].isdigit()
+    """So "refund" finds "refunded", but "T100" does not find "T1001". One kana is enough."""
+    return len(word.encode()) >= 3 and not word[-1].isdigit()
 
 
 def _has(tenant: str, word: str) -> ColumnElement[int]:

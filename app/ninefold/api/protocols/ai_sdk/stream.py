@@ -9,7 +9,6 @@ from ninefold.api.protocols import sse
 from ninefold.api.protocols.ai_sdk.chunks import Translation, for_javascript
 from ninefold.api.protocols.call_ids import CallIds
 from ninefold.domain.jsontext import Json
-from ninefold.domain.state import ConversationState
 from ninefold.errors import RequestError
 from ninefold.service import events
 from ninefold.service.answers import Accepted, as_json
@@ -54,12 +53,12 @@ class TurnStream:
 
     async def chunks(self, seq: int, *, goes_on: bool = False) -> Chunks:
         """Of the turn that has this entry. A client that `goes_on` holds the message up to that entry."""
-        subscription, earlier = self.subscription, self.subscription.state.earlier
+        subscription = self.subscription
         subscription.through_last_run()
         turn, stored = subscription.turn_at(seq), list[Json]()
-        earlier = earlier if earlier and earlier.head <= turn.start else ConversationState()
-        translation = Translation(self.version, CallIds.after(earlier))
-        for event in subscription.history(earlier.head):
+        first, earlier_ids = subscription.rest_before(turn.start)
+        translation = Translation(self.version, CallIds(earlier_ids))
+        for event in subscription.history(first):
             made = list(translation.of(event))
             if event.seq in turn:
                 self._note(event)
