@@ -51,7 +51,7 @@ def test_the_readmes_own_agent_works(readmes_files, spawn, model, tmp_path):
 
 @pytest.mark.parametrize(("app", "prefix"), [("main:app", "/agent"), ("main:service.app", "")])
 def test_the_embedded_service_works(readmes_files, spawn, tmp_path, app, prefix):
-    (tmp_path / "main.py").write_text(blocks("docs/embedding.md", "python")[0])
+    (tmp_path / "main.py").write_text(blocks("docs/operating.md", "python")[0])
     server = spawn(app, module="uvicorn", prefix=prefix, MISTRAL_API_KEY="not-a-real-key").ready()
     assert Client(server.url).tenant("acme").ask()["reply"] == "Done."
 
