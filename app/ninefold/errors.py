@@ -48,6 +48,8 @@ Invalid = Literal[
 _OfTheirOwnKind = Literal["unauthorized", "body_timeout", "conversation_erased"]
 ErrorCode = Literal[Forbidden, Missing, TooLarge, TooOften, NotNow, Conflict, Invalid, _OfTheirOwnKind]
 
+_MOST_FAULTS = 20
+
 
 class SetupError(Exception):
     """Settings, configuration or a tool's definition is wrong. The message names the cause."""
@@ -71,7 +73,7 @@ def not_found(thing: str) -> RequestError:
     return RequestError("not_found", f"No such {thing}.")
 
 
-def name_fields(errors: Iterable[Mapping[str, Any]], most: int = 20) -> list[str]:
+def name_fields(errors: Iterable[Mapping[str, Any]]) -> list[str]:
     """One line for each pydantic error: the field and the fault, never the value, which may be secret."""
     lines = []
     for error in errors:
@@ -80,4 +82,5 @@ def name_fields(errors: Iterable[Mapping[str, Any]], most: int = 20) -> list[str
         if error["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
             fault = "unknown key"
         lines.append(f"{field}: {fault}" if field else fault)
-    return lines if len(lines) <= most else [*lines[:most], f"and {len(lines) - most} more"]
+    more = len(lines) - _MOST_FAULTS
+    return [*lines[:_MOST_FAULTS], f"and {more} more"] if more > 0 else lines

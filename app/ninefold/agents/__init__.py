@@ -1,1 +1,1 @@
-"""Agents: their configuration, and what each tenant is offered. Knows nothing of runs or credentials."""
+"""Agents: their configuration, and what each tenant is offered. It drives no run, and knows no caller."""

@@ -1,1 +1,1 @@
-"""Keys, user tokens and tenants' provider keys. Knows nothing of agents or of HTTP frameworks."""
+"""Keys, user tokens and tenants' stored secrets. Knows nothing of agents or of HTTP frameworks."""

@@ -1,4 +1,4 @@
-"""Tenants' own keys for providers, which are stored encrypted with Fernet.
+"""Encrypts tenants' own keys for providers, and their connections and channels, with Fernet.
 
 Each of the operator's secrets gives one Fernet key. The first one encrypts, and all of them decrypt. The
 tenant's and the provider's names are encrypted with the key, so a value copied to another row is useless.

@@ -55,9 +55,8 @@ def shows(deed: Deed, said: Statement, vocabulary: Vocabulary) -> bool:
             shown = _actions(
                 words, vocabulary, with_nouns=len(words) <= 1 + ("statu" in key) and not is_unfinished
             )
-            if not (
-                is_unfinished or against.intersection(words)
-            ):  # The status of `get_refund` is that of a refund.
+            if not (is_unfinished or against.intersection(words)):
+                # The status of `get_refund` is that of a refund.
                 of_tool = words_of(deed.name) if "statu" in key and not deed.is_write else []
                 shown |= _actions([*key.split(), *of_tool], vocabulary, with_nouns=True)
             if shown & said.actions:

@@ -53,7 +53,7 @@ _KINDS: dict[type[Entry], str] = {
 # These also have the fact "imported".
 _IMPORTED_KINDS: dict[type[Entry], str] = {
     entries.ImportedSystem: "system",
-    entries.ImportedReply: "assistant",
+    entries.ImportedReply: STEP,
     entries.ImportedResult: RESULT,
 }
 _STORED_AS = {
@@ -169,7 +169,7 @@ def _read(seq: int, kind: str, at: float, facts: Json, body: str | None) -> Entr
     elif isinstance(entry, entries.RunStarted):
         values.setdefault("context", {})  # The class has every other default, but this one may not be shared.
     elif isinstance(entry, HistorySummary) and body:
-        values["step"] = _read(seq, "assistant", at, facts, body)
+        values["step"] = _read(seq, STEP, at, facts, body)
     elif kind == APPROVAL_REQUESTED and "caps" not in facts:
         values["caps"] = tuple(_CAP_IN_A_REASON.findall(facts.get("reason", "")))
     elif "key_id" in facts:

@@ -51,7 +51,7 @@ OnBusy = Literal["reject", "queue", "interrupt"]
 HandoffCause = Literal["model", "tool", "rule", "code", "user", "staff"]
 
 ACTIVE: tuple[Status, ...] = ("running", "awaiting_approval")
-UNREAD = "{}"
+UNREAD = "{}"  # The body of a user message whose text was not loaded.
 PENDING = "pending"  # The outcome of a call whose approval was set aside.
 WITHHELD: tuple[Fault, ...] = ("reply_withheld", "leaked_tool_call")
 

@@ -394,10 +394,10 @@ def _post(
         state.turn_start = entry.seq
     if isinstance(entry, UserMessage):
         state.was_given_a_tag |= has_a_tag(entry.body)
-    if isinstance(entry, UserMessage) and entry.attachments:
-        state.attached += (entry,)
-    if isinstance(entry, UserMessage) and entry.by_token:
-        state.user_locale = entry.locale
+        if entry.attachments:
+            state.attached += (entry,)
+        if entry.by_token:
+            state.user_locale = entry.locale
     if run:
         run.posted.append(entry)
     elif isinstance(entry, UserMessage):

@@ -91,7 +91,7 @@ class OutgoingCopy:
     """Grows with the log, so that a step pays only for the entries that are new to it."""
 
     recipient: Recipient
-    trim: int  # entries before this seq are left out, except a leading system message
+    trim: int  # entries before this seq are left out, except imported system messages
     refused: frozenset[int]  # the seqs of messages that must not be sent
     repair_version: int
     shown: Shown  # the attachments that are sent, each as a slot for its URL

@@ -1,1 +1,1 @@
-"""All traffic with models. Takes a finished request, and knows nothing of entries, tools or tenants."""
+"""All traffic with models. Takes a finished request, and knows nothing of conversations or runs."""
