@@ -120,7 +120,7 @@ class LeasedRun:
         return outcome if isinstance(outcome, dict) else {}
 
     async def commit_write_start(
-        self, start: CallStarted, messages_read: int | None, charges: Sequence[Charge] = ()
+        self, start: CallStarted, messages_read: int | None, charges: Sequence[Charge]
     ) -> Overruns:
         """Returns only while the lease is surely ours, since the write may start right after."""
         asked = clock.monotonic()

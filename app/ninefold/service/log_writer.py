@@ -12,7 +12,7 @@ from ninefold.domain.entries import Entry
 from ninefold.domain.jsontext import Json
 from ninefold.domain.runs import RunState
 from ninefold.domain.state import ConversationState, apply
-from ninefold.engine.calls.approvals import setting_aside
+from ninefold.engine.calls.undecided import setting_aside
 from ninefold.engine.run.worker import Worker
 from ninefold.errors import ErrorCode, RequestError
 from ninefold.service.queries import Queries

@@ -4,13 +4,11 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ninefold import clock
 from ninefold.domain.conversation import Conversation
-from ninefold.domain.entries import ApprovalDecided, ApprovalRequested, ApprovalSetAside, Approver
+from ninefold.domain.entries import Approver
 from ninefold.domain.runs import Approval
 from ninefold.engine.calls.charges import Excess
 from ninefold.engine.calls.rules import Ruling
-from ninefold.texts import words
 from ninefold.tools import threads
 from ninefold.tools.authoring import Context
 from ninefold.tools.definition import Arguments, Tool
@@ -26,23 +24,6 @@ class Need:
     approver: Approver
     reason: str
     caps: tuple[str, ...] = ()  # Those that the reason names.
-
-
-def setting_aside(request: ApprovalRequested, seq: int) -> ApprovalSetAside:
-    return ApprovalSetAside(
-        seq, clock.now(), request_seq=request.seq, approver=request.approver, expires_at=request.expires_at
-    )
-
-
-def expiry_of(request: ApprovalRequested, seq: int) -> ApprovalDecided:
-    reason = words(request.locale)["nobody_answered"]
-    return ApprovalDecided(
-        seq, clock.now(), request_seq=request.seq, approve=False, reason=reason, expired=True
-    )
-
-
-def refusal_by_message(request: ApprovalRequested, seq: int) -> ApprovalDecided:
-    return ApprovalDecided(seq, clock.now(), request_seq=request.seq, approve=False, by_message=True)
 
 
 def seconds_to_decide(conversation: Conversation, need: Need, usual: float) -> float:

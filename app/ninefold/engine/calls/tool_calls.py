@@ -9,10 +9,11 @@ from ninefold.agents.caps import amounts_of
 from ninefold.domain.entries import ApprovalRequested, ApprovalWithdrawn, CallResult, CallStarted, approval_id
 from ninefold.domain.jsontext import Json, dump
 from ninefold.domain.messages import TRANSFER, Call, result_message
-from ninefold.engine.calls.approvals import Need, seconds_to_decide, setting_aside
+from ninefold.engine.calls.approvals import Need, seconds_to_decide
 from ninefold.engine.calls.earlier_calls import validated
 from ninefold.engine.calls.guards import UNREAD_MESSAGE
 from ninefold.engine.calls.preparation import Preparation, Prepared
+from ninefold.engine.calls.undecided import setting_aside
 from ninefold.engine.leased_run import LeasedRun
 from ninefold.engine.observe.instrumentation import report_approval, report_recovery, report_result
 from ninefold.engine.observe.spans import call_span
@@ -91,7 +92,7 @@ class ToolCalls:
         cannot_wait = self.leased.state.handoff or (read and need.approver == "staff")
         aside = [setting_aside(request, request.seq + 1)] if cannot_wait else []
         await self.leased.commit_unless_stopped([request, *aside], read)
-        report_approval(self.leased, request, need.caps)
+        report_approval(self.leased, request)
 
     async def _withdraw(self, prepared: Prepared) -> None:
         assert prepared.arguments

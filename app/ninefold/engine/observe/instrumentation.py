@@ -117,11 +117,11 @@ def report_recovery(leased: LeasedRun, tool: str, strategy: str) -> None:
 
 
 @_harmless
-def report_approval(leased: LeasedRun, request: ApprovalRequested, caps: Iterable[str]) -> None:
-    for cap in caps:
+def report_approval(leased: LeasedRun, request: ApprovalRequested) -> None:
+    for cap in request.caps:
         leased.resources.telemetry.metrics.cap_hits.labels(leased.conversation.agent, cap, "asked").inc()
     leased.logger.info(
-        "approval_requested", tool=request.tool, approver=request.approver, caps=list(caps) or None
+        "approval_requested", tool=request.tool, approver=request.approver, caps=list(request.caps) or None
     )
 
 

@@ -9,12 +9,12 @@ from ninefold.agents.instructions import require_context, values_of
 from ninefold.domain.entries import HandoffStarted, RunEnded, ServiceMessage, Step
 from ninefold.domain.jsontext import dump
 from ninefold.domain.tenant import Tenant
-from ninefold.engine.calls.approvals import setting_aside
 from ninefold.engine.calls.earlier_calls import EarlierCalls
 from ninefold.engine.calls.earlier_turns import learn_settled_outcomes, load_whole_log
 from ninefold.engine.calls.guards import UNREAD_MESSAGE
 from ninefold.engine.calls.preparation import Preparation
 from ninefold.engine.calls.tool_calls import ToolCalls
+from ninefold.engine.calls.undecided import setting_aside
 from ninefold.engine.feed import StepText
 from ninefold.engine.leased_run import LeasedRun, Stop
 from ninefold.engine.observe.instrumentation import report_run, report_step
@@ -58,7 +58,7 @@ class Driver:
         self._builder = RequestBuilder(leased.conversation.id)
         self._earlier = EarlierCalls(agent.tools if agent else {}, self._tenant_agent.snapshot.id)
 
-    async def drive(self, ending: End | None = None) -> None:
+    async def drive(self, ending: End | None) -> None:
         """With an `ending`, nothing more is tried: the run is only closed."""
         with run_span(self._leased) as span:
             try:

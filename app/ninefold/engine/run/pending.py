@@ -8,7 +8,7 @@ from ninefold.domain.actor import Actor
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import ApprovalWithdrawn, Entry
 from ninefold.domain.state import apply
-from ninefold.engine.calls.approvals import expiry_of, setting_aside
+from ninefold.engine.calls.undecided import expiry_of, setting_aside
 from ninefold.engine.resources import Resources
 from ninefold.engine.run.resuming import resuming
 from ninefold.engine.run.worker import Worker

@@ -109,9 +109,8 @@ class ReplyChecks:
     ) -> list[Verdict]:
         """Imported text has no `step`."""
         names, prose, rules = set[CheckName](self.agent.checks), text, self.agent.reply_rules
-        if (
-            step and step.fault == "invalid_output"
-        ):  # It is hidden anyway, but it may have been meant as a call.
+        if step and step.fault == "invalid_output":
+            # It is hidden anyway, but it may have been meant as a call.
             names, rules = names & {"leaked_tool_call"}, []
         elif step and step.has_output:  # What looks like a call is only a string there.
             prose = strings_of_output(text)
@@ -128,9 +127,8 @@ class ReplyChecks:
         text, values = self.snapshot.instructions, self.values
         if not (self.snapshot.is_template and values):
             return text
-        return fill(
-            text, replace(values, context=defaultdict(str, values.context))
-        )  # A backtest may lack a key.
+        # A backtest may lack a key.
+        return fill(text, replace(values, context=defaultdict(str, values.context)))
 
     async def _ask(self, rule: Rule, state: ConversationState, text: str) -> Verdict | None:
         conversation, values = self.conversation, state.run.context | self.tenant_context

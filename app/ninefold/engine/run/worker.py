@@ -12,8 +12,8 @@ from ninefold.auth.connections import decrypt_connection
 from ninefold.domain.entries import RunRecovered
 from ninefold.domain.state import ConversationState
 from ninefold.domain.tenant import Tenant
-from ninefold.engine.calls.approvals import expiry_of, refusal_by_message, setting_aside
 from ninefold.engine.calls.reconciler import Reconciler
+from ninefold.engine.calls.undecided import expiry_of, refusal_by_message, setting_aside
 from ninefold.engine.chores import Chore, cancel_all, every, one_round, spawn
 from ninefold.engine.leased_run import LeasedRun
 from ninefold.engine.observe.instrumentation import report_active, report_takeover

@@ -13,7 +13,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sqlalchemy import and_, false, func, or_, select, update
+from sqlalchemy import ColumnElement, and_, false, func, or_, select, update
 
 from ninefold import clock
 from ninefold.domain.actor import Actor
@@ -84,9 +84,7 @@ class UnknownOutcomes:
         return page.map(_read)
 
     async def get(self, effect_id: str) -> UnknownOutcome:
-        rows = await self.database.read(
-            _ROWS.where(unknown_outcomes.c.tenant == self.tenant, unknown_outcomes.c.id == effect_id)
-        )
+        rows = await self.database.read(_ROWS.where(self._is(effect_id)))
         if not rows:
             raise not_found("effect")
         return _read(rows[0])
@@ -108,9 +106,10 @@ class UnknownOutcomes:
     ) -> UnknownOutcome:
         state: Resolution = "happened" if happened else "not_happened"
         key_id, key_name = actor or (None, None)
-        this = and_(unknown_outcomes.c.tenant == self.tenant, unknown_outcomes.c.id == effect_id)
         async with self.database.transaction() as connection:
-            resolving = update(unknown_outcomes).where(this, unknown_outcomes.c.state == "unknown")
+            resolving = update(unknown_outcomes).where(
+                self._is(effect_id), unknown_outcomes.c.state == "unknown"
+            )
             resolving = resolving.values(
                 state=state, resolved_at=clock.now(), resolved_by=by, key_id=key_id, key_name=key_name
             ).values(needs_follow_up=not happened)
@@ -132,9 +131,12 @@ class UnknownOutcomes:
         return found
 
     async def mark_followed_up(self, effect_id: str) -> UnknownOutcome:
-        this = and_(unknown_outcomes.c.tenant == self.tenant, unknown_outcomes.c.id == effect_id)
-        await self.database.write(update(unknown_outcomes).where(this).values(needs_follow_up=False))
+        marking = update(unknown_outcomes).where(self._is(effect_id))
+        await self.database.write(marking.values(needs_follow_up=False))
         return await self.get(effect_id)
+
+    def _is(self, effect_id: str) -> ColumnElement[bool]:
+        return and_(unknown_outcomes.c.tenant == self.tenant, unknown_outcomes.c.id == effect_id)
 
 
 class DueOutcomes:

@@ -17,13 +17,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import URL, Executable, Table, false, text, update
-from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from ninefold.errors import RequestError
 from ninefold.store.db.clean_up import clean_up
 from ninefold.store.db.connector import is_pooled
-from ninefold.store.db.dialects import insert_into
+from ninefold.store.db.dialects import Insert, insert_into
 from ninefold.store.db.engines import QUEUE_SECONDS, open_engine
 from ninefold.store.db.options import read_options
 from ninefold.store.db.outages import Unavailable, outages
@@ -143,7 +142,7 @@ class Database:
         async with opening as connection:
             return await _run(connection, statement, values)
 
-    def insert(self, table: Table) -> postgresql.Insert | sqlite.Insert:
+    def insert(self, table: Table) -> Insert:
         return insert_into(table, is_sqlite=self.is_sqlite)
 
     async def ping(self) -> None:
@@ -207,6 +206,7 @@ class Database:
 
     def _cut(self, driver: Any) -> None:
         if self.is_sqlite:
+            # The task is kept only so that it is not collected before it has run.
             self._interruption = asyncio.create_task(driver.interrupt())
         else:
             driver.terminate()  # unlike a cancel or a rollback, this needs no answer from the server

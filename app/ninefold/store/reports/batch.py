@@ -10,9 +10,8 @@ LATE_SECONDS = 3600  # A change is late if it comes this long after its conversa
 
 NUMBERS: BindParameter[Any] = bindparam("numbers", expanding=True)
 IN_BATCH = conversations.c.number.in_(NUMBERS)
-IS_UNREPORTED: ColumnElement[Any] = literal_column(
-    "NOT conversations.is_reported"
-)  # SQLite wants its index's condition verbatim.
+# SQLite wants its index's condition verbatim.
+IS_UNREPORTED: ColumnElement[Any] = literal_column("NOT conversations.is_reported")
 
 
 def read_until(number: ColumnElement[int]) -> ColumnElement[int]:

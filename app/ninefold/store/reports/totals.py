@@ -29,12 +29,8 @@ from ninefold.store.reports.batch import NUMBERS
 from ninefold.store.scope import ROUNDING
 
 DAY = 86400
-SPANS = (
-    30 * DAY,
-    DAY,
-    7200,
-    300,
-)  # Each is a multiple of the next. They are stored, so a change needs a rebuild.
+# Each is a multiple of the next. They are stored, so a change needs a rebuild.
+SPANS = (30 * DAY, DAY, 7200, 300)
 NEVER = 100_000 * SPANS[0]
 
 _PERIOD = ("tenant", "span", "start")

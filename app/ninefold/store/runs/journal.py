@@ -41,7 +41,7 @@ from ninefold.store.db.outages import Unavailable
 from ninefold.store.db.prepared import Prepared
 from ninefold.store.db.schema import conversations, entries, queued_entries, unknown_outcomes
 from ninefold.store.outbox.events import events_of
-from ninefold.store.outbox.subscribers import NO_READERS, Outbox
+from ninefold.store.outbox.subscribers import Outbox
 from ninefold.store.runs.caps import Caps, Charge, Overruns, give_back
 from ninefold.store.runs.knowledge_gaps import ADD_GAPS, gap_rows
 from ninefold.store.runs.leases import Lease
@@ -87,9 +87,7 @@ class Append:
 
 
 class Journal:
-    def __init__(
-        self, database: Database, owner: str, lease_seconds: float, outbox: Outbox = NO_READERS
-    ) -> None:
+    def __init__(self, database: Database, owner: str, lease_seconds: float, outbox: Outbox) -> None:
         self.database = database
         self._outbox = outbox
         self.owner = owner
