@@ -96,7 +96,7 @@ def takes_attachments(request: Request) -> bool:
 
 
 def hold_answer(request: Request, response: Response) -> None:
-    """Counts the answer to a read until it has been sent, or refuses it."""
+    """Counts the answer to a read until it has been sent, or refuses it. A person's answer is not cached."""
     caller: Caller | None = request.scope.get(_CALLER)
     size = len(getattr(response, "body", b""))
     if caller and caller.memory and (refusal := caller.memory.try_to_hold(size)):

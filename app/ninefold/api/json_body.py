@@ -125,7 +125,7 @@ class _JsonRequest(Request):
         self._body = b"{}"  # FastAPI only asks whether there is one, and would keep it until the run ends.
         return parsed
 
-    async def load(self, holder: Holder, has_history: bool | None = None) -> None:
+    async def load(self, holder: Holder, has_history: bool | None) -> None:
         """`has_history` is None for a route that takes no attachments."""
         limits = service_of(self).limits
         try:

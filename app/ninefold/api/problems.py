@@ -105,7 +105,7 @@ def handle_errors(app: FastAPI) -> None:
 
     @app.exception_handler(Exception)
     async def broken(request: Request, error: Exception) -> Response:
-        # The exception also goes on to the server, whose log may be another, and does not use this name.
+        # The server gets the exception too, but may log it elsewhere, and not as `internal_error`.
         service = request.app.state.service
         if service and isinstance(error.__cause__, RequestError):  # It was too late to give it a status.
             service.telemetry.logger.warning("answer_cut_off", code=error.__cause__.code)

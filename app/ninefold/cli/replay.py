@@ -95,26 +95,22 @@ def replay(
         raise SetupError(
             f"--{mode} asks no model, and goes with none of --verify, --model and --instructions."
         )
-    body: Json = {
-        "mode": mode,
-        "agent": as_agent,
-        "model": model,
-        "instructions": instructions,
-    }
     if instructions_file and instructions is not None:
         raise SetupError("Give --instructions or --instructions-file, not both.")
     if mode != "rerun" and (instructions_file or judge or judge_model or ignore_argument):
         options = "--instructions-file, --judge, --judge-model and --ignore-argument"
         raise SetupError(f"--verify, --rules and --checks ask no model, and go with none of {options}.")
-    newer = {
+    body: Json = {
+        "mode": mode,
+        "agent": as_agent,
+        "model": model,
+        "instructions": instructions,
         "tenant_instructions": tenant_instructions,
         "instructions_template": instructions_file and _template(instructions_file),
-        "judge": judge or None,
+        "judge": judge,
         "judge_model": judge_model,
-        "ignore_arguments": ignore_argument or None,
+        "ignore_arguments": ignore_argument or [],
     }
-    # An older service would refuse even a null.
-    body |= {name: value for name, value in newer.items() if value is not None}
     with connect(url, key) as client:
         listed = client.get("/conversations", params=wanted | {"limit": limit}).json()  # also proves the key
         if not (chosen := list(dict.fromkeys(ids or [each["id"] for each in listed["items"]]))):

@@ -230,12 +230,12 @@ def revoke_key(tenant_id: TenantId, key_id: Annotated[str, typer.Argument(metava
 @app.command()
 def reencrypt() -> None:
     """Encrypt provider keys, connections and channels again, under the first of NINEFOLD_ENCRYPTION_KEYS."""
-    if not read_settings().encryption_keys:
+    if not (keys := read_settings().encryption_keys):
         raise SetupError("Set NINEFOLD_ENCRYPTION_KEYS to the new key, a comma, and the old ones.")
     from ninefold.auth.provider_keys import KeyCipher
     from ninefold.features.tenants.reencrypting import Reencryption
 
-    job = Reencryption(KeyCipher(read_settings().encryption_keys))
+    job = Reencryption(KeyCipher(keys))
     _as_admin(lambda admin: job.run(admin.tenants))
     print(f"Provider keys encrypted under the first key: {job.counts['provider_keys']}.")
     for which in ("connections", "channels"):

@@ -70,13 +70,9 @@ def _run_with(used: Json) -> str:
 
 
 def not_compared(results: list[Json]) -> list[str]:
-    steps = [step for result in results for step in result["steps"]]
-    # An older service does not list them.
-    names = [
-        step.get("not_compared", [REPLY] if step["verdict"] == "both_answered" else []) for step in steps
-    ]
-    sentences = not_compared_sentences(name for each in names for name in each)
-    if any(REPLY in each for each in names):
+    names = [name for result in results for step in result["steps"] for name in step.get("not_compared", ())]
+    sentences = not_compared_sentences(names)
+    if REPLY in names:
         sentences[0] += " Add --judge to compare them."
     return sentences
 

@@ -58,7 +58,7 @@ async def add_tenants(tenants: Tenants) -> dict[str, str]:
     return keys
 
 
-def welcome(config: Config, url: str, keys: dict[str, str], *, has_site: bool = False) -> str:
+def welcome(config: Config, url: str, keys: dict[str, str], *, has_site: bool) -> str:
     model = config.agents["support"].model
     if model == "scripted":
         model = "scripted. It is keyword rules, not a language model. Set MISTRAL_API_KEY to use Mistral."

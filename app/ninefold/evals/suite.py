@@ -19,12 +19,12 @@ from ninefold.testing.connections import read_connections
 
 @dataclass(frozen=True)
 class Options:
-    repeat: int = 1
-    concurrency: int = 4
-    is_live: bool = False
-    judge_model: str | None = None
-    as_agent: str | None = None
-    connections: Path | None = None
+    repeat: int
+    concurrency: int
+    is_live: bool
+    judge_model: str | None
+    as_agent: str | None
+    connections: Path | None
 
 
 async def run_suite(

@@ -20,7 +20,7 @@ def currency_code(value: object) -> str | None:
     return code if code != "XXX" and is_currency(code) else None
 
 
-def money(amount: Decimal, code: str | None, locale: str, *, is_minor: bool = False) -> str:
+def money(amount: Decimal, code: str | None, locale: str, *, is_minor: bool) -> str:
     """Without a currency, it is only the number."""
     with localcontext(prec=MAX_PREC):
         if code is None:

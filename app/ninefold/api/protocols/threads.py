@@ -83,11 +83,11 @@ class ClientThread:
 
     async def send(self, post: Post) -> tuple[Subscription, IsItsTurn | None]:
         """If the message starts no run at once, the function says when it has nothing more to wait for."""
-        # Two copies of this request may be on their way at once, and one may come after an erasure.
         [text] = map(_text, self.access.agents.for_hashing(post.messages))
-        # An edit may be undone.
+        # An edit may be undone. The earlier versions with this text then give it a new key.
         versions = [each.seq for each in self._with_its_id(post) if self._has_text(each, post)]
         key = digest(self.conversation_id, post.client_id, [{"role": "user", "content": text}], *versions)
+        # Two copies of this request may be on their way at once, and one may come after an erasure.
         once = replace(self.access, record=IdempotencyRecord(key, "ag-ui", _KNOWN_SECONDS))
         outcome: Subscription | Accepted = await (
             once.commands.post_or_resume(self.conversation_id, post)
@@ -127,7 +127,7 @@ def _text(message: Json) -> str:
 
 
 def _has_left_the_queue(state: ConversationState, client_id: str | None, *, interrupts: bool) -> bool:
-    """Or it is behind a request for consent, which the client must be told of."""
+    """Also true while it waits behind a request for consent, which the client must be told of."""
     if (approval := state.run.open_approval) and approval.request.approver == "user" and not interrupts:
         return True
     return any(isinstance(each, UserMessage) and each.client_id == client_id for each in reversed(state.log))

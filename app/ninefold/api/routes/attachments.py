@@ -16,7 +16,6 @@ from ninefold.store.conversations.attachments import Attachments
 
 router = new_router("Conversations")
 
-_PIECE = 256 * 1024
 _USERS_FILE = {
     "Cache-Control": "no-store",
     "Content-Disposition": "attachment",
@@ -39,13 +38,12 @@ async def read_attachment(
     hold(request, shares, access.caller.holder, min(await store.size(attachment_id), shares.capacity // 8))
     file = await store.get(attachment_id)
     headers = _USERS_FILE | {"Content-Length": str(file.size)}
-    return StreamingResponse(_in_pieces(file.content), headers=headers, media_type=file.media_type)
+    return StreamingResponse(_as_stream(file.content), headers=headers, media_type=file.media_type)
 
 
-async def _in_pieces(content: bytes) -> AsyncIterator[bytes]:
-    """Sent whole, it would wait in the server's buffer for a slow reader after its share was given back."""
-    for start in range(0, len(content), _PIECE):
-        yield content[start : start + _PIECE]
+async def _as_stream(content: bytes) -> AsyncIterator[bytes]:
+    """The file is counted among the downloads. As a plain body, `hold_answer` would count it again."""
+    yield content
 
 
 @router.get("/attachment-limits", response_model=answers.AttachmentLimits)

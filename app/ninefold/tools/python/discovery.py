@@ -124,7 +124,7 @@ def _identity(function: Any) -> object:
 
 
 class _Search:
-    """It asks `type()`, never `isinstance`, which would wake a lazy proxy."""
+    """It asks a variable's value for its `type()`, since `isinstance` would wake a lazy proxy."""
 
     def __init__(self, module: ModuleType, kind: str) -> None:
         self._module, self._kind = module, kind

@@ -1,4 +1,4 @@
-"""How `@tool`, `@rule` and `@lifespan` leave their mark: on the function, and in the file being imported.
+"""How `@tool` and the other decorators leave their mark: on the function, and in the file being imported.
 
 The file records each marked function, so that the start can report those that cannot be reached.
 """

@@ -86,9 +86,8 @@ async def _answer_message(thread: ClientThread, post: Post, body: ChatRequest, v
     if thread.state.log and (waiting := thread.state.run.open_approval):
         open_id = approval_id(thread.conversation_id, waiting.request.seq)
         if answer := next((each for each in body.answers if each.approval_id == open_id), None):
-            await (
-                await thread.access.approvals.decide(*answer)
-            ).settled()  # The user has decided, and then typed.
+            decided = await thread.access.approvals.decide(*answer)  # The user has decided, and then typed.
+            await decided.settled()
         elif len(body.messages) == 1 and waiting.request.approver == "user":
             return _once_it_is_logged(*await _send_past(waiting, thread, post), str(post.client_id), version)
     return _once_it_is_logged(*await thread.send(post), str(post.client_id), version)
