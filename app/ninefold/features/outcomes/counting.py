@@ -10,9 +10,8 @@ from ninefold.domain.cost import add_costs
 from ninefold.domain.entries import Spoken
 from ninefold.domain.jsontext import Json
 from ninefold.engine.resources import Resources
-from ninefold.features.outcomes import store
 from ninefold.features.outcomes.course import BesideTheLog, Course, Standing, standing
-from ninefold.features.outcomes.store import Changes, Transaction, Unread
+from ninefold.features.outcomes.store.rows import Changes, Transaction, Unread, read_unread, store_changes
 from ninefold.loop.replies import shown_text
 from ninefold.words import search_words
 
@@ -34,10 +33,10 @@ class Counter:
         return standing(course, beside, self._topics(agent), clock.now(), self.idle_seconds)
 
     async def add(self, connection: Transaction, numbers: list[int]) -> None:
-        batch = await store.read_unread(connection, numbers)
+        batch = await read_unread(connection, numbers)
         is_large = max(each.size for each in batch) > _IN_A_THREAD
         changes = await asyncio.to_thread(self._changes, batch) if is_large else self._changes(batch)
-        await store.store_changes(connection, changes)
+        await store_changes(connection, changes)
 
     def _changes(self, batch: list[Unread]) -> Changes:
         changes = Changes()
@@ -52,9 +51,8 @@ class Counter:
                     "log_not_counted", conversation_id=unread.id, error=error
                 )
                 log, said = [], []
-            if (
-                unread.course is None
-            ):  # Staff also look for a customer by their id, or for a ticket by its own.
+            # Staff also look for a customer by their id, or for a ticket by its own.
+            if unread.course is None:
                 user = (unread.user or "").partition(":")[2] if unread.channel else unread.user
                 said.append((-1, f"{user or ''} {unread.external_id or ''}"))
             for seq, text in said:

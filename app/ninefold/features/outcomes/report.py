@@ -10,7 +10,7 @@ from ninefold.domain.entries import Outcome
 from ninefold.domain.jsontext import Json
 from ninefold.features.outcomes import answers
 from ninefold.features.outcomes.counting import COST_PLACES
-from ninefold.features.outcomes.store import OutcomeCounts, Sums
+from ninefold.features.outcomes.store.sums import OutcomeCounts, Sums
 from ninefold.ids import day_of
 from ninefold.store.reports.totals import DAY
 from ninefold.store.scope import Page, Paging

@@ -10,7 +10,7 @@ from ninefold.api.inputs import Name, PeriodQuery
 from ninefold.api.json_body import JsonResponse, new_router
 from ninefold.features.outcomes import answers
 from ninefold.features.outcomes.report import By, outcomes_page
-from ninefold.features.outcomes.store import OutcomeCounts
+from ninefold.features.outcomes.store.sums import OutcomeCounts
 from ninefold.store.reports.totals import NEVER
 
 router = new_router("Tenant")

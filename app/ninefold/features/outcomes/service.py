@@ -13,9 +13,9 @@ from ninefold.domain.jsontext import Json
 from ninefold.domain.state import ConversationState
 from ninefold.engine.chores import Chore
 from ninefold.engine.resources import Resources
-from ninefold.features.outcomes import store
 from ninefold.features.outcomes.counting import Counter
 from ninefold.features.outcomes.course import Course
+from ninefold.features.outcomes.store.rows import beside_the_log, quiet_since
 from ninefold.features.outcomes.topics import Labeller
 from ninefold.settings import Settings
 from ninefold.store.reports.reader import ReportTable
@@ -25,7 +25,7 @@ from ninefold.store.reports.reader import ReportTable
 async def start(settings: Settings, _: Config, resources: Resources) -> AsyncIterator[Counter]:
     counter, metrics = Counter(resources, settings.idle_seconds), resources.telemetry.metrics
     resources.reports.tables.append(
-        ReportTable(counter.add, lambda: store.quiet_since(clock.now() - settings.idle_seconds))
+        ReportTable(counter.add, lambda: quiet_since(clock.now() - settings.idle_seconds))
     )
     for agent in resources.agents.values():
         metrics.staff_wait_seconds.labels(agent.name)
@@ -50,7 +50,7 @@ async def conversation_fields(
     queued: Sequence[Arrival],
 ) -> Json:
     """They come from the log itself, so they are right before the reader has been through it."""
-    if caller.is_user or not (beside := await store.beside_the_log(resources.database, conversation)):
+    if caller.is_user or not (beside := await beside_the_log(resources.database, conversation)):
         return {}
     counter: Counter = resources.features[Counter]
     status = "running" if queued else state.run.status

@@ -13,7 +13,7 @@ from ninefold.engine.observe.instrumentation import count_tokens
 from ninefold.engine.resources import Resources
 from ninefold.engine.run.side_model import NoAnswer, SideModel
 from ninefold.errors import RequestError
-from ninefold.features.outcomes.store import TopicClaim, Topics
+from ninefold.features.outcomes.store.topics import TopicClaim, Topics
 from ninefold.loop.replies import shown_text
 from ninefold.prompt.summary import summary_settings
 from ninefold.store.conversations import Conversations
@@ -96,7 +96,9 @@ class Labeller:
 
 def topic_in(answer: str, topics: list[str]) -> str:
     """Models add quotes, a full stop or "Topic:". An answer that names two topics, or none, is "other"."""
-    said = [word for word in search_words(answer) if word != "topic"]
-    return next(
-        (topic for topic in topics if said == [w for w in search_words(topic) if w != "topic"]), OTHER
-    )
+    said = _telling_words(answer)
+    return next((topic for topic in topics if said == _telling_words(topic)), OTHER)
+
+
+def _telling_words(text: str) -> list[str]:
+    return [word for word in search_words(text) if word != "topic"]

@@ -13,6 +13,7 @@ from ninefold.domain.runs import call_key
 from ninefold.domain.state import ConversationState, apply
 from ninefold.engine.calls.rules import RuleCheck, Ruling
 from ninefold.features.replay import answers
+from ninefold.features.replay.compare import arguments_of
 from ninefold.telemetry.logs import Logger
 from ninefold.telemetry.secrets import Redactor
 from ninefold.tools.authoring import Context
@@ -55,7 +56,7 @@ class Backtest:
             self.agent.rules[call.name],
             self.conversation,
         )
-        sent = call.raw_arguments if call.arguments is None else call.arguments
+        sent = arguments_of(call)
         step = answers.ReplayedStep(
             number, "would_deny", call_id=call.id, tool=call.name, arguments=sent, run_id=state.run.id
         )

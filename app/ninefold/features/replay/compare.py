@@ -21,14 +21,14 @@ class Comparison(NamedTuple):
     not_compared: list[str]  # What differed, and did not count.
 
 
+def arguments_of(call: Call) -> Any:
+    """As an object, or else as they were sent."""
+    return call.raw_arguments if call.arguments is None else call.arguments
+
+
 def decision(message: Json) -> Json:
     calls = [
-        {
-            "id": call.id,
-            "name": call.name,
-            "arguments": call.raw_arguments if call.arguments is None else call.arguments,
-        }
-        for call in calls_of(message)
+        {"id": call.id, "name": call.name, "arguments": arguments_of(call)} for call in calls_of(message)
     ]
     return {"text": spoken_text(message), "calls": calls}
 
@@ -97,7 +97,7 @@ class Comparer:
                     arguments.fingerprint,
                     dict(_fields(tool.name, tool.sameness.spelled(arguments.shown))),
                 )
-        as_sent = digest(call.name, call.raw_arguments if call.arguments is None else call.arguments)
+        as_sent = digest(call.name, arguments_of(call))
         return _Meaning(as_sent, as_sent, {})
 
     def _counted(self, tool: Tool, arguments: Json) -> str | None:

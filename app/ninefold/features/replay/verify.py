@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 
 from ninefold.agents.instructions import values_of
-from ninefold.domain.checkpoint import START, Checkpoint
+from ninefold.domain.checkpoint import Checkpoint
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import (
     Entry,
@@ -30,7 +30,7 @@ from ninefold.store.tenants.instructions import Instructions
 
 
 async def verify(
-    conversation: Conversation, log: list[Entry], store: Snapshots, checkpoint: Checkpoint = START
+    conversation: Conversation, log: list[Entry], store: Snapshots, checkpoint: Checkpoint
 ) -> answers.Replay:
     """It takes the entries and not a state, since a damaged log may have none."""
     asked = (entry.step if isinstance(entry, HistorySummary) else entry for entry in log)

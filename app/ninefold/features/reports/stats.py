@@ -9,7 +9,7 @@ from ninefold.agents.agent import Agent
 from ninefold.agents.config import Config
 from ninefold.engine.resources import Resources
 from ninefold.features.reports import answers
-from ninefold.features.reports.store import Tally, add_tallies, count_alike
+from ninefold.features.reports.store.tallies import Tally, add_tallies, count_alike
 from ninefold.ids import timestamp
 from ninefold.loop.endings import CAUSES
 from ninefold.settings import Settings

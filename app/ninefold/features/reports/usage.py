@@ -6,7 +6,7 @@ from typing import Literal
 from ninefold.domain.cost import total_cost
 from ninefold.domain.runs import total_tokens
 from ninefold.features.reports import answers
-from ninefold.features.reports.store import UsageLine, usage_lines
+from ninefold.features.reports.store.usage import UsageLine, usage_lines
 from ninefold.store.db.database import Database
 from ninefold.store.scope import Page, Paging
 

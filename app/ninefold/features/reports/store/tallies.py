@@ -1,22 +1,19 @@
-"""Adds up a tenant's usage, and keeps the counts of its runs and calls."""
+"""Keeps the counts of a tenant's runs and calls."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Text, case, exists, func, insert, literal_column, select, union_all
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from ninefold.domain import codec
-from ninefold.domain.entries import Prices, Tokens
 from ninefold.store.conversations.rows import VARIANT
 from ninefold.store.db.database import Database
 from ninefold.store.db.dialects import name_fact
 from ninefold.store.db.prepared import Prepared
-from ninefold.store.db.schema import conversations, entries, tallies, usage_by_model
+from ninefold.store.db.schema import conversations, entries, tallies
 from ninefold.store.reports.batch import IN_BATCH, IS_UNREPORTED, ITS_NEW_ENTRY, NUMBERS, read_until
 from ninefold.store.reports.totals import TALLIES
 from ninefold.store.scope import not_before
-from ninefold.store.tenants.usage import COUNTS, KIND
 
 
 def _ceiling_cause() -> ColumnElement[str]:
@@ -49,7 +46,7 @@ class Tally:
     tool: str | None
     code: str | None
     steps: int | None
-    cause: str | None  # of an ending at the step ceiling
+    cause: str | None  # Of an ending at the step ceiling.
     number: int
 
 
@@ -92,40 +89,4 @@ async def count_alike(database: Database, tenant: str, since: float) -> list[Tal
         Tally(agent, variant, tool if steps < 0 else None, code or None, steps, cause or None, int(number))
         for agent, variant, tool, code, cause, steps, number in found
         if number
-    ]
-
-
-class UsageLine(NamedTuple):
-    """What was used on one day in one way. The first release recorded no agent, provider or model."""
-
-    day: str
-    agent: str | None
-    provider: str | None
-    model: str | None
-    prices: Prices | None
-    own_key: bool
-    runs: int
-    tokens: Tokens
-
-    @property
-    def has_steps(self) -> bool:
-        return bool(self.model) or any(self.tokens)
-
-
-async def usage_lines(database: Database, tenant: str) -> list[UsageLine]:
-    alike = [usage_by_model.c[name] for name in ("day", *KIND)]
-    query = select(*alike, *(func.sum(usage_by_model.c[name]) for name in COUNTS)).group_by(*alike)
-    rows = await database.report(tenant, query.where(usage_by_model.c.tenant == tenant), "usage")
-    return [
-        UsageLine(
-            day,
-            agent or None,
-            provider or None,
-            model or None,
-            Prices(*prices.split()) if prices else None,
-            bool(own_key),
-            int(runs),
-            Tokens(*map(int, tokens)),
-        )
-        for day, agent, provider, model, prices, own_key, runs, *tokens in rows
     ]

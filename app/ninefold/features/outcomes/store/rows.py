@@ -1,37 +1,22 @@
-"""Reads what bears on conversations' outcomes, stores them, and adds them up."""
+"""Reads what bears on conversations' outcomes, and stores their rows, labels and words."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from sqlalchemy import (
-    ColumnElement,
-    Select,
-    bindparam,
-    delete,
-    exists,
-    func,
-    insert,
-    literal_column,
-    or_,
-    select,
-    union_all,
-    update,
-)
+from sqlalchemy import ColumnElement, Select, bindparam, delete, exists, insert, or_, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from ninefold.domain import codec
 from ninefold.domain.conversation import Conversation
-from ninefold.domain.cost import add_costs
 from ninefold.domain.entries import Entry
 from ninefold.domain.jsontext import Json
 from ninefold.features.outcomes.course import BesideTheLog
 from ninefold.store.conversations.pending_approvals import HAS_PENDING_APPROVAL
-from ninefold.store.conversations.rows import CONVERSATION, ENTRY, read_conversation
+from ninefold.store.conversations.rows import ENTRY
 from ninefold.store.db.database import Database
-from ninefold.store.db.dialects import now, whole_part
+from ninefold.store.db.dialects import now
 from ninefold.store.db.prepared import Prepared, PreparedInsert
 from ninefold.store.db.schema import (
     FROM_USER,
@@ -42,16 +27,14 @@ from ninefold.store.db.schema import (
     knowledge_gaps,
     labels,
     message_words,
-    outcome_totals,
     outcomes,
     topics,
     unknown_outcomes,
 )
-from ninefold.store.reports.batch import IN_BATCH, IS_UNREPORTED, ITS_NEW_ENTRY, NUMBERS
+from ninefold.store.reports.batch import IN_BATCH, ITS_NEW_ENTRY, NUMBERS
 from ninefold.store.reports.labels import put_labels
 from ninefold.store.reports.search import stored_words
-from ninefold.store.reports.totals import DAY, OUTCOMES, SPANS
-from ninefold.store.runs.due_work import DueWork
+from ninefold.store.reports.totals import OUTCOMES
 
 Transaction = AsyncConnection
 
@@ -184,92 +167,3 @@ async def store_changes(connection: Transaction, changes: Changes) -> None:
 
 def quiet_since(moment: float) -> Select[Any]:
     return select(outcomes.c.number).where(outcomes.c.quiet_since <= moment)
-
-
-class Sums(NamedTuple):
-    """Of the conversations that have the same key, outcome and class of wait."""
-
-    key: Any
-    outcome: str
-    wait_class: int
-    amount: int
-    runs: int
-    cost: int
-    unpriced: int
-    wait_ms: int
-    stopped: int
-    gaps: int
-
-
-@dataclass(frozen=True)
-class OutcomeCounts:
-    database: Database
-    tenant: str
-
-    async def sums(self, by: str, since: float, until: float, agent: str | None) -> list[Sums]:
-        """A day's key is its number since 1970."""
-        rows = union_all(
-            *OUTCOMES.between(self.tenant, since, until, DAY if by == "day" else SPANS[0])
-        ).subquery()
-        key = whole_part(rows.c.at / literal_column(str(DAY))) if by == "day" else rows.c[by]
-        alike = key, rows.c.outcome, rows.c.wait_class
-        query = select(*alike, *(func.sum(rows.c[name]) for name in OUTCOMES.sums)).group_by(*alike)
-        found = await self.database.report(
-            self.tenant, query.where(rows.c.agent == agent) if agent else query
-        )
-        return [Sums(row[0], row[1], *map(int, row[2:])) for row in found if row[3]]
-
-    async def days(self, since: float, until: float, most: int) -> list[int]:
-        """The starts of the last days in that period on which a conversation began."""
-        total = outcome_totals.c
-        query = select(total.start).distinct().filter_by(tenant=self.tenant, span=DAY)
-        query = query.where(total.start > math.floor(since - DAY), total.start < math.ceil(until))
-        return [
-            row.start
-            for row in await self.database.report(self.tenant, query.order_by(total.start.desc()).limit(most))
-        ]
-
-    async def unread(self) -> int:
-        query = (
-            select(func.count()).select_from(conversations).where(_row.tenant == self.tenant, IS_UNREPORTED)
-        )
-        uncounted = query.where(~exists().where(outcomes.c.number == _row.number))
-        return int((await self.database.report(self.tenant, uncounted))[0][0])
-
-
-class TopicClaim(NamedTuple):
-    conversation: Conversation
-    seq: int
-    tries: int
-
-
-@dataclass(frozen=True)
-class Topics:
-    """The labels that are to be asked for, of every tenant."""
-
-    database: Database
-
-    async def claim(self, most: int, seconds: float) -> list[TopicClaim]:
-        due = select(topics.c.id).where(topics.c.due_at <= now()).order_by(topics.c.due_at)
-        claimed = {row.id: row for row in await DueWork(self.database, topics).claim(due, most, seconds)}
-        found = await self.database.read(select(*CONVERSATION).where(_row.id.in_(claimed))) if claimed else []
-        return [
-            TopicClaim(read_conversation(row), claimed[row.id].seq, claimed[row.id].tries) for row in found
-        ]
-
-    async def put_off(self, claim: TopicClaim, seconds: float) -> None:
-        await DueWork(self.database, topics).put_off(claim.conversation.id, claim.tries, seconds)
-
-    async def finish(self, claim: TopicClaim, topic: str | None, cost: str | None) -> None:
-        """Without a topic it is given up. A request that has been made since then stays due."""
-        this = topics.c.id == claim.conversation.id
-        async with self.database.transaction() as connection:
-            await connection.execute(
-                update(conversations).where(_row.id == claim.conversation.id).values(is_reported=False)
-            )
-            if not (old := (await connection.execute(select(topics).where(this))).first()):
-                return
-            values: Json = {"topic": topic or old.topic, "cost": add_costs(filter(None, [old.cost, cost]))}
-            await connection.execute(
-                update(topics).where(this).values(values | ({"due_at": None} if old.seq == claim.seq else {}))
-            )
