@@ -21,6 +21,7 @@ from tests.support.postgres import query
 
 ROUNDS = 7
 MANY_TENANTS = 40
+COLUMNS = ["The right article is", "First", "In the first five"]
 
 _COPIES = [
     "INSERT INTO help_centres SELECT '{name}', revision, size, passages, NULL, 0, 0 FROM help_centres"
@@ -86,7 +87,7 @@ def articles(stage: Stage, report: Report) -> None:
     _measure_loading(centre, alone, report)
     ours, fts5 = _on_ninefold(alone.client()), _on_fts5(centre)
     rows = [centre.row("Untuned SQLite FTS5", fts5), centre.row("Ninefold, by words", ours)]
-    report.tables["search"].append(table(["The right article is", "First", "In the first five"], rows))
+    report.tables["search"].append(table(COLUMNS, rows))
     ratios = [centre.seconds(ours) / centre.seconds(fts5) for _ in range(ROUNDS)]
     report.target("articles", "Time of a search over HTTP, to FTS5's in memory", ratios, 2)
 
@@ -157,4 +158,4 @@ def meaning(stage: Stage, report: Report) -> None:
     api = server.client()
     row = centre.row("Ninefold, by words and by all-MiniLM-L6-v2", _on_ninefold(api))
     assert not api.metric("agent_provider_errors_total")
-    report.tables["meaning"].append(table(["The right article is", "First", "In the first five"], [row]))
+    report.tables["meaning"].append(table(COLUMNS, [row]))

@@ -26,13 +26,13 @@ def followers(stage: Stage, report: Report) -> None:
     query(server.database, "VACUUM ANALYZE")
     query(server.database, "CHECKPOINT")
     results = uvloop.run(_measure(stage, server, ids))
-    for section, title, name, most in [
-        ("other", "peak memory, MB", "memory", 400),
-        ("other", "share of a core", "cpu", 0.1),
-        ("other", "the slowest event, s", "delay", 1),
-        ("other", "share of one of the database's cores", "database_cpu", 0.1),
+    for title, name, most in [
+        ("peak memory, MB", "memory", 400),
+        ("share of a core", "cpu", 0.1),
+        ("the slowest event, s", "delay", 1),
+        ("share of one of the database's cores", "database_cpu", 0.1),
     ]:
-        report.target(section, f"{FOLLOWERS:,} idle followers: {title}", [results[name]], most)
+        report.target("other", f"{FOLLOWERS:,} idle followers: {title}", [results[name]], most)
 
 
 async def _measure(stage: Stage, server: Server, ids: list[str]) -> dict[str, float]:

@@ -1,7 +1,8 @@
 """The stand-in model: two parallel reads, one write, and an answer made of their results.
 
 The user's message gives the order and the seconds that each call takes: "Refund A7 in 1.0". With "Repay" in
-place of "Refund", it makes twenty writes and nothing else. A request without tools gets a summary.
+place of "Refund", it makes twenty writes and nothing else. A request without tools gets a summary, and
+the message "Talk" gets a stream of timestamps.
 """
 
 import asyncio

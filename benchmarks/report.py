@@ -32,7 +32,7 @@ class Report:
         self._targets: dict[str, list[list[str]]] = {
             name: [] for name in ("main", "other", "caps", "replies", "articles", "tenants")
         }
-        # These hold no ratio.
+        # Each of these has columns of its own.
         self.tables: dict[str, list[str]] = {
             name: [] for name in ("peers", "reports", "disk", "recordings", "search", "meaning")
         }

@@ -15,7 +15,7 @@ from ninefold.store.db.database import parse_url
 from ninefold.store.migrate import on_connection
 from ninefold.store.reports.search import stored_words
 from ninefold.store.reports.totals import OUTCOMES, TALLIES
-from tests.support.client import ADMIN_KEY, TOKEN_SECRET, Client, at
+from tests.support.client import ADMIN_KEY, TOKEN_SECRET, at
 from tests.support.postgres import query
 
 SIZES = 1_000_000, 100_000
@@ -99,7 +99,7 @@ def _compare(servers: list[Server], path: str) -> tuple[list[float], float]:
 
 
 def _one_of_each_kind(server: Server) -> dict[str, str]:
-    api = Client(server.url, server.key)
+    api = server.client()
     runs = {}
     for kind in (*KINDS, "assumed"):
         body = {"agent": "sales" if kind == "sales" else "support", "user": kind}
@@ -172,5 +172,5 @@ def _copy(server: Server, originals: dict[str, str], count: int) -> None:
     query(server.database, "VACUUM ANALYZE")
     server.process.resume()
     time.sleep(2)
-    total = Client(server.url, server.key).read("/outcomes", by="agent")["total"]
+    total = server.client().read("/outcomes", by="agent")["total"]
     assert abs(total["confirmed"] - count / 5) < 50 and total["runs"] > count - 50, total
