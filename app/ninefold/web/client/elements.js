@@ -15,6 +15,13 @@ export const linkTo = (href, text) => h("a", { href, title: href, target: "_blan
 /** Such a link, or null if `href` is not a web address. */
 export const webLink = (href, text) => (/^https?:\/\//i.test(href) ? linkTo(href, text) : null);
 
+/** Has the browser save a blob under this name. */
+export function saveAs(download, blob) {
+  const href = URL.createObjectURL(blob);
+  h("a", { href, download }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
 /**
  * Gives a function that makes `parent` show a list of items. `draw` gives an item's element, or nothing.
  * An item that is still the same object keeps its element, so it keeps the focus and is not read out again.

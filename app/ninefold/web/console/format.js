@@ -22,7 +22,7 @@ export function percent(part, whole) {
   return `${Number(share.toFixed(gap > 0 && gap < 1 ? 1 - Math.floor(Math.log10(gap)) : 0))}%`;
 }
 
-/** The same in short: the time of day, and the date too unless it is today. */
+/** `time` in short: the time of day, and the date too unless it is today. */
 export function moment(dateTime) {
   const [at, now] = [new Date(dateTime), new Date()];
   const day = at.toDateString() !== now.toDateString() && { day: "numeric", month: "short" };

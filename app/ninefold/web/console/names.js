@@ -16,3 +16,6 @@ export function actorName({ by, key_id, key_name }) {
   const name = nameOf({ id: key_id ?? by, name: real(by) ?? key_name });
   return key_name && key_name !== name ? `${name}, with the key ${key_name}` : name;
 }
+
+/** Whoever resolved an unknown outcome. */
+export const resolverName = ({ resolved_by: by, key_id, key_name }) => actorName({ by, key_id, key_name });

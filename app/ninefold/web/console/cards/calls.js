@@ -2,7 +2,7 @@
 
 import { badge, code, dotted, folded, h, link } from "../dom.js";
 import { duration, time } from "../format.js";
-import { actorName } from "../names.js";
+import { actorName, resolverName } from "../names.js";
 import { may } from "../session.js";
 import { searchBlock } from "./articles.js";
 import { fateInShort } from "./fates.js";
@@ -51,11 +51,12 @@ function decisionLine(decision) {
   );
 }
 
-function resolutionLine({ conversation_id, state, resolved_by: by, key_id, key_name, resolved_at }) {
+function resolutionLine(effect) {
+  const { conversation_id, state, key_id, resolved_at } = effect;
   if (state === "unknown") {
     const next = link(`/desk/${conversation_id}`, {}, may("staff") ? "Resolve it at the desk" : "See it at the desk");
     return h("p.bad", "It was cut off, and may have run. Not resolved yet. ", next);
   }
   const verdict = `Resolved: ${state === "happened" ? "it happened" : "it did not happen"}`;
-  return h("p.muted", { title: key_id ?? "" }, dotted(verdict, actorName({ by, key_id, key_name }), time(resolved_at)));
+  return h("p.muted", { title: key_id ?? "" }, dotted(verdict, resolverName(effect), time(resolved_at)));
 }

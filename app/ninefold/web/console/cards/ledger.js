@@ -1,5 +1,6 @@
 // Downloads a month of the ledger as CSV.
 
+import { saveAs } from "../../client/elements.js";
 import { field, form, h, submit } from "../dom.js";
 import { session } from "../session.js";
 
@@ -16,7 +17,5 @@ async function download({ month }) {
   const options = { headers: { Accept: "text/csv" }, signal: session.ending.signal };
   const response = await session.connection.request(`/writes?since=${since}&until=${until}`, options);
   const file = await response.blob().catch(() => Promise.reject(new Error("The download broke off. Try again.")));
-  const href = URL.createObjectURL(file);
-  h("a", { href, download: `writes-${month}.csv` }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  saveAs(`writes-${month}.csv`, file);
 }

@@ -2,7 +2,7 @@
 
 import { badge, choice, code, dotted, field, folded, form, h, submit } from "../dom.js";
 import { moment, wait } from "../format.js";
-import { actorName, nameOf } from "../names.js";
+import { actorName, nameOf, resolverName } from "../names.js";
 import { draft, may, session } from "../session.js";
 import { fateInFull } from "./fates.js";
 
@@ -138,15 +138,11 @@ export const EFFECT = {
   isUnderWay: () => false,
   settledMark: () => badge("resolved"),
   settledNote: ({ idempotency_key }) => h("p.muted", "Its key was ", h("code", idempotency_key), "."),
-  outcome({ state, resolved_by: by, key_id, key_name, resolved_at: at }, click) {
+  outcome(effect, click) {
+    const { state, key_id, resolved_at: at } = effect;
     const happened = state === "happened";
     return [
-      verdict(
-        "resolved",
-        actorName({ by, key_id, key_name }),
-        { key_id, at, isAsMeant: happened === click.meant?.happened },
-        click,
-      ),
+      verdict("resolved", resolverName(effect), { key_id, at, isAsMeant: happened === click.meant?.happened }, click),
       h("p", happened ? "It happened." : "It did not happen, and may be tried again. It is now a follow-up."),
     ];
   },
@@ -158,9 +154,9 @@ export const FOLLOW_UP = {
   query: { follow_up: true },
   action: "/followed-up",
   mark: () => badge("follow_up", "did not happen"),
-  note: ({ resolved_by: by, key_id, key_name, resolved_at }) => [
+  note: (effect) => [
     h("p", "The customer may still be waiting for it."),
-    h("p.muted", dotted("Resolved", actorName({ by, key_id, key_name }), moment(resolved_at))),
+    h("p.muted", dotted("Resolved", resolverName(effect), moment(effect.resolved_at))),
   ],
   controls: () => choice("Mark as followed up", "done"),
   body: () => ({}),

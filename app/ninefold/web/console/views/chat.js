@@ -81,8 +81,9 @@ export async function chat({ query, signal }) {
   /** The first message may have been sent before a reload, or before the fields were changed. */
   async function showParties(id) {
     const begun = await get(`/conversations/${id}`);
-    if (id === client.id) [agent.value, user.value] = [begun.agent, begun.user ?? ""];
-    if (id === client.id) disclosure.textContent = begun.disclosure;
+    if (id !== client.id) return;
+    [agent.value, user.value] = [begun.agent, begun.user ?? ""];
+    disclosure.textContent = begun.disclosure;
   }
 
   function update() {

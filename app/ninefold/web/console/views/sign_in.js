@@ -1,7 +1,7 @@
 // Sends a person to their provider, or asks for a tenant's key and keeps it once the service has taken it.
 
 import { Connection } from "../../client/connection.js";
-import { failure, field, form, h, submit } from "../dom.js";
+import { failure, field, folded, form, h, submit } from "../dom.js";
 import { changeKey, goToProvider, session, signInOffer } from "../session.js";
 
 function withKey(isOnlyWay) {
@@ -34,6 +34,6 @@ export async function signIn() {
     h("h1", "Sign in"),
     reason && failure({ message: `You were signed out. ${reason}` }),
     refusal && failure({ message: `The sign-in failed. ${refusal.message}` }),
-    offer ? [withProvider(offer), h("details", h("summary", "Use a key instead"), withKey(false))] : withKey(true),
+    offer ? [withProvider(offer), folded("Use a key instead", withKey(false))] : withKey(true),
   );
 }
