@@ -2,6 +2,7 @@
 
 from playwright.sync_api import expect
 
+from tests.console.staff import click, desk
 from tests.frontend.help_centre import (
     FEES,
     KNOWING,
@@ -16,10 +17,6 @@ from tests.support.client import Client, at
 from tests.support.configs import config_for
 from tests.support.loopback import Loopback, Raw
 from tests.support.service import InThread
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
 
 
 def follow(within, name):
@@ -55,12 +52,12 @@ def test_an_owner_adds_edits_and_deletes_an_article_and_loses_no_text(serve, vis
     expect(text).to_have_value("Long. " * 20)
     for box, typed in [(title, "Sizes"), (text, "# Small\n<b>Tiny</b>"), (url, "https://shop.example/sizes")]:
         box.fill(typed)
-    press(page, "Save")
+    click(page, "Save")
     expect(main.locator("article")).to_have_text("# Small\n<b>Tiny</b>")
 
     follow(page, "Edit")
     page.get_by_label("Language").fill("de")
-    press(page, "Save")
+    click(page, "Save")
     expect(main).to_contain_text("Saved.")
     stored = api.read(path_of(odd_id))
     assert (stored["title"], stored["url"], stored["language"]) == (
@@ -68,10 +65,10 @@ def test_an_owner_adds_edits_and_deletes_an_article_and_loses_no_text(serve, vis
         "https://shop.example/sizes",
         "de",
     )
-    press(page, "Delete")  # Playwright declines a question that nothing listens for.
+    click(page, "Delete")  # Playwright declines a question that nothing listens for.
     assert api.read(path_of(odd_id)) == stored
     page.once("dialog", lambda asked: asked.accept())
-    press(page, "Delete")
+    click(page, "Delete")
     expect(main.locator("tbody a")).to_have_text([FEES["title"], RETURNS["title"]])
     follow(page, "Add an article")
     expect(title).to_have_value("")
@@ -82,7 +79,7 @@ def test_an_owner_is_told_of_anothers_change_before_replacing_or_deleting_it(api
     main = console("/articles/edit?id=fees")
     page.get_by_label("Text").fill("Mine")
     other.put("/articles/fees", json={"title": "Fees", "text": "Theirs"})
-    press(page, "Save")
+    click(page, "Save")
     expect(page.get_by_role("alert")).to_contain_text("Not saved")
     expect(main.locator("details")).to_contain_text("Theirs")
     assert api.read("/articles/fees")["text"] == "Theirs"
@@ -90,12 +87,12 @@ def test_an_owner_is_told_of_anothers_change_before_replacing_or_deleting_it(api
     other.delete("/articles/fees")
     page.reload()
     expect(main).to_contain_text("Somebody has deleted this article")
-    press(page, "Save")
+    click(page, "Save")
     expect(main.locator("article")).to_have_text("Mine")
 
     other.put("/articles/fees", json={"title": "Fees", "text": "Newer"})
     page.once("dialog", lambda asked: asked.accept())
-    press(page, "Delete")
+    click(page, "Delete")
     expect(main).to_contain_text("Not deleted")
     expect(main.locator("article")).to_have_text("Newer")
 
@@ -106,16 +103,16 @@ def test_the_list_has_pages_and_a_question_shows_what_the_agent_would_find(serve
         api.put(f"/articles/{number}", json={"title": "Opening hours", "text": "All day."})
     main = visit(api.with_new_key(role="viewer"), "/articles")
     expect(main.locator("tbody tr")).to_have_count(50)
-    press(page, "Show more")
+    click(page, "Show more")
     expect(main.locator("tbody tr")).to_have_count(52)
     expect(main).not_to_contain_text("knowledge = true")
     page.get_by_label("Try a question").fill("label & #euros?")
-    press(page, "Search")
+    click(page, "Search")
     expect(main.locator("article")).to_contain_text([TEXTS[1]])
     expect(main.locator("article")).to_contain_text(["<u>"])
     expect(main).not_to_contain_text("by meaning")
     page.get_by_label("Try a question").fill("zebras")
-    press(page, "Search")
+    click(page, "Search")
     expect(main).to_contain_text("Nothing was found.")
 
 
@@ -145,11 +142,11 @@ def test_a_gap_leads_to_its_conversations_and_to_an_article_that_closes_it(serve
     follow(first, "Write an article")
     expect(page.get_by_label("Title")).to_have_value(question)
     page.get_by_label("Text").fill("We sell them.")
-    press(page, "Save")
+    click(page, "Save")
     expect(main.locator("h1")).to_have_text(question)
     visit(api, "/articles/gaps")
     expect(main.locator("h3")).to_have_text(["Parking + bikes?"])
-    press(page, "Dismiss")
+    click(page, "Dismiss")
     expect(main).to_contain_text("No gaps.")
 
 
@@ -160,7 +157,7 @@ def test_the_desk_and_the_timeline_show_searches_and_lead_to_the_sources(serve, 
     will_answer(model)
     run = api.ask("Can I return it?")
     api.delete("/articles/fees")
-    for address, heading in [(f"/desk/{run['conversation_id']}", "With the agent"), (at(run), "Step 1")]:
+    for address, heading in [(desk(run), "With the agent"), (at(run), "Step 1")]:
         visit(api, address)
         expect(main).to_contain_text(heading)
         expect(main).to_contain_text("Searched the articles for return <s>")

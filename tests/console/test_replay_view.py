@@ -20,7 +20,7 @@ def test_a_replay_shows_progress_goes_on_while_away_and_can_be_cancelled(api, mo
     main = console(at(run, "/replay"))
     page.get_by_label("Instructions").fill("Be rude.")
     model.will(calls(read()), hold := Hold(says("Yes.")))
-    page.get_by_role("button", name="Rerun").click()
+    rerun(page)
     expect(main).to_contain_text("Replaying… 1 of 3 steps")
 
     page.get_by_role("link", name="Health").click()
@@ -39,7 +39,7 @@ def test_a_replay_shows_progress_goes_on_while_away_and_can_be_cancelled(api, mo
 
     asked = len(model.requests)
     model.will(hold := Hold())
-    page.get_by_role("button", name="Rerun").click()
+    rerun(page)
     expect(main).to_contain_text("Replaying… 0 of 3 steps")
     hold.reached()
     with page.expect_event("requestfailed"):
@@ -60,12 +60,12 @@ def test_a_conversation_whose_agent_is_gone_says_so_and_chooses_none(serve, mode
     main = visit(api, at(run, "/replay"))
     expect(main).to_contain_text("The agent support is no longer available.")
     expect(page.get_by_label("Agent")).to_have_value("")
-    page.get_by_role("button", name="Rerun").click()
+    rerun(page)
     page.get_by_role("button", name="Verify").click()
     expect(main).to_contain_text("The store matches")
     assert len(model.requests) == 1
     page.get_by_label("Agent").select_option("sales")
-    page.get_by_role("button", name="Rerun").click()
+    rerun(page)
     expect(main).to_contain_text("No decision changed")
     assert model.instructions == "Sell."
 
@@ -78,7 +78,7 @@ def test_a_draft_of_the_tenants_text_is_tried_and_judged(serve, model, visit, pa
     page.get_by_label("own text").fill("Be rude.")
     page.get_by_label("Judge").check()
     model.will(says("Go away."), says(json.dumps({"reason": "It is rude.", "verdict": "fail"})))
-    page.get_by_role("button", name="Rerun").click()
+    rerun(page)
     expect(main.locator(".badge")).to_have_text(["different_reply"])
     expect(main).to_contain_text("It is rude.")
     assert model.requests[1]["messages"][0]["content"] == "Be brief. Be rude."
@@ -117,7 +117,7 @@ def test_a_template_is_rerun_as_one(serve, model, visit, page, tmp_path, editabl
     main = visit(api, at(api.ask(user="alice"), "/replay"))
     expect(page.get_by_label("Instructions")).to_have_value("You help {{ user }}.")
     page.get_by_label("Instructions").fill("Be kind to {{ user }}.")
-    page.get_by_role("button", name="Rerun").click()
+    rerun(page)
     expect(main).to_contain_text("No decision changed")
     assert model.instructions == "Be kind to alice."
 
