@@ -1,5 +1,4 @@
 import asyncio
-import ssl
 
 import httpx
 import pytest
@@ -64,11 +63,9 @@ def test_large_headers_spoil_no_answer(serve, model, stack, tmp_path, headers):
 def untrusted(stack, tmp_path):
     """The address of a server whose certificate no authority has signed."""
     certify(tmp_path, "loopback")
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(tmp_path / "loopback.crt", tmp_path / "loopback.key")
     stack.callback((server := Loopback(lambda _: Raw(200))).close)
-    server._server.socket = context.wrap_socket(server._server.socket, server_side=True)
-    return server.url.replace("http", "https")
+    server.use_tls(tmp_path / "loopback.crt")
+    return server.url
 
 
 @on_one_database

@@ -2,7 +2,6 @@
 
 import json
 import os
-import ssl
 import sys
 
 import pytest
@@ -50,11 +49,9 @@ def server(stack, certificate):
             return answer(request)
 
         stack.callback((started := Loopback(record)).close)
-        started.headers, started.url = [], started.url.replace("http", scheme)
+        started.headers = []
         if scheme == "https":
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            context.load_cert_chain(certificate, certificate.with_suffix(".key"))
-            started._server.socket = context.wrap_socket(started._server.socket, server_side=True)
+            started.use_tls(certificate)
         return started
 
     return start

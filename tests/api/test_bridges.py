@@ -59,9 +59,7 @@ def test_an_opening_starts_no_run_and_the_model_may_rely_on_it(api, model):
 def test_every_route_copes_with_a_conversation_that_has_no_run(api):
     made = opened(api)
     assert api.transcript(made) == [{"role": "assistant", "content": OPENING}]
-    assert [
-        data["content"] for _, data, _ in events_of(api.get(at(made, "/events?"))) if "content" in data
-    ] in ([], [OPENING])
+    assert events_of(api.get(at(made, "/events"))) == []
     assert api.get(at(made, "/transcript?view=request")).is_success
     assert api.read("/conversations", preview=True)["items"][0]["preview"]["text"] == OPENING
     for mode in ("verify", "checks", "rules", "rerun"):

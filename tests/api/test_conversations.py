@@ -5,6 +5,7 @@ import pytest
 from tests.support.client import at, problem
 from tests.support.databases import sql
 from tests.support.model import calls, error, says, user
+from tests.support.outcomes import ids
 from tests.support.shop import read, refunding
 
 
@@ -40,9 +41,6 @@ def test_the_list_is_newest_first_filtered_and_paged(api, model):
 
     def listed(**query):
         return [each["id"] for each in api.read("/conversations", **query)["items"]]
-
-    def ids(*runs):
-        return [run["conversation_id"] for run in runs]
 
     assert listed() == listed(agent="support") == ids(failed, refunded, failed_once, missing)
     assert listed(user="alice") == ids(refunded, missing)

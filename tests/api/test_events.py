@@ -8,10 +8,6 @@ from tests.support.model import Hold, calls, chunk, says, stream, user
 from tests.support.shop import Shop, read, refund
 
 
-def logged(events):
-    return [event for event in events if event[2] is not None]
-
-
 def test_a_client_that_reconnects_to_any_replica_misses_nothing_and_gets_nothing_twice(serve, model, shop):
     first, second = serve(), serve()
     shop.during_refund = lambda: hold() and None

@@ -6,10 +6,10 @@ from urllib.parse import quote
 
 import pytest
 
-from tests.support.client import STREAM, Client, events_of, outcomes, problem
+from tests.support.client import ASYNC, STREAM, Client, events_of, eventually, outcomes, problem
 from tests.support.configs import write_config
 from tests.support.loopback import Raw
-from tests.support.model import call, calls, chunk, says, stream, user
+from tests.support.model import Hold, call, calls, chunk, says, stream, user
 
 MIB = 1024 * 1024
 TOOLS = '''
@@ -97,3 +97,15 @@ def test_a_key_is_not_made_from_a_body_that_asks_for_more(api):
         problem(admin.post("/tenants/acme/keys", json=body), 422, "invalid_request")
     assert admin.post("/tenants/acme/keys", json={}).status_code == 201
     assert len(admin.read("/tenants/acme")["keys"]) == 2
+
+
+def test_past_its_capacity_a_replica_refuses_and_its_runs_finish(serve, model):
+    api = serve(settings={"max_runs": 2})
+    model.otherwise = hold = Hold()
+    runs = [eventually(lambda: (r := api.start(headers=ASYNC)).is_success and r.json()) for _ in range(2)]
+    refused = api.start()
+    problem(refused, 503, "overloaded")
+    hold.release()
+    assert refused.headers["retry-after"] == "1"
+    assert [api.settled(run)["status"] for run in runs] == ["completed"] * 2
+    assert len(api.read("/conversations")["items"]) == 2

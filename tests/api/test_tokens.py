@@ -57,7 +57,7 @@ def test_a_public_tools_staff_approval_stays_hidden_even_when_it_is_repeated(ser
     api = serve(Shop(public=True, approval="staff").tools)
     model.will(calls(refund("unseen")), calls(refund("unseen")))
     run = api.decide(api.ask(user="alice")).json()
-    assert "unseen" not in api.as_user("alice").get(at(run, "/events")).text
+    assert "unseen" not in api.as_user("alice").get(at(run, "/events")).raise_for_status().text
 
 
 def test_a_token_that_is_not_quite_right_is_401(api):

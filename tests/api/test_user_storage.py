@@ -95,7 +95,7 @@ def test_every_way_in_counts_and_erasure_gives_the_room_back(serve, model, way):
 @pytest.mark.parametrize("waits_for", ["staff", "a run"])
 @pytest.mark.parametrize("content", [lambda: "x" * 80_000, lambda: pdf(60_000)], ids=["text", "files"])
 def test_messages_that_wait_count_and_a_refused_one_leaves_nothing(
-    serve, model, database, stack, waits_for, content
+    serve, model, database, waits_for, content
 ):
     api = serve(Shop(approval="staff").tools, agent=AGENT, settings={"max_user_bytes": 300_000})
     alice = api.as_user("alice")
@@ -109,7 +109,7 @@ def test_messages_that_wait_count_and_a_refused_one_leaves_nothing(
     assert sql(database, "SELECT count(*) FROM attachments")[0][0] == (0 if "x" in content() else 3)
 
 
-def test_replicas_that_take_files_at_once_share_the_limit(serve, database):
+def test_replicas_that_take_files_at_once_share_the_limit(serve):
     replicas = [serve(agent=AGENT, settings={"max_user_bytes": MB}).as_user("alice") for _ in range(2)]
     places = [(each, with_staff(each)) for each in replicas * 6]
     with ThreadPoolExecutor(12) as pool:

@@ -10,7 +10,7 @@ import time
 from collections import Counter, defaultdict
 
 from tests.chaos.api import wait_until
-from tests.chaos.orders import Ledger
+from tests.chaos.ledger import Ledger
 from tests.support.channels import INBOUND_SECRET, PUBLIC_URL, SETTINGS, connect, new_sid, signed, written
 from tests.support.model import call, calls, echoes, says
 from tests.support.postgres import query

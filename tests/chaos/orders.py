@@ -1,12 +1,12 @@
 """The part of a storm in which each customer asks for a refund and then asks again, and its audit."""
 
 import asyncio
-import json
 import random
 from collections import Counter
 from string import ascii_lowercase
 
 from tests.chaos import summaries
+from tests.chaos.ledger import Ledger
 from tests.support.client import at
 from tests.support.judge import judge_mistral
 from tests.support.model import call, calls, says, user
@@ -33,23 +33,6 @@ async def reply_to(request):
     if last["role"] == "user" or last["name"] == "reserve":
         return calls(call("pay_out" if order["order_id"][-1] in "37" else "refund", order))
     return says(f"Answer {''.join(random.choices(ascii_lowercase, k=14))}")
-
-
-class Ledger:
-    """The file in which the tools note each write. Each line is read once."""
-
-    def __init__(self, path):
-        self._path, self._position, self.writes = path, 0, []
-        path.touch()
-
-    def read_on(self):
-        """Gives the writes that are new."""
-        with self._path.open("rb") as file:
-            file.seek(self._position)
-            lines = file.read().split(b"\n")[:-1]
-        self._position += sum(len(line) + 1 for line in lines)
-        self.writes += (new := [json.loads(line) for line in lines])
-        return new
 
 
 class Orders:

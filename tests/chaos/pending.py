@@ -5,7 +5,7 @@ import itertools
 import re
 from collections import Counter
 
-from tests.chaos.orders import Ledger
+from tests.chaos.ledger import Ledger
 from tests.support.client import at, outcomes
 from tests.support.model import call, calls, says, user
 

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from datetime import datetime
 
 from tests.chaos.customers import WAYS, Customer
-from tests.chaos.orders import Ledger
+from tests.chaos.ledger import Ledger
 from tests.support.client import outcomes
 
 # For each way, what shows that a guard was really put to the test: an outcome, or what the client saw.

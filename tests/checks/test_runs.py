@@ -98,7 +98,7 @@ def test_a_model_that_is_stopped_at_every_other_step_still_ends(serve, model):
 
 
 @on_one_database
-def test_text_beside_a_call_is_hidden_and_the_call_still_runs(api, model, shop):
+def test_text_beside_a_call_is_hidden_and_the_call_still_runs(api, model):
     model.will(calls(refund(), content="I have refunded it."), says("Now it is refunded."))
     run = api.ask(ASK)
     assert (outcomes(run), api.spoken(run)[1:]) == (["ok"], ["agent: Now it is refunded."])

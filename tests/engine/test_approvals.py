@@ -75,7 +75,7 @@ def test_a_user_decides_their_own_but_neither_sees_nor_decides_staffs(api, model
     assert api.detail(staffs)["step_details"][0]["calls"][0]["approval"]["by"] == "alice"
     problem(alice.decide(staffs), 403, "forbidden")
     for path in ("/approvals", at(own), at(own, "/events")):
-        assert "hidden" not in alice.get(path).text
+        assert "hidden" not in alice.get(path).raise_for_status().text
 
 
 def test_a_tool_taken_from_the_tenant_does_not_run(api, model, shop):

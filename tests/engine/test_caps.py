@@ -9,13 +9,14 @@ from ninefold import tool
 from ninefold.agents.caps import read_amount
 from ninefold.domain.entries import CallResult
 from ninefold.domain.jsontext import load
+from tests.support import agui
 from tests.support.bank import cap, fate, obeys, order, payment, pays
 from tests.support.checkout import ROOT
 from tests.support.client import ASYNC, Client, at, eventually, outcomes, problem
 from tests.support.crashes import crash, let_leases_expire
 from tests.support.databases import every_row, sql
 from tests.support.marks import on_one_database
-from tests.support.model import Hold
+from tests.support.model import Hold, user
 
 
 @pytest.fixture
@@ -322,6 +323,68 @@ def test_a_write_that_a_crash_cut_off_is_counted_once(bank, around_commits, cloc
     assert fate(api.settled(run)) == outcome
     assert [fate(pays(api, amount, "bob")) for amount in (41, 40)] == ["over_cap", "ok"]
     assert [each["outcome"] for each in api.read("/writes", user="alice")["items"]] == [outcome]
+
+
+def test_staff_are_asked_again_if_a_cap_has_filled_up_while_they_decided(bank):
+    api = bank({"approval": "staff"}, caps={"day": cap(over="staff")})
+    first, *others = (pays(api, 90, account=account) for account in "ABCDE")
+    assert fate(api.decide(first).json()) == "ok"
+    again = [api.decide(run).json() for run in others]
+    assert api.bank.paid == [90]
+    for run in again:
+        assert (
+            run["approvals"][0]["reason"]
+            == "It would exceed the cap day: 90 of 100 is used, and this adds 90."
+        )
+    assert fate(api.decide(again[0]).json()) == "ok"
+
+
+@on_one_database
+def test_an_approval_for_one_cap_does_not_cover_another(bank):
+    api = bank(caps={"own": cap(over="staff", max=10), "all": cap(over="staff", per=[])})
+    waiting = pays(api, 95)
+    pays(api, 10, user="bob")
+    again = api.decide(waiting).json()
+    assert "cap all" in again["approvals"][0]["reason"] and "cap own" not in again["approvals"][0]["reason"]
+    assert fate(api.decide(again).json()) == "ok"
+
+
+@on_one_database
+@pytest.mark.parametrize("amount", [None, -5])
+def test_an_amount_that_cannot_be_read_uses_up_the_cap(bank, amount):
+    api = bank(caps={"day": cap(over="staff")})
+    assert fate(api.decide(pays(api, amount)).json()) == "ok"
+    assert fate(pays(api, 1)) == "staff"
+
+
+def thread(api, name, amount, named=None):
+    client = api.using(api.key)
+    client.headers.update({} if named is None else {"Ninefold-User": named})
+    return agui.run(client, user(order(payment(amount))), thread=name)[-1]["result"]
+
+
+def test_conversations_without_a_user_share_one_room(bank):
+    api = bank(caps={"day": cap()})
+    assert [fate(thread(api, name, 60)) for name in "abc"] == ["ok", "over_cap", "over_cap"]
+    assert fate(pays(api, 60, user=None)) == "over_cap"
+
+
+@on_one_database
+def test_under_a_key_a_thread_has_the_user_of_its_header(bank):
+    api = bank(caps={"day": cap()})
+    runs = [thread(api, "same", 60, name.encode()) for name in ("alice", "Zoë")]
+    assert [(fate(run), api.read(at(run))["user"]) for run in runs] == [("ok", "alice"), ("ok", "Zoë")]
+    assert fate(thread(api, "other", 50, "alice")) == "over_cap"
+    assert api.read(at(thread(api.as_user("bob"), "same", 5, "alice")))["user"] == "bob"
+
+    chat = {"id": "c", "messages": [{"id": "m", "role": "user", "parts": [{"type": "text", "text": "Hi"}]}]}
+    api.post("/agents/support/ai-sdk", json=chat, headers={"Ninefold-User": "alice"})
+    messages = "/agents/support/ai-sdk/c/messages"
+    assert [
+        len(api.get(messages, headers={"Ninefold-User": each}).json()["messages"])
+        for each in ("alice", "bob")
+    ] == [2, 0]
+    problem(api.get(messages, headers={"Ninefold-User": ""}), 422, "invalid_request")
 
 
 class TestThroughAFaultyNetwork:

@@ -141,7 +141,7 @@ class Storm:
         return [each for each in self._in(state) if self.dice.random() < 0.7]
 
 
-@pytest.mark.parametrize("seed", [1, pytest.param(2, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("seed", [1, 2])
 def test_caps_agree_with_a_simple_model(bank, database, seed):
     storm = Storm([bank({"timeout": 120, "repeat_window": 0}, caps=CAPS) for _ in range(2)], database, seed)
     moves = [*[storm.ask_and_approve] * 4, *[storm.finish] * 2, storm.resolve, storm.resolve]

@@ -5,16 +5,13 @@ from decimal import Decimal
 
 import pytest
 
-from ninefold import History, ToolError, rule, tool
+from ninefold import tool
 from ninefold.domain.jsontext import digest
 from ninefold.tools.sameness import Sameness, loosely_spelled
-from tests.support import agui
-from tests.support.bank import cap, fate, obeys, order, payment, pays
-from tests.support.client import at, outcomes, problem
-from tests.support.configs import ruled
+from tests.support.bank import fate, obeys, order
+from tests.support.client import outcomes
 from tests.support.databases import sql
 from tests.support.marks import on_one_database
-from tests.support.model import user
 
 
 @pytest.fixture
@@ -211,94 +208,6 @@ def test_which_strings_are_amounts(field, schema, capped, is_amount):
     spelled = Sameness("refund", {"properties": {field: schema}}, None, capped).spelled
     assert (spelled({field: "2.10"}) == spelled({field: "2.1"})) is is_amount
     assert spelled({field: "7"}) == spelled({field: 7})
-
-
-@rule("pay")
-def only_once(history: History):
-    if earlier := [each.fate for each in history.calls if each.tool == "pay"]:
-        raise ToolError(earlier[0], "One payment is all that there is.")
-
-
-@pytest.mark.parametrize(("happened", "outcome"), [(True, "done"), (False, "ok")])
-def test_a_rule_sees_a_write_that_was_cut_off_unless_it_did_not_happen(bank, happened, outcome):
-    api = bank(agent=ruled(only_once))
-    run = pays(api, 90, note="cut off")
-    api.post(f"/effects/{api.read('/effects')['items'][0]['id']}", json={"happened": happened})
-    assert fate(api.say(run, order(payment(80))).json()) == outcome
-    assert api.replay(run, mode="rules")["ok"] is not happened
-
-
-@on_one_database
-def test_a_rule_sees_a_write_that_may_have_happened(bank):
-    @rule("look_up")
-    def tells(history: History):
-        raise ToolError("seen", str([(each.tool, each.fate, each.result) for each in history.calls]))
-
-    api = bank(agent=ruled(tells))
-    run = api.ask(order(payment(1, note="refused"), payment(2, note="cut off"), ("look_up", {})))
-    assert api.results(run)[-1]["message"] == "[('pay', 'may_have_run', None)]"
-
-
-def test_staff_are_asked_again_if_a_cap_has_filled_up_while_they_decided(bank):
-    api = bank({"approval": "staff"}, caps={"day": cap(over="staff")})
-    first, *others = (pays(api, 90, account=account) for account in "ABCDE")
-    assert fate(api.decide(first).json()) == "ok"
-    again = [api.decide(run).json() for run in others]
-    assert api.bank.paid == [90]
-    for run in again:
-        assert (
-            run["approvals"][0]["reason"]
-            == "It would exceed the cap day: 90 of 100 is used, and this adds 90."
-        )
-    assert fate(api.decide(again[0]).json()) == "ok"
-
-
-@on_one_database
-def test_an_approval_for_one_cap_does_not_cover_another(bank):
-    api = bank(caps={"own": cap(over="staff", max=10), "all": cap(over="staff", per=[])})
-    waiting = pays(api, 95)
-    pays(api, 10, user="bob")
-    again = api.decide(waiting).json()
-    assert "cap all" in again["approvals"][0]["reason"] and "cap own" not in again["approvals"][0]["reason"]
-    assert fate(api.decide(again).json()) == "ok"
-
-
-@on_one_database
-@pytest.mark.parametrize("amount", [None, -5])
-def test_an_amount_that_cannot_be_read_uses_up_the_cap(bank, amount):
-    api = bank(caps={"day": cap(over="staff")})
-    assert fate(api.decide(pays(api, amount)).json()) == "ok"
-    assert fate(pays(api, 1)) == "staff"
-
-
-def thread(api, name, amount, named=None):
-    client = api.using(api.key)
-    client.headers.update({} if named is None else {"Ninefold-User": named})
-    return agui.run(client, user(order(payment(amount))), thread=name)[-1]["result"]
-
-
-def test_conversations_without_a_user_share_one_room(bank):
-    api = bank(caps={"day": cap()})
-    assert [fate(thread(api, name, 60)) for name in "abc"] == ["ok", "over_cap", "over_cap"]
-    assert fate(pays(api, 60, user=None)) == "over_cap"
-
-
-@on_one_database
-def test_under_a_key_a_thread_has_the_user_of_its_header(bank):
-    api = bank(caps={"day": cap()})
-    runs = [thread(api, "same", 60, name.encode()) for name in ("alice", "Zoë")]
-    assert [(fate(run), api.read(at(run))["user"]) for run in runs] == [("ok", "alice"), ("ok", "Zoë")]
-    assert fate(thread(api, "other", 50, "alice")) == "over_cap"
-    assert api.read(at(thread(api.as_user("bob"), "same", 5, "alice")))["user"] == "bob"
-
-    chat = {"id": "c", "messages": [{"id": "m", "role": "user", "parts": [{"type": "text", "text": "Hi"}]}]}
-    api.post("/agents/support/ai-sdk", json=chat, headers={"Ninefold-User": "alice"})
-    messages = "/agents/support/ai-sdk/c/messages"
-    assert [
-        len(api.get(messages, headers={"Ninefold-User": each}).json()["messages"])
-        for each in ("alice", "bob")
-    ] == [2, 0]
-    problem(api.get(messages, headers={"Ninefold-User": ""}), 422, "invalid_request")
 
 
 def test_a_value_has_one_room_however_it_is_spelt(bare):

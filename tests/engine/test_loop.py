@@ -132,7 +132,8 @@ def test_a_model_that_refunds_for_ever_refunds_once_and_hits_the_ceiling(api, mo
 
 
 @on_one_database
-def test_an_answer_in_the_last_step_is_no_incident(api, model):
+def test_an_answer_in_the_last_step_is_no_incident(serve, model):
+    api = serve(agent={"max_steps": 6})
     model.will(*[calls(read(f"A{n}")) for n in range(5)])
     assert api.ask()["steps"] == 6
     assert api.metric("agent_step_ceiling_hits_total") == 0

@@ -6,7 +6,7 @@ import pytest
 
 from ninefold import testing
 from ninefold.errors import SetupError
-from tests.support.client import STREAM, at, events_of, problem
+from tests.support.client import ASYNC, STREAM, at, events_of, problem
 from tests.support.marks import on_one_database
 from tests.support.model import Hold, call, calls, error, finishing, says, user
 from tests.support.shop import read, refunding
@@ -120,7 +120,7 @@ def test_a_handoff_has_no_output_and_an_invalid_one_can_hand_off(triage, model):
 def test_another_replica_takes_the_extra_step_up(triage, model):
     first, hold = triage(), Hold()
     model.will(says("Prose."), hold, VALID)
-    run = first.start(headers={"Prefer": "respond-async"}).json()
+    run = first.start(headers=ASYNC).json()
     hold.reached()
     first.server.stop()
     assert triage().settled(run)["output"] == TICKET

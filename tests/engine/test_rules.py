@@ -2,20 +2,19 @@ from decimal import Decimal
 
 import pytest
 
-from ninefold import Context, PastCall, ToolError, rule, tool
+from ninefold import Context, History, PastCall, ToolError, rule, tool
 from tests.support.bank import LOOK_UP, cap, fate, obeys, only_open_accounts, order, payment, pays
 from tests.support.client import outcomes
 from tests.support.configs import ruled
 from tests.support.marks import on_one_database
 from tests.support.model import Hold, call, calls, user
 
-pytestmark = on_one_database
-
 
 def marks(api, run):
     return [each["rules"] for step in api.detail(run)["step_details"] for each in step["calls"]]
 
 
+@on_one_database
 def test_a_rule_sees_earlier_results_and_its_denial_forbids_nothing(bank):
     api = bank({"approval": "user"}, agent=ruled(only_open_accounts))
     closed = ("look_up", {"account": "closed"})
@@ -35,6 +34,7 @@ def test_a_rule_sees_earlier_results_and_its_denial_forbids_nothing(bank):
     api.goes_on(run)
 
 
+@on_one_database
 def test_history_has_the_calls_that_succeeded_and_nothing_a_rule_does_reaches_the_tool(bank):
     seen = []
 
@@ -64,6 +64,7 @@ def test_history_has_the_calls_that_succeeded_and_nothing_a_rule_does_reaches_th
     assert (seen[1][1], api.bank.contexts[0].context) == (Decimal("1.50"), {"shop": 1})
 
 
+@on_one_database
 def test_rules_ask_the_user_and_then_staff_and_run_again_before_the_write(bank):
     is_closed = []
 
@@ -88,6 +89,7 @@ def test_rules_ask_the_user_and_then_staff_and_run_again_before_the_write(bank):
 
 @pytest.mark.parametrize("fault", [lambda: {}["secret"], lambda: False, lambda: Hold()(), exit])
 @pytest.mark.parametrize(("mode", "outcome"), [("enforce", "rule_failed"), ("observe", "ok")])
+@on_one_database
 def test_a_rule_that_cannot_decide_stops_the_call_unless_it_only_observes(bank, model, fault, mode, outcome):
     api = bank({"timeout": 0.5}, agent=ruled(rule("pay", mode=mode)(lambda: fault())))
     assert (fate(pays(api, 5)), "secret" in model.texts[-1]) == (outcome, False)
@@ -97,6 +99,7 @@ def test_a_rule_that_cannot_decide_stops_the_call_unless_it_only_observes(bank, 
     ) == (1, 1)
 
 
+@on_one_database
 def test_an_observing_rule_only_counts_and_marks(bank):
     @rule("pay", mode="observe")
     def strict(amount):
@@ -114,6 +117,7 @@ def test_an_observing_rule_only_counts_and_marks(bank):
     assert marks(api, api.ask(order(payment(5)), agent="other")) == [{}]
 
 
+@on_one_database
 def test_a_read_that_found_nothing_has_no_result_to_mistake_for_a_find(serve, model):
     @tool(effect="read")
     def search():
@@ -128,3 +132,29 @@ def test_a_read_that_found_nothing_has_no_result_to_mistake_for_a_find(serve, mo
     api = serve([search], agent=ruled(watch))
     api.say(api.ask(order(("search", {}))), order(("search", {})))
     assert seen == [[], [None]]
+
+
+@rule("pay")
+def only_once(history: History):
+    if earlier := [each.fate for each in history.calls if each.tool == "pay"]:
+        raise ToolError(earlier[0], "One payment is all that there is.")
+
+
+@pytest.mark.parametrize(("happened", "outcome"), [(True, "done"), (False, "ok")])
+def test_a_rule_sees_a_write_that_was_cut_off_unless_it_did_not_happen(bank, happened, outcome):
+    api = bank(agent=ruled(only_once))
+    run = pays(api, 90, note="cut off")
+    api.post(f"/effects/{api.read('/effects')['items'][0]['id']}", json={"happened": happened})
+    assert fate(api.say(run, order(payment(80))).json()) == outcome
+    assert api.replay(run, mode="rules")["ok"] is not happened
+
+
+@on_one_database
+def test_a_rule_sees_a_write_that_may_have_happened(bank):
+    @rule("look_up")
+    def tells(history: History):
+        raise ToolError("seen", str([(each.tool, each.fate, each.result) for each in history.calls]))
+
+    api = bank(agent=ruled(tells))
+    run = api.ask(order(payment(1, note="refused"), payment(2, note="cut off"), ("look_up", {})))
+    assert api.results(run)[-1]["message"] == "[('pay', 'may_have_run', None)]"

@@ -116,9 +116,8 @@ def test_a_decision_a_withdrawal_and_a_message_at_once_on_two_replicas(start):
         ]
         with ThreadPoolExecutor(4) as pool:
             *decisions, withdrawal, message = pool.map(lambda move: move(), moves)
-        assert message.is_success and {each.status_code for each in decisions} == {
-            609 - withdrawal.status_code
-        }
+        statuses = [each.status_code for each in (*decisions, withdrawal)]
+        assert message.is_success and statuses in ([200, 200, 409], [409, 409, 200])
         # A withdrawal during a run reaches the log after that run.
         eventually(lambda: one.at_rest(asked)["receipts"][0]["fate"] != "waiting")  # noqa: B023
         [receipt] = one.at_rest(asked)["receipts"]

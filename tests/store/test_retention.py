@@ -1,6 +1,6 @@
 """Retention keeps a conversation for as long as somebody waits for it."""
 
-from tests.support.client import at, eventually
+from tests.support.client import ASYNC, at, eventually
 from tests.support.databases import sql
 from tests.support.model import Hold
 from tests.support.receiver import Receiver
@@ -38,7 +38,7 @@ def test_a_customer_who_waits_at_the_desk_is_kept_and_one_who_was_answered_is_no
 def test_a_queued_message_is_kept_and_answered(api, serve, model, database):
     run = api.ask()
     model.will(thinking := Hold())
-    api.say(run, headers={"Prefer": "respond-async"}).raise_for_status()
+    api.say(run, headers=ASYNC).raise_for_status()
     thinking.reached()
     api.say(run, "Queued", on_busy="queue").raise_for_status()
 

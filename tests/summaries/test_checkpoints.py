@@ -52,7 +52,7 @@ def test_a_write_from_before_the_checkpoint_is_not_repeated(start, again):
 
 
 @on_one_database
-def test_a_deploy_that_adds_same_by_sees_the_calls_before_the_checkpoint(start, database, loaded):
+def test_a_deploy_that_adds_same_by_sees_the_calls_before_the_checkpoint(start, loaded):
     old, new = start(), start({"same_by": ["account"]})
     chat(old, run := pays(old, 5))  # The old replica makes the checkpoint after the new one has started.
     assert tries(new, run, payment(6)) == ["repeated_call"]

@@ -255,7 +255,7 @@ def test_a_cancel_stops_a_summary_and_a_resumed_run_makes_it(start, summariser):
 
 
 @on_one_database
-def test_staffs_words_and_half_an_emoji_reach_the_summary_as_text(start, model, summariser):
+def test_staffs_words_and_half_an_emoji_reach_the_summary_as_text(start, summariser):
     api = start()
     run = pays(api, 5, note="\ud83d\n" + "x" * 400)
     api.staff(run, "I promise a voucher.").raise_for_status()

@@ -48,6 +48,13 @@ class Loopback:
         self.url = f"http://127.0.0.1:{self._server.server_port}"
         threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
 
+    def use_tls(self, certificate):
+        """The certificate's key lies beside it."""
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(certificate, certificate.with_suffix(".key"))
+        self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
+        self.url = self.url.replace("http", "https")
+
     def close(self):
         self._server.shutdown()
         self._server.server_close()

@@ -20,9 +20,9 @@ def dead_webhook():
 
 
 class Receiver(Loopback):
-    def __init__(self, known="first"):
+    def __init__(self):
         super().__init__(self._answer)
-        self.secret, self.requests, self.taken = secret(known), [], {}
+        self.secret, self.requests, self.taken = secret("first"), [], {}
         self.answer = lambda request: Raw(200)
 
     @property

@@ -17,7 +17,7 @@ from tests.support.service import InThread
 from tests.support.shop import raising, read, refunding
 
 GATED = '''
-import os, pathlib, time, ninefold
+import pathlib, time, ninefold
 
 @ninefold.tool
 def refund(order_id: str):

@@ -7,47 +7,8 @@ import pytest
 
 from tests.support.client import ASYNC, at, eventually, outcomes, problem
 from tests.support.databases import sql
-from tests.support.model import Hold, calls, error, says, user
+from tests.support.model import Hold, calls, says, user
 from tests.support.shop import read, refund, refunding
-
-KEY = {"Idempotency-Key": "order-7"}
-
-
-def test_duplicates_at_once_on_two_replicas_start_one_run(serve, model, shop):
-    replicas = [serve(), serve()]
-
-    def race(send):
-        shop.during_refund = hold = Hold()
-        with ThreadPoolExecutor(8) as pool:
-            sent = [pool.submit(send, replicas[number % 2]) for number in range(8)]
-            eventually(lambda: sum(each.done() for each in sent) == 7)
-            hold.release()
-        [first, *duplicates] = sorted((each.result() for each in sent), key=lambda each: each.status_code)
-        for each in duplicates:
-            assert problem(each, 409, "request_in_progress")["run_id"] == first.json()["run_id"]
-        again = send(replicas[1])
-        assert (again.status_code, again.json()) == (first.status_code, first.json())
-        return first.json()
-
-    model.will(refunding("A1"), says("Done."), refunding("A2"))
-    run = race(lambda api: api.start(headers=KEY))
-    race(lambda api: api.say(run, headers={"Idempotency-Key": "order-8"}))
-    assert (shop.refunds, len(replicas[0].read("/conversations")["items"])) == (["A1", "A2"], 1)
-    assert replicas[0].start(headers=KEY).json() == run
-
-
-def test_a_key_is_for_one_request_of_one_tenant_and_user_for_a_day(api, model, clock):
-    problem(api.start(headers=KEY, agent="nobody"), 404, "unknown_agent")  # a refusal is not remembered
-    model.will(error(400))
-    failed = problem(api.start(headers=KEY), 502, "provider_rejected")
-    assert problem(api.start(headers=KEY), 502, "provider_rejected") == failed
-    problem(api.start("Other words", headers=KEY), 422, "idempotency_key_reused")
-    problem(api.say(failed, "Hello", headers=KEY), 422, "idempotency_key_reused")
-    for other in (api.tenant("globex"), api.as_user("alice"), api.as_user("bob")):
-        assert other.start(headers=KEY).status_code == 201
-    clock.advance(86401)
-    assert api.start(headers=KEY).status_code == 201
-    assert len(model.requests) == 5
 
 
 def test_a_run_outlives_a_client_that_hangs_up(api, model, shop):
@@ -108,21 +69,3 @@ def test_a_cancel_that_names_its_run_leaves_a_later_one_alone(api, model):
     problem(cancel(run=first["run_id"]), 422, "invalid_request")
     assert api.read(at(first))["status"] == "running"
     assert cancel(run_id=second["run_id"]).json()["status"] == "cancelled"
-
-
-def test_past_its_capacity_a_replica_refuses_and_its_runs_finish(serve, model):
-    api = serve(settings={"max_runs": 2})
-    model.otherwise = hold = Hold()
-    runs = [eventually(lambda: (r := api.start(headers=ASYNC)).is_success and r.json()) for _ in range(2)]
-    refused = api.start()
-    problem(refused, 503, "overloaded")
-    hold.release()
-    assert refused.headers["retry-after"] == "1"
-    assert [api.settled(run)["status"] for run in runs] == ["completed"] * 2
-    assert len(api.read("/conversations")["items"]) == 2
-
-
-def test_a_late_duplicate_of_an_erased_conversation_does_not_run_again(api, model):
-    api.delete(at(api.start(headers=KEY).json()))
-    problem(api.start(headers=KEY), 410, "conversation_erased")
-    assert len(model.requests) == 1
