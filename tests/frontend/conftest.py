@@ -1,6 +1,9 @@
+from functools import partial
+
 import pytest
 from playwright.sync_api import expect
 
+from tests.frontend.node import with_ai_sdk
 from tests.support.loopback import Loopback, Raw
 
 
@@ -11,9 +14,8 @@ class Site(Loopback):
         super().__init__(self._answer)
         self.api, self.user, self.ttl, self.tokens = None, "alice", 900, 0
         self.locale = None
-        self.token_answer = (
-            None  # If it is set, the token's route calls it, and gives any answer that it has.
-        )
+        # If it is set, the token's route calls it, and gives any answer that it has.
+        self.token_answer = None
         self.attributes = self.script_attributes = self.more_policy = ""
 
     def _answer(self, request):
@@ -82,3 +84,14 @@ def console(serve, page):
 @pytest.fixture(params=["widget", "console"])
 def chat(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(params=[6, 7])
+def version(request):
+    """Of the AI SDK."""
+    return request.param
+
+
+@pytest.fixture
+def in_node(version):
+    return partial(with_ai_sdk, version)

@@ -1,17 +1,12 @@
 """Two articles, and a reply that rests on both. What looks like HTML in them must stay text."""
 
-from urllib.parse import quote
-
-from tests.support.model import call, calls, says
+from tests.support.articles import path_of, searches
+from tests.support.model import says
 
 KNOWING = {"knowledge": True}
 RETURNS = {"id": "help/Rück gabe?a=1#b 100%2F", "title": "Returns <b>", "url": "https://shop.example/returns"}
 FEES = {"id": "fees", "title": "Fees <i>", "url": None}
 TEXTS = ["You can return an unworn item within 30 days.", "A return label costs 4 euros at the post office."]
-
-
-def path_of(article_id):
-    return f"/articles/{quote(article_id, safe='')}"
 
 
 def add_articles(api):
@@ -21,14 +16,10 @@ def add_articles(api):
     return api
 
 
-def searching(query):
-    return calls(call("search_articles", {"query": query}))
-
-
 def will_answer(model):
-    model.will(searching("return <s>"), says(" ".join(TEXTS)))
+    model.will(searches("return <s>"), says(" ".join(TEXTS)))
 
 
 def leave_gap(api, model, query):
-    model.will(searching(query), says("I do not know."))
+    model.will(searches(query), says("I do not know."))
     return api.ask(query)

@@ -1,30 +1,10 @@
 """AG-UI's own client, in Node."""
 
-import json
-import subprocess
-from pathlib import Path
-
-import pytest
-
 from tests.docs.pages import blocks
 from tests.frontend.help_centre import FEES, KNOWING, RETURNS, add_articles, will_answer
-from tests.support.marks import needs
+from tests.frontend.node import with_ag_ui
 from tests.support.model import calls, chunk, says, stream
 from tests.support.shop import Shop, read, refund
-
-HERE = Path(__file__).parent
-
-
-def in_node(client, script):
-    """Runs a script that has `url` and `token`, and gives the JSON that it prints."""
-    needs("node")
-    if not (HERE / "node_modules").exists():
-        pytest.skip("@ag-ui/client is not installed")
-    source = f"const [url, token] = {json.dumps([client.url, client.key])};\n{script}"
-    command = ["node", "--input-type=module"]
-    done = subprocess.run(command, input=source, cwd=HERE, capture_output=True, text=True, timeout=60)
-    assert (done.returncode, done.stderr) == (0, "")
-    return json.loads(done.stdout)
 
 
 def test_ag_uis_own_client_completes_a_conversation_with_a_call_and_an_approval(serve, model):
@@ -39,7 +19,7 @@ def test_ag_uis_own_client_completes_a_conversation_with_a_call_and_an_approval(
         await reloaded.runAgent();
         console.log(JSON.stringify([agent.messages, reloaded.messages]));"""
 
-    messages, reloaded = in_node(alice, script)
+    messages, reloaded = with_ag_ui(alice, script)
 
     ok = '{"outcome":"ok"}'
     texts = ["Send me a voucher for T1001", "One moment.", ok, ok, "Refunded."]
@@ -64,7 +44,7 @@ def test_sources_come_as_an_event_and_in_their_message_also_after_a_reload(serve
         await reloaded.runAgent();
         console.log(JSON.stringify([events, agent.messages.at(-1), reloaded.messages.at(-1)]));"""
 
-    events, answer, reloaded = in_node(api.as_user("alice"), script)
+    events, answer, reloaded = with_ag_ui(api.as_user("alice"), script)
 
     assert events == [["sources", {"message_id": answer["id"], "sources": [RETURNS, FEES]}]]
     assert (answer["metadata"], reloaded) == ({"sources": [RETURNS, FEES]}, answer)

@@ -1,58 +1,18 @@
 """The Vercel AI SDK's own client, in Node, in its two current versions."""
 
 import json
-import subprocess
-from pathlib import Path
 
 import pytest
 
 from tests.docs.pages import blocks
 from tests.frontend.help_centre import FEES, KNOWING, RETURNS, add_articles, will_answer
+from tests.frontend.node import outline
 from tests.support.files import document, image, text
 from tests.support.loopback import Loopback, Raw
-from tests.support.marks import needs
 from tests.support.model import Hold, call, calls, chunk, error, says, stream, user
 from tests.support.shop import Shop, read, refund, refunding
 
-HERE = Path(__file__).parent
 RECIPE = json.dumps(blocks("docs/frontend.md", "js")[2])
-
-
-@pytest.fixture(params=[6, 7])
-def version(request):
-    return request.param
-
-
-@pytest.fixture
-def in_node(version):
-    """Runs a script, and gives each thing that it has passed to `show`."""
-    needs("node")
-    if not (HERE / "node_modules/ai7").exists():
-        pytest.skip("the ai package is not installed")
-
-    def run(client, script):
-        source = f"""
-            import {{ decide, press, textOf, until, useChatOf }} from "./use_chat.js";
-            const place = {json.dumps([version, client.url, client.key])};
-            const {{ useChat, fromManual, stored }} = await useChatOf(...place);
-            const show = (value) => console.log(JSON.stringify(value ?? null));
-            const chat = useChat();
-            {script}"""
-        command = ["node", "--input-type=module"]
-        done = subprocess.run(command, input=source, cwd=HERE, capture_output=True, text=True, timeout=60)
-        assert (done.returncode, done.stderr) == (0, "")
-        return list(map(json.loads, done.stdout.splitlines()))
-
-    return run
-
-
-def outline(messages):
-    """Each message as its texts, and the state of each call."""
-    shown = ("text", "tool-")
-    return [
-        [part.get("text", part.get("state")) for part in each["parts"] if part["type"].startswith(shown)]
-        for each in messages
-    ]
 
 
 def test_a_conversation_has_a_call_an_approval_and_a_resumed_stream(serve, model, in_node, stack):

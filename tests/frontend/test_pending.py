@@ -3,18 +3,15 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.frontend import test_ag_ui, test_ai_sdk
-from tests.frontend.test_widget_receipts import SUMMARY, has_one_receipt, receipts
-from tests.frontend.visitor import say, shows
+from tests.frontend.node import outline, with_ag_ui
+from tests.frontend.visitor import has_one_receipt, receipts, say, shows
 from tests.support.model import says
 from tests.support.shop import Shop, refunding
-
-in_node, version = test_ai_sdk.in_node, test_ai_sdk.version
 
 
 @pytest.fixture
 def shop():
-    return Shop(approval="staff", **SUMMARY)
+    return Shop(approval="staff", summary="Refund order {order_id}")
 
 
 def decide(api, approve=True):
@@ -87,11 +84,11 @@ def test_ag_uis_own_client_goes_on_and_later_learns_the_end(api, model, shop):
         await agent.runAgent({ resume });
         show();"""
 
-    texts, _ = test_ag_ui.in_node(alice, opening + going_on)
+    texts, _ = with_ag_ui(alice, opening + going_on)
     assert texts == ["Refund it", None, '{"outcome":"pending"}', "When do you open?", "We open at nine."]
     decide(api)
     asking_again = "await agent.runAgent({}, { onCustomEvent }); show();"
-    later, fates = test_ag_ui.in_node(alice, opening + asking_again)
+    later, fates = with_ag_ui(alice, opening + asking_again)
 
     assert later == [*texts, None, '{"outcome":"ok"}', "There is news."]
     assert (fates[-1], shop.refunds) == ("done", ["A1"])
@@ -106,7 +103,7 @@ def test_the_ai_sdks_own_client_goes_on_and_later_loads_the_end(api, model, shop
         await chat.sendMessage({ text: "When do you open?" });
         show(chat.messages);""",
     )
-    assert test_ai_sdk.outline(held)[2:] == [["When do you open?"], ["We open at nine."]]
+    assert outline(held)[2:] == [["When do you open?"], ["We open at nine."]]
     decide(api)
 
     [loaded] = in_node(
@@ -116,7 +113,7 @@ def test_the_ai_sdks_own_client_goes_on_and_later_loads_the_end(api, model, shop
         show(again.messages);""",
     )
 
-    assert test_ai_sdk.outline(loaded)[1::2] == [
+    assert outline(loaded)[1::2] == [
         ["output-available"],
         ["We open at nine.", "output-available", "There is news."],
         ["You are welcome."],

@@ -6,7 +6,7 @@ import io
 from PIL import ExifTags, Image
 from playwright.sync_api import expect
 
-from tests.frontend.visitor import only_run, say, shows, until
+from tests.frontend.visitor import attach, field, only_run, say, shows, until
 from tests.support.files import PDF, data_url, document, photo, text
 from tests.support.judge import attachments_in
 from tests.support.model import error, says, user
@@ -14,12 +14,6 @@ from tests.support.model import error, says, user
 BOTH = {"attachments": ["image", "document"]}
 KETTLE = {"name": "kettle.png", "mimeType": "image/png", "buffer": photo(480_000)}
 RECEIPT = {"name": "<b>receipt.html", "mimeType": "application/pdf", "buffer": PDF}
-
-
-def attach(page, *files):
-    with page.expect_file_chooser() as chooser:
-        page.get_by_role("button", name="Attach a file").click()
-    chooser.value.set_files(list(files))
 
 
 def test_a_photo_goes_from_the_widget_to_the_model_and_to_staff(widget, site, page, model):
@@ -115,7 +109,7 @@ def test_a_cancelled_upload_goes_back_to_the_form_and_holds_nothing_up(widget, p
     until(page, lambda: page.get_by_role("progressbar").evaluate("bar => bar.value") > 0)
     with page.expect_event("requestfailed"):
         page.get_by_role("button", name="Cancel").click()
-    expect(page.get_by_label("Message", exact=True)).to_have_value("Wrong photo")
+    expect(field(page)).to_have_value("Wrong photo")
     page.get_by_role("button", name="Remove kettle.png").click()
     say(page, "Only words")
     shows(page, "Only words", "Done.")

@@ -5,8 +5,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect
 
-from tests.frontend.test_photos import KETTLE, attach
-from tests.frontend.visitor import YES, only_run, say, shows, until
+from tests.frontend.visitor import YES, attach, field, only_run, say, shows, until
 from tests.support.files import photo
 from tests.support.loopback import Raw
 from tests.support.model import Hold, error
@@ -31,10 +30,6 @@ def browser(browser):
     )
     yield with_cache
     with_cache.close()
-
-
-def field(page):
-    return page.get_by_label("Message", exact=True)
 
 
 def said_by(api):
@@ -100,7 +95,7 @@ LEAVE_AND_RETURN = {
 def test_nothing_is_shown_until_the_shop_has_said_who_is_there(widget, site, page, way):
     api = widget(agent={"attachments": ["image"]})
     alice_chats(page)
-    attach(page, KETTLE | {"name": "Secret.png", "buffer": photo()})
+    attach(page, {"name": "Secret.png", "mimeType": "image/png", "buffer": photo()})
     expect(page.get_by_role("button", name="Remove")).to_be_visible()
     leave, come_back = LEAVE_AND_RETURN[way]
     page.evaluate(f"() => {{ window.chat = document.querySelector('ninefold-chat'); {leave} }}")

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.frontend.visitor import YES, only_run, say, shows, until
+from tests.frontend.visitor import YES, field, only_run, say, shows, until
 from tests.support.client import at
 from tests.support.model import Hold, call, calls, error, says
 from tests.support.shop import Shop, refunding
@@ -29,7 +29,7 @@ def test_a_message_that_is_refused_is_offered_again_in_plain_words(widget, page)
     say(page, "x" * 600)
     expect(page.get_by_role("alert")).to_have_text("This message is too long to send.")
     page.get_by_role("button", name="Edit").click()
-    expect(page.get_by_label("Message", exact=True)).to_have_value("x" * 600)
+    expect(field(page)).to_have_value("x" * 600)
     say(page, "Shorter")
     expect(page.locator(".bubble")).to_have_text(["Shorter", "Done."])
 
@@ -54,7 +54,7 @@ def test_consent_is_asked_in_a_sentence_and_given_by_keyboard(widget, page, mode
     for key in ("Shift+Tab", "Shift+Tab", "Enter"):
         page.keyboard.press(key)
     shows(page, sentence, "Approved.", "Done.")
-    expect(page.get_by_label("Message", exact=True)).to_be_focused()
+    expect(field(page)).to_be_focused()
     assert model.sent[0]["content"] == "Refund\nit"
 
 
@@ -176,7 +176,7 @@ def test_it_is_themed_and_translated_and_may_interrupt(widget, site, page, model
     hold.reached()
     say(page, "Halt")
     shows(page, "Halt", "AssistentinDone.")
-    page.get_by_label("Message", exact=True).fill("Half typed")
+    field(page).fill("Half typed")
     element.evaluate("element => { element.words = { message: 'Nachricht' }; }")
     expect(page.get_by_label("Nachricht")).to_have_value("Half typed")
     shows(page, "Halt", "AssistentinDone.")

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.frontend.visitor import only_run, say, shows, until
+from tests.frontend.visitor import field, only_run, say, shows, until
 from tests.support.client import at
 from tests.support.model import BLOCKED, Hold, echoes
 from tests.support.shop import Shop, refunding
@@ -15,10 +15,6 @@ SHORTCUT = """([target, name, capture]) => {
         if (event.key === "/") event.preventDefault(), document.activeElement.blur();
     }, capture);
 }"""
-
-
-def field(page):
-    return page.get_by_label("Message", exact=True)
 
 
 def press(page, name):

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from ninefold.texts import CATALOGUES
-from tests.frontend.visitor import only_run, say, shows
+from tests.frontend.visitor import field, only_run, say, shows
 from tests.support.model import error, says
 from tests.support.shop import Shop, refunding
 
@@ -116,7 +116,7 @@ def test_the_disclosure_stays_in_view_until_staff_have_the_conversation(widget, 
 
 def test_a_new_token_changes_the_language_and_keeps_the_draft(widget, site, page):
     widget()
-    page.get_by_label("Message", exact=True).fill("Hola")
+    field(page).fill("Hola")
     site.locale = "es"
     page.locator("ninefold-chat").evaluate("element => element.refreshUser()")
     expect(page.locator("[part=disclosure]")).to_contain_text("Está hablando")

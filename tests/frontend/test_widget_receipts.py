@@ -3,19 +3,11 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.frontend.visitor import only_run, say, shows
+from tests.frontend.visitor import has_one_receipt, only_run, receipts, say, shows
 from tests.support.model import Hold, error, says
 from tests.support.shop import Shop, raising, refunding
 
 SUMMARY = {"summary": "Refund order {order_id}"}
-
-
-def receipts(page):
-    return page.get_by_role("log").get_by_role("group", name="Receipt")
-
-
-def has_one_receipt(page, *texts):
-    expect(receipts(page).get_by_role("paragraph")).to_have_text(list(texts))
 
 
 @pytest.mark.parametrize(("options", "sentence"), [(SUMMARY, "Refund order A1"), ({}, "Refund.")])

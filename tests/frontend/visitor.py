@@ -9,13 +9,31 @@ from tests.support.client import eventually
 YES = re.compile("^(Yes|Approve)$")
 
 
+def field(page):
+    return page.get_by_label("Message", exact=True)
+
+
 def say(page, text):
-    page.get_by_label("Message", exact=True).fill(text)
+    field(page).fill(text)
     page.keyboard.press("Enter")
+
+
+def attach(page, *files):
+    with page.expect_file_chooser() as chooser:
+        page.get_by_role("button", name="Attach a file").click()
+    chooser.value.set_files(list(files))
 
 
 def shows(page, *texts):
     expect(page.get_by_role("log")).to_contain_text(re.compile(".*".join(map(re.escape, texts)), re.DOTALL))
+
+
+def receipts(page):
+    return page.get_by_role("log").get_by_role("group", name="Receipt")
+
+
+def has_one_receipt(page, *texts):
+    expect(receipts(page).get_by_role("paragraph")).to_have_text(list(texts))
 
 
 def until(page, look):

@@ -10,33 +10,31 @@ from playwright.sync_api import expect
 
 from ninefold import main
 from ninefold.features.sign_in.service import SECONDS
+from tests.frontend.node import needs_package
 from tests.support.certificates import certify
 from tests.support.checkout import ROOT
 from tests.support.client import Client, at, eventually
 from tests.support.configs import write_config
 from tests.support.databases import sql
-from tests.support.marks import needs, on_one_database
+from tests.support.marks import on_one_database
 from tests.support.openid import CLIENT_SECRET, options
 from tests.support.ports import free_port, is_listening
 
 PEOPLE = {"Ada": ["acme owner", "globex staff"], "Bo": ["acme staff"], "Cy": ["accounting"]}
-FRONTEND = ROOT / "tests/frontend"
 
 
 class RealProvider:
     """By default it is on another site than the console, as far as cookies go."""
 
     def __init__(self, stack, origin="http://localhost", tls=None):
-        needs("node")
-        if not (FRONTEND / "node_modules/oidc-provider").is_dir():
-            pytest.skip("run `npm install` in tests/frontend")
+        needs_package("oidc-provider")
         self._port, self._stack = free_port(), stack
         self.url = f"{origin}:{self._port}"
         self._given = {"issuer": self.url, "secret": CLIENT_SECRET, "people": PEOPLE, "tls": tls}
 
     def start(self, public_url):
         given = json.dumps(self._given | {"redirect": f"{public_url}/console/"})
-        self._process = subprocess.Popen(["node", FRONTEND / "openid_provider.js", given])
+        self._process = subprocess.Popen(["node", ROOT / "tests/frontend/openid_provider.js", given])
         self._stack.callback(self.stop)
         eventually(lambda: is_listening(self._port))
 
