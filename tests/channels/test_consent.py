@@ -1,5 +1,6 @@
 """Consent by text."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -35,7 +36,7 @@ def test_a_write_needs_its_code_and_nobody_else_ever_sees_that(api, customer, mo
     assert customer.ask(f"Was {code[:3]} {code[3:]} right?") == "Done."
     assert model.sent[-1]["content"] == "Was •••••• right?" and api.bank.paid == [20]
     stored = api.get(f"/users/{customer.user}/export").text
-    assert all(f" {code}" not in each for each in (stored, *model.texts, str(api.server.logs())))
+    assert not re.search(rf"(?<![\w.]){code}\b", " ".join([stored, *model.texts, str(api.server.logs())]))
     assert api.read("/writes")["items"][0]["approved_by"] == customer.user
 
 

@@ -214,7 +214,7 @@ def test_cards_are_masked_and_a_user_is_exported_and_erased_whole(with_channels,
     assert api.email.ask("Hello again").startswith(DISCLOSURE)
 
 
-def test_two_tenants_share_nothing_and_a_deleted_one_takes_no_messages(api, twilio, model):
+def test_two_tenants_share_nothing_and_a_deleted_one_takes_no_messages(api, twilio):
     globex = api.tenant("globex")
     connect(api, "phone", twilio.config | {"from": "+14155550199"}, "globex")
     there, form = Phone(api, twilio, path="/channels/globex/phone"), api.whatsapp.form(order(LOOK_UP))
@@ -230,7 +230,7 @@ def test_two_tenants_share_nothing_and_a_deleted_one_takes_no_messages(api, twil
 
 
 @pytest.mark.on_one_database
-def test_a_channel_is_stored_encrypted_and_shown_without_its_secrets(api, smtp, twilio, database):
+def test_a_channel_is_stored_encrypted_and_shown_without_its_secrets(api, smtp, database):
     connect(api, "mail", smtp.config | {"smtp_url": "smtps://help:the-smtp-password@mail.acme.example"})
     assert api.admin.read("/tenants/acme/channels/mail") == {
         "kind": "email",

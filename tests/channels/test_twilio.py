@@ -111,7 +111,7 @@ def test_a_photo_for_an_agent_without_attachments_is_not_fetched_and_a_place_is_
     assert model.sent[-1]["content"] == "52.52, 13.40"
 
 
-def test_machines_and_opt_outs_are_not_answered(api, twilio):
+def test_machines_and_opt_outs_are_not_answered(api):
     for form in (api.sms.form("STOP", OptOutType="STOP"), api.sms.form("Your code", From="BANK")):
         assert api.sms.post(form).headers["Ninefold-Outcome"] == "ignored"
     assert api.read("/conversations")["items"] == []

@@ -155,7 +155,7 @@ def test_a_refused_mail_and_a_removed_channel(api, smtp):
     assert on_the_desk(api, "channel_removed") == ["refused: smtp_550", "channel_removed"]
 
 
-def test_a_bounce_reaches_the_desk_but_a_delay_or_a_holiday_does_not(api, smtp, model):
+def test_a_bounce_reaches_the_desk_but_a_delay_or_a_holiday_does_not(api, model):
     api.email.ask("Hello")
     returned = api.email.last.envelope.original_content.decode()
     api.email.post(DELIVERY_STATUS.format("delayed", returned).encode())

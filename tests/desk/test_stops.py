@@ -31,7 +31,7 @@ def runs_of(api, run, count):
 
 
 @pytest.mark.parametrize("approval", [None, "user", "staff"])
-def test_a_message_that_came_while_the_model_thought_stops_its_write(serve, model, slow, approval):
+def test_a_message_that_came_while_the_model_thought_stops_its_write(serve, slow, approval):
     shop = Shop(approval=approval)
     api, other = serve(shop.tools), serve(shop.tools)
     run = api.start("Refund A1", ASYNC).json()
@@ -190,7 +190,7 @@ def test_a_release_does_not_make_the_write_that_the_handoff_stopped(api, shop, s
 
 
 @on_one_database
-def test_a_message_from_after_staffs_answer_may_lead_to_a_write(api, shop, slow):
+def test_a_message_from_after_staffs_answer_may_lead_to_a_write(api, slow):
     run = api.start("Refund A1", ASYNC).json()
     slow.reached()
     api.staff(run, "We have checked your account.")
@@ -226,7 +226,7 @@ def test_a_cancel_between_two_runs_stops_the_writes_of_the_second(api, shop, slo
 
 
 @on_one_database
-def test_resume_may_make_the_write_that_was_cancelled(api, shop, slow):
+def test_resume_may_make_the_write_that_was_cancelled(api, slow):
     run = api.start("Refund A1", ASYNC).json()
     slow.reached()
     api.post(at(run, "/cancel"))

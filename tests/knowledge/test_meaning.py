@@ -79,9 +79,8 @@ def test_when_the_provider_fails_search_goes_on_by_words_and_says_so(serve, embe
 
 @pytest.mark.on_one_database
 def test_a_refused_batch_is_halved_and_one_refused_passage_holds_up_no_other(serve, embeddings):
-    embeddings.interfere = lambda body: error(
-        400
-    )  # At first it refuses everything, which is no passage's fault.
+    # At first it refuses everything, which is no passage's fault.
+    embeddings.interfere = lambda body: error(400)
     api = serve(**embeddings.config())
     put(api, "bills", "# One\ninvoice\n# Two\npoison\n# Three\nlamp\n# Four\nparcel")
     embedded(api, 4, "put_off")

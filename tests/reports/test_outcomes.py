@@ -128,7 +128,7 @@ def test_staff_settle_it_by_closing_and_may_say_how(api, idle):
 def test_an_opening_that_nobody_answers_is_no_success(api, idle):
     opened = api.post("/conversations", json={"opening": "Your flight is late.", "user": "alice"}).json()
     idle()
-    assert outcome(api, {"conversation_id": opened.get("id") or opened["conversation_id"]}) == "open"
+    assert outcome(api, opened) == "open"
 
 
 def test_the_median_wait_is_that_of_customers_who_had_to_wait(api, clock):

@@ -56,7 +56,7 @@ def test_a_rebuild_keeps_labels_and_old_conversations_get_none(serve, model, dat
     model.will(says("Hello."), says("delivery"))
     api.post(at(new := api.ask(), "/close"))
     assert topic(api, new) == "delivery"
-    ninefold("rebuild-reports", cwd=tmp_path, NINEFOLD_DATABASE_URL=database)
+    assert ninefold("rebuild-reports", cwd=tmp_path, NINEFOLD_DATABASE_URL=database).returncode == 0
     until_read(database)
     assert (found(api, topic="delivery"), found(api, topic="(none)", outcome="assumed")) == (
         ids(new),
@@ -69,7 +69,7 @@ def test_a_rebuild_keeps_labels_and_old_conversations_get_none(serve, model, dat
 
 
 @on_one_database
-def test_the_topic_of_staff_needs_no_call_and_replaces_the_models(serve, model, database):
+def test_the_topic_of_staff_needs_no_call_and_replaces_the_models(serve, model):
     api = serve(agent=TOPICS)
     told, corrected = api.ask(), api.ask()
     model.will(says("delivery"))

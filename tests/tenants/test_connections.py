@@ -64,7 +64,7 @@ def offered(client):
     return [each["name"] for each in client.read("/agents")["items"][0]["tools"]]
 
 
-def test_a_toolset_is_offered_only_with_a_connection_and_its_lack_is_shown(remote, backend, model):
+def test_a_toolset_is_offered_only_with_a_connection_and_its_lack_is_shown(remote, backend):
     api, own = remote(), backend()
     assert api.admin.read("/tenants/acme")["missing_connections"] == ["api"]
     assert (offered(api), outcomes(api.ask(PAY))) == ([], ["unknown_tool"])
@@ -103,9 +103,7 @@ def test_each_credential_goes_only_to_its_own_address(remote, backend):
     globex, initech = api.tenant("globex"), api.tenant("initech")
     connect(api, base_url=api.to(acmes), headers=bearer("acme-secret"))
     connect(api, "globex", base_url=api.to(globexs))
-    connect(
-        api, "initech", headers=bearer("initech-secret")
-    )  # It is a customer of the toolset's own address.
+    connect(api, "initech", headers=bearer("initech-secret"))  # It uses the toolset's own address.
     api.operators.seen.clear()
     assert [outcomes(each.ask(PAY)) for each in (api, globex, initech) * 2] == [["ok"]] * 6
     secrets = ("acme-secret", "initech-secret", "the-operators-key")

@@ -52,6 +52,7 @@ def test_a_credential_in_the_profile_is_sent_to_the_backend_and_kept_nowhere_els
 def test_what_an_older_release_stored_of_the_profile_is_not_shown(api, database):
     run = api.ask(user="alice", context={"page": 2})
     sql(database, f"""UPDATE entries SET facts = replace(facts, '"page"', '"api_key":"{SECRET}","page"')""")
+    assert SECRET in str(sql(database, "SELECT facts FROM entries"))
     api.tenant("acme", context={"api_key": "rotated since"})
     assert SECRET not in all_that_a_key_reads(api, run)
     assert api.detail(run)["context"] == {"page": 2}

@@ -198,6 +198,7 @@ def test_an_error_that_an_older_release_stored_as_clean_counts_as_run(connect, m
     refunding(model, "crash")
     run = api.ask()
     sql(database, """UPDATE entries SET facts = replace(facts, '"ran":"yes"', '"ran":"failed"')""")
+    assert '"ran":"failed"' in str(sql(database, "SELECT facts FROM entries"))
     refunding(model, "crash")
     assert outcomes(api.say(run).json()) == ["repeated_call"]
 

@@ -280,9 +280,8 @@ def test_a_paypal_refund_keeps_its_request_id_across_retries(serve, model, upstr
 )
 def test_every_operation_of_a_real_api_loads_or_says_why_not(data, monkeypatch, name, loads, refusals):
     document = openapi.read_document("", data / name)
-    monkeypatch.setattr(
-        openapi, "read_document", lambda *_: document
-    )  # parsing it for each would take minutes
+    # Parsing it for each operation would take minutes.
+    monkeypatch.setattr(openapi, "read_document", lambda *_: document)
     loaded, refused = [], []
     for item in document["paths"].values():
         for operation in item.values():
