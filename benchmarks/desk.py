@@ -8,7 +8,8 @@ from benchmarks.stage import Stage
 from ninefold.features.desk.store.counts import open_work
 from ninefold.features.desk.store.waiting import with_staff
 from ninefold.store.db.database import Database
-from ninefold.store.scope import Paging, Scope
+from ninefold.store.paging import Paging
+from ninefold.store.scope import Scope
 
 AT_THE_DESK, APPROVALS, OPEN_OUTCOMES = 200, 20, 20
 

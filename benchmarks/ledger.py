@@ -6,8 +6,8 @@ from benchmarks.growth import slowdowns
 from benchmarks.report import Report
 from benchmarks.stage import Stage
 from ninefold.store.db.database import Database
+from ninefold.store.paging import Paging
 from ninefold.store.runs.ledger import Ledger
-from ninefold.store.scope import Paging
 
 NEWEST = 1_800_000_000
 # Each gives a full page. The rare tool, user and conversation have only the oldest writes.

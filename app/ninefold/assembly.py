@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
 from ninefold.agents.agent import Agent
-from ninefold.agents.config import AgentConfig, Config, Secrets
+from ninefold.agents.config import AgentConfig, Config
 from ninefold.agents.lint import LOGGED_AT_THE_START, lint
 from ninefold.agents.loading import open_agents, open_providers, require_descriptions
+from ninefold.agents.secrets import Secrets
 from ninefold.api.feature import Feature, MakeWayIn
 from ninefold.api.limits import Limits
 from ninefold.api.problems import start_refusals_at_zero

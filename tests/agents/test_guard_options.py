@@ -6,8 +6,9 @@ from decimal import Decimal
 
 import pytest
 
-from ninefold.agents.config import Secrets, read_config
+from ninefold.agents.config import read_config
 from ninefold.agents.loading import open_agents
+from ninefold.agents.secrets import Secrets
 from ninefold.assembly import feature_tools
 from ninefold.errors import SetupError
 from ninefold.telemetry.metrics import Metrics

@@ -9,9 +9,9 @@ from sqlalchemy import text
 from ninefold import tool
 from ninefold.store.conversations.retention import delete_expired
 from ninefold.store.db.outages import Unavailable
+from ninefold.store.paging import Paging
 from ninefold.store.runs.journal import Journal
 from ninefold.store.runs.ledger import Ledger
-from ninefold.store.scope import Paging
 from tests.support.bank import cap, obeys, order, payment, pays
 from tests.support.client import ASYNC, at, eventually
 from tests.support.databases import every_row, on_database, sql

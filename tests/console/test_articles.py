@@ -3,16 +3,8 @@
 from playwright.sync_api import expect
 
 from tests.console.staff import click, desk
-from tests.frontend.help_centre import (
-    FEES,
-    KNOWING,
-    RETURNS,
-    TEXTS,
-    add_articles,
-    leave_gap,
-    path_of,
-    will_answer,
-)
+from tests.frontend.help_centre import FEES, KNOWING, RETURNS, TEXTS, add_articles, leave_gap, will_answer
+from tests.support.articles import path_of
 from tests.support.client import Client, at
 from tests.support.configs import config_for
 from tests.support.loopback import Loopback, Raw

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from ninefold.domain.entries import ImportedReply, ImportedResult
 from ninefold.domain.state import ConversationState, IllegalEntry, apply, fold
+from ninefold.features.desk.standing import agent_must_answer
 from tests.support.entries import (
     TURN,
     asked,
@@ -105,7 +106,8 @@ def test_an_entry_must_have_the_next_seq(seq):
     ],
 )
 def test_whether_a_release_leaves_the_agent_something_to_answer(entries, needs_run):
-    assert (state_of(*entries).needs_run, state_of(*entries, released()).needs_run) == (False, needs_run)
+    for state in (state_of(*entries), state_of(*entries, released())):
+        assert agent_must_answer(state, closes=True) == needs_run
 
 
 def test_an_entry_cannot_be_changed():

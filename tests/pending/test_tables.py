@@ -7,6 +7,7 @@ import pytest
 from ninefold.domain import entries
 from ninefold.domain.receipts import all_receipts
 from ninefold.domain.state import IllegalEntry, apply
+from ninefold.features.desk.standing import agent_must_answer
 from ninefold.loop.decide import CallModel, Policy, RunCalls, Wait, decide
 from ninefold.loop.endings import End
 from tests.support.entries import (
@@ -140,7 +141,7 @@ def test_a_run_that_staff_approve_leaves_the_customers_question_for_the_release(
     state = state_of(
         *PENDING, handed_off(), said(), *resuming(), call_started(), result(), ended(), released()
     )
-    assert state.needs_run and state.run.posted == []
+    assert agent_must_answer(state, closes=True) and state.run.posted == []
 
 
 def test_a_copy_does_not_share_an_approval_that_can_still_change():

@@ -8,12 +8,13 @@ from pathlib import Path
 
 from ninefold.agents.agent import Agent
 from ninefold.agents.caps import caps_of, check_caps, with_capped_paths
-from ninefold.agents.config import AgentConfig, Config, Secrets
+from ninefold.agents.config import AgentConfig, Config
 from ninefold.agents.instructions import read_template
 from ninefold.agents.models import mistrals_objections, models_of
 from ninefold.agents.output_schema import read_output_schema
 from ninefold.agents.renames import with_other_names
 from ninefold.agents.rules import load_rules
+from ninefold.agents.secrets import Secrets
 from ninefold.agents.tool_options import checked
 from ninefold.errors import SetupError
 from ninefold.outbound import open_session

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from fastapi import APIRouter
 
-from ninefold.agents.config import AgentConfig, Config, Secrets
+from ninefold.agents.config import AgentConfig, Config
+from ninefold.agents.secrets import Secrets
 from ninefold.auth.callers import WayIn
 from ninefold.engine.chores import Chore
 from ninefold.engine.readers import Reader

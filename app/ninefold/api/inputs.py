@@ -21,7 +21,7 @@ from ninefold.domain.history import MAX_MESSAGES
 from ninefold.domain.jsontext import Json, map_long_numbers
 from ninefold.domain.tool_choice import ToolChoice, read_choice
 from ninefold.store.conversations.filters import Filter, Had
-from ninefold.store.scope import Paging
+from ninefold.store.paging import Paging
 from ninefold.words import search_words
 
 Name = Annotated[str, Field(min_length=1, max_length=200)]

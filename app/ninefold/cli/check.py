@@ -26,9 +26,10 @@ def check(
     strict: Annotated[bool, typer.Option(help="Exit 1 on a warning too.")] = False,
 ) -> None:
     """Lint the configuration and its tools. Calls no model, and needs no provider's key."""
-    from ninefold.agents.config import Secrets, read_config
+    from ninefold.agents.config import read_config
     from ninefold.agents.lint import Finding, review
     from ninefold.agents.loading import open_agents
+    from ninefold.agents.secrets import Secrets
     from ninefold.assembly import feature_tools
     from ninefold.telemetry.metrics import Metrics
 

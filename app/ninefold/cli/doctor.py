@@ -16,9 +16,10 @@ _COLOURS = {"ok": typer.colors.GREEN, "warning": typer.colors.YELLOW, "failed": 
 
 def doctor(config: ConfigOption = None) -> None:
     """Prove each agent's models, fallbacks too, with a two-step tool exchange. Runs none of your tools."""
-    from ninefold.agents.config import Secrets, read_config
+    from ninefold.agents.config import read_config
     from ninefold.agents.loading import open_providers
     from ninefold.agents.models import models_of
+    from ninefold.agents.secrets import Secrets
     from ninefold.doctor import Observation, examine, examine_embeddings
     from ninefold.telemetry.logs import open_logger
     from ninefold.telemetry.metrics import Metrics

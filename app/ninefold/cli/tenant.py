@@ -82,8 +82,9 @@ def set_profile(tenant_id: TenantId, locale: Locale = None, timezone: Timezone =
 @app.command()
 def show(tenant_id: TenantId, config: ConfigOption = None) -> None:
     """Print a tenant as JSON, with its connections and those that it lacks, but with no secret."""
-    from ninefold.agents.config import Secrets, read_config
+    from ninefold.agents.config import read_config
     from ninefold.agents.loading import open_agents
+    from ninefold.agents.secrets import Secrets
     from ninefold.assembly import feature_tools
     from ninefold.telemetry.metrics import Metrics
 
@@ -113,8 +114,9 @@ def show(tenant_id: TenantId, config: ConfigOption = None) -> None:
 @app.command()
 def connect(tenant_id: TenantId, toolset: Toolset, config: ConfigOption = None) -> None:
     """Set or rotate a tenant's connection. It is read from standard input, as JSON."""
-    from ninefold.agents.config import Secrets, read_config
+    from ninefold.agents.config import read_config
     from ninefold.agents.loading import open_toolset
+    from ninefold.agents.secrets import Secrets
     from ninefold.features.tenants.inputs import NewConnection
     from ninefold.features.tenants.reencrypting import Reencryption
 

@@ -6,7 +6,7 @@ from ninefold.engine.resources import Resources
 from ninefold.features.knowledge.files import read_articles
 from ninefold.features.knowledge.service import Knowledge
 from ninefold.features.knowledge.store import Articles
-from ninefold.store.scope import Paging
+from ninefold.store.paging import Paging
 
 
 async def add_articles(resources: Resources) -> None:

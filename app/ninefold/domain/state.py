@@ -139,11 +139,6 @@ class ConversationState:
         return step if step and step.is_stopped else None
 
     @property
-    def needs_run(self) -> bool:
-        """The agent has the conversation, and owes the user an answer."""
-        return not self.handoff and (bool(self.unanswered) or self.is_cut_short)
-
-    @property
     def can_resume(self) -> bool:
         """After staff have answered, a resumed run would do their work again."""
         return self.run.status in ("failed", "cancelled") and not (self.handoff or self.staff_have_answered)

@@ -12,7 +12,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ninefold.agents.agent import Agent
-from ninefold.agents.config import Config, Secrets
+from ninefold.agents.config import Config
+from ninefold.agents.secrets import Secrets
 from ninefold.api.replica import Service
 from ninefold.assembly import Parts, open_parts, open_replica
 from ninefold.domain.jsontext import load

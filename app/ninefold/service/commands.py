@@ -30,9 +30,9 @@ from ninefold.service.subscription import Subscription
 from ninefold.settings import Settings
 from ninefold.store.conversations import Conversations, Filter
 from ninefold.store.conversations.attachments import Uploads
+from ninefold.store.paging import Paging
 from ninefold.store.runs.idempotency import EarlierRequest, WriteConflict
 from ninefold.store.runs.queue import EntriesToAdd, LockedConversation
-from ninefold.store.scope import Paging
 from ninefold.store.tenants import quotas
 from ninefold.telemetry.metrics import Metrics
 

@@ -24,7 +24,7 @@ from ninefold.service.timeline import timeline
 from ninefold.store.conversations import Conversations, Filter
 from ninefold.store.conversations.pending_approvals import still_pending
 from ninefold.store.conversations.unknown_outcomes import UnknownOutcome, UnknownOutcomes
-from ninefold.store.scope import Page, Paging
+from ninefold.store.paging import Page, Paging
 
 # A feature's fields in the answer about a conversation, which the caller has loaded and so may see.
 ConversationFields = Callable[

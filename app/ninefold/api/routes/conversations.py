@@ -12,7 +12,7 @@ from ninefold.api.json_body import JsonResponse, new_router
 from ninefold.api.protocols import native, sse
 from ninefold.service import answers, staff_answers
 from ninefold.store.conversations.export import Export
-from ninefold.store.scope import Page
+from ninefold.store.paging import Page
 
 router = new_router("Conversations")
 

@@ -10,8 +10,8 @@ from ninefold.api.json_body import JsonResponse, new_router
 from ninefold.api.ledger_csv import download, wants_csv
 from ninefold.service import answers, staff_answers, views
 from ninefold.store.conversations.open_approvals import open_approvals
+from ninefold.store.paging import Page
 from ninefold.store.runs.ledger import Ledger
-from ninefold.store.scope import Page
 
 router = new_router("Inbox")
 

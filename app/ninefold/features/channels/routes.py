@@ -23,7 +23,7 @@ from ninefold.features.channels.store import Traffic
 from ninefold.ids import timestamp
 from ninefold.service.answers import Timestamp
 from ninefold.shares import Holder
-from ninefold.store.scope import Page
+from ninefold.store.paging import Page
 
 router = new_router("Channels")
 

@@ -14,7 +14,8 @@ from ninefold.features.channels.adapters import Incoming, Report
 from ninefold.store.conversations.rows import CONVERSATION, read_conversation
 from ninefold.store.db.database import AnyRow, Database
 from ninefold.store.db.schema import conversations, incoming_messages, outgoing_messages
-from ninefold.store.scope import Page, Paging, Scope, newest_first
+from ninefold.store.paging import Page, Paging, newest_first
+from ninefold.store.scope import Scope
 
 Transaction = AsyncConnection
 State = Literal["waiting", "sending", "sent", "failed"]

@@ -15,8 +15,8 @@ from ninefold.ids import timestamp
 from ninefold.service.caller_agents import CallerAgents
 from ninefold.service.log_writer import LogWriter
 from ninefold.store.conversations import Conversations
+from ninefold.store.paging import Page, Paging
 from ninefold.store.runs.idempotency import EarlierRequest
-from ninefold.store.scope import Page, Paging
 
 MAX_NOTES = 200
 

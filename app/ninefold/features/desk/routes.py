@@ -27,7 +27,7 @@ from ninefold.features.desk.store.assignments import Assignments
 from ninefold.features.desk.store.counts import open_work
 from ninefold.features.desk.store.waiting import with_staff
 from ninefold.service import answers
-from ninefold.store.scope import Page
+from ninefold.store.paging import Page
 
 router = new_router("Desk")
 

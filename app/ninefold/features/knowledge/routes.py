@@ -11,7 +11,7 @@ from ninefold.api.replica import Access
 from ninefold.features.knowledge import answers, inputs
 from ninefold.features.knowledge.service import FOUND_ARTICLES, Knowledge
 from ninefold.features.knowledge.store import Articles, Gaps
-from ninefold.store.scope import Page
+from ninefold.store.paging import Page
 
 router = new_router("Knowledge")
 

@@ -12,8 +12,8 @@ from ninefold.features.outcomes import answers
 from ninefold.features.outcomes.counting import COST_PLACES
 from ninefold.features.outcomes.store.sums import OutcomeCounts, Sums
 from ninefold.ids import day_of
+from ninefold.store.paging import Page, Paging
 from ninefold.store.reports.totals import DAY
-from ninefold.store.scope import Page, Paging
 
 By = Literal["day", "topic", "agent", "variant", "channel"]
 

@@ -12,7 +12,7 @@ from ninefold.errors import not_found
 from ninefold.features.reports import answers
 from ninefold.features.reports.stats import stats
 from ninefold.features.reports.usage import By, Period, usage_page
-from ninefold.store.scope import Page
+from ninefold.store.paging import Page
 
 router, admin_router = new_router("Tenant"), new_router("Admin")
 

@@ -8,7 +8,7 @@ from ninefold.domain.runs import total_tokens
 from ninefold.features.reports import answers
 from ninefold.features.reports.store.usage import UsageLine, usage_lines
 from ninefold.store.db.database import Database
-from ninefold.store.scope import Page, Paging
+from ninefold.store.paging import Page, Paging
 
 By = Literal["agent", "model"]
 Period = Literal["day", "month"]

@@ -10,7 +10,8 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from ninefold import clock
-from ninefold.agents.config import Config, Secrets
+from ninefold.agents.config import Config
+from ninefold.agents.secrets import Secrets
 from ninefold.agents.sign_in import SignInConfig, is_private
 from ninefold.auth.callers import PERSON_HEADER, TENANT_HEADER, Caller, Person, forbidden, unauthorized
 from ninefold.auth.keys import hash_key

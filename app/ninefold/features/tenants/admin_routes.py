@@ -11,7 +11,7 @@ from ninefold.api.replica import Service
 from ninefold.auth.keys import TENANT_ID
 from ninefold.features.tenants import answers, inputs
 from ninefold.features.tenants.administration import Administration
-from ninefold.store.scope import Page
+from ninefold.store.paging import Page
 
 _ERASING_SECONDS = 1
 

@@ -15,7 +15,7 @@ from ninefold.features.tenants.connections import Connections
 from ninefold.features.tenants.erasing import erase
 from ninefold.features.tenants.store import Erasure
 from ninefold.ids import timestamp
-from ninefold.store.scope import Page, Paging
+from ninefold.store.paging import Page, Paging
 from ninefold.store.tenants import Tenants
 from ninefold.tools.definition import Tool
 

@@ -10,7 +10,7 @@ from ninefold.api.json_body import JsonResponse, new_router
 from ninefold.features.tenants import answers, inputs
 from ninefold.features.tenants.service import add_instructions, agent_answer, version_answer
 from ninefold.ids import timestamp
-from ninefold.store.scope import Page
+from ninefold.store.paging import Page
 from ninefold.store.tenants.instructions import Instructions
 
 router = new_router("Tenant")

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import aiohttp
 from standardwebhooks import Webhook
 
-from ninefold.agents.config import Config, Secrets
+from ninefold.agents.config import Config
+from ninefold.agents.secrets import Secrets
 from ninefold.agents.webhooks import WebhookConfig
 from ninefold.backoff import retry_after_seconds
 from ninefold.errors import SetupError

@@ -13,7 +13,7 @@ from ninefold.ids import timestamp
 from ninefold.service.answers import Timestamp
 from ninefold.store.outbox import deliveries
 from ninefold.store.outbox.deliveries import DeliveryState
-from ninefold.store.scope import Page
+from ninefold.store.paging import Page
 
 router = new_router("Admin")
 

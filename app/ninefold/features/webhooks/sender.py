@@ -7,7 +7,8 @@ from functools import partial
 import aiohttp
 
 from ninefold import clock
-from ninefold.agents.config import Config, Secrets
+from ninefold.agents.config import Config
+from ninefold.agents.secrets import Secrets
 from ninefold.backoff import jitter
 from ninefold.engine.readers import Reader, Retry
 from ninefold.features.webhooks.receivers import GONE, PAUSING_ERRORS, Failure, Receiver, load_receivers

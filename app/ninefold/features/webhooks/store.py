@@ -12,7 +12,7 @@ from ninefold.store.db.database import Database
 from ninefold.store.db.dialects import now
 from ninefold.store.db.schema import deliveries
 from ninefold.store.outbox.deliveries import Delivery, DeliveryState
-from ninefold.store.scope import Page, Paging, newest_of_all
+from ninefold.store.paging import Page, Paging, newest_of_all
 
 _KEEP_DELIVERED_SECONDS = 7 * 86400
 

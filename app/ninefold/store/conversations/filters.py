@@ -9,8 +9,9 @@ from ninefold.domain import codec
 from ninefold.domain.entries import ACTIVE
 from ninefold.store.conversations.rows import VARIANT
 from ninefold.store.db.schema import FROM_USER, conversations, entries, feedback, outcomes
+from ninefold.store.paging import not_before
 from ninefold.store.reports.search import has_words
-from ninefold.store.scope import Scope, not_before
+from ninefold.store.scope import Scope
 
 ITS_ENTRY = entries.c.conversation == conversations.c.number
 ENDS_IN_FAILURE = (entries.c.kind == codec.RUN_ENDED) & entries.c.code.is_not(None)

@@ -13,7 +13,8 @@ from ninefold.store.conversations.rows import CONVERSATION, ENTRY, read_conversa
 from ninefold.store.db.database import AnyRow, Database
 from ninefold.store.db.dialects import approver_fact
 from ninefold.store.db.schema import conversations, entries, pending_approvals, queued_entries
-from ninefold.store.scope import Page, Paging, Scope, newest_first, oldest_first
+from ninefold.store.paging import Page, Paging, newest_first, oldest_first
+from ninefold.store.scope import Scope
 
 _row, _other = conversations.c, entries.alias()
 _OF_ITS_LOG = _other.c.conversation == _row.number

@@ -13,7 +13,8 @@ from ninefold.domain.messages import plain_text
 from ninefold.store.conversations.filters import ENDS_IN_FAILURE, ITS_ENTRY, Filter
 from ninefold.store.db.dialects import name_fact
 from ninefold.store.db.schema import conversations, entries
-from ninefold.store.scope import Read, Scope
+from ninefold.store.paging import Read
+from ninefold.store.scope import Scope
 
 LINE_CHARACTERS = 160
 _READ_CHARACTERS = 2000  # A message may have megabytes.

@@ -34,8 +34,9 @@ from ninefold.store.db.schema import (
     queued_entries,
     unknown_outcomes,
 )
+from ninefold.store.paging import Page, Paging
 from ninefold.store.reports.lists import filtered_page
-from ninefold.store.scope import Page, Paging, Scope, in_scope
+from ninefold.store.scope import Scope, in_scope
 
 _IS_LARGE = (entries.c.kind == codec.USER) & (byte_length(entries.c.body) > LARGE_BYTES)
 _BRIEF_ENTRY = [*ENTRY[:-1], case((_IS_LARGE, UNREAD), else_=entries.c.body).label("body")]

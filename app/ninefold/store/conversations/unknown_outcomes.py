@@ -27,10 +27,10 @@ from ninefold.store.db.dialects import now
 from ninefold.store.db.schema import conversations, unknown_outcomes
 from ninefold.store.outbox.events import Event
 from ninefold.store.outbox.subscribers import NO_READERS, Outbox
+from ninefold.store.paging import Page, Paging, newest_first, oldest_first
 from ninefold.store.runs.caps import give_back
 from ninefold.store.runs.due_work import DueWork
 from ninefold.store.runs.ledger import settling
-from ninefold.store.scope import Page, Paging, newest_first, oldest_first
 
 
 class UnknownOutcome(NamedTuple):

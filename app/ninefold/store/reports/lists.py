@@ -9,9 +9,10 @@ from ninefold.store.conversations.filters import Filter
 from ninefold.store.conversations.rows import CONVERSATION
 from ninefold.store.db.database import AnyRow, Database
 from ninefold.store.db.schema import conversations, labels, reported_logs
+from ninefold.store.paging import Page, Paging, newest_first, newest_of_all, not_before
 from ninefold.store.reports.batch import IS_UNREPORTED, LATE_SECONDS
 from ninefold.store.reports.search import in_the_index, rare_word
-from ninefold.store.scope import Page, Paging, Scope, newest_first, newest_of_all, not_before
+from ninefold.store.scope import Scope
 
 _row, _log = conversations.c, reported_logs.c
 

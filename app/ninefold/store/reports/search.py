@@ -26,7 +26,7 @@ from sqlalchemy.dialects.postgresql import TSQUERY
 
 from ninefold.domain.jsontext import digest
 from ninefold.store.db.schema import conversations, message_words
-from ninefold.store.scope import Read
+from ninefold.store.paging import Read
 
 _SAMPLE = 500  # Of a tenant's newest conversations.
 _COMMON = 10  # A word in that many of their messages fills a page soon enough without the index.

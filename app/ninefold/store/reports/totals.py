@@ -25,8 +25,8 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from ninefold.store.db.dialects import Insert, whole_part
 from ninefold.store.db.prepared import Prepared, PreparedInsert
 from ninefold.store.db.schema import outcome_totals, outcomes, reported_logs, tallies, tally_totals
+from ninefold.store.paging import ROUNDING
 from ninefold.store.reports.batch import NUMBERS
-from ninefold.store.scope import ROUNDING
 
 DAY = 86400
 # Each is a multiple of the next. They are stored, so a change needs a rebuild.

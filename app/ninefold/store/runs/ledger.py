@@ -20,7 +20,7 @@ from ninefold.domain.runs import RunState, StepState, call_key
 from ninefold.store.db.database import AnyRow, Database
 from ninefold.store.db.prepared import Prepared
 from ninefold.store.db.schema import conversations, entries, ledger
-from ninefold.store.scope import Page, Paging, newest_first, not_before
+from ninefold.store.paging import Page, Paging, newest_first, not_before
 
 _WRITES_AT_ONCE = 200
 _AMOUNTS_AT_ONCE = 2000

@@ -10,7 +10,7 @@ from ninefold import clock
 from ninefold.domain.actor import Actor
 from ninefold.store.db.database import Database
 from ninefold.store.db.schema import instructions, tenants
-from ninefold.store.scope import Page, Paging
+from ninefold.store.paging import Page, Paging
 from ninefold.store.tenants.profiles import require_still_there
 
 _row = instructions.c

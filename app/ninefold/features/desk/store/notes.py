@@ -8,7 +8,7 @@ from ninefold.domain.conversation import Conversation
 from ninefold.features.desk.store import Transaction
 from ninefold.store.db.database import Database
 from ninefold.store.db.schema import notes
-from ninefold.store.scope import Page, Paging
+from ninefold.store.paging import Page, Paging
 
 _MOST_SEQ = 2**31 - 1
 

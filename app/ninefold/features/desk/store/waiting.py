@@ -26,7 +26,8 @@ from ninefold.store.conversations.previews import last_of, line_of, start_of
 from ninefold.store.conversations.rows import CONVERSATION, read_conversation
 from ninefold.store.db.database import Database
 from ninefold.store.db.schema import conversations, entries, queued_entries
-from ninefold.store.scope import Page, Paging, Scope, oldest_first
+from ninefold.store.paging import Page, Paging, oldest_first
+from ninefold.store.scope import Scope
 
 _AFTER_ALL_WAITS = 1e10  # Added to the time of an answered conversation, it sorts that one last.
 _CANDIDATES = 20

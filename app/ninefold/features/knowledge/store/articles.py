@@ -14,7 +14,7 @@ from ninefold.features.knowledge.passages import Passage
 from ninefold.ids import new_id, timestamp
 from ninefold.store.db.database import AnyRow, Database
 from ninefold.store.db.schema import articles, help_centres, passages
-from ninefold.store.scope import Page, Paging
+from ninefold.store.paging import Page, Paging
 from ninefold.store.tenants.profiles import require_still_there
 
 MOST_PASSAGES = 100_000  # Of one tenant. It bounds the size of an index, however short they are.

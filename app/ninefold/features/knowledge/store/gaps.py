@@ -10,8 +10,8 @@ from ninefold.features.knowledge import answers
 from ninefold.ids import timestamp
 from ninefold.store.db.database import AnyRow, Database
 from ninefold.store.db.schema import knowledge_gaps
+from ninefold.store.paging import Page, Paging
 from ninefold.store.runs.knowledge_gaps import wording_of
-from ninefold.store.scope import Page, Paging
 
 _CONVERSATIONS_OF_A_GAP = 20
 

@@ -11,9 +11,9 @@ from ninefold.store.db.database import Database
 from ninefold.store.db.dialects import name_fact
 from ninefold.store.db.prepared import Prepared
 from ninefold.store.db.schema import conversations, entries, tallies
+from ninefold.store.paging import not_before
 from ninefold.store.reports.batch import IN_BATCH, IS_UNREPORTED, ITS_NEW_ENTRY, NUMBERS, read_until
 from ninefold.store.reports.totals import TALLIES
-from ninefold.store.scope import not_before
 
 
 def _ceiling_cause() -> ColumnElement[str]:
