@@ -13,6 +13,7 @@ from ninefold.settings import Settings
 from tests.support.client import ASYNC, at, eventually, outcomes, problem
 from tests.support.databases import sql
 from tests.support.model import Hold, call, calls, error, says, user
+from tests.support.outcomes import until_read
 from tests.support.proxy import Proxy
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="caps another process's memory and time")
@@ -185,11 +186,13 @@ def test_reports_leave_the_connections_to_runs(capped, database):
     api = capped(database_url=database, database_connections=3, seconds=60)
     numbers = "WITH RECURSIVE numbers (n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM numbers WHERE n <= 50000)"
     same = "tenant, agent, user_id, context, status, head, owner, epoch, expires_at, wake_at, crashes, cancel"
-    same += ", created_at, updated_at"
+    same += ", created_at, updated_at, is_reported"
+    until_read(database)  # So the copies count as read until they have their entries.
     copies = f"SELECT n + 100, 'copy' || n, {same} FROM conversations, numbers"
     sql(database, f"{numbers} INSERT INTO conversations (number, id, {same}) {copies}")
     same = "at, seq, kind, '{}', NULL, tool, code, steps, variant"
     sql(database, f"INSERT INTO entries SELECT number, {same} FROM entries, conversations WHERE number > 100")
+    sql(database, "UPDATE conversations SET is_reported = false WHERE number > 100")
     sql(database, "ANALYZE")
     globex = api.tenant("globex")
     paths = [f"/stats?since=2020-01-01T00:00:{second:02}Z" for second in range(30)] + ["/stats"] * 10

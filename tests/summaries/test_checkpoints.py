@@ -9,6 +9,7 @@ from pydantic import AfterValidator
 
 from ninefold import History, ToolError, rule, tool
 from ninefold.domain import codec
+from ninefold.store.conversations.recent import Recent
 from tests.summaries.conftest import FILLER, LIMIT, chat, checkpoint_seq
 from tests.support.bank import LOOK_UP, fate, order, payment, pays
 from tests.support.client import ASYNC, Follower, at, events_of, eventually, outcomes, problem
@@ -16,6 +17,7 @@ from tests.support.configs import as_module
 from tests.support.databases import sql
 from tests.support.marks import on_one_database
 from tests.support.model import Hold, says, user
+from tests.support.outcomes import until_read
 
 
 @pytest.fixture
@@ -30,12 +32,13 @@ def tries(api, run, *wanted):
     return outcomes(api.say(run, order(*wanted)).raise_for_status().json())
 
 
-def test_a_turn_with_a_new_write_reads_only_the_tail(start, database, loaded):
+def test_a_turn_with_a_new_write_reads_only_the_tail(start, database, loaded, monkeypatch):
+    monkeypatch.setattr(Recent, "keep", lambda *_: None)  # A replica that remembers it reads even less.
     api = start()
     chat(api, run := pays(api, 5))
     for amount in range(6, 16):  # Some of these turns summarise, and move the checkpoint.
         first = checkpoint_seq(database)
-        loaded.clear()
+        until_read(database), loaded.clear()
         assert tries(api, run, LOOK_UP, payment(amount)) == ["ok", "ok"]
         assert min(loaded) == first > 0
     assert checkpoint_seq(database) > 60

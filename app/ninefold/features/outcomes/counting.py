@@ -21,7 +21,7 @@ _WAIT_CLASSES = 1.1  # Waits that differ by less than this factor may share a `w
 # Reading the past, as after an upgrade, must not raise today's metrics or run up a bill for old topics.
 _IS_NEWS_SECONDS = 600
 _IS_LABELLED_SECONDS = 86400
-_IN_A_THREAD = 100_000  # More characters than this would hold up the runs.
+_AT_A_STRETCH = 100_000  # More characters than this would hold up the runs.
 
 
 @dataclass(frozen=True)
@@ -34,12 +34,10 @@ class Counter:
 
     async def add(self, connection: Transaction, numbers: list[int]) -> None:
         batch = await read_unread(connection, numbers)
-        is_large = max(each.size for each in batch) > _IN_A_THREAD
-        changes = await asyncio.to_thread(self._changes, batch) if is_large else self._changes(batch)
-        await store_changes(connection, changes)
+        await store_changes(connection, await self._changes(batch))
 
-    def _changes(self, batch: list[Unread]) -> Changes:
-        changes = Changes()
+    async def _changes(self, batch: list[Unread]) -> Changes:
+        changes, characters = Changes(), 0
         for unread in batch:
             course = Course(**unread.course or {})
             had_waited = course.wait is not None
@@ -58,6 +56,9 @@ class Counter:
             for seq, text in said:
                 if text and (words := search_words(text, to_index=True)):
                     changes.add_words(unread, seq, words)
+                if (characters := characters + len(text or "")) > _AT_A_STRETCH:
+                    characters = 0
+                    await asyncio.sleep(0)
             stands = self.standing(unread.agent, course.follow(log), unread.beside)
             changes.add_row(unread, _row(unread, course, stands), _labels(course, unread.beside, stands))
             if stands.lacks_topic and self._topics(unread.agent) and _is_within(stands, _IS_LABELLED_SECONDS):

@@ -13,6 +13,7 @@ from ninefold.store.conversations.queries import UNSETTLED
 from ninefold.store.db.database import Database
 from ninefold.store.db.dialects import now
 from ninefold.store.db.schema import conversations, deliveries, entries, idempotency_records
+from ninefold.store.reports.reader import keep_reader_out
 from ninefold.store.runs.idempotency import IDEMPOTENCY_SECONDS
 
 _BATCH = 200
@@ -44,16 +45,22 @@ async def delete_expired(database: Database, retention_seconds: float | None) ->
         conversations.c.updated_at < now() - retention_seconds,
         ~(UNSETTLED | _WAITS_AT_THE_DESK | _HAS_EVENTS_TO_DELIVER),
     )
-    if erased := await delete_in_batches(database, conversations, idle):
+    if erased := await delete_in_batches(database, conversations, idle, pauses_reader=True):
         await database.clear_write_ahead_log()
     return erased
 
 
-async def delete_in_batches(database: Database, table: Table, ids: Select[*tuple[Any, ...]]) -> int:
+async def delete_in_batches(
+    database: Database, table: Table, ids: Select[*tuple[Any, ...]], *, pauses_reader: bool = False
+) -> int:
+    """Rows that are locked are left for the next time, and the log reader locks conversations."""
     batch = ids.limit(_BATCH).with_for_update(skip_locked=True, of=table).correlate(None)
     count = 0
-    while rows := await database.write(
-        delete(table).where(table.c.id.in_(batch)).returning(table.c.id), slow=True
-    ):
-        count += len(rows)
-    return count
+    while True:
+        async with database.transaction(slow=True) as connection:
+            if pauses_reader:
+                await connection.run_sync(keep_reader_out)
+            deleted = (await connection.execute(delete(table).where(table.c.id.in_(batch)))).rowcount
+        if not deleted:
+            return count
+        count += deleted

@@ -113,10 +113,6 @@ class Unread(NamedTuple):
     beside: BesideTheLog
     rows: list[Sequence[Any]]
 
-    @property
-    def size(self) -> int:
-        return sum([len(row[3]) + len(row[4] or "") for row in self.rows])
-
     def entries(self) -> list[Entry]:
         return codec.decode(self.rows)
 
