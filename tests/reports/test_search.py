@@ -133,3 +133,12 @@ def test_erasure_leaves_no_word_behind(api, database, tmp_path, stack, path):
 def test_a_message_of_a_great_many_words_is_found_by_its_first(api):
     run = api.ask(" ".join(f"w{number}" for number in range(150_000)))
     assert found(api, q="w4000") == ids(run)
+
+
+@pytest.mark.parametrize(
+    "filler", [" and so on", " \N{GRINNING FACE}\N{GRINNING FACE}"], ids=["ascii", "pairs"]
+)
+def test_a_message_that_is_too_large_to_read_whole_is_found_by_its_beginning(api, model, filler):
+    model.judge = lambda _: None  # The validator is slow on this much text.
+    runs = [api.ask("Zebra" + "s" * shift + filler * 70_000) for shift in range(0, 25, 6)]
+    assert found(api, q="zebra") == ids(*runs)[::-1] and not api.server.logs("log_not_counted")

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Select, bindparam, delete, exists, insert, or_, select
+from pydantic_core import from_json
+from sqlalchemy import ColumnElement, Select, bindparam, case, delete, exists, func, insert, or_, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from ninefold.domain import codec
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import Entry
-from ninefold.domain.jsontext import Json
+from ninefold.domain.jsontext import Json, dump
 from ninefold.features.outcomes.course import BesideTheLog
 from ninefold.store.conversations.pending_approvals import HAS_PENDING_APPROVAL
 from ninefold.store.conversations.rows import ENTRY
@@ -74,9 +75,13 @@ _UNREAD = Prepared(
     .outerjoin(outcomes, outcomes.c.number == _row.number)
     .where(IN_BATCH)
 )
+_MOST_BYTES = 600_000  # Of a customer's message. They hold all the characters that are searched.
+_BODY = case(
+    (entries.c.kind == codec.USER, func.substr(entries.c.body, 1, _MOST_BYTES)), else_=entries.c.body
+)
 # Calls and their results are half of a log, and bear on neither its outcome nor its words.
 _NEW_ENTRIES = Prepared(
-    select(*ENTRY, entries.c.conversation)
+    select(*ENTRY[:-1], _BODY.label("body"), entries.c.conversation)
     .join_from(conversations, entries, ITS_NEW_ENTRY)
     .where(IN_BATCH, entries.c.kind != codec.CALL_STARTED, entries.c.kind != codec.RESULT)
     .order_by(entries.c.conversation, entries.c.seq)
@@ -114,7 +119,7 @@ class Unread(NamedTuple):
     rows: list[Sequence[Any]]
 
     def entries(self) -> list[Entry]:
-        return codec.decode(self.rows)
+        return codec.decode([(*row[:-1], _closed(row[-1])) for row in self.rows])
 
 
 @dataclass
@@ -135,6 +140,16 @@ class Changes:
 
     def ask_for_topic(self, of: Unread, seq: int) -> None:
         self.topics.append({"id": of.id, "seq": seq})
+
+
+def _closed(body: str | None) -> str | None:
+    """JSON that was cut off becomes JSON again. Half of a character anywhere in it leaves no text."""
+    if not body or len(body) != _MOST_BYTES:
+        return body
+    try:
+        return dump(from_json(body, allow_partial="trailing-strings"))
+    except ValueError:
+        return "{}"
 
 
 async def beside_the_log(database: Database, conversation: Conversation) -> BesideTheLog | None:
