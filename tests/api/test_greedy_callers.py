@@ -227,7 +227,8 @@ def test_a_tool_that_never_returns_takes_only_so_many_threads(capped, model):
     ids=["overflow", "rejection"],
 )
 def test_the_twentieth_refused_message_costs_what_the_first_did(capped, model, database, refusal):
-    api = capped(database_url=database, megabytes=100)
+    # Each connection to SQLite has a thread, which takes about 20 MB whatever the conversation holds.
+    api = capped(database_url=database, megabytes=100, database_connections=3)
     model.judge = lambda _: None  # the validator is slow on this much text
     model.otherwise = lambda _: refusal if len(model.texts[-1]) > MB else says("Done.")
     run, sent = api.ask("One"), []
