@@ -217,7 +217,7 @@ async def open_replica(settings: Settings, parts: Parts) -> AsyncIterator[Servic
         chores += (
             tidying(resources, retention),
             Chore(1, pending.catch_up),
-            Chore(1, resources.reports.keep_up),
+            Chore(1, resources.reports.keep_up, at_once=1),
         )
         await stack.enter_async_context(worker.running(chores))
         yield Service(

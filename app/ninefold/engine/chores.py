@@ -14,6 +14,7 @@ class Chore(NamedTuple):
 
     seconds: float
     work: Callable[[], Awaitable[None]]
+    at_once: int = _ROUNDS_AT_ONCE  # With 1, rounds are skipped while an earlier one is under way.
 
 
 def spawn(
@@ -38,15 +39,13 @@ async def one_round(chore: Callable[[], Awaitable[None]], on_error: Callable[[Ex
         on_error(error)
 
 
-async def every(
-    seconds: float, chore: Callable[[], Awaitable[None]], on_error: Callable[[Exception], None]
-) -> None:
+async def every(chore: Chore, on_error: Callable[[Exception], None]) -> None:
     rounds: set[asyncio.Task[None]] = set()
 
     try:
         while True:
-            if len(rounds) < _ROUNDS_AT_ONCE:
-                spawn(rounds, one_round(chore, on_error))
-            await clock.sleep(seconds)
+            if len(rounds) < chore.at_once:
+                spawn(rounds, one_round(chore.work, on_error))
+            await clock.sleep(chore.seconds)
     finally:
         await cancel_all(rounds)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from ninefold import clock
 from ninefold.backoff import backoff
-from ninefold.engine.chores import cancel_all, every, one_round, spawn
+from ninefold.engine.chores import Chore, cancel_all, every, one_round, spawn
 from ninefold.errors import SetupError
 from ninefold.store.db.database import Database
 from ninefold.store.db.outages import Unavailable
@@ -46,7 +46,7 @@ async def reading(readers: Sequence[Reader], database: Database, logger: Logger)
         raise SetupError(f"webhooks.{name}: the service has a reader of that name; choose another")
     feeders = [_Feeder(reader, database, logger) for reader in readers]
     for feeder in feeders:
-        spawn(polls, every(clock.poll_seconds, feeder.claim, feeder.failed))
+        spawn(polls, every(Chore(clock.poll_seconds, feeder.claim), feeder.failed))
     try:
         yield
     finally:

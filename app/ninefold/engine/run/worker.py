@@ -60,7 +60,7 @@ class Worker:
             Chore(min(lease / 4, 1), self._reconcile),
             Chore(1, Settlements(self._resources.database).catch_up),
         ]
-        chores = [asyncio.create_task(every(*chore, self._chore_failed)) for chore in (*own, *more_chores)]
+        chores = [asyncio.create_task(every(chore, self._chore_failed)) for chore in (*own, *more_chores)]
         try:
             yield
         finally:

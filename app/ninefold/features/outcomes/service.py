@@ -39,7 +39,7 @@ async def start(settings: Settings, _: Config, resources: Resources) -> AsyncIte
 
 def chores(resources: Resources) -> list[Chore]:
     has_topics = any(agent.config.topics for agent in resources.agents.values())
-    return [Chore(1, Labeller(resources).label_due)] if has_topics else []
+    return [Chore(1, Labeller(resources).label_due, at_once=1)] if has_topics else []
 
 
 async def conversation_fields(

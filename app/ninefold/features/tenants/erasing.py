@@ -20,14 +20,9 @@ async def erase(erasure: Erasure, seconds: float = math.inf) -> bool:
 
 
 def chores(resources: Resources) -> list[Chore]:
-    busy = asyncio.Lock()
-
     async def erase_deleted() -> None:
-        if busy.locked():
-            return
-        async with busy:
-            for tenant in await deleted_tenants(resources.database):
-                if await erase(Erasure(resources.database, tenant)):
-                    resources.telemetry.logger.info("tenant_erased", tenant=tenant)
+        for tenant in await deleted_tenants(resources.database):
+            if await erase(Erasure(resources.database, tenant)):
+                resources.telemetry.logger.info("tenant_erased", tenant=tenant)
 
-    return [Chore(2, erase_deleted)]
+    return [Chore(2, erase_deleted, at_once=1)]

@@ -74,23 +74,16 @@ class LogReader:
         self.tables = [ReportTable(add_labels)]  # Features add theirs as they start.
         self._database = database
         self._turn = asyncio.Lock()
-        self._is_keeping_up = False
 
     async def keep_up(self) -> None:
         """A replica's chore. It leaves running conversations for later, and takes half the time at most."""
         at_rest = _row.status != "running"
-        if self._is_keeping_up:
-            return
-        self._is_keeping_up = True
-        try:
-            is_behind = await self._has_any([*self._waiting(at_rest), _ERASED])
-            while is_behind:
-                async with self._turn:
-                    began = clock.monotonic()
-                    is_behind = await self._read_batch(at_rest) == "more"
-                await asyncio.sleep(is_behind * min(clock.monotonic() - began, 1))
-        finally:
-            self._is_keeping_up = False
+        is_behind = await self._has_any([*self._waiting(at_rest), _ERASED])
+        while is_behind:
+            async with self._turn:
+                began = clock.monotonic()
+                is_behind = await self._read_batch(at_rest) == "more"
+            await asyncio.sleep(is_behind * min(clock.monotonic() - began, 1))
 
     async def catch_up(self, scope: Scope, *, only_newest: bool = False) -> None:
         """Lets a request see what has just happened. After an upgrade, older ones may be left unread."""
