@@ -7,7 +7,8 @@ from statistics import median
 
 from benchmarks.report import worst
 from benchmarks.stage import Stage
-from ninefold.store.db.database import Database, parse_url
+from ninefold.store.db.database import Database
+from ninefold.store.db.urls import parse_url
 from ninefold.store.migrate import migrate
 from tests.support.databases import sql
 from tests.support.postgres import new_database

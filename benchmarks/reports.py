@@ -11,7 +11,7 @@ from benchmarks.report import Report, figure, spread, table, worst
 from benchmarks.seeding import columns_of
 from benchmarks.stage import Server, Stage
 from ninefold.ids import timestamp
-from ninefold.store.db.database import parse_url
+from ninefold.store.db.urls import parse_url
 from ninefold.store.migrate import on_connection
 from ninefold.store.reports.search import stored_words
 from ninefold.store.reports.totals import OUTCOMES, TALLIES

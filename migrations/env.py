@@ -5,8 +5,8 @@ from alembic import context
 from sqlalchemy import Connection, TypeDecorator
 
 from ninefold.settings import read_settings
-from ninefold.store.db.database import parse_url
 from ninefold.store.db.schema import metadata
+from ninefold.store.db.urls import parse_url
 from ninefold.store.migrate import on_connection
 
 

@@ -37,7 +37,8 @@ from ninefold.settings import Settings
 from ninefold.shares import Shares
 from ninefold.store.conversations.snapshots import Snapshots
 from ninefold.store.conversations.user_bytes import UserBytes
-from ninefold.store.db.database import Database, Deadlines, parse_url
+from ninefold.store.db.database import Database, Deadlines
+from ninefold.store.db.urls import parse_url
 from ninefold.store.migrate import migrate, require_current
 from ninefold.store.outbox.subscribers import Outbox
 from ninefold.store.reports.reader import LogReader

@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import asyncpg
 import pytest
 
-from ninefold.store.db.database import Database, parse_url
+from ninefold.store.db.database import Database
+from ninefold.store.db.urls import parse_url
 from ninefold.store.migrate import migrate
 from tests.support.client import ASYNC, STREAM, Client, at, events_of, eventually, outcomes, problem
 from tests.support.configs import write_config

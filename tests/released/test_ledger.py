@@ -9,8 +9,8 @@ from ninefold.domain.entries import CallStarted
 from ninefold.domain.receipts import receipts_of
 from ninefold.domain.runs import call_key
 from ninefold.store.conversations import Conversations
-from ninefold.store.db.database import parse_url
 from ninefold.store.db.schema import metadata
+from ninefold.store.db.urls import parse_url
 from ninefold.store.migrate import alembic_config, on_connection
 from ninefold.store.scope import Scope
 from tests.support.bank import cap, order, payment, pays

@@ -8,8 +8,8 @@ from decimal import Decimal
 
 import pytest
 
-from ninefold.store.db.database import parse_url
 from ninefold.store.db.outages import Unavailable
+from ninefold.store.db.urls import parse_url
 from ninefold.store.migrate import on_connection
 from ninefold.store.reports.reader import ReportTable, empty_tables
 from ninefold.store.reports.totals import OUTCOMES as OUTCOME_TOTALS

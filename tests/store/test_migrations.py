@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from ninefold.errors import SetupError
-from ninefold.store.db.database import parse_url
+from ninefold.store.db.urls import parse_url
 from ninefold.store.migrate import migrate, require_current
 from tests.support.checkout import ROOT
 from tests.support.databases import sql

@@ -10,8 +10,9 @@ import pytest
 from sqlalchemy import text
 
 from ninefold.errors import SetupError
-from ninefold.store.db.database import Deadlines, parse_url
+from ninefold.store.db.database import Deadlines
 from ninefold.store.db.outages import Unavailable
+from ninefold.store.db.urls import parse_url
 from ninefold.store.migrate import migrate, require_current
 from tests.support.bank import cap, fate, pays
 from tests.support.client import ASYNC, Client, eventually

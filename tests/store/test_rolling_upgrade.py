@@ -3,7 +3,7 @@ import asyncio
 import asyncpg
 from alembic import command
 
-from ninefold.store.db.database import parse_url
+from ninefold.store.db.urls import parse_url
 from ninefold.store.migrate import alembic_config, migrate, on_connection
 from tests.support.client import eventually
 from tests.support.databases import sql

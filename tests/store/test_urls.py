@@ -10,7 +10,8 @@ import pytest
 from sqlalchemy import text
 
 from ninefold.errors import SetupError
-from ninefold.store.db.database import Deadlines, parse_url
+from ninefold.store.db.database import Deadlines
+from ninefold.store.db.urls import parse_url
 from ninefold.store.migrate import migrate, on_connection
 from tests.support.certificates import certify, revoke
 from tests.support.client import Client

@@ -4,8 +4,9 @@ import asyncio
 import sqlite3
 from contextlib import closing
 
-from ninefold.store.db.database import Database, parse_url
+from ninefold.store.db.database import Database
 from ninefold.store.db.schema import metadata
+from ninefold.store.db.urls import parse_url
 from tests.support import postgres
 
 

@@ -78,7 +78,7 @@ def demo(host: str = "127.0.0.1", port: Port = 8000) -> None:
 def migrate() -> None:
     """Bring the database up to date."""
     from ninefold.store import migrate
-    from ninefold.store.db.database import parse_url
+    from ninefold.store.db.urls import parse_url
 
     asyncio.run(migrate.migrate(parse_url(read_settings().database_url)))
     print("The database is up to date.")
@@ -87,7 +87,7 @@ def migrate() -> None:
 def rebuild_reports() -> None:
     """Empty the tables behind reports, outcomes and search. Replicas fill them again from the logs."""
     from ninefold.store import migrate
-    from ninefold.store.db.database import parse_url
+    from ninefold.store.db.urls import parse_url
     from ninefold.store.reports.reader import empty_tables
 
     url = parse_url(read_settings().database_url)

@@ -261,7 +261,8 @@ def _options(model: type[_Model], **given: str | None) -> _Model:
 def _as_admin(work: Callable[["Administration"], Awaitable[_Value]], *, may_migrate: bool = False) -> _Value:
     from ninefold.auth.provider_keys import KeyCipher
     from ninefold.features.tenants.administration import Administration
-    from ninefold.store.db.database import Database, parse_url
+    from ninefold.store.db.database import Database
+    from ninefold.store.db.urls import parse_url
     from ninefold.store.migrate import migrate, require_current
     from ninefold.store.tenants import Tenants
 

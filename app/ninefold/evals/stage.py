@@ -18,7 +18,7 @@ from ninefold.api.replica import Service
 from ninefold.assembly import Parts, open_parts, open_replica
 from ninefold.domain.jsontext import load
 from ninefold.evals.case_files import FiledCase
-from ninefold.store.db.database import parse_url
+from ninefold.store.db.urls import parse_url
 from ninefold.store.migrate import migrate
 from ninefold.testing import isolation
 

@@ -1,8 +1,9 @@
-"""How lists are cut into pages."""
+"""How lists are cut into pages and batches."""
 
 import base64
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any, Generic, TypeVar
 
 from sqlalchemy import ColumnElement, Executable, Select, literal, select, tuple_, union
@@ -60,6 +61,12 @@ class Page(Generic[_Item]):
 
     def map(self, change: Callable[[_Item], _Other]) -> "Page[_Other]":
         return Page([change(item) for item in self.items], self.next)
+
+
+def up_to_size(sizes: Mapping[_Item, int], limit: int) -> list[_Item]:
+    """The first items, up to the one that reaches the limit. So one that is larger than it has its turn."""
+    before = accumulate(sizes.values(), initial=0)
+    return [item for item, size in zip(sizes, before, strict=False) if size < limit]
 
 
 def not_before(column: ColumnElement[float], since: float) -> ColumnElement[bool]:

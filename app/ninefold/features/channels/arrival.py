@@ -16,7 +16,8 @@ from ninefold.features.channels.consent import without_codes
 from ninefold.features.channels.directory import Channel
 from ninefold.features.channels.formatting import printable
 from ninefold.features.channels.sending import wake_sender
-from ninefold.features.channels.store import SenderHistory, Traffic, Transaction
+from ninefold.features.channels.store import SenderHistory, Traffic
+from ninefold.store.db.database import Transaction
 from ninefold.store.runs.idempotency import IdempotencyRecord
 
 _KNOWN_SECONDS = 30 * 86400  # A mail server gives up after about five days.

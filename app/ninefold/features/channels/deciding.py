@@ -8,9 +8,10 @@ from ninefold.domain.entries import ApprovalRequested, UserMessage, approval_id
 from ninefold.features.channels.arrival import Arrival
 from ninefold.features.channels.consent import code_in, code_of, is_yes
 from ninefold.features.channels.sending import wake_sender
-from ninefold.features.channels.store import Message, Transaction
+from ninefold.features.channels.store import Message
 from ninefold.loop.replies import shown_text
 from ninefold.service.approvals import Decision
+from ninefold.store.db.database import Transaction
 from ninefold.texts import words
 
 MOST_WRONG_CODES = 3

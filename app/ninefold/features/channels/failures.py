@@ -9,8 +9,9 @@ from ninefold.engine.observe.instrumentation import report_handler
 from ninefold.engine.resources import Resources
 from ninefold.features.channels.adapters import Failure, Reason, Report
 from ninefold.features.channels.directory import Channel
-from ninefold.features.channels.store import Message, Traffic, Transaction, reported_message
+from ninefold.features.channels.store import Message, Traffic, reported_message
 from ninefold.store.conversations import Conversations
+from ninefold.store.db.database import Transaction
 from ninefold.store.runs.queue import Also, EntriesToAdd, LockedConversation
 from ninefold.store.scope import Scope
 

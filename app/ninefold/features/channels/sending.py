@@ -27,10 +27,11 @@ from ninefold.features.channels.composing import compose
 from ninefold.features.channels.consent import code_of, with_code
 from ninefold.features.channels.directory import Channel, Directory
 from ninefold.features.channels.failures import give_up, kind_of
-from ninefold.features.channels.store import Message, Traffic, Transaction
+from ninefold.features.channels.store import Message, Traffic
 from ninefold.ids import timestamp
 from ninefold.service.answers import Undelivered
 from ninefold.store.conversations import Conversations
+from ninefold.store.db.database import Transaction
 from ninefold.store.outbox.deliveries import Delivery
 from ninefold.store.outbox.events import Event, EventType
 from ninefold.store.outbox.subscribers import Outbox, Subscriber

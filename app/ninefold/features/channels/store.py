@@ -6,18 +6,16 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, Select, exists, func, insert, select, update
-from sqlalchemy.ext.asyncio import AsyncConnection
 
 from ninefold import clock
 from ninefold.domain.conversation import Conversation
 from ninefold.features.channels.adapters import Incoming, Report
 from ninefold.store.conversations.rows import CONVERSATION, read_conversation
-from ninefold.store.db.database import AnyRow, Database
+from ninefold.store.db.database import AnyRow, Database, Transaction
 from ninefold.store.db.schema import conversations, incoming_messages, outgoing_messages
 from ninefold.store.paging import Page, Paging, newest_first
 from ninefold.store.scope import Scope
 
-Transaction = AsyncConnection
 State = Literal["waiting", "sending", "sent", "failed"]
 
 _MOST_CODES = 50

@@ -8,9 +8,10 @@ from ninefold.auth.callers import Caller
 from ninefold.domain.conversation import Conversation
 from ninefold.errors import ErrorCode, RequestError
 from ninefold.features.desk.answers import DeskItem, colleague, desk_item
-from ninefold.features.desk.store import Transaction, waiting
+from ninefold.features.desk.store import waiting
 from ninefold.features.desk.store.assignments import Assignment, Assignments
 from ninefold.service.log_writer import LogWriter
+from ninefold.store.db.database import Transaction
 from ninefold.store.outbox.events import Event
 from ninefold.store.outbox.subscribers import Outbox
 

@@ -9,12 +9,12 @@ from ninefold.domain.jsontext import Json
 from ninefold.errors import RequestError, not_found
 from ninefold.features.desk import answers
 from ninefold.features.desk.assigning import Assigning
-from ninefold.features.desk.store import Transaction
 from ninefold.features.desk.store.notes import Note, add_note, count_notes, notes_from, page_of_notes
 from ninefold.ids import timestamp
 from ninefold.service.caller_agents import CallerAgents
 from ninefold.service.log_writer import LogWriter
 from ninefold.store.conversations import Conversations
+from ninefold.store.db.database import Transaction
 from ninefold.store.paging import Page, Paging
 from ninefold.store.runs.idempotency import EarlierRequest
 

@@ -16,7 +16,6 @@ from ninefold.engine.run.waiting_messages import start_for_waiting
 from ninefold.errors import RequestError
 from ninefold.features.desk import standing
 from ninefold.features.desk.assigning import Assigning, assigned_to_other, refusal
-from ninefold.features.desk.store import Transaction
 from ninefold.features.desk.store.assignments import Assignment
 from ninefold.features.desk.store.closings import Closing, last_closing, put_closing
 from ninefold.features.desk.store.latest import latest_entries
@@ -25,6 +24,7 @@ from ninefold.service import answers
 from ninefold.service.caller_agents import CallerAgents
 from ninefold.service.log_writer import LogWriter
 from ninefold.service.queries import Queries
+from ninefold.store.db.database import Transaction
 from ninefold.store.db.outages import Unavailable
 from ninefold.store.outbox.events import Event
 from ninefold.store.outbox.subscribers import Outbox

@@ -11,8 +11,9 @@ from ninefold.domain.entries import Spoken
 from ninefold.domain.jsontext import Json
 from ninefold.engine.resources import Resources
 from ninefold.features.outcomes.course import BesideTheLog, Course, Standing, standing
-from ninefold.features.outcomes.store.rows import Changes, Transaction, Unread, read_unread, store_changes
+from ninefold.features.outcomes.store.rows import Changes, Unread, read_unread, store_changes
 from ninefold.loop.replies import shown_text
+from ninefold.store.db.database import Transaction
 from ninefold.words import search_words
 
 COST_PLACES = 9  # SQLite has no exact fractions, so a row's `cost` is in billionths.

@@ -5,7 +5,6 @@ goes last. A conversation is left until its run has ended, and until none of its
 """
 
 from dataclasses import dataclass
-from itertools import accumulate
 from typing import Literal
 
 from sqlalchemy import ColumnElement, Select, Table, delete, select, tuple_, update
@@ -28,6 +27,7 @@ from ninefold.store.db.schema import (
     tenants,
     unknown_outcomes,
 )
+from ninefold.store.paging import up_to_size
 from ninefold.store.reports.reader import keep_reader_out
 
 _ROWS = 250  # In one batch.
@@ -104,11 +104,8 @@ class Erasure:
         running = its.where(_row.status == "running", ~_row.cancel).correlate(None)
         await connection.execute(update(conversations).where(_row.id.in_(running)).values(cancel=True))
         settled = _row.status != "running", ~HAS_UNKNOWN_OUTCOME
-        found = (
-            await connection.execute(its.add_columns(_row.stored_bytes).where(*settled).limit(_ROWS))
-        ).all()
-        before = accumulate((row.stored_bytes for row in found), initial=0)
-        ids = [row.id for row, size in zip(found, before, strict=False) if size < _BYTES]
+        found = await connection.execute(its.add_columns(_row.stored_bytes).where(*settled).limit(_ROWS))
+        ids = up_to_size({row.id: row.stored_bytes for row in found}, _BYTES)
         # It is asked again, as a run may have ended with an unknown outcome while the rows were being locked.
         return bool(
             (await connection.execute(delete(conversations).where(_row.id.in_(ids), *settled))).rowcount

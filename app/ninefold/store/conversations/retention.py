@@ -45,20 +45,18 @@ async def delete_expired(database: Database, retention_seconds: float | None) ->
         conversations.c.updated_at < now() - retention_seconds,
         ~(UNSETTLED | _WAITS_AT_THE_DESK | _HAS_EVENTS_TO_DELIVER),
     )
-    if erased := await delete_in_batches(database, conversations, idle, pauses_reader=True):
+    if erased := await delete_in_batches(database, conversations, idle):
         await database.clear_write_ahead_log()
     return erased
 
 
-async def delete_in_batches(
-    database: Database, table: Table, ids: Select[*tuple[Any, ...]], *, pauses_reader: bool = False
-) -> int:
-    """Rows that are locked are left for the next time, and the log reader locks conversations."""
+async def delete_in_batches(database: Database, table: Table, ids: Select[*tuple[Any, ...]]) -> int:
+    """Rows that are locked are left for the next time."""
     batch = ids.limit(_BATCH).with_for_update(skip_locked=True, of=table).correlate(None)
     count = 0
     while True:
         async with database.transaction(slow=True) as connection:
-            if pauses_reader:
+            if table is conversations:  # The log reader locks them, and often.
                 await connection.run_sync(keep_reader_out)
             deleted = (await connection.execute(delete(table).where(table.c.id.in_(batch)))).rowcount
         if not deleted:

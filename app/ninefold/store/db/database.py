@@ -30,8 +30,8 @@ from ninefold.store.db.prepared import AnyRow as AnyRow
 from ninefold.store.db.prepared import Prepared, Values, driver_of
 from ninefold.store.db.report_queue import ReportQueue
 from ninefold.store.db.schema import conversations
-from ninefold.store.db.urls import parse_url as parse_url
 
+Transaction = AsyncConnection  # For code outside the store, which only passes it on.
 Execute = Callable[[Executable], Awaitable[Iterable[AnyRow]]]  # `Database.read`, or a connection's `execute`
 
 _WRITE_NOTHING = update(conversations).where(false()).values(cancel=False)

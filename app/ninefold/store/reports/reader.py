@@ -12,7 +12,6 @@ of the other tables. One replica reads at a time, so the totals that all convers
 import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable
-from itertools import accumulate
 from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import (
@@ -35,6 +34,7 @@ from ninefold.store.db.dialects import byte_length
 from ninefold.store.db.outages import Unavailable
 from ninefold.store.db.prepared import Prepared, PreparedInsert
 from ninefold.store.db.schema import conversations, entries, labels, message_words, reported_logs
+from ninefold.store.paging import up_to_size
 from ninefold.store.reports.batch import IN_BATCH, IS_UNREPORTED, ITS_NEW_ENTRY, LATE_SECONDS
 from ninefold.store.reports.labels import add_labels
 from ninefold.store.reports.totals import OUTCOMES, TALLIES
@@ -121,10 +121,7 @@ class LogReader:
                     query.add_columns(_SIZE).limit(_BATCH).with_for_update(skip_locked=True, of=conversations)
                 )
                 sizes |= {row.number: row.size for row in await connection.execute(claim)}
-            before = accumulate(sizes.values(), initial=0)
-            if numbers := [
-                number for number, size in zip(sizes, before, strict=False) if size < _BATCH_BYTES
-            ]:
+            if numbers := up_to_size(sizes, _BATCH_BYTES):
                 for table in self.tables:
                     await table.add(connection, numbers)
                 await _ADVANCE.run(connection, {"numbers": numbers})

@@ -1,13 +1,12 @@
 // Who is signed in, with a key or as a person, and all that is kept for them. Nothing of it outlasts the tab.
 
-import { Connection, read, SILENCE_MS } from "../client/connection.js";
-import { forgetInTab, keepInBrowser, keepInTab, keptInBrowser, keptInTab } from "../client/storage.js";
+import { Connection, read } from "../client/connection.js";
+import { forgetInTab, keepInTab, keptInTab } from "../client/storage.js";
+import { asAnybody, askAfresh, returning, signInOffer } from "./sign_in_provider.js";
 
 const KEY = "ninefold-key";
 const PREFIX = "ninefold-console ";
 const LAST = `${PREFIX}last`; // The person and the tenant that this tab last showed.
-const ATTEMPT = "ninefold-sign-in";
-const AFRESH = "ninefold-sign-in-afresh"; // The provider is to ask who it is, though it still knows the last person.
 const ROLES = ["viewer", "staff", "owner"];
 
 /** A credential that the service refuses has been revoked or has expired, so the tab signs out. */
@@ -70,54 +69,12 @@ export function changeKey(key, reason) {
 export async function signOut() {
   if (session.me?.kind === "person") {
     await session.connection.request("/sign-out", { method: "POST" });
-    keepInBrowser(AFRESH, true);
+    askAfresh();
   }
   changeKey(null);
 }
 
-/** For the requests that come before anybody is known. */
-const asAnybody = (path, body) =>
-  new Connection("..", () => null).request(path, {
-    body,
-    headers: { "Ninefold-Person": "*" },
-    signal: AbortSignal.timeout(SILENCE_MS),
-  });
-
-/** Gives `{provider, console_url}` if people can sign in, and else null. */
-export async function signInOffer() {
-  const offer = await read(asAnybody("/sign-in")).catch((error) => (error.status === 404 ? {} : Promise.reject(error)));
-  return offer.provider ? offer : null;
-}
-
-/** Leaves for the provider's page. The address to come back to stays in the tab, and is never sent. */
-export async function goToProvider() {
-  const { url, attempt } = await read(asAnybody("/sign-in/begin", { afresh: Boolean(keptInBrowser(AFRESH)) }));
-  keepInTab(ATTEMPT, { attempt, state: new URL(url).searchParams.get("state"), hash: location.hash });
-  location.assign(url);
-}
-
-/** Takes the provider's answer out of the address, before any view reads that. */
-function takeAnswer() {
-  const places = [location.hash, location.search].map((each) => new URLSearchParams(each.slice(1)));
-  const answer = places.find((each) => each.has("state") && (each.has("code") || each.has("error")));
-  if (!answer || (answer === places[0] && location.hash.startsWith("#/"))) return null;
-  const begun = keptInTab(ATTEMPT);
-  keepInTab(ATTEMPT, null);
-  history.replaceState(null, "", location.pathname + (begun?.hash ?? ""));
-  return { begun, answer: Object.fromEntries(answer) };
-}
-
-async function finishSignIn({ begun, answer: { state, code, error, error_description } }) {
-  // Anybody can make a link that looks like an answer, so nothing of it is shown unless it has our state.
-  if (begun?.state !== state) throw new Error("This sign-in was not begun in this tab. Please sign in again.");
-  keepInBrowser(AFRESH, true); // If this account is refused, the next try can take another.
-  if (!code) throw new Error(`The provider said: ${(error_description || error).slice(0, 300)}`);
-  await asAnybody("/sign-in/finish", { attempt: begun.attempt, state, code });
-  keepInBrowser(AFRESH, null);
-}
-
-const answered = takeAnswer();
-const finishing = answered && finishSignIn(answered).catch((error) => (session.refusal = error));
+const finishing = returning?.catch((error) => (session.refusal = error));
 
 /** Gives `GET /me`, or null if nobody is signed in. */
 async function identify(own) {

@@ -11,8 +11,7 @@ from sqlalchemy import Subquery, delete, select, update
 
 from ninefold.domain.actor import Actor
 from ninefold.domain.conversation import Conversation
-from ninefold.features.desk.store import Transaction
-from ninefold.store.db.database import AnyRow, Database
+from ninefold.store.db.database import AnyRow, Database, Transaction
 from ninefold.store.db.dialects import now
 from ninefold.store.db.schema import assignments
 from ninefold.store.tenants.colleagues import colleagues

@@ -6,9 +6,8 @@ from sqlalchemy import delete, insert, select
 
 from ninefold.domain.actor import Actor
 from ninefold.domain.conversation import Conversation
-from ninefold.features.desk.store import Transaction
 from ninefold.features.desk.store.assignments import assignee_in, in_force
-from ninefold.store.db.database import Database
+from ninefold.store.db.database import Database, Transaction
 from ninefold.store.db.schema import closings, conversations
 
 

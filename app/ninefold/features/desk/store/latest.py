@@ -5,8 +5,8 @@ from sqlalchemy import func, select
 from ninefold.domain import codec
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import Entry
-from ninefold.features.desk.store import Transaction
 from ninefold.store.conversations.rows import ENTRY, QUEUED_ENTRY
+from ninefold.store.db.database import Transaction
 from ninefold.store.db.schema import conversations, entries, queued_entries
 
 

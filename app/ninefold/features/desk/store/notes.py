@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Select, func, insert, select
 
 from ninefold.domain.conversation import Conversation
-from ninefold.features.desk.store import Transaction
-from ninefold.store.db.database import Database
+from ninefold.store.db.database import Database, Transaction
 from ninefold.store.db.schema import notes
 from ninefold.store.paging import Page, Paging
 

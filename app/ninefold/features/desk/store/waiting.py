@@ -19,12 +19,11 @@ from ninefold.domain.attachments import Kind, attachments_of
 from ninefold.domain.conversation import Conversation
 from ninefold.domain.entries import HandoffStarted
 from ninefold.domain.jsontext import load
-from ninefold.features.desk.store import Transaction
 from ninefold.features.desk.store.assignments import assignee_in, in_force
 from ninefold.store.conversations.filters import is_with
 from ninefold.store.conversations.previews import last_of, line_of, start_of
 from ninefold.store.conversations.rows import CONVERSATION, read_conversation
-from ninefold.store.db.database import Database
+from ninefold.store.db.database import Database, Transaction
 from ninefold.store.db.schema import conversations, entries, queued_entries
 from ninefold.store.paging import Page, Paging, oldest_first
 from ninefold.store.scope import Scope

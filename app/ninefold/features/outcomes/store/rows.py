@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from pydantic_core import from_json
 from sqlalchemy import ColumnElement, Select, bindparam, case, delete, exists, func, insert, or_, select
-from sqlalchemy.ext.asyncio import AsyncConnection
 
 from ninefold.domain import codec
 from ninefold.domain.conversation import Conversation
@@ -16,7 +15,7 @@ from ninefold.domain.jsontext import Json, dump
 from ninefold.features.outcomes.course import BesideTheLog
 from ninefold.store.conversations.pending_approvals import HAS_PENDING_APPROVAL
 from ninefold.store.conversations.rows import ENTRY
-from ninefold.store.db.database import Database
+from ninefold.store.db.database import Database, Transaction
 from ninefold.store.db.dialects import now
 from ninefold.store.db.prepared import Prepared, PreparedInsert
 from ninefold.store.db.schema import (
@@ -36,8 +35,6 @@ from ninefold.store.reports.batch import IN_BATCH, ITS_NEW_ENTRY, NUMBERS
 from ninefold.store.reports.labels import put_labels
 from ninefold.store.reports.search import stored_words
 from ninefold.store.reports.totals import OUTCOMES
-
-Transaction = AsyncConnection
 
 _row, _write = conversations.c, unknown_outcomes.c
 

@@ -2,7 +2,8 @@
 
 import { Connection } from "../../client/connection.js";
 import { failure, field, folded, form, h, submit } from "../dom.js";
-import { changeKey, goToProvider, session, signInOffer } from "../session.js";
+import { changeKey, session } from "../session.js";
+import { goToProvider, signInOffer } from "../sign_in_provider.js";
 
 function withKey(isOnlyWay) {
   const check = async ({ key }) => {
