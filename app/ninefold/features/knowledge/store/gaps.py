@@ -1,10 +1,9 @@
 """The questions that a tenant's articles have not answered."""
 
-from collections import defaultdict
-from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import groupby, islice
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import Select, delete, func, select
 
 from ninefold.features.knowledge import answers
 from ninefold.ids import timestamp
@@ -22,43 +21,33 @@ class Gaps:
     tenant: str
 
     async def page(self, paging: Paging) -> Page[answers.Gap]:
-        row, times = knowledge_gaps.c, func.count().label("times")
+        row, commonest = knowledge_gaps.c, self._commonest(paging).subquery()
+        query = (
+            select(commonest.c.times, knowledge_gaps)
+            .join_from(commonest, knowledge_gaps, row.wording == commonest.c.wording)
+            .where(row.tenant == self.tenant, row.created_at >= commonest.c.shown_since)
+            .order_by(commonest.c.times.desc(), row.wording, row.created_at.desc())
+        )
+        found = groupby(await self.database.report(self.tenant, query), lambda each: each.wording)
+        newest = [list(islice(rows, _CONVERSATIONS_OF_A_GAP)) for _, rows in found]
+        return paging.cut(newest, lambda rows: [rows[0].times, rows[0].wording]).map(_gap)
+
+    def _commonest(self, paging: Paging) -> Select[str, int, float]:
+        row, same, times = knowledge_gaps.c, knowledge_gaps.alias().c, func.count().label("times")
         query = select(row.wording, times).filter_by(tenant=self.tenant).group_by(row.wording)
         if after := paging.position(int, str):
             count = min(max(after[0], 0), 2**31)
             query = query.having((times < count) | ((times == count) & (row.wording > after[1])))
-        query = query.order_by(times.desc(), row.wording).limit(paging.limit + 1)
-        page = paging.cut(
-            await self.database.report(self.tenant, query), lambda each: [each.times, each.wording]
-        )
-        newest = await self._newest([each.wording for each in page.items])
-        gaps = [
-            answers.Gap(
-                rows[0].query,
-                each.times,
-                list(dict.fromkeys(one.conversation_id for one in rows)),
-                timestamp(rows[0].created_at),
-            )
-            for each in page.items
-            if (rows := newest[each.wording])
-        ]
-        return Page(gaps, page.next)
-
-    async def _newest(self, wordings: list[str]) -> Mapping[str, list[AnyRow]]:
-        row, newest = knowledge_gaps.c, defaultdict[str, list[AnyRow]](list)
-        place = (
-            func.row_number().over(partition_by=row.wording, order_by=row.created_at.desc()).label("place")
-        )
-        rows = (
-            select(knowledge_gaps, place)
-            .where(row.tenant == self.tenant, row.wording.in_(wordings))
-            .subquery()
-        )
-        query = select(rows).where(rows.c.place <= _CONVERSATIONS_OF_A_GAP).order_by(rows.c.place)
-        for each in await self.database.report(self.tenant, query):
-            newest[each.wording].append(each)
-        return newest
+        asked = select(same.created_at).where(same.tenant == self.tenant, same.wording == row.wording)
+        last_shown = asked.order_by(same.created_at.desc()).offset(_CONVERSATIONS_OF_A_GAP - 1).limit(1)
+        shown_since = func.coalesce(last_shown.scalar_subquery(), 0).label("shown_since")
+        return query.add_columns(shown_since).order_by(times.desc(), row.wording).limit(paging.limit + 1)
 
     async def dismiss(self, query: str) -> None:
         its = delete(knowledge_gaps).filter_by(tenant=self.tenant, wording=wording_of(query))
         await self.database.write(its, slow=True)
+
+
+def _gap(newest: list[AnyRow]) -> answers.Gap:
+    last, conversations = newest[0], dict.fromkeys(each.conversation_id for each in newest)
+    return answers.Gap(last.query, last.times, list(conversations), timestamp(last.created_at))
