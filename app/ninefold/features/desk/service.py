@@ -62,7 +62,7 @@ class Desk:
     async def hand_off(self, conversation_id: str, reason: str | None) -> answers.Conversation:
         conversation = await self.queries.store.get(conversation_id)
         if self.caller.is_user and not self.agents.serving(conversation).config.handoff:
-            raise forbidden("This agent does not let users ask for staff.")
+            raise forbidden("This agent does not let users ask for staff. That needs `handoff = true`.")
         await self._take_over(conversation, self.agents.masked_text(conversation, reason))
         await self._until_stopped(conversation_id)
         return await self.queries.conversation(conversation_id)
