@@ -107,5 +107,8 @@ def long_turns(stage: Stage, report: Report) -> None:
         report.target("main", f"CPU of a turn on 1,000 messages to one on 100, by {name}", later, 1.5)
         if name == "the native route":
             report.target(
-                "other", "The same by the native route, if the replica has to load the whole log", first, 4
+                "other",
+                "The native turn on 1,000 messages to 100, if the replica must load the log",
+                first,
+                4,
             )
