@@ -162,6 +162,18 @@ def test_gaps_are_counted_by_wording_and_the_most_frequent_come_first(api, model
     assert {query for query, _ in gaps(api)} == {"return by drone", "unicorns \0 \ud83d"}
 
 
+def test_a_common_gap_counts_all_its_conversations_and_names_the_newest_twenty(api, model):
+    asked = []
+    for query in ["unicorns", *["gift wrap"] * 22]:
+        model.will(searches(query), says("No idea."))
+        asked.append(api.ask()["conversation_id"])
+
+    common, rare = api.read("/knowledge-gaps")["items"]
+
+    assert (common["count"], common["conversation_ids"]) == (22, asked[3:][::-1])
+    assert (rare["count"], rare["conversation_ids"]) == (1, asked[:1])
+
+
 def test_export_and_erasure_reach_the_gaps(api, model, database):
     for user, query in [("alice", "alice's allergy"), ("alice", "gift wrap"), ("bob", "gift wrap")]:
         model.will(searches(query), says("No idea."))
